@@ -1,0 +1,124 @@
+"""A NumPy array of any real type and memory order."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..machine import blas
+from ..machine.arrays import Array, aligned, read_only
+from ..machine.threads import available, blas_threads, checkpoint, shares, spread
+from . import panels
+from .host import ALL_ROWS, HostDesign, median_of_three
+from .rows import DenseRows, Rows
+
+SMALL = 2**21  # entries: an array this small is converted once, not on every pass
+BLOCK = 2**18  # entries converted at a time otherwise
+PANEL = 512  # columns in a panel of the Gram matrix
+FEW_ROWS = 320  # up to here `add_tiles` beats BLAS
+
+
+def _readable(X: Array) -> bool:
+    """Whether the kernels can read X where it lies."""
+    return X.flags.c_contiguous and X.flags.aligned and X.dtype in (np.float64, np.float32)
+
+
+def _converted(X: Array) -> Array:
+    dtype = np.float32 if X.dtype == np.float32 else np.float64
+    return read_only(np.require(X, dtype, ["C", "A"]))
+
+
+class DenseDesign(HostDesign):
+    """Row-major floats are read in place; anything else is converted a block at a time."""
+
+    def __init__(self, X: Array) -> None:
+        self.X, self.shape, self.in_place = read_only(X), X.shape, _readable(X)
+
+    @classmethod
+    def from_numpy(cls, X: Array) -> "DenseDesign":
+        return cls(X if _readable(X) or X.size > SMALL else _converted(X))
+
+    @property
+    def stored(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    def _block_rows(self) -> int:
+        return super()._block_rows() if self.in_place else max(8, BLOCK // self.shape[1])
+
+    def _block(self, start: int, stop: int) -> DenseRows:
+        if not self.in_place:
+            return self._convert(slice(start, stop), slice(None))
+        X = self.X if len(self.chosen) else self.X[start:stop]
+        return DenseRows(X, self.chosen[start:stop], self.centre, self.scale)
+
+    def _convert(self, rows: slice, columns: slice) -> DenseRows:
+        part = self.X[self.chosen[rows] if len(self.chosen) else rows, columns]
+        return DenseRows(_converted(part), ALL_ROWS, self.centre[columns], self.scale[columns])
+
+    def _fill(self, first: int, last: int, out: Array) -> None:
+        n = self.shape[0]
+        if self.in_place:
+            panels.fill(self._block(0, n), n, first, last, out)
+        else:
+            panels.fill(self._convert(slice(None), slice(first, last)), n, 0, last - first, out)
+
+    def _offsets(self) -> Array:
+        return median_of_three(self._three_rows())
+
+    def panel(self, first: int, last: int) -> Array:
+        out = np.empty((self.shape[0], last - first))
+        self._fill(first, last, out)
+        return out
+
+    def gram(self, dtype: DTypeLike = np.float64) -> Array:
+        n, d = self.shape
+        tiled = n <= FEW_ROWS and dtype == np.float64
+
+        def run(share: tuple[int, int]) -> Array:
+            start, stop = share
+            count = -(-(stop - start) // PANEL)
+            width = -(-(stop - start) // (16 * count)) * 16
+            K, panel = np.zeros((n, n), dtype), aligned((n, width), dtype)
+            for first in range(start, stop, width):
+                checkpoint()
+                self._fill(first, min(first + width, stop), panel)
+                if tiled:
+                    panels.add_tiles(panel, panel, True, K)
+                else:
+                    blas.add_row_products(panel, K)
+            return K
+
+        if tiled or 8 * available() * n <= d:  # there is room for a matrix a thread
+            K, *others = spread(run, shares(d, n * n * d / 24))
+            for other in others:
+                K += other
+        else:
+            with blas_threads(n * n * d):
+                K = run((0, d))
+        blas.mirror(K)
+        return K
+
+    def add_moments(self, weights: Array, out: Array) -> None:
+        n, d = self.shape
+        count = int(np.count_nonzero(weights))
+        shape = max(1, min(count, 256)), d + 1
+        spare = [out]
+
+        def arguments() -> tuple[Array, Array, Array]:
+            return weights, np.empty(shape), spare.pop() if spare else np.zeros(out.shape)
+
+        for part in self._each(panels.moments, arguments, max(0, count - 16) / n * (1 + d / 24)):
+            if part is not out:
+                out += part
+
+    def gathered(self, extra: Array | None = None) -> "DenseDesign":
+        n, d = self.shape
+        X = np.empty((n + (0 if extra is None else len(extra)), d))
+        self._fill(0, d, X)
+        if extra is not None:
+            X[n:] = extra
+        return DenseDesign(X)
+
+    def local(self) -> Rows:
+        return self._block(0, self.shape[0])
+
+    def gram_root(self) -> tuple[Rows, Array, int]:
+        return self.local(), np.zeros(self.shape[0]), self.shape[1]

@@ -1,0 +1,70 @@
+"""Compiled products of dense rows, through panels that are centred, scaled and sized for cache."""
+
+import math
+
+from ..machine.arrays import Array
+from ..machine.blas import add_column_products
+from ..machine.compiled import kernel
+from .rows import DenseRows, entry, inlined, line
+
+
+@inlined
+def _copy_row(rows: DenseRows, i: int, first: int, last: int, factor: float, out: Array) -> None:
+    part = DenseRows(rows.values, rows.chosen, rows.centre[first:last], rows.scale[first:last])
+    values = line(rows, i)[0][first:last]
+    for j in range(len(values)):
+        out[j] = factor * entry(part, values[j], j)
+
+
+@kernel
+def fill(rows: DenseRows, n: int, first: int, last: int, out: Array) -> None:
+    """Copy columns first to last into out, and clear any columns that are left over."""
+    for i in range(n):
+        _copy_row(rows, i, first, last, 1.0, out[i])
+        for j in range(last - first, out.shape[1]):
+            out[i, j] = 0
+
+
+@kernel
+def moments(
+    rows: DenseRows, start: int, stop: int, weights: Array, panel: Array, out: Array
+) -> None:
+    """Add [X 1]' diag(weights) [X 1] to the upper triangle of out."""
+    d = len(out) - 1
+    for sign in (1.0, -1.0):
+        held = 0
+        for i in range(stop - start):
+            if sign * weights[start + i] > 0:
+                root = math.sqrt(sign * weights[start + i])
+                _copy_row(rows, i, 0, d, root, panel[held])
+                panel[held, d] = root
+                held += 1
+            if held == len(panel) or (held and i == stop - start - 1):
+                add_column_products(panel[:held], sign, out)
+                held = 0
+
+
+@kernel
+def add_tiles(A: Array, B: Array, upper_only: bool, out: Array) -> None:
+    """Add A B' to out, four rows by four in registers.
+
+    BLAS repacks both matrices before it multiplies them, which for few rows costs more than
+    the multiplication does.
+    """
+    m, n = len(A), len(B)
+    for i in range(0, m, 4):
+        a0, a1, a2, a3 = A[i], A[min(i + 1, m - 1)], A[min(i + 2, m - 1)], A[min(i + 3, m - 1)]
+        for j in range(i if upper_only else 0, n, 4):
+            b0, b1, b2, b3 = B[j], B[min(j + 1, n - 1)], B[min(j + 2, n - 1)], B[min(j + 3, n - 1)]
+            p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = r0 = r1 = r2 = r3 = s0 = s1 = s2 = s3 = 0.0
+            for k in range(len(a0)):
+                p, q, r, s = a0[k], a1[k], a2[k], a3[k]
+                c0, c1, c2, c3 = b0[k], b1[k], b2[k], b3[k]
+                p0, p1, p2, p3 = p0 + p * c0, p1 + p * c1, p2 + p * c2, p3 + p * c3
+                q0, q1, q2, q3 = q0 + q * c0, q1 + q * c1, q2 + q * c2, q3 + q * c3
+                r0, r1, r2, r3 = r0 + r * c0, r1 + r * c1, r2 + r * c2, r3 + r * c3
+                s0, s1, s2, s3 = s0 + s * c0, s1 + s * c1, s2 + s * c2, s3 + s * c3
+            tile = (p0, p1, p2, p3, q0, q1, q2, q3, r0, r1, r2, r3, s0, s1, s2, s3)
+            for down in range(min(4, m - i)):
+                for across in range(min(4, n - j)):
+                    out[i + down, j + across] += tile[4 * down + across]

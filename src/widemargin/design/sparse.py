@@ -1,0 +1,155 @@
+"""A SciPy sparse matrix, read as CSR."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import DTypeLike
+
+from ..machine.arrays import Array, read_only
+from ..machine.compiled import kernel
+from .host import HostDesign, median_of_three
+from .rows import Rows, SparseRows, entry, line
+
+GRAM_BLOCK = 2**22  # entries of the Gram matrix made at a time
+
+
+def _unsigned(indices: Array) -> Array:
+    """Unsigned indices spare the kernels a test for negative ones at every entry."""
+    return read_only(np.ascontiguousarray(indices).view(f"u{indices.itemsize}"))
+
+
+@kernel
+def _moments(rows: SparseRows, start: int, stop: int, weights: Array, out: Array) -> None:
+    d = len(out) - 1
+    for i in range(stop - start):
+        weight = weights[start + i]
+        if weight != 0:
+            values, columns = line(rows, i)
+            out[d, d] += weight
+            for p in range(len(values)):
+                value, target = weight * entry(rows, values[p], columns[p]), out[columns[p]]
+                target[d] += value
+                later, places = values[p:], columns[p:]
+                for q in range(len(later)):
+                    target[places[q]] += value * entry(rows, later[q], places[q])
+
+
+@kernel
+def _count_columns(rows: SparseRows, n: int, counts: Array) -> None:
+    for i in range(n):
+        for j in line(rows, i)[1]:
+            counts[j] += 1
+
+
+@kernel
+def _pack(
+    rows: SparseRows, places: Array, csr: tuple[Array, Array, Array], dropped: Array
+) -> None:
+    """Copy column j to places[j]; where that is negative, add its squares to `dropped`."""
+    data, indices, indptr = csr
+    end = 0
+    for i in range(len(dropped)):
+        values, columns = line(rows, i)
+        squares = 0.0
+        for p in range(len(values)):
+            value, place = entry(rows, values[p], columns[p]), places[columns[p]]
+            data[end], indices[end] = value, place  # overwritten next if it is not kept
+            end += place >= 0
+            squares += value * value if place < 0 else 0.0
+        indptr[i + 1], dropped[i] = end, squares
+
+
+class SparseDesign(HostDesign):
+    """CSR arrays, with sorted indices and no duplicates."""
+
+    def __init__(self, data: Array, indices: Array, indptr: Array, width: int) -> None:
+        dtype = np.float32 if data.dtype == np.float32 else np.float64
+        self.data = read_only(np.require(data, dtype, ["C", "A"]))
+        self.indices, self.indptr = _unsigned(indices), _unsigned(indptr)
+        self.shape = len(indptr) - 1, width
+
+    @classmethod
+    def from_scipy(cls, X: Any) -> "SparseDesign":
+        X = sp.csr_array(X)  # our own object over the same arrays: SciPy caches flags on it
+        X.check_format()  # the kernels trust the indices
+        if not X.has_canonical_format:
+            X = X.astype(np.float64, copy=True)
+            X.sum_duplicates()
+        return cls(X.data, X.indices, X.indptr, X.shape[1])
+
+    @property
+    def stored(self) -> int:
+        return len(self.data) * self.shape[0] // (len(self.indptr) - 1)
+
+    def _block(self, start: int, stop: int) -> SparseRows:
+        indptr = self.indptr if len(self.chosen) else self.indptr[start : stop + 1]
+        chosen = self.chosen[start:stop]
+        return SparseRows(self.data, chosen, self.centre, self.scale, self.indices, indptr)
+
+    def _counts(self) -> Array:
+        counts = np.zeros(self.shape[1], np.int64)
+        _count_columns(self._block(0, self.shape[0]), self.shape[0], counts)
+        return counts
+
+    def _offsets(self) -> Array | None:
+        # One zero in a column keeps its mean within sqrt(n) deviations: only full ones need this.
+        three = self._three_rows()
+        offsets = median_of_three(three)
+        suspect = np.ptp(three, axis=0) < abs(offsets) / 8
+        if suspect.any():
+            suspect &= self._counts() == self.shape[0]
+        return offsets * suspect if suspect.any() else None
+
+    def _packed(self, counts: Array, keep: Array) -> tuple[Any, Array]:
+        """The kept columns as a SciPy array, and each row's sum of squares over the others."""
+        n, size, width = self.shape[0], int(counts @ keep), int(np.count_nonzero(keep))
+        index = np.int32 if max(size, width) < 2**31 - 1 else np.int64
+        csr = np.empty(size + 1), np.empty(size + 1, index), np.zeros(n + 1, index)
+        dropped = np.empty(n)
+        _pack(self._block(0, n), np.cumsum(keep) * keep - 1, csr, dropped)
+        return sp.csr_array((csr[0][:size], csr[1][:size], csr[2]), shape=(n, width)), dropped
+
+    def _scipy(self) -> Any:
+        return self._packed(self._counts(), np.ones(self.shape[1], bool))[0]
+
+    def panel(self, first: int, last: int) -> Array:
+        keep = np.zeros(self.shape[1], bool)
+        keep[first:last] = True
+        out: Array = self._packed(self._counts(), keep)[0].toarray()
+        return out
+
+    def _shared_columns(self) -> tuple[Any, Array]:
+        """A column that only one row uses reaches X X' through its diagonal alone."""
+        counts = self._counts()
+        return self._packed(counts, counts > 1)
+
+    def gram(self, dtype: DTypeLike = np.float64) -> Array:
+        n = self.shape[0]
+        A, diagonal = self._shared_columns()
+        K, transpose, step = np.empty((n, n)), A.T.tocsr(), max(1, GRAM_BLOCK // n)
+        for start in range(0, n, step):
+            (A[start : start + step] @ transpose).toarray(out=K[start : start + step])
+        K.flat[:: n + 1] += diagonal
+        return K
+
+    def add_moments(self, weights: Array, out: Array) -> None:
+        n = self.shape[0]
+        work = np.count_nonzero(weights) / n * self.stored / n / 2
+        if work * self.stored < 8 * out.size:  # not worth a matrix a thread
+            _moments(self._block(0, n), 0, n, weights, out)
+        else:
+            out += self._sum(_moments, weights, shape=out.shape, work=work)
+
+    def gathered(self, extra: Array | None = None) -> "SparseDesign":
+        X = self._scipy()
+        if extra is not None:
+            X = sp.vstack([X, sp.csr_array(extra)], format="csr")
+        return SparseDesign(X.data, X.indices, X.indptr, self.shape[1])
+
+    def local(self) -> Rows:
+        return self._block(0, self.shape[0])
+
+    def gram_root(self) -> tuple[Rows, Array, int]:
+        A, diagonal = self._shared_columns()
+        return SparseDesign(A.data, A.indices, A.indptr, A.shape[1]).local(), diagonal, A.shape[1]

@@ -1,0 +1,1 @@
+"""The scikit-learn face. It checks and translates, and leaves the mathematics to the solvers."""

@@ -1,0 +1,83 @@
+"""What every fitted linear classifier can do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ..machine.arrays import Array
+from . import inputs
+
+BLOCK = 2**22  # entries converted to float64 at a time
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):
+    coef_: Array
+    intercept_: Array
+    classes_: Array
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """A fit that fails leaves the model as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _scores(self, X: Any) -> Array:
+        """(n_samples, problems), through NumPy and SciPy alone: predicting compiles nothing."""
+        check_is_fitted(self, "coef_")
+        X = inputs.matrix(self, X, reset=False)
+        n, d = X.shape
+        dense = isinstance(X, np.ndarray)
+        step = max(1, BLOCK // d) if dense else n
+        scores = np.empty((n, len(self.coef_)))
+        with np.errstate(all="ignore"):
+            for start in range(0, n, step):
+                block = X[start : start + step].astype(np.float64, copy=False) if dense else X
+                values = block if dense else block.data
+                if not (np.isfinite(values.sum()) or np.isfinite(values).all()):
+                    inputs.refuse_non_finite(X)
+                scores[start : start + step] = block @ self.coef_.T
+        scores += self.intercept_
+        return scores
+
+    def decision_function(self, X: Any) -> Array:
+        """The score w . x + b of each row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, a score above 0 means ``classes_[1]``.
+        """
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> Array:
+        """The class of each row: the sign of its score, or with more classes the largest score.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        scores = self.decision_function(X)
+        labels: Array = self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1]
+        return labels

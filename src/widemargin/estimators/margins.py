@@ -1,0 +1,50 @@
+"""Where each row lies against the street."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..machine.arrays import Array
+from ..problem.losses import slack
+
+PLACES = ("outside", "on", "inside", "misclassified")
+ON_THE_EDGE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """The result of `LinearSVM.margins`.
+
+    Each array has shape (n_samples,) for two classes, and (n_samples, n_classes) for more, where
+    a column is that class against the rest.
+
+    Attributes
+    ----------
+    margins : ndarray
+        y f: the score, signed so that positive is right. The street's edge is at 1.
+    slack : ndarray
+        max(0, 1 - y f).
+    place : ndarray of str
+        "outside" the street, "on" its edge (to 1e-6), "inside" it on the right side, or
+        "misclassified" (y f <= 0).
+
+    Examples
+    --------
+    >>> from widemargin import LinearSVM
+    >>> model = LinearSVM().fit([[-1.0], [1.0]], [0, 1])
+    >>> model.margins([[3.0], [1.0], [0.5], [-2.0]], [1, 1, 1, 1])
+    Margins(outside=1, on=1, inside=1, misclassified=1)
+    """
+
+    margins: Array
+    slack: Array
+    place: Array
+
+    def __repr__(self) -> str:
+        counts = (f"{place}={(self.place == place).sum(axis=0).tolist()}" for place in PLACES)
+        return f"Margins({', '.join(counts)})"
+
+
+def place_rows(margins: Array) -> Margins:
+    depth = (margins <= 1 + ON_THE_EDGE) * 1 + (margins < 1 - ON_THE_EDGE) + (margins <= 0)
+    return Margins(margins, slack(margins), np.array(PLACES)[depth])

@@ -1,0 +1,1 @@
+"""How the work reaches the processor: compilation, BLAS and threads."""

@@ -1,0 +1,25 @@
+"""Names for the array types, and allocation on cache lines."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    """An uninitialised array that starts on a cache line, where vector loads cost half as much."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    start = -raw.__array_interface__["data"][0] % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written to. It also spares a second compilation for read-only input."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,97 @@
+"""Dense linear algebra on SciPy's BLAS, callable from kernels and without the GIL.
+
+Matrices are row-major. A symmetric matrix keeps its upper triangle, and a Cholesky factor is the
+upper R of R'R = A, held in the leading corner of a larger square so that it can grow in place.
+"""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import get_cython_function_address, intrinsic
+
+from .arrays import Array
+from .compiled import kernel
+
+# Linked by name, because an address baked into a kernel would stop it from being cached.
+for _module, _names in {"blas": ("dsyrk", "ssyrk", "dtrsv"), "lapack": ("dpotrf",)}.items():
+    for _name in _names:
+        _address = get_cython_function_address(f"scipy.linalg.cython_{_module}", _name)
+        binding.add_symbol(f"widemargin_{_name}", _address)
+
+# Fortran reads our rows as columns, so our upper triangle is its lower one.
+LOWER, PLAIN, TRANSPOSED = ord("L"), ord("N"), ord("T")
+
+
+@intrinsic(prefer_literal=True)
+def _fortran(_: Any, name: Any, arguments: Any) -> Any:
+    """Call a routine in its arrays' precision, all by reference; return the last argument."""
+    real = next(kind.dtype for kind in arguments if isinstance(kind, types.Array))
+    symbol = f"widemargin_{'s' if real == types.float32 else 'd'}{name.literal_value}"
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointers = []
+        kinds = signature.args[1]
+        for kind, value in zip(kinds, cgutils.unpack_tuple(builder, values[1]), strict=True):
+            if isinstance(kind, types.Array):
+                pointers.append(context.make_array(kind)(context, builder, value).data)
+            else:
+                target = real if isinstance(kind, types.Float) else types.int32
+                scalar = context.cast(builder, value, kind, target)
+                pointers.append(cgutils.alloca_once_value(builder, scalar))
+        prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(pointers))
+        routine = cgutils.get_or_insert_function(builder.module, prototype, symbol)
+        builder.call(routine, [builder.bitcast(p, cgutils.voidptr_t) for p in pointers])
+        return builder.load(pointers[-1])
+
+    return types.int32(name, arguments), generate
+
+
+@kernel
+def add_row_products(A: Array, out: Array) -> None:
+    """Add A A' to the upper triangle of out."""
+    n, d = A.shape
+    _fortran("syrk", (LOWER, TRANSPOSED, n, d, 1.0, A, d, 1.0, out, out.shape[1]))
+
+
+@kernel
+def add_column_products(A: Array, sign: float, out: Array) -> None:
+    """Add sign A'A to the upper triangle of out."""
+    n, d = A.shape
+    _fortran("syrk", (LOWER, PLAIN, d, n, sign, A, d, 1.0, out, out.shape[1]))
+
+
+@kernel
+def factorise(R: Array, size: int) -> bool:
+    """Overwrite the leading corner with its Cholesky factor; False if it is not definite."""
+    return size == 0 or _fortran("potrf", (LOWER, size, R, R.shape[1], 0)) == 0
+
+
+@kernel
+def solve_forward(R: Array, size: int, x: Array) -> None:
+    """Overwrite x with the solution of R' u = x."""
+    _fortran("trsv", (LOWER, PLAIN, PLAIN, size, R, R.shape[1], x, 1))
+
+
+@kernel
+def solve_backward(R: Array, size: int, x: Array) -> None:
+    """Overwrite x with the solution of R u = x."""
+    _fortran("trsv", (LOWER, TRANSPOSED, PLAIN, size, R, R.shape[1], x, 1))
+
+
+@kernel
+def solve_factored(R: Array, size: int, x: Array) -> None:
+    """Overwrite x with the solution of R'R u = x."""
+    solve_forward(R, size, x)
+    solve_backward(R, size, x)
+
+
+@kernel
+def mirror(A: Array) -> None:
+    """Copy the upper triangle onto the lower one, in tiles that stay in cache."""
+    n = len(A)
+    for top in range(0, n, 16):
+        for j in range(top + 1, n):
+            for i in range(top, min(top + 16, j)):
+                A[j, i] = A[i, j]

@@ -1,0 +1,30 @@
+"""The two decorators under which every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered and fused, as BLAS does, so that they vectorise. NaN and infinity keep
+# their meaning, which full fast-math would take away.
+OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
+
+def _compile(function: Function, allocates: bool) -> Function:
+    options = OPTIONS | {"nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # no folder for the cache can be written
+        return cast(Function, numba.njit(**options)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that allocates nothing, and so needs no reference counting."""
+    return _compile(function, allocates=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """Compile a function that makes arrays of its own."""
+    return _compile(function, allocates=True)

@@ -1,0 +1,171 @@
+"""One thread budget for a whole call, shared between BLAS and our own kernels.
+
+Idle BLAS threads spin and would fight the pool for the cores. So BLAS is held to one thread while
+a call runs, the pool does the sharing out, and `blas_threads` lends the budget back for the few
+operations that are too large to leave on one core.
+"""
+
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads its BLAS, so that threadpoolctl finds it)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Work, in matrix entries read, below which waking a thread costs more than it saves.
+WORTH_A_THREAD = 400_000
+
+
+@cache
+def _libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+class _BlasLimit:
+    """BLAS's limit belongs to the process: the first call in saves it, the last out restores it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.saved: list[int] = []
+
+    def hold(self) -> int:
+        """Hold BLAS to one thread, and return how many it was allowed."""
+        with self.lock:
+            if self.holders == 0:
+                self.saved = [library.get_num_threads() for library in _libraries()]
+                self.set(1)
+            self.holders += 1
+            return min(self.saved, default=os.cpu_count() or 1)
+
+    def release(self) -> None:
+        with self.lock:
+            self.holders -= 1
+            if self.holders == 0:
+                self.restore()
+
+    def set(self, count: int) -> None:
+        for library in _libraries():
+            library.set_num_threads(count)
+
+    def restore(self) -> None:
+        for library, count in zip(_libraries(), self.saved, strict=True):
+            library.set_num_threads(count)
+
+    def forget_other_threads(self) -> None:
+        """After a fork, the threads that held the limit no longer exist."""
+        if self.holders:
+            self.restore()
+        self.lock, self.holders = threading.Lock(), 0
+
+
+class _Team:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.pool: ThreadPoolExecutor | None = None
+        self.cancelled = False
+
+
+class _Current(threading.local):
+    team: _Team | None = None
+    sharing = False  # this thread is doing one share of a `spread`
+
+
+_limit = _BlasLimit()
+_current = _Current()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_limit.forget_other_threads)
+
+
+@contextmanager
+def thread_budget(n_jobs: int | None) -> Iterator[None]:
+    """Run the block on n_jobs threads: None is what BLAS may use, -1 the same, -2 one fewer."""
+    if _current.team is not None:
+        yield
+        return
+    allowed = _limit.hold()
+    size = allowed if n_jobs is None else n_jobs if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
+    team = _current.team = _Team(min(size, os.cpu_count() or 1))
+    try:
+        yield
+    finally:
+        _current.team = None
+        _limit.release()
+        if team.pool is not None:
+            team.pool.shutdown()
+
+
+def available() -> int:
+    """How many threads the calling code may use."""
+    return 1 if _current.team is None or _current.sharing else _current.team.size
+
+
+def shares(count: int, work: float) -> list[tuple[int, int]]:
+    """Cut range(count) into as many pieces as the work is worth threads."""
+    parts = max(1, min(available(), count, int(work // WORTH_A_THREAD)))
+    return [(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
+
+
+def checkpoint() -> None:
+    """Leave a long job if another thread of the team was interrupted or has failed."""
+    if _current.team is not None and _current.team.cancelled:
+        raise CancelledError
+
+
+def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """[job(item) for item in items] on the team, the calling thread included."""
+    team, helpers = _current.team, min(available(), len(items)) - 1
+    if team is None or helpers < 1:
+        return [job(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    tickets = itertools.count()
+
+    def work() -> None:
+        _current.team, _current.sharing = team, True
+        try:
+            while not team.cancelled and (k := next(tickets)) < len(items):
+                results[k] = job(items[k])
+        except CancelledError:
+            pass  # the thread that caused it reports its own exception
+        except BaseException:
+            team.cancelled = True
+            raise
+        finally:
+            _current.sharing = False
+
+    team.pool = team.pool or ThreadPoolExecutor(team.size - 1, "widemargin")
+    # NumPy's error state lives in the context, which a new thread does not inherit.
+    futures = [team.pool.submit(copy_context().run, work) for _ in range(helpers)]
+    try:
+        work()
+        for future in futures:
+            if not future.cancel():
+                future.result()
+    except BaseException:
+        team.cancelled = True
+        wait([future for future in futures if not future.cancel()])
+        team.cancelled = False
+        raise
+    return results
+
+
+@contextmanager
+def blas_threads(flops: float) -> Iterator[None]:
+    """Lend the budget to BLAS, if the operation is large and no other call is running."""
+    if flops < 1e8 or available() == 1 or _limit.holders > 1:
+        yield
+        return
+    _limit.set(available())
+    try:
+        yield
+    finally:
+        _limit.set(1)

@@ -1,0 +1,55 @@
+"""One binary problem: minimise |scale * w|^2 / 2 + sum_i costs_i loss(y_i (x_i . w + b))."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..design import Design
+from ..machine.arrays import Array
+from .losses import SQUARED_HINGE, Loss
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Every cost is positive, and either all are infinite (the hard margin) or none is.
+
+    Under both hinges the dual is one quadratic programme, which is how the solvers see it:
+    minimise |X' (alpha y)|^2 / 2 + sum(ridge alpha^2) / 2 - sum(alpha) over 0 <= alpha <= upper,
+    with alpha . y = 0 if there is an intercept.
+    """
+
+    design: Design
+    y: Array  # +1.0 or -1.0
+    costs: Array
+    loss: Loss
+    fit_intercept: bool
+    scale: Array | None = None  # the columns' deviations; folded into the design for the solvers
+
+    @property
+    def hard(self) -> bool:
+        return bool(self.costs[0] == np.inf)
+
+    @cached_property
+    def upper(self) -> Array:
+        return self.costs if self.loss.capped else np.full(len(self.y), np.inf)
+
+    @cached_property
+    def ridge(self) -> Array:
+        return 0.5 / self.costs if self.loss is SQUARED_HINGE else np.zeros(len(self.y))
+
+    def rows(self, index: Array) -> "Problem":
+        """The problem on some of the rows."""
+        design = self.design.rows(index)
+        return replace(self, design=design, y=self.y[index], costs=self.costs[index])
+
+    def feasible(self, alpha: Array) -> Array:
+        """alpha clipped to its bounds, with one class lightened if alpha . y = 0 requires it."""
+        alpha = np.minimum(np.maximum(alpha, 0), self.upper)
+        if not self.fit_intercept:
+            return alpha
+        total, excess = alpha.sum(), alpha @ self.y
+        if not abs(excess) > 1e-14 * total:
+            return alpha
+        ratio = max(0.0, (total - abs(excess)) / (total + abs(excess)))
+        return np.where(self.y * excess > 0, alpha * ratio, alpha)

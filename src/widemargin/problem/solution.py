@@ -1,0 +1,43 @@
+"""The two ways in which a problem ends: solved, or shown to have no solution."""
+
+from typing import Any, NamedTuple
+
+from ..machine.arrays import Array
+from .certificate import Certificate
+
+
+class Solution(NamedTuple):
+    w: Array
+    b: float
+    alpha: Array
+    certificate: Certificate
+    iterations: int
+    cause: str  # why the status is not "optimal", and what to do; empty if it is
+
+
+class NotSeparableError(ValueError):
+    """A hard margin (``C=inf``) was asked for, and no hyperplane separates the classes.
+
+    Attributes
+    ----------
+    witness : ndarray of shape (n_samples,)
+        The proof: one weight >= 0 a row, summing to 1 within each class, under which the two
+        classes have the same mean. Without an intercept the weights sum to 1 over all rows, and
+        the rows, each signed by its class, average to zero.
+
+    Examples
+    --------
+    >>> from widemargin import LinearSVM, NotSeparableError
+    >>> try:
+    ...     LinearSVM(C=float("inf")).fit([[0.0], [1.0], [2.0]], [0, 1, 0])
+    ... except NotSeparableError as error:
+    ...     print(error.witness.round(6))
+    [0.5 1.  0.5]
+    """
+
+    def __init__(self, message: str, witness: Array) -> None:
+        super().__init__(message)
+        self.witness = witness
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self), self.witness)  # so that it can leave a worker process

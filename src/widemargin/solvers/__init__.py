@@ -1,0 +1,1 @@
+"""The methods that find candidates. `choose.solve` is the way in."""

@@ -1,0 +1,90 @@
+"""Conjugate gradients on (X X' + diag(ridge)) u + b = rhs, without forming X X'.
+
+With an intercept, sum(u) is held at a given total by projecting each direction, and b is that
+constraint's multiplier. The preconditioner is the diagonal. An iteration is two passes over X.
+"""
+
+import numpy as np
+
+from ..design import Design
+from ..design.rows import Rows, axpy, dot
+from ..machine.arrays import Array
+from ..machine.compiled import kernel
+from ..machine.threads import checkpoint
+
+
+@kernel
+def _multiply(rows: Rows, diagonal: Array, x: Array, w: Array, out: Array) -> None:
+    for j in range(len(w)):
+        w[j] = 0
+    for i in range(len(x)):
+        axpy(rows, i, x[i], w)
+    for i in range(len(x)):
+        out[i] = dot(rows, i, w) + diagonal[i] * x[i]
+
+
+@kernel
+def _iterate(
+    rows: Rows, vectors: Array, w: Array, state: Array, intercept: bool, goal: float, limit: int
+) -> tuple[int, bool]:
+    """Continue from `state` = (b, the last r . z or 0). Returns (iterations, converged)."""
+    diagonal, inverse, weights = vectors[0], vectors[1], vectors[2]
+    u, residual, direction, image = vectors[3], vectors[4], vectors[5], vectors[6]
+    m = len(u)
+    for iteration in range(limit):
+        if intercept:
+            level, total = 0.0, 0.0
+            for i in range(m):
+                level += residual[i] * inverse[i]
+                total += inverse[i]
+            for i in range(m):
+                residual[i] -= level / total
+            state[0] += level / total
+        size, product = 0.0, 0.0
+        for i in range(m):
+            size += residual[i] * residual[i] * weights[i]
+            product += residual[i] * residual[i] * inverse[i]
+        if not size > goal:
+            return iteration, True
+        memory = product / state[1] if state[1] > 0 else 0.0
+        state[1] = product
+        for i in range(m):
+            direction[i] = residual[i] * inverse[i] + memory * direction[i]
+        _multiply(rows, diagonal, direction, w, image)
+        bend = 0.0
+        for i in range(m):
+            bend += direction[i] * image[i]
+        for i in range(m):
+            u[i] += product / bend * direction[i]
+            residual[i] -= product / bend * image[i]
+    return limit, False
+
+
+class ConjugateGradients:
+    """The equations on one set of rows. `ridge` must be positive."""
+
+    def __init__(self, design: Design, ridge: Array, norms: Array, fit_intercept: bool) -> None:
+        self.rows, diagonal, width = design.gram_root()
+        self.fit_intercept, self.w = fit_intercept, np.empty(width)
+        self.vectors = np.zeros((7, len(ridge)))
+        self.vectors[0], self.vectors[1] = diagonal + ridge, 1 / (norms + ridge)
+        self.stride = 1 + 5 * 10**7 // (design.stored + len(ridge))
+        self.iterations, self.converged = 0, False
+
+    def solve(
+        self, rhs: Array, total: float, weights: Array | float, goal: float, limit: int
+    ) -> tuple[Array, float]:
+        """(u, b), once sum(weights residual^2) <= goal or after `limit` iterations."""
+        diagonal, inverse, _, u, residual, _, image = vectors = self.vectors
+        vectors[2], u[:] = weights, inverse * (total / inverse.sum())
+        _multiply(self.rows, diagonal, u, self.w, image)
+        residual[:] = rhs - image
+        state, self.iterations, self.converged = np.zeros(2), 0, False
+        while self.iterations < limit and not self.converged:
+            checkpoint()
+            stride = min(self.stride, limit - self.iterations)
+            done, self.converged = _iterate(
+                self.rows, vectors, self.w, state, self.fit_intercept, goal, stride
+            )
+            self.iterations += done
+        return u.copy(), float(state[0])

@@ -1,0 +1,85 @@
+"""An equivalent problem that suits float64, and the way back from it.
+
+Three changes leave the solution as it is. With an intercept the columns are centred. The data is
+scaled by a power of two, and the costs by its inverse square. And a cost so small that the model
+is all but constant is raised, since w is then simply proportional to it.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..machine.arrays import Array
+from ..problem.certificate import Candidate
+from ..problem.losses import HINGE, LOGISTIC
+from ..problem.problem import Problem
+
+
+class NotFiniteError(ValueError):
+    """The data holds NaN or infinity. The frame's pass over it is the only one that looks."""
+
+
+def _times(value: Array, exponent: int) -> Array:
+    return np.ldexp(value, exponent) if exponent else value
+
+
+class Frame:
+    """Poses problems that differ only in their labels."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        first = problems[0]
+        design, self.centre = first.design, None
+        if first.fit_intercept:
+            design, self.centre = design.centred()
+        self.scale = first.scale
+        if self.scale is not None:
+            design = design.scaled(1 / self.scale)
+        self.norms, self.unit = design.squared_norms(), 0
+        if not 2.0**-40 < self.norms.max() < 2.0**60:
+            if not np.isfinite(first.design.scaled(0.0).squared_norms()).all():
+                raise NotFiniteError
+            low, high = design.column_ranges()
+            self.unit = min(1000, -math.frexp(min(max(high.max(), -low.min()), 1e308))[1])
+            design = design.scaled(math.ldexp(1.0, self.unit))
+            self.norms = design.squared_norms()
+        self.raised, self.capped, self.pinned = 0, 0, False
+        if not first.hard:
+            self._bound_costs(first)
+        costs = _times(first.costs, self.raised - self.capped - 2 * self.unit)
+        self.problems = [replace(p, design=design, costs=costs, scale=None) for p in problems]
+
+    def _bound_costs(self, problem: Problem) -> None:
+        """Every |x . w| is at most `reach`, the largest squared norm times the sum of the costs."""
+        largest, dearest = float(self.norms.max()), float(problem.costs.max())
+        if largest == 0:
+            return
+        total = math.log2(dearest) + math.log2(float((problem.costs / dearest).sum()))
+        reach = math.ceil(math.log2(largest) + total) - 2 * self.unit
+        # The hinge is exactly linear in the costs while the scores stay within the margin, and
+        # then b's leading term, the label of the heavier class, would swamp them.
+        self.pinned = problem.loss is HINGE and problem.fit_intercept
+        floor = -1 if self.pinned else -100
+        self.raised = floor - reach if reach < floor - 10 else 0
+        # Beyond this a hinge's solution no longer moves, and only overflow is left to be had.
+        self.capped = max(0, reach - (900 if problem.loss is LOGISTIC else 200))
+
+    def to_caller(self, problem: Problem, point: Candidate) -> Candidate:
+        w, b = _times(point.w, self.unit - self.raised), point.b
+        if self.raised and self.pinned:
+            heavier = float(np.sign(problem.costs @ problem.y))
+            b = heavier + math.ldexp(b - heavier, -self.raised)
+        if self.scale is not None:
+            w = w / self.scale
+        if self.centre is not None:
+            b -= float(self.centre @ w)
+        return Candidate(w, b, _times(point.alpha, 2 * self.unit - self.raised), point.finished)
+
+    def from_caller(self, posed: Problem, point: Candidate | None) -> Candidate | None:
+        if point is None or self.raised:
+            return None
+        w = point.w if self.scale is None else point.w * self.scale
+        b = 0.0 if self.centre is None else point.b + float(self.centre @ point.w)
+        w, alpha = _times(w, -self.unit), posed.feasible(_times(point.alpha, -2 * self.unit))
+        return Candidate(w, b, alpha) if math.isfinite(b + w @ w + alpha.sum()) else None

@@ -1,0 +1,134 @@
+"""Two ways from face to face of the dual (see `face`), both exact when they end.
+
+A block pivot moves every misplaced row at once and factors afresh. From the interpolator a few
+of them usually end the matter, but they can cycle. The walk is an active-set method: it stays
+feasible, never goes uphill, and updates the factor a row at a time.
+"""
+
+from ..machine.arrays import EPSILON, Array
+from ..machine.compiled import kernel
+from .face import Dual, Face, add, intercept, push, remove, solve, violation
+
+MOST_ADDED = 12  # rows freed between two updates of all the residuals
+
+
+@kernel
+def move_to(dual: Dual, y: Array, beta: Array) -> None:
+    for i in range(len(y)):
+        dual.beta[i], dual.residual[i] = beta[i], y[i]
+    for i in range(len(y)):
+        if beta[i] != 0:
+            push(dual, i, beta[i])
+
+
+@kernel
+def largest_violation(dual: Dual, face: Face) -> float:
+    b, worst = intercept(dual, face), 0.0
+    for i in range(len(dual.beta)):
+        worst = max(worst, violation(dual, i, b))
+    return worst
+
+
+@kernel
+def settle(dual: Dual, face: Face) -> None:
+    """Solve the KKT equations on the face, whatever the bounds say."""
+    solve(dual, face, dual.residual)
+    for p in range(face.size[0]):
+        dual.beta[face.members[p]] += face.step[p]
+        push(dual, face.members[p], face.step[p])
+
+
+@kernel
+def repartition(dual: Dual, settled: Face, free: Array) -> int:
+    """Fix the free rows that left the box, free the fixed ones that want in, and count both."""
+    b, moved = intercept(dual, settled), 0
+    for i in range(len(free)):
+        if settled.free[i]:
+            free[i] = dual.low[i] <= dual.beta[i] <= dual.high[i]
+            moved += not free[i]
+        else:
+            free[i] = violation(dual, i, b) > 1e-11
+            moved += free[i]
+    for i in range(len(free)):
+        inside = min(max(dual.beta[i], dual.low[i]), dual.high[i])
+        if inside != dual.beta[i]:
+            push(dual, i, inside - dual.beta[i])
+            dual.beta[i] = inside
+    return moved
+
+
+@kernel
+def _descend(dual: Dual, face: Face, level: Array, pending: Array) -> tuple[int, bool]:
+    """Go to the face's minimum, fixing each row that reaches a bound on the way.
+
+    Returns the rows fixed, and whether beta moved. The residuals of the free rows shrink in
+    proportion along a step, so `level` follows them without a product with K.
+    """
+    fixed, moved = 0, False
+    b = intercept(dual, face)
+    for p in range(face.size[0]):
+        level[face.members[p]] = dual.residual[face.members[p]] - b
+    while face.size[0] > 0:
+        solve(dual, face, level)
+        length, blocker = 1.0, -1
+        for p in range(face.size[0]):
+            i, step = face.members[p], face.step[p]
+            room = (dual.high[i] if step > 0 else dual.low[i]) - dual.beta[i]
+            if abs(room) < length * abs(step):
+                length, blocker = abs(room / step), p
+        for p in range(face.size[0]):
+            i, step = face.members[p], face.step[p]
+            new = min(max(dual.beta[i] + length * step, dual.low[i]), dual.high[i])
+            if p == blocker:
+                new = dual.high[i] if step > 0 else dual.low[i]
+            moved |= new != dual.beta[i]
+            pending[i] += new - dual.beta[i]
+            dual.beta[i] = new
+            level[i] *= 1 - length
+        if blocker < 0:
+            break
+        remove(face, blocker)
+        fixed += 1
+    return fixed, moved
+
+
+@kernel
+def walk(dual: Dual, face: Face, work: Array, limit: int) -> tuple[int, bool]:
+    """Pivot until the dual is solved or `limit` is spent. Returns (pivots, solved).
+
+    `work` holds two rows of scratch, the second all zero. beta must be feasible.
+    """
+    n, pivots, level, pending = len(dual.beta), 0, work[0], work[1]
+    added = 0
+    while True:
+        fixed, moved = _descend(dual, face, level, pending)
+        pivots += fixed
+        noise = 0.0
+        for i in range(n):
+            if pending[i] != 0:
+                push(dual, i, pending[i])
+                pending[i] = 0
+        b = intercept(dual, face)
+        for p in range(face.size[0]):
+            noise = max(noise, abs(dual.residual[face.members[p]] - b))
+        if added and not moved:  # only rounding made those rows look misplaced
+            return pivots, True
+        for i in range(n):
+            level[i] = 0.0 if face.free[i] else violation(dual, i, b)
+        floor = 2 * noise + 8 * EPSILON * (1 + abs(b))
+        added = 0
+        while added < min(MOST_ADDED, 2 + n // (face.size[0] + 16)):
+            chosen, worst = -1, floor
+            for i in range(n):
+                if level[i] > worst:
+                    chosen, worst = i, level[i]
+            if chosen < 0:
+                break
+            if pivots >= limit and added == 0:
+                return pivots, False
+            add(dual, face, chosen)
+            level[chosen], floor = 0.0, max(floor, worst / 8)
+            added += 1
+            pivots += 1
+        if added == 0:
+            return pivots, True

@@ -1,0 +1,95 @@
+"""The best that the routes have done on a problem, and the verdict on it."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..problem.certificate import Candidate, Evidence, certify
+from ..problem.problem import Problem
+from ..problem.solution import Solution
+from . import tidy
+from .budget import Budget
+from .frame import Frame
+
+CAUSES = {
+    "iteration_limit": "it reached max_iter. Raise max_iter, or leave it at None",
+    "time_limit": "it reached max_time. Raise max_time, or leave it at None",
+    "offset": (
+        "the columns' offsets are so large beside their spread that float64 cannot hold the "
+        "intercept. The weights are right. Subtract each column's mean from X"
+    ),
+    "range": (
+        "at the scale of X and C the objective or the multipliers lie outside float64's range. "
+        "Rescale X, or use standardize=True"
+    ),
+    "tol": "tol is below what rounding in float64 allows on this data. Raise tol",
+    "rounding": (
+        "C times the squared scale of X is so large that rounding in float64 hides the rest. "
+        "Use standardize=True or a smaller C"
+    ),
+}
+
+
+class Record:
+    def __init__(
+        self, frame: Frame, problem: Problem, posed: Problem, start: Candidate | None, budget: Budget
+    ) -> None:
+        self.frame, self.problem, self.posed, self.budget = frame, problem, posed, budget
+        self.start = frame.from_caller(posed, start)
+        self.best: tuple[Candidate, Evidence] | None = None
+        self.rank = (math.inf, math.inf)
+        self.closed, self.cause = False, "rounding"
+
+    def consider(self, posed_point: Candidate, point: Candidate, evidence: Evidence) -> None:
+        """Keep a route's result if it is the best so far, and decide whether to try another."""
+        tol, frame = self.budget.settings.tol, self.frame
+        if point.finished and evidence.gap > min(tol, 1e-10):
+            point, evidence = tidy.stretched(self.problem, point, evidence)
+        proved = evidence.gap <= tol
+        own = evidence if proved else self._in_frame(posed_point)
+        # Without a proof, the model with the least objective is the best.
+        rank = (1.0 - proved - (proved and point.finished), own.primal if own.primal >= 0 else math.inf)
+        if self.best is None or rank < self.rank:
+            self.best, self.rank = (point, evidence), rank
+        exact = point.finished and own.gap <= max(tol, 1e-11)
+        if exact and not proved:
+            self.best = point, evidence
+            if frame.unit and not 1e-290 < evidence.primal < 1e290:
+                self.cause = "range"
+            elif evidence.gap <= 1e-11:
+                self.cause = "tol"
+            elif frame.centre is not None and abs(frame.centre) @ abs(point.w) > 1e3:
+                self.cause = "offset"
+        self.closed = exact or self.budget.limit is not None
+        if own.gap < 0.1:
+            self.start = posed_point
+
+    def _in_frame(self, point: Candidate) -> Evidence:
+        (evidence,) = certify([self.posed], [point])
+        return tidy.stretched(self.posed, point, evidence)[1] if point.finished else evidence
+
+    def solution(self) -> Solution:
+        assert self.best is not None
+        (w, b, alpha, _), evidence = self.best
+        budget = self.budget
+        route = ", ".join(budget.methods)
+        certificate = evidence.certificate(budget.settings.tol, budget.limit or "precision_limit", route)
+        cause = "" if certificate.status == "optimal" else CAUSES[budget.limit or self.cause]
+        return Solution(w, b, alpha, certificate, budget.iterations, cause)
+
+
+def judge(records: Sequence[Record], points: Sequence[Candidate]) -> None:
+    """Certify one route's results together, so that they share the passes over the data."""
+    posed = [tidy.canonical(r.posed, _finite(p)) for r, p in zip(records, points, strict=True)]
+    own = [r.frame.to_caller(r.problem, p) for r, p in zip(records, posed, strict=True)]
+    found = certify([record.problem for record in records], own)
+    for record, *result in zip(records, posed, own, found, strict=True):
+        record.consider(*result)  # type: ignore[arg-type]
+
+
+def _finite(point: Candidate) -> Candidate:
+    """A route that broke down has found nothing."""
+    if math.isfinite(point.b + point.w.sum() + point.alpha.sum()):
+        return point
+    return Candidate(np.zeros_like(point.w), 0.0, np.zeros_like(point.alpha))

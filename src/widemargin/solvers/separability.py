@@ -1,0 +1,73 @@
+"""Whether a hard margin exists, with a witness where it does not.
+
+Separability ignores the scale of a column, so the test runs on columns scaled to a range of 1.
+There Newton's rounds either reach a hyperplane with every row on its own side, or their multipliers
+grow without bound while X' (alpha y) does not. Normalised, they then tend to a point that lies in
+both classes' convex hulls.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..machine.arrays import Array
+from ..problem.problem import Problem
+from . import newton
+from .budget import Budget
+
+CERTAIN = 1e-14  # hulls this close, in units of each column's range, meet as far as float64 can say
+ACCEPTED = 1e-10  # the same, once the rounds can get them no closer
+
+
+def _normalised(problem: Problem, weights: Array) -> tuple[Array, float]:
+    """The weights as a witness, and the distance that it leaves between the hulls."""
+    if problem.fit_intercept:
+        positive = problem.y > 0
+        witness = weights / np.where(positive, weights[positive].sum(), weights[~positive].sum())
+    else:
+        witness = weights / weights.sum()
+    distance = float(abs(problem.design.tdot(witness * problem.y)).max())
+    return witness, distance if distance >= 0 else np.inf
+
+
+def _on_rows(problem: Problem, index: Array, budget: Budget) -> Array | None:
+    """A witness among some of the rows is one for them all."""
+    part = problem.rows(index)
+    found = _search(part, budget) if np.ptp(part.y) > 0 else None
+    if found is None:
+        return None
+    witness = np.zeros(len(problem.y))
+    witness[index] = found
+    return witness
+
+
+def _search(problem: Problem, budget: Budget) -> Array | None:
+    n, d = problem.design.shape
+    sample = 1000 + 20 * d
+    if n > 4 * sample and (found := _on_rows(problem, np.arange(0, n, n // sample), budget)) is not None:
+        return found
+    best, least, stalled, previous = None, np.inf, 0, np.zeros(n)
+    for end in newton.rounds(problem, None, budget):
+        if end.evidence.margins.min() > 0.5:
+            return None
+        growth, previous = np.maximum(end.point.alpha - previous, 0), end.point.alpha
+        witness, distance = _normalised(problem, growth)
+        stalled = 0 if distance < least / 2 else stalled + 1
+        if distance < least:
+            best, least = witness, distance
+        if least <= CERTAIN or (least <= ACCEPTED and stalled >= 3):
+            break
+        leading = np.flatnonzero(growth > 1e-3 * growth.max())
+        if distance < 1e-3 and n > 500 and 4 * len(leading) < np.count_nonzero(previous):
+            if (found := _on_rows(problem, leading, budget)) is not None:
+                return found
+    return best if least <= ACCEPTED else None
+
+
+def find_witness(problem: Problem, budget: Budget) -> Array | None:
+    """None if the classes are separable, or if the budget ended first."""
+    low, high = problem.design.column_ranges()
+    spans = high - low if problem.fit_intercept else np.maximum(high, -low)
+    design = problem.design.scaled(1 / np.where(spans > 1e-300, spans, 1))
+    budget.begin("separability test")
+    return _search(replace(problem, design=design), budget)

@@ -1,0 +1,50 @@
+"""The last touches, which choose among points that rounding or the problem leave equally good."""
+
+import numpy as np
+
+from ..machine.arrays import Array
+from ..problem.certificate import Candidate, Evidence, certify, primal_objective
+from ..problem.losses import HINGE, LOGISTIC
+from ..problem.problem import Problem
+
+HAIRS = (1e-14, 1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 4e-9)
+
+
+def _middle_intercept(problem: Problem, w: Array, full: Array) -> float:
+    """With no row strictly between its bounds, b is free between two rows' edges."""
+    edges = problem.y - problem.design.dot(w)
+    pushes_up = (problem.y > 0) != full
+    return float(edges[pushes_up].max(initial=-np.inf) + edges[~pushes_up].min(initial=np.inf)) / 2
+
+
+def canonical(problem: Problem, point: Candidate) -> Candidate:
+    """Make alpha feasible and its rounding-sized entries zero, and centre a loose intercept."""
+    w, b, alpha, finished = point
+    if problem.loss is not LOGISTIC:
+        dust = 1e-14 * np.minimum(problem.costs, alpha.max())
+        alpha = alpha * (alpha > dust)
+        if finished and problem.loss is HINGE and problem.fit_intercept and not problem.hard:
+            full = alpha >= (1 - 1e-10) * problem.costs
+            if (full | (alpha <= 1e4 * dust)).all():
+                middle = _middle_intercept(problem, w, full)
+                if np.isfinite(middle):
+                    b, alpha = middle, problem.costs * full
+    return Candidate(w, b, problem.feasible(alpha), finished)
+
+
+def stretched(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[Candidate, Evidence]:
+    """Lengthen (w, b) by a hair, where margins of 1 - 1e-16 times a large cost make the gap."""
+    if problem.loss is LOGISTIC or problem.hard:
+        return point, evidence
+    w, margins = point.w, evidence.margins
+    values = [primal_objective(problem, (1 + h) * w, (1 + h) * margins) for h in HAIRS]
+    # The next hair up from the best leaves room for the rounding of the products.
+    best = int(np.argmin(values))
+    for hair in HAIRS[best : best + 2][::-1]:
+        longer = point._replace(w=(1 + hair) * w, b=(1 + hair) * point.b)
+        (new,) = certify([problem], [longer])
+        if new.gap < min(evidence.gap, 1e-9):
+            return longer, new
+        if new.gap < evidence.gap:
+            point, evidence, = longer, new
+    return point, evidence
