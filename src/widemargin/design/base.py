@@ -1,5 +1,6 @@
 """What a solver may ask of the data."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
@@ -98,3 +99,11 @@ class Design(ABC):
     @abstractmethod
     def gram_root(self) -> tuple[Rows, Array, int]:
         """(A, diagonal, A's width) with X X' = A A' + diag(diagonal), and A as small as it gets."""
+
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.scaled(0.0).squared_norms()).all())
+
+    def unit_exponent(self) -> int:
+        """The power of two that brings the largest entry to about 1."""
+        low, high = self.column_ranges()
+        return min(1000, -math.frexp(min(max(high.max(), -low.min()), 1e308))[1])

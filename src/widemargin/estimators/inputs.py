@@ -78,7 +78,7 @@ def refuse_non_finite(X: Any) -> NoReturn:
 
 
 def require_finite(X: Any, design: Design) -> None:
-    if not np.isfinite(design.scaled(0.0).squared_norms()).all():
+    if not design.is_finite():
         refuse_non_finite(X)
 
 

@@ -121,12 +121,14 @@ def _finish(problem: Problem, point: Candidate, norms: Array, budget: Budget) ->
             solver = ConjugateGradients(design.rows(members), ridge[members] + jitter, own, problem.fit_intercept)
         rhs = (pull * y)[members]
         goal = max(0 if steady else CGF**2 * float(rhs @ rhs), ROUNDING**2 / 4)
-        step, db = solver.solve(rhs, -excess, 1.0, goal, 2000)
+        ends = (y * -alpha)[members], (y * (upper - alpha))[members]
+        step, db = solver.solve(rhs, -excess, 1.0, goal, 2000, (np.minimum(*ends), np.maximum(*ends)))
         if DEBUG: print(f"  free {len(members)} err {error:.1e} cg {solver.iterations} it {budget.iterations}")
         budget.begin("conjugate gradients")
         budget.spend(1)
         new = alpha.copy()
-        new[members] = np.clip(alpha[members] + step * y[members], 0, upper[members])
+        inside = np.clip(alpha[members] + step * y[members], 0, upper[members])
+        new[members] = np.where(step == ends[1], upper[members], inside)
         w, b, alpha = w + design.tdot((new - alpha) * y), b + db, new
         budget.report(problem, lambda: Candidate(w, b, alpha))  # noqa: B023
         patience *= solver.converged

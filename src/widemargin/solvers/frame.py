@@ -38,10 +38,9 @@ class Frame:
             design = design.scaled(1 / self.scale)
         self.norms, self.unit = design.squared_norms(), 0
         if not 2.0**-40 < self.norms.max() < 2.0**60:
-            if not np.isfinite(first.design.scaled(0.0).squared_norms()).all():
+            if not first.design.is_finite():
                 raise NotFiniteError
-            low, high = design.column_ranges()
-            self.unit = min(1000, -math.frexp(min(max(high.max(), -low.min()), 1e308))[1])
+            self.unit = design.unit_exponent()
             design = design.scaled(math.ldexp(1.0, self.unit))
             self.norms = design.squared_norms()
         self.raised, self.capped, self.pinned = 0, 0, False

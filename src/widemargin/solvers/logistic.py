@@ -61,7 +61,7 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
             break
         g = w - design.tdot(alpha * y)
         g_b = -float(alpha @ y) if problem.fit_intercept else 0.0
-        dw, db = system.solve(curvature, g, g_b)
+        dw, db = system.solve(curvature, 1.0, g, g_b)
         slope = float(g @ dw) + g_b * db
         if not slope < 0:
             finished = slope == 0

@@ -28,14 +28,14 @@ RowSolver = Callable[[Array, float], tuple[Array, float]]
 
 
 @kernel
-def _factor(A: Array, size: int, diagonal: Array, R: Array) -> None:
-    """Factor A + diag(diagonal), damping it by as little as rounding makes necessary."""
+def _factor(A: Array, scale: float, size: int, diagonal: Array, R: Array) -> None:
+    """Factor scale A + diag(diagonal), damping it by as little as rounding makes necessary."""
     damping = 0.0
     for _ in range(12):
         for i in range(size):
             source, target = A[i, i:size], R[i, i:size]
             for j in range(size - i):
-                target[j] = source[j]
+                target[j] = scale * source[j]
             target[0] = (max(target[0], 0.0) + diagonal[i]) * (1 + damping)
         if blas.factorise(R, size):
             return
@@ -51,23 +51,24 @@ class NewtonSystem:
         self._curvature: Array | None = None
         self._peak = 0
 
-    def solve(self, curvature: Array, g: Array, g_b: float) -> tuple[Array, float]:
+    def solve(self, curvature: Array, scale: float, g: Array, g_b: float) -> tuple[Array, float]:
+        """(dw, db) for h = scale * curvature. A change of scale alone rebuilds nothing."""
         m, d = int(np.count_nonzero(curvature)), len(g)
         if m == 0:  # the objective is linear in b here, and the line search finds how far to go
             return (np.zeros(d), -float(np.sign(g_b))) if g_b else (-g, 0.0)
         size = min(m, d)
         if size > MOST_FACTORED or (size > ALWAYS_FACTORED and self.iterate):
-            return self._by_rows(curvature, g, g_b, iterate=True)
+            return self._by_rows(scale * curvature, g, g_b, iterate=True)
         if d <= max(ALWAYS_COLUMNS, min(2 * m, MOST_FACTORED)):
-            return self._by_columns(curvature, m, g, g_b)
-        return self._by_rows(curvature, g, g_b, iterate=False)
+            return self._by_columns(curvature, scale, m, g, g_b)
+        return self._by_rows(scale * curvature, g, g_b, iterate=False)
 
     @cached_property
     def _column_space(self) -> tuple[Array, Array, Array]:
         size = self.design.shape[1] + 1
         return np.empty((size, size)), np.empty((size, size)), np.append(np.ones(size - 1), 0)
 
-    def _by_columns(self, curvature: Array, m: int, g: Array, g_b: float) -> tuple[Array, float]:
+    def _by_columns(self, curvature: Array, scale: float, m: int, g: Array, g_b: float) -> tuple[Array, float]:
         moments, R, identity = self._column_space
         change = curvature if self._curvature is None else curvature - self._curvature
         # Subtracting rows leaves their rounding behind, so start afresh once most have gone.
@@ -78,7 +79,7 @@ class NewtonSystem:
         size, step = len(g) + self.fit_intercept, np.zeros(len(R))
         step[:-1], step[-1] = -g, -g_b
         with blas_threads(size**3 / 3):
-            _factor(moments, size, identity, R)
+            _factor(moments, scale, size, identity, R)
         blas.solve_factored(R, size, step)
         return step[:-1], float(step[-1])
 
@@ -120,7 +121,7 @@ class NewtonSystem:
         R, ones = np.empty((m, m)), np.ones(m)
         shift = float(K.trace()) / m if self.fit_intercept else 0.0  # see `face.Dual`
         with blas_threads(m**3 / 3):
-            _factor(K + shift, m, ridge, R)
+            _factor(K + shift, 1.0, m, ridge, R)
         blas.solve_factored(R, m, ones)
 
         def solve(rhs: Array, total: float) -> tuple[Array, float]:
@@ -160,7 +161,7 @@ class NewtonSystem:
             responses, levels = map(np.array, zip(*(solve(c, 0.0) for c in columns), strict=True))
             size, step = len(heavy), -g[heavy] - columns @ u
             R = np.empty((size, size))
-            _factor(columns @ responses.T, size, np.ones(size), R)
+            _factor(columns @ responses.T, 1.0, size, np.ones(size), R)
             blas.solve_factored(R, size, step)
             u, level, dw[heavy] = u + step @ responses, level + step @ levels, step
         return dw - rows.tdot(u), -level

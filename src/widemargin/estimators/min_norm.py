@@ -1,0 +1,78 @@
+"""The minimum-norm interpolator as a classifier."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ..machine.threads import thread_budget
+from ..solvers.interpolator import least_norm
+from . import inputs, options
+from .linear import LinearClassifier
+
+
+class MinNormClassifier(LinearClassifier):
+    """Least-norm least squares on labels of +1 and -1.
+
+    Of all the w that minimise ``|X w + b - y|``, it takes the shortest. Where the rows are
+    independent it fits every label exactly, and in high dimensions it is often the hard-margin SVM.
+    More than two classes are fitted one against the rest.
+
+    Parameters
+    ----------
+    fit_intercept : bool, default=True
+        Whether to fit b, which takes no part in the norm.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (problems, n_features)
+        There is one problem for two classes, and otherwise one for each class.
+    intercept_ : ndarray of shape (problems,)
+    classes_ : ndarray of shape (n_classes,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if X had column names.
+
+    Examples
+    --------
+    >>> from widemargin import MinNormClassifier
+    >>> X = [[1, 0, 2], [0, 3, 1], [4, 1, 0]]
+    >>> MinNormClassifier().fit(X, ["a", "b", "a"]).decision_function(X).round(9)
+    array([-1.,  1., -1.])
+    """
+
+    def __init__(self, *, fit_intercept: bool = True) -> None:
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Find the least-norm solution.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+
+        Returns
+        -------
+        self
+        """
+        options.check_flag("fit_intercept", self.fit_intercept)
+        with self._all_or_nothing(), thread_budget(None):
+            X = inputs.matrix(self, X, reset=True)
+            data = inputs.training(X, y)
+            inputs.require_finite(X, data.design)
+            labels = np.array(data.signs())
+            self.coef_, self.intercept_, converged = least_norm(
+                data.design, labels, bool(self.fit_intercept)
+            )
+            self.classes_ = data.classes
+        if not converged:
+            warnings.warn(
+                "MinNormClassifier's iterations ended before the least-squares solution was "
+                "reached, because X is large and nearly singular. Drop near-duplicate rows or "
+                "columns, or use LinearSVM(loss='squared_hinge') with a large C.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
