@@ -150,6 +150,8 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget, norms: Arra
         point = _point(state)
         if budget.satisfied(problem, point):
             return point._replace(finished=True)
+        if state.scalars[3] > 10 * GOALS[0]:  # too far off for the partition to mean anything
+            break
         point = _finish(problem, point, norms, budget)
         if point.finished or not reached:
             break

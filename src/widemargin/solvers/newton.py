@@ -10,6 +10,7 @@ A step costs one product with X and one Newton system (see `system`).
 """
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,14 +18,14 @@ import numpy as np
 
 from ..machine.arrays import EPSILON, Array
 from ..machine.compiled import kernel
-from ..problem.certificate import Candidate, Evidence, weigh
+from ..problem.certificate import Candidate, primal_objective
 from ..problem.problem import Problem
 from .budget import Budget
 from .system import NewtonSystem
 
-MOST_ROUNDS = 120
-MOST_STEPS = 200  # in one round
-ETA=0.1
+MOST_ROUNDS = 150
+LAXITY = 0.1  # a round may end once a step gains less than this share of what the round has
+SETTLED = 1e-7  # the error below which the slacks are no longer recomputed from w
 GROW=(100,10,8,5)
 START=300
 DEBUG=False
@@ -40,7 +41,7 @@ class _Rows(NamedTuple):
     z: Array
     alpha: Array
     curvature: Array  # the weight where 0 < z < upper, and otherwise 0
-    margins: Array
+    slack: Array  # 1 - y f, of either sign
     change: Array  # in alpha y, at the last step
 
 
@@ -48,7 +49,7 @@ class Round(NamedTuple):
     """Where a round ended."""
 
     point: Candidate
-    evidence: Evidence  # an estimate, unless the point is finished
+    slack: Array  # 1 - y f; the next round overwrites it
     error: float  # the largest violation of the KKT conditions, in units of the margin
     sigma: float
     next_sigma: float
@@ -56,49 +57,53 @@ class Round(NamedTuple):
 
 
 @kernel
-def _begin(
-    rows: _Rows, scores: Array, b: float, damping: float, scale: float, predict: bool
-) -> float:
-    """Start a round from the current alpha. Returns how far rounding had moved the margins.
+def _begin(rows: _Rows, damping: float, scale: float, predict: bool) -> None:
+    """Start a round from the current alpha.
 
-    To `predict` is to keep the last round's partition for one step, ignoring the bounds.
+    To `predict` is to keep the last partition for one step, ignoring the bounds: a larger penalty
+    throws out many rows that the step would only bring back.
     """
-    drift = 0.0
-    for i in range(len(scores)):
-        margin, was_inside = rows.y[i] * (scores[i] + b), rows.curvature[i] > 0
-        drift = max(drift, abs(margin - rows.margins[i]) if was_inside else 0.0)
-        z = damping * rows.alpha[i] + scale * rows.weights[i] * (1 - margin)
-        rows.margins[i], rows.anchor[i], rows.z[i] = margin, rows.alpha[i], z
+    y, upper, weights, anchor, z, alpha, curvature, slack, change = rows
+    for i in range(len(y)):
+        anchor[i], z[i] = alpha[i], damping * alpha[i] + scale * weights[i] * slack[i]
+    for i in range(len(y)):
         if predict:
-            rows.alpha[i] = z if was_inside else rows.alpha[i]
+            alpha[i] = z[i] if curvature[i] > 0 else alpha[i]
         else:
-            rows.alpha[i] = min(max(z, 0.0), rows.upper[i])
-            rows.curvature[i] = rows.weights[i] if 0 < z < rows.upper[i] else 0.0
-        rows.change[i] = rows.alpha[i] * rows.y[i]
-    return drift
+            alpha[i] = min(max(z[i], 0.0), upper[i])
+            curvature[i] = weights[i] * ((z[i] > 0) & (z[i] < upper[i]))
+        change[i] = alpha[i] * y[i]
+
+
+@kernel
+def _derivatives(rows: _Rows, q: Array, reach: float) -> tuple[float, float]:
+    """What the rows add to the slope, and per unit of penalty to the bend, at z - reach q."""
+    z, weights, upper, alpha = rows.z, rows.weights, rows.upper, rows.alpha
+    first, second = 0.0, 0.0
+    for i in range(len(q)):
+        pull, top = weights[i] * q[i], upper[i]
+        moved = z[i] - reach * pull
+        first += (alpha[i] - min(max(moved, 0.0), top)) * q[i]
+        second += pull * q[i] * ((moved > 0) & (moved < top))
+    return first, second
 
 
 @kernel
 def _line_search(rows: _Rows, q: Array, scale: float, slope: float, bend: float) -> float:
     """The root of the derivative along a step that moves the margins by q. It is piecewise linear."""
-    z, weights, upper, alpha = rows.z, rows.weights, rows.upper, rows.alpha
     t, low, high, at_low, at_high = 1.0, 0.0, math.inf, slope, 0.0
-    for attempt in range(200):
-        first, second = slope + t * bend, bend
-        for i in range(len(q)):
-            pull, top = scale * weights[i] * q[i], upper[i]
-            moved = z[i] - t * pull
-            first += (alpha[i] - min(max(moved, 0.0), top)) * q[i]
-            second += pull * q[i] * ((moved > 0) & (moved < top))
-        if not abs(first) > -LS * slope:
+    for attempt in range(100):
+        first, second = _derivatives(rows, q, t * scale)
+        first += slope + t * bend
+        if not abs(first) > -0.01 * slope:
             break
         if first < 0:
             low, at_low = t, first
         else:
             high, at_high = t, first
-        if high - low <= 1e-14 * low:
+        if high - low <= 1e-14 * low or high < 1e-30:
             return high
-        t -= first / second
+        t -= first / (bend + scale * second)
         if not low < t < high:
             if high == math.inf:
                 t = 4 * low
@@ -108,110 +113,152 @@ def _line_search(rows: _Rows, q: Array, scale: float, slope: float, bend: float)
                 t = low + (high - low) * at_low / (at_low - at_high)
     return t
 
-LS=1e-2
 
 @kernel
 def _advance(
-    rows: _Rows, q: Array, db: float, scale: float, slope: float, bend: float
-) -> tuple[float, int, float, float]:
-    """Step along a direction whose scores are q + db: all the way if `slope` is 0, else to the best.
+    rows: _Rows, q: Array, db: float, scale: float, slope: float, bend: float, predict: bool
+) -> tuple[float, int, bool, float]:
+    """Take the best step along a direction whose scores are q + db.
 
-    Returns the step's length, the rows that changed sides, its size in margins (a root mean square
-    over the rows with curvature), and how far alpha now is from the anchor, as an objective.
+    Returns its length, the rows that changed sides, whether it changed more than rounding, and how
+    far alpha now is from the anchor, in units of the objective.
     """
-    y, upper, weights, anchor, z, alpha, curvature, margins, change = rows
+    y, upper, weights, anchor, z, alpha, curvature, slack, change = rows
     for i in range(len(q)):
         q[i] = y[i] * (q[i] + db)
-    t = _line_search(rows, q, scale, slope, bend) if slope < 0 else 1.0
-    crossed, progress, squares, count = 0, 0.0, 0.0, 0
+    uphill = predict and not (slope < 0 and slope + _derivatives(rows, q, 0.0)[0] < 0)
+    t = 0.0 if uphill else _line_search(rows, q, scale, slope, bend)
+    crossed, progress, moved, size, shifted = 0, 0.0, 0.0, 0.0, 0.0
     for i in range(len(q)):
-        margins[i] += t * q[i]
+        slack[i] -= t * q[i]
         z[i] -= t * scale * weights[i] * q[i]
+        shifted += q[i] * q[i]
     for i in range(len(q)):
         old, top, weight = alpha[i], upper[i], weights[i]
         new, inside = min(max(z[i], 0.0), top), (z[i] > 0) & (z[i] < top)
         crossed += (inside != (curvature[i] > 0)) | ((new != old) & ~inside)
         progress += (new - anchor[i]) ** 2 / weight
-        squares += q[i] * q[i] * inside
-        count += inside
+        moved += abs(new - old)
+        size += new
         alpha[i], change[i], curvature[i] = new, (new - old) * y[i], weight * inside
-    return t, crossed, t * math.sqrt(squares / count) if count else math.inf, progress / scale
+    return t, crossed, moved > 1e-15 * size or t * t * shifted > 1e-26 * len(q), progress / scale
 
 
 def _first_sigma(problem: Problem, cost: float) -> float:
     """A penalty at which the first round is an easy one: nearly least squares on wide data."""
-    n, d = problem.design.shape
+    n = len(problem.y)
     some = problem.design.rows(np.arange(0, n, 1 + n // 64))
     squares = some.column_squares(np.full(some.shape[0], 1 / some.shape[0]))
     squares = np.sort(squares[squares > 0])
     # The median column stands for all, so that a few huge ones do not set the pace.
     typical = squares[len(squares) // 2] * len(squares) if len(squares) else 1.0
-    return min(cost, START / float(typical))
+    return min(cost, float(START / typical), 1e100)
 
 
-def _growth(steps: int) -> float:
-    """The easier the last round was, the bolder the next."""
-    return GROW[0] if steps <= 1 else GROW[1] if steps <= 3 else GROW[2] if steps <= 10 else GROW[3]
+class _Descent:
+    """The point, and the Newton steps of a round."""
+
+    def __init__(self, problem: Problem, start: Candidate | None, budget: Budget) -> None:
+        (n, d), costs = problem.design.shape, problem.costs
+        self.problem, self.budget, self.system = problem, budget, NewtonSystem(problem)
+        some = np.sort(costs[:: 1 + n // 64])
+        self.cost = float(some[len(some) // 2])
+        weights = np.ones(n) if problem.hard else costs / self.cost
+        self.ridge = float(problem.ridge[0] * weights[0])
+        self.rows = _Rows(problem.y, problem.upper, weights, *np.zeros((6, n)))
+        self.w, self.b = (np.zeros(d), 0.0) if start is None else (start.w, start.b)
+        if start is not None:
+            self.rows.alpha[:] = start.alpha
+        self.most_steps = 100 + 2 * min(n, d, 200)
+
+    def refresh(self) -> None:
+        """Recompute the slacks. Late on, their rounding times the penalty would swamp alpha."""
+        self.rows.slack[:] = 1 - self.problem.y * (self.problem.design.dot(self.w) + self.b)
+
+    def _gradient(self) -> tuple[Array, float]:
+        alpha = self.rows.alpha
+        g_b = -float(alpha @ self.problem.y) if self.problem.fit_intercept else 0.0
+        return self.w - self.v, g_b
+
+    def minimise(self, sigma: float, laxity: float, predict: bool) -> tuple[int, bool]:
+        """One round. Returns its steps, and whether it reached the minimum exactly."""
+        design, rows, damping = self.problem.design, self.rows, 1 / (1 + sigma * self.ridge)
+        scale, steps, quiet = damping * sigma, 0, 0
+        _begin(rows, damping, scale, predict and self.budget.allows() > 0)
+        self.v = design.tdot(rows.change)
+        while steps < self.most_steps and self.budget.allows():
+            g, g_b = self._gradient()
+            if not rows.curvature.any() and abs(g_b) < 1e-14 * rows.alpha.sum():
+                g_b = 0.0  # b is on a flat, which rounding must not tilt
+            dw, db = self.system.solve(rows.curvature, scale, g, g_b)
+            slope = float(g @ dw) + g_b * db
+            if not (slope < 0 or predict):
+                return steps, slope == 0
+            t, crossed, changed, progress = _advance(
+                rows, design.dot(dw), db, scale, slope, float(dw @ dw), predict
+            )
+            self.w, self.b = self.w + t * dw, self.b + t * db
+            self.v += design.tdot(rows.change)
+            self.budget.spend(1)
+            steps, quiet = steps + 1, 0 if crossed else quiet + 1
+            exact = (crossed == 0 and abs(t - 1) < 1e-3) or not (changed or t == 0)
+            if exact or quiet > 3 or (-slope <= laxity * progress and not predict):
+                return steps, exact
+            predict = False
+        return steps, False
+
+    def errors(self, sigma: float) -> tuple[float, float]:
+        """How far the margins are from the KKT conditions, and how far w and b from alpha."""
+        rows, (g, g_b) = self.rows, self._gradient()
+        margins = float((abs(rows.alpha - rows.anchor) / rows.weights).max()) / sigma
+        return margins, float((g @ g + abs(g_b)) / rows.alpha.sum())
 
 
 def rounds(
-    problem: Problem, start: Candidate | None, budget: Budget, sigma: float | None = None
+    problem: Problem,
+    start: Candidate | None,
+    budget: Budget,
+    sigma: float | None = None,
+    laxity: float = LAXITY,
 ) -> Iterator[Round]:
-    """Each round's end, until the point is finished, rounding stalls it, or the budget is spent."""
-    design, y, costs = problem.design, problem.y, problem.costs
-    n, d = design.shape
-    cost = float(np.sort(costs[:: 1 + n // 64])[len(costs[:: 1 + n // 64]) // 2])
-    weights = np.ones(n) if problem.hard else costs / cost
-    ridge = float(problem.ridge[0] * weights[0])
-    sigma = sigma or _first_sigma(problem, math.inf if ridge else cost)
-    rows = _Rows(y, problem.upper, weights, *np.zeros((6, n)))
-    w, b = np.zeros(d), 0.0
-    if start is not None:
-        w, b, rows.alpha[:] = start.w, start.b, start.alpha
-    system, last_error, least_gap, stalled = NewtonSystem(problem), math.inf, math.inf, 0
-    laxity = ETA
+    """Each round's end. The last is finished, or else is the best that a round reached."""
+    descent = _Descent(problem, start, budget)
+    cost = math.inf if descent.ridge else descent.cost
+    sigma = sigma or _first_sigma(problem, cost)
+    last_error, stalled, failures = math.inf, 0, 0
+    best, least = None, (math.inf, math.inf)
     budget.begin("Newton")
     for number in range(MOST_ROUNDS):
-        damping = 1 / (1 + sigma * ridge)
-        scale, predict = damping * sigma, last_error < 1 and laxity > ETA / 50
-        drift = _begin(rows, design.dot(w), b, damping, scale, predict)
-        noise = 4 * max(drift, EPSILON * (1 + abs(b)))
-        v, steps, exact = design.tdot(rows.change), 0, False
-        while steps < MOST_STEPS and budget.allows():
-            g, g_b = w - v, -float(rows.alpha @ y) if problem.fit_intercept else 0.0
-            dw, db = system.solve(rows.curvature, scale, g, g_b)
-            slope = float(g @ dw) + g_b * db
-            if not (slope < 0 or predict):
-                exact = slope == 0
-                break
-            t, crossed, size, progress = _advance(
-                rows, design.dot(dw), db, scale, 0.0 if predict else slope, float(dw @ dw)
-            )
-            w, b, v = w + t * dw, b + t * db, v + design.tdot(rows.change)
-            budget.spend(1)
-            steps += 1
-            exact = (crossed == 0 and abs(t - 1) < 1e-3) or size <= noise
-            if exact or (-slope <= laxity * progress and not predict):
-                break
-            predict = False
-        alpha = rows.alpha.copy()
-        error = float((abs(alpha - rows.anchor) / weights).max()) / sigma
-        evidence = weigh(problem, w, rows.margins, alpha, v)
-        stalled = 0 if evidence.gap < least_gap / 2 or least_gap > 1e-11 else stalled + 1
-        least_gap = min(least_gap, evidence.gap)
-        point = Candidate(w, b, alpha, (exact and error <= noise) or stalled >= 4)
-        if evidence.gap <= budget.good_enough and budget.satisfied(problem, point):
-            point = point._replace(finished=True)
+        if last_error > SETTLED:
+            descent.refresh()
+        steps, exact = descent.minimise(sigma, laxity, predict=last_error < 1)
+        error, mismatch = descent.errors(sigma)
+        merit, slack = max(error, mismatch), descent.rows.slack
+        point = Candidate(descent.w, descent.b, descent.rows.alpha.copy())
         budget.report(problem, lambda: point)  # noqa: B023
-        last = point.finished or not budget.allows() or not error < math.inf
-        following = sigma * _growth(steps) if error > 1e-3 * last_error or number == 0 else sigma
-        if sigma < cost / 2 and not ridge:  # the bounds come into play here, so do not leap past
-            following = min(following, cost)
-        if DEBUG: print(f"  sigma {sigma:.1e} steps {steps} J {np.count_nonzero(rows.curvature)} err {error:.1e} noise {noise:.1e} gap {evidence.gap:.1e} {exact}")
-        yield Round(point, evidence, error, sigma, following, last or number == MOST_ROUNDS - 1)
-        if last:
+        finished = exact and error <= 4 * EPSILON and mismatch <= 1e-13
+        finished = finished or (merit < 20 * budget.good_enough**0.5 and budget.satisfied(problem, point))
+        rank = (merit, 0.0) if merit < 1e-4 else (1.0, primal_objective(problem, point.w, 1 - slack))
+        stalled = 0 if merit < least[0] / 2 or (least[0] > 1e-9 and error > 1e-14) else stalled + 1
+        if best is None or finished or rank <= least:
+            best, least = point, rank
+        failures += steps == descent.most_steps or (steps == 0 and not exact)
+        if DEBUG: print(f"  sigma {sigma:.1e} steps {steps} J {np.count_nonzero(descent.rows.curvature)} err {error:.1e} mis {mismatch:.1e} {exact}")
+        stuck = stalled >= 4 or failures >= 8 or number == MOST_ROUNDS - 1 or not merit < math.inf
+        if finished or stuck or not budget.allows():
+            best = best._replace(finished=finished or (stuck and least[0] <= 1e-9))
+            yield Round(best, slack, error, sigma, sigma, last=True)
             return
-        if error > 0.8 * last_error and sigma >= cost or number >= 12:
+        following = sigma
+        if steps == descent.most_steps:
+            following /= 10
+        elif error > 1e-3 * last_error or number == 0:  # the easier the round, the bolder the next
+            easy = steps <= 1 and (exact or sigma < cost)
+            following *= GROW[0] if easy else GROW[1] if steps <= 3 else GROW[2] if steps <= 10 else GROW[3]
+            if sigma < cost / 2:  # the bounds come into play there, so do not leap past
+                following = min(following, cost)
+        yield Round(point, slack, error, sigma, following, last=False)
+        if (error > 0.8 * last_error and sigma >= cost) or number >= 12:
             laxity /= 10  # rounds that end early are quick, but only exact ones must converge
         sigma, last_error = following, error
 
@@ -219,10 +266,4 @@ def rounds(
 def solve(
     problem: Problem, start: Candidate | None, budget: Budget, sigma: float | None = None
 ) -> Candidate:
-    """The finished point, or else the best that a round reached."""
-    best, least = None, math.inf
-    for end in rounds(problem, start, budget, sigma):
-        if best is None or end.point.finished or end.evidence.primal <= least:
-            best, least = end.point, end.evidence.primal
-    assert best is not None
-    return best
+    return deque(rounds(problem, start, budget, sigma), maxlen=1)[0].point

@@ -245,6 +245,6 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
         end = _rough(problem, start, budget, ROUGH)
         if end.last:
             return end.point
-        estimate = _Estimate(end.point, end.evidence.margins, end.error, end.next_sigma)
+        estimate = _Estimate(end.point, 1 - end.slack, end.error, end.next_sigma)
     return _screen(problem, estimate, budget)
 ROUGH=0.15

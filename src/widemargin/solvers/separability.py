@@ -47,11 +47,12 @@ def _search(problem: Problem, budget: Budget) -> Array | None:
     if n > 4 * sample and (found := _on_rows(problem, np.arange(0, n, n // sample), budget)) is not None:
         return found
     best, least, stalled, previous = None, np.inf, 0, np.zeros(n)
-    for end in newton.rounds(problem, None, budget):
-        if end.evidence.margins.min() > 0.5:
+    for end in newton.rounds(problem, None, budget, laxity=0):
+        if end.slack.max() < 0.5:
             return None
         growth, previous = np.maximum(end.point.alpha - previous, 0), end.point.alpha
         witness, distance = _normalised(problem, growth)
+        if newton.DEBUG: print('   dist',distance)
         stalled = 0 if distance < least / 2 else stalled + 1
         if distance < least:
             best, least = witness, distance

@@ -58,8 +58,13 @@ class NewtonSystem:
             return (np.zeros(d), -float(np.sign(g_b))) if g_b else (-g, 0.0)
         size = min(m, d)
         if size > MOST_FACTORED or (size > ALWAYS_FACTORED and self.iterate):
-            return self._by_rows(scale * curvature, g, g_b, iterate=True)
+            step = self._by_rows(scale * curvature, g, g_b, iterate=True)
+            if self.iterate or size > MOST_FACTORED:
+                return step
         if d <= max(ALWAYS_COLUMNS, min(2 * m, MOST_FACTORED)):
+            return self._by_columns(curvature, scale, m, g, g_b)
+        # The row form subtracts terms that exceed its answer by this factor.
+        if d <= MOST_FACTORED and scale * (curvature * self._norms).max() > 1e13:
             return self._by_columns(curvature, scale, m, g, g_b)
         return self._by_rows(scale * curvature, g, g_b, iterate=False)
 
@@ -141,7 +146,7 @@ class NewtonSystem:
 
         def solve(rhs: Array, total: float) -> tuple[Array, float]:
             # The step is a difference, which is smaller than its terms by about the stiffness.
-            goal = max(1e-5 / stiffness**2, 1e-28) * (h @ rhs**2 + total**2 / h.sum())
+            goal = max(1e-5 / stiffness / stiffness, 1e-28) * (h @ rhs**2 + total**2 / h.sum())
             answer = solver.solve(rhs, total, h, goal, limit)
             self.iterate &= solver.converged
             return answer
