@@ -95,3 +95,18 @@ def mirror(A: Array) -> None:
         for j in range(top + 1, n):
             for i in range(top, min(top + 16, j)):
                 A[j, i] = A[i, j]
+
+
+@kernel
+def factorise_sum(A: Array, scale: float, size: int, diagonal: Array, R: Array) -> None:
+    """Factor scale A + diag(diagonal) into R, damped by as little as rounding makes necessary."""
+    damping = 0.0
+    for _ in range(12):
+        for i in range(size):
+            source, target = A[i, i:size], R[i, i:size]
+            for j in range(size - i):
+                target[j] = scale * source[j]
+            target[0] = (max(target[0], 0.0) + diagonal[i]) * (1 + damping)
+        if factorise(R, size):
+            return
+        damping = max(1e-14, 30 * damping)

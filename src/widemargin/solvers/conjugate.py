@@ -1,9 +1,12 @@
-"""Conjugate gradients on (X X' + diag(ridge)) u + b = rhs, without forming X X'.
+"""Conjugate gradients on a face of the dual, without forming the Gram matrix.
 
-With an intercept, sum(u) is held at a given total by projecting each direction, and b is that
-constraint's multiplier. u may be confined to a box: an entry that reaches a wall stays there and
-its equation is dropped. The preconditioner is the diagonal. An iteration is two passes over X.
+They solve (X X' + diag(ridge)) u + b = rhs on the free rows. With an intercept, sum(u) is held at a
+given total by projecting each direction, and b is that constraint's multiplier. u is confined to a
+box: an entry that reaches a wall stays there and its equation is dropped, so the dual never goes
+uphill. The preconditioner is the diagonal, and an iteration is two passes over the free rows.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,58 +14,65 @@ from ..design import Design
 from ..design.rows import Rows, axpy, dot
 from ..machine.arrays import Array
 from ..machine.compiled import kernel
-from ..machine.threads import checkpoint
+
+
+class _Vectors(NamedTuple):
+    diagonal: Array
+    inverse: Array  # the preconditioner; 0 on a row that is not free
+    low: Array
+    high: Array
+    u: Array
+    residual: Array
+    direction: Array
+    image: Array
+    w: Array
+    state: Array  # b, and the last residual . preconditioned residual (0 to start afresh)
 
 
 @kernel
-def _multiply(rows: Rows, diagonal: Array, x: Array, w: Array, out: Array) -> None:
+def _multiply(rows: Rows, vectors: _Vectors, x: Array) -> None:
+    w, inverse = vectors.w, vectors.inverse
     for j in range(len(w)):
         w[j] = 0
     for i in range(len(x)):
-        axpy(rows, i, x[i], w)
+        if inverse[i] > 0:
+            axpy(rows, i, x[i], w)
     for i in range(len(x)):
-        out[i] = dot(rows, i, w) + diagonal[i] * x[i]
+        vectors.image[i] = dot(rows, i, w) + vectors.diagonal[i] * x[i] if inverse[i] > 0 else 0.0
 
 
 @kernel
 def _iterate(
-    rows: Rows, vectors: Array, w: Array, state: Array, intercept: bool, goal: float, limit: int
+    rows: Rows, vectors: _Vectors, intercept: bool, goal: float, limit: int
 ) -> tuple[int, bool]:
-    """Continue from `state` = (b, the last r . z or 0). Returns (iterations, converged)."""
-    diagonal, inverse, weights = vectors[0], vectors[1], vectors[2]
-    u, residual, direction, image = vectors[3], vectors[4], vectors[5], vectors[6]
-    low, high, m = vectors[7], vectors[8], len(u)
+    """Go on until the free residuals' sum of squares is `goal`. Returns (iterations, reached)."""
+    _, inverse, low, high, u, residual, direction, image, _, state = vectors
+    m = len(u)
     for iteration in range(limit):
-        if intercept:
-            level, total = 0.0, 0.0
-            for i in range(m):
-                level += residual[i] * inverse[i]
-                total += inverse[i]
-            if total == 0:
-                return iteration, True
-            for i in range(m):
-                residual[i] -= level / total
-            state[0] += level / total
+        level, total = 0.0, 0.0
+        for i in range(m):
+            level += residual[i] * inverse[i]
+            total += inverse[i]
+        level = level / total if intercept and total > 0 else 0.0
         size, product = 0.0, 0.0
         for i in range(m):
-            size += residual[i] * residual[i] * weights[i]
+            residual[i] -= level
+            size += residual[i] * residual[i] * (inverse[i] > 0)
             product += residual[i] * residual[i] * inverse[i]
+        state[0] += level
         if not size > goal:
             return iteration, True
-        memory = product / state[1] if state[1] > 0 else 0.0
-        state[1] = product
+        memory, state[1] = product / state[1] if state[1] > 0 else 0.0, product
         for i in range(m):
             direction[i] = residual[i] * inverse[i] + memory * direction[i]
-        _multiply(rows, diagonal, direction, w, image)
-        bend, gain = 0.0, 0.0
+        _multiply(rows, vectors, direction)
+        bend = 0.0
         for i in range(m):
             bend += direction[i] * image[i]
-            gain += direction[i] * residual[i]
-        length, outside = gain / bend, 0
+        length, outside, blocker = product / bend, 0, -1
         for i in range(m):
             new = u[i] + length * direction[i]
             outside += (new < low[i]) | (new > high[i])
-        blocker = -1
         for i in range(m if outside else 0):
             room = (high[i] if direction[i] > 0 else low[i]) - u[i]
             if abs(room) < length * abs(direction[i]):
@@ -72,45 +82,33 @@ def _iterate(
             residual[i] -= length * image[i]
         if blocker >= 0:
             u[blocker] = high[blocker] if direction[blocker] > 0 else low[blocker]
-            inverse[blocker] = weights[blocker] = state[1] = 0.0  # and start afresh
+            inverse[blocker] = state[1] = 0.0
     return limit, False
 
 
 class ConjugateGradients:
-    """The equations on one set of rows. `ridge` must be positive."""
+    """The equations on any subset of a design's rows."""
 
     def __init__(self, design: Design, ridge: Array, norms: Array, fit_intercept: bool) -> None:
-        self.rows, diagonal, width = design.gram_root()
-        self.fit_intercept, self.w = fit_intercept, np.empty(width)
-        self.diagonal, self.inverse = diagonal + ridge, 1 / (norms + ridge)
-        self.stride = 1 + 5 * 10**7 // (design.stored + len(ridge))
-        self.iterations, self.converged = 0, False
+        self._rows, diagonal, width = design.gram_root()
+        ridge = ridge + 1e-12 * (norms + norms.mean()) + 1e-300  # for dependent rows
+        self._fit_intercept, self._inverse = fit_intercept, 1 / (norms + ridge)
+        blank = np.zeros((7, len(ridge)))
+        self._vectors = _Vectors(diagonal + ridge, *blank, np.empty(width), np.zeros(2))
+        self.stride = 1 + 5 * 10**7 // (design.stored + len(ridge))  # iterations between checks
 
-    def solve(
-        self,
-        rhs: Array,
-        total: float,
-        weights: Array | float,
-        goal: float,
-        limit: int,
-        box: tuple[Array | float, Array | float] = (-np.inf, np.inf),
-    ) -> tuple[Array, float]:
-        """(u, b), once sum(weights residual^2) <= goal or after `limit` iterations."""
-        vectors = np.zeros((9, len(rhs)))
-        vectors[0], vectors[1], vectors[2] = self.diagonal, self.inverse, weights
-        vectors[7], vectors[8] = box
-        u, residual, image = vectors[3], vectors[4], vectors[6]
-        room = np.minimum(self.inverse, vectors[8] if total > 0 else -vectors[7])
+    def pose(self, free: Array, rhs: Array, total: float, low: Array, high: Array) -> None:
+        _, inverse, *box, u, residual, _, image, _, state = vectors = self._vectors
+        inverse[:], box[0][:], box[1][:] = self._inverse * free, low, high
+        u[:], residual[:], state[:] = 0, rhs, 0
+        room = np.minimum(inverse, high if total > 0 else -low)
         if total and room.any():
-            u[:] = np.clip(room * (total / room.sum()), vectors[7], vectors[8])
-            _multiply(self.rows, self.diagonal, u, self.w, image)
-        residual[:] = rhs - image
-        state, self.iterations, self.converged = np.zeros(2), 0, False
-        while self.iterations < limit and not self.converged:
-            checkpoint()
-            stride = min(self.stride, limit - self.iterations)
-            done, self.converged = _iterate(
-                self.rows, vectors, self.w, state, self.fit_intercept, goal, stride
-            )
-            self.iterations += done
-        return u, float(state[0])
+            u[:] = np.minimum(np.maximum(room * (total / room.sum()), low), high)
+            _multiply(self._rows, vectors, u)
+            residual -= image
+
+    def iterate(self, goal: float, limit: int) -> tuple[int, bool]:
+        return _iterate(self._rows, self._vectors, self._fit_intercept, goal, limit)
+
+    def answer(self) -> tuple[Array, float]:
+        return self._vectors.u, float(self._vectors.state[0])

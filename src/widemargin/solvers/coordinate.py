@@ -20,8 +20,10 @@ from ..problem.problem import Problem
 from .budget import Budget
 from .conjugate import ConjugateGradients
 
-ROUNDING = 1e-11  # the margin error at which the finish is done
-GOALS=(1e-2,1e-3,1e-4)
+ROUNDING = 2e-11  # the margin error at which the finish is done
+GOAL=1e-2
+SWEEPS=40
+MOST_CONJUGATE = 10_000  # iterations in one finish
 DEBUG=False
 RHO=0.05
 CGF=1e-3
@@ -98,41 +100,45 @@ def _point(state: _State) -> Candidate:
     return Candidate(state.w.copy(), float(state.scalars[0]), state.alpha.copy())
 
 
-def _finish(problem: Problem, point: Candidate, norms: Array, budget: Budget) -> Candidate:
-    """Block pivots, each solved only as far as its partition deserves. Unfinished if they stall."""
-    design, y, upper, ridge = problem.design, problem.y, problem.upper, problem.ridge
-    w, b, alpha, _ = point
-    least, patience, members, solver = math.inf, 4, np.empty(0, np.intp), None
-    while patience > 0 and budget.allows():
-        pull = 1 - y * (design.dot(w) + b) - ridge * alpha
+def _finish(problem: Problem, state: _State, budget: Budget) -> bool:
+    """Solve on the free rows, free those that are then misplaced, and repeat. False if it stalls."""
+    design, (y, upper, ridge, norms, alpha, w, _, scalars, _) = problem.design, state
+    least, patience, iterations = math.inf, 6, MOST_CONJUGATE
+    solver, members, last_free = None, np.empty(0, np.intp), np.zeros(len(y), bool)
+    while patience > 0 and iterations > 0 and budget.allows():
+        pull = 1 - y * (design.dot(w) + scalars[0]) - ridge * alpha
         free = ((alpha > 0) | (pull > ROUNDING)) & ((alpha < upper) | (pull < -ROUNDING))
         excess = float(alpha @ y) if problem.fit_intercept else 0.0
-        error = float(abs(pull[free]).max(initial=0))
-        if error <= ROUNDING and abs(excess) <= 1e-13 * alpha.sum():
-            return Candidate(w, b, alpha, finished=True)
-        if not free.any():
+        error, count = float(abs(pull * free).max()), int(np.count_nonzero(free))
+        if error <= ROUNDING and abs(excess) <= 1e-14 * alpha.sum():
+            return True
+        least, patience = min(least, error), 6 if error < least / 2 else patience - 1
+        if count == 0:
             break
-        least, patience = min(least, error), patience - (not error < least / 2)
-        previous, members = members, np.flatnonzero(free)
-        steady = np.array_equal(previous, members)
-        if solver is None or not steady:
-            own = norms[members]
-            jitter = 1e-9 * (own + own.mean()) + 1e-300
-            solver = ConjugateGradients(design.rows(members), ridge[members] + jitter, own, problem.fit_intercept)
-        rhs = (pull * y)[members]
-        goal = max(0 if steady else CGF**2 * float(rhs @ rhs), ROUNDING**2 / 4)
-        ends = (y * -alpha)[members], (y * (upper - alpha))[members]
-        step, db = solver.solve(rhs, -excess, 1.0, goal, 2000, (np.minimum(*ends), np.maximum(*ends)))
-        if DEBUG: print(f"  free {len(members)} err {error:.1e} cg {solver.iterations} it {budget.iterations}")
+        if solver is None or np.count_nonzero(free[members]) < count:
+            members = np.flatnonzero(free | (abs(pull) < min(3 * error, 0.05)))
+            part = design.rows(members)
+            solver = ConjugateGradients(part, ridge[members], norms[members], problem.fit_intercept)
+        # A partition that is still changing does not deserve an exact solution.
+        changed, last_free = np.count_nonzero(free & ~last_free), free
+        share = 0.0 if error < 1e-6 else CGF if changed < count / 100 or error < 0.02 else 0.1
+        signs, own, top, rhs = y[members], alpha[members], upper[members], (pull * y * free)[members]
+        ends = -signs * own, signs * (top - own)
+        solver.pose(free[members], rhs, -excess, np.minimum(*ends), np.maximum(*ends))
+        goal, reached = max(share**2 * float(rhs @ rhs), count * (ROUNDING / 8) ** 2), False
         budget.begin("conjugate gradients")
+        while not reached and iterations > 0 and budget.allows():
+            done, reached = solver.iterate(goal, min(solver.stride, iterations))
+            iterations -= done
+        if DEBUG: print(f"  free {count} of {len(members)} err {error:.1e} cg {MOST_CONJUGATE-iterations} it {budget.iterations}")
         budget.spend(1)
-        new = alpha.copy()
-        inside = np.clip(alpha[members] + step * y[members], 0, upper[members])
-        new[members] = np.where(step == ends[1], upper[members], inside)
-        w, b, alpha = w + design.tdot((new - alpha) * y), b + db, new
-        budget.report(problem, lambda: Candidate(w, b, alpha))  # noqa: B023
-        patience *= solver.converged
-    return point
+        step, db = solver.answer()
+        new = np.where(step == ends[1], top, np.minimum(np.maximum(own + step * signs, 0), top))
+        w += part.tdot((new - own) * signs)
+        alpha[members] = new
+        scalars[0] += db
+        budget.report(problem, lambda: _point(state))
+    return False
 
 
 def solve(problem: Problem, start: Candidate | None, budget: Budget, norms: Array) -> Candidate:
@@ -141,18 +147,16 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget, norms: Arra
     n, d = design.shape
     alpha, b = (np.zeros(n), 0.0) if start is None else (start.alpha.copy(), start.b)
     w = np.zeros(d) if start is None else design.tdot(alpha * y)
-    penalty = RHO * float(np.median(norms + problem.ridge) or norms.mean() or 1) * problem.fit_intercept
-    scalars, counters = np.array([b, alpha @ y, penalty, np.inf]), np.array([n, budget.settings.seed])
+    some = np.sort((norms + problem.ridge)[:: 1 + n // 64])
+    penalty = RHO * float(some[len(some) // 2] or norms.mean() or 1) * problem.fit_intercept
+    scalars, counters = np.array([b, 0, penalty, 0]), np.array([n, budget.settings.seed])
     state = _State(y, problem.upper, problem.ridge, norms, alpha, w, np.arange(n), scalars, counters)
     budget.begin("coordinate descent")
-    for goal in GOALS:
-        reached = _descend(problem, state, goal, 1000, budget)
-        point = _point(state)
-        if budget.satisfied(problem, point):
-            return point._replace(finished=True)
-        if state.scalars[3] > 10 * GOALS[0]:  # too far off for the partition to mean anything
+    for attempt in range(3):
+        scalars[1], scalars[3], counters[0] = alpha @ y, np.inf, n
+        _descend(problem, state, GOAL / 10**attempt, SWEEPS * 4**attempt, budget)
+        if budget.satisfied(problem, _point(state)) or _finish(problem, state, budget):
+            return _point(state)._replace(finished=True)
+        if problem.hard and state.alpha @ norms > 1e6 * n:  # as if the classes were inseparable
             break
-        point = _finish(problem, point, norms, budget)
-        if point.finished or not reached:
-            break
-    return point
+    return _point(state)

@@ -54,14 +54,14 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
     margins, state = y * (design.dot(w) + b), np.empty((2, len(y)))
     _derivatives(margins, margins, 0.0, costs, state)
     alpha, curvature = state
-    system, last_size, finished = NewtonSystem(problem), math.inf, False
+    system, last_size, finished = NewtonSystem(problem, budget), math.inf, False
     budget.begin("Newton")
     for _ in range(MOST_STEPS):
         if finished or not budget.allows():
             break
         g = w - design.tdot(alpha * y)
         g_b = -float(alpha @ y) if problem.fit_intercept else 0.0
-        dw, db = system.solve(curvature, 1.0, g, g_b)
+        dw, db = system.solve(curvature, 1.0, g, g_b, 0.1 if last_size > 0.3 else 3e-3)
         slope = float(g @ dw) + g_b * db
         if not slope < 0:
             finished = slope == 0

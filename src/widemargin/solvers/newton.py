@@ -160,7 +160,7 @@ class _Descent:
 
     def __init__(self, problem: Problem, start: Candidate | None, budget: Budget) -> None:
         (n, d), costs = problem.design.shape, problem.costs
-        self.problem, self.budget, self.system = problem, budget, NewtonSystem(problem)
+        self.problem, self.budget, self.system = problem, budget, NewtonSystem(problem, budget)
         some = np.sort(costs[:: 1 + n // 64])
         self.cost = float(some[len(some) // 2])
         weights = np.ones(n) if problem.hard else costs / self.cost

@@ -106,7 +106,7 @@ def _smoothed(problem: Problem, start: Candidate, budget: Budget) -> _Estimate |
         bend = problem.rows(chosen)
         g_b = float(masses[0] - masses[1]) if problem.fit_intercept else 0.0
         scale = count / len(chosen) / width
-        dw, db = NewtonSystem(bend).solve(bend.costs, scale, w - sums[1] + sums[0], g_b)
+        dw, db = NewtonSystem(bend, budget).solve(bend.costs, scale, w - sums[1] + sums[0], g_b)
         moved = math.sqrt(np.mean((bend.design.dot(dw) + db) ** 2))
         if DEBUG: print(f" smooth width {width:.3g} count {count} moved {moved:.3g}")
         # The next scan is not worth its cost once the working set would be a small part of X.
