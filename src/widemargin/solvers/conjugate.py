@@ -45,7 +45,7 @@ def _multiply(rows: Rows, vectors: _Vectors, x: Array) -> None:
 def _iterate(
     rows: Rows, vectors: _Vectors, intercept: bool, goal: float, limit: int
 ) -> tuple[int, bool]:
-    """Go on until the free residuals' sum of squares is `goal`. Returns (iterations, reached)."""
+    """Go on until no free residual is above `goal`. Returns (iterations, reached)."""
     _, inverse, low, high, u, residual, direction, image, _, state = vectors
     m = len(u)
     for iteration in range(limit):
@@ -54,13 +54,13 @@ def _iterate(
             level += residual[i] * inverse[i]
             total += inverse[i]
         level = level / total if intercept and total > 0 else 0.0
-        size, product = 0.0, 0.0
+        unmet, product = 0, 0.0
         for i in range(m):
             residual[i] -= level
-            size += residual[i] * residual[i] * (inverse[i] > 0)
+            unmet += (abs(residual[i]) > goal) & (inverse[i] > 0)
             product += residual[i] * residual[i] * inverse[i]
         state[0] += level
-        if not size > goal:
+        if unmet == 0:
             return iteration, True
         memory, state[1] = product / state[1] if state[1] > 0 else 0.0, product
         for i in range(m):

@@ -125,7 +125,7 @@ def _finish(problem: Problem, state: _State, budget: Budget) -> bool:
         signs, own, top, rhs = y[members], alpha[members], upper[members], (pull * y * free)[members]
         ends = -signs * own, signs * (top - own)
         solver.pose(free[members], rhs, -excess, np.minimum(*ends), np.maximum(*ends))
-        goal, reached = max(share**2 * float(rhs @ rhs), count * (ROUNDING / 8) ** 2), False
+        goal, reached = max(share * error, ROUNDING / 2), False
         budget.begin("conjugate gradients")
         while not reached and iterations > 0 and budget.allows():
             done, reached = solver.iterate(goal, min(solver.stride, iterations))

@@ -129,8 +129,7 @@ class NewtonSystem:
         rows, h = self.design.rows(active), h[active]
         size = min(rows.shape)
         limit = 1000 if size > MOST_FACTORED else 30 + size**3 // (100 * rows.stored + 1)
-        # The full diagonal would break up the many eigenvalues that sit together at 1.
-        inverse = 1 / np.append(1 + 0.01 * rows.column_squares(h), 0.01 * h.sum())
+        inverse = 1 / np.append(1 + rows.column_squares(h), h.sum())
         inverse[-1] *= self.fit_intercept
         step, residual = np.zeros(len(inverse)), -np.append(g, g_b)
         direction = inverse * residual

@@ -1,5 +1,7 @@
 """The last touches, which choose among points that rounding or the problem leave equally good."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..machine.arrays import Array
@@ -29,7 +31,8 @@ def canonical(problem: Problem, point: Candidate) -> Candidate:
                 middle = _middle_intercept(problem, w, full)
                 if np.isfinite(middle):
                     b, alpha = middle, problem.costs * full
-    return Candidate(w, b, problem.feasible(alpha), finished)
+    point = Candidate(w, b, problem.feasible(alpha), finished)
+    return point if finished else _shortened(problem, point)
 
 
 def stretched(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[Candidate, Evidence]:
@@ -46,5 +49,21 @@ def stretched(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[C
         if new.gap < min(evidence.gap, 1e-9):
             return longer, new
         if new.gap < evidence.gap:
-            point, evidence, = longer, new
+            point, evidence = longer, new
     return point, evidence
+
+
+def _shortened(problem: Problem, point: Candidate) -> Candidate:
+    """A point that was cut short may overshoot: scale (w, b) and alpha back while that helps."""
+    w, b, alpha, _ = point
+    margins, v = problem.y * (problem.design.dot(w) + b), problem.design.tdot(alpha * problem.y)
+    primal = _best_factor(lambda t: primal_objective(problem, t * w, t * margins))
+    dual = _best_factor(lambda t: t * t * (v @ v) / 2 - problem.loss.gain(t * alpha, problem.costs))
+    return Candidate(primal * w, primal * b, dual * alpha)
+
+
+def _best_factor(convex: Callable[[float], float]) -> float:
+    factor, least = 1.0, convex(1.0)
+    while factor > 1e-6 and (value := convex(factor / 2)) < least:
+        factor, least = factor / 2, value
+    return 0.0 if convex(0.0) < least else factor

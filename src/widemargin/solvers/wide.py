@@ -107,7 +107,7 @@ class _Fit:
             near = self._repair(interpolation)
             if not near and not self.budget.limit:
                 self._move_to(np.zeros(len(self.norms)))
-        if near or self._guess():
+        if near or (not self.budget.limit and self._guess()):
             self.walk()
 
     def error(self) -> float:

@@ -1,0 +1,59 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from numpy.testing import assert_allclose
+from samples import gaussian
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from widemargin import LinearSVM
+from widemargin.machine.threads import available, checkpoint, spread, thread_budget
+
+
+def blas_limits():
+    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+
+def test_the_default_budget_is_what_blas_may_use():
+    with threadpool_limits(1), thread_budget(None):
+        assert available() == 1
+
+
+def test_blas_is_held_to_one_thread_and_then_restored():
+    before = blas_limits()
+    with thread_budget(2):
+        assert blas_limits() == {1}
+    assert blas_limits() == before
+
+
+def test_shares_keep_their_order_and_do_not_share_again():
+    with thread_budget(2):
+        assert spread(lambda k: (k, available()), range(9)) == [(k, 1) for k in range(9)]
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_failure_stops_the_other_shares_and_leaves_no_thread(failing):
+    finished = []
+
+    def job(k):
+        if k == failing:
+            raise KeyboardInterrupt
+        for _ in range(2000):
+            checkpoint()
+            threading.Event().wait(0.005)
+        finished.append(k)
+
+    before = threading.active_count()
+    with pytest.raises(KeyboardInterrupt), thread_budget(2):
+        spread(job, [failing, 1 - failing] if available() == 1 else [0, 1])
+    assert not finished
+    assert threading.active_count() == before
+
+
+def test_fits_agree_across_budgets_and_side_by_side():
+    X, y = gaussian(30_000, 30, classes=3)
+    before, alone = blas_limits(), LinearSVM(n_jobs=1).fit(X, y).coef_
+    with ThreadPoolExecutor(3) as pool:
+        for coef in pool.map(lambda jobs: LinearSVM(n_jobs=jobs).fit(X, y).coef_, [None, 2, -1]):
+            assert_allclose(coef, alone, atol=1e-10)
+    assert blas_limits() == before

@@ -1,0 +1,79 @@
+"""Judges that share no code with the library: weak duality in NumPy, and Clarabel."""
+
+import clarabel
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import entr
+
+
+def dense(X):
+    return X.toarray() if sp.issparse(X) else np.asarray(X, dtype=float)
+
+
+def signs_of(model, y):
+    positives = model.classes_[1:] if len(model.classes_) == 2 else model.classes_
+    return [np.where(np.asarray(y) == label, 1.0, -1.0) for label in positives]
+
+
+def true_gap(model, X, y, weights=None):
+    """The worst relative gap of a model's problems. Fails if an alpha is infeasible."""
+    weights = np.ones(len(y)) if weights is None else weights
+    live, gaps = weights > 0, []
+    costs, X = model.C * weights[live], X.astype(float)
+    parts = signs_of(model, y), model.coef_, model.intercept_, model.alpha_
+    for signs, w, b, alpha in zip(*parts, strict=True):
+        v, margins = X.T @ (alpha * signs), (signs * (X @ w + b))[live]
+        assert alpha.min() >= 0
+        assert not alpha[~live].any()
+        assert abs(alpha @ signs) <= 1e-12 * alpha.sum() if model.fit_intercept else b == 0
+        alpha, slack = alpha[live], np.maximum(0, 1 - margins)
+        if model.C == np.inf:
+            assert margins.min() > 1 - 1e-8
+            loss, gain = w @ w / 2 * (min(1, margins.min()) ** -2 - 1), alpha.sum()
+        elif model.loss == "squared_hinge":
+            loss, gain = costs @ slack**2, alpha.sum() - (alpha**2 / costs).sum() / 4
+        elif model.loss == "hinge":
+            assert (alpha <= costs).all()
+            loss, gain = costs @ slack, alpha.sum()
+        else:
+            p = alpha / costs
+            loss, gain = costs @ np.logaddexp(0, -margins), costs @ (entr(p) + entr(1 - p))
+        if model.loss != "logistic" and model.certificate_.gap < 1e-8:
+            assert not alpha[margins > 1.001].any()
+        gaps.append(1 - (gain - v @ v / 2) / (w @ w / 2 + loss))
+    return max(gaps)
+
+
+def assert_certified(model, X, y, weights=None):
+    assert model.certificate_.status == "optimal"
+    assert abs(true_gap(model, X, y, weights)) <= 1e-8
+
+
+def assert_witness(witness, X, signs, fit_intercept=True):
+    X = dense(X)
+    assert witness.min() >= 0
+    if fit_intercept:
+        X = X - X.mean(axis=0)
+        assert np.allclose([witness[signs > 0].sum(), witness[signs < 0].sum()], 1, atol=1e-12)
+    else:
+        assert abs(witness.sum() - 1) < 1e-12
+    spans = np.ptp(X, axis=0) if fit_intercept else abs(X).max(axis=0)
+    assert (abs(X.T @ (witness * signs))[spans > 0] <= 1e-9 * spans[spans > 0]).all()
+
+
+def clarabel_svm(X, signs, costs, loss="hinge", fit_intercept=True):
+    """(w, b, objective) of the primal, as a quadratic programme in (w, b, slacks)."""
+    n, d = X.shape
+    hard, squared = np.isinf(costs).all(), loss == "squared_hinge"
+    costs = np.ones(n) if hard else costs
+    P = sp.diags(np.r_[np.ones(d), 1.0 - fit_intercept, 2 * costs * squared]).tocsc()
+    q = np.r_[np.zeros(d + 1), costs * (not squared)]
+    scores = np.c_[dense(X), np.full(n, 1.0 * fit_intercept)] * signs[:, None]
+    A = sp.bmat([[sp.csr_array(-scores), -sp.eye(n) * (not hard)], [None, -sp.eye(n)]]).tocsc()
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-12
+    bounds, cones = np.r_[-np.ones(n), np.zeros(n)], [clarabel.NonnegativeConeT(2 * n)]
+    answer = clarabel.DefaultSolver(P, q, A, bounds, cones, settings).solve()
+    assert str(answer.status).endswith("Solved")
+    return np.array(answer.x[:d]), answer.x[d], answer.obj_val
