@@ -12,7 +12,8 @@ from .rows import DenseRows, Rows
 
 SMALL = 2**21  # entries: an array this small is converted once, not on every pass
 BLOCK = 2**18  # entries converted at a time otherwise
-PANEL = 512  # columns in a panel of the Gram matrix
+PANEL = 640  # the most columns in a panel of the Gram matrix
+FEW_VECTORS = 16
 FEW_ROWS = 320  # up to here `add_tiles` beats BLAS
 
 
@@ -24,6 +25,12 @@ def _readable(X: Array) -> bool:
 def _converted(X: Array) -> Array:
     dtype = np.float32 if X.dtype == np.float32 else np.float64
     return read_only(np.require(X, dtype, ["C", "A"]))
+
+
+def _tiled(A: Array, B: Array) -> Array:
+    out = np.zeros((len(A), len(B)))
+    panels.add_tiles(read_only(np.ascontiguousarray(A)), B, False, out)
+    return out
 
 
 class DenseDesign(HostDesign):
@@ -60,8 +67,52 @@ class DenseDesign(HostDesign):
         else:
             panels.fill(self._convert(slice(None), slice(first, last)), n, 0, last - first, out)
 
-    def _offsets(self) -> Array:
-        return median_of_three(self._three_rows())
+    def _offsets(self) -> Array | None:
+        three = self._three_rows()
+        centre, spread = median_of_three(three), abs(three[0] - three[1]) + abs(three[1] - three[2])
+        # A Gram matrix feels offsets through the rows' lengths, the d x d form in any one column.
+        far = np.count_nonzero(abs(centre) > 30 * spread)
+        n, d = self.shape
+        return None if far <= d // 2 * (n <= d) and centre @ centre <= 9 * (spread @ spread) < np.inf else centre
+
+    @property
+    def _plain(self) -> bool:
+        """Whether BLAS can take the array as it is."""
+        unchanged = len(self.chosen) == len(self.scale) == 0
+        return unchanged and self.in_place and self.X.itemsize == 8
+
+    def dot(self, W: Array) -> Array:
+        if not self._plain:
+            return super().dot(W)
+        X, several = self.X, W.ndim == 2 and len(W) > 1
+        pieces = shares(len(X), X.size * (1 + several), 1 + 3 * (not several))
+        if len(pieces) == 1 and not several:
+            return W @ X.T
+        out = np.zeros((*W.shape[:-1], len(X)))
+
+        def run(share: tuple[int, int]) -> None:
+            rows = slice(*share)
+            if several and len(W) <= FEW_VECTORS:
+                out[:, rows] = _tiled(W, X[rows])
+            else:
+                np.matmul(W, X[rows].T, out=out[..., rows])
+
+        spread(run, pieces)
+        return out
+
+    def tdot(self, B: Array) -> Array:
+        (n, d), several = self.shape, B.ndim == 2 and len(B) > 1
+        if several and self.in_place and d >= n:
+            out, rows = np.zeros((len(B), d)), self._block(0, n)
+            spread(lambda share: panels.combine(rows, *share, B, out), shares(d, B.size * d / 4))
+            return out
+        X = self.X
+        if not self._plain or (X.size > 50_000 and 28 * np.count_nonzero(B[..., ::7]) < n):
+            return super().tdot(B)  # which skips the zeros
+        pieces = shares(n, X.size * (1 + 2 * several))
+        if len(pieces) == 1:
+            return B @ X
+        return sum(spread(lambda share: B[..., slice(*share)] @ X[slice(*share)], pieces))
 
     def panel(self, first: int, last: int) -> Array:
         out = np.empty((self.shape[0], last - first))
@@ -77,17 +128,18 @@ class DenseDesign(HostDesign):
             count = -(-(stop - start) // PANEL)
             width = -(-(stop - start) // (16 * count)) * 16
             K, panel = np.zeros((n, n), dtype), aligned((n, width), dtype)
+            frozen = read_only(panel)
             for first in range(start, stop, width):
                 checkpoint()
                 self._fill(first, min(first + width, stop), panel)
                 if tiled:
-                    panels.add_tiles(panel, panel, True, K)
+                    panels.add_tiles(frozen, frozen, True, K)
                 else:
                     blas.add_row_products(panel, K)
             return K
 
         if tiled or 8 * available() * n <= d:  # there is room for a matrix a thread
-            K, *others = spread(run, shares(d, n * n * d / 24))
+            K, *others = spread(run, shares(d, n * n * d / 24, 3 if tiled else 1))
             for other in others:
                 K += other
         else:

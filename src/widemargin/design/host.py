@@ -1,6 +1,5 @@
 """What the storages in this process share: every operation is a pass over blocks of rows."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, Self
@@ -8,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..machine.arrays import Array, read_only
-from ..machine.threads import checkpoint, shares, spread
+from ..machine.threads import WORTH_A_THREAD, checkpoint, shares, spread
 from . import passes
 from .base import Design, Scan
 from .rows import Rows
@@ -66,17 +65,23 @@ class HostDesign(Design):
             total += other
         return total
 
+    def _run(self) -> int:
+        """Rows enough to pay for bringing a vector into cache, and few enough to stay there."""
+        n, d = self.shape
+        return 1 + n * max(2**15, 4 * d) // (self.stored + 1)
+
     def dot(self, W: Array) -> Array:
         vectors = W.reshape(-1, self.shape[1])
         out = np.empty((len(vectors), self.shape[0]))
-        self._each(passes.products, lambda: (vectors, out), len(vectors))
+        self._each(passes.products, lambda: (self._run(), vectors, out), len(vectors))
         return out if W.ndim == 2 else out[0]
 
     def tdot(self, B: Array) -> Array:
         vectors = B if B.ndim == 2 else B[None]
         shape = len(vectors), self.shape[1]
-        work = np.count_nonzero(B[..., ::16]) * 16 / max(1, self.shape[0])
-        out = self._sum(passes.combinations, vectors, shape=shape, work=work)
+        large = self.stored * len(vectors) > WORTH_A_THREAD
+        work = np.count_nonzero(B[..., ::17]) * 17 / self.shape[0] if large else 0
+        out = self._sum(passes.combinations, self._run(), vectors, shape=shape, work=work)
         return out if B.ndim == 2 else out[0]
 
     def scan(self, w: Array, b: float, y: Array, costs: Array, low: float, high: float) -> Scan:
@@ -116,14 +121,19 @@ class HostDesign(Design):
         variance = second + gaps * mean**2 - (first - gaps * mean) ** 2
         return np.where(low < high, np.sqrt(np.maximum(variance, 0)) / unit, 0)
 
+    def _view(self) -> Self:
+        view = object.__new__(type(self))
+        view.__dict__.update(self.__dict__)
+        return view
+
     def rows(self, index: Array) -> Self:
-        view = copy.copy(self)
+        view = self._view()
         chosen = self.chosen[index] if len(self.chosen) else np.ascontiguousarray(index, np.intp)
         view.chosen, view.shape = read_only(chosen), (len(chosen), self.shape[1])
         return view
 
     def _transformed(self, offsets: Array | float, factors: Array | float) -> Self:
-        view, d = copy.copy(self), self.shape[1]
+        view, d = self._view(), self.shape[1]
         centre, scale = (self.centre, self.scale) if len(self.scale) else (0.0, np.ones(d))
         view.centre, view.scale = read_only(centre + offsets / scale), read_only(scale * factors)
         return view

@@ -26,6 +26,20 @@ def fill(rows: DenseRows, n: int, first: int, last: int, out: Array) -> None:
 
 
 @kernel
+def combine(rows: DenseRows, first: int, last: int, B: Array, out: Array) -> None:
+    """Columns first to last of B X, a strip at a time, so that X is read once for all of B."""
+    for left in range(first, last, 384):
+        right = min(left + 384, last)
+        part = DenseRows(rows.values, rows.chosen, rows.centre[left:right], rows.scale[left:right])
+        for i in range(B.shape[1]):
+            values = line(rows, i)[0][left:right]
+            for k in range(len(B)):
+                factor, total = B[k, i], out[k, left:right]
+                for j in range(len(values) if factor != 0 else 0):
+                    total[j] += factor * entry(part, values[j], j)
+
+
+@kernel
 def moments(
     rows: DenseRows, start: int, stop: int, weights: Array, panel: Array, out: Array
 ) -> None:

@@ -9,20 +9,23 @@ from .rows import Rows, axpy, column, dot, entry, inlined, line
 
 
 @kernel
-def products(rows: Rows, start: int, stop: int, W: Array, out: Array) -> None:
-    for k in range(len(W)):
-        w, scores = W[k], out[k, start:stop]
-        for i in range(stop - start):
-            scores[i] = dot(rows, i, w)
+def products(rows: Rows, start: int, stop: int, run: int, W: Array, out: Array) -> None:
+    """`run` rows at a time meet all the vectors, while they are in cache."""
+    for first in range(0, stop - start, run):
+        for k in range(len(W)):
+            w, scores = W[k], out[k, start:stop]
+            for i in range(first, min(first + run, stop - start)):
+                scores[i] = dot(rows, i, w)
 
 
 @kernel
-def combinations(rows: Rows, start: int, stop: int, B: Array, out: Array) -> None:
-    for k in range(len(B)):
-        beta, total = B[k, start:stop], out[k]
-        for i in range(stop - start):
-            if beta[i] != 0:
-                axpy(rows, i, beta[i], total)
+def combinations(rows: Rows, start: int, stop: int, run: int, B: Array, out: Array) -> None:
+    for first in range(0, stop - start, run):
+        for k in range(len(B)):
+            beta, total = B[k, start:stop], out[k]
+            for i in range(first, min(first + run, stop - start)):
+                if beta[i] != 0:
+                    axpy(rows, i, beta[i], total)
 
 
 @inlined

@@ -1,15 +1,16 @@
 """One thread budget for a whole call, shared between BLAS and our own kernels.
 
-Idle BLAS threads spin and would fight the pool for the cores. So BLAS is held to one thread while
-a call runs, the pool does the sharing out, and `blas_threads` lends the budget back for the few
+Idle BLAS threads spin and would fight ours for the cores. So BLAS is held to one thread while
+a call runs, `spread` does the sharing out, and `blas_threads` lends the budget back for the few
 operations that are too large to leave on one core.
 """
 
+import _thread
 import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
@@ -21,8 +22,9 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Work, in matrix entries read, below which waking a thread costs more than it saves.
-WORTH_A_THREAD = 400_000
+# Work, in matrix entries read, below which starting a thread costs more than it saves.
+WORTH_A_THREAD = 1_000_000
+CORES = os.cpu_count() or 1
 
 
 @cache
@@ -45,7 +47,7 @@ class _BlasLimit:
                 self.saved = [library.get_num_threads() for library in _libraries()]
                 self.set(1)
             self.holders += 1
-            return min(self.saved, default=os.cpu_count() or 1)
+            return min(self.saved, default=CORES)
 
     def release(self) -> None:
         with self.lock:
@@ -71,7 +73,6 @@ class _BlasLimit:
 class _Team:
     def __init__(self, size: int) -> None:
         self.size = size
-        self.pool: ThreadPoolExecutor | None = None
         self.cancelled = False
 
 
@@ -94,14 +95,12 @@ def thread_budget(n_jobs: int | None) -> Iterator[None]:
         return
     allowed = _limit.hold()
     size = allowed if n_jobs is None else n_jobs if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
-    team = _current.team = _Team(min(size, os.cpu_count() or 1))
+    _current.team = _Team(min(size, CORES))
     try:
         yield
     finally:
         _current.team = None
         _limit.release()
-        if team.pool is not None:
-            team.pool.shutdown()
 
 
 def available() -> int:
@@ -109,9 +108,12 @@ def available() -> int:
     return 1 if _current.team is None or _current.sharing else _current.team.size
 
 
-def shares(count: int, work: float) -> list[tuple[int, int]]:
-    """Cut range(count) into as many pieces as the work is worth threads."""
-    parts = max(1, min(available(), count, int(work // WORTH_A_THREAD)))
+def shares(count: int, work: float, each: int = 1) -> list[tuple[int, int]]:
+    """Cut range(count) into pieces: `each` for every thread that the work is worth."""
+    threads = 1 if work < 2 * WORTH_A_THREAD else min(available(), int(work // WORTH_A_THREAD))
+    if threads == 1:
+        return [(0, count)]
+    parts = max(1, min(count, threads * each))
     return [(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
 
 
@@ -122,40 +124,47 @@ def checkpoint() -> None:
 
 
 def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """[job(item) for item in items] on the team, the calling thread included."""
-    team, helpers = _current.team, min(available(), len(items)) - 1
-    if team is None or helpers < 1:
+    """[job(item) for item in items] on the team, the calling thread included.
+
+    The helpers are bare threads that end with the call. An executor's would each be waited for as
+    they start and as they stop, which takes longer than a small fit.
+    """
+    team = _current.team
+    if team is None or len(items) < 2 or available() < 2:
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
-    tickets = itertools.count()
+    tickets, failures = itertools.count(), []
+    at_work = [threading.RLock() for _ in range(min(team.size, len(items)))]
 
-    def work() -> None:
-        _current.team, _current.sharing = team, True
-        try:
-            while not team.cancelled and (k := next(tickets)) < len(items):
-                results[k] = job(items[k])
-        except CancelledError:
-            pass  # the thread that caused it reports its own exception
-        except BaseException:
-            team.cancelled = True
-            raise
-        finally:
-            _current.sharing = False
+    def work(lock: threading.RLock) -> None:
+        with lock:
+            try:
+                _current.team, _current.sharing = team, True
+                while not failures and (k := next(tickets)) < len(items):
+                    results[k] = job(items[k])
+            except BaseException as error:
+                failures.append(error)
+                team.cancelled = True
 
-    team.pool = team.pool or ThreadPoolExecutor(team.size - 1, "widemargin")
-    # NumPy's error state lives in the context, which a new thread does not inherit.
-    futures = [team.pool.submit(copy_context().run, work) for _ in range(helpers)]
     try:
-        work()
-        for future in futures:
-            if not future.cancel():
-                future.result()
-    except BaseException:
+        for lock in at_work[1:]:  # NumPy's error state lives in the context
+            _thread.start_new_thread(copy_context().run, (work, lock))
+        work(at_work[0])
+        _wait(at_work)
+    except BaseException as error:
+        failures.append(error)
         team.cancelled = True
-        wait([future for future in futures if not future.cancel()])
-        team.cancelled = False
-        raise
+        _wait(at_work)
+    _current.sharing = team.cancelled = False
+    if failures:
+        raise failures[0]
     return results
+
+
+def _wait(locks: Sequence[threading.RLock]) -> None:
+    for lock in locks:
+        with lock:
+            pass
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..machine.arrays import Array
 from ..machine.threads import spread
@@ -43,26 +44,33 @@ def _refusing(solver: rotation.Solver) -> rotation.Solver:
     return solve
 
 
-def _routes(problem: Problem, norms: Array, solver: str) -> Iterator[Route]:
+def _gram_type(problem: Problem, solver: str) -> DTypeLike | None:
+    """The precision in which to form K, or None if the shape calls for another route."""
+    n, d = problem.design.shape
+    dense = 8 * problem.design.stored > n * d
+    if solver != "auto" or problem.loss is LOGISTIC or n > max(SMALL, min(4 * d, 8000 if dense else 600)):
+        return None
+    return np.float32 if dense and d >= n > 320 else np.float64
+SMALL=150
+
+def _routes(frame: Frame, solver: str) -> Iterator[Route]:
     """The quickest route for the shape first, then ever more robust ones."""
-    (n, d), stored = problem.design.shape, problem.design.stored
-    general: rotation.Solver = logistic.solve if problem.loss is LOGISTIC else newton.solve
-    last = general
-    sweeps = _one_by_one(partial(coordinate.solve, norms=norms))
-    if solver == "coordinate":
-        yield sweeps
+    problem = frame.problems[0]
+    design, (n, d) = problem.design, problem.design.shape
+    last = general = logistic.solve if problem.loss is LOGISTIC else newton.solve
+    most_columns = 2000 if 8 * design.stored > n * d else 1000
+    if frame.K is not None:
+        yield partial(wide.solve, frame.K)
+        if frame.K.dtype == np.float32:
+            yield lambda *lists: wide.solve(design.gram(), *lists)
+    elif solver == "coordinate" or (
+        solver == "auto" and problem.loss is not LOGISTIC and d > min(most_columns, n / 2)
+    ):
+        yield _one_by_one(partial(coordinate.solve, norms=frame.norms))
     elif solver == "auto" and problem.loss is not LOGISTIC:
-        dense = 8 * stored > n * d
-        if n <= 600 or (dense and n <= min(4 * d, 8000)):
-            if dense and n > 320 and d >= n:
-                yield partial(wide.solve, dtype=np.float32)
-            yield wide.solve
-        elif d > (2000 if dense else 1000) or n < 2 * d:
-            yield sweeps
-        else:
-            last = screening.solve
+        last = screening.solve
     yield _one_by_one(_refusing(last))
-    if rotation.affordable(problem.design):
+    if rotation.affordable(design):
         yield _one_by_one(lambda problem, _, budget: rotation.solve(problem, budget, general))
 
 
@@ -72,11 +80,11 @@ def solve(
     """Solve and certify problems that differ only in their labels."""
     with np.errstate(all="ignore"):  # overflow shows in the certificate, which names its cause
         budgets = [Budget(settings, number) for number in range(len(problems))]
-        frame = Frame(problems)
+        frame = Frame(problems, _gram_type(problems[0], settings.solver))
         starts = starts or [None] * len(problems)
         records = [Record(frame, *four) for four in zip(problems, frame.problems, starts, budgets, strict=True)]
         open_records = records
-        for route in _routes(frame.problems[0], frame.norms, settings.solver):
+        for route in _routes(frame, settings.solver):
             points = route(
                 [record.posed for record in open_records],
                 [record.start for record in open_records],

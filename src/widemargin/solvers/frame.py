@@ -7,10 +7,11 @@ is all but constant is raised, since w is then simply proportional to it.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from ..design import Design
 from ..machine.arrays import Array
 from ..problem.certificate import Candidate
 from ..problem.losses import HINGE, LOGISTIC
@@ -28,33 +29,39 @@ def _times(value: Array, exponent: int) -> Array:
 class Frame:
     """Poses problems that differ only in their labels."""
 
-    def __init__(self, problems: Sequence[Problem]) -> None:
+    def __init__(self, problems: Sequence[Problem], gram_type: DTypeLike | None = None) -> None:
+        """Where the first route will need K, it is formed here and spares a pass over the data."""
         first = problems[0]
-        design, self.centre = first.design, None
+        design, self.centre, self._gram_type = first.design, None, gram_type
         if first.fit_intercept:
             design, self.centre = design.centred()
         self.scale = first.scale
         if self.scale is not None:
             design = design.scaled(1 / self.scale)
-        self.norms, self.unit = design.squared_norms(), 0
+        self._measure(design)
+        self.unit = 0
         if not 2.0**-40 < self.norms.max() < 2.0**60:
             if not first.design.is_finite():
                 raise NotFiniteError
             self.unit = design.unit_exponent()
             design = design.scaled(math.ldexp(1.0, self.unit))
-            self.norms = design.squared_norms()
+            self._measure(design)
         self.raised, self.capped, self.pinned = 0, 0, False
         if not first.hard:
             self._bound_costs(first)
         costs = _times(first.costs, self.raised - self.capped - 2 * self.unit)
-        self.problems = [replace(p, design=design, costs=costs, scale=None) for p in problems]
+        self.problems = [Problem(design, p.y, costs, p.loss, p.fit_intercept) for p in problems]
+
+    def _measure(self, design: Design) -> None:
+        self.K = None if self._gram_type is None else design.gram(self._gram_type)
+        self.norms = design.squared_norms() if self.K is None else self.K.diagonal().astype(float)
 
     def _bound_costs(self, problem: Problem) -> None:
-        """Every |x . w| is at most `reach`, the largest squared norm times the sum of the costs."""
+        """Every |x . w| is at most `reach`, the largest squared norm times n times the top cost."""
         largest, dearest = float(self.norms.max()), float(problem.costs.max())
         if largest == 0:
             return
-        total = math.log2(dearest) + math.log2(float((problem.costs / dearest).sum()))
+        total = math.log2(dearest) + math.log2(len(problem.costs))
         reach = math.ceil(math.log2(largest) + total) - 2 * self.unit
         # The hinge is exactly linear in the costs while the scores stay within the margin, and
         # then b's leading term, the label of the heavier class, would swamp them.

@@ -26,8 +26,6 @@ from .system import NewtonSystem
 MOST_ROUNDS = 150
 LAXITY = 0.1  # a round may end once a step gains less than this share of what the round has
 SETTLED = 1e-7  # the error below which the slacks are no longer recomputed from w
-GROW=(100,10,8,5)
-START=300
 DEBUG=False
 
 
@@ -152,7 +150,14 @@ def _first_sigma(problem: Problem, cost: float) -> float:
     squares = np.sort(squares[squares > 0])
     # The median column stands for all, so that a few huge ones do not set the pace.
     typical = squares[len(squares) // 2] * len(squares) if len(squares) else 1.0
-    return min(cost, float(START / typical), 1e100)
+    return min(cost, float(300 / typical), 1e100)
+
+
+def _growth(steps: int, settled: bool) -> float:
+    """The factor on the penalty. The easier the last round was, the bolder the next."""
+    if steps <= 3:
+        return 4 if not settled else 100 if steps <= 1 else 10
+    return 3 if steps <= 10 else 2
 
 
 class _Descent:
@@ -252,9 +257,8 @@ def rounds(
         following = sigma
         if steps == descent.most_steps:
             following /= 10
-        elif error > 1e-3 * last_error or number == 0:  # the easier the round, the bolder the next
-            easy = steps <= 1 and (exact or sigma < cost)
-            following *= GROW[0] if easy else GROW[1] if steps <= 3 else GROW[2] if steps <= 10 else GROW[3]
+        elif error > 1e-3 * last_error or number == 0:
+            following *= _growth(steps, settled=exact or sigma < cost)
             if sigma < cost / 2:  # the bounds come into play there, so do not leap past
                 following = min(following, cost)
         yield Round(point, slack, error, sigma, following, last=False)

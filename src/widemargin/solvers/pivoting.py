@@ -7,7 +7,7 @@ feasible, never goes uphill, and updates the factor a row at a time.
 
 from ..machine.arrays import EPSILON, Array
 from ..machine.compiled import kernel
-from .face import Dual, Face, add, intercept, push, remove, solve, violation
+from .face import Dual, Face, add, intercept, push, refactor, remove, solve, violation
 
 MOST_ADDED = 12  # rows freed between two updates of all the residuals
 
@@ -30,31 +30,45 @@ def largest_violation(dual: Dual, face: Face) -> float:
 
 
 @kernel
-def settle(dual: Dual, face: Face) -> None:
-    """Solve the KKT equations on the face, whatever the bounds say."""
-    solve(dual, face, dual.residual)
-    for p in range(face.size[0]):
-        dual.beta[face.members[p]] += face.step[p]
-        push(dual, face.members[p], face.step[p])
-
-
-@kernel
-def repartition(dual: Dual, settled: Face, free: Array) -> int:
+def _repartition(dual: Dual, face: Face) -> int:
     """Fix the free rows that left the box, free the fixed ones that want in, and count both."""
-    b, moved = intercept(dual, settled), 0
+    b, moved, free = intercept(dual, face), 0, face.free
     for i in range(len(free)):
-        if settled.free[i]:
+        was = free[i]
+        if was:
             free[i] = dual.low[i] <= dual.beta[i] <= dual.high[i]
-            moved += not free[i]
         else:
             free[i] = violation(dual, i, b) > 1e-11
-            moved += free[i]
+        moved += free[i] != was
     for i in range(len(free)):
         inside = min(max(dual.beta[i], dual.low[i]), dual.high[i])
         if inside != dual.beta[i]:
             push(dual, i, inside - dual.beta[i])
             dual.beta[i] = inside
     return moved
+
+
+@kernel
+def block_pivots(dual: Dual, face: Face, factored: bool, state: Array, limit: int) -> int:
+    """Pivot from the rows marked free, at most `limit` times, and return how many.
+
+    `state` holds the fewest rows that a pivot has moved, which is 0 once the dual is solved, and
+    the pivots that may still fail to lower it.
+    """
+    for pivots in range(limit):
+        if not (factored or refactor(dual, face)) or face.size[0] == 0:
+            state[1] = -1
+            return pivots
+        solve(dual, face, dual.residual)
+        for p in range(face.size[0]):
+            dual.beta[face.members[p]] += face.step[p]
+            push(dual, face.members[p], face.step[p])
+        moved, factored = _repartition(dual, face), False
+        state[1] -= moved >= state[0]
+        state[0] = min(state[0], moved)
+        if moved == 0 or state[1] < 0:
+            return pivots + 1
+    return limit
 
 
 @kernel

@@ -233,7 +233,7 @@ def _screen(problem: Problem, estimate: _Estimate, budget: Budget) -> Candidate:
 
 def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
     n, d = problem.design.shape
-    if n < 1000 + 6 * d:
+    if n < 1000 + 3 * d:
         return newton.solve(problem, start, budget)
     estimate = None
     if n >= 12 * _sample_size(problem):

@@ -112,12 +112,12 @@ class NewtonSystem:
         self, curvature: Array, scale: float, g: Array, g_b: float, accuracy: float = 1e-3
     ) -> Step:
         """(dw, db) for h = scale * curvature. Only conjugate gradients stop at `accuracy`."""
-        (n, d), m = self.design.shape, int(np.count_nonzero(curvature))
+        d, m = len(g), int(np.count_nonzero(curvature))
         if m == 0:  # the objective is linear in b here, and the line search finds how far to go
             return (np.zeros(d), -float(np.sign(g_b))) if g_b else (-g, 0.0)
         if min(m, d) > (ALWAYS_FACTORED if self.iterate else MOST_FACTORED):
             return self._iterated(scale * curvature, g, g_b, accuracy)
-        by_columns = d <= max(ALWAYS_COLUMNS, m if n <= WHOLE_GRAM else min(2 * m, MOST_FACTORED))
+        by_columns = d <= max(ALWAYS_COLUMNS, min(2 * m, MOST_FACTORED))
         # The row form subtracts terms that exceed its answer by this factor.
         if by_columns or (d <= MOST_FACTORED and scale * (curvature * self._rows.norms).max() > 1e13):
             return self._columns.solve(curvature, m, scale, g, g_b)
