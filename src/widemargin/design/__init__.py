@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import scipy.sparse as sp
+import numpy as np
 
 from .base import Design
 from .dense import DenseDesign
@@ -13,4 +13,4 @@ __all__ = ["Design", "as_design"]
 
 def as_design(X: Any) -> Design:
     """Wrap a real two-dimensional NumPy array or SciPy sparse matrix."""
-    return SparseDesign.from_scipy(X) if sp.issparse(X) else DenseDesign.from_numpy(X)
+    return DenseDesign.from_numpy(X) if isinstance(X, np.ndarray) else SparseDesign.from_scipy(X)

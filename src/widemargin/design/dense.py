@@ -5,14 +5,14 @@ from numpy.typing import DTypeLike
 
 from ..machine import blas
 from ..machine.arrays import Array, aligned, read_only
-from ..machine.threads import available, blas_threads, checkpoint, shares, spread
-from . import panels
-from .host import ALL_ROWS, HostDesign, median_of_three
+from ..machine.threads import WORTH_A_THREAD, available, blas_threads, checkpoint, shares, spread
+from . import panels, passes
+from .host import ALL_ROWS, HostDesign
 from .rows import DenseRows, Rows
 
 SMALL = 2**21  # entries: an array this small is converted once, not on every pass
 BLOCK = 2**18  # entries converted at a time otherwise
-PANEL = 640  # the most columns in a panel of the Gram matrix
+PANEL = 512  # the most columns in a panel of the Gram matrix
 FEW_VECTORS = 16
 FEW_ROWS = 320  # up to here `add_tiles` beats BLAS
 
@@ -29,7 +29,7 @@ def _converted(X: Array) -> Array:
 
 def _tiled(A: Array, B: Array) -> Array:
     out = np.zeros((len(A), len(B)))
-    panels.add_tiles(read_only(np.ascontiguousarray(A)), B, False, out)
+    panels.add_tiles(read_only(np.ascontiguousarray(A)), B, 0, B.shape[1], False, out)
     return out
 
 
@@ -68,12 +68,11 @@ class DenseDesign(HostDesign):
             panels.fill(self._convert(slice(None), slice(first, last)), n, 0, last - first, out)
 
     def _offsets(self) -> Array | None:
-        three = self._three_rows()
-        centre, spread = median_of_three(three), abs(three[0] - three[1]) + abs(three[1] - three[2])
-        # A Gram matrix feels offsets through the rows' lengths, the d x d form in any one column.
-        far = np.count_nonzero(abs(centre) > 30 * spread)
         n, d = self.shape
-        return None if far <= d // 2 * (n <= d) and centre @ centre <= 9 * (spread @ spread) < np.inf else centre
+        centre = np.empty(d)
+        far, length, spread = passes.middle(self._spaced().panel(0, d), centre)
+        # A Gram matrix feels offsets through the rows' lengths, the d x d form in any one column.
+        return None if far <= d // 2 * (n <= d) and length <= 9 * spread < np.inf else centre
 
     @property
     def _plain(self) -> bool:
@@ -107,7 +106,7 @@ class DenseDesign(HostDesign):
             spread(lambda share: panels.combine(rows, *share, B, out), shares(d, B.size * d / 4))
             return out
         X = self.X
-        if not self._plain or (X.size > 50_000 and 28 * np.count_nonzero(B[..., ::7]) < n):
+        if not self._plain or (X.size > 50_000 and 14 * np.count_nonzero(B[..., ::7] != 0) < n * (1 + 3 * several)):
             return super().tdot(B)  # which skips the zeros
         pieces = shares(n, X.size * (1 + 2 * several))
         if len(pieces) == 1:
@@ -125,15 +124,19 @@ class DenseDesign(HostDesign):
 
         def run(share: tuple[int, int]) -> Array:
             start, stop = share
-            count = -(-(stop - start) // PANEL)
+            count = -(-(stop - start) // (min(1024, 100_000 // n) if tiled else PANEL))
             width = -(-(stop - start) // (16 * count)) * 16
-            K, panel = np.zeros((n, n), dtype), aligned((n, width), dtype)
-            frozen = read_only(panel)
+            K = np.zeros((n, n), dtype)
+            panel = self.X if tiled and self._plain else aligned((n, width), dtype)
             for first in range(start, stop, width):
                 checkpoint()
-                self._fill(first, min(first + width, stop), panel)
+                last = min(first + width, stop)
+                if panel is self.X:
+                    panels.add_tiles(panel, panel, first, last, True, K)
+                    continue
+                self._fill(first, last, panel)
                 if tiled:
-                    panels.add_tiles(frozen, frozen, True, K)
+                    panels.add_tiles(read_only(panel), read_only(panel), 0, width, True, K)
                 else:
                     blas.add_row_products(panel, K)
             return K
@@ -150,16 +153,15 @@ class DenseDesign(HostDesign):
 
     def add_moments(self, weights: Array, out: Array) -> None:
         n, d = self.shape
-        count = int(np.count_nonzero(weights))
-        shape = max(1, min(count, 256)), d + 1
-        spare = [out]
-
-        def arguments() -> tuple[Array, Array, Array]:
-            return weights, np.empty(shape), spare.pop() if spare else np.zeros(out.shape)
-
-        for part in self._each(panels.moments, arguments, max(0, count - 16) / n * (1 + d / 24)):
-            if part is not out:
-                out += part
+        count = np.count_nonzero(weights != 0)
+        shape, work = (max(1, min(count, 256)), d + 1), count * d * (1 + d / 24)
+        if self.in_place and work < max(2 * WORTH_A_THREAD, 8 * out.size):
+            panels.moments(self._block(0, n), 0, n, weights, np.empty(shape), out)
+            return
+        for part in self._each(
+            panels.moments, lambda: (weights, np.empty(shape), np.zeros(out.shape)), work / (n * d)
+        ):
+            out += part
 
     def gathered(self, extra: Array | None = None) -> "DenseDesign":
         n, d = self.shape

@@ -80,7 +80,7 @@ class HostDesign(Design):
         vectors = B if B.ndim == 2 else B[None]
         shape = len(vectors), self.shape[1]
         large = self.stored * len(vectors) > WORTH_A_THREAD
-        work = np.count_nonzero(B[..., ::17]) * 17 / self.shape[0] if large else 0
+        work = np.count_nonzero(B[..., ::17] != 0) * 17 / self.shape[0] if large else 0
         out = self._sum(passes.combinations, self._run(), vectors, shape=shape, work=work)
         return out if B.ndim == 2 else out[0]
 
@@ -147,14 +147,7 @@ class HostDesign(Design):
             return self, np.zeros(self.shape[1])
         return self._transformed(offsets, 1.0), offsets
 
-    def _three_rows(self) -> Array:
-        """Three rows, far apart, as a dense array."""
-        n, d = self.shape
-        return self.rows(np.array([n // 6, n // 2, 5 * n // 6])).panel(0, d)
-
-
-def median_of_three(rows: Array) -> Array:
-    """A point inside the data that one wild row cannot move, and that subtracts exactly."""
-    a, b, c = rows
-    middle: Array = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-    return middle
+    def _spaced(self) -> Self:
+        """Three rows, far apart."""
+        n = self.shape[0]
+        return self.rows(np.array([n // 6, n // 2, 5 * n // 6]))

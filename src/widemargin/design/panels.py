@@ -4,8 +4,8 @@ import math
 
 from ..machine.arrays import Array
 from ..machine.blas import add_column_products
-from ..machine.compiled import kernel
-from .rows import DenseRows, entry, inlined, line
+from ..machine.compiled import inlined, kernel
+from .rows import DenseRows, entry, line
 
 
 @inlined
@@ -58,18 +58,26 @@ def moments(
                 held = 0
 
 
+@inlined
+def _four(A: Array, i: int, first: int, last: int) -> tuple[Array, Array, Array, Array]:
+    """Part of rows i to i + 3. The last row stands in for any beyond the end."""
+    top = len(A) - 1
+    second, third, fourth = min(i + 1, top), min(i + 2, top), min(i + 3, top)
+    return A[i][first:last], A[second][first:last], A[third][first:last], A[fourth][first:last]
+
+
 @kernel
-def add_tiles(A: Array, B: Array, upper_only: bool, out: Array) -> None:
-    """Add A B' to out, four rows by four in registers.
+def add_tiles(A: Array, B: Array, first: int, last: int, upper_only: bool, out: Array) -> None:
+    """Add A B', over columns first to last, to out, four rows by four in registers.
 
     BLAS repacks both matrices before it multiplies them, which for few rows costs more than
     the multiplication does.
     """
     m, n = len(A), len(B)
     for i in range(0, m, 4):
-        a0, a1, a2, a3 = A[i], A[min(i + 1, m - 1)], A[min(i + 2, m - 1)], A[min(i + 3, m - 1)]
+        a0, a1, a2, a3 = _four(A, i, first, last)
         for j in range(i if upper_only else 0, n, 4):
-            b0, b1, b2, b3 = B[j], B[min(j + 1, n - 1)], B[min(j + 2, n - 1)], B[min(j + 3, n - 1)]
+            b0, b1, b2, b3 = _four(B, j, first, last)
             p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = r0 = r1 = r2 = r3 = s0 = s1 = s2 = s3 = 0.0
             for k in range(len(a0)):
                 p, q, r, s = a0[k], a1[k], a2[k], a3[k]

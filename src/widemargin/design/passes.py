@@ -4,8 +4,8 @@ The block's rows are numbered from 0; in arrays with one entry per row they are 
 """
 
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
-from .rows import Rows, axpy, column, dot, entry, inlined, line
+from ..machine.compiled import inlined, kernel
+from .rows import Rows, axpy, column, dot, entry, line
 
 
 @kernel
@@ -98,3 +98,21 @@ def squares(rows: Rows, start: int, stop: int, weights: Array, about: Array, out
                 mass[j] += weight
                 first[j] += weight * value
                 second[j] += weight * value * value
+
+
+@kernel
+def middle(three: Array, out: Array) -> tuple[int, float, float]:
+    """The median of three rows: a point inside the data that one wild row cannot move.
+
+    Returns the columns in which it is far from 0 beside the rows' spread, and the squared lengths
+    of the median and of that spread.
+    """
+    far, length, spread = 0, 0.0, 0.0
+    for j in range(len(out)):
+        a, b, c = three[0, j], three[1, j], three[2, j]
+        median, width = max(min(a, b), min(max(a, b), c)), abs(a - b) + abs(b - c)
+        out[j] = median
+        far += abs(median) > 30 * width
+        length += median * median
+        spread += width * width
+    return far, length, spread

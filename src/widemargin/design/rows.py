@@ -3,13 +3,10 @@
 from typing import Any, NamedTuple
 
 from numba import types
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 
 from ..machine.arrays import Array
-from ..machine.compiled import OPTIONS
-
-_INLINE = OPTIONS | {"_nrt": False, "forceinline": True}
-inlined = register_jitable(**_INLINE)
+from ..machine.compiled import INLINE, inlined
 
 
 class DenseRows(NamedTuple):
@@ -45,7 +42,7 @@ def column(columns: Any, position: int) -> int:
     raise NotImplementedError
 
 
-@overload(line, jit_options=_INLINE, strict=False)
+@overload(line, jit_options=INLINE, strict=False)
 def _line(rows: Any, i: Any) -> Any:
     def dense(rows: Any, i: Any) -> Any:
         return rows.values[rows.chosen[i] if len(rows.chosen) else i], None
@@ -58,7 +55,7 @@ def _line(rows: Any, i: Any) -> Any:
     return dense if rows.instance_class is DenseRows else sparse
 
 
-@overload(column, jit_options=_INLINE, strict=False)
+@overload(column, jit_options=INLINE, strict=False)
 def _column(columns: Any, position: Any) -> Any:
     if isinstance(columns, types.NoneType):
         return lambda columns, position: position

@@ -8,7 +8,8 @@ from numpy.typing import DTypeLike
 
 from ..machine.arrays import Array, read_only
 from ..machine.compiled import kernel
-from .host import HostDesign, median_of_three
+from . import passes
+from .host import HostDesign
 from .rows import Rows, SparseRows, entry, line
 
 GRAM_BLOCK = 2**22  # entries of the Gram matrix made at a time
@@ -17,6 +18,24 @@ GRAM_BLOCK = 2**22  # entries of the Gram matrix made at a time
 def _unsigned(indices: Array) -> Array:
     """Unsigned indices spare the kernels a test for negative ones at every entry."""
     return read_only(np.ascontiguousarray(indices).view(f"u{indices.itemsize}"))
+
+
+@kernel
+def _canonical(rows: SparseRows, width: int) -> bool:
+    """Whether the indices are in range, and rise along every row."""
+    indices, indptr, faults = rows.indices, rows.indptr, 0
+    if indptr[0] != 0 or indptr[-1] != len(indices) or len(indices) != len(rows.values):
+        return False
+    for p in range(len(indices)):
+        faults += indices[p] >= width
+    for p in range(len(indices) - 1):  # falls are counted, and excused where a row begins
+        faults += indices[p] >= indices[p + 1]
+    for i in range(len(indptr) - 1):
+        start, stop = np.int64(indptr[i]), np.int64(indptr[i + 1])
+        if not 0 <= start <= stop <= len(indices):
+            return False
+        faults -= 0 < start < stop and indices[start - 1] >= indices[start]
+    return faults == 0
 
 
 @kernel
@@ -71,12 +90,15 @@ class SparseDesign(HostDesign):
 
     @classmethod
     def from_scipy(cls, X: Any) -> "SparseDesign":
-        X = sp.csr_array(X)  # our own object over the same arrays: SciPy caches flags on it
-        X.check_format()  # the kernels trust the indices
-        if not X.has_canonical_format:
-            X = X.astype(np.float64, copy=True)
+        if X.format != "csr":
+            X = X.tocsr()
+        design = cls(X.data, X.indices, X.indptr, X.shape[1])
+        if design.shape != X.shape or not _canonical(design._block(0, X.shape[0]), X.shape[1]):
+            X = sp.csr_array(X, dtype=np.float64, copy=True)
+            X.check_format()  # the kernels trust the indices
             X.sum_duplicates()
-        return cls(X.data, X.indices, X.indptr, X.shape[1])
+            design = cls(X.data, X.indices, X.indptr, X.shape[1])
+        return design
 
     @property
     def stored(self) -> int:
@@ -94,39 +116,45 @@ class SparseDesign(HostDesign):
 
     def _offsets(self) -> Array | None:
         # One zero in a column keeps its mean within sqrt(n) deviations: only full ones need this.
-        three = self._three_rows()
-        offsets = median_of_three(three)
-        suspect = np.ptp(three, axis=0) < abs(offsets) / 8
-        if suspect.any():
-            suspect &= self._counts() == self.shape[0]
-        return offsets * suspect if suspect.any() else None
+        three, centre = np.zeros((3, self.shape[1])), np.empty(self.shape[1])
+        passes.combinations(self._spaced()._block(0, 3), 0, 3, 3, np.eye(3), three)
+        if passes.middle(three, centre)[0] == 0:
+            return None
+        centre *= self._counts() == self.shape[0]
+        return centre if centre.any() else None
 
-    def _packed(self, counts: Array, keep: Array) -> tuple[Any, Array]:
-        """The kept columns as a SciPy array, and each row's sum of squares over the others."""
-        n, size, width = self.shape[0], int(counts @ keep), int(np.count_nonzero(keep))
-        index = np.int32 if max(size, width) < 2**31 - 1 else np.int64
-        csr = np.empty(size + 1), np.empty(size + 1, index), np.zeros(n + 1, index)
+    def _packed(self, counts: Array, keep: Array) -> tuple["SparseDesign", Array]:
+        """A copy of the kept columns, and each row's sum of squares over the others."""
+        (kept,), n = keep.nonzero(), self.shape[0]
+        size, places = int(counts[kept].sum()), np.full(len(keep), -1)
+        places[kept] = np.arange(len(kept))
+        index = np.int32 if max(size, len(kept)) < 2**31 - 1 else np.int64
+        data, indices, indptr = np.empty(size + 1), np.empty(size + 1, index), np.zeros(n + 1, index)
         dropped = np.empty(n)
-        _pack(self._block(0, n), np.cumsum(keep) * keep - 1, csr, dropped)
-        return sp.csr_array((csr[0][:size], csr[1][:size], csr[2]), shape=(n, width)), dropped
+        _pack(self._block(0, n), places, (data, indices, indptr), dropped)
+        return SparseDesign(data[:size], indices[:size], indptr, len(kept)), dropped
 
     def _scipy(self) -> Any:
-        return self._packed(self._counts(), np.ones(self.shape[1], bool))[0]
+        """A packed design as SciPy's array."""
+        signed = f"i{self.indices.itemsize}"
+        parts = self.data, self.indices.view(signed), self.indptr.view(signed)
+        return sp.csr_array(parts, shape=self.shape)
 
     def panel(self, first: int, last: int) -> Array:
         keep = np.zeros(self.shape[1], bool)
         keep[first:last] = True
-        out: Array = self._packed(self._counts(), keep)[0].toarray()
+        out: Array = self._packed(self._counts(), keep)[0]._scipy().toarray()
         return out
 
-    def _shared_columns(self) -> tuple[Any, Array]:
+    def _shared_columns(self) -> tuple["SparseDesign", Array]:
         """A column that only one row uses reaches X X' through its diagonal alone."""
         counts = self._counts()
         return self._packed(counts, counts > 1)
 
     def gram(self, dtype: DTypeLike = np.float64) -> Array:
         n = self.shape[0]
-        A, diagonal = self._shared_columns()
+        shared, diagonal = self._shared_columns()
+        A = shared._scipy()
         K, transpose, step = np.empty((n, n)), A.T.tocsr(), max(1, GRAM_BLOCK // n)
         for start in range(0, n, step):
             (A[start : start + step] @ transpose).toarray(out=K[start : start + step])
@@ -135,21 +163,21 @@ class SparseDesign(HostDesign):
 
     def add_moments(self, weights: Array, out: Array) -> None:
         n = self.shape[0]
-        work = np.count_nonzero(weights) / n * self.stored / n / 2
+        work = np.count_nonzero(weights != 0) / n * self.stored / n / 2
         if work * self.stored < 8 * out.size:  # not worth a matrix a thread
             _moments(self._block(0, n), 0, n, weights, out)
         else:
             out += self._sum(_moments, weights, shape=out.shape, work=work)
 
     def gathered(self, extra: Array | None = None) -> "SparseDesign":
-        X = self._scipy()
-        if extra is not None:
-            X = sp.vstack([X, sp.csr_array(extra)], format="csr")
-        return SparseDesign(X.data, X.indices, X.indptr, self.shape[1])
+        packed = self._packed(self._counts(), np.ones(self.shape[1], bool))[0]
+        if extra is None:
+            return packed
+        return self.from_scipy(sp.vstack([packed._scipy(), sp.csr_array(extra)], format="csr"))
 
     def local(self) -> Rows:
         return self._block(0, self.shape[0])
 
     def gram_root(self) -> tuple[Rows, Array, int]:
-        A, diagonal = self._shared_columns()
-        return SparseDesign(A.data, A.indices, A.indptr, A.shape[1]).local(), diagonal, A.shape[1]
+        shared, diagonal = self._shared_columns()
+        return shared.local(), diagonal, shared.shape[1]

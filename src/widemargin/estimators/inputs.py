@@ -12,6 +12,8 @@ from sklearn.utils.validation import validate_data
 from ..design import Design, as_design
 from ..machine.arrays import Array
 
+_SIGNS = np.array([-1.0, 1.0])
+
 
 class Training(NamedTuple):
     """The rows that have weight. A row or a class without weight is as good as absent."""
@@ -27,7 +29,7 @@ class Training(NamedTuple):
     def signs(self) -> list[Array]:
         """The labels, as +1 and -1, of each binary problem."""
         positives = [1] if len(self.classes) == 2 else range(len(self.classes))
-        return [(self.codes == k) * 2.0 - 1.0 for k in positives]
+        return [_SIGNS.take((self.codes == k).view(np.uint8)) for k in positives]
 
     def spread_out(self, values: Array) -> Array:
         """Values of the live rows, along the last axis, placed among the caller's rows."""

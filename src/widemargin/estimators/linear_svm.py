@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg.blas import dnrm2
 from sklearn.exceptions import ConvergenceWarning
 
-from ..machine.arrays import Array
+from ..machine.arrays import Array, stacked
 from ..machine.threads import thread_budget
 from ..problem.certificate import Candidate
 from ..problem.losses import HINGE, LOSSES
@@ -247,16 +247,16 @@ class LinearSVM(LinearClassifier):
     def _adopt(
         self, data: inputs.Training, problems: list[Problem], solutions: list[Solution]
     ) -> None:
-        alpha, scale = np.array([solution.alpha for solution in solutions]), problems[0].scale
-        support = np.flatnonzero(alpha.any(axis=0))
+        alpha, scale = stacked([solution.alpha for solution in solutions]), problems[0].scale
+        support = ((alpha[0] if len(alpha) == 1 else alpha.max(axis=0)) > 0).nonzero()[0]
         self.classes_ = data.classes
-        self.coef_ = np.array([solution.w for solution in solutions])
+        self.coef_ = stacked([solution.w for solution in solutions])
         self.intercept_ = np.array([solution.b for solution in solutions])
         norms = [dnrm2(w if scale is None else w * scale) for w in self.coef_]
         self.margin_ = np.array([1 / norm if norm else np.inf for norm in norms])
         self.alpha_ = data.spread_out(alpha)
         self.support_ = support if data.live is None else data.live[support]
-        self.dual_coef_ = np.array([(a * p.y)[support] for a, p in zip(alpha, problems, strict=True)])
+        self.dual_coef_ = stacked([(a * p.y).take(support) for a, p in zip(alpha, problems, strict=True)])
         self.certificates_ = tuple(solution.certificate for solution in solutions)
         self.certificate_ = max(self.certificates_, key=lambda certificate: certificate.gap)
         self.n_iter_ = max(solution.iterations for solution in solutions)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ def _real(value: Any) -> bool:
 
 
 def _whole(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    return type(value) is int or isinstance(value, np.integer)
 
 
 def _one_of(name: str, value: Any, choices: Collection[str]) -> None:
@@ -69,7 +69,7 @@ def check_svm(svm: Any) -> None:
 
 
 def seed_from(random_state: Any) -> int:
-    if isinstance(random_state, Integral):
+    if _whole(random_state):
         return int(random_state) % 2**63
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31 - 1))

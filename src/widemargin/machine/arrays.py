@@ -23,3 +23,8 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def stacked(vectors: list[Array]) -> Array:
+    """The vectors as the rows of one array. A single one is not copied."""
+    return vectors[0][None] if len(vectors) == 1 else np.array(vectors)

@@ -1,19 +1,21 @@
-"""The two decorators under which every kernel is compiled."""
+"""The decorators under which every kernel is compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, as BLAS does, so that they vectorise. NaN and infinity keep
 # their meaning, which full fast-math would take away.
-OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "_nrt": False}
+INLINE = OPTIONS | {"forceinline": True}
 
 
-def _compile(function: Function, allocates: bool) -> Function:
-    options = OPTIONS | {"nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
+def _compile(function: Function, **changes: Any) -> Function:
+    options = OPTIONS | {"nogil": True, "no_cfunc_wrapper": True} | changes
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no folder for the cache can be written
@@ -22,9 +24,9 @@ def _compile(function: Function, allocates: bool) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, and so needs no reference counting."""
-    return _compile(function, allocates=False)
+    return _compile(function)
 
 
-def allocating_kernel(function: Function) -> Function:
-    """Compile a function that makes arrays of its own."""
-    return _compile(function, allocates=True)
+def inlined(function: Function) -> Function:
+    """A helper for kernels, which is compiled into each of them."""
+    return cast(Function, register_jitable(**INLINE)(function))

@@ -11,7 +11,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -167,12 +167,13 @@ def _wait(locks: Sequence[threading.RLock]) -> None:
             pass
 
 
-@contextmanager
-def blas_threads(flops: float) -> Iterator[None]:
+def blas_threads(flops: float) -> AbstractContextManager[None]:
     """Lend the budget to BLAS, if the operation is large and no other call is running."""
-    if flops < 1e8 or available() == 1 or _limit.holders > 1:
-        yield
-        return
+    return nullcontext() if flops < 1e8 or available() == 1 or _limit.holders > 1 else _lent()
+
+
+@contextmanager
+def _lent() -> Iterator[None]:
     _limit.set(available())
     try:
         yield

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..machine.arrays import Array
-from .problem import Problem
+from ..machine.arrays import Array, stacked
+from .problem import Problem, tally
 
 Status = Literal["optimal", "iteration_limit", "time_limit", "precision_limit"]
 
@@ -86,7 +86,7 @@ def primal_objective(problem: Problem, w: Array, margins: Array) -> float:
     return penalty / least / least if least > 0 else math.inf
 
 
-def weigh(problem: Problem, w: Array, margins: Array, alpha: Array, v: Array) -> Evidence:
+def _weigh(problem: Problem, w: Array, margins: Array, alpha: Array, v: Array) -> Evidence:
     """The gap, given the two products: margins = y (X w + b) and v = X' (alpha y)."""
     pull = v if problem.scale is None else v / problem.scale
     primal = primal_objective(problem, w, margins)
@@ -99,24 +99,20 @@ def weigh(problem: Problem, w: Array, margins: Array, alpha: Array, v: Array) ->
 
 
 def _feasible(problem: Problem, candidate: Candidate) -> bool:
-    alpha = candidate.alpha
-    if not (alpha.min() >= 0 and (alpha <= problem.upper).all()):
-        return False
-    if problem.fit_intercept:
-        return bool(abs(alpha @ problem.y) <= 1e-12 * alpha.sum())
-    return candidate.b == 0
+    total, excess, outside = tally(candidate.alpha, problem.y, problem.upper)
+    return not outside and (abs(excess) <= 1e-12 * total if problem.fit_intercept else candidate.b == 0)
 
 
 def certify(problems: Sequence[Problem], candidates: Sequence[Candidate]) -> list[Evidence]:
     """Judge candidates for problems on one design, trusting nothing but their numbers."""
     design, pairs = problems[0].design, list(zip(problems, candidates, strict=True))
-    scores = design.dot(np.array([candidate.w for candidate in candidates]))
-    pulls = design.tdot(np.array([candidate.alpha * problem.y for problem, candidate in pairs]))
+    scores = design.dot(stacked([candidate.w for candidate in candidates]))
+    pulls = design.tdot(stacked([candidate.alpha * problem.y for problem, candidate in pairs]))
     found = []
     for (problem, candidate), margins, v in zip(pairs, scores, pulls, strict=True):
         margins += candidate.b
         margins *= problem.y
-        evidence = weigh(problem, candidate.w, margins, candidate.alpha, v)
+        evidence = _weigh(problem, candidate.w, margins, candidate.alpha, v)
         if not _feasible(problem, candidate):
             evidence = evidence._replace(gap=math.inf, dual=-math.inf)
         found.append(evidence)

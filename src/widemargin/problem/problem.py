@@ -7,6 +7,7 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
+from ..machine.compiled import kernel
 from .losses import SQUARED_HINGE, Loss
 
 
@@ -45,11 +46,26 @@ class Problem:
 
     def feasible(self, alpha: Array) -> Array:
         """alpha clipped to its bounds, with one class lightened if alpha . y = 0 requires it."""
-        alpha = np.minimum(np.maximum(alpha, 0), self.upper)
-        if not self.fit_intercept:
-            return alpha
-        total, excess = alpha.sum(), alpha @ self.y
-        if not abs(excess) > 1e-14 * total:
+        return self.balanced(np.minimum(np.maximum(alpha, 0), self.upper))
+
+    def balanced(self, alpha: Array) -> Array:
+        total, excess, _ = tally(alpha, self.y, self.upper)
+        if not (self.fit_intercept and abs(excess) > 1e-14 * total):
             return alpha
         ratio = max(0.0, (total - abs(excess)) / (total + abs(excess)))
         return np.where(self.y * excess > 0, alpha * ratio, alpha)
+
+
+@kernel
+def tally(alpha: Array, y: Array, upper: Array) -> tuple[float, float, int]:
+    """sum(alpha), alpha . y, and how many alphas lie outside their bounds."""
+    total, excess, outside = 0.0, 0.0, 0
+    for start in range(0, len(y), 1024):  # in two stages, so that rounding does not grow with n
+        part, signs, tops = alpha[start : start + 1024], y[start:], upper[start:]
+        plain, signed = 0.0, 0.0
+        for i in range(len(part)):
+            plain += part[i]
+            signed += part[i] * signs[i]
+            outside += not ((part[i] >= 0) & (part[i] <= tops[i]))
+        total, excess = total + plain, excess + signed
+    return total, excess, outside

@@ -16,16 +16,17 @@ from ..design.rows import Rows, axpy, dot
 from ..machine.arrays import Array
 from ..machine.compiled import kernel
 from ..problem.certificate import Candidate
-from ..problem.problem import Problem
+from ..problem.problem import Problem, tally
 from .budget import Budget
 from .conjugate import ConjugateGradients
 
 ROUNDING = 2e-11  # the margin error at which the finish is done
-GOAL=1e-2
+GOAL=.05
 SWEEPS=40
+PATIENCE = 6  # pivots in a row that may fail to halve the error
 MOST_CONJUGATE = 10_000  # iterations in one finish
 DEBUG=False
-RHO=0.05
+RHO=0.02
 CGF=1e-3
 
 
@@ -100,31 +101,47 @@ def _point(state: _State) -> Candidate:
     return Candidate(state.w.copy(), float(state.scalars[0]), state.alpha.copy())
 
 
+@kernel
+def _classify(state: _State, pulls: Array, free: Array) -> tuple[float, int, int]:
+    """Turn scores into each row's pull on its alpha, and mark the rows that are free to follow.
+
+    Returns the largest pull among them, their count, and how many of them are new.
+    """
+    y, upper, ridge, alpha, b = state.y, state.upper, state.ridge, state.alpha, state.scalars[0]
+    error, count, new = 0.0, 0, 0
+    for i in range(len(y)):
+        pull = pulls[i] = 1 - y[i] * (pulls[i] + b) - ridge[i] * alpha[i]
+        loose = ((alpha[i] > 0) | (pull > ROUNDING)) & ((alpha[i] < upper[i]) | (pull < -ROUNDING))
+        error, count, new = max(error, abs(pull) * loose), count + loose, new + (loose & ~free[i])
+        free[i] = loose
+    return error, count, new
+
+
 def _finish(problem: Problem, state: _State, budget: Budget) -> bool:
     """Solve on the free rows, free those that are then misplaced, and repeat. False if it stalls."""
     design, (y, upper, ridge, norms, alpha, w, _, scalars, _) = problem.design, state
-    least, patience, iterations = math.inf, 6, MOST_CONJUGATE
-    solver, members, last_free = None, np.empty(0, np.intp), np.zeros(len(y), bool)
+    least, patience, iterations = math.inf, PATIENCE, MOST_CONJUGATE
+    solver, members, free = None, np.empty(0, np.intp), np.zeros(len(y), bool)
     while patience > 0 and iterations > 0 and budget.allows():
-        pull = 1 - y * (design.dot(w) + scalars[0]) - ridge * alpha
-        free = ((alpha > 0) | (pull > ROUNDING)) & ((alpha < upper) | (pull < -ROUNDING))
-        excess = float(alpha @ y) if problem.fit_intercept else 0.0
-        error, count = float(abs(pull * free).max()), int(np.count_nonzero(free))
-        if error <= ROUNDING and abs(excess) <= 1e-14 * alpha.sum():
+        pulls = design.dot(w)
+        error, count, new = _classify(state, pulls, free)
+        total, excess, _ = tally(alpha, y, upper)
+        excess *= problem.fit_intercept
+        if error <= ROUNDING and abs(excess) <= 1e-14 * total:
             return True
-        least, patience = min(least, error), 6 if error < least / 2 else patience - 1
         if count == 0:
             break
+        least, patience = min(least, error), PATIENCE if error < least / 2 else patience - 1
         if solver is None or np.count_nonzero(free[members]) < count:
-            members = np.flatnonzero(free | (abs(pull) < min(3 * error, 0.05)))
-            part = design.rows(members)
+            members = np.flatnonzero(free | (abs(pulls) < min(3 * error, 0.05)))
+            part, signs, top = design.rows(members), y[members], upper[members]
             solver = ConjugateGradients(part, ridge[members], norms[members], problem.fit_intercept)
-        # A partition that is still changing does not deserve an exact solution.
-        changed, last_free = np.count_nonzero(free & ~last_free), free
-        share = 0.0 if error < 1e-6 else CGF if changed < count / 100 or error < 0.02 else 0.1
-        signs, own, top, rhs = y[members], alpha[members], upper[members], (pull * y * free)[members]
+        own = alpha[members]
         ends = -signs * own, signs * (top - own)
-        solver.pose(free[members], rhs, -excess, np.minimum(*ends), np.maximum(*ends))
+        box = np.minimum(*ends), np.maximum(*ends)
+        solver.pose(free[members], pulls[members] * signs, -excess, *box)
+        # A partition that is still changing does not deserve an exact solution.
+        share = 0.0 if error < 1e-4 else CGF if new < count / 100 or error < GOAL else 0.1
         goal, reached = max(share * error, ROUNDING / 2), False
         budget.begin("conjugate gradients")
         while not reached and iterations > 0 and budget.allows():
@@ -133,9 +150,9 @@ def _finish(problem: Problem, state: _State, budget: Budget) -> bool:
         if DEBUG: print(f"  free {count} of {len(members)} err {error:.1e} cg {MOST_CONJUGATE-iterations} it {budget.iterations}")
         budget.spend(1)
         step, db = solver.answer()
-        new = np.where(step == ends[1], top, np.minimum(np.maximum(own + step * signs, 0), top))
-        w += part.tdot((new - own) * signs)
-        alpha[members] = new
+        moved = np.where(step == ends[1], top, np.minimum(np.maximum(own + step * signs, 0), top))
+        w += part.tdot((moved - own) * signs)
+        alpha[members] = moved
         scalars[0] += db
         budget.report(problem, lambda: _point(state))
     return False

@@ -19,7 +19,7 @@ import numpy as np
 from ..machine.arrays import EPSILON, Array
 from ..machine.compiled import kernel
 from ..problem.certificate import Candidate, primal_objective
-from ..problem.problem import Problem
+from ..problem.problem import Problem, tally
 from .budget import Budget
 from .system import NewtonSystem
 
@@ -142,6 +142,29 @@ def _advance(
     return t, crossed, moved > 1e-15 * size or t * t * shifted > 1e-26 * len(q), progress / scale
 
 
+@kernel
+def _intercept_slope(rows: _Rows) -> float:
+    total, excess, _ = tally(rows.alpha, rows.y, rows.upper)
+    if abs(excess) < 1e-14 * total:
+        for curvature in rows.curvature:
+            if curvature > 0:
+                return -excess
+        return 0.0  # b is on a flat, which rounding must not tilt
+    return -excess
+
+
+@kernel
+def _errors(rows: _Rows, sigma: float, g: Array, fit_intercept: bool) -> tuple[float, float]:
+    """How far the margins are from the KKT conditions, and how far w and b are from alpha."""
+    total, excess, _ = tally(rows.alpha, rows.y, rows.upper)
+    largest, mismatch = 0.0, abs(excess) * fit_intercept
+    for i in range(len(rows.y)):
+        largest = max(largest, abs(rows.alpha[i] - rows.anchor[i]) / rows.weights[i])
+    for slope in g:
+        mismatch += slope * slope
+    return largest / sigma, mismatch / total if mismatch != 0 else 0.0
+
+
 def _first_sigma(problem: Problem, cost: float) -> float:
     """A penalty at which the first round is an easy one: nearly least squares on wide data."""
     n = len(problem.y)
@@ -180,30 +203,24 @@ class _Descent:
         """Recompute the slacks. Late on, their rounding times the penalty would swamp alpha."""
         self.rows.slack[:] = 1 - self.problem.y * (self.problem.design.dot(self.w) + self.b)
 
-    def _gradient(self) -> tuple[Array, float]:
-        alpha = self.rows.alpha
-        g_b = -float(alpha @ self.problem.y) if self.problem.fit_intercept else 0.0
-        return self.w - self.v, g_b
-
     def minimise(self, sigma: float, laxity: float, predict: bool) -> tuple[int, bool]:
         """One round. Returns its steps, and whether it reached the minimum exactly."""
         design, rows, damping = self.problem.design, self.rows, 1 / (1 + sigma * self.ridge)
         scale, steps, quiet = damping * sigma, 0, 0
         _begin(rows, damping, scale, predict and self.budget.allows() > 0)
-        self.v = design.tdot(rows.change)
+        g = self.g = self.w - design.tdot(rows.change)
         while steps < self.most_steps and self.budget.allows():
-            g, g_b = self._gradient()
-            if not rows.curvature.any() and abs(g_b) < 1e-14 * rows.alpha.sum():
-                g_b = 0.0  # b is on a flat, which rounding must not tilt
+            g_b = _intercept_slope(rows) if self.problem.fit_intercept else 0.0
             dw, db = self.system.solve(rows.curvature, scale, g, g_b)
-            slope = float(g @ dw) + g_b * db
+            slope = float(g.dot(dw)) + g_b * db
             if not (slope < 0 or predict):
                 return steps, slope == 0
             t, crossed, changed, progress = _advance(
-                rows, design.dot(dw), db, scale, slope, float(dw @ dw), predict
+                rows, design.dot(dw), db, scale, slope, float(dw.dot(dw)), predict
             )
-            self.w, self.b = self.w + t * dw, self.b + t * db
-            self.v += design.tdot(rows.change)
+            dw *= t
+            self.w, self.b = self.w + dw, self.b + t * db
+            g += dw - design.tdot(rows.change)
             self.budget.spend(1)
             steps, quiet = steps + 1, 0 if crossed else quiet + 1
             exact = (crossed == 0 and abs(t - 1) < 1e-3) or not (changed or t == 0)
@@ -211,12 +228,6 @@ class _Descent:
                 return steps, exact
             predict = False
         return steps, False
-
-    def errors(self, sigma: float) -> tuple[float, float]:
-        """How far the margins are from the KKT conditions, and how far w and b from alpha."""
-        rows, (g, g_b) = self.rows, self._gradient()
-        margins = float((abs(rows.alpha - rows.anchor) / rows.weights).max()) / sigma
-        return margins, float((g @ g + abs(g_b)) / rows.alpha.sum())
 
 
 def rounds(
@@ -237,8 +248,8 @@ def rounds(
         if last_error > SETTLED:
             descent.refresh()
         steps, exact = descent.minimise(sigma, laxity, predict=last_error < 1)
-        error, mismatch = descent.errors(sigma)
-        merit, slack = max(error, mismatch), descent.rows.slack
+        error, mismatch = _errors(descent.rows, sigma, descent.g, problem.fit_intercept)
+        merit, slack = error + mismatch, descent.rows.slack
         point = Candidate(descent.w, descent.b, descent.rows.alpha.copy())
         budget.report(problem, lambda: point)  # noqa: B023
         finished = exact and error <= 4 * EPSILON and mismatch <= 1e-13

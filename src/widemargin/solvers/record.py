@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from ..problem.certificate import Candidate, Evidence, certify
 from ..problem.problem import Problem
 from ..problem.solution import Solution
@@ -81,15 +79,8 @@ class Record:
 
 def judge(records: Sequence[Record], points: Sequence[Candidate]) -> None:
     """Certify one route's results together, so that they share the passes over the data."""
-    posed = [tidy.canonical(r.posed, _finite(p)) for r, p in zip(records, points, strict=True)]
+    posed = [tidy.canonical(r.posed, p) for r, p in zip(records, points, strict=True)]
     own = [r.frame.to_caller(r.problem, p) for r, p in zip(records, posed, strict=True)]
     found = certify([record.problem for record in records], own)
     for record, *result in zip(records, posed, own, found, strict=True):
         record.consider(*result)  # type: ignore[arg-type]
-
-
-def _finite(point: Candidate) -> Candidate:
-    """A route that broke down has found nothing."""
-    if math.isfinite(point.b + point.w.sum() + point.alpha.sum()):
-        return point
-    return Candidate(np.zeros_like(point.w), 0.0, np.zeros_like(point.alpha))

@@ -10,6 +10,7 @@ moderately tall data from the first rounds on all rows.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -35,6 +36,10 @@ class _Estimate(NamedTuple):
     error: float  # about how far the margins may still move
     sigma: float  # the penalty to go on with
     sums: Array | None = None  # each class's rows times point.alpha, with the sum of alpha last
+
+    @classmethod
+    def after(cls, end: newton.Round) -> "_Estimate":
+        return cls(end.point, 1 - end.slack, end.error, end.next_sigma)
 
 
 def _sample_size(problem: Problem) -> int:
@@ -119,15 +124,12 @@ def _smoothed(problem: Problem, start: Candidate, budget: Budget) -> _Estimate |
 
 
 @kernel
-def _sort_rows(margins: Array, alpha: Array, upper: Array, band: float, places: Array) -> int:
-    """Place every row, and return how many are near. A row stays near until its alpha agrees."""
-    count = 0
+def _sort_rows(margins: Array, alpha: Array, upper: Array, band: float, places: Array) -> None:
+    """Place every row. A row stays near until its alpha agrees with its margin."""
     for i in range(len(places)):
         outside = (margins[i] > 1 + band) & (alpha[i] == 0)
         violator = (margins[i] < 1 - band) & (alpha[i] == upper[i])
-        places[i] = OUTSIDE if outside else (VIOLATOR if violator else NEAR)
-        count += places[i] == NEAR
-    return count
+        places[i] = NEAR - outside + violator
 
 
 @kernel
@@ -143,12 +145,15 @@ def _misplaced(scores: Array, b: float, y: Array, places: Array) -> int:
 
 
 @kernel
-def _merge_changes(places: Array, y: Array, costs: Array, merged: Array, out: Array) -> None:
-    """Update each row's weight in the merged rows; `out` gets each class's changes."""
+def _merge(places: Array, costs: Array, merged: Array, rows: Array, changes: Array) -> int:
+    """Update each row's weight in the merged rows, and list the changes. Returns their count."""
+    count = 0
     for i in range(len(places)):
-        weight = costs[i] if places[i] == VIOLATOR else 0.0
-        change, merged[i] = weight - merged[i], weight
-        out[0, i], out[1, i] = (change if y[i] < 0 else 0.0), (change if y[i] > 0 else 0.0)
+        weight = costs[i] * (places[i] == VIOLATOR)
+        rows[count], changes[count] = i, weight - merged[i]
+        count += weight != merged[i]
+        merged[i] = weight
+    return count
 
 
 class _WorkingSet:
@@ -157,6 +162,7 @@ class _WorkingSet:
     def __init__(self, problem: Problem, estimate: _Estimate) -> None:
         n, d = problem.design.shape
         self.whole, self.places = problem, np.empty(n, np.int8)
+        self._classes = problem.y < 0, problem.y > 0
         known = estimate.sums is not None
         self._merged = estimate.point.alpha.copy() if known else np.zeros(n)
         self._sums = np.zeros((2, d + 1)) if estimate.sums is None else estimate.sums
@@ -165,11 +171,14 @@ class _WorkingSet:
         """The working problem for this band, and the point as a start for it."""
         whole, places = self.whole, self.places
         _sort_rows(margins, point.alpha, whole.upper, band, places)
-        changes = np.empty((2, len(places)))
-        _merge_changes(places, whole.y, whole.costs, self._merged, changes)
-        self._sums += np.column_stack([whole.design.tdot(changes), changes.sum(axis=1)])
+        rows, changes = np.empty(len(places), np.intp), np.empty(len(places))  # mostly untouched
+        count = _merge(places, whole.costs, self._merged, rows, changes)
+        positive = whole.y[rows[:count]] > 0
+        weights = changes[:count] * np.array([~positive, positive])
+        self._sums[:, :-1] += whole.design.rows(rows[:count]).tdot(weights)
+        self._sums[:, -1] += weights.sum(axis=1)
         self.near, violators = np.flatnonzero(places == NEAR), places == VIOLATOR
-        self.sides = [k for k in (0, 1) if (violators & ((whole.y > 0) == k)).any()]
+        self.sides = [k for k in (0, 1) if (violators & self._classes[k]).any()]
         near, self.masses = whole.rows(self.near), self._sums[self.sides, -1]
         design = near.design.gathered(self._sums[self.sides, :-1] / self.masses[:, None])
         y = np.append(near.y, 2.0 * np.array(self.sides) - 1)
@@ -181,7 +190,7 @@ class _WorkingSet:
         alpha, count = self._merged.copy(), len(self.near)
         for side, mass, share in zip(self.sides, self.masses, point.alpha[count:], strict=True):
             if share != mass:
-                alpha[(self.whole.y > 0) == side] *= share / mass
+                alpha[self._classes[side]] *= share / mass
         alpha[self.near] = point.alpha[:count]
         return point._replace(alpha=alpha)
 
@@ -192,6 +201,18 @@ def _band(margins: Array, error: float, least_rows: int) -> float:
     distances = abs(margins[::stride] - 1)
     rank = min(len(distances) - 1, max(10, least_rows // stride))
     return max(BAND * error, float(np.partition(distances, rank)[rank]))
+
+
+def _local_rounds(
+    local: Problem, start: Candidate, budget: Budget, sigma: float, error: float
+) -> Iterator[newton.Round]:
+    """Newton's rounds on a working problem. One that is itself tall is screened in its turn."""
+    for end in newton.rounds(local, start, budget, sigma):
+        if not end.last and end.error < error / 4 and len(local.y) > 2 * _sample_size(local):
+            point = _screen(local, _Estimate.after(end), budget)
+            yield end._replace(point=point, error=end.error / 4, last=True)
+            return
+        yield end
 
 
 def _screen(problem: Problem, estimate: _Estimate, budget: Budget) -> Candidate:
@@ -207,7 +228,7 @@ def _screen(problem: Problem, estimate: _Estimate, budget: Budget) -> Candidate:
             break
         step_cost, misplaced, smaller = 3 * local.design.stored + d**3 / 30 + 1e5, 0, False
         if DEBUG: print(f" working {size} band {band:.3g} it {budget.iterations}")
-        for end in newton.rounds(local, start, budget, sigma):
+        for end in _local_rounds(local, start, budget, sigma, error):
             # Look at all the rows no more often than the rounds themselves have paid for.
             if not end.last and (budget.iterations - checked) * step_cost < 2 * design.stored:
                 continue
@@ -245,6 +266,6 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
         end = _rough(problem, start, budget, ROUGH)
         if end.last:
             return end.point
-        estimate = _Estimate(end.point, 1 - end.slack, end.error, end.next_sigma)
+        estimate = _Estimate.after(end)
     return _screen(problem, estimate, budget)
 ROUGH=0.15

@@ -9,9 +9,8 @@ import math
 
 import numpy as np
 
-from ..design.rows import inlined
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import inlined, kernel
 from .face import Dual, push
 
 _INDEX = 2**20 - 1

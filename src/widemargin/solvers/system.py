@@ -13,6 +13,7 @@ import numpy as np
 from ..design import Design
 from ..machine import blas
 from ..machine.arrays import Array
+from ..machine.compiled import kernel
 from ..machine.threads import blas_threads
 from ..problem.problem import Problem
 from .budget import Budget
@@ -25,23 +26,36 @@ WHOLE_GRAM = 3000  # rows up to which the Gram matrix is formed once, for all st
 Step = tuple[Array, float]
 
 
+@kernel
+def _update(curvature: Array, held: Array, change: Array, afresh: bool) -> bool:
+    """Set `change` to what the moments lack. True if it is cheaper to start them afresh."""
+    balance = 0
+    for i in range(len(held)):
+        change[i] = curvature[i] - held[i]
+        held[i] = curvature[i]
+        balance += int(change[i] != 0) - int(held[i] != 0)
+    afresh |= balance >= 0
+    for i in range(len(held) if afresh else 0):
+        change[i] = held[i]
+    return afresh
+
+
 class _ColumnSpace:
     """d + 1 equations, whose matrix is updated as rows come and go."""
 
     def __init__(self, design: Design, fit_intercept: bool) -> None:
         n, d = design.shape
         self.design, self.size = design, d + fit_intercept
-        self.moments, self.R = np.empty((d + 1, d + 1)), np.empty((d + 1, d + 1))
+        self.moments, self.R = np.empty((2, d + 1, d + 1))
         self.identity = np.append(np.ones(d), 0)
-        self.curvature, self.peak = np.zeros(n), 0
+        (self.held, self.change), self.peak = np.zeros((2, n)), 0
 
     def solve(self, curvature: Array, m: int, scale: float, g: Array, g_b: float) -> Step:
-        change = curvature - self.curvature
         # Subtracting rows leaves their rounding behind, so start afresh once most have gone.
-        if not m <= 8 * self.peak <= 64 * m or np.count_nonzero(change) >= m:
-            self.moments[:], change, self.peak = 0, curvature, 0
-        self.design.add_moments(change, self.moments)
-        self.curvature[:], self.peak = curvature, max(self.peak, m)
+        if _update(curvature, self.held, self.change, 8 * m < self.peak):
+            self.moments[:], self.peak = 0, 0
+        self.peak = max(self.peak, m)
+        self.design.add_moments(self.change, self.moments)
         step = np.empty(len(self.R))
         step[:-1], step[-1] = -g, -g_b
         with blas_threads(self.size**3 / 3):
@@ -71,7 +85,7 @@ class _RowSpace:
     def solve(self, h: Array, g: Array, g_b: float) -> Step:
         active = np.flatnonzero(h > 1e-40 * h.max())
         rows, heavy, m = self.light.rows(active), self.heavy, len(active)
-        K = self._gram[np.ix_(active, active)] if len(h) <= WHOLE_GRAM else rows.gram()
+        K = self._gram[np.ix_(active, active)] if len(h) <= min(WHOLE_GRAM, 4 * m) else rows.gram()
         shift = float(K.trace()) / m * self.fit_intercept  # see `face.Dual`
         K += shift
         R, columns = np.empty((m, m)), self.columns[:, active]
@@ -112,7 +126,7 @@ class NewtonSystem:
         self, curvature: Array, scale: float, g: Array, g_b: float, accuracy: float = 1e-3
     ) -> Step:
         """(dw, db) for h = scale * curvature. Only conjugate gradients stop at `accuracy`."""
-        d, m = len(g), int(np.count_nonzero(curvature))
+        d, m = len(g), np.count_nonzero(curvature > 0)
         if m == 0:  # the objective is linear in b here, and the line search finds how far to go
             return (np.zeros(d), -float(np.sign(g_b))) if g_b else (-g, 0.0)
         if min(m, d) > (ALWAYS_FACTORED if self.iterate else MOST_FACTORED):

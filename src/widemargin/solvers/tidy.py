@@ -1,10 +1,12 @@
 """The last touches, which choose among points that rounding or the problem leave equally good."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from ..machine.arrays import Array
+from ..machine.compiled import kernel
 from ..problem.certificate import Candidate, Evidence, certify, primal_objective
 from ..problem.losses import HINGE, LOGISTIC
 from ..problem.problem import Problem
@@ -19,19 +21,32 @@ def _middle_intercept(problem: Problem, w: Array, full: Array) -> float:
     return float(edges[pushes_up].max(initial=-np.inf) + edges[~pushes_up].min(initial=np.inf)) / 2
 
 
+@kernel
+def _snap(alpha: Array, costs: Array, upper: Array, out: Array) -> int:
+    """Clip alpha, with rounding-sized entries set to 0. Returns how many are well inside."""
+    total, inside = 0.0, 0
+    for i in range(len(alpha)):
+        total += abs(alpha[i])
+    for i in range(len(alpha)):
+        scale, value = min(costs[i], total / len(alpha)), min(alpha[i], upper[i])
+        out[i] = value if value > 1e-13 * scale else 0.0
+        inside += (value > 1e-10 * scale) & (value < (1 - 1e-10) * upper[i])
+    return inside
+
+
 def canonical(problem: Problem, point: Candidate) -> Candidate:
     """Make alpha feasible and its rounding-sized entries zero, and centre a loose intercept."""
     w, b, alpha, finished = point
+    if not math.isfinite(b + w @ w + alpha.sum()):  # a route that broke down has found nothing
+        return Candidate(np.zeros_like(w), 0.0, np.zeros_like(alpha))
     if problem.loss is not LOGISTIC:
-        dust = 1e-14 * np.minimum(problem.costs, alpha.max())
-        alpha = alpha * (alpha > dust)
-        if finished and problem.loss is HINGE and problem.fit_intercept and not problem.hard:
-            full = alpha >= (1 - 1e-10) * problem.costs
-            if (full | (alpha <= 1e4 * dust)).all():
-                middle = _middle_intercept(problem, w, full)
-                if np.isfinite(middle):
-                    b, alpha = middle, problem.costs * full
-    point = Candidate(w, b, problem.feasible(alpha), finished)
+        alpha = np.empty_like(alpha)
+        loose = _snap(point.alpha, problem.costs, problem.upper, alpha) == 0
+        if loose and finished and problem.loss is HINGE and problem.fit_intercept:
+            full = alpha > problem.costs / 2
+            if math.isfinite(middle := _middle_intercept(problem, w, full)):
+                b, alpha = middle, np.where(full, problem.costs, 0.0)
+    point = Candidate(w, b, problem.balanced(alpha), finished)
     return point if finished else _shortened(problem, point)
 
 

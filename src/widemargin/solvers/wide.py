@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..machine.arrays import Array
+from ..machine.arrays import Array, stacked
 from ..machine.threads import blas_threads, spread
 from ..problem.certificate import Candidate
 from ..problem.problem import Problem
@@ -170,7 +170,7 @@ def solve(
         else:
             for job in jobs:
                 _Fit.run(*job)
-        W = design.tdot(np.array([fit.dual.beta for fit in fits]))
+        W = design.tdot(stacked([fit.dual.beta for fit in fits]))
         _refine(fits, W)
         found += [fit.candidate(w) for fit, w in zip(fits, W, strict=True)]
     return found
