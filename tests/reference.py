@@ -27,7 +27,7 @@ def true_gap(model, X, y, weights=None):
         assert not alpha[~live].any()
         assert abs(alpha @ signs) <= 1e-12 * alpha.sum() if model.fit_intercept else b == 0
         alpha, slack = alpha[live], np.maximum(0, 1 - margins)
-        if model.C == np.inf:
+        if np.inf == model.C:
             assert margins.min() > 1 - 1e-8
             loss, gain = w @ w / 2 * (min(1, margins.min()) ** -2 - 1), alpha.sum()
         elif model.loss == "squared_hinge":

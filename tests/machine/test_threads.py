@@ -11,7 +11,9 @@ from widemargin.machine.threads import available, checkpoint, spread, thread_bud
 
 
 def blas_limits():
-    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+    return {
+        library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"
+    }
 
 
 def test_the_default_budget_is_what_blas_may_use():

@@ -48,7 +48,8 @@ def test_a_spoiled_answer_is_rejected(loss, C, spoil):
 
 
 @pytest.mark.parametrize(
-    ("alpha", "b", "fit_intercept"), [([2, 2], 0, True), ([1, 0.5], 0, True), ([0.5, 0.5], 1, False)]
+    ("alpha", "b", "fit_intercept"),
+    [([2, 2], 0, True), ([1, 0.5], 0, True), ([0.5, 0.5], 1, False)],
 )
 def test_an_infeasible_point_proves_nothing(alpha, b, fit_intercept):
     X, point = np.array([[-0.1], [0.1]]), Candidate(np.array([0.2]), b, np.array(alpha, float))

@@ -57,7 +57,7 @@ def _interpolation() -> None:
     from ..estimators.min_norm import MinNormClassifier
 
     n, d = 50, 5000
-    echo(f"\n3. In high dimensions the SVM is the minimum-norm interpolator ({n} x {d}, generated)")
+    echo(f"\n3. On wide data the SVM is the minimum-norm interpolator ({n} x {d}, random)")
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((n, d)), rng.integers(2, size=n)
     svm, interpolator = LinearSVM(C=float("inf")).fit(X, y), MinNormClassifier().fit(X, y)

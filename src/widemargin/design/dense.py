@@ -106,12 +106,14 @@ class DenseDesign(HostDesign):
             spread(lambda share: panels.combine(rows, *share, B, out), shares(d, B.size * d / 4))
             return out
         X = self.X
-        if not self._plain or (X.size > 50_000 and 14 * np.count_nonzero(B[..., ::7] != 0) < n * (1 + 3 * several)):
+        if not self._plain or (
+            X.size > 50_000 and 14 * np.count_nonzero(B[..., ::7] != 0) < n * (1 + 3 * several)
+        ):
             return super().tdot(B)  # which skips the zeros
         pieces = shares(n, X.size * (1 + 2 * several))
         if len(pieces) == 1:
             return B @ X
-        return sum(spread(lambda share: B[..., slice(*share)] @ X[slice(*share)], pieces))
+        return np.sum(spread(lambda rows: B[..., slice(*rows)] @ X[slice(*rows)], pieces), axis=0)
 
     def panel(self, first: int, last: int) -> Array:
         out = np.empty((self.shape[0], last - first))
@@ -127,7 +129,7 @@ class DenseDesign(HostDesign):
             count = -(-(stop - start) // (min(1024, 100_000 // n) if tiled else PANEL))
             width = -(-(stop - start) // (16 * count)) * 16
             K = np.zeros((n, n), dtype)
-            panel = self.X if tiled and self._plain else aligned((n, width), dtype)
+            panel = self.X if tiled and self._plain and n <= 128 else aligned((n, width), dtype)
             for first in range(start, stop, width):
                 checkpoint()
                 last = min(first + width, stop)
@@ -153,14 +155,16 @@ class DenseDesign(HostDesign):
 
     def add_moments(self, weights: Array, out: Array) -> None:
         n, d = self.shape
-        count = np.count_nonzero(weights != 0)
+        count = int(np.count_nonzero(weights != 0))
         shape, work = (max(1, min(count, 256)), d + 1), count * d * (1 + d / 24)
         if self.in_place and work < max(2 * WORTH_A_THREAD, 8 * out.size):
             panels.moments(self._block(0, n), 0, n, weights, np.empty(shape), out)
             return
-        for part in self._each(
-            panels.moments, lambda: (weights, np.empty(shape), np.zeros(out.shape)), work / (n * d)
-        ):
+
+        def arguments() -> tuple[Array, Array, Array]:
+            return weights, np.empty(shape), np.zeros(out.shape)
+
+        for part in self._each(panels.moments, arguments, work / (n * d)):
             out += part
 
     def gathered(self, extra: Array | None = None) -> "DenseDesign":

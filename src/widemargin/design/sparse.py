@@ -34,7 +34,7 @@ def _canonical(rows: SparseRows, width: int) -> bool:
         start, stop = np.int64(indptr[i]), np.int64(indptr[i + 1])
         if not 0 <= start <= stop <= len(indices):
             return False
-        faults -= 0 < start < stop and indices[start - 1] >= indices[start]
+        faults -= int(0 < start < stop and indices[start - 1] >= indices[start])
     return faults == 0
 
 
@@ -62,9 +62,7 @@ def _count_columns(rows: SparseRows, n: int, counts: Array) -> None:
 
 
 @kernel
-def _pack(
-    rows: SparseRows, places: Array, csr: tuple[Array, Array, Array], dropped: Array
-) -> None:
+def _pack(rows: SparseRows, places: Array, csr: tuple[Array, Array, Array], dropped: Array) -> None:
     """Copy column j to places[j]; where that is negative, add its squares to `dropped`."""
     data, indices, indptr = csr
     end = 0
@@ -129,7 +127,11 @@ class SparseDesign(HostDesign):
         size, places = int(counts[kept].sum()), np.full(len(keep), -1)
         places[kept] = np.arange(len(kept))
         index = np.int32 if max(size, len(kept)) < 2**31 - 1 else np.int64
-        data, indices, indptr = np.empty(size + 1), np.empty(size + 1, index), np.zeros(n + 1, index)
+        data, indices, indptr = (
+            np.empty(size + 1),
+            np.empty(size + 1, index),
+            np.zeros(n + 1, index),
+        )
         dropped = np.empty(n)
         _pack(self._block(0, n), places, (data, indices, indptr), dropped)
         return SparseDesign(data[:size], indices[:size], indptr, len(kept)), dropped

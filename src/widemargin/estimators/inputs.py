@@ -55,7 +55,9 @@ def matrix(estimator: Any, X: Any, reset: bool) -> Any:
     if not sp.issparse(array) and array.dtype.kind not in "fiub":  # a list that holds None, say
         array = check_array(array.astype(object), input_name="X", **options)
     try:
-        validate_data(estimator, X if hasattr(X, "columns") else array, reset=reset, skip_check_array=True)
+        validate_data(
+            estimator, X if hasattr(X, "columns") else array, reset=reset, skip_check_array=True
+        )
     except ValueError as error:
         raise ValueError(f"{error} Pass the columns that the model was fitted on.") from None
     return array

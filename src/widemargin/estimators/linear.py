@@ -79,5 +79,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         ndarray of shape (n_samples,)
         """
         scores = self.decision_function(X)
-        labels: Array = self.classes_[scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1]
+        labels: Array = self.classes_[
+            scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1
+        ]
         return labels

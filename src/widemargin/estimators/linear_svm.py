@@ -203,7 +203,7 @@ class LinearSVM(LinearClassifier):
         return place_rows(np.where(member if scores.ndim == 2 else member[:, 1], scores, -scores))
 
     def _problems(self, X: Any, data: inputs.Training) -> list[Problem]:
-        n, scale, hard = len(data.codes), None, self.C == np.inf
+        n, scale, hard = len(data.codes), None, np.inf == self.C
         costs = np.full(n, float(self.C))
         if data.weights is not None and not hard:
             with np.errstate(over="ignore", under="ignore"):
@@ -231,7 +231,9 @@ class LinearSVM(LinearClassifier):
             alphas = np.zeros((len(self.coef_), n))
         else:
             alphas = self.alpha_ if data.live is None else self.alpha_[:, data.live]
-        return [Candidate(*point) for point in zip(self.coef_, self.intercept_, alphas, strict=True)]
+        return [
+            Candidate(*point) for point in zip(self.coef_, self.intercept_, alphas, strict=True)
+        ]
 
     def _refusal(self, data: inputs.Training, error: choose.InseparableError) -> NotSeparableError:
         labels = data.classes.tolist()
@@ -256,7 +258,9 @@ class LinearSVM(LinearClassifier):
         self.margin_ = np.array([1 / norm if norm else np.inf for norm in norms])
         self.alpha_ = data.spread_out(alpha)
         self.support_ = support if data.live is None else data.live[support]
-        self.dual_coef_ = stacked([(a * p.y).take(support) for a, p in zip(alpha, problems, strict=True)])
+        self.dual_coef_ = stacked(
+            [(a * p.y).take(support) for a, p in zip(alpha, problems, strict=True)]
+        )
         self.certificates_ = tuple(solution.certificate for solution in solutions)
         self.certificate_ = max(self.certificates_, key=lambda certificate: certificate.gap)
         self.n_iter_ = max(solution.iterations for solution in solutions)
@@ -269,7 +273,9 @@ class LinearSVM(LinearClassifier):
         def show(number: int, iterations: int, stage: str, gap: float) -> None:
             name = f"class {labels[number]!r}: " if len(labels) > 2 else ""
             clock = time.monotonic() - began
-            sys.stderr.write(f"{clock:7.2f} s  {name}iteration {iterations}, gap {gap:.1e} ({stage})\n")
+            sys.stderr.write(
+                f"{clock:7.2f} s  {name}iteration {iterations}, gap {gap:.1e} ({stage})\n"
+            )
             sys.stderr.flush()
 
         return show
@@ -285,7 +291,8 @@ class LinearSVM(LinearClassifier):
         if worst.status != "optimal":
             number = self.certificates_.index(worst)
             short = sum(certificate.status != "optimal" for certificate in self.certificates_)
-            which = f" for class {data.classes.tolist()[number]!r} ({short} of {len(solutions)} classes fell short)"
+            label = data.classes.tolist()[number]
+            which = f" for class {label!r} ({short} of {len(solutions)} classes fell short)"
             warnings.warn(
                 f"LinearSVM stopped with status {worst.status!r} and a duality gap of "
                 f"{worst.gap:.2e}{which * (len(solutions) > 1)}, above tol={self.tol:g}: "

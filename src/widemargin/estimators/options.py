@@ -47,7 +47,12 @@ def check_svm(svm: Any) -> None:
     timed = seconds is None or (_real(seconds) and seconds > 0)
     _require(timed, "max_time", seconds, "None or a positive number of seconds")
     _require(jobs is None or (_whole(jobs) and jobs), "n_jobs", jobs, "None or a non-zero integer")
-    _require(isinstance(svm.verbose, int | np.integer | np.bool_), "verbose", svm.verbose, "True or False")
+    _require(
+        isinstance(svm.verbose, int | np.integer | np.bool_),
+        "verbose",
+        svm.verbose,
+        "True or False",
+    )
     seeded = seed is None or isinstance(seed, np.random.RandomState | np.random.Generator)
     needed = "an integer from 0, None or a NumPy generator"
     _require(seeded or (_whole(seed) and seed >= 0), "random_state", seed, needed)
@@ -57,7 +62,7 @@ def check_svm(svm: Any) -> None:
         valid = weights is None or (isinstance(weights, str) and weights == "balanced")
     needed = "None, 'balanced', or a dict from labels to finite weights that are not negative"
     _require(valid, "class_weight", weights, needed)
-    if svm.loss == "logistic" and C == math.inf:
+    if svm.loss == "logistic" and math.inf == C:
         raise ValueError(
             "C=inf has no solution under loss='logistic'. Use a finite C, or loss='hinge' for "
             "the hard margin."

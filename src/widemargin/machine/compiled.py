@@ -10,7 +10,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, as BLAS does, so that they vectorise. NaN and infinity keep
 # their meaning, which full fast-math would take away.
-OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "_nrt": False}
+OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "_nrt": False,
+}
 INLINE = OPTIONS | {"forceinline": True}
 
 

@@ -133,7 +133,8 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
     if team is None or len(items) < 2 or available() < 2:
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
-    tickets, failures = itertools.count(), []
+    tickets = itertools.count()
+    failures: list[BaseException] = []
     at_work = [threading.RLock() for _ in range(min(team.size, len(items)))]
 
     def work(lock: threading.RLock) -> None:

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from ..machine.arrays import Array, stacked
 from .problem import Problem, tally
 
@@ -100,7 +98,9 @@ def _weigh(problem: Problem, w: Array, margins: Array, alpha: Array, v: Array) -
 
 def _feasible(problem: Problem, candidate: Candidate) -> bool:
     total, excess, outside = tally(candidate.alpha, problem.y, problem.upper)
-    return not outside and (abs(excess) <= 1e-12 * total if problem.fit_intercept else candidate.b == 0)
+    return not outside and (
+        abs(excess) <= 1e-12 * total if problem.fit_intercept else candidate.b == 0
+    )
 
 
 def certify(problems: Sequence[Problem], candidates: Sequence[Candidate]) -> list[Evidence]:

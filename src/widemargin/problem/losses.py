@@ -10,7 +10,7 @@ from ..machine.arrays import Array
 
 
 class Loss(NamedTuple):
-    """primal = |w|^2 / 2 + costs . value(margins); dual = gain(alpha, costs) - |X' alpha y|^2 / 2."""
+    """primal = |w|^2 / 2 + costs . value(margins), and dual = gain - |X' (alpha y)|^2 / 2."""
 
     name: str
     value: Callable[[Array], Array]

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..design import Design
 from ..machine.arrays import Array
 from ..machine.threads import spread
 from ..problem.certificate import Candidate
@@ -18,6 +19,7 @@ from .frame import Frame
 from .record import Record, judge
 
 SOLVERS = ("auto", "newton", "coordinate")
+SMALL = 150  # rows up to which the Gram matrix is the quickest route, whatever the width
 
 Route = Callable[[list[Problem], list[Candidate | None], list[Budget]], list[Candidate]]
 
@@ -44,21 +46,26 @@ def _refusing(solver: rotation.Solver) -> rotation.Solver:
     return solve
 
 
+def _dense(design: Design) -> bool:
+    return 8 * design.stored > design.shape[0] * design.shape[1]
+
+
 def _gram_type(problem: Problem, solver: str) -> DTypeLike | None:
     """The precision in which to form K, or None if the shape calls for another route."""
     n, d = problem.design.shape
-    dense = 8 * problem.design.stored > n * d
-    if solver != "auto" or problem.loss is LOGISTIC or n > max(SMALL, min(4 * d, 8000 if dense else 600)):
+    dense = _dense(problem.design)
+    most_rows = max(SMALL, min(4 * d, 8000 if dense else 600))
+    if solver != "auto" or problem.loss is LOGISTIC or n > most_rows:
         return None
     return np.float32 if dense and d >= n > 320 else np.float64
-SMALL=150
+
 
 def _routes(frame: Frame, solver: str) -> Iterator[Route]:
     """The quickest route for the shape first, then ever more robust ones."""
     problem = frame.problems[0]
     design, (n, d) = problem.design, problem.design.shape
     last = general = logistic.solve if problem.loss is LOGISTIC else newton.solve
-    most_columns = 2000 if 8 * design.stored > n * d else 1000
+    most_columns = 2000 if _dense(design) else 1000
     if frame.K is not None:
         yield partial(wide.solve, frame.K)
         if frame.K.dtype == np.float32:
@@ -82,7 +89,10 @@ def solve(
         budgets = [Budget(settings, number) for number in range(len(problems))]
         frame = Frame(problems, _gram_type(problems[0], settings.solver))
         starts = starts or [None] * len(problems)
-        records = [Record(frame, *four) for four in zip(problems, frame.problems, starts, budgets, strict=True)]
+        records = [
+            Record(frame, *four)
+            for four in zip(problems, frame.problems, starts, budgets, strict=True)
+        ]
         open_records = records
         for route in _routes(frame, settings.solver):
             points = route(

@@ -93,8 +93,8 @@ class ConjugateGradients:
         self._rows, diagonal, width = design.gram_root()
         ridge = ridge + 1e-12 * (norms + norms.mean()) + 1e-300  # for dependent rows
         self._fit_intercept, self._inverse = fit_intercept, 1 / (norms + ridge)
-        blank = np.zeros((7, len(ridge)))
-        self._vectors = _Vectors(diagonal + ridge, *blank, np.empty(width), np.zeros(2))
+        vectors = diagonal + ridge, *np.zeros((7, len(ridge))), np.empty(width), np.zeros(2)
+        self._vectors = _Vectors._make(vectors)
         self.stride = 1 + 5 * 10**7 // (design.stored + len(ridge))  # iterations between checks
 
     def pose(self, free: Array, rhs: Array, total: float, low: Array, high: Array) -> None:

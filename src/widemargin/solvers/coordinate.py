@@ -21,13 +21,10 @@ from .budget import Budget
 from .conjugate import ConjugateGradients
 
 ROUNDING = 2e-11  # the margin error at which the finish is done
-GOAL=.05
-SWEEPS=40
+HANDOVER = 0.03  # the margin error at which the first sweeps hand over to it
+SWEEPS = 40  # or the count at which they do, as on raw word counts
 PATIENCE = 6  # pivots in a row that may fail to halve the error
 MOST_CONJUGATE = 10_000  # iterations in one finish
-DEBUG=False
-RHO=0.02
-CGF=1e-3
 
 
 class _State(NamedTuple):
@@ -55,11 +52,11 @@ def _shuffle(order: Array, count: int, seed: int) -> int:
 def _sweeps(rows: Rows, state: _State, goal: float, limit: int) -> tuple[int, bool]:
     """Sweep until no row is misplaced by more than `goal`. Returns (sweeps, reached)."""
     y, alpha, upper, w, order = state.y, state.alpha, state.upper, state.w, state.order
-    b, excess, penalty, worst = state.scalars[0], state.scalars[1], state.scalars[2], state.scalars[3]
+    b, excess, penalty, worst = state.scalars
     count, seed, reached, sweeps = state.counters[0], state.counters[1], False, 0
     while sweeps < limit and not reached:
         seed, whole = _shuffle(order, count, seed), count == len(y)
-        firm, worst, kept = worst * SHR, 0.0, 0
+        firm, worst, kept = 0.3 * worst, 0.0, 0
         for k in range(count):
             i = order[k]
             pull = 1 - y[i] * (dot(rows, i, w) + b) - state.ridge[i] * alpha[i]
@@ -84,7 +81,6 @@ def _sweeps(rows: Rows, state: _State, goal: float, limit: int) -> tuple[int, bo
     state.counters[0], state.counters[1] = count, seed
     return sweeps, reached
 
-SHR=0.5
 
 def _descend(problem: Problem, state: _State, goal: float, most: int, budget: Budget) -> bool:
     rows, stride = problem.design.local(), 1 + 3 * 10**7 // (problem.design.stored + len(state.y))
@@ -118,7 +114,7 @@ def _classify(state: _State, pulls: Array, free: Array) -> tuple[float, int, int
 
 
 def _finish(problem: Problem, state: _State, budget: Budget) -> bool:
-    """Solve on the free rows, free those that are then misplaced, and repeat. False if it stalls."""
+    """Solve on the free rows, free any that are then misplaced, and repeat. False on a stall."""
     design, (y, upper, ridge, norms, alpha, w, _, scalars, _) = problem.design, state
     least, patience, iterations = math.inf, PATIENCE, MOST_CONJUGATE
     solver, members, free = None, np.empty(0, np.intp), np.zeros(len(y), bool)
@@ -141,13 +137,12 @@ def _finish(problem: Problem, state: _State, budget: Budget) -> bool:
         box = np.minimum(*ends), np.maximum(*ends)
         solver.pose(free[members], pulls[members] * signs, -excess, *box)
         # A partition that is still changing does not deserve an exact solution.
-        share = 0.0 if error < 1e-4 else CGF if new < count / 100 or error < GOAL else 0.1
+        share = 0.0 if error < 1e-4 else 1e-3 if new < count / 100 or error < HANDOVER else 0.1
         goal, reached = max(share * error, ROUNDING / 2), False
         budget.begin("conjugate gradients")
         while not reached and iterations > 0 and budget.allows():
             done, reached = solver.iterate(goal, min(solver.stride, iterations))
             iterations -= done
-        if DEBUG: print(f"  free {count} of {len(members)} err {error:.1e} cg {MOST_CONJUGATE-iterations} it {budget.iterations}")
         budget.spend(1)
         step, db = solver.answer()
         moved = np.where(step == ends[1], top, np.minimum(np.maximum(own + step * signs, 0), top))
@@ -165,13 +160,15 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget, norms: Arra
     alpha, b = (np.zeros(n), 0.0) if start is None else (start.alpha.copy(), start.b)
     w = np.zeros(d) if start is None else design.tdot(alpha * y)
     some = np.sort((norms + problem.ridge)[:: 1 + n // 64])
-    penalty = RHO * float(some[len(some) // 2] or norms.mean() or 1) * problem.fit_intercept
+    penalty = 0.02 * float(some[len(some) // 2] or norms.mean() or 1) * problem.fit_intercept
     scalars, counters = np.array([b, 0, penalty, 0]), np.array([n, budget.settings.seed])
-    state = _State(y, problem.upper, problem.ridge, norms, alpha, w, np.arange(n), scalars, counters)
+    state = _State(
+        y, problem.upper, problem.ridge, norms, alpha, w, np.arange(n), scalars, counters
+    )
     budget.begin("coordinate descent")
     for attempt in range(3):
         scalars[1], scalars[3], counters[0] = alpha @ y, np.inf, n
-        _descend(problem, state, GOAL / 10**attempt, SWEEPS * 4**attempt, budget)
+        _descend(problem, state, HANDOVER / 10**attempt, SWEEPS * 4**attempt, budget)
         if budget.satisfied(problem, _point(state)) or _finish(problem, state, budget):
             return _point(state)._replace(finished=True)
         if problem.hard and state.alpha @ norms > 1e6 * n:  # as if the classes were inseparable

@@ -136,7 +136,7 @@ def solve(dual: Dual, face: Face, residual: Array) -> None:
 
 @kernel
 def intercept(dual: Dual, face: Face) -> float:
-    """The level of the free rows' residuals, or with none free the middle of what the rest allow."""
+    """The free rows' residual, or with none free the middle of what the others allow."""
     m, total, least, most = face.size[0], 0.0, -math.inf, math.inf
     if dual.shift == 0:
         return 0.0

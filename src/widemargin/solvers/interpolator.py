@@ -66,8 +66,8 @@ def _by_cholesky(X: _Centred, Y: Array) -> Array | None:
         if X.fit_intercept:  # centring makes K singular, and a constant mends just that
             K = X.level(X.level(K).T)
             K += K.trace() / n**2
-        solve = _definite(K)
-        return None if solve is None else X.refined(lambda R: X.tdot(solve(R)), Y)
+        by_rows = _definite(K)
+        return None if by_rows is None else X.refined(lambda R: X.tdot(by_rows(R)), Y)
     moments = np.zeros((d + 1, d + 1))
     X.design.add_moments(np.ones(n), moments)
     upper = np.triu(moments[:d, :d] - n * np.outer(X.mean, X.mean))

@@ -43,7 +43,11 @@ def _line_search(
             return t
         guess = t - first / (bend + state[1] @ squares)
         middle = 2 * low if high == math.inf else (low + high) / 2
-        t = guess if low < guess < high and (high == math.inf or abs(guess - t) > 0.05 * t) else middle
+        t = (
+            guess
+            if low < guess < high and (high == math.inf or abs(guess - t) > 0.05 * t)
+            else middle
+        )
     _derivatives(margins, q, t, costs, state)
     return t
 
@@ -78,6 +82,8 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
         point = Candidate(w, b, alpha)
         budget.report(problem, lambda: point)  # noqa: B023
         finished = size <= 1e4 * EPSILON or last_size / 2 < size < 1e-7
-        finished = finished or (-slope <= budget.good_enough * float(w @ w) and budget.satisfied(problem, point))
+        finished = finished or (
+            -slope <= budget.good_enough * float(w @ w) and budget.satisfied(problem, point)
+        )
         last_size = size
     return Candidate(w, b, alpha, finished)

@@ -31,7 +31,12 @@ CAUSES = {
 
 class Record:
     def __init__(
-        self, frame: Frame, problem: Problem, posed: Problem, start: Candidate | None, budget: Budget
+        self,
+        frame: Frame,
+        problem: Problem,
+        posed: Problem,
+        start: Candidate | None,
+        budget: Budget,
     ) -> None:
         self.frame, self.problem, self.posed, self.budget = frame, problem, posed, budget
         self.start = frame.from_caller(posed, start)
@@ -47,7 +52,10 @@ class Record:
         proved = evidence.gap <= tol
         own = evidence if proved else self._in_frame(posed_point)
         # Without a proof, the model with the least objective is the best.
-        rank = (1.0 - proved - (proved and point.finished), own.primal if own.primal >= 0 else math.inf)
+        rank = (
+            1.0 - proved - (proved and point.finished),
+            own.primal if own.primal >= 0 else math.inf,
+        )
         if self.best is None or rank < self.rank:
             self.best, self.rank = (point, evidence), rank
         exact = point.finished and own.gap <= max(tol, 1e-11)
@@ -72,7 +80,9 @@ class Record:
         (w, b, alpha, _), evidence = self.best
         budget = self.budget
         route = ", ".join(budget.methods)
-        certificate = evidence.certificate(budget.settings.tol, budget.limit or "precision_limit", route)
+        certificate = evidence.certificate(
+            budget.settings.tol, budget.limit or "precision_limit", route
+        )
         cause = "" if certificate.status == "optimal" else CAUSES[budget.limit or self.cause]
         return Solution(w, b, alpha, certificate, budget.iterations, cause)
 

@@ -44,7 +44,10 @@ def _on_rows(problem: Problem, index: Array, budget: Budget) -> Array | None:
 def _search(problem: Problem, budget: Budget) -> Array | None:
     n, d = problem.design.shape
     sample = 1000 + 20 * d
-    if n > 4 * sample and (found := _on_rows(problem, np.arange(0, n, n // sample), budget)) is not None:
+    if (
+        n > 4 * sample
+        and (found := _on_rows(problem, np.arange(0, n, n // sample), budget)) is not None
+    ):
         return found
     best, least, stalled, previous = None, np.inf, 0, np.zeros(n)
     for end in newton.rounds(problem, None, budget, laxity=0):
@@ -52,16 +55,15 @@ def _search(problem: Problem, budget: Budget) -> Array | None:
             return None
         growth, previous = np.maximum(end.point.alpha - previous, 0), end.point.alpha
         witness, distance = _normalised(problem, growth)
-        if newton.DEBUG: print('   dist',distance)
         stalled = 0 if distance < least / 2 else stalled + 1
         if distance < least:
             best, least = witness, distance
         if least <= CERTAIN or (least <= ACCEPTED and stalled >= 3):
             break
         leading = np.flatnonzero(growth > 1e-3 * growth.max())
-        if distance < 1e-3 and n > 500 and 4 * len(leading) < np.count_nonzero(previous):
-            if (found := _on_rows(problem, leading, budget)) is not None:
-                return found
+        few = distance < 1e-3 and n > 500 and 4 * len(leading) < np.count_nonzero(previous)
+        if few and (found := _on_rows(problem, leading, budget)) is not None:
+            return found
     return best if least <= ACCEPTED else None
 
 

@@ -75,7 +75,9 @@ class _RowSpace:
         cuts = np.flatnonzero((squares[order[: len(rest)]] > 10 * rest) & (rest > 0))
         self.heavy, self.fit_intercept = order[: cuts[-1] + 1 if len(cuts) else 0], fit_intercept
         self.columns = np.array([design.panel(j, j + 1)[:, 0] for j in self.heavy]).reshape(-1, n)
-        self.light = design.scaled(np.isin(np.arange(d), self.heavy, invert=True)) if len(cuts) else design
+        self.light = (
+            design.scaled(np.isin(np.arange(d), self.heavy, invert=True)) if len(cuts) else design
+        )
         self.norms = self.light.squared_norms()
 
     @cached_property
@@ -126,14 +128,16 @@ class NewtonSystem:
         self, curvature: Array, scale: float, g: Array, g_b: float, accuracy: float = 1e-3
     ) -> Step:
         """(dw, db) for h = scale * curvature. Only conjugate gradients stop at `accuracy`."""
-        d, m = len(g), np.count_nonzero(curvature > 0)
+        d, m = len(g), int(np.count_nonzero(curvature > 0))
         if m == 0:  # the objective is linear in b here, and the line search finds how far to go
             return (np.zeros(d), -float(np.sign(g_b))) if g_b else (-g, 0.0)
         if min(m, d) > (ALWAYS_FACTORED if self.iterate else MOST_FACTORED):
             return self._iterated(scale * curvature, g, g_b, accuracy)
         by_columns = d <= max(ALWAYS_COLUMNS, min(2 * m, MOST_FACTORED))
         # The row form subtracts terms that exceed its answer by this factor.
-        if by_columns or (d <= MOST_FACTORED and scale * (curvature * self._rows.norms).max() > 1e13):
+        if by_columns or (
+            d <= MOST_FACTORED and scale * (curvature * self._rows.norms).max() > 1e13
+        ):
             return self._columns.solve(curvature, m, scale, g, g_b)
         return self._rows.solve(scale * curvature, g, g_b)
 

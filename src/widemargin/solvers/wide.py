@@ -60,6 +60,7 @@ class _Fit:
         if factored:
             face.R[:], face.members[:], face.size[0] = factor, np.arange(n), n
         budget.begin("interpolator")
+        budget.report(self.problem, self.candidate)
         before = budget.iterations
         while state[0] > 0 and state[1] >= 0 and (limit := budget.allows(1 + 10**8 // n**3)):
             with blas_threads(n**3 / 3):
@@ -72,7 +73,7 @@ class _Fit:
         return self.solved
 
     def _guess(self) -> bool:
-        """SMO from the current beta. False if it crawls, as it does where K is far from full rank."""
+        """SMO from the current beta. False if it crawls, as on heavily overlapping classes."""
         dual, budget, n = self.dual, self.budget, len(self.norms)
         budget.begin("SMO")
         curvature, b, worst = self.norms + dual.diagonal, 0.0, np.inf
@@ -143,7 +144,9 @@ def _refine(fits: list[_Fit], W: Array) -> None:
     """Iterative refinement. W is added to, never recomputed, so that its rounding is corrected."""
     design = fits[0].problem.design
     while rough := [k for k, fit in enumerate(fits) if fit.rough]:
-        changes = np.array([fits[k].refined(f) for k, f in zip(rough, design.dot(W[rough]), strict=True)])
+        changes = np.array(
+            [fits[k].refined(f) for k, f in zip(rough, design.dot(W[rough]), strict=True)]
+        )
         if changes.any():
             W[rough] += design.tdot(changes)
 

@@ -1,0 +1,1 @@
+"""Times widemargin beside its peers. `python -m benchmarks --help` says how."""

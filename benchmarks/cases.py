@@ -1,0 +1,62 @@
+"""The data: generated for each shape, bundled with scikit-learn, or the user's own."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.datasets import load_breast_cancer, load_digits, load_svmlight_file
+from sklearn.feature_extraction.text import TfidfTransformer
+
+Data = tuple[Any, Any]
+
+
+def correlated(n: int, d: int, noise: float, classes: int = 2) -> Data:
+    """Rows that share a few factors, which also decide their labels."""
+    rng = np.random.default_rng(0)
+    factors = rng.standard_normal((n, 12))
+    X = rng.standard_normal((n, d)) + factors @ rng.standard_normal((12, d)) / 3
+    scores = factors[:, :classes] + noise * rng.standard_normal((n, classes))
+    return X, scores.argmax(axis=1)
+
+
+def documents(n: int, words: int, classes: int, weighted: bool) -> Data:
+    """Words drawn by Zipf's law, a tenth of them from a vocabulary that is the class's own."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(classes, size=n)
+    rows = np.repeat(np.arange(n), 5 + rng.lognormal(4, 0.8, n).astype(int))
+    ranks = (words ** rng.random(len(rows))).astype(int)
+    topical = (rng.random(len(rows)) < 0.1) & (ranks > 20)
+    columns = (ranks + topical * (1 + y[rows]) * 997) % words
+    X = sp.csr_matrix((np.ones(len(rows)), (rows, columns)), shape=(n, words))
+    return TfidfTransformer().fit_transform(X).sorted_indices() if weighted else X, y
+
+
+CASES: dict[str, Callable[[], Data]] = {
+    "wide_small": lambda: correlated(100, 10_000, 0.3),
+    "wide_large": lambda: correlated(1000, 20_000, 0.3),
+    "square": lambda: correlated(2000, 2500, 0.3),
+    "square_classes": lambda: correlated(1500, 800, 0.1, classes=10),
+    "breast_cancer": lambda: load_breast_cancer(return_X_y=True),
+    "digits": lambda: load_digits(return_X_y=True),
+    "tall": lambda: correlated(100_000, 50, 0.5),
+    "text_tfidf": lambda: documents(20_000, 100_000, 4, weighted=True),
+    "text_counts": lambda: documents(5000, 30_000, 2, weighted=False),
+}
+
+
+def load(name: str) -> Data:
+    """A case by name, or a file: .npz with arrays X and y, or else LIBSVM text."""
+    if name in CASES:
+        return CASES[name]()
+    if not Path(name).is_file():
+        raise ValueError(f"it is neither a file nor one of {', '.join(CASES)}")
+    if Path(name).suffix.lower() == ".npz":
+        with np.load(name) as arrays:
+            if not {"X", "y"} <= set(arrays):
+                raise ValueError(f"it holds {', '.join(arrays)}, and needs arrays named X and y")
+            return arrays["X"].astype(float), arrays["y"]
+    X, y = load_svmlight_file(name)
+    # The peers take only 32-bit indices, which this constructor chooses where they fit.
+    return sp.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape), y

@@ -1,0 +1,39 @@
+"""The benchmark's bookkeeping. Nothing here judges a time."""
+
+import json
+
+import numpy as np
+import pytest
+from samples import gaussian
+from sklearn.datasets import dump_svmlight_file
+
+from benchmarks.__main__ import main
+from benchmarks.cases import load
+
+
+def test_a_users_file_is_measured_and_plotted(tmp_path):
+    X, y = gaussian(30, 60, classes=3)
+    np.savez(tmp_path / "own.npz", X=X, y=y)
+    main([str(tmp_path / "own.npz"), "--peers", "Gram+SVC", "--output", str(tmp_path)])
+    records = json.loads((tmp_path / "results.json").read_text())
+    ours, theirs = (record for record in records if record["settings"] == "default")
+    assert (ours["library"], theirs["library"]) == ("widemargin", "Gram+SVC")
+    assert ours["gap"] < 1e-8 < theirs["gap"] < 0.1
+    assert theirs["distance"] < 0.01
+    assert ours["accuracy"] == theirs["accuracy"] == 1
+    assert (tmp_path / "gap.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_libsvm_text_is_read(tmp_path):
+    X, y = gaussian(5, 3)
+    dump_svmlight_file(X, y, str(tmp_path / "own.txt"), zero_based=False)
+    found, labels = load(str(tmp_path / "own.txt"))
+    assert np.allclose(found.toarray(), X)
+    assert (labels == y).all()
+
+
+def test_an_unusable_file_is_named(tmp_path, capsys):
+    np.savez(tmp_path / "own.npz", data=np.ones(3))
+    with pytest.raises(SystemExit):
+        main([str(tmp_path / "own.npz"), "--output", str(tmp_path)])
+    assert "needs arrays named X and y" in capsys.readouterr().err
