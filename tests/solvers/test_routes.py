@@ -53,7 +53,7 @@ def test_tall_data_is_screened(shape, loss, C, fit_intercept):
     X, y = gaussian(*shape, noise=0.5 * (C <= 1))
     X = X if fit_intercept else np.c_[X, np.ones(len(X))]
     model = fitted(X, y, C=C, loss=loss, fit_intercept=fit_intercept)
-    assert "screening" in model.certificate_.route
+    assert model.certificate_.route.endswith("screening")
     plain = fitted(X, y, C=C, loss=loss, fit_intercept=fit_intercept, solver="newton")
     assert_allclose(model.coef_, plain.coef_, rtol=1e-8, atol=1e-10)
 

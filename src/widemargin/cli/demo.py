@@ -43,10 +43,8 @@ def _soft_margin(X: Any, y: Any) -> None:
         slack = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X))
         objective = (model.coef_**2).sum() / 2 + slack.sum()
         stopped = any(warning.category is ConvergenceWarning for warning in caught)
-        echo(
-            f"   {type(model).__name__:16} objective {objective:10.4f} in {1e3 * min(times):5.1f} ms"
-            + ", not converged" * stopped
-        )
+        line = f"   {type(model).__name__:16} objective {objective:10.4f}"
+        echo(f"{line} in {1e3 * min(times):5.1f} ms" + ", not converged" * stopped)
     _certificate(ours)
 
 
@@ -57,7 +55,7 @@ def _interpolation() -> None:
     from ..estimators.min_norm import MinNormClassifier
 
     n, d = 50, 5000
-    echo(f"\n3. On wide data the SVM is the minimum-norm interpolator ({n} x {d}, random)")
+    echo(f"\n3. On wide random data ({n} x {d}) the SVM is the minimum-norm interpolator")
     rng = np.random.default_rng(0)
     X, y = rng.standard_normal((n, d)), rng.integers(2, size=n)
     svm, interpolator = LinearSVM(C=float("inf")).fit(X, y), MinNormClassifier().fit(X, y)

@@ -17,7 +17,7 @@ from ..machine.arrays import Array
 from ..machine.compiled import kernel
 from ..problem.certificate import Candidate
 from ..problem.problem import Problem, tally
-from .budget import Budget
+from .budget import Budget, gap_at
 from .conjugate import ConjugateGradients
 
 ROUNDING = 2e-11  # the margin error at which the finish is done
@@ -171,6 +171,6 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget, norms: Arra
         _descend(problem, state, HANDOVER / 10**attempt, SWEEPS * 4**attempt, budget)
         if budget.satisfied(problem, _point(state)) or _finish(problem, state, budget):
             return _point(state)._replace(finished=True)
-        if problem.hard and state.alpha @ norms > 1e6 * n:  # as if the classes were inseparable
+        if gap_at(problem, _point(state)) > 0.5:  # far too slow, or the classes are inseparable
             break
     return _point(state)

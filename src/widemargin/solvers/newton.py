@@ -41,8 +41,11 @@ def _first_sigma(problem: Problem, cost: float) -> float:
     some = problem.design.rows(np.arange(0, n, 1 + n // 64))
     squares = some.column_squares(np.full(some.shape[0], 1 / some.shape[0]))
     squares = np.sort(squares[squares > 0])
-    # The median column stands for all, so that a few huge ones do not set the pace.
-    typical = squares[len(squares) // 2] * len(squares) if len(squares) else 1.0
+    if len(squares) == 0:
+        return min(cost, 1.0)
+    # The median column stands for all, so that a few huge ones do not set the pace, unless it is
+    # so small beside them that it may be mere rounding.
+    typical = max(squares[len(squares) // 2] * len(squares), 1e-10 * squares[-1])
     return min(cost, float(300 / typical), 1e100)
 
 

@@ -39,7 +39,7 @@ def _merge(places: Array, costs: Array, merged: Array, rows: Array, changes: Arr
     """Update each row's weight in the merged rows, and list the changes. Returns their count."""
     count = 0
     for i in range(len(places)):
-        weight = costs[i] * (places[i] == VIOLATOR)
+        weight = costs[i] if places[i] == VIOLATOR else 0.0
         rows[count], changes[count] = i, weight - merged[i]
         count += weight != merged[i]
         merged[i] = weight
