@@ -4,23 +4,59 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .estimators.linear_svm import LinearSVM
-    from .estimators.margins import Margins
-    from .estimators.min_norm import MinNormClassifier
-    from .problem.certificate import Certificate
-    from .problem.solution import NotSeparableError
+    from .estimators.features import (
+        activation_pattern as activation_pattern,
+        eliminate_features as eliminate_features,
+    )
+    from .estimators.linear_svm import LinearSVM as LinearSVM
+    from .estimators.linear_svm_cv import LinearSVMCV as LinearSVMCV
+    from .estimators.margins import Margins as Margins
+    from .estimators.min_norm import MinNormClassifier as MinNormClassifier
+    from .estimators.path import regularization_path as regularization_path
+    from .estimators.results import (
+        CrossValidation as CrossValidation,
+        Elimination as Elimination,
+        LeaveOneOut as LeaveOneOut,
+        PermutationTest as PermutationTest,
+        RegularizationPath as RegularizationPath,
+        WeightSignificance as WeightSignificance,
+    )
+    from .estimators.searchlight import searchlight as searchlight
+    from .estimators.significance import weight_significance as weight_significance
+    from .estimators.validation import (
+        cross_validate as cross_validate,
+        leave_one_out as leave_one_out,
+        permutation_test as permutation_test,
+    )
+    from .problem.certificate import Certificate as Certificate
+    from .problem.solution import NotSeparableError as NotSeparableError
 
 __version__ = "0.1.0"
-__all__ = ["Certificate", "LinearSVM", "Margins", "MinNormClassifier", "NotSeparableError"]
 
 # Names load on first use, so that `widemargin --help` imports neither scikit-learn nor Numba.
 _HOMES = {
     "Certificate": "problem.certificate",
+    "CrossValidation": "estimators.results",
+    "Elimination": "estimators.results",
+    "LeaveOneOut": "estimators.results",
     "LinearSVM": "estimators.linear_svm",
+    "LinearSVMCV": "estimators.linear_svm_cv",
     "Margins": "estimators.margins",
     "MinNormClassifier": "estimators.min_norm",
     "NotSeparableError": "problem.solution",
+    "PermutationTest": "estimators.results",
+    "RegularizationPath": "estimators.results",
+    "WeightSignificance": "estimators.results",
+    "activation_pattern": "estimators.features",
+    "cross_validate": "estimators.validation",
+    "eliminate_features": "estimators.features",
+    "leave_one_out": "estimators.validation",
+    "permutation_test": "estimators.validation",
+    "regularization_path": "estimators.path",
+    "searchlight": "estimators.searchlight",
+    "weight_significance": "estimators.significance",
 }
+__all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -22,8 +22,8 @@ class Scan(NamedTuple):
 class Design(ABC):
     """An n x d matrix, seen through a lazy choice of rows and a lazy centring and scaling.
 
-    No method writes to the data, and only `gathered`, `local` and `gram_root` may copy it. Results
-    are float64 NumPy arrays. Several vectors travel as the rows of one array.
+    No method writes to the data, and only those that say so may copy it. Results are
+    float64 NumPy arrays. Several vectors travel as the rows of one array.
     """
 
     shape: tuple[int, int]
@@ -77,6 +77,10 @@ class Design(ABC):
         """A view of the chosen rows."""
 
     @abstractmethod
+    def columns(self, index: Array) -> "Design":
+        """A copy of the chosen columns, whose indices must ascend."""
+
+    @abstractmethod
     def scaled(self, factors: Array | float) -> "Design":
         """A view with each column multiplied by its factor."""
 
@@ -94,11 +98,16 @@ class Design(ABC):
 
     @abstractmethod
     def local(self) -> Rows:
-        """The rows in the form that compiled sweeps read."""
+        """The rows in the form that compiled sweeps read: a copy, if they are not stored so."""
 
     @abstractmethod
     def gram_root(self) -> tuple[Rows, Array, int]:
-        """(A, diagonal, A's width) with X X' = A A' + diag(diagonal), and A as small as it gets."""
+        """(A, diagonal, A's width) with X X' = A A' + diag(diagonal). A may be a packed copy."""
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether dense arithmetic suits it, however it is stored."""
+        return 8 * self.stored > self.shape[0] * self.shape[1]
 
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.scaled(0.0).squared_norms()).all())

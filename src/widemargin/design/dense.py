@@ -167,6 +167,12 @@ class DenseDesign(HostDesign):
         for part in self._each(panels.moments, arguments, work / (n * d)):
             out += part
 
+    def columns(self, index: Array) -> "DenseDesign":
+        X = self.X[np.ix_(self.chosen, index)] if len(self.chosen) else self.X.take(index, axis=1)
+        if len(self.scale):
+            X = (X - self.centre[index]) * self.scale[index]
+        return DenseDesign(_converted(X))
+
     def gathered(self, extra: Array | None = None) -> "DenseDesign":
         n, d = self.shape
         X = np.empty((n + (0 if extra is None else len(extra)), d))

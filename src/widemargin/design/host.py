@@ -135,7 +135,8 @@ class HostDesign(Design):
     def _transformed(self, offsets: Array | float, factors: Array | float) -> Self:
         view, d = self._view(), self.shape[1]
         centre, scale = (self.centre, self.scale) if len(self.scale) else (0.0, np.ones(d))
-        view.centre, view.scale = read_only(centre + offsets / scale), read_only(scale * factors)
+        centre = centre + offsets / np.where(scale == 0, 1, scale)
+        view.centre, view.scale = read_only(centre), read_only(scale * factors)
         return view
 
     def scaled(self, factors: Array | float) -> Self:

@@ -142,11 +142,13 @@ class SparseDesign(HostDesign):
         parts = self.data, self.indices.view(signed), self.indptr.view(signed)
         return sp.csr_array(parts, shape=self.shape)
 
-    def panel(self, first: int, last: int) -> Array:
+    def columns(self, index: Array) -> "SparseDesign":
         keep = np.zeros(self.shape[1], bool)
-        keep[first:last] = True
-        out: Array = self._packed(self._counts(), keep)[0]._scipy().toarray()
-        return out
+        keep[index] = True
+        return self._packed(self._counts(), keep)[0]
+
+    def panel(self, first: int, last: int) -> Array:
+        return self.columns(np.arange(first, last))._scipy().toarray()
 
     def _shared_columns(self) -> tuple["SparseDesign", Array]:
         """A column that only one row uses reaches X X' through its diagonal alone."""

@@ -86,12 +86,17 @@ def require_finite(X: Any, design: Design) -> None:
         refuse_non_finite(X)
 
 
+def _mixed_with_text(given: Any) -> bool:
+    """NumPy would quietly turn a None or NaN in such a list into text."""
+    return isinstance(given, list | tuple) and len({isinstance(x, str) for x in given}) > 1
+
+
 def label_array(y: Any, n_samples: int) -> Array:
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
     if not (type(y) is np.ndarray and y.ndim == 1):
-        if isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1:
-            y = np.array(y, dtype=object)  # NumPy would quietly turn None or NaN into text
+        if _mixed_with_text(y):
+            y = np.array(y, dtype=object)
         y = column_or_1d(y, warn=True)
     if len(y) != n_samples:
         raise ValueError(
@@ -102,7 +107,7 @@ def label_array(y: Any, n_samples: int) -> Array:
     return labels
 
 
-def _encode(y: Array) -> tuple[Array, Array]:
+def encode(y: Array) -> tuple[Array, Array]:
     """The sorted classes, and each row's place among them."""
     if y.dtype.kind in "iubf":
         ends = np.array([y.min(), y.max()])
@@ -129,7 +134,30 @@ def _encode(y: Array) -> tuple[Array, Array]:
     return classes, codes
 
 
-def _sample_weights(given: Any, n_samples: int) -> Array:
+def ids(name: str, given: Any, n_samples: int) -> Array | None:
+    """The ids of groups or blocks, one for each row."""
+    if given is None:
+        return None
+    values = np.asarray(given, dtype=object if _mixed_with_text(given) else None)
+    values = values[:, 0] if values.shape[1:] == (1,) else values
+    if values.shape != (n_samples,):
+        raise ValueError(
+            f"{name} has shape {values.shape}, and X has {n_samples} rows. "
+            "Give one id for each row."
+        )
+    try:
+        complete = not (np.unique(values) != np.unique(values)).any()
+    except TypeError:
+        complete = False
+    if not complete:
+        raise ValueError(
+            f"{name} has missing ids, or ids that cannot be sorted. Give every row an id, all of "
+            "one type."
+        )
+    return values
+
+
+def sample_weights(given: Any, n_samples: int) -> Array:
     try:
         weights = np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
@@ -149,7 +177,7 @@ def _sample_weights(given: Any, n_samples: int) -> Array:
     return weights
 
 
-def _class_weights(given: Any, classes: Array, totals: Array) -> Array:
+def class_weights(given: Any, classes: Array, totals: Array) -> Array:
     if not isinstance(given, Mapping):  # "balanced"
         present = totals > 0
         return np.where(present, totals.sum() / present.sum() / np.where(present, totals, 1), 0)
@@ -166,11 +194,11 @@ def _class_weights(given: Any, classes: Array, totals: Array) -> Array:
 def training(X: Any, y: Any, sample_weight: Any = None, class_weight: Any = None) -> Training:
     """`X` comes from `matrix`."""
     design, n, live = as_design(X), X.shape[0], None
-    classes, codes = _encode(label_array(y, n))
-    weights = own = None if sample_weight is None else _sample_weights(sample_weight, n)
+    classes, codes = encode(label_array(y, n))
+    weights = own = None if sample_weight is None else sample_weights(sample_weight, n)
     if class_weight is not None and (own is None or own.any()):
         totals = np.bincount(codes, own, len(classes))
-        weights = _class_weights(class_weight, classes, totals)[codes] * (1 if own is None else own)
+        weights = class_weights(class_weight, classes, totals)[codes] * (1 if own is None else own)
     if weights is not None and not weights.all():
         live = np.flatnonzero(weights)
         if len(live) == 0:

@@ -56,6 +56,13 @@ class Problem:
         return np.where(self.y * excess > 0, alpha * ratio, alpha)
 
 
+def column_scale(design: Design, weights: Array) -> Array:
+    """What `standardize` divides by: the weighted deviations, and 1 for a constant column."""
+    scale = design.column_deviations(weights)
+    scale[scale < 1e-307] = 1
+    return scale
+
+
 @kernel
 def tally(alpha: Array, y: Array, upper: Array) -> tuple[float, float, int]:
     """sum(alpha), alpha . y, and how many alphas lie outside their bounds."""

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..design import Design
 from ..machine.arrays import Array
 from ..machine.threads import spread
 from ..problem.certificate import Candidate
@@ -46,14 +45,10 @@ def _refusing(solver: rotation.Solver) -> rotation.Solver:
     return solve
 
 
-def _dense(design: Design) -> bool:
-    return 8 * design.stored > design.shape[0] * design.shape[1]
-
-
 def _gram_type(problem: Problem, solver: str) -> DTypeLike | None:
     """The precision in which to form K, or None if the shape calls for another route."""
     n, d = problem.design.shape
-    dense = _dense(problem.design)
+    dense = problem.design.is_dense
     most_rows = max(SMALL, min(4 * d, 8000 if dense else 600))
     if solver != "auto" or problem.loss is LOGISTIC or n > most_rows:
         return None
@@ -65,7 +60,7 @@ def _routes(frame: Frame, solver: str) -> Iterator[Route]:
     problem = frame.problems[0]
     design, (n, d) = problem.design, problem.design.shape
     last = general = logistic.solve if problem.loss is LOGISTIC else newton.solve
-    most_columns = 2000 if _dense(design) else 1000
+    most_columns = 2000 if design.is_dense else 1000
     if frame.K is not None:
         yield partial(wide.solve, frame.K)
         if frame.K.dtype == np.float32:

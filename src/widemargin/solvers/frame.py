@@ -74,7 +74,8 @@ class Frame:
     def to_caller(self, problem: Problem, point: Candidate) -> Candidate:
         w, b = _times(point.w, self.unit - self.raised), point.b
         if self.raised and self.pinned:
-            heavier = float(np.sign(problem.costs @ problem.y))
+            excess = float(problem.costs @ problem.y / problem.costs.sum())
+            heavier = math.copysign(abs(excess) > 1e-12, excess)  # balanced weights have rounding
             b = heavier + math.ldexp(b - heavier, -self.raised)
         if self.scale is not None:
             w = w / self.scale

@@ -1,0 +1,99 @@
+"""Which features the model needs, and where its signal shows."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..design import as_design
+from ..machine.arrays import Array
+from ..machine.threads import thread_budget
+from ..resampling.batches import progress
+from ..resampling.elimination import eliminate
+from . import inputs, options
+from .results import Elimination
+from .study import STEP, studying
+
+
+def eliminate_features(
+    svm: Any,
+    X: Any,
+    y: Any,
+    *,
+    n_features: int,
+    step: float = STEP,
+    groups: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool | None = None,
+) -> Elimination:
+    """Fit, drop the features with the smallest ``coef_``, and repeat, as scikit-learn's RFE does.
+
+    A score on the surviving features of the same rows is biased. To measure how well they
+    predict, pass `n_features` to `cross_validate` or `permutation_test` instead.
+
+    Parameters
+    ----------
+    svm, X, y, sample_weight, n_jobs, verbose
+        As in `cross_validate`. A `LinearSVMCV` chooses C again at every step.
+    n_features : int
+        How many survive.
+    step : int or float, default=0.1
+        How many go at a time, or what share of the original number.
+    groups : array-like of shape (n_samples,), default=None
+        For the folds of a `LinearSVMCV`.
+
+    Returns
+    -------
+    Elimination
+
+    Examples
+    --------
+    >>> from widemargin import LinearSVM, eliminate_features
+    >>> X = [[0, 1, -2], [1, 0, -3], [0, 2, 3], [1, 1, 2]]
+    >>> eliminate_features(LinearSVM(), X, [0, 0, 1, 1], n_features=1).support
+    array([False, False,  True])
+    """
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
+        d = study.design.shape[1]
+        kept, count = options.count("n_features", n_features, d), options.elimination_step(step, d)
+        with progress("Features dropped", d - kept, study.verbose) as advance:
+            ranking, fits = eliminate(study.fitter(), study.task(), kept, count, advance)
+        return Elimination(ranking == 1, ranking, study.worst(*fits.gaps))
+
+
+def activation_pattern(model: Any, X: Any) -> Array:
+    """cov(X) w: how much each feature varies with the model's score (Haufe et al., 2014).
+
+    A weight can be large only because it cancels noise in another feature. The pattern shows where
+    the signal is. cov(X) is never formed, and has the divisor n - 1.
+
+    Parameters
+    ----------
+    model : fitted linear classifier
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+
+    Returns
+    -------
+    ndarray with the shape of ``model.coef_``
+
+    Examples
+    --------
+    The second feature is pure noise, which the model uses to clean the first.
+
+    >>> from widemargin import LinearSVM, activation_pattern
+    >>> X, y = [[-4, -3], [2, 3], [-2, -3], [4, 3]], [0, 0, 1, 1]
+    >>> model = LinearSVM(C=10).fit(X, y)
+    >>> model.coef_.round(6), abs(activation_pattern(model, X)).round(6)
+    (array([[ 1., -1.]]), array([[1.333333, 0.      ]]))
+    """
+    check_is_fitted(model, "coef_")
+    X = inputs.matrix(model, X, reset=False)
+    if X.shape[0] < 2:
+        raise ValueError("X has one row, and a covariance needs at least two. Pass the training X.")
+    with thread_budget(None):
+        design = as_design(X)
+        inputs.require_finite(X, design)
+        design = design.centred()[0]
+        scores = design.dot(np.array(model.coef_, np.float64, order="C", ndmin=2))
+        return design.tdot(scores - scores.mean(axis=1, keepdims=True)) / (X.shape[0] - 1)

@@ -1,0 +1,136 @@
+"""The certified SVM with C chosen by cross-validation."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ..resampling import nested
+from ..resampling.assemble import fitter_for
+from ..resampling.batches import progress
+from . import inputs
+from .certified import CertifiedSVM
+from .study import studying
+
+
+class LinearSVMCV(CertifiedSVM):
+    """`LinearSVM` with C chosen by cross-validation, and then fitted on all rows.
+
+    Each fold runs up the values of C from warm starts, and stops once it reaches the hard margin.
+    Ties go to the smallest C. Passed to `cross_validate` or `permutation_test`, it chooses C inside
+    each training fold.
+
+    Parameters
+    ----------
+    Cs : int or array-like, default=20
+        The values of C, or how many to spread over a range taken from the data.
+    cv : int, splitter or iterable, default=5
+        As in scikit-learn, except that an integer with `groups` keeps each group in one fold.
+    scoring : str, callable or None, default=None
+        As in scikit-learn. None is accuracy. Sample weights weight the fits, not the scores.
+    loss, fit_intercept, standardize, class_weight, multi_class, solver, tol, max_iter, max_time, \\
+warm_start, n_jobs, random_state, verbose
+        As in `LinearSVM`. The limits hold for each fit, and `warm_start` for the last one.
+
+    Attributes
+    ----------
+    C_ : float
+    Cs_ : ndarray of shape (n_Cs,)
+    cv_results_ : dict
+        The parameters and test scores, under the keys of ``GridSearchCV.cv_results_``.
+    cv_gap_ : float
+        The worst duality gap among the folds' fits.
+    coef_, intercept_, certificate_, ...
+        All of `LinearSVM`'s, for the fit at `C_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from widemargin import LinearSVMCV
+    >>> model = LinearSVMCV([1e-4, 0.1], standardize=True).fit(*load_wine(return_X_y=True))
+    >>> model.C_, model.cv_results_["rank_test_score"].tolist()
+    (0.1, [2, 1])
+    """
+
+    def __init__(
+        self,
+        Cs: Any = 20,
+        *,
+        cv: Any = 5,
+        scoring: Any = None,
+        loss: str = "hinge",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        class_weight: Mapping[Any, float] | str | None = None,
+        multi_class: str = "ovr",
+        solver: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.Cs = Cs
+        self.cv = cv
+        self.scoring = scoring
+        self.loss = loss
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose C, and fit on all rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `LinearSVM.fit`.
+        groups : array-like of shape (n_samples,), default=None
+            For `cv`.
+
+        Returns
+        -------
+        self
+        """
+        with self._all_or_nothing():
+            X = inputs.matrix(self, X, reset=True)
+            y = inputs.label_array(y, X.shape[0])
+            with studying(self, X, y, sample_weight, groups, None, None) as study:
+                plan = study.plan()
+                assert plan.search is not None
+                search = plan.search._replace(splitter=study.splitter(self.cv))
+                fitter = fitter_for(study.design, plan._replace(search=None))
+                count = search.Cs if isinstance(search.Cs, int) else len(search.Cs)
+                with progress("Values of C", count, study.verbose) as advance:
+                    choice = nested.choose(fitter, search, study.task(), False, advance)
+                self.Cs_, self.C_ = choice.Cs, float(choice.Cs[choice.best])
+                self.cv_results_, self.cv_gap_ = _table(choice), study.worst(choice.gap)
+                shortfall = self._fit_at(self.C_, X, y, sample_weight)
+        if shortfall:
+            warnings.warn(shortfall, ConvergenceWarning, stacklevel=2)
+        return self
+
+
+def _table(choice: nested.Choice) -> dict[str, Any]:
+    means = choice.scores.mean(axis=1)
+    return {
+        "param_C": choice.Cs.copy(),
+        "params": [{"C": C} for C in choice.Cs.tolist()],
+        **{f"split{fold}_test_score": scores for fold, scores in enumerate(choice.scores.T)},
+        "mean_test_score": means,
+        "std_test_score": choice.scores.std(axis=1),
+        "rank_test_score": 1 + np.count_nonzero(means > means[:, None] + nested.TIE, axis=1),
+    }

@@ -1,0 +1,63 @@
+"""The solution as C varies."""
+
+from typing import Any
+
+import numpy as np
+
+from ..resampling import path
+from ..resampling.assemble import fitter_for
+from ..resampling.batches import progress
+from . import options
+from .results import RegularizationPath
+from .study import studying
+
+
+def regularization_path(
+    svm: Any,
+    X: Any,
+    y: Any,
+    *,
+    Cs: Any = 20,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool | None = None,
+) -> RegularizationPath:
+    """Fit at each value of C, each from the last, until the hard margin makes the rest the same.
+
+    Parameters
+    ----------
+    svm : LinearSVM
+        The settings. Its own C is not used.
+    X, y, sample_weight
+        As in `LinearSVM.fit`.
+    Cs : int or array-like, default=20
+        The values of C, in any order, or how many to spread over a range taken from the data.
+    n_jobs, verbose : default=None
+        None takes them from `svm`.
+
+    Returns
+    -------
+    RegularizationPath
+
+    Examples
+    --------
+    >>> from widemargin import LinearSVM, regularization_path
+    >>> found = regularization_path(LinearSVM(), [[-1], [1]], [0, 1], Cs=[0.1, 0.4, 1, 10])
+    >>> found.coefs.ravel().round(6)
+    array([0.2, 0.8, 1. , 1. ])
+    """
+    with studying(svm, X, y, sample_weight, None, n_jobs, verbose) as study:
+        values, task = options.costs(Cs, svm), study.task()
+        fitter = fitter_for(study.design, study.plan()._replace(search=None))
+        if isinstance(values, int):
+            values = path.default_range(fitter, task, values, svm.standardize)
+        problems = study.problems()
+        lines = np.empty((len(values), len(problems), study.design.shape[1] + 1))
+        n_support, gaps = np.empty(len(values), np.intp), np.empty(len(values))
+        with progress("Values of C", len(values), study.verbose) as advance:
+            for place, fits in path.along(fitter, task, values, lines=True):
+                lines[place], gaps[place] = fits.lines[0, problems], fits.gaps[0]
+                n_support[place] = np.count_nonzero(fits.beta[0].any(axis=0))
+                advance(1)
+        gap = study.worst(*gaps)
+    return RegularizationPath(values, lines[..., :-1], lines[..., -1], n_support, gap)

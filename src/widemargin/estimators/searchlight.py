@@ -1,0 +1,95 @@
+"""A cross-validated score for each of many sets of columns."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..machine.arrays import Array
+from ..resampling import studies
+from ..resampling.assemble import fitter_for
+from ..resampling.batches import in_batches
+from .scorers import scorer_for
+from .study import studying
+
+
+def _column_sets(neighborhoods: Any, d: int) -> list[Array]:
+    if isinstance(neighborhoods, np.ndarray) and neighborhoods.shape[1:] == (d,):
+        indices = neighborhoods.dtype.kind in "iu" and not np.isin(neighborhoods, (0, 1)).all()
+        neighborhoods = neighborhoods if indices else sp.csr_array(neighborhoods != 0)
+    if sp.issparse(neighborhoods):
+        if neighborhoods.shape[1:] != (d,):
+            raise ValueError(
+                f"neighborhoods has shape {neighborhoods.shape}, and X has {d} columns. An "
+                "adjacency matrix needs one column for each of X's."
+            )
+        adjacency = sp.csr_array(neighborhoods, copy=True) != 0
+        neighborhoods = np.split(adjacency.indices, adjacency.indptr[1:-1])
+    sets = []
+    for number, given in enumerate(neighborhoods if np.iterable(neighborhoods) else []):
+        own = np.asarray(sorted(given) if isinstance(given, set) else given)
+        own = np.flatnonzero(own) if own.dtype == bool and own.shape == (d,) else own
+        listed = own.ndim == 1 and len(own) and own.dtype.kind in "iu"
+        if not (listed and 0 <= own.min() <= own.max() < d):
+            raise ValueError(
+                f"Entry {number} of neighborhoods is {np.array2string(own, threshold=8)}. Each "
+                f"must hold one or more column numbers from 0 to {d - 1}."
+            )
+        sets.append(np.unique(own))
+    if not sets:
+        raise ValueError("neighborhoods is empty. Give an adjacency matrix, or lists of columns.")
+    return sets
+
+
+def searchlight(
+    svm: Any,
+    X: Any,
+    y: Any,
+    *,
+    neighborhoods: Any,
+    cv: Any = 5,
+    groups: Any = None,
+    scoring: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool | None = None,
+) -> Array:
+    """Cross-validate the model on each set of columns.
+
+    Parameters
+    ----------
+    svm, X, y, cv, groups, scoring, sample_weight, n_jobs, verbose
+        As in `cross_validate`. All sets share the same folds.
+    neighborhoods : matrix of shape (n_sets, n_features), or a list of lists of columns
+        In a matrix, dense or sparse, the non-zeros of each row are one set.
+
+    Returns
+    -------
+    ndarray of shape (n_sets,)
+        The mean score over the folds. A `ConvergenceWarning` reports any fit with a gap above tol.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widemargin import LinearSVM, searchlight
+    >>> X, y = load_iris(return_X_y=True)
+    >>> sepals, petals = searchlight(LinearSVM(), X, y, neighborhoods=[[0, 1], [2, 3]])
+    >>> bool(sepals < 0.85 < petals)
+    True
+    """
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
+        sets, codes = _column_sets(neighborhoods, study.design.shape[1]), study.codes
+        folds = study.splitter(cv).split(codes)
+
+        def run(index: Array) -> tuple[float, float]:
+            columns, name = sets[index[0]], f" of neighborhood {index[0]}"
+            fitter = fitter_for(study.design.columns(columns), study.plan(columns))
+            scorer = scorer_for(scoring, study.classes, study.X, columns)
+            found = studies.validate(fitter, codes, folds, study.C, scorer, False, name)
+            return found.scores.mean(), found.gap
+
+        scores, gaps = zip(
+            *in_batches(run, len(sets), 1, "Neighborhoods", study.verbose), strict=True
+        )
+        study.worst(*gaps)
+        return np.array(scores)

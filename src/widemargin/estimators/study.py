@@ -1,0 +1,167 @@
+"""The checked data and settings that every function of many fits starts from."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from ..design import as_design
+from ..machine.arrays import Array
+from ..machine.threads import thread_budget
+from ..problem.losses import LOSSES
+from ..resampling import shuffles
+from ..resampling.assemble import Plan, fitter_for
+from ..resampling.elimination import EliminatingFitter
+from ..resampling.folds import Splitter, whole
+from ..resampling.nested import Search
+from ..resampling.scoring import predicted
+from ..resampling.tasks import Fitter, Recipe, Tasks
+from . import inputs, options
+from .certified import CertifiedSVM
+from .linear import LinearClassifier
+from .scorers import scorer_for
+
+STEP = 0.1  # the share of the columns that `n_features` drops at a time
+
+
+class Study:
+    """Rows without weight stay in: they are still scored, and still shape the folds."""
+
+    def __init__(self, svm: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
+        self.svm, self.gap, self.verbose = svm, 0.0, False
+        self.X = inputs.matrix(LinearClassifier(), X, reset=True)
+        self.design, n = as_design(self.X), self.X.shape[0]
+        self.classes, codes = inputs.encode(inputs.label_array(y, n))
+        self.codes = codes.astype(np.min_scalar_type(len(self.classes)))
+        self.groups = inputs.ids("groups", groups, n)
+        inputs.require_finite(self.X, self.design)
+        inputs.training(self.X, y, sample_weight, svm.class_weight)  # its errors are the clearest
+        own = None if sample_weight is None else inputs.sample_weights(sample_weight, n)
+        given, count = svm.class_weight, len(self.classes)
+        fixed = (
+            inputs.class_weights(given, self.classes, np.ones(count))
+            if isinstance(given, Mapping)
+            else None
+        )
+        loss, balanced, intercept = (
+            LOSSES[svm.loss],
+            isinstance(given, str),
+            bool(svm.fit_intercept),
+        )
+        self.recipe = Recipe(loss, intercept, count, own, fixed, balanced, options.settings(svm))
+        self.C = float(getattr(svm, "C", np.nan))
+
+    def plan(self, columns: Any = slice(None)) -> Plan:
+        svm, search = self.svm, None
+        if hasattr(svm, "Cs"):
+            splitter = self.splitter(svm.cv, quiet=True)
+            scorer = scorer_for(svm.scoring, self.classes, self.X, columns)
+            search = Search(options.costs(svm.Cs, svm), bool(svm.standardize), splitter, scorer)
+        return Plan(self.recipe, self.C, bool(svm.standardize), search)
+
+    def fitter(self, n_features: Any = None) -> Fitter:
+        d = self.design.shape[1]
+        kept = d if n_features is None else options.count("n_features", n_features, d)
+        fitter = fitter_for(self.design, self.plan())
+        return (
+            fitter
+            if kept == d
+            else EliminatingFitter(fitter, kept, options.elimination_step(STEP, d))
+        )
+
+    def splitter(self, cv: Any, quiet: bool = False) -> Splitter:
+        return Splitter(cv, self.groups, self.X, self.classes, quiet)
+
+    def task(self) -> Tasks:
+        """The fit on all rows."""
+        return whole(self.codes[None], self.C)
+
+    def problems(self) -> Array:
+        """Those of the tasks' problems that a plain fit has: none for a class without weight."""
+        present = np.flatnonzero(self.recipe.costs(self.task())[1][0])
+        return present[1:] if len(present) == 2 else present
+
+    def out_of_fold(self, values: Array) -> tuple[Array, Array]:
+        """The decision values and predictions for scores of shape (k, n)."""
+        return values[0] if len(values) == 1 else values.T, self.classes[predicted(values[None])[0]]
+
+    def shuffles(
+        self, count: Any, shuffle: Any, blocks: Any, permutations: Any, random_state: Any
+    ) -> shuffles.Shuffles:
+        options.one_of("shuffle", shuffle, ("within", "between"))
+        if permutations is not None:
+            if blocks is not None or shuffle != "within":
+                raise ValueError(
+                    "permutations takes the place of shuffle and blocks. Pass one kind."
+                )
+            return shuffles.Shuffles(self._given_maps(permutations), exhaustive=False)
+        blocks, count = (
+            inputs.ids("blocks", blocks, len(self.codes)),
+            options.count("n_permutations", count),
+        )
+        seed = options.seed_from(random_state)
+        drawn = shuffles.draw(self.codes, self.groups, blocks, shuffle, count, seed)
+        if (
+            blocks is None
+            and self.groups is not None
+            and shuffles.runs_in_stretches(self.codes, self.groups)
+        ):
+            warnings.warn(
+                "The labels run in long stretches within the groups, and no `blocks` were given. "
+                "If neighbouring rows are correlated, as scans are, shuffling single rows gives "
+                "p-values that are too small. Pass blocks= with an id for each stretch, or "
+                "blocks=range(len(y)) if the rows are independent.",
+                stacklevel=3,
+            )
+        return drawn
+
+    def _given_maps(self, permutations: Any) -> Array:
+        n, listed = len(self.codes), list(permutations) if np.iterable(permutations) else []
+        maps = np.array(listed if all(np.shape(row) == (n,) for row in listed) else [])
+        if maps.ndim != 2 or maps.dtype.kind not in "iu" or maps.min() < 0 or maps.max() >= n:
+            raise ValueError(
+                f"permutations must hold one or more rows of {n} integers from 0 to {n - 1}: "
+                "the labels of row k are y[permutations[k]]."
+            )
+        if (self.codes[maps] == self.codes).all():
+            raise ValueError(
+                "None of the permutations changes a label. Give maps that move labels between "
+                "classes, or use shuffle='between' if each group has one label."
+            )
+        return maps
+
+    def worst(self, *gaps: float) -> float:
+        """The worst gap so far, with a warning if these are the first above tol."""
+        before, self.gap = self.gap, float(max(self.gap, *gaps))
+        if before <= self.svm.tol < self.gap:
+            warnings.warn(
+                f"At least one fit ended with a duality gap of {self.gap:.2e}, above "
+                f"tol={self.svm.tol:g}. Raise max_iter or max_time if they are set; otherwise use "
+                "standardize=True or a smaller C.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return self.gap
+
+
+@contextmanager
+def studying(
+    svm: Any, X: Any, y: Any, sample_weight: Any, groups: Any, n_jobs: Any, verbose: Any
+) -> Iterator[Study]:
+    """A study under its thread budget. `n_jobs` and `verbose` default to the svm's own."""
+    if not isinstance(svm, CertifiedSVM):
+        raise TypeError(
+            f"svm must be a LinearSVM or a LinearSVMCV, and is a {type(svm).__name__}. For scaling "
+            "use LinearSVM(standardize=True), which scales inside each training fold."
+        )
+    options.check_svm(svm)
+    if hasattr(svm, "C"):
+        options.check_cost(svm.C, svm)
+    options.check_jobs(n_jobs)
+    with thread_budget(svm.n_jobs if n_jobs is None else n_jobs), np.errstate(all="ignore"):
+        study = Study(svm, X, y, sample_weight, groups)
+        study.verbose = bool(svm.verbose if verbose is None else verbose)
+        yield study

@@ -1,0 +1,189 @@
+"""How well the model predicts, and whether that could be chance."""
+
+from typing import Any
+
+import numpy as np
+
+from ..resampling import studies
+from ..resampling.nested import TIE
+from ..resampling.tasks import Fits
+from .results import CrossValidation, LeaveOneOut, PermutationTest
+from .scorers import scorer_for
+from .study import studying
+
+
+def cross_validate(
+    svm: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    scoring: Any = None,
+    sample_weight: Any = None,
+    n_features: int | None = None,
+    n_jobs: int | None = None,
+    verbose: bool | None = None,
+) -> CrossValidation:
+    """Score the model on rows that it has not seen.
+
+    Scaling, class weights, elimination and the choice of C all happen inside the training fold.
+
+    Parameters
+    ----------
+    svm : LinearSVM or LinearSVMCV
+        The settings. It is not fitted or changed.
+    X, y
+        As in `LinearSVM.fit`.
+    cv : int, splitter or iterable, default=5
+        As in scikit-learn, except that an integer with `groups` keeps each group in one fold.
+    groups : array-like of shape (n_samples,), default=None
+    scoring : str, callable or None, default=None
+        As in scikit-learn. None is accuracy.
+    sample_weight : array-like of shape (n_samples,), default=None
+        It weights the fits, not the scores.
+    n_features : int, default=None
+        Eliminate down to this many features, as `eliminate_features` does by default.
+    n_jobs, verbose : default=None
+        None takes them from `svm`.
+
+    Returns
+    -------
+    CrossValidation
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from widemargin import LinearSVM, cross_validate
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> round(cross_validate(LinearSVM(standardize=True), X, y).score, 2)
+    0.97
+    """
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
+        scorer = scorer_for(scoring, study.classes, study.X)
+        folds, fitter = study.splitter(cv).split(study.codes), study.fitter(n_features)
+        scores, values, gap = studies.validate(
+            fitter, study.codes, folds, study.C, scorer, study.verbose
+        )
+        decisions, labels = study.out_of_fold(values) if folds.partition else (None, None)
+        return CrossValidation(float(scores.mean()), scores, decisions, labels, study.worst(gap))
+
+
+def leave_one_out(
+    svm: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    scoring: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool | None = None,
+) -> LeaveOneOut:
+    """Predict each row from all the others.
+
+    A row that is not a support vector needs no new fit, unless its absence changes the problem.
+
+    Parameters
+    ----------
+    svm, X, y, sample_weight, n_jobs, verbose
+        As in `cross_validate`.
+    groups : array-like of shape (n_samples,), default=None
+        For the inner folds of a `LinearSVMCV`. To leave out whole groups, use `cross_validate`.
+    scoring : str, callable or None, default=None
+        Applied once, to all the left-out rows together. None is accuracy.
+
+    Returns
+    -------
+    LeaveOneOut
+
+    Examples
+    --------
+    >>> from widemargin import LinearSVM, leave_one_out
+    >>> leave_one_out(LinearSVM(), [[0], [1], [2], [4], [9]], [0, 0, 0, 1, 1]).predictions
+    array([0, 0, 0, 0, 1])
+    """
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
+        scorer, plan, task = scorer_for(scoring, study.classes), study.plan(), study.task()
+        if groups is not None and plan.search is None:
+            raise ValueError(
+                "leave_one_out leaves out single rows, whatever their groups. To leave out whole "
+                "groups, use cross_validate with cv=LeaveOneGroupOut()."
+            )
+        values, gap = studies.leave_one_out(study.design, plan, study.codes, study.verbose)
+        pooled = Fits.blank(task, len(values), 0)._replace(scores=values[None])
+        score = float(scorer(pooled, task, task.counts)[0])
+        return LeaveOneOut(score, *study.out_of_fold(values), study.worst(gap))
+
+
+def permutation_test(
+    svm: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    scoring: Any = None,
+    sample_weight: Any = None,
+    n_features: int | None = None,
+    n_permutations: int = 1000,
+    shuffle: str = "within",
+    blocks: Any = None,
+    permutations: Any = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    verbose: bool | None = None,
+) -> PermutationTest:
+    """Test whether the cross-validated score is better than relabelled data would give.
+
+    The whole of `cross_validate` is repeated for each relabelling, with stratified folds drawn
+    again. The p-value is (1 + those as good) / (1 + permutations). Where the distinct relabellings
+    are no more than `n_permutations`, all are tried and the p-value is exact.
+
+    Parameters
+    ----------
+    svm, X, y, cv, scoring, n_features, n_jobs, verbose
+        As in `cross_validate`.
+    groups : array-like of shape (n_samples,), default=None
+        For `cv`, and for `shuffle`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        A weight stays with its row.
+    n_permutations : int, default=1000
+    shuffle : {"within", "between"}, default="within"
+        Permute the labels inside each group, or swap the labels of whole groups.
+    blocks : array-like of shape (n_samples,), default=None
+        Rows with one block id have one label and move together, inside their group.
+    permutations : array-like of shape (n_permutations, n_samples), default=None
+        Your own index maps, in place of the three above.
+    random_state : int, NumPy generator or None, default=0
+
+    Returns
+    -------
+    PermutationTest
+
+    Examples
+    --------
+    Six subjects with one label each can be labelled in 20 ways, of which two separate them.
+
+    >>> from widemargin import LinearSVM, permutation_test
+    >>> X, y = [[-5], [-4], [-3], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> found = permutation_test(LinearSVM(), X, y, cv=3)
+    >>> found.score, found.pvalue, found.exact
+    (1.0, 0.1, True)
+    """
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
+        codes, scorer = study.codes, scorer_for(scoring, study.classes, study.X)
+        drawn = study.shuffles(n_permutations, shuffle, blocks, permutations, random_state)
+        splitter, fitter = study.splitter(cv, quiet=True), study.fitter(n_features)
+        folds = splitter.split(codes)
+        true = studies.validate(fitter, codes, folds, study.C, scorer, verbose=False)
+        null, gap = studies.permuted_scores(
+            fitter, codes, drawn.null, (splitter, folds), study.C, scorer, study.verbose
+        )
+        score = float(true.scores.mean())
+        pvalue = (1 + int((null >= score - TIE * max(1, abs(score))).sum())) / (1 + len(null))
+        scores, gap = (
+            np.append(score, null) if drawn.exhaustive else null,
+            study.worst(true.gap, gap),
+        )
+        return PermutationTest(score, pvalue, drawn.exhaustive, scores, drawn.maps, gap)

@@ -1,0 +1,1 @@
+"""Many fits of one data set, on arrays. `assemble.fitter_for` builds what makes them."""

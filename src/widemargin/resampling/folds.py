@@ -1,0 +1,98 @@
+"""Turns scikit-learn's splitters into tasks."""
+
+import copy
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import model_selection
+
+from ..machine.arrays import Array
+from .tasks import Tasks
+
+BLIND_TO_LABELS = {
+    *("KFold", "RepeatedKFold", "GroupKFold", "ShuffleSplit", "GroupShuffleSplit"),
+    *("LeaveOneOut", "LeavePOut", "LeaveOneGroupOut", "LeavePGroupsOut"),
+    *("PredefinedSplit", "TimeSeriesSplit", "_CVIterableWrapper"),
+}
+
+
+class Folds(NamedTuple):
+    trains: Sequence[Array]
+    train_counts: Array  # (folds, n): how often each row is trained on
+    test_counts: Array
+
+    @property
+    def partition(self) -> bool:
+        """Whether every row is tested exactly once."""
+        return bool((self.test_counts.sum(axis=0) == 1).all())
+
+
+class Splitter:
+    """`cv` as in scikit-learn, except that an integer keeps each group in one fold."""
+
+    def __init__(self, cv: Any, groups: Array | None, X: Any, classes: Array, quiet: bool) -> None:
+        """With `quiet`, groups have another use, so a splitter that ignores them is no mistake."""
+        cv = 5 if cv is None else cv
+        if isinstance(cv, Integral) and groups is not None:
+            cv = model_selection.StratifiedGroupKFold(int(cv))
+        self.cv = model_selection.check_cv(cv, np.array([0, 1]), classifier=True)
+        kind = type(self.cv)
+        stock = kind.__module__.startswith("sklearn.")
+        self.groups = None if quiet and stock and "Group" not in kind.__name__ else groups
+        self.X, self.classes = X, classes
+        self.blind = stock and kind.__name__ in BLIND_TO_LABELS
+
+    def split(self, codes: Array, rows: Array | None = None) -> Folds:
+        """The folds for these labels, of all rows or of the listed ones."""
+        n = len(codes)
+        rows = np.arange(n) if rows is None else rows
+        groups = None if self.groups is None else self.groups[rows]
+        stateful = isinstance(getattr(self.cv, "random_state", None), np.random.RandomState)
+        cv = copy.deepcopy(self.cv) if stateful else self.cv
+        X = self.X if np.array_equal(rows, np.arange(n)) else np.empty((len(rows), 1))
+        labels = self.classes[codes[rows]]
+        pairs = []
+        for number, pair in enumerate(
+            cv.split(X, codes[rows] if labels.dtype == object else labels, groups)
+        ):
+            try:
+                train, test = (rows[np.asarray(part)] for part in pair)
+            except IndexError:
+                train = test = rows[:0]
+            if len(train) == 0 or len(test) == 0:
+                raise ValueError(
+                    f"Fold {number} of cv is empty, or is not indices into {len(rows)} rows. "
+                    "Each fold needs training rows and test rows."
+                )
+            pairs.append((train, test))
+        if not pairs:
+            raise ValueError("cv gave no folds. A generator can be used only once: pass a list.")
+        trains, tests = zip(*pairs, strict=True)
+        return Folds(trains, _counts(trains, n), _counts(tests, n))
+
+
+def _counts(parts: Sequence[Array], n: int) -> Array:
+    return np.array([np.bincount(part, minlength=n) for part in parts], np.int32)
+
+
+def fold_tasks(
+    codes: Array, folds: Sequence[Folds], C: float, owner: Callable[[int], str]
+) -> tuple[Tasks, Array, Array]:
+    """Every fold of each row of `codes`: (the tasks, their test counts, their rows of `codes`)."""
+    sizes = [len(own.trains) for own in folds]
+    owners, firsts = np.repeat(np.arange(len(folds)), sizes), np.cumsum([0, *sizes])
+    tasks = Tasks(
+        codes[owners],
+        np.concatenate([own.train_counts for own in folds]),
+        np.full(len(owners), C),
+        lambda t: f"fold {t - firsts[owners[t]]}{owner(owners[t])}",
+        [train for own in folds for train in own.trains],
+    )
+    return tasks, np.concatenate([own.test_counts for own in folds]), owners
+
+
+def whole(codes: Array, C: float, name: Callable[[int], str] = lambda _: "the data") -> Tasks:
+    """A fit on all rows for each row of `codes`."""
+    return Tasks(codes, np.ones(codes.shape, np.int32), np.full(len(codes), C), name)

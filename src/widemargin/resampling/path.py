@@ -1,0 +1,62 @@
+"""Fits along a range of C, each started from the last."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..machine.arrays import Array
+from ..problem.losses import HINGE
+from ..problem.problem import column_scale
+from .tasks import Fits, Fitter, Tasks
+
+
+def default_range(fitter: Fitter, task: Tasks, count: int, standardize: bool) -> Array:
+    """From a C that leaves the model nearly constant to one that wide data cannot tell from inf.
+
+    Both ends scale as one over the rows' mean squared distance from their mean.
+    """
+    weights = fitter.recipe.own_weights(task)[0]
+    live = np.flatnonzero(weights)
+    design, weights = fitter.design.rows(live), weights[live]
+    deviations = design.column_deviations(weights)
+    if standardize:
+        deviations /= column_scale(design, weights)
+    variance = np.clip(deviations @ deviations, 1e-290, 1e290) if deviations.any() else 1.0
+    least = 1 / (variance * weights.sum())
+    return np.geomspace(least, least * len(live) * 1e3, count + (count == 1) * 2)[count == 1 :][
+        :count
+    ]
+
+
+def _hard_margins(fitter: Fitter, tasks: Tasks, fits: Fits) -> Array:
+    """Which fits have no slack, and so are the answer for every larger C too.
+
+    They are stretched by their rounding, which a larger C would otherwise charge for.
+    """
+    margins = fitter.recipe.signs(tasks.codes) * fits.scores
+    training = fitter.recipe.own_weights(tasks)[:, None] > 0
+    least = margins.min(axis=(1, 2), where=training, initial=1)
+    reached = (least > 1 - 1e-10) & (fits.gaps <= min(1e-9, fitter.recipe.settings.tol / 2))
+    stretch = np.where(reached, (1 + 1e-14) / np.where(reached, least, 1), 1)
+    fits.scores[:] *= stretch[:, None, None]
+    fits.lines[:] *= stretch[:, None, None]
+    fits.gaps[:] += 2 * (stretch - 1)
+    return reached
+
+
+def along(fitter: Fitter, tasks: Tasks, Cs: Array, lines: bool) -> Iterator[tuple[int, Fits]]:
+    """(place in Cs, every task's fit there), from the least C up. Each overwrites the last."""
+    fits, going = None, np.arange(len(tasks.C))
+    for place in np.argsort(Cs, kind="stable"):
+        if len(going):
+            own = tasks.take(going)._replace(C=np.full(len(going), Cs[place]))
+            found = fitter.fit(own, lines, None if fits is None else fits.take(going))
+            hinge = fitter.recipe.loss is HINGE
+            reached = _hard_margins(fitter, own, found) if hinge else np.zeros(len(going), bool)
+            if fits is None:
+                fits = found
+            else:
+                fits.put(going, found)
+            going = going[~reached]
+        assert fits is not None
+        yield int(place), fits

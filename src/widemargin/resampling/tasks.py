@@ -1,0 +1,141 @@
+"""Fits in bulk: what is asked for, what comes back, and the interface between."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..design import Design
+from ..machine.arrays import Array
+from ..problem.losses import Loss
+from ..solvers.budget import Settings
+
+BLOCK = 2**17  # the numbers in a batch's arrays: small enough to stay in cache
+
+
+class Tasks(NamedTuple):
+    """T fits, each with its own labels and its own training rows."""
+
+    codes: Array  # (T, n): each row's class
+    counts: Array  # (T, n): how often each row is in the training set
+    C: Array  # (T,)
+    name: Callable[[int], str]  # what to call a task in an error
+    orders: Sequence[Array] | None = None  # the training rows as listed, if that is not ascending
+
+    def take(self, index: Array) -> "Tasks":
+        orders = None if self.orders is None else [self.orders[t] for t in index]
+        parts = self.codes[index], self.counts[index], self.C[index]
+        return Tasks(*parts, lambda t: self.name(index[t]), orders)
+
+    def rows(self, t: int) -> Array:
+        return np.flatnonzero(self.counts[t]) if self.orders is None else self.orders[t]
+
+
+class Fits(NamedTuple):
+    """Their results. A task has k problems: one for two classes, and otherwise one a class."""
+
+    beta: Array  # (T, k, n): y alpha
+    scores: Array  # (T, k, n), on every row; -inf for a class that the training rows lack
+    gaps: Array  # (T,)
+    C: Array  # (T,)
+    lines: Array  # (T, k, d + 1): w and then b; (T, k, 0) unless they were asked for
+
+    @classmethod
+    def blank(cls, tasks: Tasks, k: int, width: int) -> "Fits":
+        T, n = tasks.codes.shape
+        beta, scores, lines = np.zeros((T, k, n)), np.empty((T, k, n)), np.zeros((T, k, width))
+        return cls(beta, scores, np.zeros(T), tasks.C.copy(), lines)
+
+    def take(self, index: Array | Sequence[int]) -> "Fits":
+        return Fits._make(part[index] for part in self)
+
+    def put(self, index: Array | Sequence[int], fits: "Fits") -> None:
+        for part, new in zip(self, fits, strict=True):
+            part[index] = new
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What all the fits share."""
+
+    loss: Loss
+    fit_intercept: bool
+    n_classes: int
+    sample_weight: Array | None
+    class_weight: Array | None  # one for each class
+    balanced: bool
+    settings: Settings
+
+    @property
+    def problems(self) -> int:
+        return 1 if self.n_classes == 2 else self.n_classes
+
+    def signs(self, codes: Array) -> Array:
+        """(T, k, n): the labels of each task's problems."""
+        positives = np.arange(self.n_classes)[-self.problems :]
+        return (codes[:, None] == positives[:, None]) * 2.0 - 1.0
+
+    def own_weights(self, tasks: Tasks) -> Array:
+        """(T, n): the sample weights of the rows that take part, and 0 for the others."""
+        weights = tasks.counts * (1.0 if self.sample_weight is None else self.sample_weight)
+        if self.class_weight is not None and not self.class_weight.all():
+            weights *= self.class_weight[tasks.codes] > 0
+        return weights
+
+    def costs(self, tasks: Tasks) -> tuple[Array, Array]:
+        """Each row's cost (T, n), and whether each problem's class has any rows (T, k)."""
+        weights, classes = self.own_weights(tasks), range(self.n_classes)
+        totals = np.array([np.vecdot(weights, tasks.codes == c) for c in classes]).T
+        present = totals > 0
+        if len(lacking := np.flatnonzero(present.sum(axis=1) < 2)):
+            raise ValueError(
+                f"The training rows of {tasks.name(lacking[0])} hold only one class, or none with "
+                "weight. Use fewer or stratified folds, so that each trains on two classes."
+            )
+        if self.balanced:
+            share = totals.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
+            weights *= np.take_along_axis(share / np.where(present, totals, 1), tasks.codes, axis=1)
+        elif self.class_weight is not None:
+            weights *= self.class_weight[tasks.codes]
+        np.multiply(weights, tasks.C[:, None], out=weights, where=weights > 0)
+        return weights, present[:, -self.problems :]
+
+
+class Fitter(ABC):
+    """Fits tasks on one design. Every kind gives what plain refitting would, to rounding."""
+
+    design: Design
+    recipe: Recipe
+    batch = 1  # how many tasks are worth asking for at once
+
+    @abstractmethod
+    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+        """Solve the tasks, from `start` (a fit for each) if there is one."""
+
+    @abstractmethod
+    def without(self, columns: Array) -> "Fitter":
+        """The fitter for the design with these columns set to zero."""
+
+    def expecting(self, anchor: Fits | None) -> "Fitter":
+        """The fitter for many tasks close to `anchor`, or with None for many relabellings."""
+        return self
+
+    def fresh(self) -> "Fitter":
+        """The same fitter, less whatever it has remembered for earlier tasks."""
+        return self
+
+    def blank(self, tasks: Tasks, lines: bool) -> Fits:
+        return Fits.blank(tasks, self.recipe.problems, (self.design.shape[1] + 1) * lines)
+
+    def batch_size(self, lines: bool) -> int:
+        """`batch`, or less if the weights that come back would take too much memory."""
+        width = self.recipe.problems * self.design.shape[1] * lines
+        return max(1, min(self.batch, 16 * BLOCK // (1 + width)))
+
+
+def masked(design: Design, columns: Array) -> Design:
+    factors = np.ones(design.shape[1])
+    factors[columns] = 0
+    return design.scaled(factors)
