@@ -56,3 +56,31 @@ def awkward(seed):
     solver = pick("auto", "auto", "newton", "auto" if loss == "logistic" else "coordinate")
     settings = {"C": C, "loss": loss, "fit_intercept": pick(True, True, False), "solver": solver}
     return pick(X, X, sp.csr_array(X)), y, weights, settings
+
+
+def study(seed):
+    """(X, y, weights, settings): a problem of any shape and settings, for many fits."""
+    rng = np.random.default_rng(seed)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    n, d = pick((24, 400), (36, 90), (40, 30), (60, 4))
+    classes = pick(2, 2, 3)
+    X, y = gaussian(n, d, seed, pick(0.1, 1), classes, factors=pick(0, 3))
+    if rng.random() < 0.3:  # duplicates, some with another label
+        again = rng.integers(n, size=6)
+        X, y = X[np.r_[:n, again]], np.r_[y, (y[again] + (np.arange(6) < pick(0, 2))) % classes]
+    X = pick(X, X, X * 10 ** rng.uniform(-1, 1, d) + 200, sp.csr_array(X * (X > 0.8)))
+    whole = rng.integers(1, 4, len(y)) * (np.arange(len(y)) % 9 > 0)
+    weights = pick(None, None, whole, 10 ** rng.uniform(-1, 1, len(y)))
+    loss = pick("hinge", "hinge", *LOSSES)
+    separable = loss != "logistic" and d > 2 * n and len(y) == n
+    settings = {
+        "C": pick(1e-7, 1e-3, 0.03, 1, np.inf if separable else 50),
+        "loss": loss,
+        "fit_intercept": pick(True, True, False),
+        "standardize": pick(False, False, True),
+        "class_weight": pick(None, None, "balanced", {0: 2.5}),
+    }
+    return X, y, weights, settings

@@ -113,6 +113,7 @@ def test_copies(pair):
     design, X = pair
     extra = random(2, X.shape[1])
     close(design.panel(1, 6), X[:, 1:6])
+    close(design.columns(np.array([0, 2, 7])).panel(0, 3), X[:, [0, 2, 7]])
     close(design.gathered(extra).panel(0, X.shape[1]), np.vstack([X, extra]))
 
 

@@ -95,3 +95,9 @@ def test_standardize_is_dividing_by_the_deviations(case, storage, fit_intercept)
 def test_a_warm_start_changes_nothing(case, C):
     model = case.fit(case.X, case.y, C=C, warm_start=True)
     case.same(model.set_params(C=0.3).fit(case.X, case.y), case.X)
+
+
+def test_balanced_weights_with_a_tiny_C_leave_the_intercept_in_the_middle():
+    X, y = gaussian(70, 5)
+    tiny, small = (LinearSVM(C, class_weight="balanced").fit(X, y) for C in (1e-12, 1e-5))
+    assert_allclose(tiny.decision_function(X) * 1e7, small.decision_function(X), atol=1e-9)

@@ -9,10 +9,10 @@ from ..machine.arrays import Array
 from ..resampling import scoring as batched
 from ..resampling.scoring import Scorer
 from ..resampling.tasks import Fits
-from .linear import LinearClassifier
+from .linear_svm import LinearSVM
 
 
-class _Replay(LinearClassifier):
+class _Replay(LinearSVM):
     """A model whose scores are already known. Its X is a column of row numbers."""
 
     known: Array
@@ -45,10 +45,7 @@ def scorer_for(scoring: Any, classes: Array, X: Any = None, columns: Any = slice
     function, real = get_scorer(scoring), callable(scoring) and X is not None
 
     def score(scores: Array, lines: Array, codes: Array, test: Array) -> float:
-        rows, model = (
-            np.repeat(np.arange(len(test)), test),
-            LinearClassifier() if real else _Replay(),
-        )
+        rows, model = np.repeat(np.arange(len(test)), test), LinearSVM() if real else _Replay()
         problems, model.classes_ = _present(scores, classes)
         if isinstance(model, _Replay):
             model.known = scores[problems]
