@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench null clean
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -18,6 +18,9 @@ lint: $(VENV)/.lint
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+null: $(VENV)/.core
+	$(BIN)/python -m benchmarks.null $(ARGS)
 
 # Numba notices a change in a kernel's own file, but not in a function that it calls.
 clean:

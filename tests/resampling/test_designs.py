@@ -120,5 +120,5 @@ def test_a_faulty_design_is_named(design, message):
 
 def test_an_inseparable_fold_is_named():
     X, y = gaussian(60, 2, noise=2)
-    with pytest.raises(wm.NotSeparableError, match="fold 0.*finite C"):
+    with pytest.raises(wm.NotSeparableError, match=r"fold 0.*finite C"):
         wm.cross_validate(wm.LinearSVM(np.inf), X, y)

@@ -6,6 +6,7 @@ upper R of R'R = A, held in the leading corner of a larger square so that it can
 
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
@@ -22,6 +23,7 @@ for _module, _names in {"blas": ("dsyrk", "ssyrk", "dtrsv"), "lapack": ("dpotrf"
 
 # Fortran reads our rows as columns, so our upper triangle is its lower one.
 LOWER, PLAIN, TRANSPOSED = ord("L"), ord("N"), ord("T")
+BY_HAND = 48  # unknowns up to which a solve costs less than the lock that OpenBLAS takes for it
 
 
 @intrinsic(prefer_literal=True)
@@ -71,13 +73,26 @@ def factorise(R: Array, size: int) -> bool:
 @kernel
 def solve_forward(R: Array, size: int, x: Array) -> None:
     """Overwrite x with the solution of R' u = x."""
-    _fortran("trsv", (LOWER, PLAIN, PLAIN, size, R, R.shape[1], x, 1))
+    if size > BY_HAND:
+        _fortran("trsv", (LOWER, PLAIN, PLAIN, size, R, R.shape[1], x, 1))
+        return
+    for p in range(np.uintp(size)):
+        known = x[p] = x[p] / R[p, p]
+        for q in range(p + np.uintp(1), np.uintp(size)):
+            x[q] -= known * R[p, q]
 
 
 @kernel
 def solve_backward(R: Array, size: int, x: Array) -> None:
     """Overwrite x with the solution of R u = x."""
-    _fortran("trsv", (LOWER, TRANSPOSED, PLAIN, size, R, R.shape[1], x, 1))
+    if size > BY_HAND:
+        _fortran("trsv", (LOWER, TRANSPOSED, PLAIN, size, R, R.shape[1], x, 1))
+        return
+    for p in range(size - 1, -1, -1):
+        row, total = R[p], x[p]
+        for q in range(np.uintp(p + 1), np.uintp(size)):
+            total -= row[q] * x[q]
+        x[p] = total / row[p]
 
 
 @kernel

@@ -17,9 +17,9 @@ def eliminate(
     advance: Callable[[int], None] = lambda _: None,
 ) -> tuple[Array, Fits]:
     """Each column's rank, which is 1 for the survivors, and the one task's fit on those."""
-    d, fitter = fitter.design.shape[1], fitter.fresh()
+    d, steps = fitter.design.shape[1], fitter.narrowing(task)
     gone, ranking, left = np.zeros(d), np.ones(d, np.intp), d
-    fits = fitter.fit(task, lines=True)
+    fits = next(steps)
     gap = fits.gaps[0]
     while left > n_features:
         checkpoint()
@@ -28,8 +28,8 @@ def eliminate(
         weakest = size.argmin(keepdims=True) if count == 1 else size.argsort(kind="stable")[:count]
         left -= count
         gone[weakest], ranking[weakest] = np.inf, 2 - (n_features - left) // step
-        fitter = fitter.without(np.sort(weakest))
-        fits = fitter.fit(task, lines=True, start=fits)
+        weakest.sort()
+        fits = steps.send(weakest)
         gap = max(gap, fits.gaps[0])
         advance(count)
     return ranking, fits._replace(gaps=np.array([gap]))

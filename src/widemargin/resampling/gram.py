@@ -6,6 +6,8 @@ with the first whose answer is proved on K.
 """
 
 import copy
+from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +22,31 @@ from .plain import PlainFitter
 from .tasks import BLOCK, Fits, Fitter, Recipe, Tasks, masked
 
 
+class _Posed(NamedTuple):
+    """T tasks as k T binary problems, by class, so that neighbours are folds of one problem."""
+
+    Y: Array
+    costs: Array
+    squared: bool
+    dearest: Array  # each task's largest cost
+
+
+class _Room(NamedTuple):
+    """The arrays that the walk works in."""
+
+    vectors: list[Array]
+    face: Face
+    work: Array
+
+    @classmethod
+    def for_rows(cls, n: int) -> "_Room":
+        return cls(list(np.empty((5, n))), Face.empty(n), np.zeros((5, n)))
+
+
+def _by_class(array: Array) -> Array:
+    return np.ascontiguousarray(array.swapaxes(0, 1)).reshape(-1, array.shape[2])
+
+
 class GramFitter(Fitter):
     def __init__(self, design: Design, recipe: Recipe, C: float) -> None:
         """`C` is the one that a tableau will be made for."""
@@ -30,6 +57,7 @@ class GramFitter(Fitter):
             self.centred, self.centre = design.centred()
         self.batch = max(16, BLOCK // (n * recipe.problems))
         self.tableau: tableau.Tableau | None = None
+        self.room: _Room | None = None  # only a fitter that one thread owns may keep it
         self._adopt(self.centred.gram())
         self.formed = self.largest
 
@@ -41,15 +69,33 @@ class GramFitter(Fitter):
     def design(self) -> Design:  # type: ignore[override]
         return self.whole if self.kept.all() else masked(self.whole, ~self.kept)
 
-    def without(self, columns: Array) -> Fitter:
+    def _drop(self, columns: Array) -> None:
+        self.kept[columns] = False
+        if len(columns) == 1:
+            x = self.centred.panel(columns[0], columns[0] + 1)
+            self._adopt(self.K - x * x.T)
+        else:
+            self._adopt(self.K - self.centred.columns(columns).gram())
+        if self.largest < self.formed / 30:  # subtracting leaves the rounding of what has gone
+            self._adopt(masked(self.centred, ~self.kept).gram())
+            self.formed = self.largest
+
+    def _own_copy(self) -> "GramFitter":
         new = copy.copy(self)
         new.kept, new.tableau = self.kept.copy(), None
-        new.kept[columns] = False
-        new._adopt(self.K - self.centred.columns(columns).gram())
-        if new.largest < self.formed / 30:  # subtracting leaves the rounding of what has gone
-            new._adopt(masked(self.centred, ~new.kept).gram())
-            new.formed = new.largest
         return new
+
+    def without(self, columns: Array) -> Fitter:
+        new = self._own_copy()
+        new._drop(columns)
+        return new
+
+    def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
+        own, posed, fits = self._own_copy(), self._pose(task), None
+        own.room = _Room.for_rows(len(self.K))
+        while True:
+            fits = own._fit(task, posed, True, fits, None if fits is None else fits.beta[0])
+            own._drop((yield fits))
 
     def expecting(self, anchor: Fits | None) -> Fitter:
         recipe, (n, d) = self.recipe, self.whole.shape
@@ -77,20 +123,20 @@ class GramFitter(Fitter):
     def _walk(self, Y: Array, costs: Array, squared: bool, B: Array) -> None:
         n, d = self.whole.shape
         typical = float(self.norms.sum()) / n
-        diagonal, *vectors = np.empty((5, n))
+        (diagonal, *vectors), face, work = self.room or _Room.for_rows(n)
         dual = Dual(self.K, diagonal, typical * self.recipe.fit_intercept, *vectors)
-        face, work = Face.empty(n), np.zeros((5, n))
         work[2], work[3] = JITTER[8] * (self.norms + typical), self.norms
         # On a K of low rank SMO only fills the face with dependent rows.
         settings = squared, 4 * n * (4 * d >= n), min(200 + 6 * n, 10**10 // n**2)
-        step = 1 + 10**9 // n**3
+        step, dual.beta[:], dual.residual[:] = 1 + 10**9 // n**3, 0, 0
         for first in range(0, len(Y), step):
             checkpoint()
             part = slice(first, first + step)
             on_gram.walk_each(dual, face, work, Y[part], costs[part], settings, B[part])
 
     def _prove(self, Y: Array, costs: Array, squared: bool, B: Array) -> tuple[Array, Array]:
-        F, found = B @ self.K, np.empty((len(B), 2))
+        (n, d), found = self.whole.shape, np.empty((len(B), 2))
+        F = self.centred.dot(self.centred.tdot(B) * self.kept) if n > 20 * d + 500 else B @ self.K
         on_gram.prove_each(self.norms, Y, costs, (squared, self.recipe.fit_intercept), B, F, found)
         return F, found
 
@@ -110,39 +156,44 @@ class GramFitter(Fitter):
     def _unproved(self, gaps: Array) -> Array:
         return (~(gaps <= min(1e-9, self.recipe.settings.tol))).nonzero()[0]
 
-    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
-        recipe, (n, d), k = self.recipe, self.whole.shape, self.recipe.problems
-        cold_and_tall = start is None and n > max(600, 4 * d)
-        if cold_and_tall or not 1e-100 < self.largest < 1e100:
-            return PlainFitter(self.design, recipe).fit(tasks, lines, start)
-        costs, T = recipe.costs(tasks)[0], len(tasks.C)
-        squared = recipe.loss is SQUARED_HINGE and bool(tasks.C.min() < np.inf)
-
-        def by_class(array: Array) -> Array:  # so that neighbours are folds of one problem
-            return np.ascontiguousarray(array.swapaxes(0, 1)).reshape(k * T, n)
-
-        starts = None if start is None else by_class(start.beta)
-        if start is not None and recipe.loss is HINGE and (start.C != tasks.C).any():
-            growth = np.nan_to_num(tasks.C / start.C, nan=1, posinf=1)
-            starts = by_class(start.beta * growth[:, None, None])
+    def _pose(self, tasks: Tasks) -> _Posed:
+        costs, k = self.recipe.costs(tasks)[0], self.recipe.problems
+        squared = self.recipe.loss is SQUARED_HINGE and bool(tasks.C.min() < np.inf)
         Y, repeated = (
-            by_class(recipe.signs(tasks.codes)),
+            _by_class(self.recipe.signs(tasks.codes)),
             np.tile(costs, (k, 1)) if k > 1 else costs,
         )
-        B, F, found = (
-            part.reshape(k, T, -1).swapaxes(0, 1)
-            for part in self._solve(Y, repeated, squared, starts)
+        return _Posed(Y, repeated, squared, costs.max(axis=1))
+
+    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+        starts = None if start is None else start.beta
+        if start is not None and self.recipe.loss is HINGE and (start.C != tasks.C).any():
+            starts = start.beta * np.nan_to_num(tasks.C / start.C, nan=1, posinf=1)[:, None, None]
+        return self._fit(
+            tasks, self._pose(tasks), lines, start, None if starts is None else _by_class(starts)
         )
-        fits = Fits(
-            B, F, found[..., 0].max(axis=1), tasks.C.copy(), np.empty((T, k, (d + 1) * lines))
-        )
+
+    def _fit(
+        self, tasks: Tasks, posed: _Posed, lines: bool, start: Fits | None, starts: Array | None
+    ) -> Fits:
+        (n, d), k, T = self.whole.shape, self.recipe.problems, len(tasks.C)
+        cold_and_tall = start is None and n > max(600, 4 * d)
+        if cold_and_tall or not 1e-100 < self.largest < 1e100:
+            return PlainFitter(self.design, self.recipe).fit(tasks, lines, start)
+        B, F, found = self._solve(posed.Y, posed.costs, posed.squared, starts)
+        L = np.empty((k * T, (d + 1) * lines))
         if lines:
-            W = self.centred.tdot(B.reshape(T * k, n)).reshape(T, k, d)
-            np.multiply(W, self.kept, out=fits.lines[..., :-1])
-            fits.lines[..., -1] = found[..., 1] - fits.lines[..., :-1] @ self.centre
+            W = np.multiply(self.centred.tdot(B), self.kept, out=L[:, :-1])
+            L[:, -1] = found[:, 1] - W @ self.centre
+        beta, scores, found_lines = (part.reshape(k, T, -1).swapaxes(0, 1) for part in (B, F, L))
+        gaps = found[:, 0] if k == 1 else found[:, 0].reshape(k, T).max(axis=0)
+        fits = Fits(beta, scores, gaps, tasks.C.copy(), found_lines)
         # Scores that are tiny beside the margin have lost their digits on K (see `frame`).
-        faint = costs.max(axis=1) * (n * self.largest) < 1e-2
-        if len(left := self._unproved(np.where(faint, np.inf, fits.gaps))):
-            own = None if start is None else start.take(left)
-            fits.put(left, PlainFitter(self.design, recipe).fit(tasks.take(left), lines, own))
+        gaps[posed.dearest < 1e-2 / (n * self.largest)] = np.inf
+        if len(left := self._unproved(gaps)):
+            own, plain = (
+                None if start is None else start.take(left),
+                PlainFitter(self.design, self.recipe),
+            )
+            fits.put(left, plain.fit(tasks.take(left), lines, own))
         return fits

@@ -39,12 +39,11 @@ def walk_each(
     """Solve each problem from its row of B, or if that is zero from the last problem's answer.
 
     `work` holds the walk's two rows, the jitter, the diagonal of K, and a spare. The settings are
-    whether the hinge is squared, and the most SMO updates and pivots.
+    whether the hinge is squared, and the most SMO updates and pivots. The dual comes and goes
+    with its residual at -K beta.
     """
     (squared, updates, pivots), n = settings, Y.shape[1]
     jitter, norms, curvature = work[2], work[3], work[4]
-    for i in range(n):  # the residual is carried from problem to problem as -K beta
-        dual.beta[i] = dual.residual[i] = 0
     for t in range(len(Y)):
         y, start, cold, same = Y[t], B[t], True, t > 0
         for i in range(n):

@@ -1,6 +1,6 @@
 """`standardize` inside each fold: every training set has its own scale, and so its own fitter."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 
 import numpy as np
 
@@ -23,6 +23,14 @@ class ScaledFitter(Fitter):
         new.known = {key: (own.without(columns), scale) for key, (own, scale) in self.known.items()}
         return new
 
+    def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
+        self.recipe.costs(task)  # refuses a training set without two classes
+        fitter, scale = self._scaled(self.recipe.own_weights(task)[0])
+        steps, units = fitter.narrowing(task), np.append(scale, 1)
+        fits = next(steps)
+        while True:
+            fits = steps.send((yield fits._replace(lines=fits.lines / units)))
+
     def expecting(self, anchor: Fits | None) -> Fitter:
         if anchor is not None:
             return self
@@ -31,13 +39,16 @@ class ScaledFitter(Fitter):
     def fresh(self) -> Fitter:
         return ScaledFitter(self.design, self.recipe, self.make)
 
+    def _scaled(self, weights: Array) -> tuple[Fitter, Array]:
+        live = np.flatnonzero(weights)
+        scale = column_scale(self.design.rows(live), weights[live])
+        return self.make(self.design.scaled(1 / scale)), scale
+
     def _own(self, weights: Array) -> tuple[Fitter, Array]:
         key, (n, d) = weights.tobytes(), self.design.shape
         if key in self.known:
             return self.known[key]
-        live = np.flatnonzero(weights)
-        scale = column_scale(self.design.rows(live), weights[live])
-        found = self.make(self.design.scaled(1 / scale)), scale
+        found = self._scaled(weights)
         if len(self.known) < min(128, MEMORY // (2 * n * n + 6 * d)):
             self.known[key] = found
         return found

@@ -18,6 +18,7 @@ import scipy.linalg
 
 from ..machine.arrays import Array
 from ..machine.compiled import kernel
+from ..machine.lanes import LANES, add_rows
 from ..machine.threads import blas_threads
 
 MOST_PIVOTS = 12
@@ -56,71 +57,65 @@ def tableau(K: Array, ridge: Array, sides: Array, fit_intercept: bool) -> Tablea
     return Tableau(T, sides)
 
 
-@kernel
-def _add_row(row: Array, factor: float, out: Array) -> None:
-    for j in range(len(out)):
-        out[j] += factor * row[j]
-
-
-@kernel
-def _swap(T: Array, rows: Array, step: Array, work: Array) -> None:
-    """Solve T[rows, rows] x = step in place. It is quasi-definite, and so needs no pivoting."""
-    m = len(rows)
-    for p in range(m):
-        source, target = T[rows[p]], work[p]
-        for q in range(p, m):
-            target[q] = source[rows[q]]
-        target[m] = step[p]
-    for p in range(m):
-        pivot, inverse = work[p], 1 / work[p, p]
-        for q in range(p + 1, m):
-            factor, later, target = pivot[q] * inverse, pivot[q : m + 1], work[q, q : m + 1]
-            for j in range(len(target)):
-                target[j] -= factor * later[j]
-    for p in range(m - 1, -1, -1):
-        total, later, known = work[p, m], work[p, p + 1 : m], step[p + 1 : m]
-        for j in range(len(later)):
-            total -= later[j] * known[j]
-        step[p] = total / work[p, p]
-
-
 class Scratch(NamedTuple):
     sides: Array
-    rows: Array
-    vectors: Array  # the known side, T times it, that with D swapped, and the swap's step
+    rows: Array  # two lists of rows, and then 0, 1, 2, ...
+    vectors: Array  # the known side, T times it, that with D swapped, the swap's step, and a spare
     work: Array
 
     @classmethod
     def for_rows(cls, n: int) -> "Scratch":
         most = min(400, 3 * n // 5)  # swapped rows, beyond which the support side is cheaper
-        blank = np.zeros((4, n)), np.empty((most, most + 1))
-        return cls(np.empty(n, np.int8), np.empty(n, np.uintp), *blank)
+        blank = np.zeros((5, n)), np.zeros((most, (most + 2 * LANES) | LANES))
+        return cls(np.empty(n, np.int8), np.tile(np.arange(n), (3, 1)), *blank)
+
+
+@kernel
+def _swap(T: Array, m: int, scratch: Scratch) -> None:
+    """Solve T_DD x = step in place. It is quasi-definite, and so needs no pivoting."""
+    rows, in_order, work = scratch.rows[0], scratch.rows[2], scratch.work
+    step, factors = scratch.vectors[3], scratch.vectors[4]
+    for p in range(m):  # Doolittle's elimination, with the right-hand side as column m
+        source, target = T[rows[p]], work[p]
+        for q in range(np.uintp(p), np.uintp(m)):
+            target[q] = source[np.uintp(rows[q])]
+        target[m] = step[p]
+        for q in range(np.uintp(p)):  # `step` now holds the inverses of the pivots so far
+            factors[q] = -work[q, np.uintp(p)] * step[q]
+        first = min(p, max(0, m + 1 - LANES))  # what lies left of the diagonal is never read
+        add_rows(work, in_order, factors[:p], first, m + 1, target)
+        step[p] = 1 / target[p]
+    for p in range(m - 1, -1, -1):
+        total, later, known = work[p, m], work[p, p + 1 : m], step[p + 1 : m]
+        for j in range(len(later)):
+            total -= later[j] * known[j]
+        step[p] *= total
 
 
 @kernel
 def _pivot(base: Tableau, y: Array, upper: Array, scratch: Scratch, beta: Array) -> int:
     """Solve on the current partition, and move its misplaced rows. Returns how many, or -1."""
-    T, sides, rows, vectors = base.T, scratch.sides, scratch.rows, scratch.vectors
-    known, image, out, step = vectors[0], vectors[1], vectors[2], vectors[3]
-    n, m = len(y), 0
+    T, sides, rows, changed = base.T, scratch.sides, scratch.rows[0], scratch.rows[1]
+    vectors, n, m, count = scratch.vectors, len(y), 0, 0
+    known, image, out, step, changes = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
     for i in range(n):
         beta[i] = y[i] * upper[i] if sides[i] == FULL else 0.0
         wanted = y[i] if base.sides[i] == FREE else beta[i]
         if wanted != known[i]:
-            _add_row(T[i], wanted - known[i], image)
-            known[i] = wanted
-        rows[m] = i
+            changed[count], changes[count], known[i] = i, wanted - known[i], wanted
+            count += 1
+        rows[np.uintp(m)] = i
         m += (sides[i] == FREE) != (base.sides[i] == FREE)
+    add_rows(T, changed, changes[:count], 0, n * (count > 0), image)
     if m > len(scratch.work):
         return -1
     for p in range(m):
         i = rows[p]
         step[p] = (-y[i] if sides[i] == FREE else beta[i]) - image[i]
-    _swap(T, rows[:m], step, scratch.work)
+    _swap(T, m, scratch)
     for i in range(n):
         out[i] = image[i]
-    for p in range(m):
-        _add_row(T[rows[p]], step[p], out)
+    add_rows(T, rows, step[:m], 0, n, out)
     for p in range(m):  # now `out` holds beta on the free rows, and -g on the others
         i = rows[p]
         out[i] = step[p] if sides[i] == FREE else -known[i] - step[p]

@@ -1,7 +1,7 @@
 """Fits in bulk: what is asked for, what comes back, and the interface between."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -117,6 +117,13 @@ class Fitter(ABC):
     @abstractmethod
     def without(self, columns: Array) -> "Fitter":
         """The fitter for the design with these columns set to zero."""
+
+    def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
+        """One task's fit with its weights, and again each time it is sent columns to drop."""
+        fitter, fits = self.fresh(), None
+        while True:
+            fits = fitter.fit(task, lines=True, start=fits)
+            fitter = fitter.without((yield fits))
 
     def expecting(self, anchor: Fits | None) -> "Fitter":
         """The fitter for many tasks close to `anchor`, or with None for many relabellings."""

@@ -16,6 +16,7 @@ import numpy as np
 from ..machine import blas
 from ..machine.arrays import Array
 from ..machine.compiled import kernel
+from ..machine.lanes import add_rows
 
 
 class Dual(NamedTuple):
@@ -35,11 +36,13 @@ class Face(NamedTuple):
     free: Array  # a mask over all rows
     step: Array  # the last solution, in the factor's order
     spare: Array
+    listed: Array  # room for a list of rows
 
     @classmethod
     def empty(cls, n: int) -> "Face":
-        members, size = np.empty(n, np.intp), np.zeros(1, np.intp)
-        return cls(np.empty((n, n)), members, size, np.zeros(n, bool), np.empty(n), np.empty(n))
+        members, listed = np.empty((2, n), np.intp)
+        size, free = np.zeros(1, np.intp), np.zeros(n, bool)
+        return cls(np.empty((n, n)), members, size, free, np.empty(n), np.empty(n), listed)
 
 
 @kernel
@@ -49,6 +52,20 @@ def push(dual: Dual, i: int, change: float) -> None:
     for j in range(len(row)):
         residual[j] -= change * row[j]
     residual[i] -= change * dual.diagonal[i]
+
+
+@kernel
+def push_all(dual: Dual, face: Face, changes: Array) -> None:
+    """The same for a change in any of the betas. It leaves `changes` all zero."""
+    n, count, rows, factors = len(changes), 0, face.listed, face.spare
+    for i in range(n):
+        rows[np.uintp(count)], factors[np.uintp(count)] = i, -changes[i]
+        count += changes[i] != 0
+        dual.residual[i] -= changes[i] * dual.diagonal[i]
+        changes[i] = 0
+    for first in range(0, count, 16):  # no more streams than the processor can fetch ahead
+        last = min(first + 16, count)
+        add_rows(dual.K, rows[first:last], factors[first:last], 0, n, dual.residual)
 
 
 @kernel

@@ -7,7 +7,7 @@ feasible, never goes uphill, and updates the factor a row at a time.
 
 from ..machine.arrays import EPSILON, Array
 from ..machine.compiled import kernel
-from .face import Dual, Face, add, intercept, push, refactor, remove, solve, violation
+from .face import Dual, Face, add, intercept, push, push_all, refactor, remove, solve, violation
 
 MOST_ADDED = 12  # rows freed between two updates of all the residuals
 
@@ -118,10 +118,7 @@ def walk(dual: Dual, face: Face, work: Array, limit: int) -> tuple[int, bool]:
         fixed, moved = _descend(dual, face, level, pending)
         pivots += fixed
         noise = 0.0
-        for i in range(n):
-            if pending[i] != 0:
-                push(dual, i, pending[i])
-                pending[i] = 0
+        push_all(dual, face, pending)
         b = intercept(dual, face)
         for p in range(face.size[0]):
             noise = max(noise, abs(dual.residual[face.members[p]] - b))
