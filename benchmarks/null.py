@@ -1,0 +1,111 @@
+"""How often each test finds an effect in data that has none. A valid test finds one in 5%."""
+
+import argparse
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy.signal import lfilter
+from sklearn.model_selection import KFold, LeaveOneGroupOut
+
+from widemargin import (
+    LinearSVM,
+    LinearSVMCV,
+    eliminate_features,
+    permutation_test,
+    weight_significance,
+)
+
+LEVEL = 0.05
+Study = dict[str, Any]
+
+
+def independent(rng: Generator, d: int = 300) -> Study:
+    return {"X": rng.standard_normal((60, d)), "y": rng.permutation(60) % 2}
+
+
+def sites(rng: Generator) -> Study:
+    """Each site has an offset of its own, and its own share of cases."""
+    site = np.repeat(np.arange(4), 20)
+    y = np.concatenate([rng.permutation(20) < cases for cases in (4, 7, 13, 16)])
+    X = rng.standard_normal((80, 300)) + rng.standard_normal((4, 300))[site] / 2
+    return {"X": X, "y": y, "groups": site, "cv": KFold(5, shuffle=True, random_state=0)}
+
+
+def subjects(rng: Generator) -> Study:
+    """Three similar rows from each subject, who has one label."""
+    subject = np.repeat(np.arange(30), 3)
+    X = rng.standard_normal((90, 300)) + rng.standard_normal((30, 300))[subject]
+    y = (rng.permutation(30) % 2)[subject]
+    folds = [(np.flatnonzero(subject % 5 != k), np.flatnonzero(subject % 5 == k)) for k in range(5)]
+    return {"X": X, "y": y, "groups": subject, "cv": folds}
+
+
+def scans(rng: Generator) -> Study:
+    """Six runs of four blocks of five scans, with noise that drifts slowly."""
+    X = lfilter([1], [1, -0.8], rng.standard_normal((6, 20, 300)), axis=1).reshape(120, 300)
+    y = np.concatenate([rng.permutation(4) % 2 for _ in range(6)]).repeat(5)
+    rows = np.arange(120)
+    return {"X": X, "y": y, "groups": rows // 20, "blocks": rows // 5, "cv": LeaveOneGroupOut()}
+
+
+def _test(study: Study, svm: Any = None, **changes: Any) -> float:
+    return permutation_test(svm or LinearSVM(), **study | changes).pvalue
+
+
+def _chosen_first(study: Study) -> float:
+    kept = eliminate_features(LinearSVM(), study["X"], study["y"], n_features=30).support
+    return _test(study, X=study["X"][:, kept])
+
+
+def _any_weight(study: Study, method: str) -> float:
+    return float(weight_significance(LinearSVM(), **study, method=method).pvalues_fwer.min())
+
+
+def _very_wide(rng: Generator) -> Study:
+    return independent(rng, 2000)
+
+
+DESIGNS: dict[str, tuple[Callable[[Generator], Study], Callable[[Study], float]]] = {
+    "free": (independent, _test),
+    "within": (sites, _test),
+    "between": (subjects, lambda study: _test(study, shuffle="between")),
+    "blocks": (scans, _test),
+    "nested-C": (independent, lambda study: _test(study, LinearSVMCV(3, cv=KFold(3)))),
+    "n_features": (independent, lambda study: _test(study, n_features=30)),
+    "weights": (_very_wide, lambda study: _any_weight(study, "permutation")),
+    "weights-analytic": (_very_wide, lambda study: _any_weight(study, "analytic")),
+    "wrong:sites-ignored": (sites, lambda study: _test(study, groups=None)),
+    "wrong:subjects-ignored": (subjects, lambda study: _test(study, groups=None)),
+    "wrong:blocks-ignored": (scans, lambda study: _test(study, blocks=None)),
+    "wrong:features-first": (independent, _chosen_first),
+}
+
+
+def pvalues(design: str, studies: int, permutations: int) -> list[float]:
+    draw, test = DESIGNS[design]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The labels run in long stretches")
+        return [
+            test(draw(np.random.default_rng(seed)) | {"n_permutations": permutations, "random_state": 10**6 + seed})
+            for seed in range(studies)
+        ]
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.null", description=__doc__)
+    parser.add_argument("--designs", nargs="*", choices=list(DESIGNS), default=list(DESIGNS))
+    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--permutations", type=int, default=99)
+    options = parser.parse_args(arguments)
+    for design in options.designs:
+        share = np.mean(np.array(pvalues(design, options.studies, options.permutations)) <= LEVEL)
+        error = math.sqrt(share * (1 - share) / options.studies)
+        print(f"{design:24} {share:6.1%} +- {error:.1%}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,14 @@
+import numpy as np
+import pytest
+
+from benchmarks.null import DESIGNS, pvalues
+
+
+@pytest.mark.parametrize("design", [name for name in DESIGNS if not name.startswith("wrong")])
+def test_valid_designs_find_nothing_in_noise(design):
+    assert np.mean(pvalues(design, studies=12, permutations=19)) > 0.3
+
+
+@pytest.mark.parametrize("design", ["wrong:sites-ignored", "wrong:features-first"])
+def test_the_simulation_can_tell_an_invalid_test(design):
+    assert np.mean(pvalues(design, studies=12, permutations=19)) < 0.15
