@@ -16,7 +16,7 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.core
 	$(BIN)/python -m benchmarks $(ARGS)
 
 null: $(VENV)/.core
@@ -31,6 +31,6 @@ $(VENV)/.core: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: $(VENV)/.core
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.core
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@

@@ -90,7 +90,10 @@ def pvalues(design: str, studies: int, permutations: int) -> list[float]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The labels run in long stretches")
         return [
-            test(draw(np.random.default_rng(seed)) | {"n_permutations": permutations, "random_state": 10**6 + seed})
+            test(
+                draw(np.random.default_rng(seed))
+                | {"n_permutations": permutations, "random_state": 10**6 + seed}
+            )
             for seed in range(studies)
         ]
 

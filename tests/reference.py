@@ -70,10 +70,30 @@ def clarabel_svm(X, signs, costs, loss="hinge", fit_intercept=True):
     q = np.r_[np.zeros(d + 1), costs * (not squared)]
     scores = np.c_[dense(X), np.full(n, 1.0 * fit_intercept)] * signs[:, None]
     A = sp.bmat([[sp.csr_array(-scores), -sp.eye(n) * (not hard)], [None, -sp.eye(n)]]).tocsc()
+    x, objective = _quadratic_programme(P, q, A, np.r_[-np.ones(n), np.zeros(n)])
+    return x[:d], x[d], objective
+
+
+def clarabel_crammer_singer(X, codes, costs, fit_intercept=True):
+    """(W, b, objective) of the primal, as a quadratic programme in (W, b, slacks)."""
+    (n, d), k, hard = X.shape, codes.max() + 1, np.isinf(costs).all()
+    lifted, own = np.c_[dense(X), np.full(n, 1.0 * fit_intercept)], np.eye(k)[codes]
+    P = sp.diags(np.r_[np.tile(np.r_[np.ones(d), 1.0 - fit_intercept], k), np.zeros(n)]).tocsc()
+    q = np.r_[np.zeros(k * (d + 1)), np.ones(n) if hard else costs]
+    # One row for each (i, c): f_c - f_own - slack <= -[c is not own].
+    scores = np.einsum("icm,ij->icmj", np.eye(k) - own[:, None], lifted).reshape(n * k, -1)
+    slacks = np.repeat(np.eye(n), k, axis=0) * (own.reshape(-1, 1) if hard else 1)
+    x, objective = _quadratic_programme(P, q, sp.csc_array(np.c_[scores, -slacks]), own.ravel() - 1)
+    lines = x[:-n].reshape(k, d + 1)
+    return lines[:, :d], lines[:, d] - lines[:, d].mean(), objective
+
+
+def _quadratic_programme(P, q, A, bounds):
+    """The least x' P x / 2 + q . x with A x <= bounds, and its x."""
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-12
-    bounds, cones = np.r_[-np.ones(n), np.zeros(n)], [clarabel.NonnegativeConeT(2 * n)]
+    cones = [clarabel.NonnegativeConeT(len(bounds))]
     answer = clarabel.DefaultSolver(P, q, A, bounds, cones, settings).solve()
     assert str(answer.status).endswith("Solved")
-    return np.array(answer.x[:d]), answer.x[d], answer.obj_val
+    return np.array(answer.x), answer.obj_val

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from . import plots as plots, theory as theory
     from .estimators.features import (
         activation_pattern as activation_pattern,
         eliminate_features as eliminate_features,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     )
     from .problem.certificate import Certificate as Certificate
     from .problem.solution import NotSeparableError as NotSeparableError
+    from .theory.interpolation import Proliferation as Proliferation, proliferation as proliferation
 
 __version__ = "0.1.0"
 
@@ -45,6 +47,7 @@ _HOMES = {
     "MinNormClassifier": "estimators.min_norm",
     "NotSeparableError": "problem.solution",
     "PermutationTest": "estimators.results",
+    "Proliferation": "theory.interpolation",
     "RegularizationPath": "estimators.results",
     "WeightSignificance": "estimators.results",
     "activation_pattern": "estimators.features",
@@ -52,14 +55,18 @@ _HOMES = {
     "eliminate_features": "estimators.features",
     "leave_one_out": "estimators.validation",
     "permutation_test": "estimators.validation",
+    "proliferation": "theory.interpolation",
     "regularization_path": "estimators.path",
     "searchlight": "estimators.searchlight",
     "weight_significance": "estimators.significance",
 }
-__all__ = [*_HOMES]
+_MODULES = ("plots", "theory")
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'widemargin' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -61,10 +61,8 @@ def test_labels_of_any_type_come_back(labels, wrap):
 @pytest.mark.parametrize("shape", [(150, 6), (40, 300)])
 def test_one_against_the_rest_keeps_each_rows_own_weight(shape):
     X, y = gaussian(*shape, classes=3)
-    model, weights = (
-        LinearSVM(0.01, class_weight={0: 3, 2: 0.5}).fit(X, y),
-        np.array([3, 1, 0.5])[y],
-    )
+    model = LinearSVM(0.01, class_weight={0: 3, 2: 0.5}).fit(X, y)
+    weights = np.array([3, 1, 0.5])[y]
     assert_certified(model, X, y, weights)
     for k in range(3):
         alone = LinearSVM(0.01).fit(X, y == k, weights)

@@ -6,9 +6,11 @@ import typer
 
 from .. import __version__
 from .demo import demo
+from .experiment import experiment
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(demo)
+app.command()(experiment)
 
 
 def _show_version(asked: bool) -> None:

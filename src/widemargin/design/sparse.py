@@ -127,11 +127,9 @@ class SparseDesign(HostDesign):
         size, places = int(counts[kept].sum()), np.full(len(keep), -1)
         places[kept] = np.arange(len(kept))
         index = np.int32 if max(size, len(kept)) < 2**31 - 1 else np.int64
-        data, indices, indptr = (
-            np.empty(size + 1),
-            np.empty(size + 1, index),
-            np.zeros(n + 1, index),
-        )
+        data = np.empty(size + 1)
+        indices = np.empty(size + 1, index)
+        indptr = np.zeros(n + 1, index)
         dropped = np.empty(n)
         _pack(self._block(0, n), places, (data, indices, indptr), dropped)
         return SparseDesign(data[:size], indices[:size], indptr, len(kept)), dropped

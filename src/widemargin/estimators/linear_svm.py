@@ -33,8 +33,10 @@ class LinearSVM(CertifiedSVM):
         A weight for each label. "balanced" gives every class the same total weight.
     multi_class : {"ovr"}, default="ovr"
         With more than two classes, one problem for each class against the rest.
-    solver : {"auto", "newton", "coordinate"}, default="auto"
-        "auto" chooses by the shape of X. All reach the same solution.
+    solver : {"auto", "newton", "coordinate", "subgradient"}, default="auto"
+        "auto" chooses by the shape of X, and the first three reach the same solution.
+        "subgradient" is for study: it runs 1,000 epochs unless `max_iter` says otherwise, and
+        seldom reaches a gap below 1e-4.
     tol : float, default=1e-8
         The largest relative duality gap that counts as optimal. At the default or below, a fit
         goes on to solve its KKT equations, so the gap is usually far smaller.

@@ -42,6 +42,11 @@ def check_cost(C: Any, svm: Any, name: str = "C") -> None:
             "C=inf has no solution under loss='logistic'. Use a finite C, or loss='hinge' for "
             "the hard margin."
         )
+    if svm.solver == "subgradient" and math.isinf(C):
+        raise ValueError(
+            "solver='subgradient' follows the loss's slope, which C=inf makes infinite. Use a "
+            "finite C, or solver='auto' for the hard margin."
+        )
 
 
 def costs(Cs: Any, svm: Any) -> Array | int:
@@ -55,10 +60,16 @@ def costs(Cs: Any, svm: Any) -> Array | int:
     return np.array(values, np.float64)
 
 
-def count(name: str, value: Any, most: float = math.inf) -> int:
-    needed = "an integer of at least 1" + f" and at most {most}" * (most < math.inf)
-    _require(_whole(value) and 1 <= value <= most, name, value, needed)
+def count(name: str, value: Any, most: float = math.inf, least: int = 1) -> int:
+    needed = f"an integer of at least {least}" + f" and at most {most}" * (most < math.inf)
+    _require(_whole(value) and least <= value <= most, name, value, needed)
     return int(value)
+
+
+def positive(name: str, value: Any, below: float = math.inf) -> float:
+    needed = "a positive number" + f" below {below}" * (below < math.inf)
+    _require(_real(value) and 0 < value < below, name, value, needed)
+    return float(value)
 
 
 def elimination_step(step: Any, n_columns: int) -> int:

@@ -7,7 +7,9 @@ import numpy as np
 from ..machine.arrays import Array
 
 
-class _Result:
+class Result:
+    """A dataclass whose repr gives the shapes of its arrays, not their entries."""
+
     def __repr__(self) -> str:
         def short(value: object) -> str:
             if isinstance(value, np.ndarray):
@@ -19,7 +21,7 @@ class _Result:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RegularizationPath(_Result):
+class RegularizationPath(Result):
     """The result of `regularization_path`.
 
     Attributes
@@ -40,7 +42,7 @@ class RegularizationPath(_Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(_Result):
+class CrossValidation(Result):
     """The result of `cross_validate`.
 
     Attributes
@@ -63,7 +65,7 @@ class CrossValidation(_Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LeaveOneOut(_Result):
+class LeaveOneOut(Result):
     """The result of `leave_one_out`.
 
     Attributes
@@ -82,7 +84,7 @@ class LeaveOneOut(_Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PermutationTest(_Result):
+class PermutationTest(Result):
     """The result of `permutation_test`.
 
     Attributes
@@ -107,7 +109,7 @@ class PermutationTest(_Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WeightSignificance(_Result):
+class WeightSignificance(Result):
     """The result of `weight_significance`. The arrays have the shape of ``coef_``.
 
     Attributes
@@ -135,7 +137,7 @@ class WeightSignificance(_Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Elimination(_Result):
+class Elimination(Result):
     """The result of `eliminate_features`.
 
     Attributes

@@ -21,10 +21,8 @@ TRIAL_FITS = 50  # relabelled fits by which the analytic method checks its assum
 def _analytic(
     study: Study, observed: Array, scale: Array, by_margin: bool, seed: int
 ) -> significance.PValues:
-    design, Y = (
-        study.design.centred()[0].scaled(1 / scale),
-        study.recipe.signs(study.codes[None])[0],
-    )
+    design = study.design.centred()[0].scaled(1 / scale)
+    Y = study.recipe.signs(study.codes[None])[0]
     single, familywise = significance.analytically(design, Y, observed, by_margin)
     maps = shuffles.draw(study.codes, None, None, "within", TRIAL_FITS, seed).maps
     share, gap = significance.support_share(study.fitter(), study.codes, maps, study.C)
@@ -114,10 +112,8 @@ random_state, n_jobs, verbose
         if svm.standardize:
             (live,) = (weights := study.recipe.own_weights(task)[0]).nonzero()
             scale = column_scale(study.design.rows(live), weights[live])
-        observed, problems = (
-            significance.statistic(true.lines[0], scale, by_margin),
-            study.problems(),
-        )
+        observed = significance.statistic(true.lines[0], scale, by_margin)
+        problems = study.problems()
         if method == "analytic":
             found = _analytic(study, observed, scale, by_margin, options.seed_from(random_state))
         else:

@@ -46,11 +46,9 @@ class Study:
             if isinstance(given, Mapping)
             else None
         )
-        loss, balanced, intercept = (
-            LOSSES[svm.loss],
-            isinstance(given, str),
-            bool(svm.fit_intercept),
-        )
+        loss = LOSSES[svm.loss]
+        balanced = isinstance(given, str)
+        intercept = bool(svm.fit_intercept)
         self.recipe = Recipe(loss, intercept, count, own, fixed, balanced, options.settings(svm))
         self.C = float(getattr(svm, "C", np.nan))
 
@@ -98,10 +96,8 @@ class Study:
                     "permutations takes the place of shuffle and blocks. Pass one kind."
                 )
             return shuffles.Shuffles(self._given_maps(permutations), exhaustive=False)
-        blocks, count = (
-            inputs.ids("blocks", blocks, len(self.codes)),
-            options.count("n_permutations", count),
-        )
+        blocks = inputs.ids("blocks", blocks, len(self.codes))
+        count = options.count("n_permutations", count)
         seed = options.seed_from(random_state)
         drawn = shuffles.draw(self.codes, self.groups, blocks, shuffle, count, seed)
         if (

@@ -182,8 +182,6 @@ def permutation_test(
         )
         score = float(true.scores.mean())
         pvalue = (1 + int((null >= score - TIE * max(1, abs(score))).sum())) / (1 + len(null))
-        scores, gap = (
-            np.append(score, null) if drawn.exhaustive else null,
-            study.worst(true.gap, gap),
-        )
+        scores = np.append(score, null) if drawn.exhaustive else null
+        gap = study.worst(true.gap, gap)
         return PermutationTest(score, pvalue, drawn.exhaustive, scores, drawn.maps, gap)

@@ -159,10 +159,8 @@ class GramFitter(Fitter):
     def _pose(self, tasks: Tasks) -> _Posed:
         costs, k = self.recipe.costs(tasks)[0], self.recipe.problems
         squared = self.recipe.loss is SQUARED_HINGE and bool(tasks.C.min() < np.inf)
-        Y, repeated = (
-            _by_class(self.recipe.signs(tasks.codes)),
-            np.tile(costs, (k, 1)) if k > 1 else costs,
-        )
+        Y = _by_class(self.recipe.signs(tasks.codes))
+        repeated = np.tile(costs, (k, 1)) if k > 1 else costs
         return _Posed(Y, repeated, squared, costs.max(axis=1))
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
@@ -191,9 +189,7 @@ class GramFitter(Fitter):
         # Scores that are tiny beside the margin have lost their digits on K (see `frame`).
         gaps[posed.dearest < 1e-2 / (n * self.largest)] = np.inf
         if len(left := self._unproved(gaps)):
-            own, plain = (
-                None if start is None else start.take(left),
-                PlainFitter(self.design, self.recipe),
-            )
+            own = None if start is None else start.take(left)
+            plain = PlainFitter(self.design, self.recipe)
             fits.put(left, plain.fit(tasks.take(left), lines, own))
         return fits

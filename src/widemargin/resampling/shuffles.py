@@ -116,10 +116,8 @@ def draw(
         ):
             sources[:, places] = rng.permuted(sources[:, places], axis=1)
     # The j-th row of a unit takes the j-th row of its source, going round again if that is shorter.
-    position, maps = (
-        np.argsort(order) - firsts[units],
-        np.empty((len(sources), len(codes)), np.int32),
-    )
+    position = np.argsort(order) - firsts[units]
+    maps = np.empty((len(sources), len(codes)), np.int32)
     for first in range(0, len(sources), 256):
         source = sources[first : first + 256, units]
         maps[first : first + 256] = order[firsts[source] + position % sizes[source]]

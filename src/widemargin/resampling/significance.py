@@ -8,9 +8,9 @@ from scipy.special import ndtr
 
 from ..design import Design
 from ..machine.arrays import Array
-from . import tableau
 from .batches import in_batches
 from .folds import whole
+from .tableau import inverse_gram
 from .tasks import BLOCK, Fitter
 
 TIE = 1e-9  # statistics this close, relative to the largest, are equal but for rounding
@@ -69,19 +69,18 @@ def analytically(design: Design, Y: Array, observed: Array, by_margin: bool) -> 
     """
     n, d = design.shape
     design = design.scaled(unit := 2.0 ** design.unit_exponent())
-    sides = np.full(n, tableau.FREE, np.int8)
-    found = tableau.tableau(design.gram(), np.zeros(n), sides, True) if d >= n - 1 else None
-    if found is None:
+    H = inverse_gram(design.gram(), fit_intercept=True) if d >= n - 1 else None
+    if H is None:
         raise ValueError(
             f"method='analytic' needs independent rows, and these {n} rows of {d} columns are "
             "dependent or nearly so. Use method='permutation'."
         )
     step = max(1, 16 * BLOCK // d)
-    squares = sum((design.tdot(found.T[i : i + step]) ** 2).sum(axis=0) for i in range(0, n, step))
+    squares = sum((design.tdot(H[i : i + step]) ** 2).sum(axis=0) for i in range(0, n, step))
     label_variance = Y.var(axis=1, ddof=1, keepdims=True)
     deviation = np.sqrt(label_variance * squares) * unit
     if by_margin:  # |w|^2 = y' H y stays close to its mean under the null
-        deviation = deviation / unit / (label_variance * found.T.trace()) / unit
+        deviation = deviation / unit / (label_variance * H.trace()) / unit
     varies = deviation > 1e-12 * deviation.max()
     single = 2 * ndtr(-observed * varies / np.where(varies, deviation, 1))
     return single, -np.expm1(np.count_nonzero(varies) * np.log1p(-single))

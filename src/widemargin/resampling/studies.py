@@ -45,7 +45,7 @@ def validate(
 def _rows_that_matter(plan: Plan, task: Tasks, anchor: Fits) -> Array:
     """The rows whose absence can change the model."""
     recipe, alpha = plan.recipe, abs(anchor.beta[0])
-    if plan.standardize or recipe.balanced or recipe.loss is LOGISTIC:
+    if plan.standardize or recipe.balanced or recipe.loss is LOGISTIC or not recipe.settings.exact:
         return np.arange(alpha.shape[1])
     if recipe.loss is HINGE and recipe.fit_intercept:
         inside = (alpha > 1e-8 * alpha.mean()) & (alpha < (1 - 1e-8) * recipe.costs(task)[0])
@@ -56,19 +56,15 @@ def _rows_that_matter(plan: Plan, task: Tasks, anchor: Fits) -> Array:
 
 def leave_one_out(design: Design, plan: Plan, codes: Array, verbose: bool) -> tuple[Array, float]:
     """Each row's scores (k, n) under the model fitted without it, and the worst gap."""
-    fitter, n, task = (
-        fitter_for(design, plan, neighbours=True),
-        len(codes),
-        whole(codes[None], plan.C),
-    )
+    fitter = fitter_for(design, plan, neighbours=True)
+    n = len(codes)
+    task = whole(codes[None], plan.C)
     anchor, rows, values, gap = None, np.arange(n), np.empty((plan.recipe.problems, n)), 0.0
     if plan.search is None:
         anchor = fitter.fit(task)
-        rows, values, gap = (
-            _rows_that_matter(plan, task, anchor),
-            anchor.scores[0].copy(),
-            anchor.gaps[0],
-        )
+        rows = _rows_that_matter(plan, task, anchor)
+        values = anchor.scores[0].copy()
+        gap = anchor.gaps[0]
         fitter = fitter.expecting(anchor)
 
     def run(index: Array) -> float:

@@ -57,6 +57,12 @@ def tableau(K: Array, ridge: Array, sides: Array, fit_intercept: bool) -> Tablea
     return Tableau(T, sides)
 
 
+def inverse_gram(K: Array, fit_intercept: bool) -> Array | None:
+    """H, for which H y is the interpolator's beta. None if the rows are nearly dependent."""
+    found = tableau(K, np.zeros(len(K)), np.full(len(K), FREE, np.int8), fit_intercept)
+    return None if found is None else found.T
+
+
 class Scratch(NamedTuple):
     sides: Array
     rows: Array  # two lists of rows, and then 0, 1, 2, ...

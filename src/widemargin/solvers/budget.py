@@ -24,6 +24,11 @@ class Settings:
     seed: int = 0
     listener: Listener | None = None
 
+    @property
+    def exact(self) -> bool:
+        """Whether a fit runs on to the optimum, so that any other way there can stand in for it."""
+        return not (self.max_iter or self.max_time or self.solver == "subgradient")
+
 
 def gap_at(problem: Problem, point: Candidate) -> float:
     """The gap of a point on the way, whose alpha need not be feasible."""

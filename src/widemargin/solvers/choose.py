@@ -12,12 +12,12 @@ from ..problem.certificate import Candidate
 from ..problem.losses import LOGISTIC
 from ..problem.problem import Problem
 from ..problem.solution import Solution
-from . import coordinate, logistic, newton, rotation, screening, separability, wide
+from . import coordinate, logistic, newton, rotation, screening, separability, subgradient, wide
 from .budget import Budget, Settings
 from .frame import Frame
 from .record import Record, judge
 
-SOLVERS = ("auto", "newton", "coordinate")
+SOLVERS = ("auto", "newton", "coordinate", "subgradient")
 SMALL = 150  # rows up to which the Gram matrix is the quickest route, whatever the width
 
 Route = Callable[[list[Problem], list[Candidate | None], list[Budget]], list[Candidate]]
@@ -61,6 +61,9 @@ def _routes(frame: Frame, solver: str) -> Iterator[Route]:
     design, (n, d) = problem.design, problem.design.shape
     last = general = logistic.solve if problem.loss is LOGISTIC else newton.solve
     most_columns = 2000 if design.is_dense else 1000
+    if solver == "subgradient":  # no other route may tidy up after it
+        yield _one_by_one(partial(subgradient.solve, norms=frame.norms))
+        return
     if frame.K is not None:
         yield partial(wide.solve, frame.K)
         if frame.K.dtype == np.float32:

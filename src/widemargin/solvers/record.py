@@ -13,6 +13,10 @@ from .frame import Frame
 CAUSES = {
     "iteration_limit": "it reached max_iter. Raise max_iter, or leave it at None",
     "time_limit": "it reached max_time. Raise max_time, or leave it at None",
+    "subgradient": (
+        "its epochs ran out, and subgradients close the gap slowly. Raise tol to 1e-2 or so, raise "
+        "max_iter, or use solver='auto'"
+    ),
     "offset": (
         "the columns' offsets are so large beside their spread that float64 cannot hold the "
         "intercept. The weights are right. Subtract each column's mean from X"
@@ -83,7 +87,9 @@ class Record:
         certificate = evidence.certificate(
             budget.settings.tol, budget.limit or "precision_limit", route
         )
-        cause = "" if certificate.status == "optimal" else CAUSES[budget.limit or self.cause]
+        slow = budget.settings.solver == "subgradient" and budget.limit == "iteration_limit"
+        reason = "subgradient" if slow else budget.limit or self.cause
+        cause = "" if certificate.status == "optimal" else CAUSES[reason]
         return Solution(w, b, alpha, certificate, budget.iterations, cause)
 
 
