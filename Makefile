@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench null clean
+.PHONY: demo test lint bench null stress clean
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -21,6 +21,9 @@ bench: $(VENV)/.core
 
 null: $(VENV)/.core
 	$(BIN)/python -m benchmarks.null $(ARGS)
+
+stress: $(VENV)/.test
+	PYTHONPATH=tests $(BIN)/python -m stress $(ARGS)
 
 # Numba notices a change in a kernel's own file, but not in a function that it calls.
 clean:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import plots as plots, theory as theory
+    from .estimators.cross_validated import CrossValidatedSVM as CrossValidatedSVM
     from .estimators.features import (
         activation_pattern as activation_pattern,
         eliminate_features as eliminate_features,
@@ -38,6 +39,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that `widemargin --help` imports neither scikit-learn nor Numba.
 _HOMES = {
     "Certificate": "problem.certificate",
+    "CrossValidatedSVM": "estimators.cross_validated",
     "CrossValidation": "estimators.results",
     "Elimination": "estimators.results",
     "LeaveOneOut": "estimators.results",

@@ -49,7 +49,7 @@ def test_it_is_found_under_standardize_and_in_a_row_without_weight():
         (STREET, ["a", "a", np.nan, "b", "b", "b"], "missing labels"),
         (STREET, pd.Series(["a", "a", None, "b", "b", "b"], dtype="string"), "missing labels"),
         (STREET, np.linspace(0, 1, 6), "continuous"),
-        (STREET, np.c_[SIDES, SIDES], "1d array"),
+        (STREET, np.c_[SIDES, 2 * SIDES], "holds 2 at row 3, column 1"),
     ],
 )
 def test_bad_data(estimator, X, y, message):

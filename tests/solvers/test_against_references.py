@@ -46,6 +46,7 @@ def test_the_raw_breast_cancer_data_has_a_hard_margin():
     assert_certified(model, X, y)
 
 
+@pytest.mark.filterwarnings("ignore:The columns of X vary by")
 @pytest.mark.parametrize("seed", range(400))
 def test_awkward_data_ends_in_a_proof_one_way_or_the_other(seed):
     X, y, weights, settings = awkward(seed)

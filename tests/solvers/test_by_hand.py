@@ -65,7 +65,8 @@ def test_very_large_and_very_small_values(solver, scale):
 @pytest.mark.parametrize("scale", [1e-200, 1e-13])
 def test_tiny_values_under_a_finite_cost_give_the_nearest_points_of_the_hulls(solver, scale):
     # The lone positive row is at the bound, and the negatives share an equal weight between them.
-    model = LinearSVM(solver=solver).fit(STREET[:4] * scale, SIDES[:4])
+    with pytest.warns(UserWarning, match="nearly constant"):
+        model = LinearSVM(solver=solver).fit(STREET[:4] * scale, SIDES[:4])
     assert_allclose(model.coef_ / scale, [[4, 0]], atol=1e-9)
     assert_allclose(model.alpha_, [[0.75, 0.25, 0, 1]], atol=1e-9)
 

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,10 @@ class Design(ABC):
     @abstractmethod
     def tdot(self, B: Array) -> Array:
         """X' beta, for one vector or for each row of B. Rows with beta = 0 cost nothing."""
+
+    @abstractmethod
+    def precisely(self, w: Array, b: float, beta: Array) -> tuple[Array, Array]:
+        """X w + b and X' beta, summed in twice float64's precision. It is slow."""
 
     @abstractmethod
     def scan(self, w: Array, b: float, y: Array, costs: Array, low: float, high: float) -> Scan:
@@ -103,6 +108,10 @@ class Design(ABC):
     @abstractmethod
     def gram_root(self) -> tuple[Rows, Array, int]:
         """(A, diagonal, A's width) with X X' = A A' + diag(diagonal). A may be a packed copy."""
+
+    def gram_times(self) -> Callable[[Array], Array]:
+        """The function u -> X X' u, prepared for many calls."""
+        return lambda u: self.dot(self.tdot(u))
 
     @property
     def is_dense(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..machine.arrays import Array, read_only
 from ..machine.threads import WORTH_A_THREAD, checkpoint, shares, spread
-from . import passes
+from . import passes, precise
 from .base import Design, Scan
 from .rows import Rows
 
@@ -83,6 +83,12 @@ class HostDesign(Design):
         work = np.count_nonzero(B[..., ::17] != 0) * 17 / self.shape[0] if large else 0
         out = self._sum(passes.combinations, self._run(), vectors, shape=shape, work=work)
         return out if B.ndim == 2 else out[0]
+
+    def precisely(self, w: Array, b: float, beta: Array) -> tuple[Array, Array]:
+        scores, out = np.empty(self.shape[0]), np.zeros((2, self.shape[1]))
+        for block in self._blocks(0, self.shape[0]):
+            precise.products(*block, w, float(b), beta, scores, out)
+        return scores, out[0] + out[1]
 
     def scan(self, w: Array, b: float, y: Array, costs: Array, low: float, high: float) -> Scan:
         margins, settings = np.empty(self.shape[0]), (float(b), float(low), float(high))

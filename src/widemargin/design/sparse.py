@@ -1,5 +1,6 @@
 """A SciPy sparse matrix, read as CSR."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..machine.arrays import Array, read_only
 from ..machine.compiled import kernel
+from ..machine.threads import checkpoint
 from . import passes
 from .host import HostDesign
 from .rows import Rows, SparseRows, entry, line
@@ -159,9 +161,16 @@ class SparseDesign(HostDesign):
         A = shared._scipy()
         K, transpose, step = np.empty((n, n)), A.T.tocsr(), max(1, GRAM_BLOCK // n)
         for start in range(0, n, step):
+            checkpoint()
             (A[start : start + step] @ transpose).toarray(out=K[start : start + step])
         K.flat[:: n + 1] += diagonal
         return K
+
+    def gram_times(self) -> Callable[[Array], Array]:
+        shared, diagonal = self._shared_columns()
+        if shared.shape[1] == 0:
+            return lambda u: diagonal * u
+        return lambda u: shared.dot(shared.tdot(u)) + diagonal * u
 
     def add_moments(self, weights: Array, out: Array) -> None:
         n = self.shape[0]

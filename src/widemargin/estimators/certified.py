@@ -1,42 +1,67 @@
 """What `LinearSVM` and `LinearSVMCV` share: one certified fit at a given C."""
 
-import sys
-import time
+import math
 from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import dnrm2
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 
-from ..machine.arrays import Array, stacked
+from ..machine import memory
+from ..machine.arrays import Array
 from ..problem.certificate import Candidate
 from ..problem.losses import HINGE, LOSSES
-from ..problem.problem import Problem, column_scale
-from ..problem.solution import NotSeparableError, Solution
-from ..solvers import choose
-from ..solvers.budget import Listener
+from ..problem.problem import column_scale
+from ..solvers import classes
+from ..solvers.choose import InseparableError
 from ..solvers.frame import NotFiniteError
-from . import inputs, options
+from . import inputs, options, scale, targets
 from .linear import LinearClassifier
 from .margins import Margins, place_rows
+from .probabilities import Calibration, probabilities
+from .telling import Teller
+
+
+def _has_probabilities(svm: Any) -> bool:
+    if not (svm.loss == "logistic" or getattr(svm, "probability", False)):
+        raise AttributeError(
+            "Probabilities need loss='logistic', or LinearSVMCV(probability=True)."
+        )
+    return True
 
 
 class CertifiedSVM(LinearClassifier):
     alpha_: Array
+    _log_odds = False  # whether the fitted scores are those of a logistic model
+    _calibration: Calibration | None = None
 
-    def _fit_at(self, C: float, X: Any, y: Any, sample_weight: Any) -> str:
-        """Set the fitted attributes. Returns the text of a warning, or nothing if none is due."""
-        data = inputs.training(X, y, sample_weight, self.class_weight)
-        problems, listener = self._problems(C, X, data), self._listener(data)
+    def _fit_at(self, C: float, X: Any, y: Any, sample_weight: Any) -> list[Warning]:
+        """Set the fitted attributes, and return the warnings that are due."""
+        data = inputs.training(X, y, sample_weight, self.class_weight, self.multi_class)
+        (n, d), k = data.design.shape, data.coding.problems
+        memory.require(
+            k * (5 * n + 3 * d), f"A model of {k:,} problems", "Use fewer classes, rows or columns"
+        )
+        family, teller = self._family(C, X, data), Teller(self, data)
         try:
-            solutions = choose.solve(problems, options.settings(self, listener), self._starts(data))
+            model = classes.solve(
+                family, options.settings(self, teller.listener()), self._start(data)
+            )
         except NotFiniteError:
-            solutions = []
-        except choose.InseparableError as error:
-            raise self._refusal(data, error) from None
-        if not solutions:
+            model = None
+        except InseparableError as error:
+            raise teller.refusal(error) from None
+        if model is None:
             inputs.refuse_non_finite(X)
-        self._adopt(data, problems, solutions)
-        return self._tell(data, solutions, listener)
+        self._adopt(data, family, model)
+        due = teller.verdict(model.solutions)
+        # |w|^2 / sum(alpha) is at most the scores' spread, so most fits need no closer look.
+        flat = self.margin_[0] > 1 / math.sqrt(scale.FAINT * model.alpha[0].sum() + 1e-300)
+        if flat and not (self.standardize or np.inf == C):
+            total = n if data.weights is None else data.weights.sum(axis=-1).max()
+            due += map(UserWarning, filter(None, [scale.advice(data.design, C, total)]))
+        return due
 
     def margins(self, X: Any, y: Any) -> Margins:
         """Each row's margin y f, its slack, and its place against the street.
@@ -44,29 +69,53 @@ class CertifiedSVM(LinearClassifier):
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
+        y : array-like of shape (n_samples,) or (n_samples, n_labels)
 
         Returns
         -------
         Margins
         """
-        scores = self.decision_function(X)
-        y = inputs.label_array(y, len(scores))
-        member = np.column_stack([y == label for label in self.classes_])
-        unknown = np.flatnonzero(~member.any(axis=1))
-        if len(unknown):
+        scores, coding = self._scores(X).T, self._coding
+        y = targets.label_array(y, scores.shape[1], coding.multilabel)
+        if not coding.multilabel:
+            signs = coding.signs(targets.places(y, self.classes_))
+        elif (signs := 2.0 * y.T - 1).shape != scores.shape:
             raise ValueError(
-                f"y is {y[unknown].tolist()[0]!r} at row {unknown[0]}, a class that the model was "
-                f"not fitted on. Give labels among {self.classes_.tolist()}."
+                f"y has shape {y.shape}. Give a column for each of the {len(scores)} labels."
             )
-        return place_rows(np.where(member if scores.ndim == 2 else member[:, 1], scores, -scores))
+        margins = coding.margins(scores, signs)
+        return place_rows(margins[0] if len(margins) == 1 else margins.T)
 
-    def _problems(self, C: float, X: Any, data: inputs.Training) -> list[Problem]:
-        n, scale, hard = len(data.codes), None, np.inf == C
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> Array:
+        """Each class's probability. It rises with the score, and the likeliest is `predict`'s.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            For multilabel targets, each label's own probability.
+        """
+        scores = self._scores(X).T
+        if not (self._log_odds or self._calibration):
+            raise NotFittedError("The model was fitted without probabilities. Fit it again.")
+        return probabilities(self._coding, scores, self._calibration).T
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _family(self, C: float, X: Any, data: inputs.Training) -> classes.Family:
+        n, deviations, hard = len(data.codes), None, np.inf == C
         costs = np.full(n, float(C))
         if data.weights is not None and not hard:
             with np.errstate(over="ignore", under="ignore"):
-                costs *= data.weights
+                costs = costs * data.weights
             if not 0 < costs.min() <= costs.max() < np.inf:
                 raise ValueError(
                     f"C={C} times the weights leaves the range of float64. Rescale them."
@@ -74,87 +123,35 @@ class CertifiedSVM(LinearClassifier):
         if self.standardize:
             inputs.require_finite(X, data.design)
             weights = np.ones(n) if data.sample_weight is None else data.sample_weight
-            scale = column_scale(data.design, weights)
-        loss = HINGE if hard else LOSSES[self.loss]
-        intercept = bool(self.fit_intercept)
-        return [Problem(data.design, y, costs, loss, intercept, scale) for y in data.signs()]
-
-    def _starts(self, data: inputs.Training) -> list[Candidate]:
-        if not (self.warm_start and hasattr(self, "coef_")):
-            return []
-        n, d = data.design.shape
-        if self.coef_.shape[1] != d or self.classes_.tolist() != data.classes.tolist():
-            return []
-        if self.alpha_.shape[1] != data.n_samples:
-            alphas = np.zeros((len(self.coef_), n))
-        else:
-            alphas = self.alpha_ if data.live is None else self.alpha_[:, data.live]
-        return [
-            Candidate(*point) for point in zip(self.coef_, self.intercept_, alphas, strict=True)
-        ]
-
-    def _refusal(self, data: inputs.Training, error: choose.InseparableError) -> NotSeparableError:
-        labels = data.classes.tolist()
-        sides = labels if len(labels) == 2 else [labels[error.number]]
-        other = repr(sides[1]) if len(sides) == 2 else "the other classes"
-        plane = "hyperplane" if self.fit_intercept else "hyperplane through the origin"
-        return NotSeparableError(
-            f"No {plane} separates class {sides[0]!r} from {other}, so there is no hard margin "
-            "(C=inf). Use a finite C, such as C=1.0. This error's `witness` holds the proof.",
-            data.spread_out(error.witness),
+            deviations = column_scale(data.design, weights)
+        loss, intercept = HINGE if hard else LOSSES[self.loss], bool(self.fit_intercept)
+        return classes.Family(
+            data.coding, data.design, data.signs(), costs, loss, intercept, deviations
         )
 
-    def _adopt(
-        self, data: inputs.Training, problems: list[Problem], solutions: list[Solution]
-    ) -> None:
-        alpha, scale = stacked([solution.alpha for solution in solutions]), problems[0].scale
+    def _start(self, data: inputs.Training) -> Candidate | None:
+        if not (self.warm_start and hasattr(self, "alpha_")):
+            return None
+        same = self._coding.kind == data.coding.kind and self.coef_.shape[1] == data.shape[1]
+        if not (same and self.classes_.tolist() == data.names.tolist()):
+            return None
+        if self.alpha_.shape[1] != data.shape[0]:
+            alpha = np.zeros((len(self.coef_), len(data.codes)))
+        else:
+            alpha = self.alpha_ if data.live is None else self.alpha_.take(data.live, axis=1)
+        W = self.coef_ if data.used is None else self.coef_.take(data.used, axis=1)
+        return Candidate(np.ascontiguousarray(W), self.intercept_, alpha)
+
+    def _adopt(self, data: inputs.Training, family: classes.Family, model: classes.Model) -> None:
+        W, b, alpha, solutions = model
         support = ((alpha[0] if len(alpha) == 1 else alpha.max(axis=0)) > 0).nonzero()[0]
-        self.classes_ = data.classes
-        self.coef_ = stacked([solution.w for solution in solutions])
-        self.intercept_ = np.array([solution.b for solution in solutions])
-        norms = [dnrm2(w if scale is None else w * scale) for w in self.coef_]
+        self._adopt_lines(data, W, b)
+        self._log_odds, self._calibration = self.loss == "logistic", None
+        norms = [dnrm2(w if family.scale is None else w * family.scale) for w in W]
         self.margin_ = np.array([1 / norm if norm else np.inf for norm in norms])
         self.alpha_ = data.spread_out(alpha)
         self.support_ = support if data.live is None else data.live[support]
-        self.dual_coef_ = stacked(
-            [(a * p.y).take(support) for a, p in zip(alpha, problems, strict=True)]
-        )
+        self.dual_coef_ = alpha.take(support, axis=1) * family.signs.take(support, axis=1)
         self.certificates_ = tuple(solution.certificate for solution in solutions)
         self.certificate_ = max(self.certificates_, key=lambda certificate: certificate.gap)
         self.n_iter_ = max(solution.iterations for solution in solutions)
-
-    def _listener(self, data: inputs.Training) -> Listener | None:
-        if not self.verbose:
-            return None
-        began, labels = time.monotonic(), data.classes.tolist()
-
-        def show(number: int, iterations: int, stage: str, gap: float) -> None:
-            name = f"class {labels[number]!r}: " if len(labels) > 2 else ""
-            clock = time.monotonic() - began
-            sys.stderr.write(
-                f"{clock:7.2f} s  {name}iteration {iterations}, gap {gap:.1e} ({stage})\n"
-            )
-            sys.stderr.flush()
-
-        return show
-
-    def _tell(
-        self, data: inputs.Training, solutions: list[Solution], listener: Listener | None
-    ) -> str:
-        """Close the progress report, and word the warning if one is due."""
-        if listener is not None:
-            for number, solution in enumerate(solutions):
-                certificate = solution.certificate
-                listener(number, solution.iterations, certificate.status, certificate.gap)
-        worst = self.certificate_
-        if worst.status == "optimal":
-            return ""
-        number = self.certificates_.index(worst)
-        short = sum(certificate.status != "optimal" for certificate in self.certificates_)
-        label = data.classes.tolist()[number]
-        which = f" for class {label!r} ({short} of {len(solutions)} classes fell short)"
-        return (
-            f"{type(self).__name__} stopped with status {worst.status!r} and a duality gap of "
-            f"{worst.gap:.2e}{which * (len(solutions) > 1)}, above tol={self.tol:g}: "
-            f"{solutions[number].cause}. The model is the best that was found."
-        )

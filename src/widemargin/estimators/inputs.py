@@ -5,14 +5,13 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import check_array, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from ..design import Design, as_design
 from ..machine.arrays import Array
-
-_SIGNS = np.array([-1.0, 1.0])
+from ..problem.coding import Coding, label_weights
+from .targets import encode, label_array, mixed_with_text
 
 
 class Training(NamedTuple):
@@ -20,23 +19,29 @@ class Training(NamedTuple):
 
     design: Design
     classes: Array
+    coding: Coding
     codes: Array  # each row's place in `classes`
     sample_weight: Array | None
-    weights: Array | None  # sample weight times class weight; None if all are 1
+    weights: Array | None  # times the class weights, which for labels differ by problem
     live: Array | None  # these rows' places in the caller's X; None if they are all of it
-    n_samples: int
+    used: Array | None  # the same for the columns
+    shape: tuple[int, int]  # of the caller's X
 
-    def signs(self) -> list[Array]:
-        """The labels, as +1 and -1, of each binary problem."""
-        positives = [1] if len(self.classes) == 2 else range(len(self.classes))
-        return [_SIGNS.take((self.codes == k).view(np.uint8)) for k in positives]
+    @property
+    def names(self) -> Array:
+        """What `classes_` holds."""
+        return np.arange(self.coding.problems) if self.coding.multilabel else self.classes
 
-    def spread_out(self, values: Array) -> Array:
-        """Values of the live rows, along the last axis, placed among the caller's rows."""
-        if self.live is None:
+    def signs(self) -> Array:
+        return self.coding.signs(self.codes)
+
+    def spread_out(self, values: Array, axis: int = 0) -> Array:
+        """Values of the live rows, or with axis 1 the used columns, placed among the caller's."""
+        places = self.used if axis else self.live
+        if places is None:
             return values
-        out = np.zeros((*values.shape[:-1], self.n_samples))
-        out[..., self.live] = values
+        out = np.zeros((*values.shape[:-1], self.shape[axis]))
+        out[..., places] = values
         return out
 
 
@@ -86,59 +91,11 @@ def require_finite(X: Any, design: Design) -> None:
         refuse_non_finite(X)
 
 
-def _mixed_with_text(given: Any) -> bool:
-    """NumPy would quietly turn a None or NaN in such a list into text."""
-    return isinstance(given, list | tuple) and len({isinstance(x, str) for x in given}) > 1
-
-
-def label_array(y: Any, n_samples: int) -> Array:
-    if y is None:
-        raise ValueError("This classifier requires y to be passed, but the target y is None.")
-    if not (type(y) is np.ndarray and y.ndim == 1):
-        if _mixed_with_text(y):
-            y = np.array(y, dtype=object)
-        y = column_or_1d(y, warn=True)
-    if len(y) != n_samples:
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: X has {n_samples} rows and y has "
-            f"{len(y)} labels. Give one label for each row."
-        )
-    labels: Array = y
-    return labels
-
-
-def encode(y: Array) -> tuple[Array, Array]:
-    """The sorted classes, and each row's place among them."""
-    if y.dtype.kind in "iubf":
-        ends = np.array([y.min(), y.max()])
-        if not np.isfinite(ends).all():
-            row = np.flatnonzero(~np.isfinite(y))[0]
-            raise ValueError(f"y contains NaN or infinity at row {row}. Label that row or drop it.")
-        upper = y == ends[1]
-        if ends[0] != ends[1] and (upper | (y == ends[0])).all():  # no need to sort
-            if y.dtype.kind == "f":
-                check_classification_targets(ends)
-            return ends, upper.view(np.uint8)
-    try:
-        classes, codes = np.unique(y, return_inverse=True)
-        if (classes != classes).any():
-            raise TypeError
-    except TypeError:
-        kinds = ", ".join(sorted({type(label).__name__ for label in y}))
-        raise ValueError(
-            f"y has missing labels, or labels that cannot be sorted (their types: {kinds}). "
-            "Give every row a label, all of one type."
-        ) from None
-    if y.dtype.kind in "fc":
-        check_classification_targets(classes)
-    return classes, codes
-
-
 def ids(name: str, given: Any, n_samples: int) -> Array | None:
     """The ids of groups or blocks, one for each row."""
     if given is None:
         return None
-    values = np.asarray(given, dtype=object if _mixed_with_text(given) else None)
+    values = np.asarray(given, dtype=object if mixed_with_text(given) else None)
     values = values[:, 0] if values.shape[1:] == (1,) else values
     if values.shape != (n_samples,):
         raise ValueError(
@@ -191,12 +148,47 @@ def class_weights(given: Any, classes: Array, totals: Array) -> Array:
     return np.array([given.get(label, 1.0) for label in labels], dtype=np.float64)
 
 
-def training(X: Any, y: Any, sample_weight: Any = None, class_weight: Any = None) -> Training:
-    """`X` comes from `matrix`."""
-    design, n, live = as_design(X), X.shape[0], None
-    classes, codes = encode(label_array(y, n))
+def given_label_weights(given: Any) -> Array | None:
+    """The weights of 0 and 1 in multilabel targets. None stands for balanced ones."""
+    if not isinstance(given, Mapping):
+        return None
+    if not (set(given) <= {0, 1} and all(given.values())):
+        raise ValueError(
+            f"class_weight={given!r} does not suit multilabel targets. Use 'balanced', or positive "
+            "weights for the keys 0 and 1, which then hold for every label."
+        )
+    return class_weights(given, np.arange(2), np.ones(2))
+
+
+def _occupied(X: Any) -> tuple[Any, Array | None]:
+    """Sparse X less its empty columns, if they are nearly all, and the places of those left."""
+    if not (sp.issparse(X) and X.shape[1] > max(2**16, 4 * X.nnz) and X.nnz):
+        return X, None
+    used, indices = np.unique(X.indices, return_inverse=True)
+    parts = X.data, indices.astype(X.indptr.dtype), X.indptr
+    return sp.csr_array(parts, shape=(X.shape[0], len(used))), used
+
+
+def training(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    class_weight: Any = None,
+    multi_class: str | None = None,
+) -> Training:
+    """`X` comes from `matrix`. Only a model, which gives its `multi_class`, may be multilabel
+    or lose columns."""
+    kept, used = (X, None) if multi_class is None else _occupied(X)
+    design, n, live = as_design(kept), X.shape[0], None
+    classes, codes = encode(label_array(y, n, multi_class is not None))
+    multilabel = classes.ndim == 2
+    if multilabel and multi_class != "ovr":
+        raise ValueError(
+            f"multi_class={multi_class!r} needs one label for each row, and y has "
+            f"{classes.shape[1]} columns. Use multi_class='ovr' for multilabel targets."
+        )
     weights = own = None if sample_weight is None else sample_weights(sample_weight, n)
-    if class_weight is not None and (own is None or own.any()):
+    if class_weight is not None and not multilabel and (own is None or own.any()):
         totals = np.bincount(codes, own, len(classes))
         weights = class_weights(class_weight, classes, totals)[codes] * (1 if own is None else own)
     if weights is not None and not weights.all():
@@ -216,4 +208,8 @@ def training(X: Any, y: Any, sample_weight: Any = None, class_weight: Any = None
             f"{where} only one class, {classes.tolist()[0]!r}. A classifier needs rows of at "
             "least two classes."
         )
-    return Training(design, classes, codes, own, weights, live, n)
+    coding = Coding.of(classes, multi_class or "ovr")
+    if class_weight is not None and multilabel:
+        each = np.ones(len(codes)) if own is None else own
+        weights = each * label_weights(coding.signs(codes), each, given_label_weights(class_weight))
+    return Training(design, classes, coding, codes, own, weights, live, used, X.shape)

@@ -9,19 +9,28 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..machine.arrays import Array
+from ..problem.coding import Coding
 from . import inputs
 
 BLOCK = 2**22  # entries converted to float64 at a time
+
+
+def _product(X: Any, W: Array) -> Array:
+    if isinstance(X, np.ndarray) or X.nnz > X.shape[1]:
+        return X @ W.T
+    return np.transpose([X @ w for w in W])  # SciPy would first copy all of W
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
     coef_: Array
     intercept_: Array
     classes_: Array
+    _coding: Coding
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
         return tags
 
     @contextmanager
@@ -33,6 +42,10 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         except BaseException:
             self.__dict__ = before
             raise
+
+    def _adopt_lines(self, data: inputs.Training, W: Array, b: Array) -> None:
+        self.classes_, self.coef_, self.intercept_ = data.names, data.spread_out(W, axis=1), b
+        self._coding = Coding(data.coding.kind, len(self.classes_))
 
     def _scores(self, X: Any) -> Array:
         """(n_samples, problems), through NumPy and SciPy alone: predicting compiles nothing."""
@@ -48,7 +61,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
                 values = block if dense else block.data
                 if not (np.isfinite(values.sum()) or np.isfinite(values).all()):
                     inputs.refuse_non_finite(X)
-                scores[start : start + step] = block @ self.coef_.T
+                scores[start : start + step] = _product(block, self.coef_)
         scores += self.intercept_
         return scores
 
@@ -62,10 +75,11 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         Returns
         -------
         ndarray of shape (n_samples,) or (n_samples, n_classes)
-            With two classes, a score above 0 means ``classes_[1]``.
+            With two classes, a score above 0 means ``classes_[1]``. Under ``multi_class="ovo"``
+            a class's score is its votes, plus a fraction that breaks ties, as in SVC.
         """
         scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return scores[:, 0] if scores.shape[1] == 1 else self._coding.decisions(scores.T).T
 
     def predict(self, X: Any) -> Array:
         """The class of each row: the sign of its score, or with more classes the largest score.
@@ -77,9 +91,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         Returns
         -------
         ndarray of shape (n_samples,)
+            For multilabel targets, a matrix of 0 and 1 with a column for each label.
         """
-        scores = self.decision_function(X)
-        labels: Array = self.classes_[
-            scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0) * 1
-        ]
-        return labels
+        scores = self._scores(X)
+        chosen = self._coding.chosen(scores.T)
+        return chosen.T.astype(int) if self._coding.multilabel else self.classes_[chosen]

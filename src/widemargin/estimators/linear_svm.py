@@ -4,8 +4,6 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
-from sklearn.exceptions import ConvergenceWarning
-
 from ..machine.threads import thread_budget
 from . import inputs, options
 from .certified import CertifiedSVM
@@ -31,8 +29,9 @@ class LinearSVM(CertifiedSVM):
         `coef_` and `intercept_` stay in the units of X.
     class_weight : dict, "balanced" or None, default=None
         A weight for each label. "balanced" gives every class the same total weight.
-    multi_class : {"ovr"}, default="ovr"
-        With more than two classes, one problem for each class against the rest.
+    multi_class : {"ovr", "ovo", "crammer_singer"}, default="ovr"
+        With more than two classes: a problem for each class against the rest; one for each pair,
+        which then vote; or Crammer and Singer's one problem for all, under the hinge loss.
     solver : {"auto", "newton", "coordinate", "subgradient"}, default="auto"
         "auto" chooses by the shape of X, and the first three reach the same solution.
         "subgradient" is for study: it runs 1,000 epochs unless `max_iter` says otherwise, and
@@ -56,7 +55,8 @@ class LinearSVM(CertifiedSVM):
     Attributes
     ----------
     coef_ : ndarray of shape (problems, n_features)
-        The weights. There is one problem for two classes, and otherwise one for each class.
+        The weights. There is one problem for two classes, and otherwise one for each class,
+        pair or label. The pairs are in SVC's order, with the later class positive.
     intercept_ : ndarray of shape (problems,)
     margin_ : ndarray of shape (problems,)
         1 / |w|, half the width of the street. Under `standardize` it is in standardised units.
@@ -69,7 +69,7 @@ class LinearSVM(CertifiedSVM):
     classes_ : ndarray of shape (n_classes,)
         The sorted labels of the rows that have weight.
     certificates_ : tuple of Certificate
-        One for each problem.
+        One for each problem. Under "crammer_singer" there is just one.
     certificate_ : Certificate
         The one with the largest gap.
     n_iter_ : int
@@ -128,8 +128,8 @@ class LinearSVM(CertifiedSVM):
         Parameters
         ----------
         X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
-            Labels of any one type.
+        y : array-like of shape (n_samples,) or (n_samples, n_labels)
+            Labels of any one type; or multilabel targets, as a dense or sparse matrix of 0 and 1.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of k equals k copies of the row, and 0 equals no row.
 
@@ -146,12 +146,14 @@ class LinearSVM(CertifiedSVM):
         -----
         ConvergenceWarning
             If the gap is above `tol`. The model is then the best that was found.
+        UserWarning
+            If the values of X are so small beside C that the model is nearly constant.
         """
         options.check_cost(self.C, self)
         options.check_svm(self)
         with self._all_or_nothing(), thread_budget(self.n_jobs):
             checked = inputs.matrix(self, X, reset=True)
-            shortfall = self._fit_at(self.C, checked, y, sample_weight)
-        if shortfall:
-            warnings.warn(shortfall, ConvergenceWarning, stacklevel=2)
+            due = self._fit_at(self.C, checked, y, sample_weight)
+        for warning in due:
+            warnings.warn(warning, stacklevel=2)
         return self

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ..resampling import nested
 from ..resampling.assemble import fitter_for
 from ..resampling.batches import progress
-from . import inputs
+from . import inputs, options, targets
 from .certified import CertifiedSVM
-from .study import studying
+from .probabilities import Calibration, calibrate
+from .study import Study, studying
 
 
 class LinearSVMCV(CertifiedSVM):
@@ -30,6 +30,9 @@ class LinearSVMCV(CertifiedSVM):
         As in scikit-learn, except that an integer with `groups` keeps each group in one fold.
     scoring : str, callable or None, default=None
         As in scikit-learn. None is accuracy. Sample weights weight the fits, not the scores.
+    probability : bool, default=False
+        Give the model `predict_proba`, calibrated on the out-of-fold scores at `C_`. It needs no
+        further fit.
     loss, fit_intercept, standardize, class_weight, multi_class, solver, tol, max_iter, max_time, \\
 warm_start, n_jobs, random_state, verbose
         As in `LinearSVM`. The limits hold for each fit, and `warm_start` for the last one.
@@ -60,6 +63,7 @@ warm_start, n_jobs, random_state, verbose
         *,
         cv: Any = 5,
         scoring: Any = None,
+        probability: bool = False,
         loss: str = "hinge",
         fit_intercept: bool = True,
         standardize: bool = False,
@@ -77,6 +81,7 @@ warm_start, n_jobs, random_state, verbose
         self.Cs = Cs
         self.cv = cv
         self.scoring = scoring
+        self.probability = probability
         self.loss = loss
         self.fit_intercept = fit_intercept
         self.standardize = standardize
@@ -105,9 +110,10 @@ warm_start, n_jobs, random_state, verbose
         -------
         self
         """
+        options.check_flag("probability", self.probability)
         with self._all_or_nothing():
             X = inputs.matrix(self, X, reset=True)
-            y = inputs.label_array(y, X.shape[0])
+            y = targets.label_array(y, X.shape[0], multilabel=True)
             with studying(self, X, y, sample_weight, groups, None, None) as study:
                 plan = study.plan()
                 assert plan.search is not None
@@ -115,13 +121,32 @@ warm_start, n_jobs, random_state, verbose
                 fitter = fitter_for(study.design, plan._replace(search=None))
                 count = search.Cs if isinstance(search.Cs, int) else len(search.Cs)
                 with progress("Values of C", count, study.verbose) as advance:
-                    choice = nested.choose(fitter, search, study.task(), False, advance)
+                    choice = nested.choose(
+                        fitter, search, study.task(), False, advance, self.probability
+                    )
                 self.Cs_, self.C_ = choice.Cs, float(choice.Cs[choice.best])
                 self.cv_results_, self.cv_gap_ = _table(choice), study.worst(choice.gap)
-                shortfall = self._fit_at(self.C_, X, y, sample_weight)
-        if shortfall:
-            warnings.warn(shortfall, ConvergenceWarning, stacklevel=2)
+                due = self._fit_at(self.C_, X, y, sample_weight)
+                if self.probability:
+                    self._calibration = _calibration(study, choice)
+        for warning in due:
+            warnings.warn(warning, stacklevel=2)
         return self
+
+
+def _calibration(study: Study, choice: nested.Choice) -> Calibration:
+    weights, present = (
+        study.recipe.own_weights(study.task())[0],
+        study.recipe.costs(study.task())[1][0],
+    )
+    (coding, problems), live = study.coding.among(present), weights[choice.tested] > 0
+    rows, scores = choice.tested[live], choice.values[choice.best][problems][:, live]
+    if len(rows) == 0:
+        raise ValueError(
+            "No test row of cv has any weight, so probability=True has nothing to go on."
+        )
+    codes = study.codes[rows] if coding.multilabel else (present.cumsum() - 1)[study.codes[rows]]
+    return calibrate(coding, scores, codes, weights[rows])
 
 
 def _table(choice: nested.Choice) -> dict[str, Any]:

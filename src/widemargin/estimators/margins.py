@@ -15,8 +15,9 @@ ON_THE_EDGE = 1e-6
 class Margins:
     """The result of `LinearSVM.margins`.
 
-    Each array has shape (n_samples,) for two classes, and (n_samples, n_classes) for more, where
-    a column is that class against the rest.
+    Each array has shape (n_samples,) for two classes, and otherwise a column for each problem.
+    Under "ovo" a row outside a pair has NaN there, and its place is "unused". Under
+    "crammer_singer" a row has one margin: its own class's score less the best of the others.
 
     Attributes
     ----------
@@ -47,4 +48,6 @@ class Margins:
 
 def place_rows(margins: Array) -> Margins:
     depth = (margins <= 1 + ON_THE_EDGE) * 1 + (margins < 1 - ON_THE_EDGE) + (margins <= 0)
-    return Margins(margins, slack(margins), np.array(PLACES)[depth])
+    return Margins(
+        margins, slack(margins), np.array([*PLACES, "unused"])[depth - np.isnan(margins)]
+    )

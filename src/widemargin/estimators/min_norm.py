@@ -3,7 +3,6 @@
 import warnings
 from typing import Any, Self
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..machine.threads import thread_budget
@@ -51,7 +50,7 @@ class MinNormClassifier(LinearClassifier):
         Parameters
         ----------
         X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
+        y : array-like of shape (n_samples,) or (n_samples, n_labels)
 
         Returns
         -------
@@ -60,13 +59,10 @@ class MinNormClassifier(LinearClassifier):
         options.check_flag("fit_intercept", self.fit_intercept)
         with self._all_or_nothing(), thread_budget(None):
             X = inputs.matrix(self, X, reset=True)
-            data = inputs.training(X, y)
+            data = inputs.training(X, y, multi_class="ovr")
             inputs.require_finite(X, data.design)
-            labels = np.array(data.signs())
-            self.coef_, self.intercept_, converged = least_norm(
-                data.design, labels, bool(self.fit_intercept)
-            )
-            self.classes_ = data.classes
+            W, b, converged = least_norm(data.design, data.signs(), bool(self.fit_intercept))
+            self._adopt_lines(data, W, b)
         if not converged:
             warnings.warn(
                 "MinNormClassifier's iterations ended before the least-squares solution was "

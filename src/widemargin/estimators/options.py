@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..machine.arrays import Array
+from ..problem.coding import MULTI_CLASS
 from ..problem.losses import LOSSES
 from ..solvers.budget import Listener, Settings
 from ..solvers.choose import SOLVERS
@@ -87,7 +88,7 @@ def check_svm(svm: Any) -> None:
     """Every setting but C."""
     tol, weights = svm.tol, svm.class_weight
     one_of("loss", svm.loss, LOSSES)
-    one_of("multi_class", svm.multi_class, ("ovr",))
+    one_of("multi_class", svm.multi_class, MULTI_CLASS)
     one_of("solver", svm.solver, SOLVERS)
     for name in ("fit_intercept", "standardize", "warm_start"):
         check_flag(name, getattr(svm, name))
@@ -105,6 +106,11 @@ def check_svm(svm: Any) -> None:
         valid = weights is None or (isinstance(weights, str) and weights == "balanced")
     needed = "None, 'balanced', or a dict from labels to finite weights that are not negative"
     _require(valid, "class_weight", weights, needed)
+    if svm.multi_class == "crammer_singer" and (svm.loss != "hinge" or svm.solver == "subgradient"):
+        raise ValueError(
+            f"multi_class='crammer_singer' does not go with loss={svm.loss!r} and "
+            f"solver={svm.solver!r}. Use loss='hinge' and solver='auto', or multi_class='ovr'."
+        )
     if svm.loss == "logistic" and svm.solver == "coordinate":
         raise ValueError(
             "solver='coordinate' handles the two hinges, not loss='logistic'. Use solver='auto'."

@@ -46,7 +46,7 @@ def regularization_path(
     >>> found.coefs.ravel().round(6)
     array([0.2, 0.8, 1. , 1. ])
     """
-    with studying(svm, X, y, sample_weight, None, n_jobs, verbose) as study:
+    with studying(svm, X, y, sample_weight, None, n_jobs, verbose, own_C=False) as study:
         values, task = options.costs(Cs, svm), study.task()
         fitter = fitter_for(study.design, study.plan()._replace(search=None))
         if isinstance(values, int):

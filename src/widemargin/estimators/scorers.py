@@ -1,11 +1,13 @@
 """Turns scikit-learn's `scoring` into a scorer of whole batches."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import get_scorer
 
 from ..machine.arrays import Array
+from ..problem.coding import Coding
 from ..resampling import scoring as batched
 from ..resampling.scoring import Scorer
 from ..resampling.tasks import Fits
@@ -21,32 +23,28 @@ class _Replay(LinearSVM):
         return self.known[:, X[:, 0]].T
 
 
-def _present(scores: Array, classes: Array) -> tuple[Array, Array]:
-    """The problems and the classes that a plain fit would have: none that its rows lack."""
-    if len(scores) == 1:
-        return np.arange(1), classes
-    present = np.flatnonzero(scores.max(axis=1) > -np.inf)
-    return present[1:] if len(present) == 2 else present, classes[present]
-
-
-def scorer_for(scoring: Any, classes: Array, X: Any = None, columns: Any = slice(None)) -> Scorer:
+def scorer_for(scoring: Any, svm: Any, classes: Array, X: Any, columns: Any) -> Scorer:
     """A function as `scoring` gets a linear model and the test rows of X, if there is an X."""
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
         raise ValueError(
             f"scoring={scoring!r} is not valid. It must be None for accuracy, the name of one of "
             "scikit-learn's scorers, or a function of (model, X, y)."
         )
+    coding = Coding.of(classes, svm.multi_class)
     if scoring in (None, "accuracy"):
-        return Scorer(batched.accuracy)
-    if scoring == "balanced_accuracy":
-        return Scorer(batched.balanced_accuracy)
-    if scoring == "roc_auc" and len(classes) == 2:
+        return Scorer(partial(batched.accuracy, coding))
+    if scoring == "balanced_accuracy" and not coding.multilabel:
+        return Scorer(partial(batched.balanced_accuracy, coding))
+    if scoring == "roc_auc" and coding.kind == "binary":
         return Scorer(batched.roc_auc)
     function, real = get_scorer(scoring), callable(scoring) and X is not None
 
     def score(scores: Array, lines: Array, codes: Array, test: Array) -> float:
-        rows, model = np.repeat(np.arange(len(test)), test), LinearSVM() if real else _Replay()
-        problems, model.classes_ = _present(scores, classes)
+        rows, present = np.repeat(np.arange(len(test)), test), coding.present(scores)
+        model = (LinearSVM if real else _Replay)(loss=svm.loss, multi_class=svm.multi_class)
+        model._coding, problems = coding.among(present)  # as in a plain fit on the training rows
+        model.classes_ = problems if coding.multilabel else classes[present]
+        model._log_odds = svm.loss == "logistic"
         if isinstance(model, _Replay):
             model.known = scores[problems]
             return float(function(model, rows[:, None], classes[codes[rows]]))
@@ -55,6 +53,14 @@ def scorer_for(scoring: Any, classes: Array, X: Any = None, columns: Any = slice
         return float(function(model, X[rows][:, columns], classes[codes[rows]]))
 
     def metric(fits: Fits, codes: Array, tests: Array) -> Array:
-        return np.array(list(map(score, fits.scores, fits.lines, codes, tests)))
+        try:
+            return np.array(list(map(score, fits.scores, fits.lines, codes, tests)))
+        except AttributeError as error:
+            if "predict_proba" not in str(error):
+                raise
+            raise ValueError(
+                f"scoring={scoring!r} needs probabilities, which the folds' fits have only under "
+                "loss='logistic'. Use that loss, or a score such as 'roc_auc'."
+            ) from None
 
     return Scorer(metric, lines=real)

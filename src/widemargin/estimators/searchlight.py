@@ -9,7 +9,6 @@ from ..machine.arrays import Array
 from ..resampling import studies
 from ..resampling.assemble import fitter_for
 from ..resampling.batches import in_batches
-from .scorers import scorer_for
 from .study import studying
 
 
@@ -84,7 +83,7 @@ def searchlight(
         def run(index: Array) -> tuple[float, float]:
             columns, name = sets[index[0]], f" of neighborhood {index[0]}"
             fitter = fitter_for(study.design.columns(columns), study.plan(columns))
-            scorer = scorer_for(scoring, study.classes, study.X, columns)
+            scorer = study.scorer(scoring, columns)
             found = studies.validate(fitter, codes, folds, study.C, scorer, False, name)
             return found.scores.mean(), found.gap
 

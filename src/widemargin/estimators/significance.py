@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import false_discovery_control
 
 from ..machine.arrays import Array
+from ..problem.coding import MULTI_CLASS
 from ..problem.losses import LOGISTIC
 from ..problem.problem import column_scale
 from ..resampling import shuffles, significance
@@ -22,7 +23,7 @@ def _analytic(
     study: Study, observed: Array, scale: Array, by_margin: bool, seed: int
 ) -> significance.PValues:
     design = study.design.centred()[0].scaled(1 / scale)
-    Y = study.recipe.signs(study.codes[None])[0]
+    Y = study.coding.signs(study.codes)
     single, familywise = significance.analytically(design, Y, observed, by_margin)
     maps = shuffles.draw(study.codes, None, None, "within", TRIAL_FITS, seed).maps
     share, gap = significance.support_share(study.fitter(), study.codes, maps, study.C)
@@ -40,6 +41,7 @@ def _refuse_analytic(study: Study, design: dict[str, Any]) -> None:
     faults = [name for name, value in design.items() if value is not None]
     faults += ["fit_intercept=False"] * (not study.recipe.fit_intercept)
     faults += ["loss='logistic'"] * (study.recipe.loss is LOGISTIC)
+    faults += [f"multi_class={study.coding.kind!r}"] * (study.coding.kind in MULTI_CLASS[1:])
     faults += ["weights of zero"] * (not weights.all())
     if faults:
         raise ValueError(

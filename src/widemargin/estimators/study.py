@@ -9,17 +9,19 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..design import as_design
+from ..machine import memory
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
+from ..problem.coding import Coding
 from ..problem.losses import LOSSES
 from ..resampling import shuffles
 from ..resampling.assemble import Plan, fitter_for
 from ..resampling.elimination import EliminatingFitter
 from ..resampling.folds import Splitter, whole
 from ..resampling.nested import Search
-from ..resampling.scoring import predicted
+from ..resampling.scoring import Scorer
 from ..resampling.tasks import Fitter, Recipe, Tasks
-from . import inputs, options
+from . import inputs, options, scale, targets
 from .certified import CertifiedSVM
 from .linear import LinearClassifier
 from .scorers import scorer_for
@@ -33,30 +35,35 @@ class Study:
     def __init__(self, svm: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         self.svm, self.gap, self.verbose = svm, 0.0, False
         self.X = inputs.matrix(LinearClassifier(), X, reset=True)
-        self.design, n = as_design(self.X), self.X.shape[0]
-        self.classes, codes = inputs.encode(inputs.label_array(y, n))
+        self.design, (n, d) = as_design(self.X), self.X.shape
+        self.classes, codes = targets.encode(targets.label_array(y, n, multilabel=True))
         self.codes = codes.astype(np.min_scalar_type(len(self.classes)))
         self.groups = inputs.ids("groups", groups, n)
+        self.coding = Coding.of(self.classes, svm.multi_class)
+        needed = self.coding.problems * (20 * n + 3 * d) + 8 * d
+        memory.require(needed, "Each batch of fits", "Use fewer classes, rows or columns")
         inputs.require_finite(self.X, self.design)
-        inputs.training(self.X, y, sample_weight, svm.class_weight)  # its errors are the clearest
+        # For its errors, which are the clearest.
+        inputs.training(self.X, y, sample_weight, svm.class_weight, svm.multi_class)
         own = None if sample_weight is None else inputs.sample_weights(sample_weight, n)
-        given, count = svm.class_weight, len(self.classes)
-        fixed = (
-            inputs.class_weights(given, self.classes, np.ones(count))
-            if isinstance(given, Mapping)
-            else None
-        )
+        given, fixed = svm.class_weight, None
+        if self.coding.multilabel:
+            fixed = inputs.given_label_weights(given)
+        elif isinstance(given, Mapping):
+            fixed = inputs.class_weights(given, self.classes, np.ones(len(self.classes)))
         loss = LOSSES[svm.loss]
         balanced = isinstance(given, str)
         intercept = bool(svm.fit_intercept)
-        self.recipe = Recipe(loss, intercept, count, own, fixed, balanced, options.settings(svm))
+        self.recipe = Recipe(
+            loss, intercept, self.coding, own, fixed, balanced, options.settings(svm)
+        )
         self.C = float(getattr(svm, "C", np.nan))
 
     def plan(self, columns: Any = slice(None)) -> Plan:
         svm, search = self.svm, None
         if hasattr(svm, "Cs"):
             splitter = self.splitter(svm.cv, quiet=True)
-            scorer = scorer_for(svm.scoring, self.classes, self.X, columns)
+            scorer = self.scorer(svm.scoring, columns)
             search = Search(options.costs(svm.Cs, svm), bool(svm.standardize), splitter, scorer)
         return Plan(self.recipe, self.C, bool(svm.standardize), search)
 
@@ -70,6 +77,11 @@ class Study:
             else EliminatingFitter(fitter, kept, options.elimination_step(STEP, d))
         )
 
+    def scorer(self, scoring: Any, columns: Any = slice(None)) -> Scorer:
+        """A function as `scoring` gets these columns of X, or with None only the scores."""
+        X = None if columns is None else self.X
+        return scorer_for(scoring, self.svm, self.classes, X, columns)
+
     def splitter(self, cv: Any, quiet: bool = False) -> Splitter:
         return Splitter(cv, self.groups, self.X, self.classes, quiet)
 
@@ -79,12 +91,13 @@ class Study:
 
     def problems(self) -> Array:
         """Those of the tasks' problems that a plain fit has: none for a class without weight."""
-        present = np.flatnonzero(self.recipe.costs(self.task())[1][0])
-        return present[1:] if len(present) == 2 else present
+        return self.coding.among(self.recipe.costs(self.task())[1][0])[1]
 
     def out_of_fold(self, values: Array) -> tuple[Array, Array]:
         """The decision values and predictions for scores of shape (k, n)."""
-        return values[0] if len(values) == 1 else values.T, self.classes[predicted(values[None])[0]]
+        coding, chosen = self.coding, self.coding.chosen(values)
+        decisions = values[0] if len(values) == 1 else coding.decisions(values).T
+        return decisions, chosen.T.astype(int) if coding.multilabel else self.classes[chosen]
 
     def shuffles(
         self, count: Any, shuffle: Any, blocks: Any, permutations: Any, random_state: Any
@@ -145,7 +158,14 @@ class Study:
 
 @contextmanager
 def studying(
-    svm: Any, X: Any, y: Any, sample_weight: Any, groups: Any, n_jobs: Any, verbose: Any
+    svm: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any,
+    n_jobs: Any,
+    verbose: Any,
+    own_C: bool = True,
 ) -> Iterator[Study]:
     """A study under its thread budget. `n_jobs` and `verbose` default to the svm's own."""
     if not isinstance(svm, CertifiedSVM):
@@ -160,4 +180,8 @@ def studying(
     with thread_budget(svm.n_jobs if n_jobs is None else n_jobs), np.errstate(all="ignore"):
         study = Study(svm, X, y, sample_weight, groups)
         study.verbose = bool(svm.verbose if verbose is None else verbose)
+        if own_C and np.isfinite(study.C) and not svm.standardize:
+            total = study.recipe.own_weights(study.task()).sum()
+            if text := scale.advice(study.design, study.C, total):
+                warnings.warn(text, stacklevel=4)
         yield study

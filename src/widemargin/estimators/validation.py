@@ -8,7 +8,6 @@ from ..resampling import studies
 from ..resampling.nested import TIE
 from ..resampling.tasks import Fits
 from .results import CrossValidation, LeaveOneOut, PermutationTest
-from .scorers import scorer_for
 from .study import studying
 
 
@@ -60,7 +59,7 @@ def cross_validate(
     0.97
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        scorer = scorer_for(scoring, study.classes, study.X)
+        scorer = study.scorer(scoring)
         folds, fitter = study.splitter(cv).split(study.codes), study.fitter(n_features)
         scores, values, gap = studies.validate(
             fitter, study.codes, folds, study.C, scorer, study.verbose
@@ -104,7 +103,7 @@ def leave_one_out(
     array([0, 0, 0, 0, 1])
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        scorer, plan, task = scorer_for(scoring, study.classes), study.plan(), study.task()
+        scorer, plan, task = study.scorer(scoring, None), study.plan(), study.task()
         if groups is not None and plan.search is None:
             raise ValueError(
                 "leave_one_out leaves out single rows, whatever their groups. To leave out whole "
@@ -172,7 +171,7 @@ def permutation_test(
     (1.0, 0.1, True)
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        codes, scorer = study.codes, scorer_for(scoring, study.classes, study.X)
+        codes, scorer = study.codes, study.scorer(scoring)
         drawn = study.shuffles(n_permutations, shuffle, blocks, permutations, random_state)
         splitter, fitter = study.splitter(cv, quiet=True), study.fitter(n_features)
         folds = splitter.split(codes)

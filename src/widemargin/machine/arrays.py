@@ -28,3 +28,8 @@ def read_only(array: Array) -> Array:
 def stacked(vectors: list[Array]) -> Array:
     """The vectors as the rows of one array. A single one is not copied."""
     return vectors[0][None] if len(vectors) == 1 else np.array(vectors)
+
+
+def squared_length(array: Array) -> float:
+    flat = array.ravel()
+    return float(flat.dot(flat))

@@ -14,15 +14,20 @@ from numba.extending import get_cython_function_address, intrinsic
 
 from .arrays import Array
 from .compiled import kernel
+from .interrupts import checkpoint
 
 # Linked by name, because an address baked into a kernel would stop it from being cached.
-for _module, _names in {"blas": ("dsyrk", "ssyrk", "dtrsv"), "lapack": ("dpotrf",)}.items():
+for _module, _names in {
+    "blas": ("dsyrk", "ssyrk", "dtrsv", "dtrsm"),
+    "lapack": ("dpotrf",),
+}.items():
     for _name in _names:
         _address = get_cython_function_address(f"scipy.linalg.cython_{_module}", _name)
         binding.add_symbol(f"widemargin_{_name}", _address)
 
 # Fortran reads our rows as columns, so our upper triangle is its lower one.
-LOWER, PLAIN, TRANSPOSED = ord("L"), ord("N"), ord("T")
+LOWER, RIGHT, PLAIN, TRANSPOSED = map(ord, "LRNT")
+AT_ONCE = 2500  # unknowns up to which a factorisation is over before Ctrl-C would seem ignored
 BY_HAND = 48  # unknowns up to which a solve costs less than the lock that OpenBLAS takes for it
 
 
@@ -67,7 +72,23 @@ def add_column_products(A: Array, sign: float, out: Array) -> None:
 @kernel
 def factorise(R: Array, size: int) -> bool:
     """Overwrite the leading corner with its Cholesky factor; False if it is not definite."""
-    return size == 0 or _fortran("potrf", (LOWER, size, R, R.shape[1], 0)) == 0
+    first, stride = 0, R.shape[1]
+    while first < size:
+        rows = size - first if size - first <= AT_ONCE else 256
+        last, corner = first + rows, R[first, first:]
+        if _fortran("potrf", (LOWER, rows, corner, stride, 0)):
+            return False
+        rest = size - last
+        if rest > 0:
+            strip, trailing = R[first, last:], R[last, last:]
+            _fortran(
+                "trsm",
+                (RIGHT, LOWER, TRANSPOSED, PLAIN, rest, rows, 1.0, corner, stride, strip, stride),
+            )
+            _fortran("syrk", (LOWER, PLAIN, rest, rows, -1.0, strip, stride, 1.0, trailing, stride))
+            checkpoint()
+        first = last
+    return True
 
 
 @kernel

@@ -31,6 +31,11 @@ def kernel(function: Function) -> Function:
     return _compile(function)
 
 
+def strict(function: Function) -> Function:
+    """A kernel whose arithmetic runs exactly as it is written."""
+    return _compile(function, fastmath=False)
+
+
 def inlined(function: Function) -> Function:
     """A helper for kernels, which is compiled into each of them."""
     return cast(Function, register_jitable(**INLINE)(function))

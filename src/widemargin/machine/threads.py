@@ -11,7 +11,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -149,7 +149,8 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
 
     try:
         for lock in at_work[1:]:  # NumPy's error state lives in the context
-            _thread.start_new_thread(copy_context().run, (work, lock))
+            with suppress(RuntimeError):  # no room for another thread, so the others do its share
+                _thread.start_new_thread(copy_context().run, (work, lock))
         work(at_work[0])
         _wait(at_work)
     except BaseException as error:

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..estimators import inputs
+from ..estimators import inputs, targets
 from ..estimators.certified import CertifiedSVM
 from ..estimators.margins import ON_THE_EDGE
 from ..machine.arrays import Array
@@ -50,7 +50,7 @@ def boundary(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
             f"{len(model.classes_)}. Fit it on two of each, or use plots.margins."
         )
     points = (points.toarray() if sp.issparse(points) else points).astype(float)
-    positive = inputs.label_array(y, len(points)) == model.classes_[1]
+    positive = targets.label_array(y, len(points)) == model.classes_[1]
     ax = axes(ax, *map(literal, getattr(model, "feature_names_in_", ["feature 0", "feature 1"])))
     for rows, label, colour, marker in zip(
         (~positive, positive), model.classes_, (BLUE, ORANGE), "o^", strict=True
@@ -86,7 +86,10 @@ def losses(*, ax: Axes | None = None) -> Axes:
 
 
 def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """A histogram of the margins y f, by class. With more than two, each row's under its own class.
+    """A histogram of the margins y f, by class.
+
+    With more than two classes a row is drawn once: under its own class against the rest, or in
+    its worst pair. Multilabel rows are drawn once for each label.
 
     Parameters
     ----------
@@ -100,17 +103,20 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """
     require(model, CertifiedSVM, "a fitted LinearSVM")
     values = model.margins(X, y).margins
-    labels = inputs.label_array(y, len(values))
-    parts = [
-        (values if values.ndim == 1 else values[:, k])[labels == label]
-        for k, label in enumerate(model.classes_)
-    ]
+    labels, classes = targets.label_array(y, len(values), multilabel=True), model.classes_
+    if labels.ndim == 2:
+        classes = np.arange(2)
+    elif model._coding.kind == "ovr":
+        values = values[np.arange(len(values)), targets.places(labels, classes)]
+    elif values.ndim == 2:
+        values = np.nanmin(values, axis=1)
+    parts = [values[labels == label] for label in classes]
     # The rows on the street's edge fill the middle of one bar, and not the ends of two.
     low = min(0, *(part.min(initial=0) for part in parts))
     high = max(2, *(part.max(initial=0) for part in parts))
     width = (high - low) / 40
     edges = 1 + width * (np.arange((low - 1) // width - 1, (high - 1) // width + 2) + 0.5)
-    ax, names = axes(ax, "margin, y f", "rows"), [literal(label) for label in model.classes_]
+    ax, names = axes(ax, "margin, y f", "rows"), [literal(label) for label in classes]
     if len(parts) > len(COLOURS):
         parts, names = [np.concatenate(parts)], ["all classes"]
     ax.hist(parts, list(edges), stacked=True, color=COLOURS[: len(parts)], label=names)

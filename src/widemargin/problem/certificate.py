@@ -1,12 +1,14 @@
 """The proof: weak duality bounds how far any (w, b) can be from the optimum."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from ..machine.arrays import Array, stacked
-from .problem import Problem, tally
+import numpy as np
+
+from ..machine.arrays import Array, squared_length, stacked
+from .problem import Problem
 
 Status = Literal["optimal", "iteration_limit", "time_limit", "precision_limit"]
 
@@ -56,9 +58,15 @@ class Candidate(NamedTuple):
     """What a solver returns, and what it may be started from."""
 
     w: Array
-    b: float
+    b: Any  # a float, or for a joint problem one for each class
     alpha: Array
     finished: bool = False  # the KKT equations of the final partition were solved
+
+    @property
+    def finite(self) -> bool:
+        return math.isfinite(
+            squared_length(self.w) + self.alpha.sum() + np.add.reduce(self.b, None)
+        )
 
 
 class Evidence(NamedTuple):
@@ -77,7 +85,7 @@ class Evidence(NamedTuple):
 def primal_objective(problem: Problem, w: Array, margins: Array) -> float:
     """Under a hard margin, the objective of w stretched until every row clears the margin."""
     weights = w if problem.scale is None else w * problem.scale
-    penalty = float(weights @ weights) / 2
+    penalty = squared_length(weights) / 2
     if not problem.hard:
         return penalty + float(problem.costs @ problem.loss.value(margins))
     least = min(1.0, float(margins.min()))
@@ -88,7 +96,7 @@ def _weigh(problem: Problem, w: Array, margins: Array, alpha: Array, v: Array) -
     """The gap, given the two products: margins = y (X w + b) and v = X' (alpha y)."""
     pull = v if problem.scale is None else v / problem.scale
     primal = primal_objective(problem, w, margins)
-    dual = problem.loss.gain(alpha, problem.costs) - float(pull @ pull) / 2
+    dual = problem.gain(alpha) - squared_length(pull) / 2
     # A dual above the primal is rounding, and is evidence of just as much doubt.
     gap = abs(primal - dual) / primal if primal > 1e-300 else math.inf
     if problem.hard:
@@ -96,24 +104,30 @@ def _weigh(problem: Problem, w: Array, margins: Array, alpha: Array, v: Array) -
     return Evidence(gap if math.isfinite(gap) else math.inf, primal, dual, margins)
 
 
-def _feasible(problem: Problem, candidate: Candidate) -> bool:
-    total, excess, outside = tally(candidate.alpha, problem.y, problem.upper)
-    return not outside and (
-        abs(excess) <= 1e-12 * total if problem.fit_intercept else candidate.b == 0
-    )
+def _each(product: Callable[[Array], Array], parts: list[Array]) -> Array:
+    """The product with every part, a vector or a matrix, in one pass."""
+    stack = stacked(parts)
+    return product(stack) if stack.ndim == 2 else np.array([product(part) for part in parts])
 
 
 def certify(problems: Sequence[Problem], candidates: Sequence[Candidate]) -> list[Evidence]:
     """Judge candidates for problems on one design, trusting nothing but their numbers."""
     design, pairs = problems[0].design, list(zip(problems, candidates, strict=True))
-    scores = design.dot(stacked([candidate.w for candidate in candidates]))
-    pulls = design.tdot(stacked([candidate.alpha * problem.y for problem, candidate in pairs]))
+    scores = _each(design.dot, [candidate.w for candidate in candidates])
+    pulls = _each(design.tdot, [candidate.alpha * problem.y for problem, candidate in pairs])
     found = []
-    for (problem, candidate), margins, v in zip(pairs, scores, pulls, strict=True):
-        margins += candidate.b
-        margins *= problem.y
-        evidence = _weigh(problem, candidate.w, margins, candidate.alpha, v)
-        if not _feasible(problem, candidate):
+    for (problem, (w, b, alpha, _)), products, v in zip(pairs, scores, pulls, strict=True):
+        evidence = _weigh(problem, w, problem.margins(products, b), alpha, v)
+        if not problem.admits(alpha, b):
             evidence = evidence._replace(gap=math.inf, dual=-math.inf)
         found.append(evidence)
     return found
+
+
+def certify_precisely(problem: Problem, candidate: Candidate) -> Evidence:
+    """The objectives of an admissible candidate, free of the rounding in its products."""
+    (w, b, alpha, _), (n, d) = candidate, problem.design.shape
+    parts = w.reshape(-1, d), np.ravel(b), (alpha * problem.y).reshape(-1, n)
+    scores, v = map(np.array, zip(*map(problem.design.precisely, *parts), strict=True))
+    margins = problem.margins(scores.reshape(alpha.shape), 0.0)
+    return _weigh(problem, w, margins, alpha, v.reshape(w.shape))

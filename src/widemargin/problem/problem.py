@@ -1,7 +1,9 @@
 """One binary problem: minimise |scale * w|^2 / 2 + sum_i costs_i loss(y_i (x_i . w + b))."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -39,10 +41,39 @@ class Problem:
     def ridge(self) -> Array:
         return 0.5 / self.costs if self.loss is SQUARED_HINGE else np.zeros(len(self.y))
 
-    def rows(self, index: Array) -> "Problem":
+    def rows(self, index: Array) -> Self:
         """The problem on some of the rows."""
         design = self.design.rows(index)
-        return replace(self, design=design, y=self.y[index], costs=self.costs[index])
+        return replace(self, design=design, y=self.y.take(index, axis=-1), costs=self.costs[index])
+
+    def origin(self) -> tuple[Array, Any]:
+        """w = 0 and b = 0."""
+        classes = self.y.shape[:-1]
+        return np.zeros((*classes, self.design.shape[1])), np.zeros(classes) if classes else 0.0
+
+    def margins(self, scores: Array, b: Any) -> Array:
+        """Each row's margin, from the products X w, which are overwritten."""
+        scores += b
+        scores *= self.y
+        return scores
+
+    def gain(self, alpha: Array) -> float:
+        return self.loss.gain(alpha, self.costs)
+
+    def admits(self, alpha: Array, b: Any) -> bool:
+        """Whether alpha meets the dual's constraints, and b is 0 if it must be."""
+        total, excess, outside = tally(alpha, self.y, self.upper)
+        return not outside and (abs(excess) <= 1e-12 * total if self.fit_intercept else b == 0)
+
+    @property
+    def linear_reach(self) -> int:
+        """While no |x . w| can exceed 2 to this power, the hinge's w is linear in the costs."""
+        return -1
+
+    def limiting_intercept(self, b: Any) -> Any:
+        """The hinge's b as the costs vanish, given one within `linear_reach` of that."""
+        excess = float(self.costs @ self.y / self.costs.sum())
+        return math.copysign(abs(excess) > 1e-12, excess)  # balanced weights have rounding
 
     def feasible(self, alpha: Array) -> Array:
         """alpha clipped to its bounds, with one class lightened if alpha . y = 0 requires it."""

@@ -8,7 +8,7 @@ from .certificate import Certificate
 
 class Solution(NamedTuple):
     w: Array
-    b: float
+    b: Any
     alpha: Array
     certificate: Certificate
     iterations: int

@@ -22,7 +22,7 @@ class Plan(NamedTuple):
 
 def _gram_pays(design: Design, plan: Plan, neighbours: bool) -> bool:
     (n, d), settings = design.shape, plan.recipe.settings
-    if plan.recipe.loss is LOGISTIC or not settings.exact:
+    if plan.recipe.loss is LOGISTIC or plan.recipe.coding.joint or not settings.exact:
         return False
     if neighbours and not plan.standardize and n <= 6000:
         return True

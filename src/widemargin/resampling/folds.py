@@ -35,9 +35,13 @@ class Splitter:
     def __init__(self, cv: Any, groups: Array | None, X: Any, classes: Array, quiet: bool) -> None:
         """With `quiet`, groups have another use, so a splitter that ignores them is no mistake."""
         cv = 5 if cv is None else cv
+        stratified = classes.ndim == 1  # multilabel targets are not
         if isinstance(cv, Integral) and groups is not None:
-            cv = model_selection.StratifiedGroupKFold(int(cv))
-        self.cv = model_selection.check_cv(cv, np.array([0, 1]), classifier=True)
+            by_group = (
+                model_selection.StratifiedGroupKFold if stratified else model_selection.GroupKFold
+            )
+            cv = by_group(int(cv))
+        self.cv = model_selection.check_cv(cv, np.array([0, 1]), classifier=stratified)
         kind = type(self.cv)
         stock = kind.__module__.startswith("sklearn.")
         self.groups = None if quiet and stock and "Group" not in kind.__name__ else groups

@@ -28,7 +28,7 @@ class _Posed(NamedTuple):
     Y: Array
     costs: Array
     squared: bool
-    dearest: Array  # each task's largest cost
+    dearest: Array  # each task's largest cost; 0 if it lacks a class, and so needs a plain fit
 
 
 class _Room(NamedTuple):
@@ -101,6 +101,8 @@ class GramFitter(Fitter):
         recipe, (n, d) = self.recipe, self.whole.shape
         weighted = recipe.balanced or recipe.class_weight is not None
         squared = recipe.loss is SQUARED_HINGE and np.inf > self.C
+        if recipe.coding.kind == "ovo" and recipe.problems > 3:  # most rows would be held out
+            return self
         # One tableau serves one ridge, and one base partition serves one problem.
         if (squared and weighted) or (d < n if anchor is None else recipe.problems > 1) or n > 3000:
             return self
@@ -157,11 +159,15 @@ class GramFitter(Fitter):
         return (~(gaps <= min(1e-9, self.recipe.settings.tol))).nonzero()[0]
 
     def _pose(self, tasks: Tasks) -> _Posed:
-        costs, k = self.recipe.costs(tasks)[0], self.recipe.problems
+        (costs, present), coding = self.recipe.costs(tasks), self.recipe.coding
         squared = self.recipe.loss is SQUARED_HINGE and bool(tasks.C.min() < np.inf)
-        Y = _by_class(self.recipe.signs(tasks.codes))
-        repeated = np.tile(costs, (k, 1)) if k > 1 else costs
-        return _Posed(Y, repeated, squared, costs.max(axis=1))
+        Y, dearest = coding.signs(tasks.codes), costs.max(axis=(1, 2))
+        if coding.kind == "ovo":  # a row outside the pair is held out
+            Y, costs = Y + (Y == 0), np.where(Y == 0, 0, costs)
+        elif costs.shape != Y.shape:
+            costs = costs.repeat(coding.problems, axis=1)
+        dearest *= coding.multilabel or present.all(axis=1)
+        return _Posed(_by_class(Y), _by_class(costs), squared, dearest)
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
         starts = None if start is None else start.beta

@@ -25,6 +25,8 @@ class Choice(NamedTuple):
     Cs: Array
     scores: Array  # (values of C, folds)
     gap: float
+    tested: Array  # the folds' test rows, one after another
+    values: list[Array]  # their scores (k, tested) at each C, if they were asked for
 
     @property
     def best(self) -> int:
@@ -40,6 +42,7 @@ def choose(
     task: Tasks,
     nested: bool = True,
     advance: Callable[[int], None] = lambda _: None,
+    keep_values: bool = False,
 ) -> Choice:
     """Score every C on the folds of one task's training rows."""
     Cs, scorer = search.Cs, search.scorer
@@ -50,10 +53,14 @@ def choose(
     owner = f" inside {task.name(0)}" * nested
     tasks, tests, _ = fold_tasks(task.codes, [folds], np.nan, lambda _: owner)
     scores, gap = np.empty((len(Cs), len(tests))), 0.0
+    owners, tested = np.repeat(tests.nonzero(), tests[tests > 0], axis=1)
+    values = [np.empty(0)] * len(Cs)
     for place, fits in path.along(fitter, tasks, Cs, scorer.lines):
         scores[place], gap = scorer(fits, tasks, tests), max(gap, fits.gaps.max())
+        if keep_values:
+            values[place] = fits.scores[owners, :, tested].T
         advance(1)
-    return Choice(Cs, scores, float(gap))
+    return Choice(Cs, scores, float(gap), tested, values)
 
 
 class NestedFitter(Fitter):

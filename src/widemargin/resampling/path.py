@@ -33,10 +33,13 @@ def _hard_margins(fitter: Fitter, tasks: Tasks, fits: Fits) -> Array:
 
     They are stretched by their rounding, which a larger C would otherwise charge for.
     """
-    margins = fitter.recipe.signs(tasks.codes) * fits.scores
-    training = fitter.recipe.own_weights(tasks)[:, None] > 0
+    coding = fitter.recipe.coding
+    margins = coding.margins(fits.scores, coding.signs(tasks.codes))
+    training = (fitter.recipe.own_weights(tasks)[:, None] > 0) & ~np.isnan(margins)
     least = margins.min(axis=(1, 2), where=training, initial=1)
     reached = (least > 1 - 1e-10) & (fits.gaps <= min(1e-9, fitter.recipe.settings.tol / 2))
+    if coding.joint:  # with only two classes left, the problem was the binary one
+        reached &= np.isfinite(fits.scores[:, :, 0]).sum(axis=1) > 2
     stretch = np.where(reached, (1 + 1e-14) / np.where(reached, least, 1), 1)
     fits.scores[:] *= stretch[:, None, None]
     fits.lines[:] *= stretch[:, None, None]

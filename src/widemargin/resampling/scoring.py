@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ..machine.arrays import Array
+from ..problem.coding import Coding
 from .tasks import Fits, Tasks
 
 Metric = Callable[[Fits, Array, Array], Array]  # of the fits, the labels and the test counts
@@ -26,17 +27,16 @@ class Scorer(NamedTuple):
         return scores
 
 
-def predicted(scores: Array) -> Array:
-    """The classes (T, n) that scores of shape (T, k, n) choose."""
-    return (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(axis=1)
+def accuracy(coding: Coding, fits: Fits, codes: Array, tests: Array) -> Array:
+    chosen = coding.chosen(fits.scores)
+    right = (
+        (chosen == (coding.signs(codes) > 0)).all(axis=1) if coding.multilabel else chosen == codes
+    )
+    return (tests * right).sum(axis=1) / tests.sum(axis=1)
 
 
-def accuracy(fits: Fits, codes: Array, tests: Array) -> Array:
-    return (tests * (predicted(fits.scores) == codes)).sum(axis=1) / tests.sum(axis=1)
-
-
-def balanced_accuracy(fits: Fits, codes: Array, tests: Array) -> Array:
-    right, classes = tests * (predicted(fits.scores) == codes), range(codes.max() + 1)
+def balanced_accuracy(coding: Coding, fits: Fits, codes: Array, tests: Array) -> Array:
+    right, classes = tests * (coding.chosen(fits.scores) == codes), range(codes.max() + 1)
     hits, sizes = ([(part * (codes == c)).sum(axis=1) for c in classes] for part in (right, tests))
     return (hits / np.maximum(sizes, 1)).sum(axis=0) / np.count_nonzero(sizes, axis=0)
 

@@ -89,5 +89,5 @@ def analytically(design: Design, Y: Array, observed: Array, by_margin: bool) -> 
 def support_share(fitter: Fitter, codes: Array, maps: Array, C: float) -> tuple[float, float]:
     """(The share of rows that relabelled fits put exactly on the margin, their worst gap)."""
     fits = fitter.expecting(None).fit(whole(codes[maps], C, lambda t: f"permutation {t}"))
-    margins = fitter.recipe.signs(codes[maps]) * fits.scores
+    margins = fitter.recipe.coding.signs(codes[maps]) * fits.scores
     return float(np.mean(abs(margins - 1) < 0.01)), float(fits.gaps.max())

@@ -7,6 +7,7 @@ import numpy as np
 from ..design import Design
 from ..machine.arrays import Array
 from ..problem.losses import HINGE, LOGISTIC
+from ..solvers.joint.simplex import all_tied
 from .assemble import Plan, fitter_for
 from .batches import in_batches
 from .folds import Folds, Splitter, fold_tasks, whole
@@ -44,14 +45,18 @@ def validate(
 
 def _rows_that_matter(plan: Plan, task: Tasks, anchor: Fits) -> Array:
     """The rows whose absence can change the model."""
-    recipe, alpha = plan.recipe, abs(anchor.beta[0])
+    recipe, codes, alpha = plan.recipe, task.codes[0], abs(anchor.beta[0])
     if plan.standardize or recipe.balanced or recipe.loss is LOGISTIC or not recipe.settings.exact:
         return np.arange(alpha.shape[1])
     if recipe.loss is HINGE and recipe.fit_intercept:
-        inside = (alpha > 1e-8 * alpha.mean()) & (alpha < (1 - 1e-8) * recipe.costs(task)[0])
-        if not inside.any(axis=1).all():  # b is a midpoint, and any row may bound its interval
+        above, below = alpha > 1e-8 * alpha.mean(), alpha < (1 - 1e-8) * recipe.costs(task)[0][0]
+        if recipe.coding.joint:
+            pinned = all_tied(np.where(recipe.coding.signs(codes) > 0, below, above))
+        else:
+            pinned = bool((above & below).any(axis=1).all())
+        if not pinned:  # b is a midpoint, and any row may bound its interval
             return np.arange(alpha.shape[1])
-    return np.flatnonzero(alpha.any(axis=0))
+    return np.flatnonzero(alpha.any(axis=0) | (np.bincount(codes)[codes] == 1))
 
 
 def leave_one_out(design: Design, plan: Plan, codes: Array, verbose: bool) -> tuple[Array, float]:

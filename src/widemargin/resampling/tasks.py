@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
+from ..problem.coding import Coding, label_weights
 from ..problem.losses import Loss
 from ..solvers.budget import Settings
 
@@ -34,10 +36,10 @@ class Tasks(NamedTuple):
 
 
 class Fits(NamedTuple):
-    """Their results. A task has k problems: one for two classes, and otherwise one a class."""
+    """Their results. A task has k problems, as its `Coding` says."""
 
     beta: Array  # (T, k, n): y alpha
-    scores: Array  # (T, k, n), on every row; -inf for a class that the training rows lack
+    scores: Array  # (T, k, n), on every row; -inf for a problem whose class the training rows lack
     gaps: Array  # (T,)
     C: Array  # (T,)
     lines: Array  # (T, k, d + 1): w and then b; (T, k, 0) unless they were asked for
@@ -62,20 +64,15 @@ class Recipe:
 
     loss: Loss
     fit_intercept: bool
-    n_classes: int
+    coding: Coding
     sample_weight: Array | None
-    class_weight: Array | None  # one for each class
+    class_weight: Array | None  # one for each class, or for 0 and 1 in every label
     balanced: bool
     settings: Settings
 
     @property
     def problems(self) -> int:
-        return 1 if self.n_classes == 2 else self.n_classes
-
-    def signs(self, codes: Array) -> Array:
-        """(T, k, n): the labels of each task's problems."""
-        positives = np.arange(self.n_classes)[-self.problems :]
-        return (codes[:, None] == positives[:, None]) * 2.0 - 1.0
+        return self.coding.problems
 
     def own_weights(self, tasks: Tasks) -> Array:
         """(T, n): the sample weights of the rows that take part, and 0 for the others."""
@@ -85,22 +82,30 @@ class Recipe:
         return weights
 
     def costs(self, tasks: Tasks) -> tuple[Array, Array]:
-        """Each row's cost (T, n), and whether each problem's class has any rows (T, k)."""
-        weights, classes = self.own_weights(tasks), range(self.n_classes)
-        totals = np.array([np.vecdot(weights, tasks.codes == c) for c in classes]).T
+        """Each row's cost (T, 1, n) or (T, k, n), and which classes have rows (T, classes)."""
+        weights, count = self.own_weights(tasks), self.coding.n_classes
+        if count <= 10:
+            totals = np.array([np.vecdot(weights, tasks.codes == c) for c in range(count)]).T
+        else:
+            totals = np.array(list(map(np.bincount, tasks.codes, weights, repeat(count))))
         present = totals > 0
         if len(lacking := np.flatnonzero(present.sum(axis=1) < 2)):
             raise ValueError(
                 f"The training rows of {tasks.name(lacking[0])} hold only one class, or none with "
                 "weight. Use fewer or stratified folds, so that each trains on two classes."
             )
-        if self.balanced:
+        if self.coding.multilabel:
+            if self.balanced or self.class_weight is not None:
+                signs, own = self.coding.signs(tasks.codes), weights[:, None]
+                weights = own * label_weights(signs, own, self.class_weight)
+        elif self.balanced:
             share = totals.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
             weights *= np.take_along_axis(share / np.where(present, totals, 1), tasks.codes, axis=1)
         elif self.class_weight is not None:
             weights *= self.class_weight[tasks.codes]
-        np.multiply(weights, tasks.C[:, None], out=weights, where=weights > 0)
-        return weights, present[:, -self.problems :]
+        costs = weights[:, None] if weights.ndim == 2 else weights
+        np.multiply(costs, tasks.C[:, None, None], out=costs, where=costs > 0)
+        return costs, present
 
 
 class Fitter(ABC):

@@ -1,1 +1,1 @@
-"""The methods that find candidates. `choose.solve` is the way in."""
+"""The methods that find candidates. `classes.solve` is the way in."""

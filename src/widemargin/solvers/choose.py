@@ -9,12 +9,14 @@ from numpy.typing import DTypeLike
 from ..machine.arrays import Array
 from ..machine.threads import spread
 from ..problem.certificate import Candidate
+from ..problem.joint import JointProblem
 from ..problem.losses import LOGISTIC
 from ..problem.problem import Problem
 from ..problem.solution import Solution
 from . import coordinate, logistic, newton, rotation, screening, separability, subgradient, wide
-from .budget import Budget, Settings
+from .budget import Budget
 from .frame import Frame
+from .joint import coordinate as joint_coordinate
 from .record import Record, judge
 
 SOLVERS = ("auto", "newton", "coordinate", "subgradient")
@@ -45,12 +47,24 @@ def _refusing(solver: rotation.Solver) -> rotation.Solver:
     return solve
 
 
+def _swept_first(
+    problem: Problem, start: Candidate | None, budget: Budget, norms: Array
+) -> Candidate:
+    """Newton's rounds on a joint problem, from where cheap sweeps end if that is any use."""
+    assert isinstance(problem, JointProblem)
+    if start is not None:
+        return newton.solve(problem, start, budget)
+    point, error = joint_coordinate.descend(problem, budget, norms)
+    return newton.solve(problem, point if error < 1 or budget.limit else None, budget)
+
+
 def _gram_type(problem: Problem, solver: str) -> DTypeLike | None:
     """The precision in which to form K, or None if the shape calls for another route."""
     n, d = problem.design.shape
     dense = problem.design.is_dense
     most_rows = max(SMALL, min(4 * d, 8000 if dense else 600))
-    if solver != "auto" or problem.loss is LOGISTIC or n > most_rows:
+    joint = isinstance(problem, JointProblem)
+    if solver != "auto" or problem.loss is LOGISTIC or joint or n > most_rows:
         return None
     return np.float32 if dense and d >= n > 320 else np.float64
 
@@ -64,7 +78,10 @@ def _routes(frame: Frame, solver: str) -> Iterator[Route]:
     if solver == "subgradient":  # no other route may tidy up after it
         yield _one_by_one(partial(subgradient.solve, norms=frame.norms))
         return
-    if frame.K is not None:
+    if isinstance(problem, JointProblem):
+        if solver == "coordinate" or (solver == "auto" and len(problem.y) * min(n, d) > 500):
+            last = partial(_swept_first, norms=frame.norms)
+    elif frame.K is not None:
         yield partial(wide.solve, frame.K)
         if frame.K.dtype == np.float32:
             yield lambda *lists: wide.solve(design.gram(), *lists)
@@ -80,13 +97,12 @@ def _routes(frame: Frame, solver: str) -> Iterator[Route]:
 
 
 def solve(
-    problems: Sequence[Problem], settings: Settings, starts: Sequence[Candidate | None] = ()
+    problems: Sequence[Problem], budgets: Sequence[Budget], starts: Sequence[Candidate | None]
 ) -> list[Solution]:
     """Solve and certify problems that differ only in their labels."""
     with np.errstate(all="ignore"):  # overflow shows in the certificate, which names its cause
-        budgets = [Budget(settings, number) for number in range(len(problems))]
+        settings = budgets[0].settings
         frame = Frame(problems, _gram_type(problems[0], settings.solver))
-        starts = starts or [None] * len(problems)
         records = [
             Record(frame, *four)
             for four in zip(problems, frame.problems, starts, budgets, strict=True)

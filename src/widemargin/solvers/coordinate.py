@@ -40,7 +40,7 @@ class _State(NamedTuple):
 
 
 @kernel
-def _shuffle(order: Array, count: int, seed: int) -> int:
+def shuffle(order: Array, count: int, seed: int) -> int:
     for k in range(count - 1, 0, -1):
         seed = seed * 6364136223846793005 + 1442695040888963407
         other = (((seed >> 33) & 0x7FFFFFFF) * (k + 1)) >> 31
@@ -55,7 +55,7 @@ def _sweeps(rows: Rows, state: _State, goal: float, limit: int) -> tuple[int, bo
     b, excess, penalty, worst = state.scalars
     count, seed, reached, sweeps = state.counters[0], state.counters[1], False, 0
     while sweeps < limit and not reached:
-        seed, whole = _shuffle(order, count, seed), count == len(y)
+        seed, whole = shuffle(order, count, seed), count == len(y)
         firm, worst, kept = 0.3 * worst, 0.0, 0
         for k in range(count):
             i = order[k]

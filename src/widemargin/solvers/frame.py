@@ -7,12 +7,13 @@ is all but constant is raised, since w is then simply proportional to it.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..design import Design
-from ..machine.arrays import Array
+from ..machine.arrays import Array, squared_length
 from ..problem.certificate import Candidate
 from ..problem.losses import HINGE, LOGISTIC
 from ..problem.problem import Problem
@@ -50,7 +51,7 @@ class Frame:
         if not first.hard:
             self._bound_costs(first)
         costs = _times(first.costs, self.raised - self.capped - 2 * self.unit)
-        self.problems = [Problem(design, p.y, costs, p.loss, p.fit_intercept) for p in problems]
+        self.problems = [type(p)(design, p.y, costs, p.loss, p.fit_intercept) for p in problems]
 
     def _measure(self, design: Design) -> None:
         self.K = None if self._gram_type is None else design.gram(self._gram_type)
@@ -66,27 +67,36 @@ class Frame:
         # The hinge is exactly linear in the costs while the scores stay within the margin, and
         # then b's leading term, the label of the heavier class, would swamp them.
         self.pinned = problem.loss is HINGE and problem.fit_intercept
-        floor = -1 if self.pinned else -100
+        floor = problem.linear_reach if self.pinned else -100
         self.raised = floor - reach if reach < floor - 10 else 0
         # Beyond this a hinge's solution no longer moves, and only overflow is left to be had.
         self.capped = max(0, reach - (900 if problem.loss is LOGISTIC else 200))
 
+    @cached_property
+    def radius(self) -> float:
+        """At least the length of the caller's longest row, in the problem's own units."""
+        length = float(np.ldexp(math.sqrt(self.norms.max()), -self.unit))
+        if self.centre is None:
+            return length
+        return length + math.sqrt(
+            squared_length(self.centre if self.scale is None else self.centre / self.scale)
+        )
+
     def to_caller(self, problem: Problem, point: Candidate) -> Candidate:
         w, b = _times(point.w, self.unit - self.raised), point.b
         if self.raised and self.pinned:
-            excess = float(problem.costs @ problem.y / problem.costs.sum())
-            heavier = math.copysign(abs(excess) > 1e-12, excess)  # balanced weights have rounding
-            b = heavier + math.ldexp(b - heavier, -self.raised)
+            limit = problem.limiting_intercept(b)
+            b = limit + np.ldexp(b - limit, -self.raised)
         if self.scale is not None:
             w = w / self.scale
         if self.centre is not None:
-            b -= float(self.centre @ w)
+            b = b - w @ self.centre
         return Candidate(w, b, _times(point.alpha, 2 * self.unit - self.raised), point.finished)
 
     def from_caller(self, posed: Problem, point: Candidate | None) -> Candidate | None:
         if point is None or self.raised:
             return None
         w = point.w if self.scale is None else point.w * self.scale
-        b = 0.0 if self.centre is None else point.b + float(self.centre @ point.w)
+        b = posed.origin()[1] if self.centre is None else point.b + point.w @ self.centre
         w, alpha = _times(w, -self.unit), posed.feasible(_times(point.alpha, -2 * self.unit))
-        return Candidate(w, b, alpha) if math.isfinite(b + w @ w + alpha.sum()) else None
+        return start if (start := Candidate(w, b, alpha)).finite else None

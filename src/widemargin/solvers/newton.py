@@ -1,6 +1,6 @@
 """Newton's method on the augmented Lagrangian, for both hinges: the route that always finishes.
 
-Each round minimises a smoothed hinge (see `lagrangian`), takes its slopes as the new multipliers,
+Each round minimises a smoothed hinge (see `smoothed`), takes its slopes as the new multipliers,
 and sharpens it by raising the penalty sigma. A row's penalty is sigma times its cost over the
 median cost. Once the partition of the rows stands still, a round is a step of iterative refinement
 on its KKT equations, and the finite penalty keeps dependent rows from making them singular.
@@ -15,8 +15,10 @@ import numpy as np
 
 from ..machine.arrays import EPSILON, Array
 from ..problem.certificate import Candidate, primal_objective
+from ..problem.joint import JointProblem
 from ..problem.problem import Problem
 from .budget import Budget
+from .joint.lagrangian import JointLagrangian
 from .lagrangian import Lagrangian
 
 MOST_ROUNDS = 150
@@ -37,7 +39,7 @@ class Round(NamedTuple):
 
 def _first_sigma(problem: Problem, cost: float) -> float:
     """A penalty at which the first round is an easy one: nearly least squares on wide data."""
-    n = len(problem.y)
+    n = len(problem.costs)
     some = problem.design.rows(np.arange(0, n, 1 + n // 64))
     squares = some.column_squares(np.full(some.shape[0], 1 / some.shape[0]))
     squares = np.sort(squares[squares > 0])
@@ -64,7 +66,11 @@ def rounds(
     laxity: float = LAXITY,
 ) -> Iterator[Round]:
     """Each round's end. The last is finished, or else is the best that a round reached."""
-    lagrangian = Lagrangian(problem, start, budget)
+    lagrangian = (
+        JointLagrangian(problem, start, budget)
+        if isinstance(problem, JointProblem)
+        else Lagrangian(problem, start, budget)
+    )
     cost = math.inf if lagrangian.ridge else lagrangian.cost
     sigma = sigma or _first_sigma(problem, cost)
     last_error, stalled, failures = math.inf, 0, 0
@@ -75,10 +81,13 @@ def rounds(
             lagrangian.refresh()
         steps, exact = lagrangian.minimise(sigma, laxity, predict=last_error < 1)
         error, mismatch = lagrangian.errors(sigma)
-        merit, slack = error + mismatch, lagrangian.rows.slack
-        point = Candidate(lagrangian.w, lagrangian.b, lagrangian.rows.alpha.copy())
+        merit, slack = error + mismatch, lagrangian.slack
+        point = Candidate(lagrangian.w, lagrangian.b, lagrangian.alpha)
         budget.report(problem, lambda: point)  # noqa: B023
-        finished = exact and error <= 4 * EPSILON and mismatch <= 1e-13
+        rough = lagrangian.iterative
+        finished = (
+            error <= 1e-12 if rough else exact and error <= 4 * EPSILON
+        ) and mismatch <= 1e-13
         finished = finished or (
             merit < 20 * budget.good_enough**0.5 and budget.satisfied(problem, point)
         )
@@ -97,8 +106,8 @@ def rounds(
         following = sigma
         if steps == lagrangian.most_steps:
             following /= 10
-        elif error > 1e-3 * last_error or number == 0:
-            following *= _growth(steps, settled=exact or sigma < cost)
+        elif error > (0.03 if rough else 1e-3) * last_error or number == 0:
+            following *= _growth(max(steps, 2 * rough), settled=exact or sigma < cost)
             if sigma < cost / 2:  # the bounds come into play there, so do not leap past
                 following = min(following, cost)
         yield Round(point, slack, error, sigma, following, last=False)

@@ -7,9 +7,11 @@ feasible, never goes uphill, and updates the factor a row at a time.
 
 from ..machine.arrays import EPSILON, Array
 from ..machine.compiled import kernel
+from ..machine.interrupts import checkpoint
 from .face import Dual, Face, add, intercept, push, push_all, refactor, remove, solve, violation
 
 MOST_ADDED = 12  # rows freed between two updates of all the residuals
+LONG = 1000  # rows from which a pivot takes long enough to look for Ctrl-C after it
 
 
 @kernel
@@ -102,6 +104,8 @@ def _descend(dual: Dual, face: Face, level: Array, pending: Array) -> tuple[int,
         if blocker < 0:
             break
         remove(face, blocker)
+        if face.size[0] > LONG:
+            checkpoint()
         fixed += 1
     return fixed, moved
 
@@ -117,6 +121,8 @@ def walk(dual: Dual, face: Face, work: Array, limit: int) -> tuple[int, bool]:
     while True:
         fixed, moved = _descend(dual, face, level, pending)
         pivots += fixed
+        if n > 2 * LONG:
+            checkpoint()
         noise = 0.0
         push_all(dual, face, pending)
         b = intercept(dual, face)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..problem.certificate import Candidate, Evidence, certify
 from ..problem.problem import Problem
 from ..problem.solution import Solution
-from . import tidy
+from . import doubt, tidy
 from .budget import Budget
 from .frame import Frame
 
@@ -53,6 +53,11 @@ class Record:
         tol, frame = self.budget.settings.tol, self.frame
         if point.finished and evidence.gap > min(tol, 1e-10):
             point, evidence = tidy.stretched(self.problem, point, evidence)
+        room = (max(tol, 1e-10) - evidence.gap) / 4
+        if evidence.gap <= tol and doubt.doubtful(
+            self.problem, point, evidence, frame.radius, room
+        ):
+            point, evidence = doubt.settled(self.problem, point, evidence)
         proved = evidence.gap <= tol
         own = evidence if proved else self._in_frame(posed_point)
         # Without a proof, the model with the least objective is the best.
@@ -69,7 +74,7 @@ class Record:
                 self.cause = "range"
             elif evidence.gap <= 1e-11:
                 self.cause = "tol"
-            elif frame.centre is not None and abs(frame.centre) @ abs(point.w) > 1e3:
+            elif frame.centre is not None and (abs(point.w) @ abs(frame.centre)).max() > 1e3:
                 self.cause = "offset"
         self.closed = exact or self.budget.limit is not None
         if own.gap < 0.1:

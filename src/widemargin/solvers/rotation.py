@@ -33,6 +33,6 @@ def solve(problem: Problem, budget: Budget, solver: Solver) -> Candidate:
     turned = np.empty(R.T.shape)
     turned[pivots] = R.T
     point = solver(replace(problem, design=as_design(turned)), None, budget)
-    w = np.empty(len(order))
-    w[order] = Q @ point.w
+    w = problem.origin()[0]
+    w[..., order] = point.w @ Q.T
     return point._replace(w=w)

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..machine.arrays import Array
+from ..problem.joint import JointProblem
 from ..problem.problem import Problem
 from . import newton
 from .budget import Budget
@@ -21,7 +22,10 @@ ACCEPTED = 1e-10  # the same, once the rounds can get them no closer
 
 def _normalised(problem: Problem, weights: Array) -> tuple[Array, float]:
     """The weights as a witness, and the distance that it leaves between the hulls."""
-    if problem.fit_intercept:
+    if isinstance(problem, JointProblem):
+        witness = problem.feasible(weights)
+        witness /= problem.gain(witness)
+    elif problem.fit_intercept:
         positive = problem.y > 0
         witness = weights / np.where(positive, weights[positive].sum(), weights[~positive].sum())
     else:
@@ -33,11 +37,11 @@ def _normalised(problem: Problem, weights: Array) -> tuple[Array, float]:
 def _on_rows(problem: Problem, index: Array, budget: Budget) -> Array | None:
     """A witness among some of the rows is one for them all."""
     part = problem.rows(index)
-    found = _search(part, budget) if np.ptp(part.y) > 0 else None
+    found = _search(part, budget) if np.ptp(part.y, axis=-1).all() else None
     if found is None:
         return None
-    witness = np.zeros(len(problem.y))
-    witness[index] = found
+    witness = np.zeros(problem.y.shape)
+    witness[..., index] = found
     return witness
 
 
@@ -49,7 +53,7 @@ def _search(problem: Problem, budget: Budget) -> Array | None:
         and (found := _on_rows(problem, np.arange(0, n, n // sample), budget)) is not None
     ):
         return found
-    best, least, stalled, previous = None, np.inf, 0, np.zeros(n)
+    best, least, stalled, previous = None, np.inf, 0, np.zeros(problem.y.shape)
     for end in newton.rounds(problem, None, budget, laxity=0):
         if end.slack.max() < 0.5:
             return None
@@ -60,8 +64,12 @@ def _search(problem: Problem, budget: Budget) -> Array | None:
             best, least = witness, distance
         if least <= CERTAIN or (least <= ACCEPTED and stalled >= 3):
             break
-        leading = np.flatnonzero(growth > 1e-3 * growth.max())
-        few = distance < 1e-3 and n > 500 and 4 * len(leading) < np.count_nonzero(previous)
+        leading = np.flatnonzero(np.atleast_2d(growth > 1e-3 * growth.max()).any(axis=0))
+        few = (
+            distance < 1e-3
+            and n > 500
+            and 4 * len(leading) < np.atleast_2d(previous).any(axis=0).sum()
+        )
         if few and (found := _on_rows(problem, leading, budget)) is not None:
             return found
     return best if least <= ACCEPTED else None

@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..machine.arrays import Array
+from ..machine.arrays import Array, squared_length
 from ..machine.compiled import kernel
 from ..problem.certificate import Candidate, Evidence, certify, primal_objective
+from ..problem.joint import JointProblem
 from ..problem.losses import HINGE, LOGISTIC
 from ..problem.problem import Problem
+from .joint import tidy as joint
 
 HAIRS = (1e-14, 1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 4e-9)
 
@@ -37,8 +39,11 @@ def _snap(alpha: Array, costs: Array, upper: Array, out: Array) -> int:
 def canonical(problem: Problem, point: Candidate) -> Candidate:
     """Make alpha feasible and its rounding-sized entries zero, and centre a loose intercept."""
     w, b, alpha, finished = point
-    if not math.isfinite(b + w @ w + alpha.sum()):  # a route that broke down has found nothing
-        return Candidate(np.zeros_like(w), 0.0, np.zeros_like(alpha))
+    if not point.finite:  # a route that broke down has found nothing
+        return Candidate(*problem.origin(), np.zeros_like(alpha))
+    if isinstance(problem, JointProblem):
+        point = joint.canonical(problem, point)
+        return point if finished else _shortened(problem, point)
     if problem.loss is not LOGISTIC:
         alpha = np.empty_like(alpha)
         loose = _snap(point.alpha, problem.costs, problem.upper, alpha) == 0
@@ -71,9 +76,10 @@ def stretched(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[C
 def _shortened(problem: Problem, point: Candidate) -> Candidate:
     """A point that was cut short may overshoot: scale (w, b) and alpha back while that helps."""
     w, b, alpha, _ = point
-    margins, v = problem.y * (problem.design.dot(w) + b), problem.design.tdot(alpha * problem.y)
+    margins = problem.margins(problem.design.dot(w), b)
+    length = squared_length(problem.design.tdot(alpha * problem.y))
     primal = _best_factor(lambda t: primal_objective(problem, t * w, t * margins))
-    dual = _best_factor(lambda t: t * t * (v @ v) / 2 - problem.loss.gain(t * alpha, problem.costs))
+    dual = _best_factor(lambda t: t * t * length / 2 - problem.gain(t * alpha))
     return Candidate(primal * w, primal * b, dual * alpha)
 
 

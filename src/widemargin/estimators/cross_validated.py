@@ -1,0 +1,82 @@
+"""Cross-validation behind an estimator's face, for nilearn's SearchLight."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from ..resampling import studies
+from ..resampling.folds import Folds
+from .linear_svm import LinearSVM
+from .study import Study, studying
+
+
+class CrossValidatedSVM(BaseEstimator):
+    """An estimator whose `score` is the out-of-fold one, for nilearn's ``SearchLight``.
+
+    SearchLight then skips its own loop over the folds, and with it its own `cv` and `scoring`:
+    give them here. This is not a classifier. It keeps no model, and has no ``predict``.
+
+    Parameters
+    ----------
+    svm : LinearSVM or LinearSVMCV, default=None
+        The settings. None is ``LinearSVM()``.
+    cv, scoring
+        As in `cross_validate`. The folds are drawn again only when y, the groups or `cv` change,
+        so that spheres share them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widemargin import CrossValidatedSVM, LinearSVM, cross_validate
+    >>> X, y = load_iris(return_X_y=True)
+    >>> CrossValidatedSVM(cv=3).score(X, y) == cross_validate(LinearSVM(), X, y, cv=3).score
+    True
+    """
+
+    nilearn_searchlight_uses_cv = False
+    _drawn: tuple[Any, Folds] | None = None
+
+    def __init__(self, svm: Any = None, *, cv: Any = 5, scoring: Any = None) -> None:
+        self.svm = svm
+        self.cv = cv
+        self.scoring = scoring
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit, tags.input_tags.sparse = False, True
+        return tags
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Does nothing: `score` makes the fits, on the data that it is given."""
+        return self
+
+    def score(self, X: Any, y: Any, groups: Any = None) -> float:
+        """The mean score of the folds of X, each under the model fitted on the other rows.
+
+        Parameters
+        ----------
+        X, y, groups
+            As in `cross_validate`.
+
+        Returns
+        -------
+        float
+        """
+        svm = LinearSVM() if self.svm is None else self.svm
+        with studying(svm, X, y, None, groups, None, False) as study:
+            folds, scorer = self._folds(study), study.scorer(self.scoring)
+            found = studies.validate(study.fitter(), study.codes, folds, study.C, scorer, False)
+            study.worst(found.gap)
+        return float(found.scores.mean())
+
+    def _folds(self, study: Study) -> Folds:
+        """Drawing folds takes longer than fitting them. scikit-learn's own never look at X."""
+        cv, drawn = self.cv, self._drawn
+        if type(cv) is not int and not type(cv).__module__.startswith("sklearn."):
+            return study.splitter(cv).split(study.codes)
+        settings = [id(cv), *map(repr, getattr(cv, "__dict__", {}).values())]
+        key = cv, settings, study.codes.tobytes(), np.asarray(study.groups).tolist()
+        if drawn is None or drawn[0] != key:
+            drawn = self._drawn = key, study.splitter(cv).split(study.codes)
+        return drawn[1]

@@ -1,0 +1,122 @@
+"""How classes become problems, and how the problems' scores become a choice of class.
+
+In arrays of scores the last two axes are the problems and the rows. A problem that was not posed,
+because the training rows lack one of its classes, scores -inf.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..machine.arrays import Array
+
+MULTI_CLASS = ("ovr", "ovo", "crammer_singer")
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """Under "multilabel" a class is one combination of labels, and a problem is one label."""
+
+    kind: str  # "binary", "multilabel", or one of MULTI_CLASS
+    n_classes: int
+    combinations: Array | None = None  # (classes, labels); a fitted model does without them
+
+    @classmethod
+    def of(cls, classes: Array, multi_class: str = "ovr") -> "Coding":
+        if classes.ndim == 2:
+            return cls("multilabel", len(classes), classes)
+        return BINARY if len(classes) == 2 else cls(multi_class, len(classes))
+
+    @property
+    def joint(self) -> bool:
+        return self.kind == "crammer_singer"
+
+    @property
+    def multilabel(self) -> bool:
+        return self.kind == "multilabel"
+
+    @cached_property
+    def pairs(self) -> Array:
+        """(problems, 2): the negative and the positive class, under "ovo"."""
+        return np.column_stack(np.triu_indices(self.n_classes, 1))
+
+    @property
+    def problems(self) -> int:
+        if self.combinations is not None:
+            return self.combinations.shape[1]
+        k = self.n_classes
+        return k * (k - 1) // 2 if self.kind in ("binary", "ovo") else k
+
+    @cached_property
+    def _table(self) -> Array:
+        if self.combinations is not None:
+            return 2.0 * self.combinations.T - 1
+        one = np.eye(self.n_classes)
+        if self.kind in ("binary", "ovo"):
+            return one[self.pairs[:, 1]] - one[self.pairs[:, 0]]
+        return 2 * one - 1
+
+    def signs(self, codes: Array) -> Array:
+        """Each row's label in each problem: +1, -1, or 0 if it takes no part."""
+        signs = self._table.take(codes, axis=1)
+        return signs if codes.ndim == 1 else signs.swapaxes(0, 1)
+
+    def posed(self, present: Array) -> Array:
+        """The problems that can be posed, given a mask of the classes that have rows."""
+        if self.kind in ("binary", "multilabel"):
+            return np.arange(self.problems)
+        return np.flatnonzero(present[self.pairs].all(axis=1) if self.kind == "ovo" else present)
+
+    def present(self, scores: Array) -> Array:
+        """The mask of the classes behind these scores."""
+        if self.kind in ("binary", "multilabel"):
+            return np.ones(self.n_classes, bool)
+        posed = scores.max(axis=1) > -np.inf
+        return self._table[posed].any(axis=0) if self.kind == "ovo" else posed
+
+    def among(self, present: Array) -> tuple["Coding", Array]:
+        """The coding of a fit on the present classes alone, and the places of its problems here."""
+        posed = self.posed(present)
+        if self.multilabel or present.all():
+            return self, posed
+        coding = Coding.of(np.flatnonzero(present), self.kind)
+        return coding, posed[-coding.problems :]
+
+    def decisions(self, scores: Array) -> Array:
+        """The scores, or under "ovo" each class's votes, with its summed scores to break ties."""
+        if self.kind != "ovo":
+            return scores
+        posed, table = scores > -np.inf, self._table.T
+        own = np.where(posed, scores, 0)
+        games, total = abs(table) @ posed, table @ own
+        votes = (games + table @ np.where(own > 0, 1.0, -1.0 * posed)) / 2
+        return np.where(games > 0, votes + total / (3 * (abs(total) + 1)), -np.inf)
+
+    def chosen(self, scores: Array) -> Array:
+        """Each row's class; or for each label and row, whether the row has it."""
+        if self.kind == "binary":
+            return (scores[..., 0, :] > 0).view(np.uint8)
+        return scores > 0 if self.multilabel else self.decisions(scores).argmax(axis=-2)
+
+    def margins(self, scores: Array, signs: Array) -> Array:
+        """y f in each problem, and NaN where a row takes no part. A joint problem counts as one."""
+        if self.joint:
+            own, rival = (scores.max(-2, where=s > 0, initial=-np.inf) for s in (signs, -signs))
+            return (own - rival)[..., None, :]
+        return np.where(signs == 0, np.nan, signs) * scores
+
+
+BINARY = Coding("binary", 2)
+
+
+def label_weights(signs: Array, own: Array, given: Array | None) -> Array:
+    """Class weights in each label's problem: `given` for 0 and 1, or else balanced ones.
+
+    `own` holds the sample weights, which broadcast against the signs.
+    """
+    if given is not None:
+        return np.where(signs > 0, given[1], given[0])
+    without, having = ((own * side).sum(axis=-1, keepdims=True) for side in (signs < 0, signs > 0))
+    side = np.where(signs > 0, having, without)
+    return (without + having) / (1 + ((without > 0) & (having > 0))) / np.where(side > 0, side, 1)

@@ -1,0 +1,1 @@
+"""The stress campaign: seeded random problems, each judged without the library's help."""
