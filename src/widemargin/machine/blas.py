@@ -19,7 +19,7 @@ from .interrupts import checkpoint
 # Linked by name, because an address baked into a kernel would stop it from being cached.
 for _module, _names in {
     "blas": ("dsyrk", "ssyrk", "dtrsv", "dtrsm"),
-    "lapack": ("dpotrf",),
+    "lapack": ("dpotrf", "dlaqps"),
 }.items():
     for _name in _names:
         _address = get_cython_function_address(f"scipy.linalg.cython_{_module}", _name)
@@ -146,3 +146,19 @@ def factorise_sum(A: Array, scale: float, size: int, diagonal: Array, R: Array) 
         if factorise(R, size):
             return
         damping = max(1e-14, 30 * damping)
+
+
+@kernel
+def reflect(A: Array, order: Array, tau: Array, work: Array, F: Array) -> None:
+    """LAPACK's pivoted QR factorisation of A', a few reflections at a time.
+
+    `order` (int32) has a spare last entry. work[:2] holds the rows' lengths twice, and F has
+    a row for each reflection of a batch.
+    """
+    (n, d), done, count = A.shape, 0, order[-1:]
+    while done < min(n, d):
+        shape = d, n - done, done, min(len(F), min(n, d) - done), count
+        rest = A[done:], d, order[done:], tau[done:], work[0, done:], work[1, done:], work[2], F, n
+        _fortran("laqps", shape + rest)
+        done += count[0]
+        checkpoint()

@@ -73,7 +73,7 @@ def rounds(
     )
     cost = math.inf if lagrangian.ridge else lagrangian.cost
     sigma = sigma or _first_sigma(problem, cost)
-    last_error, stalled, failures = math.inf, 0, 0
+    last_error, last_mismatch, stalled, failures = math.inf, math.inf, 0, 0
     best, least = None, (math.inf, math.inf)
     budget.begin("Newton")
     for number in range(MOST_ROUNDS):
@@ -84,7 +84,7 @@ def rounds(
         merit, slack = error + mismatch, lagrangian.slack
         point = Candidate(lagrangian.w, lagrangian.b, lagrangian.alpha)
         budget.report(problem, lambda: point)  # noqa: B023
-        rough = lagrangian.iterative
+        rough = lagrangian.system.rough
         finished = (
             error <= 1e-12 if rough else exact and error <= 4 * EPSILON
         ) and mismatch <= 1e-13
@@ -99,12 +99,14 @@ def rounds(
             best, least = point, rank
         failures += steps == lagrangian.most_steps or (steps == 0 and not exact)
         stuck = stalled >= 4 or failures >= 8 or number == MOST_ROUNDS - 1 or not merit < math.inf
+        stuck |= lagrangian.beaten
         if finished or stuck or not budget.allows():
             best = best._replace(finished=finished or (stuck and least[0] <= 1e-9))
             yield Round(best, slack, error, sigma, sigma, last=True)
             return
         following = sigma
-        if steps == lagrangian.most_steps:
+        noisy = error < 1e-7 and mismatch > max(1e-9, 1e3 * error, last_mismatch / 2)
+        if steps == lagrangian.most_steps or noisy:
             following /= 10
         elif error > (0.03 if rough else 1e-3) * last_error or number == 0:
             following *= _growth(max(steps, 2 * rough), settled=exact or sigma < cost)
@@ -113,7 +115,7 @@ def rounds(
         yield Round(point, slack, error, sigma, following, last=False)
         if (error > 0.8 * last_error and sigma >= cost) or number >= 12:
             laxity /= 10  # rounds that end early are quick, but only exact ones must converge
-        sigma, last_error = following, error
+        sigma, last_error, last_mismatch = following, error, mismatch
 
 
 def solve(

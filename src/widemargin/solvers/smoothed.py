@@ -8,6 +8,7 @@ import numpy as np
 from ..machine.arrays import Array
 from ..problem.certificate import Candidate
 from ..problem.problem import Problem
+from . import rotation
 from .budget import Budget
 
 # A step's length, the rows that changed sides, whether it changed more than rounding, and how far
@@ -20,6 +21,7 @@ class Smoothed(ABC):
 
     ridge = 0.0
     g: Array  # the gradient in w
+    system: Any  # which solves the Newton equations
 
     def __init__(self, problem: Problem, start: Candidate | None, budget: Budget) -> None:
         (n, d), costs = problem.design.shape, problem.costs
@@ -29,6 +31,11 @@ class Smoothed(ABC):
         self.weights = np.ones(n) if problem.hard else costs / self.cost
         self.w, self.b = problem.origin() if start is None else (start.w, start.b)
         self.most_steps = 100 + 2 * min(n, d, 200)
+
+    @property
+    def beaten(self) -> bool:
+        """Whether the steps have lost their precision, on data that `rotation` can take over."""
+        return self.system.strained and rotation.affordable(self.problem.design)
 
     @property
     @abstractmethod
@@ -47,11 +54,6 @@ class Smoothed(ABC):
     @abstractmethod
     def errors(self, sigma: float) -> tuple[float, float]:
         """How far the margins are from the KKT conditions, and how far w and b are from alpha."""
-
-    @property
-    def iterative(self) -> bool:
-        """Whether the steps are rough in a way that a large penalty magnifies."""
-        return False
 
     @abstractmethod
     def _begin(self, sigma: float, predict: bool) -> float:
@@ -77,7 +79,7 @@ class Smoothed(ABC):
         """One round. Returns its steps, and whether it reached the minimum exactly."""
         scale, steps, quiet = self._begin(sigma, predict and self.budget.allows() > 0), 0, 0
         self.g = self.w - self._pull()
-        while steps < self.most_steps and self.budget.allows():
+        while steps < self.most_steps and self.budget.allows() and not self.beaten:
             dw, db, slope = self._direction(scale)
             if not (slope < 0 or predict):
                 return steps, slope == 0

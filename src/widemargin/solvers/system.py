@@ -17,11 +17,11 @@ from ..machine.compiled import kernel
 from ..machine.threads import blas_threads
 from ..problem.problem import Problem
 from .budget import Budget
+from .heavy import Split
 
 ALWAYS_COLUMNS = 300  # the d x d form is blind to the columns' scales, so it is preferred
 ALWAYS_FACTORED = 1000  # unknowns up to which a factorisation is not worth avoiding
 MOST_FACTORED = 8000
-WHOLE_GRAM = 3000  # rows up to which the Gram matrix is formed once, for all steps
 
 Step = tuple[Array, float]
 
@@ -64,30 +64,17 @@ class _ColumnSpace:
         return step[:-1], float(step[-1])
 
 
-class _RowSpace:
-    """m equations. A few columns that would drown the Gram matrix stay unknowns, as b does."""
+class _RowSpace(Split):
+    """m equations. The heavy columns stay unknowns, as b does."""
 
     def __init__(self, design: Design, fit_intercept: bool) -> None:
-        n, d = design.shape
-        squares = design.column_squares(np.ones(n))
-        order = np.argsort(-squares)
-        rest = np.cumsum(squares[order][::-1])[::-1][1:33]  # all that is lighter than each leader
-        cuts = np.flatnonzero((squares[order[: len(rest)]] > 10 * rest) & (rest > 0))
-        self.heavy, self.fit_intercept = order[: cuts[-1] + 1 if len(cuts) else 0], fit_intercept
-        self.columns = np.array([design.panel(j, j + 1)[:, 0] for j in self.heavy]).reshape(-1, n)
-        self.light = (
-            design.scaled(np.isin(np.arange(d), self.heavy, invert=True)) if len(cuts) else design
-        )
-        self.norms = self.light.squared_norms()
-
-    @cached_property
-    def _gram(self) -> Array:
-        return self.light.gram()
+        super().__init__(design)
+        self.fit_intercept = fit_intercept
 
     def solve(self, h: Array, g: Array, g_b: float) -> Step:
         active = np.flatnonzero(h > 1e-40 * h.max())
         rows, heavy, m = self.light.rows(active), self.heavy, len(active)
-        K = self._gram[np.ix_(active, active)] if len(h) <= min(WHOLE_GRAM, 4 * m) else rows.gram()
+        K = self.gram(active)
         shift = float(K.trace()) / m * self.fit_intercept  # see `face.Dual`
         K += shift
         R, columns = np.empty((m, m)), self.columns[:, active]
@@ -112,9 +99,12 @@ class _RowSpace:
 class NewtonSystem:
     """Keeps what one step can hand on to the next."""
 
+    rough = False  # whether the last step had an error that a larger penalty would magnify
+
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self.design, self.fit_intercept, self.budget = problem.design, problem.fit_intercept, budget
         self.iterate = True  # until conjugate gradients prove dearer than a factorisation
+        self.strained = False  # whether wide data has outrun the row form's precision
 
     @cached_property
     def _columns(self) -> _ColumnSpace:
@@ -135,9 +125,10 @@ class NewtonSystem:
             return self._iterated(scale * curvature, g, g_b, accuracy)
         by_columns = d <= max(ALWAYS_COLUMNS, min(2 * m, MOST_FACTORED))
         # The row form subtracts terms that exceed its answer by this factor.
-        if by_columns or (
-            d <= MOST_FACTORED and scale * (curvature * self._rows.norms).max() > 1e13
-        ):
+        if not by_columns and scale * (curvature * self._rows.norms).max() > 1e13:
+            by_columns = d <= min(MOST_FACTORED, len(curvature))
+            self.strained = not by_columns
+        if by_columns:
             return self._columns.solve(curvature, m, scale, g, g_b)
         return self._rows.solve(scale * curvature, g, g_b)
 

@@ -143,10 +143,6 @@ class JointLagrangian(Smoothed):
         lead = self.rows.lead
         return lead.max(axis=1, where=self.problem.y.T < 0, initial=-np.inf) - lead[self.own]
 
-    @property
-    def iterative(self) -> bool:
-        return self.system.iterated
-
     def _begin(self, sigma: float, predict: bool) -> float:
         _begin(self.rows, sigma, predict)
         return sigma

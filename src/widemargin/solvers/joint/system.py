@@ -15,10 +15,11 @@ import numpy as np
 from ...design import Design
 from ...machine import blas
 from ...machine.arrays import Array
-from ...machine.threads import WORTH_A_THREAD, blas_threads, spread
+from ...machine.threads import WORTH_A_THREAD, blas_threads, checkpoint, spread
 from ...problem.joint import JointProblem
 from ..budget import Budget
-from ..system import ALWAYS_COLUMNS, ALWAYS_FACTORED, MOST_FACTORED, WHOLE_GRAM
+from ..heavy import Split
+from ..system import ALWAYS_COLUMNS, ALWAYS_FACTORED, MOST_FACTORED
 from .simplex import link
 
 Step = tuple[Array, Array]
@@ -44,29 +45,50 @@ def _solved(A: Array, diagonal: Array, rights: Array) -> Array:
     return rights
 
 
+def _coupled(H: Array, gradient: Array, penalised: int, together: Array) -> Array:
+    """The step (k, width) under H (k, width, k, width), plus 1 on the first `penalised` columns.
+
+    A move that a whole set of classes shares has no curvature in H. So it is solved apart from the
+    rest, and H is given some there.
+    """
+    (k, width), shared = gradient.shape, together @ gradient
+    j, typical = np.arange(width), np.einsum("ajaj->j", H) / k
+    H[:, j, :, j] += together * (typical + (typical == 0))[:, None, None]
+    diagonal, right = np.tile(1.0 * (j < penalised), k), (shared - gradient).reshape(1, -1)
+    step = _solved(H.reshape(k * width, -1), diagonal, right).reshape(k, width)
+    return step - together @ step - shared * (j < penalised)
+
+
 class JointSystem:
+    """Its flags are those of the binary `NewtonSystem`."""
+
     def __init__(self, problem: JointProblem, weights: Array, budget: Budget) -> None:
         self.design, self.fit_intercept = problem.design, problem.fit_intercept
         self.weights, self.budget = weights, budget
-        self.iterate = True  # until conjugate gradients prove dearer than a factorisation
-        self.iterated = False  # whether they made the last step
+        self.iterate, self.rough, self.strained = True, False, False
 
     @cached_property
-    def _norms(self) -> Array:
-        return self.design.squared_norms()
+    def _split(self) -> Split:
+        return Split(self.design)
 
-    @cached_property
-    def _whole_gram(self) -> Array:
-        return self.design.gram()
-
-    def _gram(self, face: _Face) -> Array:
-        if len(self.weights) <= min(WHOLE_GRAM, 4 * len(face.places)):
-            return self._whole_gram[np.ix_(face.places, face.places)]
-        return face.rows.gram()
+    def _form(self, face: _Face, m: int) -> Callable[[_Face, Array, Array], Step]:
+        (n, d), k = self.design.shape, len(face.together)
+        size = k * (d + 1)
+        if min(m, size) > ALWAYS_FACTORED and (
+            min(m, size) > MOST_FACTORED or (self.iterate and not len(self._split.heavy))
+        ):
+            return self._iterated
+        if size <= max(ALWAYS_COLUMNS, min(1.3 * m, MOST_FACTORED)):
+            return self._by_columns
+        if (face.penalty * self._split.norms[face.places]).max() > 1e12:
+            if d <= n and size <= MOST_FACTORED:
+                return self._by_columns
+            self.strained = d > n
+        return self._by_rows
 
     def solve(self, free: Array, beta: Array, scale: float, G: Array) -> tuple[Array, Array, Array]:
         """(dW, db, g_b)."""
-        (k, d), counts, labels = G.shape, free.sum(axis=1), np.empty(len(G), np.intp)
+        counts, labels = free.sum(axis=1), np.empty(len(G), np.intp)
         index = np.flatnonzero(counts > 1)
         link(free[index], labels)
         together = (labels == labels[:, None]) / np.bincount(labels)[labels]
@@ -79,17 +101,11 @@ class JointSystem:
         g_b -= together @ g_b
         if len(index) == 0:
             return -G, g_b, g_b
-        penalty, m, size = scale * self.weights[index], counts.sum() - len(counts), k * (d + 1)
-        face = _Face(index, self.design.rows(index), free[index], penalty, together)
-        if min(m, size) > (ALWAYS_FACTORED if self.iterate else MOST_FACTORED):
-            form = self._iterated
-        elif size <= max(ALWAYS_COLUMNS, min(1.3 * m, MOST_FACTORED)) or (
-            size <= MOST_FACTORED and (penalty * self._norms[index]).max() > 1e11
-        ):
-            form = self._by_columns
-        else:
-            form = self._by_rows
-        self.iterated = form == self._iterated
+        face = _Face(
+            index, self.design.rows(index), free[index], scale * self.weights[index], together
+        )
+        form = self._form(face, counts.sum() - len(counts))
+        self.rough = form == self._iterated
         dW, db = form(face, G, g_b)
         return dW, db - together @ db, g_b
 
@@ -105,47 +121,48 @@ class JointSystem:
             H[a, :, c] = -block
             H[a, :, a] += block
             H[c, :, c] += block
-        # A move that a whole set shares has no curvature, so it is solved apart from the rest,
-        # and given some here.
-        j, shared = np.arange(width), face.together @ G
-        typical = np.einsum("ajaj->j", H) / k
-        H[:, j, :, j] += face.together * (typical + (typical == 0))[:, None, None]
-        step = np.column_stack([shared - G, -g_b])[:, :width].reshape(1, -1)
-        step = _solved(H.reshape(step.size, -1), np.tile(1.0 * (j < d), k), step).reshape(k, -1)
-        step -= face.together @ step
-        return step[:, :d] - shared, step[:, -1] * self.fit_intercept
+        step = _coupled(H, np.column_stack([G, g_b])[:, :width], d, face.together)
+        return step[:, :d], step[:, -1] * self.fit_intercept
 
     def _by_rows(self, face: _Face, G: Array, g_b: Array) -> Step:
         """One unknown for each free class of a row but its first, which takes the balance."""
-        k, firsts = len(G), face.free.argmax(axis=1)
+        k, split, firsts = len(G), self._split, face.free.argmax(axis=1)
         rows, classes = (face.free & (np.arange(k) != firsts[:, None])).nonzero()
-        B, K = np.eye(k)[classes] - np.eye(k)[firsts[rows]], self._gram(face)
+        B, K = np.eye(k)[classes] - np.eye(k)[firsts[rows]], split.gram(face.places)
         shift = float(K.trace()) / len(K) * self.fit_intercept  # see `face.Dual`
         K += shift
         K.flat[:: len(K) + 1] += 1 / face.penalty
         A = K[np.ix_(rows, rows)]
-        A *= B @ B.T
-        pulls = (face.rows.dot(G).T[rows] * B).sum(axis=1)
-        answers = _solved(A, np.zeros(len(A)), np.vstack([-pulls, B.T]))
-        u, db = answers[0], np.zeros(k)
-        if self.fit_intercept:
-            S = answers[1:] @ B
-            S += face.together * S.trace() / k
-            db = _solved(S, np.zeros(k), (-g_b - u @ B)[None])[0]
-            u += db @ answers[1:]
-        U = np.array([np.bincount(rows, u * column, len(K)) for column in B.T])
-        return -G - face.rows.tdot(U), db + shift * g_b
+        for first in range(0, len(A), 512):
+            checkpoint()
+            A[first : first + 512] *= B[first : first + 512] @ B.T
+        # The heavy columns and the intercepts border the matrix.
+        light, heavy = split.light.rows(face.places), split.heavy
+        width = len(heavy) + self.fit_intercept
+        columns = np.vstack([split.columns[:, face.places[rows]], np.ones(len(rows))])[:width]
+        border = (B.T[:, None] * columns).reshape(-1, len(rows))
+        pulls = (light.dot(G).T[rows] * B).sum(axis=1)
+        answers = _solved(A, np.zeros(len(A)), np.vstack([-pulls, border]))
+        u, step = answers[0], np.zeros((k, 1))
+        if width:
+            H = (answers[1:] @ border.T).reshape(k, width, k, width)
+            gradient = np.column_stack([G[:, heavy], g_b])[:, :width] + (border @ u).reshape(k, -1)
+            step = _coupled(H, gradient, len(heavy), face.together)
+            u += step.ravel() @ answers[1:]
+        dW = -G - light.tdot(np.array([np.bincount(rows, u * own, len(K)) for own in B.T]))
+        dW[:, heavy] = step[:, : len(heavy)]
+        return dW, (step[:, -1] + shift * g_b) * self.fit_intercept
 
     def _products(self, face: _Face, rows: Array, spans: list[slice]) -> Callable[[Array], Array]:
         """U -> U K on the free entries, which are listed class by class."""
         n, classes = len(face.places), np.repeat(np.arange(len(spans)), face.free.sum(axis=0))
         work = face.rows.stored * len(rows) // n
-        if n > MOST_FACTORED or len(spans) * n * n > 8 * work:
+        if n > MOST_FACTORED or len(self._split.heavy) or len(spans) * n * n > 8 * work:
             each = spread if work > WORTH_A_THREAD else lambda job, items: list(map(job, items))
             used = [span for span in spans if span.stop > span.start]
             parts = each(lambda span: (span, face.rows.rows(rows[span]).gram_times()), used)
             return lambda u: np.concatenate(each(lambda part: part[1](u[part[0]]), parts))
-        K, U = self._gram(face), np.zeros((len(spans), n))
+        K, U = self._split.gram(face.places), np.zeros((len(spans), n))
 
         def on_gram(u: Array) -> Array:
             U[classes, rows] = u
@@ -159,7 +176,7 @@ class JointSystem:
         (k, d), (classes, rows), counts = G.shape, face.free.T.nonzero(), face.free.sum(axis=1)
         ends = np.searchsorted(classes, np.arange(k + 1))
         product = self._products(face, rows, list(map(slice, ends[:-1], ends[1:])))
-        norms, penalty = self._norms[face.places][rows], face.penalty[rows]
+        norms, penalty = face.rows.squared_norms()[rows], face.penalty[rows]
         inverse = 1 / (norms + 1 / penalty)
         lift = self.fit_intercept / inverse.mean()
 
