@@ -24,7 +24,7 @@ ROUNDING = 2e-11  # the margin error at which the finish is done
 HANDOVER = 0.03  # the margin error at which the first sweeps hand over to it
 SWEEPS = 40  # or the count at which they do, as on raw word counts
 PATIENCE = 6  # pivots in a row that may fail to halve the error
-MOST_CONJUGATE = 10_000  # iterations in one finish
+MOST_CONJUGATE = 10_000  # iterations in one finish; fewer where Newton's factors are cheap
 
 
 class _State(NamedTuple):
@@ -116,7 +116,8 @@ def _classify(state: _State, pulls: Array, free: Array) -> tuple[float, int, int
 def _finish(problem: Problem, state: _State, budget: Budget) -> bool:
     """Solve on the free rows, free any that are then misplaced, and repeat. False on a stall."""
     design, (y, upper, ridge, norms, alpha, w, _, scalars, _) = problem.design, state
-    least, patience, iterations = math.inf, PATIENCE, MOST_CONJUGATE
+    iterations = min(MOST_CONJUGATE, 300 + min(design.shape) ** 3 // (design.stored + 1))
+    least, patience = math.inf, PATIENCE
     solver, members, free = None, np.empty(0, np.intp), np.zeros(len(y), bool)
     while patience > 0 and iterations > 0 and budget.allows():
         pulls = design.dot(w)

@@ -45,6 +45,9 @@ def _first_sigma(problem: Problem, cost: float) -> float:
     squares = np.sort(squares[squares > 0])
     if len(squares) == 0:
         return min(cost, 1.0)
+    if isinstance(problem, JointProblem) or min(problem.design.shape) > 200:
+        # With many unknowns the steps crawl under a sharp hinge, so the heavy columns set the pace.
+        return min(cost, float(300 / squares.sum()), 1e100)
     # The median column stands for all, so that a few huge ones do not set the pace, unless it is
     # so small beside them that it may be mere rounding.
     typical = max(squares[len(squares) // 2] * len(squares), 1e-10 * squares[-1])
@@ -105,9 +108,10 @@ def rounds(
             yield Round(best, slack, error, sigma, sigma, last=True)
             return
         following = sigma
-        noisy = error < 1e-7 and mismatch > max(1e-9, 1e3 * error, last_mismatch / 2)
+        # The penalty multiplies the margins' rounding into alpha, which shows as mismatch.
+        noisy = mismatch > max(1e-11, 3 * error) and error < (1e-4 if number >= 12 else 1e-7)
         if steps == lagrangian.most_steps or noisy:
-            following /= 10
+            following /= 10 if not noisy or mismatch > last_mismatch / 100 else 1
         elif error > (0.03 if rough else 1e-3) * last_error or number == 0:
             following *= _growth(max(steps, 2 * rough), settled=exact or sigma < cost)
             if sigma < cost / 2:  # the bounds come into play there, so do not leap past
