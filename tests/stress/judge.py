@@ -92,6 +92,9 @@ def _bounds(model, posed, X, costs, scale):
     floor = (own @ blur + noise @ noise) / primal
     if np.inf == model.C:
         gap, floor = max(gap, 1 - margins.min()), max(floor, blur[own > 0].max(initial=0))
+    if primal == np.inf:  # with no hyperplane to go by, the margin is as thin as X's thinnest axis
+        values = np.linalg.svd((dense(X) / scale).astype(float), compute_uv=False)
+        floor = EPSILON * values[0] / values[values > 1e-13 * values[0]][-1]
     return primal, abs(gap), floor
 
 

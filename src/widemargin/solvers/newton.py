@@ -100,7 +100,9 @@ def rounds(
         stalled = 0 if merit < least[0] / 2 or (least[0] > 1e-9 and error > 1e-14) else stalled + 1
         if best is None or finished or rank <= least:
             best, least = point, rank
-        failures += steps == lagrangian.most_steps or (steps == 0 and not exact)
+        overshot = lagrangian.beaten and least[0] < 1e-4  # a smaller penalty will finish it
+        lagrangian.system.strained &= not overshot
+        failures += overshot or steps == lagrangian.most_steps or (steps == 0 and not exact)
         stuck = stalled >= 4 or failures >= 8 or number == MOST_ROUNDS - 1 or not merit < math.inf
         stuck |= lagrangian.beaten
         if finished or stuck or not budget.allows():
@@ -110,8 +112,10 @@ def rounds(
         following = sigma
         # The penalty multiplies the margins' rounding into alpha, which shows as mismatch.
         noisy = mismatch > max(1e-11, 3 * error) and error < (1e-4 if number >= 12 else 1e-7)
-        if steps == lagrangian.most_steps or noisy:
-            following /= 10 if not noisy or mismatch > last_mismatch / 100 else 1
+        if overshot or steps == lagrangian.most_steps:
+            following /= 10
+        elif noisy:
+            following /= 10 if mismatch > last_mismatch / 100 else 1
         elif error > (0.03 if rough else 1e-3) * last_error or number == 0:
             following *= _growth(max(steps, 2 * rough), settled=exact or sigma < cost)
             if sigma < cost / 2:  # the bounds come into play there, so do not leap past

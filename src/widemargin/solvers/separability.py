@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..design import as_design
 from ..machine.arrays import Array
 from ..problem.joint import JointProblem
 from ..problem.problem import Problem
@@ -45,7 +46,18 @@ def _on_rows(problem: Problem, index: Array, budget: Budget) -> Array | None:
     return witness
 
 
-def _search(problem: Problem, budget: Budget) -> Array | None:
+def _on_whitened(problem: Problem, budget: Budget) -> Array | None:
+    """Nearly dependent columns can leave the rounds undecided. Orthonormal ones span the same."""
+    n, d = problem.design.shape
+    if n * d * min(n, d) > 2**30:
+        return None
+    X = problem.design.panel(0, d)
+    U, values, _ = np.linalg.svd(X - X.mean(axis=0) * problem.fit_intercept, full_matrices=False)
+    U = U[:, values >= 1e-13 * values[0]]
+    return _search(replace(problem, design=as_design(U / abs(U).max())), budget, again=False)
+
+
+def _search(problem: Problem, budget: Budget, again: bool = True) -> Array | None:
     n, d = problem.design.shape
     sample = 1000 + 20 * d
     if (
@@ -72,7 +84,9 @@ def _search(problem: Problem, budget: Budget) -> Array | None:
         )
         if few and (found := _on_rows(problem, leading, budget)) is not None:
             return found
-    return best if least <= ACCEPTED else None
+    if least <= ACCEPTED:
+        return best
+    return _on_whitened(problem, budget) if again and not budget.limit else None
 
 
 def find_witness(problem: Problem, budget: Budget) -> Array | None:
