@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench null stress clean
+.PHONY: demo test lint bench many null stress clean
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -18,6 +18,9 @@ lint: $(VENV)/.lint
 
 bench: $(VENV)/.core
 	$(BIN)/python -m benchmarks $(ARGS)
+
+many: $(VENV)/.test
+	$(BIN)/python -m benchmarks.many $(ARGS)
 
 null: $(VENV)/.core
 	$(BIN)/python -m benchmarks.null $(ARGS)

@@ -33,6 +33,17 @@ def documents(n: int, words: int, classes: int, weighted: bool) -> Data:
     return TfidfTransformer().fit_transform(X).sorted_indices() if weighted else X, y
 
 
+def scans(n: int, side: int) -> tuple[Any, Any, Any]:
+    """(Images of a cube of voxels, its mask, labels). One corner responds to the labels."""
+    from nibabel import Nifti1Image
+
+    rng, y = np.random.default_rng(0), np.arange(n) % 2
+    voxels = rng.standard_normal((side, side, side, n))
+    voxels[:2, :2, :2] += y
+    mask = np.ones((side, side, side), np.uint8)
+    return Nifti1Image(voxels, np.eye(4)), Nifti1Image(mask, np.eye(4)), y
+
+
 CASES: dict[str, Callable[[], Data]] = {
     "wide_small": lambda: correlated(100, 10_000, 0.3),
     "wide_large": lambda: correlated(1000, 20_000, 0.3),

@@ -4,8 +4,10 @@ import math
 
 from ..machine.arrays import Array
 from ..machine.blas import add_column_products
-from ..machine.compiled import inlined, kernel
+from ..machine.compiled import MANY_REGISTERS, inlined, kernel
 from .rows import DenseRows, entry, line
+
+TILE_ROWS = 4 if MANY_REGISTERS else 3
 
 
 @inlined
@@ -68,25 +70,30 @@ def _four(A: Array, i: int, first: int, last: int) -> tuple[Array, Array, Array,
 
 @kernel
 def add_tiles(A: Array, B: Array, first: int, last: int, upper_only: bool, out: Array) -> None:
-    """Add A B', over columns first to last, to out, four rows by four in registers.
+    """Add A B', over columns first to last, to out, in tiles that fit the registers.
 
     BLAS repacks both matrices before it multiplies them, which for few rows costs more than
     the multiplication does.
     """
     m, n = len(A), len(B)
-    for i in range(0, m, 4):
+    for i in range(0, m, TILE_ROWS):
         a0, a1, a2, a3 = _four(A, i, first, last)
         for j in range(i if upper_only else 0, n, 4):
             b0, b1, b2, b3 = _four(B, j, first, last)
             p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = r0 = r1 = r2 = r3 = s0 = s1 = s2 = s3 = 0.0
             for k in range(len(a0)):
                 p, q, r, s = a0[k], a1[k], a2[k], a3[k]
-                c0, c1, c2, c3 = b0[k], b1[k], b2[k], b3[k]
-                p0, p1, p2, p3 = p0 + p * c0, p1 + p * c1, p2 + p * c2, p3 + p * c3
-                q0, q1, q2, q3 = q0 + q * c0, q1 + q * c1, q2 + q * c2, q3 + q * c3
-                r0, r1, r2, r3 = r0 + r * c0, r1 + r * c1, r2 + r * c2, r3 + r * c3
-                s0, s1, s2, s3 = s0 + s * c0, s1 + s * c1, s2 + s * c2, s3 + s * c3
+                c = b0[k]
+                p0, q0, r0, s0 = p0 + p * c, q0 + q * c, r0 + r * c, s0 + s * c
+                c = b1[k]
+                p1, q1, r1, s1 = p1 + p * c, q1 + q * c, r1 + r * c, s1 + s * c
+                c = b2[k]
+                p2, q2, r2, s2 = p2 + p * c, q2 + q * c, r2 + r * c, s2 + s * c
+                c = b3[k]
+                p3, q3, r3, s3 = p3 + p * c, q3 + q * c, r3 + r * c, s3 + s * c
+            if TILE_ROWS == 3:  # which lets the compiler drop the fourth row's sums
+                s0 = s1 = s2 = s3 = 0.0
             tile = (p0, p1, p2, p3, q0, q1, q2, q3, r0, r1, r2, r3, s0, s1, s2, s3)
-            for down in range(min(4, m - i)):
+            for down in range(min(TILE_ROWS, m - i)):
                 for across in range(min(4, n - j)):
                     out[i + down, j + across] += tile[4 * down + across]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,6 +16,9 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "_nrt": False,
 }
+# x86 without AVX-512 has 16 vector registers, and other processors have 32.
+_FEATURES = numba.config.CPU_FEATURES or get_host_cpu_features()
+MANY_REGISTERS = "+avx512f" in _FEATURES or "+sse2" not in _FEATURES
 INLINE = OPTIONS | {"forceinline": True}
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..machine.arrays import Array
+from ..machine.compiled import MANY_REGISTERS
 from ..machine.threads import spread
 from ..problem.certificate import Candidate
 from ..problem.joint import JointProblem
@@ -58,7 +59,7 @@ def _swept_first(
     return newton.solve(problem, point if error < 1 or budget.limit else None, budget)
 
 
-def _gram_type(problem: Problem, solver: str) -> DTypeLike | None:
+def _gram_type(problem: Problem, count: int, solver: str) -> DTypeLike | None:
     """The precision in which to form K, or None if the shape calls for another route."""
     n, d = problem.design.shape
     dense = problem.design.is_dense
@@ -66,7 +67,9 @@ def _gram_type(problem: Problem, solver: str) -> DTypeLike | None:
     joint = isinstance(problem, JointProblem)
     if solver != "auto" or problem.loss is LOGISTIC or joint or n > most_rows:
         return None
-    return np.float32 if dense and d >= n > 320 else np.float64
+    # Refining costs passes over X for each of the `count` problems.
+    least = 160 if count == 1 and not MANY_REGISTERS else 320
+    return np.float32 if dense and d >= n > least else np.float64
 
 
 def _routes(frame: Frame, solver: str) -> Iterator[Route]:
@@ -102,7 +105,7 @@ def solve(
     """Solve and certify problems that differ only in their labels."""
     with np.errstate(all="ignore"):  # overflow shows in the certificate, which names its cause
         settings = budgets[0].settings
-        frame = Frame(problems, _gram_type(problems[0], settings.solver))
+        frame = Frame(problems, _gram_type(problems[0], len(problems), settings.solver))
         records = [
             Record(frame, *four)
             for four in zip(problems, frame.problems, starts, budgets, strict=True)
