@@ -82,5 +82,6 @@ def study(seed):
         "fit_intercept": pick(True, True, False),
         "standardize": pick(False, False, True),
         "class_weight": pick(None, None, "balanced", {0: 2.5}),
+        "multi_class": pick("ovr", "ovo", "crammer_singer" if loss == "hinge" else "ovo"),
     }
     return X, y, weights, settings

@@ -77,6 +77,24 @@ def test_gram(pair):
     close(design.gram(np.float32), X @ X.T, 1e-6)
 
 
+def test_products_with_the_gram_matrix(pair):
+    design, X = pair
+    close(design.gram_times()(random(len(X))), X @ (X.T @ random(len(X))))
+
+
+def test_precise_products(pair):
+    design, X = pair
+    w, beta = random(X.shape[1]), random(len(X))
+    scores, pull = design.precisely(w, 0.5, beta)
+    close(scores, X @ w + 0.5)
+    close(pull, beta @ X)
+
+
+def test_precise_products_keep_what_float64_cancels():
+    scores, _ = as_design(np.array([[1e16, 1, -1e16]])).precisely(np.ones(3), 0, np.ones(1))
+    assert scores.tolist() == [1]
+
+
 def test_moments_add_rows_and_take_them_away(pair):
     design, X = pair
     weights, bordered = random(len(X)), np.c_[X, np.ones(len(X))]

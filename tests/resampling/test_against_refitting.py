@@ -92,7 +92,7 @@ def test_path(seed):
     for C, coef, intercept in zip(found.Cs, found.coefs, found.intercepts, strict=True):
         model = fitted(wm.LinearSVM(**settings | {"C": C}), X, y, weights)
         assert_close(coef, model.coef_)
-        assert_close((X @ coef.T + intercept).squeeze(), model.decision_function(X))
+        assert_close(X @ coef.T + intercept, X @ model.coef_.T + model.intercept_)
     assert found.gap <= 1e-8
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..machine import memory
 from ..machine.arrays import Array
 
 
@@ -106,6 +107,8 @@ def draw(
             "Use shuffle='between', which swaps the labels of whole groups."
         )
     exhaustive = distinct < math.log(count + 0.5)
+    rows = math.exp(min(distinct, math.log(count))) * len(codes)
+    memory.require(rows * (1 + 2 * exhaustive), "The list of permutations", "Lower n_permutations")
     if exhaustive:
         sources = _every_relabelling(labels, strata)
     else:
@@ -114,7 +117,8 @@ def draw(
         for places in np.split(
             np.argsort(strata, kind="stable"), np.cumsum(np.bincount(strata))[:-1]
         ):
-            sources[:, places] = rng.permuted(sources[:, places], axis=1)
+            for some in np.array_split(sources, 1 + count * len(places) // 2**22):
+                some[:, places] = rng.permuted(some[:, places], axis=1)
     # The j-th row of a unit takes the j-th row of its source, going round again if that is shorter.
     position = np.argsort(order) - firsts[units]
     maps = np.empty((len(sources), len(codes)), np.int32)

@@ -16,10 +16,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
+from ..machine import blas
 from ..machine.arrays import Array
 from ..machine.compiled import kernel
 from ..machine.lanes import LANES, add_rows
-from ..machine.threads import blas_threads
+from ..machine.threads import blas_threads, checkpoint
 
 MOST_PIVOTS = 12
 ZERO, FREE, FULL = 0, 1, 2  # where a row's alpha is
@@ -30,6 +31,22 @@ class Tableau(NamedTuple):
     sides: Array  # the base partition
 
 
+def _inverse(A: Array) -> Array | None:
+    """It overwrites A with its factor."""
+    n, norm = len(A), abs(A).sum(axis=0).max()
+    if not (blas.factorise(A, n) and scipy.linalg.lapack.dpocon(A.T, norm, "L")[0] > 1e-9):
+        return None
+    if n <= 3000:
+        H = scipy.linalg.lapack.dpotri(A.T, lower=True)[0].T
+        blas.mirror(H)
+        return H
+    H = np.eye(n)
+    for rows in np.array_split(H, n**3 // 2**32):  # more work, in pieces that Ctrl-C can stop
+        checkpoint()
+        rows[:] = scipy.linalg.cho_solve((A.T, True), rows.T, check_finite=False).T
+    return H
+
+
 def tableau(K: Array, ridge: Array, sides: Array, fit_intercept: bool) -> Tableau | None:
     """None if the free rows are too nearly dependent for T to be accurate."""
     free, fixed = np.flatnonzero(sides == FREE), np.flatnonzero(sides != FREE)
@@ -38,11 +55,8 @@ def tableau(K: Array, ridge: Array, sides: Array, fit_intercept: bool) -> Tablea
     A = K + np.diag(ridge) + fit_intercept * K.trace() / len(K)  # see `face.Dual`
     block, coupling = A[np.ix_(free, free)], A[np.ix_(free, fixed)]
     with blas_threads(len(K) ** 3):
-        R, failed = scipy.linalg.lapack.dpotrf(block)
-        if failed or not scipy.linalg.lapack.dpocon(R, abs(block).sum(axis=0).max())[0] > 1e-9:
+        if (H := _inverse(block)) is None:
             return None
-        H = scipy.linalg.lapack.dpotri(R)[0]
-        H += np.triu(H, 1).T
         G = H @ coupling
         S = A[np.ix_(fixed, fixed)] - coupling.T @ G
     if fit_intercept:

@@ -4,7 +4,7 @@ Where the rows are independent this is the interpolator w = X' K^-1 y, by one Ch
 factorisation of the Gram matrix; where the columns are, the normal equations play that part.
 Either is refined against X itself, and trusted only if it is well conditioned. Otherwise QR
 reduces X, a block at a time, to a triangle whose singular values reveal the rank. Data too large
-for a square matrix goes to LSMR, which converges to the same w.
+for these goes to LSMR, which converges to the same w.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,10 +14,12 @@ import scipy.linalg
 from scipy.sparse.linalg import LinearOperator, lsmr
 
 from ..design import Design
+from ..machine import blas
 from ..machine.arrays import EPSILON, Array
 from ..machine.threads import blas_threads
 
 MOST_SQUARE = 6000  # the largest square matrix that is formed
+MOST_DECOMPOSED = 1200  # and the largest whose SVD ends before Ctrl-C would seem ignored
 BLOCK = 2**21  # entries in a block of the QR factorisation
 
 
@@ -53,10 +55,11 @@ def _definite(A: Array) -> Callable[[Array], Array] | None:
     A *= unit * unit[:, None]
     norm = abs(A).sum(axis=0).max()
     with blas_threads(len(A) ** 3 / 3):
-        R, failed = scipy.linalg.lapack.dpotrf(A.T, overwrite_a=True)
-    if failed or not scipy.linalg.lapack.dpocon(R, norm)[0] > 1e-10:
+        R = np.ascontiguousarray(A)
+        definite = blas.factorise(R, len(R))
+    if not (definite and scipy.linalg.lapack.dpocon(R.T, norm, "L")[0] > 1e-10):
         return None
-    return lambda B: scipy.linalg.cho_solve((R, False), (B * unit).T).T * unit
+    return lambda B: scipy.linalg.cho_solve((R.T, True), (B * unit).T).T * unit
 
 
 def _by_cholesky(X: _Centred, Y: Array) -> Array | None:
@@ -122,11 +125,12 @@ def least_norm(design: Design, Y: Array, fit_intercept: bool) -> tuple[Array, Ar
         design, centre = design.centred()
     unit = design.unit_exponent()
     X = _Centred(design.scaled(2.0**unit), fit_intercept)
-    if min(design.shape) > MOST_SQUARE:
+    size, converged = min(design.shape), True
+    W = _by_cholesky(X, X.level(Y)) if size <= MOST_SQUARE else None
+    if W is None and size <= MOST_DECOMPOSED:
+        W = _by_qr(X, X.level(Y))
+    elif W is None:
         W, converged = _by_lsmr(X, X.level(Y))
-    else:
-        found = _by_cholesky(X, X.level(Y))
-        W, converged = _by_qr(X, X.level(Y)) if found is None else found, True
     b = Y.mean(axis=1) * fit_intercept - W @ X.mean
     W = np.ldexp(W, unit)
     return W, b - W @ centre, converged

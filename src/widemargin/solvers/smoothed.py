@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..machine.arrays import Array
+from ..machine.arrays import Array, squared_length
 from ..problem.certificate import Candidate
 from ..problem.problem import Problem
 from . import rotation
@@ -84,6 +84,9 @@ class Smoothed(ABC):
             if not (slope < 0 or predict):
                 return steps, slope == 0
             t, crossed, changed, progress = self._advance(dw, db, scale, slope, predict)
+            if len(self.weights) < 3 * self.w.size > 600:
+                # Rows that contradict their twins make progress for ever, and move no weight.
+                progress = min(progress, squared_length(self.w))
             dw *= t
             self.w, self.b = self.w + dw, self.b + t * db
             self.g += dw - self._pull()
