@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         leave_one_out as leave_one_out,
         permutation_test as permutation_test,
     )
+    from .io.model import load_model as load_model, save_model as save_model
     from .problem.certificate import Certificate as Certificate
     from .problem.solution import NotSeparableError as NotSeparableError
     from .theory.interpolation import Proliferation as Proliferation, proliferation as proliferation
@@ -56,9 +57,11 @@ _HOMES = {
     "cross_validate": "estimators.validation",
     "eliminate_features": "estimators.features",
     "leave_one_out": "estimators.validation",
+    "load_model": "io.model",
     "permutation_test": "estimators.validation",
     "proliferation": "theory.interpolation",
     "regularization_path": "estimators.path",
+    "save_model": "io.model",
     "searchlight": "estimators.searchlight",
     "weight_significance": "estimators.significance",
 }

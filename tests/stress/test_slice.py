@@ -11,6 +11,8 @@ FAULTS = {
     "nearly dependent columns left separability undecided": [5248],
     "the first Newton round crawled": [1462],
     "a coordinate finish crawled on tall data": [1867],
+    "a round ended with every alpha at zero": [12204],
+    "only merged rows were misplaced": [12787],
 }
 
 

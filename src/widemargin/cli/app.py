@@ -5,10 +5,30 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from .command import command
+from .cv import cv
 from .demo import demo
+from .diagnose import diagnose
 from .experiment import experiment
+from .export import export
+from .fit import fit
+from .path import path
+from .permute import permute
+from .predict import predict
+from .report import report
+
+# A hard margin has no use for costs or weights.
+SOFT = "C", "Cs", "loss", "class_weight", "sample_weight", "multi_class", "solver", "random_state"
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(command(fit, without=["n_features"]))
+app.command()(command(predict, without=["groups", "blocks", "sample_weight"]))
+app.command()(command(cv))
+app.command()(command(permute))
+app.command()(command(path, without=["C", "n_features"]))
+app.command()(command(diagnose, without=SOFT))
+app.command()(command(report))
+app.command()(command(export))
 app.command()(demo)
 app.command()(experiment)
 
@@ -25,4 +45,11 @@ def main(
         bool, typer.Option("--version", callback=_show_version, help="Print the version and exit.")
     ] = False,
 ) -> None:
-    """The linear support vector machine, solved exactly and proved on every fit."""
+    """The linear support vector machine, solved exactly and proved on every fit.
+
+    \b
+    Examples:
+      widemargin fit patients.csv --target diagnosis --standardize --model a.model
+      widemargin predict a.model new.csv --output predictions.csv
+      widemargin report patients.csv --target diagnosis --standardize --output a.html
+    """

@@ -26,6 +26,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     intercept_: Array
     classes_: Array
     _coding: Coding
+    _source: dict[str, Any] | None = None  # how the command line read the training file
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -45,7 +46,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _adopt_lines(self, data: inputs.Training, W: Array, b: Array) -> None:
         self.classes_, self.coef_, self.intercept_ = data.names, data.spread_out(W, axis=1), b
-        self._coding = Coding(data.coding.kind, len(self.classes_))
+        self._coding, self._source = Coding(data.coding.kind, len(self.classes_)), None
 
     def _scores(self, X: Any) -> Array:
         """(n_samples, problems), through NumPy and SciPy alone: predicting compiles nothing."""

@@ -119,7 +119,7 @@ def _errors(rows: _Rows, sigma: float, g: Array, fit_intercept: bool) -> tuple[f
         largest = max(largest, abs(rows.alpha[i] - rows.anchor[i]) / rows.weights[i])
     for slope in g:
         mismatch += slope * slope
-    return largest / sigma, mismatch / total if mismatch != 0 else 0.0
+    return largest / sigma, mismatch / total if total != 0 else 1.0 * (mismatch != 0)
 
 
 class Lagrangian(Smoothed):

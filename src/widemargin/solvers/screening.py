@@ -66,7 +66,7 @@ def _screen(problem: Problem, estimate: Estimate, budget: Budget) -> Candidate:
         sigma, error = end.next_sigma, end.error
         if misplaced:  # they must not be met with a penalty that suits a settled partition
             wrong = np.where(margins < 1, point.alpha == 0, point.alpha == problem.upper)
-            worst = np.quantile(abs(margins[wrong] - 1), 0.5)
+            worst = np.median(abs(margins[wrong] - 1)) if wrong.any() else band
             error = max(error, min(worst, band * misplaced / d))
             sigma = min(end.sigma, max(estimate.sigma, end.sigma * end.error / error))
             least_rows += least_rows // 4

@@ -163,4 +163,4 @@ class JointLagrangian(Smoothed):
         largest = (abs(beta - self.rows.anchor).max(axis=1) / self.weights).max()
         excess = abs(np.asfortranarray(beta).sum(axis=0)).max() * self.problem.fit_intercept
         mismatch = excess + np.vdot(self.g, self.g)
-        return float(largest / sigma), float(mismatch and mismatch / abs(beta).sum())
+        return float(largest / sigma), float(mismatch and mismatch / (abs(beta).sum() or mismatch))

@@ -1,0 +1,141 @@
+"""The options that several commands take, and the library's objects that they stand for."""
+
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from ..io.request import Columns, InputError, listed
+
+if TYPE_CHECKING:
+    from ..io.dataset import Dataset
+
+Data = Annotated[
+    Path, typer.Argument(metavar="DATA", help="CSV, TSV, xlsx, Parquet, .npy, .npz or LIBSVM text.")
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of tables.")]
+
+
+def check_output(output: Path | None, *inputs: Path | Columns) -> None:
+    """Before the work, so that none of it is wasted."""
+    if output is None:
+        return
+    for path in (given.labels if isinstance(given, Columns) else given for given in inputs):
+        if path and path.exists() and output.exists() and output.samefile(path):
+            raise InputError(
+                f"Writing {output} would overwrite the input {path}. Name another file."
+            )
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}. Name a file in a folder that exists.")
+
+
+def _number(text: str, option: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{option} has {text!r}, where it needs a number.") from None
+
+
+@dataclass(frozen=True)
+class Validation:
+    cv: Annotated[str, "The number of folds; 'groups' or 'loo' leaves out each group or row."] = "5"
+    scoring: Annotated[str, "A scikit-learn scorer, such as balanced_accuracy."] = "accuracy"
+    n_features: Annotated[int | None, "Eliminate down to this many in each training fold."] = None
+
+    def splitter(self, data: "Dataset") -> Any:
+        from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut
+
+        if self.cv == "loo" and data.groups is None:
+            return LeaveOneOut()
+        if self.cv == "groups" and data.groups is not None:
+            return LeaveOneGroupOut()
+        if not (self.cv.isdecimal() and int(self.cv) > 1):
+            raise InputError(
+                f"--cv is {self.cv!r}. Give a number of folds from 2 up; or 'groups', with "
+                "--groups; or 'loo', without it."
+            )
+        return int(self.cv)
+
+    def keywords(self, data: "Dataset") -> dict[str, Any]:
+        own = asdict(self) | {"cv": self.splitter(data)}
+        return own | {"groups": data.groups, "sample_weight": data.weights}
+
+
+@dataclass(frozen=True)
+class Shuffling:
+    n_permutations: Annotated[int, "If there are no more relabellings, all are tried."] = 1000
+    shuffle: Annotated[Literal["within", "between"], "Inside groups, or whole ones."] = "within"
+
+    def keywords(self, data: "Dataset", model: "Model") -> dict[str, Any]:
+        return asdict(self) | {"blocks": data.blocks, "random_state": model.random_state}
+
+
+@dataclass(frozen=True)
+class Model:
+    C: Annotated[float | None, "The cost of a violation, by default 1. inf is the hard margin."] = (
+        None
+    )
+    Cs: Annotated[str | None, "Choose C among these, as 0.01,1, or among so many, as 20."] = None
+    loss: Annotated[Literal["hinge", "squared_hinge", "logistic"], "Of a row's margin."] = "hinge"
+    standardize: Annotated[bool, "Scale the features, inside each training set."] = False
+    fit_intercept: Annotated[bool, "The intercept is never penalised."] = True
+    class_weight: Annotated[str | None, "'balanced', or weights such as case=3,control=1."] = None
+    multi_class: Annotated[Literal["ovr", "ovo", "crammer_singer"], "For 3 or more classes."] = (
+        "ovr"
+    )
+    solver: Annotated[Literal["auto", "newton", "coordinate", "subgradient"], "The route."] = "auto"
+    tol: Annotated[float, "The largest duality gap that is optimal."] = 1e-8
+    max_iter: Annotated[int | None, "The most iterations for each problem."] = None
+    max_time: Annotated[float | None, "The most seconds for each fit."] = None
+    n_jobs: Annotated[int | None, "Threads. By default, all cores."] = None
+    random_state: Annotated[int, "Seeds the permutations."] = 0
+    verbose: Annotated[bool, "Show progress, even if standard error is not a terminal."] = False
+
+    @property
+    def bars(self) -> bool:
+        return self.verbose or sys.stderr.isatty()
+
+    def costs(self) -> int | list[float]:
+        text = "20" if self.Cs is None else self.Cs.strip()
+        return int(text) if text.isdecimal() else [_number(C, "--Cs") for C in text.split(",")]
+
+    def _class_weight(self, data: "Dataset") -> Any:
+        from ..io.labels import text
+
+        if self.class_weight in (None, "balanced"):
+            return self.class_weight
+        assert data.y is not None
+        assert self.class_weight is not None
+        known, weights = {text(label): label for label in set(data.y.ravel().tolist())}, {}
+        for part in self.class_weight.split(","):
+            label, _, weight = part.rpartition("=")
+            if text(label) not in known:
+                raise InputError(
+                    f"--class-weight has {part!r}. Give 'balanced', or LABEL=WEIGHT with labels "
+                    f"among {listed(sorted(known))}."
+                )
+            weights[known[text(label)]] = _number(weight, "--class-weight")
+        return weights
+
+    def settings(self, data: "Dataset") -> dict[str, Any]:
+        own = asdict(self) | {"class_weight": self._class_weight(data)}
+        return {name: value for name, value in own.items() if name not in ("C", "Cs")}
+
+    def estimator(self, data: "Dataset", validation: Validation, probability: bool = False) -> Any:
+        from .. import LinearSVM, LinearSVMCV
+
+        if self.C is not None and self.Cs is not None:
+            raise InputError("--C fixes the cost, and --Cs chooses it. Pass one of them.")
+        C, settings = 1.0 if self.C is None else self.C, self.settings(data)
+        if self.Cs is None and not (probability and self.loss != "logistic"):
+            return LinearSVM(C, **settings)
+        return LinearSVMCV(
+            [C] if self.Cs is None else self.costs(),
+            cv=validation.splitter(data),
+            scoring=validation.scoring,
+            probability=probability,
+            **settings,
+        )
