@@ -20,7 +20,12 @@ from .report import report
 # A hard margin has no use for costs or weights.
 SOFT = "C", "Cs", "loss", "class_weight", "sample_weight", "multi_class", "solver", "random_state"
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 app.command()(command(fit, without=["n_features"]))
 app.command()(command(predict, without=["groups", "blocks", "sample_weight"]))
 app.command()(command(cv))
@@ -49,7 +54,7 @@ def main(
 
     \b
     Examples:
-      widemargin fit patients.csv --target diagnosis --standardize --model a.model
+      widemargin fit patients.csv --target diagnosis --model a.model
       widemargin predict a.model new.csv --output predictions.csv
-      widemargin report patients.csv --target diagnosis --standardize --output a.html
+      widemargin report patients.csv --target diagnosis --output a.html
     """

@@ -59,9 +59,7 @@ def _options(group: Any, hidden: Sequence[str]) -> list[inspect.Parameter]:
             names[0] += f"/{flag('no_' + field.name)}"
         elif default == ():
             kind, default = list[str] | None, None
-        option = typer.Option(
-            *names, *["-C"] * (field.name == "C"), help=text, rich_help_panel=group.__name__
-        )
+        option = typer.Option(*names, *["-C"] * (field.name == "C"), help=text)
         if field.name not in hidden:
             found.append(
                 inspect.Parameter(

@@ -80,12 +80,12 @@ def diagnose(
     facts |= {
         "least_deviation": faults.deviations[0],
         "greatest_deviation": faults.deviations[1],
-        "n_constant_features": len(faults.constant),
-        "constant_features": [found.feature(j) for j in faults.constant[:MOST_LISTED]],
-        "n_duplicate_rows": sum(len(rows) - 1 for rows in faults.duplicates),
-        "duplicate_rows": places(faults.duplicates),
-        "n_contradictory_rows": sum(map(len, faults.contradictions)),
-        "contradictory_rows": places(faults.contradictions),
+        "constant_features": len(faults.constant),
+        "which_constant": [found.feature(j) for j in faults.constant[:MOST_LISTED]],
+        "duplicate_rows": sum(len(rows) - 1 for rows in faults.duplicates),
+        "which_duplicate": places(faults.duplicates),
+        "contradictory_rows": sum(map(len, faults.contradictions)),
+        "which_contradictory": places(faults.contradictions),
         "findings": [{"finding": text} for text in _advice(faults, settings.standardize)],
     }
     show(facts, as_json)

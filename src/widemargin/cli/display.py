@@ -14,6 +14,15 @@ from .command import printable
 
 Facts = dict[str, Any]  # plain values, and lists of records, which become tables
 MOST_ROWS = 40
+TITLES = {
+    "n_samples": "samples",
+    "n_features": "features",
+    "n_support": "support vectors",
+    "n_labelled": "with a label",
+    "n_permutations": "permutations",
+    "gap": "duality gap",
+    "times_deviation": "weight x deviation",
+}
 
 
 def _plain(value: Any) -> Any:
@@ -44,7 +53,7 @@ def is_table(value: Any) -> bool:
 
 
 def title(key: str) -> str:
-    return {"pvalue": "p-value"}.get(key, key.replace("_", " "))
+    return TITLES.get(key, key.replace("_", " ").replace("pvalue", "p-value"))
 
 
 def _cell(value: Any) -> Text:
@@ -55,7 +64,14 @@ def show(facts: Facts, as_json: bool) -> None:
     if as_json:
         print(json.dumps(_plain(facts), allow_nan=False))
         return
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 160)
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 120)
+    with console.capture() as capture:
+        _tabulate(facts, console)
+    text = "\n".join(line.rstrip() for line in capture.get().splitlines())
+    print(text.encode(console.encoding, "backslashreplace").decode(console.encoding))
+
+
+def _tabulate(facts: Facts, console: Console) -> None:
     single = Table.grid(padding=(0, 2))
     single.add_column(style="bold")
     single.add_column(overflow="fold")

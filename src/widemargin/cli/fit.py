@@ -26,9 +26,9 @@ def fit(
 
     \b
     Examples:
-      widemargin fit patients.csv --target diagnosis --standardize --model a.model
+      widemargin fit patients.csv --target diagnosis --model a.model
       widemargin fit train.svm --Cs 20 --model a.model
-      widemargin fit genes.tsv --labels samples.csv --target tumour --model a.model
+      widemargin fit genes.tsv --labels samples.csv --target tumour
     """
     import numpy as np
 

@@ -60,7 +60,7 @@ def permute(
     Examples:
       widemargin permute patients.csv --target diagnosis --standardize
       widemargin permute scans.csv --target picture --groups run --blocks block
-      widemargin permute genes.csv --target tumour --test weights --output genes_p.csv
+      widemargin permute genes.csv --target tumour --test weights --output p.csv
     """
     from .. import permutation_test, weight_significance
     from ..io import spreadsheet

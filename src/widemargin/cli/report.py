@@ -113,7 +113,7 @@ def report(
 
     \b
     Example:
-      widemargin report patients.csv --target diagnosis --standardize --output a.html
+      widemargin report patients.csv --target diagnosis --output a.html
     """
     from ..io.dataset import for_fitting
     from ..io.files import replacing

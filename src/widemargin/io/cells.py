@@ -1,5 +1,6 @@
 """A sheet whose cells are text, with the title rows and empty cells that people leave around it."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 from operator import itemgetter
@@ -35,13 +36,19 @@ def _first_rows(rows: Iterator[Row]) -> list[Row]:
     return top
 
 
+def _is_named(cells: list[str], known: Collection[str]) -> bool:
+    """A known name that opens a row of numbers is a feature's, in a table of samples as columns."""
+    first, *rest = filter(None, map(folded, cells))
+    numbers = bool(rest) and re.fullmatch(r"[-+.,e\d]*\d", rest[-1]) is not None
+    return any(cell in known for cell in rest) or (first in known and not numbers)
+
+
 def _header_place(top: list[Row], known: Collection[str]) -> int:
     """The first row that is about as full as the data; or a later one, if it holds a known name."""
     counts = [len(_filled(cells)) for _, cells in top]
     usual = median_high(counts[len(counts) // 2 :])
     full = [k for k, count in enumerate(counts) if count >= max(min(2, usual), 0.6 * usual)]
-    named = (k for k in full if any(folded(cell) in known for cell in top[k][1]))
-    return next(named, full[0])
+    return next((k for k in full if _is_named(top[k][1], known)), full[0])
 
 
 class TextSheet(Sheet):

@@ -16,6 +16,8 @@ from .numerals import Numerals
 from .request import Columns, InputError, Layout, notice
 from .sheet import Table
 
+NO_TARGET = "Name the labels with --target, and with --labels if they are in another file."
+
 
 class Source(NamedTuple):
     """What a model remembers of its training file, to read the next one in the same way."""
@@ -126,6 +128,8 @@ def _table(
             )
             source = Source(["y"])
         return table._replace(ids=columns.id), source
+    if not (expected or second or columns.target):
+        raise InputError(NO_TARGET)
     samples = (
         {folded(labels.text(v)) for key in second.ids for v in second.columns[key]}
         if second
@@ -201,9 +205,7 @@ def for_fitting(path: Path, columns: Columns, layout: Layout) -> Dataset:
     table, roles, source = _gathered(path, columns, layout, None)
     with blaming(columns.labels or path):
         if not source.target:
-            raise InputError(
-                "Name the labels with --target, and with --labels if they are in another file."
-            )
+            raise InputError(NO_TARGET)
         y, source = _target(roles, source)
         if source.label_names:
             y = _zeros_and_ones(y, source.label_names, roles)

@@ -63,7 +63,7 @@ def by_rows(
     if seen := [j for j in free if j not in vouched and _is_id(sheet, j)]:
         ids, free = ids + seen, sorted(set(free) - set(seen))
         if features is None:
-            found = listed([sheet.names[j] or "the unnamed first column" for j in seen])
+            found = listed([sheet.names[j] for j in seen]).replace("''", "the unnamed column")
             notice(f"Taken as an id, and not as a feature: {found}. --feature overrides this.")
     if features is None:
         chosen = [names.find(sheet.names[j]) for j in free]  # which refuses a repeated name

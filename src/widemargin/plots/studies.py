@@ -80,6 +80,7 @@ def null_distribution(test: PermutationTest, *, ax: Axes | None = None) -> Axes:
     edges = scores.min() - unit / 2 + width * np.arange((span + unit) // width + 2)
     ax.hist(scores, list(edges), color=SKY, edgecolor="white", linewidth=0.5, label="relabelled")
     ax.axvline(test.score, color=RED, label=f"true labels: {test.score:.3g}, p = {test.pvalue:.2g}")
+    ax.margins(y=0.25)  # room for the legend
     return legend(ax, loc="upper left" if test.score > np.median(scores) else "upper right")
 
 

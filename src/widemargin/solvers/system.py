@@ -75,7 +75,8 @@ class _RowSpace(Split):
         active = np.flatnonzero(h > 1e-40 * h.max())
         rows, heavy, m = self.light.rows(active), self.heavy, len(active)
         K = self.gram(active)
-        shift = float(K.trace()) / m * self.fit_intercept  # see `face.Dual`
+        # See `face.Dual`. It must not drown the rows with the most curvature, which may be short.
+        shift = float(K.diagonal() @ h[active] / h[active].sum()) * self.fit_intercept
         K += shift
         R, columns = np.empty((m, m)), self.columns[:, active]
         with blas_threads(m**3 / 3):

@@ -129,7 +129,7 @@ class JointSystem:
         k, split, firsts = len(G), self._split, face.free.argmax(axis=1)
         rows, classes = (face.free & (np.arange(k) != firsts[:, None])).nonzero()
         B, K = np.eye(k)[classes] - np.eye(k)[firsts[rows]], split.gram(face.places)
-        shift = float(K.trace()) / len(K) * self.fit_intercept  # see `face.Dual`
+        shift = float(K.diagonal() @ face.penalty / face.penalty.sum()) * self.fit_intercept
         K += shift
         K.flat[:: len(K) + 1] += 1 / face.penalty
         A = K[np.ix_(rows, rows)]
