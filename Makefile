@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench many null stress clean
+.PHONY: demo test lint bench many reading null stress clean
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -21,6 +21,9 @@ bench: $(VENV)/.core
 
 many: $(VENV)/.test
 	$(BIN)/python -m benchmarks.many $(ARGS)
+
+reading: $(VENV)/.core
+	$(BIN)/python -m benchmarks.reading $(ARGS)
 
 null: $(VENV)/.core
 	$(BIN)/python -m benchmarks.null $(ARGS)

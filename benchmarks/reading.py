@@ -61,17 +61,15 @@ def main() -> None:
         for n, d in TABLES if only in (None, "tables") else ():
             writer.apply(write_table, (table, n, d))
             seconds, memory = min(run(WIDEMARGIN, "fit", table, "--target", "y") for _ in range(2))
-            print(
-                f"{n:9,} x {d:<6,} {table.stat().st_size / 1e6:4.0f} MB {seconds:6.1f} s {memory:5.0f} MB of memory"
-            )
+            size = table.stat().st_size / 1e6
+            print(f"{n:9,} x {d:<6,} {size:4.0f} MB {seconds:6.1f} s {memory:5.0f} MB of memory")
         for name in (name for name in LIBSVM if only in (None, name)):
             writer.apply(write_libsvm, (svm, name))
             ours = min(run(WIDEMARGIN, "fit", svm, "--model", model) for _ in range(2))[0]
             print(f"{name}, {svm.stat().st_size / 1e6:.0f} MB: widemargin {ours:.1f} s")
             for solver, loss in ((1, "squared hinge"), (3, "hinge")) if train else ():
-                print(
-                    f"  LIBLINEAR, {loss}: {run(train, '-q', '-B', 1, '-s', solver, svm, model)[0]:.1f} s"
-                )
+                theirs = run(train, "-q", "-B", 1, "-s", solver, svm, model)[0]
+                print(f"  LIBLINEAR, {loss}: {theirs:.1f} s")
 
 
 if __name__ == "__main__":
