@@ -5,13 +5,13 @@ import os
 import warnings
 import zipfile
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .. import __version__
 from ..estimators.linear_svm import LinearSVM
 from ..estimators.linear_svm_cv import LinearSVMCV
 from ..estimators.min_norm import MinNormClassifier
@@ -49,7 +49,7 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": VERSION,
-        "written_by": __version__,
+        "written_by": version("widemargin"),
         "estimator": type(model).__name__,
         "settings": settings,
         "fitted": fitted,
@@ -181,5 +181,5 @@ def load_model(path: str | os.PathLike[str]) -> Any:
             ) from None
     raise ValueError(
         f"{path} has format version {document['version']}, from a newer release. This one, "
-        f"{__version__}, reads up to version {VERSION}. Upgrade widemargin."
+        f"{version('widemargin')}, reads up to version {VERSION}. Upgrade widemargin."
     )
