@@ -214,6 +214,19 @@ def test_predict_matches_columns_by_name(table, run):
     assert "'größe', 'b 2'" in run.error("predict m d.csv")
 
 
+def test_gene_names_may_stand_in_any_column_but_must_be_there(table, run):
+    genes(table)
+    line, written = "fit d.tsv --labels labels.csv --target kind", pd.read_csv("d.tsv", sep="\t")
+    primal = run.json(line)["primal"]
+    written.iloc[:, ::-1].to_csv("d.tsv", sep="\t", index=False)
+    assert run.json(line)["primal"] == pytest.approx(primal)
+    written.iloc[:, 1:].to_csv("d.tsv", sep="\t", index=False)
+    assert "names the features" in run.error(line)
+    written.iloc[-1, 0] = "Total"
+    written.to_csv("d.tsv", sep="\t", index=False)
+    assert "'Total', is being used as a feature" in run(line).stderr
+
+
 def test_a_gene_model_reads_new_samples_in_either_orientation(table, run):
     genes(table)
     run.json("fit d.tsv --labels labels.csv --target kind --model m")

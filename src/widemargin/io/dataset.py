@@ -156,7 +156,7 @@ def _table(
             ), Source()
         if wanted:
             raise InputError("With samples as columns, the labels come from a file: pass --labels.")
-        return tables.by_columns(sheet, columns, features), Source(samples_as_columns=True)
+        return tables.by_columns(sheet, columns, features, samples), Source(samples_as_columns=True)
 
 
 def _gathered(

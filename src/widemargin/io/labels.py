@@ -43,9 +43,10 @@ def categories(values: Array, name: str, row: Place) -> Array:
     if (missing := np.array([own.lower() in MISSING for own in texts])[codes]).any():
         k = int(missing.argmax())
         found = f" ({texts[codes[k]]!r})" * bool(texts[codes[k]])
+        others = f" ({missing.sum():,} are missing in all)" * bool(missing.sum() > 1)
         raise InputError(
-            f"The value at {row(k)}, column {name!r} is missing{found}, and {missing.sum() - 1:,} "
-            "more are. Fill it in, or remove that row."
+            f"The value at {row(k)}, column {name!r} is missing{found}. Fill it in, or remove "
+            f"that row{others}."
         )
     whole = all(map(_WHOLE.fullmatch, texts))
     return (np.array(list(map(int, texts))) if whole else np.array(texts, object))[codes]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .names import Names, sounds_like_an_id, tidy
+from .names import Names, folded, sounds_like_an_id, tidy
 from .request import Columns, InputError, listed, notice
 from .sheet import IN_MEMORY, Sheet, Table
 
@@ -92,15 +92,25 @@ def _numbered(names: list[str]) -> list[str]:
     return found
 
 
-def by_columns(sheet: Sheet, columns: Columns, features: Sequence[str] | None) -> Table:
-    """Samples as columns, and a feature in each row."""
+def by_columns(
+    sheet: Sheet, columns: Columns, features: Sequence[str] | None, labelled: set[str]
+) -> Table:
+    """Samples as columns. The first column that is no `labelled` sample names the rows."""
     names = Names(sheet.names)
     ignored = {names.find(name) for name in columns.ignore}
-    first, *samples = [j for j in range(len(sheet.names)) if j not in ignored] or [0]
-    if not samples:
+    samples = [j for j in range(len(sheet.names)) if j not in ignored]
+    if len(samples) < 2:
         raise InputError("No column is left to be a sample. Check --delimiter and --ignore.")
+    first = next((j for j in samples if folded(sheet.names[j]) not in labelled), None)
+    if first is None:
+        raise InputError("Every column is a sample. Add a first column that names the features.")
+    samples.remove(first)
     table = sheet.read([names.find(sheet.names[j]) for j in samples], {"feature": first})
     found, X = _numbered([tidy(str(name)) for name in table.columns["feature"]]), table.X.T
+    if features is None and folded(found[-1]) in ("total", "totals", "sum"):
+        notice(
+            f"The last row, {found[-1]!r}, is being used as a feature. If it is none, remove it."
+        )
     if features is not None:
         X = X[:, in_order(Names(found), features, "row")]
         if len(found) > len(features):
