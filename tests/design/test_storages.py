@@ -1,11 +1,17 @@
 """One suite for every storage, under every view, against plain NumPy."""
 
+import array_api_strict as strict
+import dask
+import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import torch
 from numpy.testing import assert_allclose
+from storages import cuda, mapped
 
-from widemargin.design import as_design, dense
+from widemargin.design import Ramp, as_design, dense, device, remote
+from widemargin.design.chunked import grid as chunked
 from widemargin.machine.threads import thread_budget
 
 
@@ -13,6 +19,10 @@ def with_wide_indices(X):
     X = sp.csr_array(X)
     X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
     return X
+
+
+def grid(X):
+    return da.from_array(X, chunks=(17, 1 + X.shape[1] // 3))
 
 
 STORAGES = {
@@ -24,6 +34,20 @@ STORAGES = {
     "csr": sp.csr_array,
     "csr_int64": with_wide_indices,
     "csc": sp.csc_matrix,
+    "mapped": mapped,
+    "mapped_fortran": lambda X: mapped(X.T).T,
+    "dask_rows": lambda X: da.from_array(X, chunks=(17, -1)),
+    "dask_columns": lambda X: da.from_array(X.astype(np.int16), chunks=(-1, 1 + X.shape[1] // 3)),
+    "dask_both": grid,
+    "dask_sparse": lambda X: grid(X).map_blocks(sp.csr_array),
+    "dask_sparse_rows": lambda X: da.from_array(X, chunks=(17, -1)).map_blocks(sp.csc_matrix),
+    "dask_unknown_sizes": lambda X: grid(np.vstack([X, X]))[da.arange(2 * len(X)) < len(X)],
+    "dask_of_tensors": lambda X: grid(X).map_blocks(torch.tensor, meta=np.empty((0, 0))),
+    "torch": torch.tensor,
+    "torch_float32": lambda X: torch.tensor(X.T, dtype=torch.float32, requires_grad=True).T,
+    "array_api": lambda X: strict.asarray(X, device=strict.Device("device1")),
+    "torch_cuda": lambda X: torch.tensor(X, device=cuda()),
+    "cupy": lambda X: pytest.importorskip("cupy", reason="needs CuPy and CUDA").asarray(X),
 }
 
 
@@ -32,7 +56,13 @@ def storage(request, monkeypatch):
     monkeypatch.setattr(dense, "SMALL", 0)  # so that these small arrays are read in blocks
     monkeypatch.setattr(dense, "BLOCK", 200)
     monkeypatch.setattr("widemargin.machine.threads.WORTH_A_THREAD", 100)
-    with thread_budget(2):
+    monkeypatch.setattr(device, "BLOCK", {"cpu": 200, "other": 200})
+    monkeypatch.setattr(device, "LARGE", 5)
+    monkeypatch.setattr(remote.RemoteDesign, "room", 500)
+    if request.param in ("dask_both", "dask_sparse_rows"):  # as large ones are added and sent
+        monkeypatch.setattr(chunked, "FEW", 0)
+        monkeypatch.setattr(chunked, "LONG", 0)
+    with thread_budget(2), dask.config.set(scheduler="sync"):
         yield STORAGES[request.param]
 
 
@@ -69,6 +99,17 @@ def test_products(pair, vectors):
     W, B = random(*vectors, X.shape[1]), random(*vectors, len(X))
     close(design.dot(W), W @ X.T)
     close(design.tdot(B), B @ X)
+    for found, expected in zip(design.products(W, B), (W @ X.T, B @ X), strict=True):
+        close(found, expected)
+
+
+def test_repeated_rows_and_none(pair):
+    design, X = pair
+    index = np.array([3, 3, 0, 17, 3])
+    close(design.rows(index).gram(), X[index] @ X[index].T)
+    none = design.rows(index[:0])
+    assert none.tdot(np.empty((2, 0))).tolist() == np.zeros((2, X.shape[1])).tolist()
+    assert none.array().shape == (0, X.shape[1])
 
 
 def test_gram(pair):
@@ -90,9 +131,20 @@ def test_precise_products(pair):
     close(pull, beta @ X)
 
 
-def test_precise_products_keep_what_float64_cancels():
-    scores, _ = as_design(np.array([[1e16, 1, -1e16]])).precisely(np.ones(3), 0, np.ones(1))
-    assert scores.tolist() == [1]
+def test_precise_products_keep_what_float64_cancels(storage):
+    big = np.zeros(40)
+    big[[0, 18, 39]] = 2.0**60, 1, -(2.0**60)
+    scores, pull = as_design(storage(np.ones((40, 40)))).precisely(big, 0.5, big)
+    assert (scores.tolist(), pull.tolist()) == ([1.5] * 40, [1] * 40)
+
+
+def test_factorisations(storage):
+    design, root = as_design(storage(np.eye(3))), random(7, 20)
+    A, R = np.triu(root @ root.T), np.full((9, 9), np.nan)
+    design.factorise_sum(A, 2.0, 7, np.arange(7.0), R)
+    close(np.triu(R[:7, :7]), np.linalg.cholesky(2 * root @ root.T + np.diag(range(7))).T)
+    R[:7, :7] = A - 100 * np.eye(7)
+    assert not design.factorise(R, 7)
 
 
 def test_moments_add_rows_and_take_them_away(pair):
@@ -107,12 +159,16 @@ def test_scan(pair):
     design, X = pair
     w, costs, y = random(X.shape[1]) / 500, abs(random(len(X))), (-1.0) ** np.arange(len(X))
     margins = y * (X @ w + 0.1)
-    low, high = np.quantile(margins, [0.3, 0.7])
+    low, high = np.quantile(margins, [0.31, 0.71])
     weights = costs * np.clip((high - margins) / (high - low), 0, 1) * [y < 0, y > 0]
-    scan = design.scan(w, 0.1, y, costs, low, high)
+    scan = design.scan(w, y, costs, Ramp(0.1, low, high), len(X))
     close(scan.margins, margins)
-    close(scan.sums, weights @ X)
-    close(scan.masses, weights.sum(axis=1))
+    close(scan.sums, weights @ np.c_[X, np.ones(len(X))])
+    bend = (low < margins) & (margins < high)
+    close(scan.bend.tdot(scan.bend_costs), costs * bend @ X)
+    few = design.scan(w, y, np.ones(len(X)), Ramp(0.1, low, high), 4)
+    assert 2 <= few.bend.shape[0] <= 8
+    assert few.bend_costs.sum() == pytest.approx(bend.sum())
 
 
 def test_statistics(pair):
@@ -132,6 +188,7 @@ def test_copies(pair):
     extra = random(2, X.shape[1])
     close(design.panel(1, 6), X[:, 1:6])
     close(design.columns(np.array([0, 2, 7])).panel(0, 3), X[:, [0, 2, 7]])
+    close(sp.csr_array(design.array()).toarray(), X)
     close(design.gathered(extra).panel(0, X.shape[1]), np.vstack([X, extra]))
 
 

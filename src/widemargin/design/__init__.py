@@ -2,15 +2,19 @@
 
 from typing import Any
 
-import numpy as np
+from .base import Design, Ramp
+from .kinds import is_dask
+from .single import design_of
 
-from .base import Design
-from .dense import DenseDesign
-from .sparse import SparseDesign
-
-__all__ = ["Design", "as_design"]
+__all__ = ["Design", "Ramp", "as_design"]
 
 
 def as_design(X: Any) -> Design:
-    """Wrap a real two-dimensional NumPy array or SciPy sparse matrix."""
-    return DenseDesign.from_numpy(X) if isinstance(X, np.ndarray) else SparseDesign.from_scipy(X)
+    """Wrap a real two-dimensional array of NumPy, SciPy, Dask, PyTorch or CuPy."""
+    if isinstance(X, Design):
+        return X
+    if not is_dask(X):
+        return design_of(X)
+    from .chunked.grid import ChunkedDesign
+
+    return ChunkedDesign(X)

@@ -2,22 +2,35 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..machine import blas
 from ..machine.arrays import Array
+from ..machine.threads import blas_threads
 from .rows import Rows
+
+ROOM = 2**24  # entries that may be copied at a time out of a file, a cluster or a device
+
+
+class Ramp(NamedTuple):
+    """With intercept b, a row's weight falls from 1 at a margin of `low` to 0 at `high`."""
+
+    b: float
+    low: float
+    high: float
 
 
 class Scan(NamedTuple):
     """One pass over the data at a given (w, b)."""
 
     margins: Array  # y f
-    sums: Array  # (2, d): the weighted sums of the negative and of the positive rows
-    masses: Array  # (2,): the sums of those weights
+    sums: Array  # (2, d + 1): each class's weighted sum of rows, and last the sum of its weights
+    bend: "Design"  # a sample of the rows on the ramp's slope
+    bend_costs: Array  # the cost of each, times the number of rows that it stands for
 
 
 class Design(ABC):
@@ -28,6 +41,8 @@ class Design(ABC):
     """
 
     shape: tuple[int, int]
+    room: float = math.inf  # the most entries that a caller may have copied into this process
+    remote = False  # whether the data lies outside this process's address space
 
     @property
     @abstractmethod
@@ -47,11 +62,8 @@ class Design(ABC):
         """X w + b and X' beta, summed in twice float64's precision. It is slow."""
 
     @abstractmethod
-    def scan(self, w: Array, b: float, y: Array, costs: Array, low: float, high: float) -> Scan:
-        """The margins, and each class's rows summed with weights costs * ramp(margins).
-
-        The ramp falls from 1 at a margin of `low` to 0 at `high`.
-        """
+    def scan(self, w: Array, y: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
+        """The margins, sums with weights costs * ramp(margins), and about `most` rows."""
 
     @abstractmethod
     def gram(self, dtype: DTypeLike = np.float64) -> Array:
@@ -83,7 +95,7 @@ class Design(ABC):
 
     @abstractmethod
     def columns(self, index: Array) -> "Design":
-        """A copy of the chosen columns, whose indices must ascend."""
+        """The chosen columns, perhaps as a copy. Their indices must ascend."""
 
     @abstractmethod
     def scaled(self, factors: Array | float) -> "Design":
@@ -98,6 +110,10 @@ class Design(ABC):
         """A copy in this process's memory, with the rows of `extra` appended. For few rows."""
 
     @abstractmethod
+    def array(self) -> Any:
+        """A float64 copy, as a NumPy array or a SciPy CSR array. For few rows."""
+
+    @abstractmethod
     def panel(self, first: int, last: int) -> Array:
         """Columns first to last as a dense array. For few rows or few columns."""
 
@@ -108,6 +124,44 @@ class Design(ABC):
     @abstractmethod
     def gram_root(self) -> tuple[Rows, Array, int]:
         """(A, diagonal, A's width) with X X' = A A' + diag(diagonal). A may be a packed copy."""
+
+    def products(self, W: Array, B: Array) -> tuple[Array, Array]:
+        """`dot` and `tdot`, in one pass where a pass is dear."""
+        return self.dot(W), self.tdot(B)
+
+    def at_hand(self) -> "Design":
+        """A copy in this process's memory if there is room for it, and otherwise the view."""
+        return self.gathered() if self.stored <= self.room else self
+
+    def factorise(self, R: Array, size: int) -> bool:
+        """`blas.factorise`, on the storage's own processor if it has one."""
+        with blas_threads(size**3 / 3):
+            return bool(blas.factorise(R, size))
+
+    def factorise_sum(self, A: Array, scale: float, size: int, diagonal: Array, R: Array) -> None:
+        """The same for `blas.factorise_sum`."""
+        with blas_threads(size**3 / 3):
+            blas.factorise_sum(A, scale, size, diagonal, R)
+
+    def delegate(
+        self, job: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, Any]]:
+        """Offer each call of `job` to the processes that hold the data, if there are any.
+
+        Yields (the call's number, its result), in any order; the rest are left to the caller.
+        An argument that is a view of this design may arrive as its `array`. The job can change
+        nothing here.
+        """
+        return iter(())
+
+    @property
+    def sweepable(self) -> bool:
+        """Whether `local` and `gram_root` may be called."""
+        return self.stored <= self.room
+
+    @property
+    def room_for_rows(self) -> float:
+        return self.room * self.shape[0] / max(1, self.stored)
 
     def gram_times(self) -> Callable[[Array], Array]:
         """The function u -> X X' u, prepared for many calls."""

@@ -1,14 +1,19 @@
 """A NumPy array of any real type and memory order."""
 
+import mmap
+from typing import Any
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..machine import blas
 from ..machine.arrays import Array, aligned, read_only
 from ..machine.threads import WORTH_A_THREAD, available, blas_threads, checkpoint, shares, spread
-from . import panels, passes
-from .host import ALL_ROWS, HostDesign
+from . import panels
+from .base import ROOM
+from .host import HostDesign
 from .rows import DenseRows, Rows
+from .views import ALL_ROWS
 
 SMALL = 2**21  # entries: an array this small is converted once, not on every pass
 BLOCK = 2**18  # entries converted at a time otherwise
@@ -20,6 +25,13 @@ FEW_ROWS = 320  # up to here `add_tiles` beats BLAS
 def _readable(X: Array) -> bool:
     """Whether the kernels can read X where it lies."""
     return X.flags.c_contiguous and X.flags.aligned and X.dtype in (np.float64, np.float32)
+
+
+def _mapped(X: Any) -> bool:
+    """Whether X lies in a file, through however many views."""
+    while isinstance(X, np.ndarray | memoryview):
+        X = X.base if isinstance(X, np.ndarray) else X.obj
+    return isinstance(X, mmap.mmap)
 
 
 def _converted(X: Array) -> Array:
@@ -38,6 +50,8 @@ class DenseDesign(HostDesign):
 
     def __init__(self, X: Array) -> None:
         self.X, self.shape, self.in_place = read_only(X), X.shape, _readable(X)
+        if X.size > ROOM and _mapped(X):
+            self.room = ROOM
 
     @classmethod
     def from_numpy(cls, X: Array) -> "DenseDesign":
@@ -46,6 +60,10 @@ class DenseDesign(HostDesign):
     @property
     def stored(self) -> int:
         return self.shape[0] * self.shape[1]
+
+    @property
+    def sweepable(self) -> bool:
+        return self.in_place or super().sweepable
 
     def _block_rows(self) -> int:
         return super()._block_rows() if self.in_place else max(8, BLOCK // self.shape[1])
@@ -65,19 +83,12 @@ class DenseDesign(HostDesign):
         if self.in_place:
             panels.fill(self._block(0, n), n, first, last, out)
         else:
-            panels.fill(self._convert(slice(None), slice(first, last)), n, 0, last - first, out)
-
-    def _offsets(self) -> Array | None:
-        n, d = self.shape
-        centre = np.empty(d)
-        far, length, spread = passes.middle(self._spaced().panel(0, d), centre)
-        # A Gram matrix feels offsets through the rows' lengths, the d x d form in any one column.
-        return None if far <= d // 2 * (n <= d) and length <= 9 * spread < np.inf else centre
+            panels.fill(self._convert(slice(n), slice(first, last)), n, 0, last - first, out)
 
     @property
     def _plain(self) -> bool:
         """Whether BLAS can take the array as it is."""
-        unchanged = len(self.chosen) == len(self.scale) == 0
+        unchanged = len(self.chosen) == len(self.scale) == 0 < self.shape[0]
         return unchanged and self.in_place and self.X.itemsize == 8
 
     def dot(self, W: Array) -> Array:
@@ -180,6 +191,9 @@ class DenseDesign(HostDesign):
         if extra is not None:
             X[n:] = extra
         return DenseDesign(X)
+
+    def array(self) -> Array:
+        return self.panel(0, self.shape[1])
 
     def local(self) -> Rows:
         return self._block(0, self.shape[0])

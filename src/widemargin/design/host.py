@@ -2,34 +2,24 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ..machine.arrays import Array, read_only
+from ..machine.arrays import Array
 from ..machine.threads import WORTH_A_THREAD, checkpoint, shares, spread
 from . import passes, precise
-from .base import Design, Scan
+from .base import Ramp, Scan
 from .rows import Rows
-
-ALL_ROWS = read_only(np.empty(0, np.intp))
-UNCHANGED = read_only(np.empty(0))
+from .views import ViewDesign
 
 
-class HostDesign(Design):
+class HostDesign(ViewDesign):
     """A storage supplies `_block`; the passes share its rows out between the threads."""
-
-    chosen: Array = ALL_ROWS
-    centre: Array = UNCHANGED
-    scale: Array = UNCHANGED
 
     @abstractmethod
     def _block(self, start: int, stop: int) -> Rows:
         """Rows start to stop, for a kernel."""
-
-    @abstractmethod
-    def _offsets(self) -> Array | None:
-        """What `centred` subtracts, or None where no column needs it."""
 
     def _block_rows(self) -> int:
         """The most rows in a block: few enough to come back to Python, and Ctrl-C, often."""
@@ -84,16 +74,16 @@ class HostDesign(Design):
         out = self._sum(passes.combinations, self._run(), vectors, shape=shape, work=work)
         return out if B.ndim == 2 else out[0]
 
-    def precisely(self, w: Array, b: float, beta: Array) -> tuple[Array, Array]:
-        scores, out = np.empty(self.shape[0]), np.zeros((2, self.shape[1]))
+    def _precise(self, w: Array, beta: Array) -> tuple[Array, Array]:
+        scores, pull = np.empty((2, self.shape[0])), np.zeros((2, self.shape[1]))
         for block in self._blocks(0, self.shape[0]):
-            precise.products(*block, w, float(b), beta, scores, out)
-        return scores, out[0] + out[1]
+            precise.products(*block, w, beta, scores, pull)
+        return scores, pull
 
-    def scan(self, w: Array, b: float, y: Array, costs: Array, low: float, high: float) -> Scan:
-        margins, settings = np.empty(self.shape[0]), (float(b), float(low), float(high))
+    def scan(self, w: Array, y: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
+        margins, settings = np.empty(self.shape[0]), tuple(map(float, ramp))
         out = self._sum(passes.scan, w, settings, y, costs, margins, shape=(2, self.shape[1] + 1))
-        return Scan(margins, out[:, :-1], out[:, -1])
+        return self._with_bend(margins, out, costs, ramp, most)
 
     def squared_norms(self) -> Array:
         out = np.empty(self.shape[0])
@@ -102,59 +92,9 @@ class HostDesign(Design):
     def _squares(self, weights: Array, about: Array) -> Array:
         return self._sum(passes.squares, weights, about, shape=(3, self.shape[1]))
 
-    def column_squares(self, weights: Array) -> Array:
-        return self._squares(weights, np.zeros(self.shape[1]))[2]
-
     def _ranges(self) -> tuple[Array, Array, Array]:
-        """Each column's least and greatest value, and whether every row stores it."""
         blank = np.repeat([[-np.inf], [-np.inf], [0.0]], self.shape[1], axis=1)
         parts = np.array(self._each(passes.ranges, lambda: (blank.copy(),)))
         full = parts[:, 2].sum(axis=0) == self.shape[0]
         below, above = np.maximum(parts[:, :2].max(axis=0), np.where(full, -np.inf, 0))
         return -below, above, full
-
-    def column_ranges(self) -> tuple[Array, Array]:
-        return self._ranges()[:2]
-
-    def column_deviations(self, weights: Array) -> Array:
-        low, high, full = self._ranges()
-        # Powers of two scale exactly, and keep the squares from overflowing.
-        unit = np.ldexp(1.0, -np.maximum(np.frexp(np.maximum(-low, high))[1], -1000))
-        view, share = self.scaled(unit), weights / weights.sum()
-        mean = view.tdot(share)
-        mass, first, second = view._squares(share, mean)
-        gaps = np.where(full, 0, np.maximum(0, 1 - mass))
-        variance = second + gaps * mean**2 - (first - gaps * mean) ** 2
-        return np.where(low < high, np.sqrt(np.maximum(variance, 0)) / unit, 0)
-
-    def _view(self) -> Self:
-        view = object.__new__(type(self))
-        view.__dict__.update(self.__dict__)
-        return view
-
-    def rows(self, index: Array) -> Self:
-        view = self._view()
-        chosen = self.chosen[index] if len(self.chosen) else np.ascontiguousarray(index, np.intp)
-        view.chosen, view.shape = read_only(chosen), (len(chosen), self.shape[1])
-        return view
-
-    def _transformed(self, offsets: Array | float, factors: Array | float) -> Self:
-        view, d = self._view(), self.shape[1]
-        centre, scale = (self.centre, self.scale) if len(self.scale) else (0.0, np.ones(d))
-        centre = centre + offsets / np.where(scale == 0, 1, scale)
-        view.centre, view.scale = read_only(centre), read_only(scale * factors)
-        return view
-
-    def scaled(self, factors: Array | float) -> Self:
-        return self._transformed(0.0, factors)
-
-    def centred(self) -> tuple[Self, Array]:
-        offsets = self._offsets()
-        if offsets is None:
-            return self, np.zeros(self.shape[1])
-        return self._transformed(offsets, 1.0), offsets
-
-    def _spaced(self) -> Self:
-        """Three rows, far apart."""
-        n = self.shape[0]
-        return self.rows(np.array([n // 6, n // 2, 5 * n // 6]))

@@ -60,6 +60,21 @@ def scan(
 
 
 @kernel
+def on_bend(margins: Array, low: float, high: float, out: Array) -> int:
+    """Count the margins between low and high, and fill `out` with rows spread evenly over them."""
+    count, seen, taken = 0, 0, 0
+    for margin in margins:
+        count += (margin > low) & (margin < high)
+    size = min(count, len(out))
+    for i in range(len(margins)):
+        seen += (margins[i] > low) & (margins[i] < high)
+        if taken < size and seen * size > taken * count:
+            out[taken] = i
+            taken += 1
+    return count
+
+
+@kernel
 def squared_norms(rows: Rows, start: int, stop: int, out: Array) -> None:
     for i in range(stop - start):
         values, columns = line(rows, i)

@@ -6,6 +6,7 @@ Each product and sum is split into its float64 value and its exact error (Ogita,
 
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
@@ -32,14 +33,22 @@ def _add(total: float, error: float, x: float, y: float) -> tuple[float, float]:
 
 @strict
 def products(
-    rows: Rows, start: int, stop: int, w: Array, b: float, beta: Array, scores: Array, out: Array
+    rows: Rows, start: int, stop: int, w: Array, beta: Array, scores: Array, out: Array
 ) -> None:
-    """Fill the scores X w + b, and add X' beta to out[0], with its error in out[1]."""
+    """Fill scores[0] with X w and add X' beta to out[0]. Their errors go to the second rows."""
     for i in range(stop - start):
-        (values, columns), total, error = line(rows, i), b, 0.0
+        (values, columns), total, error = line(rows, i), 0.0, 0.0
         for p in range(len(values)):
             j = column(columns, p)
             value = entry(rows, values[p], j)
             total, error = _add(total, error, value, w[j])
             out[0, j], out[1, j] = _add(out[0, j], out[1, j], value, beta[start + i])
-        scores[start + i] = total + error
+        scores[0, start + i], scores[1, start + i] = total, error
+
+
+def added(first: Array, second: Array) -> Array:
+    """The sum of two arrays that each hold a row of values and a row of errors."""
+    new = first[0] + second[0]
+    taken = new - first[0]
+    lost = (first[0] - (new - taken)) + (second[0] - taken)
+    return np.array([new, first[1] + second[1] + lost])

@@ -186,6 +186,9 @@ class SparseDesign(HostDesign):
             return packed
         return self.from_scipy(sp.vstack([packed._scipy(), sp.csr_array(extra)], format="csr"))
 
+    def array(self) -> Any:
+        return self.gathered()._scipy()
+
     def local(self) -> Rows:
         return self._block(0, self.shape[0])
 

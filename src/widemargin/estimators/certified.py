@@ -1,22 +1,25 @@
 """What `LinearSVM` and `LinearSVMCV` share: one certified fit at a given C."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.linalg.blas import dnrm2
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from ..machine import memory
 from ..machine.arrays import Array
 from ..problem.certificate import Candidate
+from ..problem.coding import Coding
 from ..problem.losses import HINGE, LOSSES
 from ..problem.problem import column_scale
 from ..solvers import classes
 from ..solvers.choose import InseparableError
 from ..solvers.frame import NotFiniteError
-from . import inputs, options, scale, targets
+from . import inputs, matrices, options, scale, targets
 from .linear import LinearClassifier
 from .margins import Margins, place_rows
 from .probabilities import Calibration, probabilities
@@ -29,6 +32,10 @@ def _has_probabilities(svm: Any) -> bool:
             "Probabilities need loss='logistic', or LinearSVMCV(probability=True)."
         )
     return True
+
+
+def _probabilities(coding: Coding, calibration: Calibration | None, scores: Array) -> Array:
+    return probabilities(coding, scores.T, calibration).T
 
 
 class CertifiedSVM(LinearClassifier):
@@ -53,7 +60,7 @@ class CertifiedSVM(LinearClassifier):
         except InseparableError as error:
             raise teller.refusal(error) from None
         if model is None:
-            inputs.refuse_non_finite(X)
+            matrices.refuse_non_finite(X)
         self._adopt(data, family, model)
         due = teller.verdict(model.solutions)
         # |w|^2 / sum(alpha) is at most the scores' spread, so most fits need no closer look.
@@ -99,10 +106,10 @@ class CertifiedSVM(LinearClassifier):
         ndarray of shape (n_samples, n_classes)
             For multilabel targets, each label's own probability.
         """
-        scores = self._scores(X).T
+        check_is_fitted(self, "coef_")
         if not (self._log_odds or self._calibration):
             raise NotFittedError("The model was fitted without probabilities. Fit it again.")
-        return probabilities(self._coding, scores, self._calibration).T
+        return self._for_each_row(X, partial(_probabilities, self._coding, self._calibration))
 
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
@@ -121,7 +128,7 @@ class CertifiedSVM(LinearClassifier):
                     f"C={C} times the weights leaves the range of float64. Rescale them."
                 )
         if self.standardize:
-            inputs.require_finite(X, data.design)
+            matrices.require_finite(X, data.design)
             weights = np.ones(n) if data.sample_weight is None else data.sample_weight
             deviations = column_scale(data.design, weights)
         loss, intercept = HINGE if hard else LOSSES[self.loss], bool(self.fit_intercept)

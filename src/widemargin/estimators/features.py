@@ -10,7 +10,7 @@ from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..resampling.batches import progress
 from ..resampling.elimination import eliminate
-from . import inputs, options
+from . import matrices, options
 from .results import Elimination
 from .study import STEP, studying
 
@@ -88,12 +88,12 @@ def activation_pattern(model: Any, X: Any) -> Array:
     (array([[ 1., -1.]]), array([[1.333333, 0.      ]]))
     """
     check_is_fitted(model, "coef_")
-    X = inputs.matrix(model, X, reset=False)
+    X = matrices.matrix(model, X, reset=False)
     if X.shape[0] < 2:
         raise ValueError("X has one row, and a covariance needs at least two. Pass the training X.")
     with thread_budget(None):
         design = as_design(X)
-        inputs.require_finite(X, design)
+        matrices.require_finite(X, design)
         design = design.centred()[0]
         scores = design.dot(np.array(model.coef_, np.float64, order="C", ndmin=2))
         return design.tdot(scores - scores.mean(axis=1, keepdims=True)) / (X.shape[0] - 1)

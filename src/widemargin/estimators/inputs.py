@@ -1,16 +1,16 @@
 """Checks the caller's data, and turns it into a design, class codes and weights."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
 from ..design import Design, as_design
+from ..design.kinds import to_host
 from ..machine.arrays import Array
 from ..problem.coding import Coding, label_weights
+from .matrices import require_finite
 from .targets import encode, label_array, mixed_with_text
 
 
@@ -45,57 +45,11 @@ class Training(NamedTuple):
         return out
 
 
-def matrix(estimator: Any, X: Any, reset: bool) -> Any:
-    """X as a real array or CSR matrix, copied only if it is neither. Its values are not read."""
-    plain = type(X) is np.ndarray or (sp.issparse(X) and X.format == "csr")
-    plain = plain and X.ndim == 2 and X.dtype.kind in "fiub" and 0 not in X.shape
-    named = hasattr(estimator, "feature_names_in_")
-    if plain and not named and (reset or X.shape[1] == estimator.n_features_in_):
-        estimator.n_features_in_ = X.shape[1]  # scikit-learn's checks take longer than a small fit
-        return X
-    if np.ma.is_masked(X):
-        raise ValueError("X has masked entries. Fill them in, or drop their rows or columns.")
-    options = {"accept_sparse": "csr", "ensure_all_finite": False, "estimator": estimator}
-    array = check_array(X, input_name="X", **options)
-    if not sp.issparse(array) and array.dtype.kind not in "fiub":  # a list that holds None, say
-        array = check_array(array.astype(object), input_name="X", **options)
-    try:
-        validate_data(
-            estimator, X if hasattr(X, "columns") else array, reset=reset, skip_check_array=True
-        )
-    except ValueError as error:
-        raise ValueError(f"{error} Pass the columns that the model was fitted on.") from None
-    return array
-
-
-def refuse_non_finite(X: Any) -> NoReturn:
-    if sp.issparse(X):
-        entries = X.tocoo()
-        bad = np.flatnonzero(~np.isfinite(entries.data))
-        found = [(entries.row[k], entries.col[k], entries.data[k]) for k in bad[:1]]
-    else:
-        bad = np.flatnonzero(~np.isfinite(X))
-        found = [(*divmod(k, X.shape[1]), X.flat[k]) for k in bad[:1]]
-    if not found:
-        raise ValueError("X holds a value too large for float64. Rescale it.")
-    row, column, value = found[0]
-    raise ValueError(
-        f"X contains {'NaN' if np.isnan(value) else 'infinity'} at row {row}, column {column} "
-        f"({len(bad)} such value{'s' * (len(bad) > 1)} in all). Every value must be finite: "
-        "impute them, or drop their rows or columns."
-    )
-
-
-def require_finite(X: Any, design: Design) -> None:
-    if not design.is_finite():
-        refuse_non_finite(X)
-
-
 def ids(name: str, given: Any, n_samples: int) -> Array | None:
     """The ids of groups or blocks, one for each row."""
     if given is None:
         return None
-    values = np.asarray(given, dtype=object if mixed_with_text(given) else None)
+    values = np.asarray(to_host(given), dtype=object if mixed_with_text(given) else None)
     values = values[:, 0] if values.shape[1:] == (1,) else values
     if values.shape != (n_samples,):
         raise ValueError(
@@ -116,7 +70,7 @@ def ids(name: str, given: Any, n_samples: int) -> Array | None:
 
 def sample_weights(given: Any, n_samples: int) -> Array:
     try:
-        weights = np.asarray(given, dtype=np.float64)
+        weights = np.asarray(to_host(given), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"sample_weight must hold one number for each row: {error}.") from None
     if weights.shape not in ((), (n_samples,)):
@@ -176,8 +130,8 @@ def training(
     class_weight: Any = None,
     multi_class: str | None = None,
 ) -> Training:
-    """`X` comes from `matrix`. Only a model, which gives its `multi_class`, may be multilabel
-    or lose columns."""
+    """`X` comes from `matrices.matrix`. Only a model, which gives its `multi_class`, may be
+    multilabel or lose columns."""
     kept, used = (X, None) if multi_class is None else _occupied(X)
     design, n, live = as_design(kept), X.shape[0], None
     classes, codes = encode(label_array(y, n, multi_class is not None))

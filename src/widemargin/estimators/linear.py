@@ -2,23 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
+from ..design.kinds import is_dask, to_host
 from ..machine.arrays import Array
 from ..problem.coding import Coding
-from . import inputs
+from . import inputs, matrices
+from .scores import Finish, lazily, products
 
-BLOCK = 2**22  # entries converted to float64 at a time
+
+def _decisions(coding: Coding, scores: Array) -> Array:
+    return scores[:, 0] if scores.shape[1] == 1 else coding.decisions(scores.T).T
 
 
-def _product(X: Any, W: Array) -> Array:
-    if isinstance(X, np.ndarray) or X.nnz > X.shape[1]:
-        return X @ W.T
-    return np.transpose([X @ w for w in W])  # SciPy would first copy all of W
+def _labels(coding: Coding, classes: Array, scores: Array) -> Array:
+    chosen = coding.chosen(scores.T)
+    return chosen.T.astype(int) if coding.multilabel else classes[chosen]
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):
@@ -49,22 +53,17 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self._coding, self._source = Coding(data.coding.kind, len(self.classes_)), None
 
     def _scores(self, X: Any) -> Array:
-        """(n_samples, problems), through NumPy and SciPy alone: predicting compiles nothing."""
+        """(n_samples, problems)."""
         check_is_fitted(self, "coef_")
-        X = inputs.matrix(self, X, reset=False)
-        n, d = X.shape
-        dense = isinstance(X, np.ndarray)
-        step = max(1, BLOCK // d) if dense else n
-        scores = np.empty((n, len(self.coef_)))
-        with np.errstate(all="ignore"):
-            for start in range(0, n, step):
-                block = X[start : start + step].astype(np.float64, copy=False) if dense else X
-                values = block if dense else block.data
-                if not (np.isfinite(values.sum()) or np.isfinite(values).all()):
-                    inputs.refuse_non_finite(X)
-                scores[start : start + step] = _product(block, self.coef_)
-        scores += self.intercept_
-        return scores
+        found = products(matrices.matrix(self, X, reset=False), self.coef_)
+        found += self.intercept_
+        return found
+
+    def _for_each_row(self, X: Any, finish: Finish) -> Array:
+        if not is_dask(X):
+            return finish(self._scores(X))
+        X = matrices.lazy_array(self, X, reset=False)
+        return lazily(X, self.coef_, self.intercept_, finish)
 
     def decision_function(self, X: Any) -> Array:
         """The score w . x + b of each row.
@@ -79,8 +78,8 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             With two classes, a score above 0 means ``classes_[1]``. Under ``multi_class="ovo"``
             a class's score is its votes, plus a fraction that breaks ties, as in SVC.
         """
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else self._coding.decisions(scores.T).T
+        check_is_fitted(self, "coef_")
+        return self._for_each_row(X, partial(_decisions, self._coding))
 
     def predict(self, X: Any) -> Array:
         """The class of each row: the sign of its score, or with more classes the largest score.
@@ -92,8 +91,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         Returns
         -------
         ndarray of shape (n_samples,)
-            For multilabel targets, a matrix of 0 and 1 with a column for each label.
+            For multilabel targets, a matrix of 0 and 1 with a column for each label. For a Dask
+            collection it is a lazy Dask array, as are the decision values and probabilities.
         """
-        scores = self._scores(X)
-        chosen = self._coding.chosen(scores.T)
-        return chosen.T.astype(int) if self._coding.multilabel else self.classes_[chosen]
+        check_is_fitted(self, "coef_")
+        return self._for_each_row(X, partial(_labels, self._coding, self.classes_))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that `predict` gets right, weighted by `sample_weight`."""
+        predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
+        return float(accuracy_score(to_host(y), predicted, sample_weight=weights))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from ..machine.threads import thread_budget
-from . import inputs, options
+from . import matrices, options
 from .certified import CertifiedSVM
 
 
@@ -152,7 +152,7 @@ class LinearSVM(CertifiedSVM):
         options.check_cost(self.C, self)
         options.check_svm(self)
         with self._all_or_nothing(), thread_budget(self.n_jobs):
-            checked = inputs.matrix(self, X, reset=True)
+            checked = matrices.matrix(self, X, reset=True)
             due = self._fit_at(self.C, checked, y, sample_weight)
         for warning in due:
             warnings.warn(warning, stacklevel=2)

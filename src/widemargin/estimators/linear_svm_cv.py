@@ -9,7 +9,7 @@ import numpy as np
 from ..resampling import nested
 from ..resampling.assemble import fitter_for
 from ..resampling.batches import progress
-from . import inputs, options, targets
+from . import matrices, options, targets
 from .certified import CertifiedSVM
 from .probabilities import Calibration, calibrate
 from .study import Study, studying
@@ -112,7 +112,7 @@ warm_start, n_jobs, random_state, verbose
         """
         options.check_flag("probability", self.probability)
         with self._all_or_nothing():
-            X = inputs.matrix(self, X, reset=True)
+            X = matrices.matrix(self, X, reset=True)
             y = targets.label_array(y, X.shape[0], multilabel=True)
             with studying(self, X, y, sample_weight, groups, None, None) as study:
                 plan = study.plan()

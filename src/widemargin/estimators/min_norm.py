@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..machine.threads import thread_budget
 from ..solvers.interpolator import least_norm
-from . import inputs, options
+from . import inputs, matrices, options
 from .linear import LinearClassifier
 
 
@@ -58,9 +58,9 @@ class MinNormClassifier(LinearClassifier):
         """
         options.check_flag("fit_intercept", self.fit_intercept)
         with self._all_or_nothing(), thread_budget(None):
-            X = inputs.matrix(self, X, reset=True)
+            X = matrices.matrix(self, X, reset=True)
             data = inputs.training(X, y, multi_class="ovr")
-            inputs.require_finite(X, data.design)
+            matrices.require_finite(X, data.design)
             W, b, converged = least_norm(data.design, data.signs(), bool(self.fit_intercept))
             self._adopt_lines(data, W, b)
         if not converged:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer
 
+from ..design import Design
 from ..machine.arrays import Array
 from ..problem.coding import Coding
 from ..resampling import scoring as batched
@@ -21,6 +22,12 @@ class _Replay(LinearSVM):
 
     def _scores(self, X: Any) -> Array:
         return self.known[:, X[:, 0]].T
+
+
+def _entries(X: Any, rows: Array, columns: Any) -> Any:
+    if isinstance(X, Design):
+        return X.rows(rows).columns(np.arange(X.shape[1])[columns]).array()
+    return X[rows][:, columns]
 
 
 def scorer_for(scoring: Any, svm: Any, classes: Array, X: Any, columns: Any) -> Scorer:
@@ -50,7 +57,7 @@ def scorer_for(scoring: Any, svm: Any, classes: Array, X: Any, columns: Any) -> 
             return float(function(model, rows[:, None], classes[codes[rows]]))
         model.coef_, model.intercept_ = lines[problems, :-1], lines[problems, -1]
         model.n_features_in_ = model.coef_.shape[1]
-        return float(function(model, X[rows][:, columns], classes[codes[rows]]))
+        return float(function(model, _entries(X, rows, columns), classes[codes[rows]]))
 
     def metric(fits: Fits, codes: Array, tests: Array) -> Array:
         try:

@@ -1,10 +1,12 @@
 """A cross-validated score for each of many sets of columns."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from ..design import Design, as_design
 from ..machine.arrays import Array
 from ..resampling import studies
 from ..resampling.assemble import fitter_for
@@ -80,15 +82,31 @@ def searchlight(
         sets, codes = _column_sets(neighborhoods, study.design.shape[1]), study.codes
         folds = study.splitter(cv).split(codes)
 
-        def run(index: Array) -> tuple[float, float]:
-            columns, name = sets[index[0]], f" of neighborhood {index[0]}"
-            fitter = fitter_for(study.design.columns(columns), study.plan(columns))
-            scorer = study.scorer(scoring, columns)
+        design = study.design
+        # A trip to a cluster or a device fetches the columns of many sets at once.
+        size = min(1 + len(sets) // 64, 256) if design.remote else 1
+
+        def union(index: Array) -> Array:
+            own = [sets[k] for k in index]
+            return own[0] if len(own) == 1 else np.unique(np.concatenate(own))
+
+        def validate(k: int, part: Design) -> tuple[float, float]:
+            fitter, name = fitter_for(part, study.plan(sets[k])), f" of neighborhood {k}"
+            scorer = study.scorer(scoring, sets[k])
             found = studies.validate(fitter, codes, folds, study.C, scorer, False, name)
             return found.scores.mean(), found.gap
 
-        scores, gaps = zip(
-            *in_batches(run, len(sets), 1, "Neighborhoods", study.verbose), strict=True
-        )
+        def run(index: Array, data: Any) -> list[tuple[float, float]]:
+            part, held = as_design(data), union(index)
+            part = part.at_hand() if part.remote else part
+            if len(index) == 1:
+                return [validate(index[0], part)]
+            return [validate(k, part.columns(np.searchsorted(held, sets[k]))) for k in index]
+
+        def view(index: Array) -> Design:
+            return design.columns(union(index))
+
+        found = in_batches(run, len(sets), size, "Neighborhoods", study.verbose, design, view)
+        scores, gaps = zip(*chain.from_iterable(found), strict=True)
         study.worst(*gaps)
         return np.array(scores)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..design import as_design
+from ..design.kinds import to_host
 from ..machine import memory
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
@@ -21,7 +22,7 @@ from ..resampling.folds import Splitter, whole
 from ..resampling.nested import Search
 from ..resampling.scoring import Scorer
 from ..resampling.tasks import Fitter, Recipe, Tasks
-from . import inputs, options, scale, targets
+from . import inputs, matrices, options, scale, targets
 from .certified import CertifiedSVM
 from .linear import LinearClassifier
 from .scorers import scorer_for
@@ -34,15 +35,16 @@ class Study:
 
     def __init__(self, svm: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
         self.svm, self.gap, self.verbose = svm, 0.0, False
-        self.X = inputs.matrix(LinearClassifier(), X, reset=True)
+        self.X = matrices.matrix(LinearClassifier(), X, reset=True)
         self.design, (n, d) = as_design(self.X), self.X.shape
-        self.classes, codes = targets.encode(targets.label_array(y, n, multilabel=True))
+        y, sample_weight = targets.label_array(y, n, multilabel=True), to_host(sample_weight)
+        self.classes, codes = targets.encode(y)
         self.codes = codes.astype(np.min_scalar_type(len(self.classes)))
         self.groups = inputs.ids("groups", groups, n)
         self.coding = Coding.of(self.classes, svm.multi_class)
         needed = self.coding.problems * (20 * n + 3 * d) + 8 * d
         memory.require(needed, "Each batch of fits", "Use fewer classes, rows or columns")
-        inputs.require_finite(self.X, self.design)
+        matrices.require_finite(self.X, self.design)
         # For its errors, which are the clearest.
         inputs.training(self.X, y, sample_weight, svm.class_weight, svm.multi_class)
         own = None if sample_weight is None else inputs.sample_weights(sample_weight, n)
@@ -83,7 +85,8 @@ class Study:
         return scorer_for(scoring, self.svm, self.classes, X, columns)
 
     def splitter(self, cv: Any, quiet: bool = False) -> Splitter:
-        return Splitter(cv, self.groups, self.X, self.classes, quiet)
+        X = np.empty((len(self.codes), 0)) if self.design.remote else self.X
+        return Splitter(cv, self.groups, X, self.classes, quiet)
 
     def task(self) -> Tasks:
         """The fit on all rows."""

@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from ..design.kinds import to_host
 from ..machine.arrays import Array
 
 
@@ -32,7 +33,7 @@ def label_array(y: Any, n_samples: int, multilabel: bool = False) -> Array:
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
     if not (type(y) is np.ndarray and y.ndim == 1):
-        if mixed_with_text(y):
+        if mixed_with_text(y := to_host(y)):
             y = np.array(y, dtype=object)
         y = y.toarray() if sp.issparse(y) else y
         shape = np.asarray(y).shape

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..estimators import inputs, targets
+from ..estimators import matrices, targets
 from ..estimators.certified import CertifiedSVM
 from ..estimators.margins import ON_THE_EDGE
 from ..machine.arrays import Array
@@ -43,12 +43,17 @@ def boundary(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     matplotlib Axes
     """
     require(model, CertifiedSVM, "a fitted LinearSVM")
-    found, (w, *_), points = model.margins(X, y), model.coef_, inputs.matrix(model, X, reset=False)
+    found, (w, *_), points = (
+        model.margins(X, y),
+        model.coef_,
+        matrices.matrix(model, X, reset=False),
+    )
     if model.coef_.shape != (1, 2):
         raise ValueError(
             f"boundary draws two features and two classes, and the model has {len(w)} and "
             f"{len(model.classes_)}. Fit it on two of each, or use plots.margins."
         )
+    points = matrices.in_memory(points, "This plot")
     points = (points.toarray() if sp.issparse(points) else points).astype(float)
     positive = targets.label_array(y, len(points)) == model.classes_[1]
     ax = axes(ax, *map(literal, getattr(model, "feature_names_in_", ["feature 0", "feature 1"])))

@@ -1,7 +1,7 @@
 """The proof: weak duality bounds how far any (w, b) can be from the optimum."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -104,17 +104,13 @@ def _weigh(problem: Problem, w: Array, margins: Array, alpha: Array, v: Array) -
     return Evidence(gap if math.isfinite(gap) else math.inf, primal, dual, margins)
 
 
-def _each(product: Callable[[Array], Array], parts: list[Array]) -> Array:
-    """The product with every part, a vector or a matrix, in one pass."""
-    stack = stacked(parts)
-    return product(stack) if stack.ndim == 2 else np.array([product(part) for part in parts])
-
-
 def certify(problems: Sequence[Problem], candidates: Sequence[Candidate]) -> list[Evidence]:
     """Judge candidates for problems on one design, trusting nothing but their numbers."""
     design, pairs = problems[0].design, list(zip(problems, candidates, strict=True))
-    scores = _each(design.dot, [candidate.w for candidate in candidates])
-    pulls = _each(design.tdot, [candidate.alpha * problem.y for problem, candidate in pairs])
+    W = stacked([candidate.w for candidate in candidates])
+    B = stacked([candidate.alpha * problem.y for problem, candidate in pairs])
+    scores, pulls = design.products(W.reshape(-1, W.shape[-1]), B.reshape(-1, B.shape[-1]))
+    scores, pulls = scores.reshape(B.shape), pulls.reshape(W.shape)
     found = []
     for (problem, (w, b, alpha, _)), products, v in zip(pairs, scores, pulls, strict=True):
         evidence = _weigh(problem, w, problem.margins(products, b), alpha, v)

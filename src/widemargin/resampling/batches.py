@@ -1,11 +1,12 @@
-"""Shares long work between the threads, under a progress bar."""
+"""Shares long work between the threads or a cluster's workers, under a progress bar."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ..design import Design
 from ..machine.arrays import Array
 from ..machine.threads import spread
 
@@ -29,16 +30,37 @@ def progress(title: str, total: int, verbose: bool) -> Iterator[Advance]:
 
 
 def in_batches(
-    job: Callable[[Array], Result], count: int, size: int, title: str, verbose: bool
+    job: Callable[..., Result],
+    count: int,
+    size: int,
+    title: str,
+    verbose: bool,
+    design: Design | None = None,
+    view: Callable[[Array], Design] | None = None,
 ) -> list[Result]:
-    """job(indices) over range(count). The batches never depend on the number of threads."""
-    pieces = -(-count // max(1, size))
+    """job(indices) over range(count). The batches never depend on the number of threads.
+
+    With a `design`, its cluster may take over the job, which must then change nothing.
+    With `view`, the call is job(indices, view(indices)); see `Design.delegate`.
+    """
+    pieces, found = -(-count // max(1, size)), {}
+
+    def arguments(piece: int) -> tuple[Any, ...]:
+        index = np.arange(count * piece // pieces, count * (piece + 1) // pieces)
+        return (index,) if view is None else (index, view(index))
+
     with progress(title, count, verbose) as advance:
 
-        def run(piece: int) -> Result:
-            index = np.arange(count * piece // pieces, count * (piece + 1) // pieces)
-            result = job(index)
-            advance(len(index))
-            return result
+        def keep(piece: int, result: Result) -> None:
+            found[piece] = result
+            advance(count * (piece + 1) // pieces - count * piece // pieces)
 
-        return spread(run, range(pieces))
+        def run(piece: int) -> None:
+            keep(piece, job(*arguments(piece)))
+
+        if design is not None and design.remote and pieces > 1:
+            run(0)  # what it builds from the data, such as each fold's Gram matrix, travels along
+            for k, result in design.delegate(job, map(arguments, range(1, pieces))):
+                keep(k + 1, result)
+        spread(run, [piece for piece in range(pieces) if piece not in found])
+    return [found[piece] for piece in range(pieces)]

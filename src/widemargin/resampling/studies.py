@@ -113,5 +113,6 @@ def permuted_scores(
         return np.bincount(owners, scores) / np.bincount(owners), gap
 
     size = min(fitter.batch_size(scorer.lines), 4 * BLOCK // len(codes)) // len(true_folds.trains)
-    scores, gaps = zip(*in_batches(run, len(maps), size, "Permutations", verbose), strict=True)
+    found = in_batches(run, len(maps), size, "Permutations", verbose, fitter.design)
+    scores, gaps = zip(*found, strict=True)
     return np.concatenate(scores), float(max(gaps))

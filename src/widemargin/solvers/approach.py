@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..design import Ramp
 from ..machine.arrays import Array
 from ..machine.compiled import kernel
 from ..problem.certificate import Candidate
@@ -21,6 +22,7 @@ from .system import NewtonSystem
 
 ROUGH = 0.15  # the margin error from which screening pays
 BAND = 2.5  # the working set reaches this many errors from the margin
+SPARE = 0.8  # the share of a storage's room that the first working set may take
 
 
 class Estimate(NamedTuple):
@@ -39,10 +41,21 @@ def sample_size(problem: Problem) -> int:
     return 400 + 60 * problem.design.shape[1]
 
 
+def _leaves_room(problem: Problem, end: newton.Round) -> bool:
+    """Whether the working set that would follow can be copied, with some to spare."""
+    room, alpha = problem.design.room_for_rows, end.point.alpha
+    if len(alpha) <= room:
+        return True
+    near = (abs(end.slack) <= BAND * end.error) | (
+        alpha != np.where(end.slack > 0, problem.upper, 0)
+    )
+    return bool(np.count_nonzero(near) <= SPARE * room)
+
+
 def _rough(problem: Problem, start: Candidate | None, budget: Budget, error: float) -> newton.Round:
     """Newton's rounds on all rows, until the margins are settled to `error`."""
     for end in newton.rounds(problem, start, budget):
-        if end.error <= error:
+        if end.error <= error and _leaves_room(problem, end):
             break
     return end
 
@@ -55,7 +68,7 @@ def _from_sample(problem: Problem, budget: Budget) -> Candidate:
     if min(np.count_nonzero(sample.y > 0), np.count_nonzero(sample.y < 0)) < 10:
         return Candidate(np.zeros(problem.design.shape[1]), 0.0, np.zeros(0))
     budget.begin("sample")
-    sample = replace(sample, design=sample.design.gathered(), costs=sample.costs * (n / size))
+    sample = replace(sample, design=sample.design.at_hand(), costs=sample.costs * (n / size))
     return _rough(sample, None, budget, 0.7).point
 
 
@@ -72,17 +85,6 @@ def _ramp(margins: Array, costs: Array, width: float, alpha: Array) -> tuple[flo
     return total, count
 
 
-@kernel
-def _on_bend(margins: Array, width: float, count: int, out: Array) -> None:
-    """Fill `out` with rows spread evenly over the `count` that lie on the bend."""
-    seen, taken = 0, 0
-    for i in range(len(margins)):
-        seen += abs(margins[i] - 1) < width / 2
-        if taken < len(out) and seen * len(out) > taken * count:
-            out[taken] = i
-            taken += 1
-
-
 def _smoothed(problem: Problem, start: Candidate, budget: Budget) -> Estimate | None:
     """Newton steps on a hinge that is rounded off less and less; None if they go uphill.
 
@@ -91,28 +93,26 @@ def _smoothed(problem: Problem, start: Candidate, budget: Budget) -> Estimate | 
     design, y, costs = problem.design, problem.y, problem.costs
     (n, d), w, b = design.shape, start.w, start.b
     width, alpha, ceiling, size = 0.5, np.empty(n), math.inf, 3 * sample_size(problem)
+    small = min(max(n / 25, 2 * size), SPARE * design.room_for_rows)
     for _ in range(12):
         if not budget.allows():
             break
         budget.spend(1)
-        margins, sums, masses = design.scan(w, b, y, costs, 1 - width / 2, 1 + width / 2)
+        ramp = Ramp(b, 1 - width / 2, 1 + width / 2)
+        margins, sums, bend, bend_costs = design.scan(w, y, costs, ramp, size)
         loss, count = _ramp(margins, costs, width, alpha)
         if not (w @ w / 2 + loss <= ceiling and 4 * d < count < n / 2):
             break
-        ceiling, chosen = w @ w / 2 + loss, np.zeros(min(count, size), np.intp)
-        _on_bend(margins, width, count, chosen)
-        bend = problem.rows(chosen)
-        g_b = float(masses[0] - masses[1]) if problem.fit_intercept else 0.0
-        scale = count / len(chosen) / width
-        dw, db = NewtonSystem(bend, budget).solve(bend.costs, scale, w - sums[1] + sums[0], g_b)
-        moved = math.sqrt(np.mean((bend.design.dot(dw) + db) ** 2))
+        ceiling, pull = w @ w / 2 + loss, sums[1] - sums[0]
+        g_b = -float(pull[-1]) if problem.fit_intercept else 0.0
+        system = NewtonSystem(bend, problem.fit_intercept, budget)
+        dw, db = system.solve(bend_costs, 1 / width, w - pull[:-1], g_b)
+        moved = math.sqrt(np.mean((bend.dot(dw) + db) ** 2))
         # The next scan is not worth its cost once the working set would be a small part of X.
         error = 2 * moved + width / 8
-        if count * 2 * BAND * error / width <= max(n / 25, 2 * size):
+        if count * 2 * BAND * error / width <= small:
             sigma = float(costs[:: 1 + n // 64].mean()) / error
-            return Estimate(
-                Candidate(w, b, alpha), margins, error, sigma, np.column_stack([sums, masses])
-            )
+            return Estimate(Candidate(w, b, alpha), margins, error, sigma, sums)
         w, b, width = w + dw, b + db, min(width, max(width / 5, 2 * moved))
     return None
 

@@ -63,7 +63,7 @@ def _gram_type(problem: Problem, count: int, solver: str) -> DTypeLike | None:
     """The precision in which to form K, or None if the shape calls for another route."""
     n, d = problem.design.shape
     dense = problem.design.is_dense
-    most_rows = max(SMALL, min(4 * d, 8000 if dense else 600))
+    most_rows = max(SMALL, min(4 * d, 8000 if dense or problem.design.remote else 600))
     joint = isinstance(problem, JointProblem)
     if solver != "auto" or problem.loss is LOGISTIC or joint or n > most_rows:
         return None
@@ -77,19 +77,25 @@ def _routes(frame: Frame, solver: str) -> Iterator[Route]:
     problem = frame.problems[0]
     design, (n, d) = problem.design, problem.design.shape
     last = general = logistic.solve if problem.loss is LOGISTIC else newton.solve
-    most_columns = 2000 if design.is_dense else 1000
+    most_columns = 2000 if design.is_dense or design.remote else 1000
+    if solver in ("coordinate", "subgradient") and not design.sweepable:
+        raise ValueError(
+            f"solver={solver!r} sweeps over the rows in memory, and X is too large to be copied "
+            "there. Use solver='auto'."
+        )
+    may_sweep = solver == "auto" and design.sweepable
     if solver == "subgradient":  # no other route may tidy up after it
         yield _one_by_one(partial(subgradient.solve, norms=frame.norms))
         return
     if isinstance(problem, JointProblem):
-        if solver == "coordinate" or (solver == "auto" and len(problem.y) * min(n, d) > 500):
+        if solver == "coordinate" or (may_sweep and len(problem.y) * min(n, d) > 500):
             last = partial(_swept_first, norms=frame.norms)
     elif frame.K is not None:
         yield partial(wide.solve, frame.K)
         if frame.K.dtype == np.float32:
             yield lambda *lists: wide.solve(design.gram(), *lists)
     elif solver == "coordinate" or (
-        solver == "auto" and problem.loss is not LOGISTIC and d > min(most_columns, n / 2)
+        may_sweep and problem.loss is not LOGISTIC and d > min(most_columns, n / 2)
     ):
         yield _one_by_one(partial(coordinate.solve, norms=frame.norms))
     elif solver == "auto" and problem.loss is not LOGISTIC:

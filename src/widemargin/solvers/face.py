@@ -78,8 +78,8 @@ def violation(dual: Dual, i: int, b: float) -> float:
 
 
 @kernel
-def refactor(dual: Dual, face: Face) -> bool:
-    """Factor the rows marked free, from scratch."""
+def load(dual: Dual, face: Face) -> int:
+    """Put the block of the rows marked free where its factor belongs, and return their count."""
     members, m = face.members, 0
     for i in range(len(face.free)):
         if face.free[i]:
@@ -91,7 +91,13 @@ def refactor(dual: Dual, face: Face) -> bool:
         for q in range(m - p):
             target[q] = source[np.uintp(later[q])] + dual.shift
         target[0] += dual.diagonal[members[p]]
-    return blas.factorise(face.R, m)
+    return m
+
+
+@kernel
+def refactor(dual: Dual, face: Face) -> bool:
+    """Factor the rows marked free, from scratch."""
+    return blas.factorise(face.R, load(dual, face))
 
 
 @kernel

@@ -125,7 +125,7 @@ def _errors(rows: _Rows, sigma: float, g: Array, fit_intercept: bool) -> tuple[f
 class Lagrangian(Smoothed):
     def __init__(self, problem: Problem, start: Candidate | None, budget: Budget) -> None:
         super().__init__(problem, start, budget)
-        self.system = NewtonSystem(problem, budget)
+        self.system = NewtonSystem(problem.design, problem.fit_intercept, budget)
         self.ridge = float(problem.ridge[0] * self.weights[0])
         self.rows = _Rows(problem.y, problem.upper, self.weights, *np.zeros((6, len(problem.y))))
         if start is not None:

@@ -58,7 +58,8 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
     margins, state = y * (design.dot(w) + b), np.empty((2, len(y)))
     _derivatives(margins, margins, 0.0, costs, state)
     alpha, curvature = state
-    system, last_size, finished = NewtonSystem(problem, budget), math.inf, False
+    system = NewtonSystem(design, problem.fit_intercept, budget)
+    last_size, finished = math.inf, False
     budget.begin("Newton")
     for _ in range(MOST_STEPS):
         if finished or not budget.allows():

@@ -46,9 +46,11 @@ def _screen(problem: Problem, estimate: Estimate, budget: Budget) -> Candidate:
     budget.begin("screening")
     for _ in range(40):
         band = _band(margins, error, least_rows)
-        local, start = working.choose(point, margins, band)
+        if not working.choose(point, margins, band):
+            break
+        local, start = working.pose(point)
         size, checked = len(local.y), budget.iterations
-        if size > len(margins) / 2 or np.ptp(local.y) == 0:
+        if np.ptp(local.y) == 0:
             break
         step_cost, misplaced, smaller = 3 * local.design.stored + d**3 / 30 + 1e5, 0, False
         for end in _local_rounds(local, start, budget, sigma, error):

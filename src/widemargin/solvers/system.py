@@ -14,8 +14,6 @@ from ..design import Design
 from ..machine import blas
 from ..machine.arrays import Array
 from ..machine.compiled import kernel
-from ..machine.threads import blas_threads
-from ..problem.problem import Problem
 from .budget import Budget
 from .heavy import Split
 
@@ -58,8 +56,7 @@ class _ColumnSpace:
         self.design.add_moments(self.change, self.moments)
         step = np.empty(len(self.R))
         step[:-1], step[-1] = -g, -g_b
-        with blas_threads(self.size**3 / 3):
-            blas.factorise_sum(self.moments, scale, self.size, self.identity, self.R)
+        self.design.factorise_sum(self.moments, scale, self.size, self.identity, self.R)
         blas.solve_factored(self.R, self.size, step)
         return step[:-1], float(step[-1])
 
@@ -79,8 +76,7 @@ class _RowSpace(Split):
         shift = float(K.diagonal() @ h[active] / h[active].sum()) * self.fit_intercept
         K += shift
         R, columns = np.empty((m, m)), self.columns[:, active]
-        with blas_threads(m**3 / 3):
-            blas.factorise_sum(K, 1.0, m, 1 / h[active], R)
+        rows.factorise_sum(K, 1.0, m, 1 / h[active], R)
         answers = np.vstack([np.ones(m), -rows.dot(g), columns])
         for answer in answers:
             blas.solve_factored(R, m, answer)
@@ -102,8 +98,8 @@ class NewtonSystem:
 
     rough = False  # whether the last step had an error that a larger penalty would magnify
 
-    def __init__(self, problem: Problem, budget: Budget) -> None:
-        self.design, self.fit_intercept, self.budget = problem.design, problem.fit_intercept, budget
+    def __init__(self, design: Design, fit_intercept: bool, budget: Budget) -> None:
+        self.design, self.fit_intercept, self.budget = design, fit_intercept, budget
         self.iterate = True  # until conjugate gradients prove dearer than a factorisation
         self.strained = False  # whether wide data has outrun the row form's precision
 

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..machine.arrays import Array, stacked
-from ..machine.threads import blas_threads, spread
+from ..machine.threads import spread
 from ..problem.certificate import Candidate
 from ..problem.problem import Problem
 from . import pivoting, smo
 from .budget import Budget
-from .face import Dual, Face, intercept, refactor
+from .face import Dual, Face, intercept, load
 
 ROUNDING = 1e-11  # a margin error that needs no refinement
 JITTER = {8: 8e-15, 4: 2e-7}  # times the diagonal, by the bytes in an entry of K
@@ -42,8 +42,7 @@ class _Fit:
         self._measured = 1.0  # the last error seen on X itself; 0 once refining has ended
 
     def _factor(self) -> bool:
-        with blas_threads(np.count_nonzero(self.face.free) ** 3 / 3):
-            return refactor(self.dual, self.face)
+        return self.problem.design.factorise(self.face.R, load(self.dual, self.face))
 
     def interpolation_factor(self) -> Array | None:
         """The factor of the face on which every row is free. It does not depend on the labels."""
@@ -63,8 +62,8 @@ class _Fit:
         budget.report(self.problem, self.candidate)
         before = budget.iterations
         while state[0] > 0 and state[1] >= 0 and (limit := budget.allows(1 + 10**8 // n**3)):
-            with blas_threads(n**3 / 3):
-                budget.spend(pivoting.block_pivots(self.dual, face, factored, state, limit))
+            factored = factored or (limit == 1 and self._factor())  # a large one is the design's
+            budget.spend(pivoting.block_pivots(self.dual, face, factored, state, limit))
             factored = False
             budget.report(self.problem, self.candidate)
         if budget.iterations > before + 1:

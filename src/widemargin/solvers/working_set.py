@@ -57,17 +57,22 @@ class WorkingSet:
         self._merged = estimate.point.alpha.copy() if known else np.zeros(n)
         self._sums = np.zeros((2, d + 1)) if estimate.sums is None else estimate.sums
 
-    def choose(self, point: Candidate, margins: Array, band: float) -> tuple[Problem, Candidate]:
-        """The working problem for this band, and the point as a start for it."""
+    def choose(self, point: Candidate, margins: Array, band: float) -> bool:
+        """Place the rows for this band. False if too many are near to be worth a copy."""
+        _sort_rows(margins, point.alpha, self.whole.upper, band, self.places)
+        self.near = np.flatnonzero(self.places == NEAR)
+        return len(self.near) <= min(len(margins) / 2, self.whole.design.room_for_rows)
+
+    def pose(self, point: Candidate) -> tuple[Problem, Candidate]:
+        """The working problem, and the point as a start for it."""
         whole, places = self.whole, self.places
-        _sort_rows(margins, point.alpha, whole.upper, band, places)
         rows, changes = np.empty(len(places), np.intp), np.empty(len(places))  # mostly untouched
         count = _merge(places, whole.costs, self._merged, rows, changes)
         positive = whole.y[rows[:count]] > 0
         weights = changes[:count] * np.array([~positive, positive])
         self._sums[:, :-1] += whole.design.rows(rows[:count]).tdot(weights)
         self._sums[:, -1] += weights.sum(axis=1)
-        self.near, violators = np.flatnonzero(places == NEAR), places == VIOLATOR
+        violators = places == VIOLATOR
         self.sides = [k for k in (0, 1) if (violators & self._classes[k]).any()]
         near, self.masses = whole.rows(self.near), self._sums[self.sides, -1]
         design = near.design.gathered(self._sums[self.sides, :-1] / self.masses[:, None])

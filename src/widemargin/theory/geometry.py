@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import norm
 
-from ..estimators import inputs, options
+from ..estimators import inputs, matrices, options
 from ..estimators.linear import LinearClassifier
 from ..estimators.linear_svm import LinearSVM
 from ..machine.arrays import Array
@@ -15,9 +15,9 @@ from ..problem.solution import NotSeparableError
 
 
 def checked(X: Any, y: Any, sample_weight: Any = None) -> tuple[Any, inputs.Training]:
-    X = inputs.matrix(LinearClassifier(), X, reset=True)
+    X = matrices.matrix(LinearClassifier(), X, reset=True)
     data = inputs.training(X, y, sample_weight)
-    inputs.require_finite(X, data.design)
+    matrices.require_finite(X, data.design)
     return X, data
 
 
@@ -34,6 +34,7 @@ def through_origin(X: Any, y: Any, fit_intercept: bool, caller: str) -> tuple[An
     """The rows, with a column of ones if there is an intercept, and labels of +1 and -1."""
     options.check_flag("fit_intercept", fit_intercept)
     X, data = checked(X, y)
+    X = matrices.in_memory(X, caller)
     if fit_intercept:
         ones = np.ones((X.shape[0], 1))
         X = sp.hstack([X, ones], format="csr") if sp.issparse(X) else np.hstack([X, ones])

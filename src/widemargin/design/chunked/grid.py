@@ -1,0 +1,222 @@
+"""A Dask array, chunked along either axis or both. A pass is one task for each chunk."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import scipy.sparse as sp
+from dask import delayed
+
+from ...machine.arrays import Array
+from .. import passes, precise
+from ..base import Ramp, Scan
+from ..remote import RemoteDesign
+from ..single import design_of
+from . import cluster, tiles
+
+FEW = 2**20  # partial sums that may be added up here, and not on the workers
+LONG = 2**13  # entries from which a vector is sent once to a worker, and not with each task
+
+
+class Span(NamedTuple):
+    """The part of a view's rows, or columns, that lies in one band or strip of chunks."""
+
+    number: int
+    length: int  # of the chunks
+    index_in_chunk: Array | None  # None is all
+    place: Array | slice  # in the view
+
+
+def _spans(edges: Array, index: Array | None) -> list[Span]:
+    order, cuts = None, edges
+    if index is not None:
+        order = None if (index[1:] >= index[:-1]).all() else np.argsort(index, kind="stable")
+        index = index if order is None else index[order]
+        cuts = np.searchsorted(index, edges)
+    found = []
+    for k in np.flatnonzero(np.diff(cuts)).tolist():
+        part, length = slice(cuts[k], cuts[k + 1]), int(edges[k + 1] - edges[k])
+        own = None if index is None else index[part] - edges[k]
+        if own is not None and len(own) == length and np.diff(own).all():
+            own = None
+        found.append(Span(k, length, own, part if order is None else order[part]))
+    return found
+
+
+def _edges(sizes: Any) -> Array:
+    return np.cumsum([0, *sizes])
+
+
+class ChunkedDesign(RemoteDesign):
+    picked: Array | None = None  # the view's columns
+
+    def __init__(self, X: Any) -> None:
+        # Without a cluster nothing is kept, so that X may be larger than memory.
+        self.source = X = X if cluster.client() is None else X.persist()
+        self.chunks, sizes, self.density = X.to_delayed(), X.chunks, 1.0
+        self.sparse = sp.issparse(tiles.readable(X._meta))
+        if self.sparse or np.isnan(X.size):
+            found = cluster.run([delayed(tiles.measure)(chunk) for chunk in self.chunks.flat])
+            rows, columns, stored = np.transpose(found).reshape(3, *self.chunks.shape)
+            sizes, self.density = (
+                (rows[:, 0], columns[0]),
+                stored.sum() / max(1, (rows * columns).sum()),
+            )
+        self.edges = _edges(sizes[0]), _edges(sizes[1])
+        self.shape = int(self.edges[0][-1]), int(self.edges[1][-1])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in a worker's job knows the shape, and cannot reach the data."""
+        return vars(self) | {"source": None, "chunks": None}
+
+    @property
+    def stored(self) -> int:
+        return int(self.density * self.shape[0] * self.shape[1])
+
+    def _layout(self) -> tuple[list[Span], list[Span]]:
+        """The bands of rows and the strips of columns."""
+        if self.chunks is None:
+            raise cluster.AwayError
+        chosen = self.chosen if len(self.chosen) or self.shape[0] == 0 else None
+        return _spans(self.edges[0], chosen), _spans(self.edges[1], self.picked)
+
+    def _tasks(
+        self,
+        operation: Callable[..., Any],
+        by_row: Sequence[Array] = (),
+        by_column: Sequence[Array] = (),
+    ) -> tuple[list[Span], list[Span], list[Any]]:
+        """The layout, and a task for each of its chunks, band by band."""
+        bands, strips = self._layout()
+
+        def side(span: Span, vectors: Sequence[Array], uses: int) -> Any:
+            parts = [v[..., span.place] if v.shape[-1] else v for v in vectors]
+            own = tiles.Side(span.length, span.index_in_chunk, parts)
+            return span.number, delayed(own) if uses > 1 and span.length > LONG else own
+
+        across = [side(band, by_row, len(strips)) for band in bands]
+        down = [side(strip, [self.centre, self.scale, *by_column], len(bands)) for strip in strips]
+        visit = delayed(partial(tiles.visit, operation, self.sparse), name="widemargin")
+        tasks = [visit(self.chunks[i, j], a, b) for (i, a), (j, b) in product(across, down)]
+        return bands, strips, tasks
+
+    def _pass(
+        self,
+        operation: Callable[..., tiles.Pair],
+        heights: tuple[int, int],
+        by_row: Sequence[Array] = (),
+        by_column: Sequence[Array] = (),
+        merge: Callable[[Array, Array], Array] = np.add,
+    ) -> tiles.Pair:
+        """The chunks' results, merged into so many values for each row and for each column."""
+        (n, d), (bands, strips, parts) = self.shape, self._tasks(operation, by_row, by_column)
+        found, width = (np.zeros((heights[0], n)), np.zeros((heights[1], d))), len(strips)
+        few = found[0].size * (width - 1) + found[1].size * (len(bands) - 1) <= FEW
+        parts = cluster.run(parts) if few else parts
+        groups = [(0, band, parts[k * width : (k + 1) * width]) for k, band in enumerate(bands)]
+        groups += [(1, strip, parts[k::width]) for k, strip in enumerate(strips)]
+        groups = [group for group in groups if found[group[0]].size and group[2]]
+        totals = [cluster.total(merge, [part[axis] for part in own]) for axis, _, own in groups]
+        totals = totals if few else cluster.run(totals)
+        for (axis, span, _), total in zip(groups, totals, strict=True):
+            found[axis][:, span.place] = total
+        return found
+
+    def _products(self, W: Array, B: Array) -> tiles.Pair:
+        return self._pass(tiles.products, (len(W), len(B)), [B], [W])
+
+    def _precise(self, w: Array, beta: Array) -> tiles.Pair:
+        return self._pass(tiles.precise, (2, 2), [beta], [w], precise.added)
+
+    def squared_norms(self) -> Array:
+        return self._pass(tiles.squared_norms, (1, 0))[0][0]
+
+    def _squares(self, weights: Array, about: Array) -> Array:
+        return self._pass(tiles.squares, (0, 3), [weights], [about])[1]
+
+    def _ranges(self) -> tuple[Array, Array, Array]:
+        below, above, gaps = self._pass(tiles.ranges, (0, 3), merge=np.maximum)[1]
+        return -below, above, gaps == 0
+
+    def _offsets(self) -> Array | None:
+        if not self.sparse:
+            return super()._offsets()
+        centre = np.empty(self.shape[1])  # as in `SparseDesign`
+        if passes.middle(self._spaced().panel(0, len(centre)), centre)[0] == 0:
+            return None
+        centre *= self._ranges()[2]
+        return centre if centre.any() else None
+
+    def scan(self, w: Array, y: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
+        if len(self._layout()[1]) > 1 or most > self.room_for_rows:  # then it takes two passes
+            margins = y * (self.dot(w) + ramp.b)
+            shares = np.clip((ramp.high - margins) / (ramp.high - ramp.low), 0, 1)
+            weights = costs * shares * np.array([y < 0, y > 0])
+            sums = np.column_stack([self.tdot(weights), weights.sum(axis=1)])
+            return self._with_bend(margins, sums, costs, ramp, most)
+        bands, _, tasks = self._tasks(partial(tiles.scan, ramp, most / len(y)), [y, costs], [w])
+        parts, totals, rows, bend_costs = zip(*cluster.run(tasks), strict=True)
+        margins = np.empty(len(y))
+        for band, part in zip(bands, parts, strict=True):
+            margins[band.place] = part
+        bend = design_of(tiles.joined([[own] for own in rows], None))
+        return Scan(margins, np.sum(totals, axis=0), bend, np.concatenate(bend_costs))
+
+    def columns(self, index: Array) -> Self:
+        view = self._narrowed(index)
+        view.picked = index if self.picked is None else self.picked[index]
+        return view
+
+    def _pieces(self, fetch: bool) -> tuple[list[list[Any]], Array | None]:
+        """The arguments of `tiles.joined`: arrays here, or else tasks."""
+        bands, strips, parts = self._tasks(tiles.array)
+        parts, width = cluster.run(parts) if fetch else parts, len(strips)
+        in_order = isinstance(bands[0].place, slice)
+        places = None if in_order else np.concatenate([band.place for band in bands])
+        return [parts[k : k + width] for k in range(0, len(parts), width)], places
+
+    def array(self) -> Any:
+        if self.shape[0] == 0:
+            return sp.csr_array(self.shape) if self.sparse else np.empty(self.shape)
+        return tiles.joined(*self._pieces(fetch=True))
+
+    def _in_one_task(self, operation: Callable[..., Any], *by_row: Array) -> Any:
+        """The operation on the whole view, which one worker puts together if it must."""
+        bands, strips = self._layout()
+        if len(bands) == len(strips) == 1 and isinstance(bands[0].place, slice):
+            return self._tasks(operation, by_row)[2][0]
+        return delayed(tiles.visit_joined)(operation, *self._pieces(fetch=False), *by_row)
+
+    def _slabs(self, axis: int) -> list[Array]:
+        """The rows, or the columns, cut into parts that one task can hold at their full length."""
+        layout, everything = self._layout(), np.arange(self.shape[axis])
+        if len(layout[1 - axis]) == 1:
+            return [everything[span.place] for span in layout[axis]]
+        return np.array_split(everything, min(len(everything), 1 + int(self.stored // self.room)))
+
+    def gram(self, dtype: Any = np.float64) -> Array:
+        parts = [self.columns(slab)._in_one_task(tiles.gram) for slab in self._slabs(1)]
+        return np.array(cluster.run([cluster.total(np.add, parts)])[0], order="C")
+
+    def add_moments(self, weights: Array, out: Array) -> None:
+        (live,) = weights.nonzero()
+        if len(live):
+            slabs = [live[slab] for slab in self.rows(live)._slabs(0)]
+            parts = [self.rows(slab)._in_one_task(tiles.moments, weights[slab]) for slab in slabs]
+            few = len(parts) * out.size <= FEW
+            out += np.triu(sum(cluster.run(parts if few else [cluster.total(np.add, parts)])))
+
+    def delegate(
+        self, job: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, Any]]:
+        def sent(value: Any) -> Any:
+            if not isinstance(value, ChunkedDesign):
+                return value
+            if value.stored > value.room:
+                return delayed(value)  # without its data, so the call is left to the driver
+            return delayed(tiles.joined)(*value._pieces(fetch=False))
+
+        if cluster.client() is not None:
+            yield from cluster.share(job, [list(map(sent, own)) for own in arguments])

@@ -1,0 +1,20 @@
+"""Puts test data in a file or on a GPU."""
+
+import tempfile
+
+import numpy as np
+import pytest
+import torch
+
+
+def mapped(X):
+    with tempfile.TemporaryFile() as file:
+        file.write(X.tobytes())
+        file.flush()
+        return np.memmap(file, X.dtype, "r", shape=X.shape)
+
+
+def cuda():
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    return "cuda"
