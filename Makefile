@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench many reading null stress clean
+.PHONY: demo test lint bench many reading scaling null stress clean
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -24,6 +24,9 @@ many: $(VENV)/.test
 
 reading: $(VENV)/.core
 	$(BIN)/python -m benchmarks.reading $(ARGS)
+
+scaling: $(VENV)/.test
+	$(BIN)/python -m benchmarks.scaling $(ARGS)
 
 null: $(VENV)/.core
 	$(BIN)/python -m benchmarks.null $(ARGS)

@@ -1,5 +1,6 @@
 """Gathers the commands. Each imports the library only when it runs, so that --help is quick."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -58,3 +59,5 @@ def main(
       widemargin predict a.model new.csv --output predictions.csv
       widemargin report patients.csv --target diagnosis --output a.html
     """
+    # Arrow's own allocator reserves a gigabyte, which counts against a limit on memory.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

@@ -11,9 +11,9 @@ from ..machine.arrays import Array
 from .names import tidy
 from .numerals import Numerals, refusal
 from .request import Layout
-from .sheet import Batch, Sheet
+from .sheet import Batch, Sheet, stacked
 
-BATCH = 2**22  # values
+BATCH = 2**21  # values
 
 
 def _is_number(kind: Any) -> bool:
@@ -42,20 +42,45 @@ class ParquetSheet(Sheet):
         batch = next(self.file.iter_batches(200, columns=[self.fields[column]]), None)
         return [] if batch is None else _texts(batch.column(0))
 
+    def _runs(self) -> Iterator[tuple[list[int], Array]]:
+        """Row groups that are worth reading together, and their rows' numbers."""
+        groups, done, count, last = [], 0, 0, self.file.num_row_groups - 1
+        for group in range(last + 1):
+            groups.append(group)
+            count += self.file.metadata.row_group(group).num_rows
+            if count >= max(128, BATCH // len(self.fields)) or (count and group == last):
+                yield groups, 1 + done + np.arange(count)
+                groups, done, count = [], done + count, 0
+
+    def _read(self, groups: list[int], columns: Sequence[int]) -> list[Any]:
+        fields = [self.fields[j] for j in columns]
+        table = self.file.read_row_groups(groups, sorted(set(fields)), use_threads=False)
+        return [table.column(field) for field in fields]
+
     def batches(self, numeric: Sequence[int], other: Sequence[int]) -> Iterator[Batch]:
-        kinds, numerals, done = self.schema.types, Numerals(self.decimal), 0
+        kinds, numerals = self.schema.types, Numerals(self.decimal)
         dtype = np.float32 if all(kinds[j] == pa.float32() for j in numeric) else np.float64
-        for batch in self.file.iter_batches(max(128, BATCH // len(kinds)), use_threads=False):
-            rows = 1 + done + np.arange(len(batch))
-            X, done = np.empty((len(numeric), len(batch)), dtype), done + len(batch)
-            for values, j in zip(X, numeric, strict=True):
-                column = batch.column(j)
+
+        def numbers(groups: list[int], rows: Array, columns: Sequence[int]) -> Array:
+            X = np.empty((len(columns), len(rows)), dtype)
+            for values, j, column in zip(X, columns, self._read(groups, columns), strict=True):
                 if _is_number(kinds[j]):
-                    values[:] = column.to_numpy(zero_copy_only=False)
+                    values[:] = column.to_numpy()
                 else:
                     values[:] = numerals.convert(_texts(column), lambda k: self.place(rows[k], j))  # noqa: B023
             if not np.isfinite(X).all():
                 i, k = np.argwhere(~np.isfinite(X.T))[0]
-                raise refusal(str(X[k, i]), self.place(rows[i], numeric[k]))
-            yield X.T, [_plain(batch.column(j)) for j in other], rows
+                raise refusal(str(X[k, i]), self.place(rows[i], columns[k]))
+            return X
+
+        for groups, rows in self._runs():
+            # A few columns at a time: to read across them all, Arrow holds a page of each.
+            step, X = max(1, BATCH // len(rows)), np.empty((0, len(rows)))
+            if numeric:
+                parts = (numeric[k : k + step] for k in range(0, len(numeric), step))
+                X = stacked((numbers(groups, rows, part) for part in parts), share=0.25)
+            rest = [_plain(column.combine_chunks()) for column in self._read(groups, other)]
+            step = max(1, BATCH // max(1, len(numeric)))
+            for part in (slice(k, k + step) for k in range(0, len(rows), step)):
+                yield X[:, part].T, [column[part] for column in rest], rows[part]
         numerals.finish()

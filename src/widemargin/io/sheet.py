@@ -59,10 +59,10 @@ class Sheet(ABC):
         )
 
 
-def stacked(blocks: Iterable[Array]) -> Array:
-    """The blocks one below another: mapped from a temporary file, if they are many."""
-    n = 0
-    with SpooledTemporaryFile(IN_MEMORY) as file:
+def stacked(blocks: Iterable[Array], share: float = 1) -> Array:
+    """The blocks one below another: mapped from a temporary file beyond this share of IN_MEMORY."""
+    n, most = 0, int(share * IN_MEMORY)
+    with SpooledTemporaryFile(most) as file:
         for block in blocks:
             try:
                 file.write(block.tobytes())
@@ -74,7 +74,7 @@ def stacked(blocks: Iterable[Array]) -> Array:
             n += len(block)
         if n == 0:
             raise InputError("It has no rows of data.")
-        if file.tell() > IN_MEMORY:
+        if file.tell() > most:
             file.flush()
             return np.asarray(np.memmap(file, block.dtype, "r", shape=(n, block.shape[1])))
         file.seek(0)

@@ -68,13 +68,17 @@ class WorkingSet:
         whole, places = self.whole, self.places
         rows, changes = np.empty(len(places), np.intp), np.empty(len(places))  # mostly untouched
         count = _merge(places, whole.costs, self._merged, rows, changes)
-        positive = whole.y[rows[:count]] > 0
+        rows, near = rows[:count], whole.rows(self.near)
+        positive, changed = whole.y[rows] > 0, whole.design.rows(rows)
+        if whole.design.remote and (places[rows] == NEAR).all():  # then one trip serves for both
+            near = replace(near, design=near.design.gathered())
+            changed = near.design.rows(np.searchsorted(self.near, rows))
         weights = changes[:count] * np.array([~positive, positive])
-        self._sums[:, :-1] += whole.design.rows(rows[:count]).tdot(weights)
+        self._sums[:, :-1] += changed.tdot(weights)
         self._sums[:, -1] += weights.sum(axis=1)
         violators = places == VIOLATOR
         self.sides = [k for k in (0, 1) if (violators & self._classes[k]).any()]
-        near, self.masses = whole.rows(self.near), self._sums[self.sides, -1]
+        self.masses = self._sums[self.sides, -1]
         design = near.design.gathered(self._sums[self.sides, :-1] / self.masses[:, None])
         y = np.append(near.y, 2.0 * np.array(self.sides) - 1)
         problem = replace(whole, design=design, y=y, costs=np.append(near.costs, self.masses))

@@ -31,11 +31,17 @@ def _submit(tasks: Sequence[Any]) -> list[Any]:
         return list(client().compute(tasks, optimize_graph=False))
 
 
+def _gather(futures: Sequence[Any]) -> list[Any]:
+    """Straight from the workers, where they are sure to be within reach."""
+    local = type(client().cluster).__name__ == "LocalCluster"
+    return list(client().gather(futures, direct=local or None))
+
+
 def run(tasks: Sequence[Any]) -> list[Any]:
     checkpoint()
     if not tasks or client() is None:
         return list(dask.compute(*tasks, optimize_graph=False))
-    return list(client().gather(_submit(tasks)))
+    return _gather(_submit(tasks))
 
 
 def total(merge: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
@@ -77,7 +83,7 @@ def share(job: Callable[..., Any], arguments: Sequence[Sequence[Any]]) -> Iterat
     numbers = {future.key: k for k, future in enumerate(futures)}
     try:
         for batch in as_completed(futures, loop=client().loop).batches():
-            for future, results in zip(batch, client().gather(batch), strict=True):
+            for future, results in zip(batch, _gather(batch), strict=True):
                 yield from ((numbers[future.key], result) for result in results)
     finally:
         client().cancel(futures)

@@ -1,0 +1,1 @@
+"""Fits on disk, on a Dask cluster and on a GPU."""

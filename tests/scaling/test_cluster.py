@@ -1,0 +1,154 @@
+"""On a real cluster of two worker processes."""
+
+import os
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from distributed import Client
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import assert_certified
+from samples import gaussian, word_counts
+from sklearn.model_selection import KFold
+
+import widemargin as wm
+from widemargin import LinearSVM
+from widemargin.design.chunked import cluster
+from widemargin.design.chunked.grid import ChunkedDesign
+
+TALL = gaussian(200_000, 20)
+WIDE = gaussian(60, 6000)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with Client(n_workers=2, **settings) as started:
+        yield started
+
+
+@pytest.fixture
+def received(monkeypatch):
+    """The size in bytes of everything that comes back from the workers."""
+    sizes, gather = [], cluster._gather
+
+    def measured(futures):
+        results = gather(futures)
+        sizes.append(len(cluster.cloudpickle.dumps(results)))
+        return results
+
+    monkeypatch.setattr(cluster, "_gather", measured)
+    return sizes
+
+
+@pytest.fixture
+def delegated(monkeypatch):
+    """The numbers of the batches that workers did."""
+    done, share = [], cluster.share
+
+    def watched(*arguments):
+        for number, result in share(*arguments):
+            done.append(number)
+            yield number, result
+
+    monkeypatch.setattr(cluster, "share", watched)
+    return done
+
+
+@pytest.mark.parametrize(
+    ("data", "chunks", "most"),
+    [
+        (TALL, (40_000, -1), 0.45),  # a margin for each row, in each pass
+        (TALL, (100_000, 10), 0.8),
+        (WIDE, (-1, 1000), 0.2),
+        (WIDE, (25, -1), 0.3),
+    ],
+)
+def test_the_model_is_exact_and_the_data_stays(data, chunks, most, received):
+    X, y = data
+    weights = 1.0 + np.arange(len(y)) % 2
+    lazy = [da.from_array(part, chunks=33_333) for part in (y, weights)]
+    model = LinearSVM().fit(on_workers(X, chunks), *lazy)
+    assert_certified(model, X, y, weights)
+    assert 0 < sum(received) < most * X.nbytes
+    assert_array_equal(model.predict(on_workers(X, chunks)).compute(), model.predict(X))
+
+
+def on_workers(X, chunks):
+    with cluster.dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
+        return da.from_array(X, chunks=chunks).persist()
+
+
+def test_sparse_chunks():
+    X, y = word_counts(400, 3000)
+    lazy = on_workers(X.toarray(), (150, 1200)).map_blocks(sp.csr_matrix)
+    assert_certified(LinearSVM().fit(lazy, y), X, y)
+
+
+def test_a_nan_in_one_chunk():
+    X = TALL[0].copy()
+    X[123_456, 7] = np.nan
+    with pytest.raises(ValueError, match=r"NaN at row 123456, column 7 \(1 such value in all"):
+        LinearSVM().fit(on_workers(X, (40_000, -1)), TALL[1])
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_permutations_are_spread_and_share_their_gram_matrices(standardize, delegated, monkeypatch):
+    (X, y), formed, gram = WIDE, [], ChunkedDesign.gram
+    monkeypatch.setattr(ChunkedDesign, "gram", lambda *given: formed.append(1) or gram(*given))
+    svm, settings = LinearSVM(standardize=standardize), {"cv": KFold(3), "n_permutations": 2000}
+    found = wm.permutation_test(svm, on_workers(X, (-1, 2000)), y, **settings)
+    expected = wm.permutation_test(svm, X, y, **settings)
+    assert_array_equal(found.permutation_scores, expected.permutation_scores)
+    assert delegated
+    assert len(formed) == (6 if standardize else 1)  # each fold's, for true and for shuffled labels
+
+
+def test_a_batch_that_needs_the_data_comes_back_to_the_driver(delegated):
+    (X, y), svm = gaussian(30, 4), LinearSVM(loss="logistic")
+    settings = {"cv": 2, "n_permutations": 2}
+    found = wm.permutation_test(svm, on_workers(X, (15, -1)), y, **settings)
+    expected = wm.permutation_test(svm, X, y, **settings)
+    assert_array_equal(found.permutation_scores, expected.permutation_scores)
+    assert not delegated
+
+
+def test_a_searchlight_is_spread(delegated, received):
+    X, y = WIDE
+    settings = {"neighborhoods": [range(k, k + 20) for k in range(0, 6000 - 20, 40)], "cv": 3}
+    found = wm.searchlight(LinearSVM(), on_workers(X, (30, 2000)), y, **settings)
+    assert_allclose(found, wm.searchlight(LinearSVM(), X, y, **settings), atol=1e-15)
+    assert len(delegated) == 49
+    assert sum(received) < X.nbytes / 10
+
+
+def test_an_error_on_a_worker_is_the_usual_one():
+    X, y = WIDE
+    with pytest.raises(wm.NotSeparableError, match="neighborhood 1"):
+        wm.searchlight(LinearSVM(np.inf), on_workers(X, 2000), y, neighborhoods=[range(99), [0]])
+
+
+def test_a_worker_killed_in_the_middle_of_a_fit(client, monkeypatch, tmp_path):
+    X = on_workers(TALL[0], (20_000, -1))
+    expected, before = LinearSVM().fit(X, TALL[1]), set(client.run(os.getpid).values())
+    once, submit, rounds = tmp_path / "once", cluster._submit, []
+
+    def die(result):
+        if not once.exists():
+            Path(once).touch()
+            os._exit(1)
+        return result
+
+    def fatal(tasks):
+        rounds.append(1)
+        last = cluster.dask.delayed(die)(tasks[-1]) if len(rounds) == 4 else tasks[-1]
+        return submit([*tasks[:-1], last])
+
+    monkeypatch.setattr(cluster, "_submit", fatal)
+    model = LinearSVM().fit(X, TALL[1])
+    client.wait_for_workers(2)
+    assert len(before - set(client.run(os.getpid).values())) == 1
+    assert_array_equal(model.coef_, expected.coef_)
+    assert model.certificate_ == expected.certificate_
