@@ -31,6 +31,7 @@ STORAGES = {
     "fortran": np.asfortranarray,
     "int16": lambda X: X.astype(np.int16),
     "strided": lambda X: X.repeat(2, axis=1)[:, ::2],
+    "unaligned": lambda X: np.frombuffer(b"." + X.tobytes(), offset=1).reshape(X.shape),
     "csr": sp.csr_array,
     "csr_int64": with_wide_indices,
     "csc": sp.csc_matrix,
@@ -162,19 +163,22 @@ def test_scan(pair):
     low, high = np.quantile(margins, [0.31, 0.71])
     weights = costs * np.clip((high - margins) / (high - low), 0, 1) * [y < 0, y > 0]
     scan = design.scan(w, y, costs, Ramp(0.1, low, high), len(X))
-    close(scan.margins, margins)
+    close(scan.margins(), margins)
+    bent = (high - np.clip(margins, low, high)) ** 2 / (2 * (high - low))
+    assert scan.loss == pytest.approx(costs @ (bent + np.maximum(low - margins, 0)))
     close(scan.sums, weights @ np.c_[X, np.ones(len(X))])
     bend = (low < margins) & (margins < high)
     close(scan.bend.tdot(scan.bend_costs), costs * bend @ X)
     few = design.scan(w, y, np.ones(len(X)), Ramp(0.1, low, high), 4)
     assert 2 <= few.bend.shape[0] <= 8
-    assert few.bend_costs.sum() == pytest.approx(bend.sum())
+    assert few.bend_costs.sum() == pytest.approx(bend.sum()) == few.on_bend
 
 
 def test_statistics(pair):
     design, X = pair
     weights = abs(random(len(X))) + 0.1
     close(design.squared_norms(), (X**2).sum(axis=1))
+    assert design.longest() == pytest.approx((X**2).sum(axis=1).max())
     close(design.column_squares(weights), weights @ X**2)
     close(np.array(design.column_ranges()), np.array([X.min(axis=0), X.max(axis=0)]))
     centred = X - np.average(X, axis=0, weights=weights)

@@ -60,7 +60,7 @@ def delegated(monkeypatch):
 @pytest.mark.parametrize(
     ("data", "chunks", "most"),
     [
-        (TALL, (40_000, -1), 0.45),  # a margin for each row, in each pass
+        (TALL, (40_000, -1), 0.3),  # of which three margins for each row are 0.15
         (TALL, (100_000, 10), 0.8),
         (WIDE, (-1, 1000), 0.2),
         (WIDE, (25, -1), 0.3),

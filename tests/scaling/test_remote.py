@@ -143,7 +143,7 @@ def test_a_tall_fit_asks_for_each_chunk_at_most_ten_times():
 
 CALLS = {
     "choose": lambda X, y: wm.LinearSVMCV(Cs=3, probability=True).fit(X, y).predict_proba(X),
-    "margins": lambda X, y: LinearSVM().fit(X, y).margins(X, y)[0],
+    "margins": lambda X, y: LinearSVM().fit(X, y).margins(X, y).slack,
     "score": lambda X, y: LinearSVM(C=1e-3).fit(X, y).score(X, y),
     "min_norm": lambda X, y: wm.MinNormClassifier().fit(X, y).coef_,
     "pattern": lambda X, y: wm.activation_pattern(LinearSVM().fit(X, y), X),

@@ -27,9 +27,11 @@ class Ramp(NamedTuple):
 class Scan(NamedTuple):
     """One pass over the data at a given (w, b)."""
 
-    margins: Array  # y f
+    margins: Callable[[], Array]  # y f, which a cluster sends only if it is asked
+    loss: float  # of the hinge, rounded off so that the ramp is its slope
+    on_bend: int  # how many rows lie on that bend
     sums: Array  # (2, d + 1): each class's weighted sum of rows, and last the sum of its weights
-    bend: "Design"  # a sample of the rows on the ramp's slope
+    bend: "Design"  # a sample of the rows on the bend
     bend_costs: Array  # the cost of each, times the number of rows that it stands for
 
 
@@ -128,6 +130,10 @@ class Design(ABC):
     def products(self, W: Array, B: Array) -> tuple[Array, Array]:
         """`dot` and `tdot`, in one pass where a pass is dear."""
         return self.dot(W), self.tdot(B)
+
+    def longest(self) -> float:
+        """The largest of `squared_norms`."""
+        return float(self.squared_norms().max())
 
     def at_hand(self) -> "Design":
         """A copy in this process's memory if there is room for it, and otherwise the view."""

@@ -35,6 +35,8 @@ def _mapped(X: Any) -> bool:
 
 
 def _converted(X: Array) -> Array:
+    if X.flags.c_contiguous and not X.flags.aligned:  # as off a network; bytes copy far quicker
+        X = X.view(np.uint8).copy().view(X.dtype)
     dtype = np.float32 if X.dtype == np.float32 else np.float64
     return read_only(np.require(X, dtype, ["C", "A"]))
 

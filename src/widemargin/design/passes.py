@@ -60,18 +60,20 @@ def scan(
 
 
 @kernel
-def on_bend(margins: Array, low: float, high: float, out: Array) -> int:
-    """Count the margins between low and high, and fill `out` with rows spread evenly over them."""
-    count, seen, taken = 0, 0, 0
-    for margin in margins:
-        count += (margin > low) & (margin < high)
+def on_bend(margins: Array, costs: Array, low: float, high: float, out: Array) -> tuple[float, int]:
+    """The rounded hinge's sum, and the count of rows on its bend. `out` gets an even sample."""
+    total, count, seen, taken = 0.0, 0, 0, 0
+    for i in range(len(margins)):
+        share = ramp(margins[i], low, high)
+        total += costs[i] * share * (high - margins[i] - share * (high - low) / 2)
+        count += (margins[i] > low) & (margins[i] < high)
     size = min(count, len(out))
     for i in range(len(margins)):
         seen += (margins[i] > low) & (margins[i] < high)
         if taken < size and seen * size > taken * count:
             out[taken] = i
             taken += 1
-    return count
+    return total, count
 
 
 @kernel

@@ -38,9 +38,10 @@ class ViewDesign(Design):
 
     def _with_bend(self, margins: Array, sums: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
         index = np.empty(most, np.intp)
-        count = passes.on_bend(margins, ramp.low, ramp.high, index)
+        loss, count = passes.on_bend(margins, costs, ramp.low, ramp.high, index)
         index = index[:count]
-        return Scan(margins, sums, self.rows(index), costs[index] * (count / max(1, len(index))))
+        bend_costs = costs[index] * (count / max(1, len(index)))
+        return Scan(lambda: margins, loss, count, sums, self.rows(index), bend_costs)
 
     def _offsets(self) -> Array | None:
         """What `centred` subtracts, or None where no column needs it."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..design import Ramp
+from ..design.passes import ramp
 from ..machine.arrays import Array
 from ..machine.compiled import kernel
 from ..problem.certificate import Candidate
@@ -73,16 +74,9 @@ def _from_sample(problem: Problem, budget: Budget) -> Candidate:
 
 
 @kernel
-def _ramp(margins: Array, costs: Array, width: float, alpha: Array) -> tuple[float, int]:
-    """The hinge rounded off over `width`: fill its slopes, return (its sum, rows on the bend)."""
-    total, count = 0.0, 0
+def _slopes(margins: Array, costs: Array, low: float, high: float, alpha: Array) -> None:
     for i in range(len(margins)):
-        depth = 1 + width / 2 - margins[i]
-        share = min(max(depth / width, 0.0), 1.0)
-        alpha[i] = costs[i] * share
-        total += alpha[i] * (depth - share * width / 2)
-        count += (share > 0) & (share < 1)
-    return total, count
+        alpha[i] = costs[i] * ramp(margins[i], low, high)
 
 
 def _smoothed(problem: Problem, start: Candidate, budget: Budget) -> Estimate | None:
@@ -92,15 +86,14 @@ def _smoothed(problem: Problem, start: Candidate, budget: Budget) -> Estimate | 
     """
     design, y, costs = problem.design, problem.y, problem.costs
     (n, d), w, b = design.shape, start.w, start.b
-    width, alpha, ceiling, size = 0.5, np.empty(n), math.inf, 3 * sample_size(problem)
+    width, ceiling, size = 0.5, math.inf, 3 * sample_size(problem)
     small = min(max(n / 25, 2 * size), SPARE * design.room_for_rows)
     for _ in range(12):
         if not budget.allows():
             break
         budget.spend(1)
-        ramp = Ramp(b, 1 - width / 2, 1 + width / 2)
-        margins, sums, bend, bend_costs = design.scan(w, y, costs, ramp, size)
-        loss, count = _ramp(margins, costs, width, alpha)
+        ends = 1 - width / 2, 1 + width / 2
+        fetch, loss, count, sums, bend, bend_costs = design.scan(w, y, costs, Ramp(b, *ends), size)
         if not (w @ w / 2 + loss <= ceiling and 4 * d < count < n / 2):
             break
         ceiling, pull = w @ w / 2 + loss, sums[1] - sums[0]
@@ -111,6 +104,8 @@ def _smoothed(problem: Problem, start: Candidate, budget: Budget) -> Estimate | 
         # The next scan is not worth its cost once the working set would be a small part of X.
         error = 2 * moved + width / 8
         if count * 2 * BAND * error / width <= small:
+            margins, alpha = fetch(), np.empty(n)
+            _slopes(margins, costs, *ends, alpha)
             sigma = float(costs[:: 1 + n // 64].mean()) / error
             return Estimate(Candidate(w, b, alpha), margins, error, sigma, sums)
         w, b, width = w + dw, b + db, min(width, max(width / 5, 2 * moved))

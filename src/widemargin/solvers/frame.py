@@ -41,7 +41,7 @@ class Frame:
             design = design.scaled(1 / self.scale)
         self._measure(design)
         self.unit = 0
-        if not 2.0**-40 < self.norms.max() < 2.0**60:
+        if not 2.0**-40 < self.longest < 2.0**60:
             if not first.design.is_finite():
                 raise NotFiniteError
             self.unit = design.unit_exponent()
@@ -55,11 +55,22 @@ class Frame:
 
     def _measure(self, design: Design) -> None:
         self.K = None if self._gram_type is None else design.gram(self._gram_type)
-        self.norms = design.squared_norms() if self.K is None else self.K.diagonal().astype(float)
+        self._design = design
+        self._norms: Array | None = None
+        few = design.remote and self.K is None  # most routes need only the largest
+        self.longest = design.longest() if few else float(self.norms.max())
+
+    @property
+    def norms(self) -> Array:
+        """The rows' squared lengths."""
+        if self._norms is None:
+            K = self.K
+            self._norms = self._design.squared_norms() if K is None else K.diagonal().astype(float)
+        return self._norms
 
     def _bound_costs(self, problem: Problem) -> None:
         """Every |x . w| is at most `reach`, the largest squared norm times n times the top cost."""
-        largest, dearest = float(self.norms.max()), float(problem.costs.max())
+        largest, dearest = self.longest, float(problem.costs.max())
         if largest == 0:
             return
         total = math.log2(dearest) + math.log2(len(problem.costs))
@@ -75,7 +86,7 @@ class Frame:
     @cached_property
     def radius(self) -> float:
         """At least the length of the caller's longest row, in the problem's own units."""
-        length = float(np.ldexp(math.sqrt(self.norms.max()), -self.unit))
+        length = float(np.ldexp(math.sqrt(self.longest), -self.unit))
         if self.centre is None:
             return length
         return length + math.sqrt(

@@ -44,6 +44,15 @@ def run(tasks: Sequence[Any]) -> list[Any]:
     return _gather(_submit(tasks))
 
 
+def run_but_first(tasks: Sequence[Any]) -> tuple[list[Any], Callable[[], list[Any]]]:
+    """Each task's tuple without its first item, and a function that fetches those items."""
+    if client() is None:
+        found = run(tasks)
+        return [own[1:] for own in found], lambda: [own[0] for own in found]
+    futures, count = _submit([*tasks, *(task[1:] for task in tasks)]), len(tasks)
+    return _gather(futures[count:]), lambda: [own[0] for own in _gather(futures[:count])]
+
+
 def total(merge: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
     """Merge arrays, or tasks on the workers, in a fixed order: a rerun gives the same bits."""
     fold = dask.delayed(reduce) if dask.is_dask_collection(parts[0]) else reduce

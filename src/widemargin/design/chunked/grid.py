@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, Self
+from uuid import uuid4
 
 import numpy as np
 import scipy.sparse as sp
 from dask import delayed
+from dask.utils import funcname
 
 from ...machine.arrays import Array
 from .. import passes, precise
@@ -98,8 +100,13 @@ class ChunkedDesign(RemoteDesign):
 
         across = [side(band, by_row, len(strips)) for band in bands]
         down = [side(strip, [self.centre, self.scale, *by_column], len(bands)) for strip in strips]
-        visit = delayed(partial(tiles.visit, operation, self.sparse), name="widemargin")
-        tasks = [visit(self.chunks[i, j], a, b) for (i, a), (j, b) in product(across, down)]
+        # The scheduler learns how long tasks take by their name.
+        name = f"{funcname(operation)}-{uuid4().hex}"
+        visit = delayed(partial(tiles.visit, operation, self.sparse), name=name)
+        tasks = [
+            visit(self.chunks[i, j], band, strip, dask_key_name=(name, i, j))
+            for (i, band), (j, strip) in product(across, down)
+        ]
         return bands, strips, tasks
 
     def _pass(
@@ -133,6 +140,11 @@ class ChunkedDesign(RemoteDesign):
     def squared_norms(self) -> Array:
         return self._pass(tiles.squared_norms, (1, 0))[0][0]
 
+    def longest(self) -> float:
+        if len(self._layout()[1]) > 1:
+            return super().longest()
+        return float(np.max(cluster.run(self._tasks(tiles.longest)[2])))
+
     def _squares(self, weights: Array, about: Array) -> Array:
         return self._pass(tiles.squares, (0, 3), [weights], [about])[1]
 
@@ -157,12 +169,17 @@ class ChunkedDesign(RemoteDesign):
             sums = np.column_stack([self.tdot(weights), weights.sum(axis=1)])
             return self._with_bend(margins, sums, costs, ramp, most)
         bands, _, tasks = self._tasks(partial(tiles.scan, ramp, most / len(y)), [y, costs], [w])
-        parts, totals, rows, bend_costs = zip(*cluster.run(tasks), strict=True)
-        margins = np.empty(len(y))
-        for band, part in zip(bands, parts, strict=True):
-            margins[band.place] = part
-        bend = design_of(tiles.joined([[own] for own in rows], None))
-        return Scan(margins, np.sum(totals, axis=0), bend, np.concatenate(bend_costs))
+        found, fetch = cluster.run_but_first(tasks)
+        losses, counts, totals, rows, bend_costs = zip(*found, strict=True)
+
+        def fetched() -> Array:
+            out = np.empty(len(y))
+            for band, part in zip(bands, fetch(), strict=True):
+                out[band.place] = part
+            return out
+
+        bend, sums = design_of(tiles.joined([[own] for own in rows], None)), np.sum(totals, axis=0)
+        return Scan(fetched, sum(losses), sum(counts), sums, bend, np.concatenate(bend_costs))
 
     def columns(self, index: Array) -> Self:
         view = self._narrowed(index)

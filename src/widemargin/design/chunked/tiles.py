@@ -116,10 +116,14 @@ def ranges(tile: ViewDesign) -> Pair:
 
 def scan(
     ramp: Ramp, share: float, tile: ViewDesign, y: Array, costs: Array, w: Array
-) -> tuple[Array, Array, Any, Array]:
+) -> tuple[Any, ...]:
     """`share` is the most rows of the bend to return, for each row of the tile."""
-    margins, sums, bend, bend_costs = tile.scan(w, y, costs, ramp, 1 + int(share * len(y)))
-    return margins, sums, bend.array(), bend_costs
+    margins, *totals, bend, bend_costs = tile.scan(w, y, costs, ramp, 1 + int(share * len(y)))
+    return margins(), *totals, bend.array(), bend_costs
+
+
+def longest(tile: ViewDesign) -> float:
+    return tile.longest()
 
 
 def gram(tile: ViewDesign) -> Array:
