@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
+from operator import itemgetter
 from typing import Any
 
 import cloudpickle
@@ -50,7 +51,7 @@ def run_but_first(tasks: Sequence[Any]) -> tuple[list[Any], Callable[[], list[An
         found = run(tasks)
         return [own[1:] for own in found], lambda: [own[0] for own in found]
     futures, count = _submit([*tasks, *(task[1:] for task in tasks)]), len(tasks)
-    return _gather(futures[count:]), lambda: [own[0] for own in _gather(futures[:count])]
+    return _gather(futures[count:]), lambda: _gather(client().map(itemgetter(0), futures[:count]))
 
 
 def total(merge: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
