@@ -39,8 +39,8 @@ def main(rows: int) -> None:
         start = time.perf_counter()
         found = peer.fit(frame)
         seconds, w = time.perf_counter() - start, found.coefficients.toArray()
-        iterations = found.summary().totalIterations
-    objective = w @ w / 2 + np.maximum(1 - (2.0 * y - 1) * (X @ w + found.intercept), 0).sum()
+        b, iterations = found.intercept, found.summary().totalIterations
+    objective = w @ w / 2 + np.maximum(1 - (2.0 * y - 1) * (X @ w + b), 0).sum()
     print(
         f"Spark {seconds:.1f} s, {iterations} iterations, objective {objective:.4f}, which is "
         f"{objective / best - 1:.1e} above the optimum"

@@ -32,6 +32,8 @@ def _plain(column: Any) -> Array:
 
 
 class ParquetSheet(Sheet):
+    share = 0.125  # Arrow itself takes some 3 kB for each column
+
     def __init__(self, file: BinaryIO, layout: Layout) -> None:
         self.file = pq.ParquetFile(file, buffer_size=2**14, pre_buffer=False)
         self.schema, self.decimal = self.file.schema_arrow, layout.decimal
@@ -78,7 +80,7 @@ class ParquetSheet(Sheet):
             step, X = max(1, BATCH // len(rows)), np.empty((0, len(rows)))
             if numeric:
                 parts = (numeric[k : k + step] for k in range(0, len(numeric), step))
-                X = stacked((numbers(groups, rows, part) for part in parts), share=0.25)
+                X = stacked((numbers(groups, rows, part) for part in parts), self.share)
             rest = [_plain(column.combine_chunks()) for column in self._read(groups, other)]
             step = max(1, BATCH // max(1, len(numeric)))
             for part in (slice(k, k + step) for k in range(0, len(rows), step)):

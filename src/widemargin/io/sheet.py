@@ -31,6 +31,7 @@ Batch = tuple[Array, list[Array], Array]  # the numbers, each other column, and 
 class Sheet(ABC):
     names: list[str]
     trust_points = True  # as in `Numerals`
+    share = 1.0  # as in `stacked`
 
     @abstractmethod
     def peek(self, column: int) -> list[str]:
@@ -51,7 +52,7 @@ class Sheet(ABC):
                 rest.append([*columns, rows])
                 yield X
 
-        X = stacked(numbers())
+        X = stacked(numbers(), self.share)
         *columns, rows = map(np.concatenate, zip(*rest, strict=True))
         features = [self.names[j] for j in numeric]
         return Table(
