@@ -128,6 +128,7 @@ class LinearSVM(CertifiedSVM):
         Parameters
         ----------
         X : array-like, DataFrame or sparse matrix of shape (n_samples, n_features)
+            It may be memory-mapped, a Dask array or DataFrame, or a PyTorch or CuPy array.
         y : array-like of shape (n_samples,) or (n_samples, n_labels)
             Labels of any one type; or multilabel targets, as a dense or sparse matrix of 0 and 1.
         sample_weight : array-like of shape (n_samples,), default=None
