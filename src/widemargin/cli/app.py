@@ -27,16 +27,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(command(fit, without=["n_features"]))
-app.command()(command(predict, without=["groups", "blocks", "sample_weight"]))
-app.command()(command(cv))
-app.command()(command(permute))
-app.command()(command(path, without=["C", "n_features"]))
-app.command()(command(diagnose, without=SOFT))
-app.command()(command(report))
-app.command()(command(export))
-app.command()(demo)
-app.command()(experiment)
+for function in (
+    command(fit, without=["n_features"]),
+    command(predict, without=["groups", "blocks", "sample_weight"]),
+    command(cv),
+    command(permute),
+    command(path, without=["C", "n_features"]),
+    command(diagnose, without=SOFT),
+    command(report),
+    command(export),
+    demo,
+    experiment,
+):
+    # Left to itself, the list of commands would cut each summary short.
+    app.command(short_help=str(function.__doc__).partition("\n")[0])(function)
 
 
 def _show_version(asked: bool) -> None:

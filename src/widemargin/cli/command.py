@@ -59,7 +59,8 @@ def _options(group: Any, hidden: Sequence[str]) -> list[inspect.Parameter]:
             names[0] += f"/{flag('no_' + field.name)}"
         elif default == ():
             kind, default = list[str] | None, None
-        option = typer.Option(*names, *["-C"] * (field.name == "C"), help=text)
+        shown = "<column>" if text.startswith(("A column", "The column")) else None
+        option = typer.Option(*names, *["-C"] * (field.name == "C"), help=text, metavar=shown)
         if field.name not in hidden:
             found.append(
                 inspect.Parameter(

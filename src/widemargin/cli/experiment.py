@@ -49,7 +49,9 @@ def experiment(
     soft-margin    The street, the support vectors and the slacks as C grows
     bilevel        Where classification generalises and regression does not
 
-    Example: widemargin experiment proliferation --output figures
+    \b
+    Example:
+      widemargin experiment proliferation --output figures
     """
     image, numbers = output / f"{name}.png", output / f"{name}.csv"
     try:
