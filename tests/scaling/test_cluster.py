@@ -1,6 +1,7 @@
 """On a real cluster of two worker processes."""
 
 import os
+import threading
 from pathlib import Path
 
 import dask.array as da
@@ -122,6 +123,13 @@ def test_a_searchlight_is_spread(delegated, received):
     assert_allclose(found, wm.searchlight(LinearSVM(), X, y, **settings), atol=1e-15)
     assert len(delegated) == 49
     assert sum(received) < X.nbytes / 10
+
+
+def test_a_scorer_that_cannot_travel_stays_on_the_driver(delegated):
+    (X, y), lock = WIDE, threading.Lock()
+    settings = {"neighborhoods": [[0], [1], [2]], "scoring": lambda *_: float(lock.locked())}
+    assert wm.searchlight(LinearSVM(), on_workers(X, 2000), y, **settings).tolist() == [0, 0, 0]
+    assert not delegated
 
 
 def test_an_error_on_a_worker_is_the_usual_one():

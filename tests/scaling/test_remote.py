@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import array_api_strict as strict
 import dask
@@ -241,6 +242,51 @@ def test_a_dask_dataframe():
         LinearSVM().fit(frame[names].assign(c=frame.c.mask(frame["index"] == 25)), frame.kind)
 
 
+def test_rows_that_move_between_passes_are_refused():
+    (X, y), rng = gaussian(60, 3), np.random.default_rng(0)
+    frame = dd.from_pandas(pd.DataFrame(X), npartitions=2)
+    frame = frame.map_partitions(lambda part: part.iloc[rng.permutation(len(part))])
+    with pytest.raises(ValueError, match="persist"):
+        LinearSVM().fit(frame, y)
+    assert_certified(LinearSVM().fit(frame := frame.persist(), y), frame.compute().to_numpy(), y)
+
+
+def test_a_series_or_a_delayed_value_is_refused():
+    for X in dd.from_pandas(pd.Series(STREET[:, 0])), dask.delayed(STREET):
+        with pytest.raises(ValueError, match="without two axes"):
+            LinearSVM().fit(X, SIDES)
+
+
+def test_sparse_chunks_that_are_declared_dense_stay_sparse():
+    X = word_counts(20, 500)[0]
+    design = as_design(da.from_delayed(dask.delayed(X), X.shape, float))
+    assert design.stored == pytest.approx(X.nnz, abs=1)
+    assert sp.issparse(design.array())
+
+
+def test_wide_data_in_bands_is_never_all_in_memory(monkeypatch):
+    monkeypatch.setattr(RemoteDesign, "room", 2**16)
+    X = da.random.default_rng(0).standard_normal((100, 20_000), chunks=(5, -1))
+    expected, design = X.compute() @ X.compute().T, as_design(X)
+    design.gram()  # loads the compiled code
+    tracemalloc.start()
+    found, peak = design.gram(), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_allclose(found, expected, atol=1e-9)
+    assert peak < X.nbytes / 2
+
+
+def test_other_arguments_may_be_remote(form):
+    (X, y), adjacency = gaussian(30, 4), np.eye(4, dtype=int)
+    found = wm.searchlight(LinearSVM(), X, y, neighborhoods=(form(adjacency) > 0) * 1)
+    assert_array_equal(found, wm.searchlight(LinearSVM(), X, y, neighborhoods=adjacency))
+    model = LinearSVM().fit(X, y)
+    checked = wm.theory.check_solution(
+        X, y, form(model.coef_), model.intercept_, form(model.alpha_)
+    )
+    assert checked.gap < 1e-8
+
+
 @pytest.mark.parametrize("shape", ["wide", "tall"])
 def test_nothing_beyond_the_array_api_is_used(shape):
     X, y = SHAPES[shape]()
@@ -251,7 +297,7 @@ def test_nothing_beyond_the_array_api_is_used(shape):
 def test_a_short_type_is_certified_in_float64(dtype):
     X, y = gaussian(50, 400)
     X = torch.tensor(9 * X).to(dtype)
-    assert_certified(LinearSVM().fit(X, torch.tensor(y)), X.double().numpy(), y)
+    assert_certified(LinearSVM().fit(X, torch.tensor(y).to(dtype)), X.double().numpy(), y)
 
 
 def test_a_sparse_tensor_is_refused():

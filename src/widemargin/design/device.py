@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from array_api_compat import array_namespace, device, is_torch_array
+from array_api_compat import array_namespace, device, is_cupy_array, is_torch_array
 
 from ..machine.arrays import Array
 from . import precise
@@ -29,6 +29,8 @@ class DeviceDesign(RemoteDesign):
             if X.device.type == "mps":
                 raise ValueError("X is on Apple's GPU, which has no float64. Pass X.cpu().")
             X = X.detach()
+        elif is_cupy_array(X) and X.device.id:  # CuPy's threads each start on the first GPU
+            raise ValueError("A CuPy array must be on GPU 0. Choose it with CUDA_VISIBLE_DEVICES.")
         self.X, self.device, self.shape = X, device(X), (X.shape[0], X.shape[1])
         if self.xp.isdtype(X.dtype, "complex floating"):
             raise ValueError("Complex data not supported. Pass the real and imaginary parts.")
@@ -65,7 +67,7 @@ class DeviceDesign(RemoteDesign):
         scores, pulls = self._zeros(len(W), self.shape[0]), self._zeros(len(B), self.shape[1])
         for rows, X in self._blocks():
             if len(W):
-                scores[:, rows] = vectors @ X.mT
+                scores[:, rows] = vectors @ X.T
             if len(B):
                 pulls += factors[:, rows] @ X
         return to_host(scores), to_host(pulls)
@@ -85,15 +87,15 @@ class DeviceDesign(RemoteDesign):
     def gram(self, dtype: Any = np.float64) -> Array:
         K = self._zeros(self.shape[0], self.shape[0])
         for _, X in self._blocks(axis=1, least=512):
-            K += X @ X.mT
-        return to_host((K + K.mT) / 2).copy()
+            K += X @ X.T
+        return to_host((K + K.T) / 2).copy()
 
     def add_moments(self, weights: Array, out: Array) -> None:
         (live,), xp = weights.nonzero(), self.xp
         factors, total = self._sent(weights[live]), self._zeros(*out.shape)
         for rows, X in self.rows(live)._blocks(least=512):
             bordered = xp.concat([X, xp.ones_like(X[:, :1])], axis=1)
-            total += (bordered.mT * factors[rows]) @ bordered
+            total += (bordered.T * factors[rows]) @ bordered
         out += np.triu(to_host(total))
 
     def squared_norms(self) -> Array:
@@ -140,10 +142,10 @@ class DeviceDesign(RemoteDesign):
         if size < LARGE:
             return super().factorise(R, size)
         xp = self.xp
-        upper = xp.triu(self._sent(R[:size, :size]))
         try:
-            factor = to_host(xp.linalg.cholesky(upper + xp.triu(upper, k=1).mT).mT)
-        except (RuntimeError, np.linalg.LinAlgError):  # not definite, or no room on the device
+            upper = xp.triu(self._sent(R[:size, :size]))
+            factor = to_host(xp.linalg.cholesky(upper + xp.triu(upper, k=1).T).T)
+        except (RuntimeError, MemoryError, np.linalg.LinAlgError):  # no room, or not definite
             return super().factorise(R, size)
         R[:size, :size] = factor
         return bool((factor.diagonal() > 0).all())  # CuPy does not raise

@@ -35,5 +35,5 @@ def to_host(values: Any) -> Any:
     if not is_device_array(values):
         return values
     if "torch" in (libraries := _libraries(values)):
-        return values.numpy(force=True)
+        return (values.float() if "bfloat16" in str(values.dtype) else values).numpy(force=True)
     return values.get() if "cupy" in libraries else np.from_dlpack(values)

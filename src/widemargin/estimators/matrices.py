@@ -33,6 +33,11 @@ def _check_shape(shape: tuple[float, ...]) -> None:
 
 def lazy_array(estimator: Any, X: Any, reset: bool) -> Any:
     """A Dask array or DataFrame as a Dask array of real numbers. Nothing is computed."""
+    if not hasattr(type(X), "ndim") or X.ndim != 2:
+        raise ValueError(
+            f"X is a Dask {type(X).__name__} without two axes. Pass a DataFrame, or an array of "
+            "samples by features."
+        )
     header = None
     if hasattr(X, "columns"):
         if text := [name for name, kind in X.dtypes.items() if kind.kind not in "fiub"]:
@@ -41,7 +46,7 @@ def lazy_array(estimator: Any, X: Any, reset: bool) -> Any:
         header, X = X.dtypes.to_frame().T, X.astype("float32" if single else "float64")
         X = X.to_dask_array()
         X = X.map_blocks(np.ascontiguousarray, meta=np.empty((0, 0), X.dtype))
-    _check_shape(X.shape if hasattr(X, "chunks") else (len(X),))
+    _check_shape(X.shape)
     if X.dtype.kind not in "fiub":
         raise ValueError(f"X has type {X.dtype}, and needs real numbers. Use X.astype(float).")
     _check_columns(estimator, np.empty((0, X.shape[1])) if header is None else header, reset)

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..design import Design, as_design
+from ..design.kinds import to_host
 from ..machine.arrays import Array
 from ..resampling import studies
 from ..resampling.assemble import fitter_for
@@ -79,7 +80,7 @@ def searchlight(
     True
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        sets, codes = _column_sets(neighborhoods, study.design.shape[1]), study.codes
+        sets, codes = _column_sets(to_host(neighborhoods), study.design.shape[1]), study.codes
         folds = study.splitter(cv).split(codes)
 
         design = study.design

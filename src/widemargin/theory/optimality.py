@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
+from ..design.kinds import to_host
 from ..estimators.linear_svm import LinearSVM
 from ..estimators.results import Result
 from ..machine.arrays import Array
@@ -58,7 +59,7 @@ class Optimality(Result):
 
 
 def _vector(name: str, given: Any, size: int, meaning: str) -> Array:
-    values = np.array(given, np.float64)
+    values = np.array(to_host(given), np.float64)
     if values.size != size or values.squeeze().ndim > 1 or not np.isfinite(values).all():
         raise ValueError(f"{name} has shape {values.shape}. It must hold {size} finite: {meaning}.")
     return values.ravel()

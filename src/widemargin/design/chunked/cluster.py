@@ -1,5 +1,6 @@
 """Runs tasks on the active `distributed.Client`, or on Dask's local scheduler without one."""
 
+import pickle
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
@@ -88,7 +89,10 @@ def share(job: Callable[..., Any], arguments: Sequence[Sequence[Any]]) -> Iterat
     """See `Design.delegate`. It needs a client."""
     from distributed import as_completed
 
-    parcel = dask.delayed(_Parcel(cloudpickle.dumps(job)))
+    try:
+        parcel = dask.delayed(_Parcel(cloudpickle.dumps(job)))
+    except (TypeError, pickle.PicklingError):  # a scorer that holds a lock or a file, say
+        return
     futures = _submit([dask.delayed(_attempt)(parcel, *own) for own in arguments])
     numbers = {future.key: k for k, future in enumerate(futures)}
     try:

@@ -1,7 +1,7 @@
 """A Dask array, chunked along either axis or both. A pass is one task for each chunk."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import product
 from typing import Any, NamedTuple, Self
 from uuid import uuid4
@@ -19,6 +19,7 @@ from ..single import design_of
 from . import cluster, tiles
 
 FEW = 2**20  # partial sums that may be added up here, and not on the workers
+SLABS = 4  # put together at a time in this process, each time from all the chunks
 LONG = 2**13  # entries from which a vector is sent once to a worker, and not with each task
 
 
@@ -58,20 +59,22 @@ class ChunkedDesign(RemoteDesign):
         # Without a cluster nothing is kept, so that X may be larger than memory.
         self.source = X = X if cluster.client() is None else X.persist()
         self.chunks, sizes, self.density = X.to_delayed(), X.chunks, 1.0
-        self.sparse = sp.issparse(tiles.readable(X._meta))
+        # An array made from delayed sparse matrices says that it is dense.
+        (self.sparse,) = cluster.run([delayed(tiles.is_sparse)(self.chunks[0, 0])])
+        self.marks: dict[tuple[int, ...], Array | None] = {}
         if self.sparse or np.isnan(X.size):
             found = cluster.run([delayed(tiles.measure)(chunk) for chunk in self.chunks.flat])
-            rows, columns, stored = np.transpose(found).reshape(3, *self.chunks.shape)
-            sizes, self.density = (
-                (rows[:, 0], columns[0]),
-                stored.sum() / max(1, (rows * columns).sum()),
-            )
+            counts, marks = zip(*found, strict=True)
+            self.marks = dict(zip(np.ndindex(self.chunks.shape), marks, strict=True))
+            rows, columns, stored = np.transpose(counts).reshape(3, *self.chunks.shape)
+            sizes = rows[:, 0], columns[0]
+            self.density = stored.sum() / max(1, (rows * columns).sum())
         self.edges = _edges(sizes[0]), _edges(sizes[1])
         self.shape = int(self.edges[0][-1]), int(self.edges[1][-1])
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in a worker's job knows the shape, and cannot reach the data."""
-        return vars(self) | {"source": None, "chunks": None}
+        return vars(self) | {"source": None, "chunks": None, "marks": {}}
 
     @property
     def stored(self) -> int:
@@ -104,7 +107,9 @@ class ChunkedDesign(RemoteDesign):
         name = f"{funcname(operation)}-{uuid4().hex}"
         visit = delayed(partial(tiles.visit, operation, self.sparse), name=name)
         tasks = [
-            visit(self.chunks[i, j], band, strip, dask_key_name=(name, i, j))
+            visit(
+                self.chunks[i, j], self.marks.get((i, j)), band, strip, dask_key_name=(name, i, j)
+            )
             for (i, band), (j, strip) in product(across, down)
         ]
         return bands, strips, tasks
@@ -213,17 +218,24 @@ class ChunkedDesign(RemoteDesign):
             return [everything[span.place] for span in layout[axis]]
         return np.array_split(everything, min(len(everything), 1 + int(self.stored // self.room)))
 
+    def _summed(self, parts: list[Any], axis: int) -> Array:
+        """The sum of the slabs' tasks."""
+        # Slabs that cut across the chunks are all held at once, and only workers spill to disk.
+        crossing = len(self._layout()[1 - axis]) > 1 and cluster.client() is None
+        step = SLABS if crossing else len(parts)
+        rounds = (cluster.total(np.add, parts[k : k + step]) for k in range(0, len(parts), step))
+        return reduce(np.add, (cluster.run([task])[0] for task in rounds))
+
     def gram(self, dtype: Any = np.float64) -> Array:
         parts = [self.columns(slab)._in_one_task(tiles.gram) for slab in self._slabs(1)]
-        return np.array(cluster.run([cluster.total(np.add, parts)])[0], order="C")
+        return np.array(self._summed(parts, axis=1), order="C")
 
     def add_moments(self, weights: Array, out: Array) -> None:
         (live,) = weights.nonzero()
         if len(live):
             slabs = [live[slab] for slab in self.rows(live)._slabs(0)]
             parts = [self.rows(slab)._in_one_task(tiles.moments, weights[slab]) for slab in slabs]
-            few = len(parts) * out.size <= FEW
-            out += np.triu(sum(cluster.run(parts if few else [cluster.total(np.add, parts)])))
+            out += np.triu(self._summed(parts, axis=0))
 
     def delegate(
         self, job: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]

@@ -45,13 +45,43 @@ def readable(chunk: Any) -> Any:
     return chunk if is_device_array(chunk) else np.asarray(chunk)
 
 
-def measure(chunk: Any) -> tuple[int, int, int]:
-    """(rows, columns, stored entries)."""
+def _mark(tile: ViewDesign) -> Array:
+    """A number from each of some rows, which shows if they have moved."""
+    n, d = tile.shape
+    with np.errstate(all="ignore"):
+        return tile.rows(np.arange(0, n, 1 + n // 64)).dot(2 + np.cos(np.arange(d)))
+
+
+def is_sparse(chunk: Any) -> bool:
+    return bool(sp.issparse(readable(chunk)))
+
+
+def measure(chunk: Any) -> tuple[tuple[int, int, int], Array | None]:
+    """(rows, columns, stored entries), and the chunk's mark."""
     n, d = (chunk := readable(chunk)).shape
-    return n, d, chunk.nnz if sp.issparse(chunk) else n * d
+    sizes = n, d, chunk.nnz if sp.issparse(chunk) else n * d
+    return sizes, _mark(design_of(chunk)) if n * d else None
 
 
-def visit(operation: Callable[..., Any], sparse: bool, chunk: Any, band: Side, strip: Side) -> Any:
+def _require_unmoved(tile: ViewDesign, mark: Array) -> None:
+    finite = np.isfinite(mark)
+    if not (
+        abs(_mark(tile)[finite] - mark[finite]) <= 1e-4 * abs(mark[finite]).max(initial=0)
+    ).all():
+        raise ValueError(
+            "The rows of X change each time it is computed, as after a merge or a shuffle. Call "
+            "persist() on the DataFrame, and then take X and y from the result."
+        )
+
+
+def visit(
+    operation: Callable[..., Any],
+    sparse: bool,
+    chunk: Any,
+    mark: Array | None,
+    band: Side,
+    strip: Side,
+) -> Any:
     """The strip's first two vectors are the view's centre and scale."""
     chunk = readable(chunk)
     if tuple(chunk.shape) != (band.length, strip.length):  # the kernels trust the shape
@@ -62,6 +92,8 @@ def visit(operation: Callable[..., Any], sparse: bool, chunk: Any, band: Side, s
     if sparse != sp.issparse(chunk):
         chunk = sp.csr_array(chunk) if sparse else chunk.toarray()
     tile: Any = design_of(chunk)
+    if mark is not None:
+        _require_unmoved(tile, mark)
     if (rows := band.index) is not None:
         tile = tile.rows(rows)
     if (columns := strip.index) is not None:
