@@ -4,6 +4,7 @@ import _thread
 import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -24,7 +25,7 @@ from widemargin.machine import threads
 
 DATA = [gaussian(200, 3000), gaussian(6000, 12, classes=3), word_counts(1500, 4000)]
 ENDLESS = {
-    "fit": lambda X, y: wm.LinearSVM(solver="subgradient", max_iter=10**9).fit(X, y % 3),
+    "fit": lambda X, y: wm.LinearSVM(solver="subgradient", max_iter=10**9, max_time=60).fit(X, y),
     "permutations": lambda X, y: wm.permutation_test(wm.LinearSVM(), X, y, n_permutations=2000),
     "leave one out": lambda X, y: wm.leave_one_out(wm.LinearSVM(standardize=True), X, y),
 }
@@ -44,8 +45,16 @@ def blas_limits():
 
 
 @pytest.mark.parametrize("work", ENDLESS)
-def test_ctrl_c_ends_the_work_and_its_threads(work):
+def test_ctrl_c_ends_the_work_and_its_threads(work, request):
+    # A process that was started in the background ignores the signal.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
+    # Compile first: LLVM's callbacks swallow exceptions.
+    X, y = DATA[1]
     coefficients(1)
+    wm.LinearSVM(solver="subgradient", tol=0.9).fit(X, y)
+    wm.permutation_test(wm.LinearSVM(), X, y, n_permutations=1)
+    wm.cross_validate(wm.LinearSVM(standardize=True), X, y)
     before, limits, timer = (
         _thread._count(),
         blas_limits(),
@@ -53,7 +62,7 @@ def test_ctrl_c_ends_the_work_and_its_threads(work):
     )
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        ENDLESS[work](*DATA[1])
+        ENDLESS[work](X, y)
     timer.join()
     time.sleep(0.1)  # a thread is counted until the interpreter has let it go
     assert (_thread._count(), blas_limits()) == (before, limits)

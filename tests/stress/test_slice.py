@@ -13,6 +13,7 @@ FAULTS = {
     "a coordinate finish crawled on tall data": [1867],
     "a round ended with every alpha at zero": [12204],
     "only merged rows were misplaced": [12787],
+    "an offset magnified the rounding of alpha . y": [6079],
 }
 
 

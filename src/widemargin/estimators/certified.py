@@ -106,7 +106,7 @@ class CertifiedSVM(LinearClassifier):
         ndarray of shape (n_samples, n_classes)
             For multilabel targets, each label's own probability.
         """
-        check_is_fitted(self, "coef_")
+        check_is_fitted(self, "classes_")
         if not (self._log_odds or self._calibration):
             raise NotFittedError("The model was fitted without probabilities. Fit it again.")
         return self._for_each_row(X, partial(_probabilities, self._coding, self._calibration))

@@ -54,7 +54,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> Array:
         """(n_samples, problems)."""
-        check_is_fitted(self, "coef_")
+        check_is_fitted(self, "classes_")
         found = products(matrices.matrix(self, X, reset=False), self.coef_)
         found += self.intercept_
         return found
@@ -78,7 +78,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             With two classes, a score above 0 means ``classes_[1]``. Under ``multi_class="ovo"``
             a class's score is its votes, plus a fraction that breaks ties, as in SVC.
         """
-        check_is_fitted(self, "coef_")
+        check_is_fitted(self, "classes_")
         return self._for_each_row(X, partial(_decisions, self._coding))
 
     def predict(self, X: Any) -> Array:
@@ -94,7 +94,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             For multilabel targets, a matrix of 0 and 1 with a column for each label. For a Dask
             collection it is a lazy Dask array, as are the decision values and probabilities.
         """
-        check_is_fitted(self, "coef_")
+        check_is_fitted(self, "classes_")
         return self._for_each_row(X, partial(_labels, self._coding, self.classes_))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

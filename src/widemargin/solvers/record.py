@@ -53,6 +53,8 @@ class Record:
         tol, frame = self.budget.settings.tol, self.frame
         if point.finished and evidence.gap > min(tol, 1e-10):
             point, evidence = tidy.stretched(self.problem, point, evidence)
+        if point.finished and evidence.gap > tol and frame.centre is not None:
+            point, evidence = tidy.levelled(self.problem, point, evidence)
         room = (max(tol, 1e-10) - evidence.gap) / 4
         if evidence.gap <= tol and doubt.doubtful(
             self.problem, point, evidence, frame.radius, room

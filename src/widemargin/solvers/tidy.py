@@ -73,6 +73,17 @@ def stretched(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[C
     return point, evidence
 
 
+def levelled(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[Candidate, Evidence]:
+    """Take the last rounding out of alpha . y, where a large offset in X makes a gap of it."""
+    if isinstance(problem, JointProblem):
+        return point, evidence
+    alpha = point.alpha.copy()
+    i = np.minimum(alpha, problem.upper - alpha).argmax()
+    alpha[i] -= problem.y[i] * math.fsum(alpha * problem.y)
+    (new,) = certify([problem], [level := point._replace(alpha=alpha)])
+    return (level, new) if new.gap < evidence.gap else (point, evidence)
+
+
 def _shortened(problem: Problem, point: Candidate) -> Candidate:
     """A point that was cut short may overshoot: scale (w, b) and alpha back while that helps."""
     w, b, alpha, _ = point
