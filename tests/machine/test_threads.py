@@ -52,6 +52,20 @@ def test_a_failure_stops_the_other_shares_and_leaves_no_thread(failing):
     assert threading.active_count() == before
 
 
+def test_the_first_items_error_is_raised_whichever_comes_first():
+    failed = threading.Event()
+
+    def job(k):
+        if k == 0 and failed.wait(0.5):
+            threading.Event().wait(0.05)
+            checkpoint()
+        failed.set()
+        raise ValueError(f"item {k}")
+
+    with pytest.raises(ValueError, match="item 0"), thread_budget(2):
+        spread(job, range(4))
+
+
 def test_fits_agree_across_budgets_and_side_by_side():
     X, y = gaussian(30_000, 30, classes=3)
     before, alone = blas_limits(), LinearSVM(n_jobs=1).fit(X, y).coef_

@@ -1,4 +1,4 @@
-"""Lets a long kernel be stopped, by Ctrl-C or by the failure of another thread."""
+"""Lets a long kernel be stopped, by Ctrl-C, on whichever thread it runs."""
 
 from typing import Any
 

@@ -118,7 +118,7 @@ def shares(count: int, work: float, each: int = 1) -> list[tuple[int, int]]:
 
 
 def checkpoint() -> None:
-    """Leave a long job if another thread of the team was interrupted or has failed."""
+    """Leave a long job if another thread of the team was interrupted."""
     if _current.team is not None and _current.team.cancelled:
         raise CancelledError
 
@@ -127,24 +127,28 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
     """[job(item) for item in items] on the team, the calling thread included.
 
     The helpers are bare threads that end with the call. An executor's would each be waited for as
-    they start and as they stop, which takes longer than a small fit.
+    they start and as they stop, which takes longer than a small fit. Of several errors, the one
+    that a plain loop would meet is raised.
     """
     team = _current.team
     if team is None or len(items) < 2 or available() < 2:
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()
-    failures: list[BaseException] = []
+    failures: list[tuple[int, BaseException]] = []
     at_work = [threading.RLock() for _ in range(min(team.size, len(items)))]
 
     def work(lock: threading.RLock) -> None:
+        k = -1
         with lock:
             try:
                 _current.team, _current.sharing = team, True
                 while not failures and (k := next(tickets)) < len(items):
                     results[k] = job(items[k])
+            except Exception as error:  # an earlier item, still at work, may fail as well
+                failures.append((k, error))
             except BaseException as error:
-                failures.append(error)
+                failures.append((-1, error))
                 team.cancelled = True
 
     try:
@@ -154,12 +158,12 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
         work(at_work[0])
         _wait(at_work)
     except BaseException as error:
-        failures.append(error)
+        failures.append((-1, error))
         team.cancelled = True
         _wait(at_work)
     _current.sharing = team.cancelled = False
     if failures:
-        raise failures[0]
+        raise min(failures, key=lambda failure: failure[0])[1]
     return results
 
 

@@ -75,7 +75,7 @@ def stretched(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[C
 
 def levelled(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[Candidate, Evidence]:
     """Take the last rounding out of alpha . y, where a large offset in X makes a gap of it."""
-    if isinstance(problem, JointProblem):
+    if isinstance(problem, JointProblem) or evidence.gap == math.inf:
         return point, evidence
     alpha = point.alpha.copy()
     i = np.minimum(alpha, problem.upper - alpha).argmax()
