@@ -7,9 +7,8 @@ import numpy as np
 
 from ..machine.arrays import Array
 from .base import ROOM, Design
-from .dense import DenseDesign
 from .rows import Rows
-from .sparse import SparseDesign
+from .single import design_of
 from .views import ViewDesign
 
 
@@ -39,8 +38,7 @@ class RemoteDesign(ViewDesign):
         return view
 
     def gathered(self, extra: Array | None = None) -> Design:
-        X = self.array()
-        here = DenseDesign(X) if isinstance(X, np.ndarray) else SparseDesign.from_scipy(X)
+        here = design_of(self.array())
         return here if extra is None else here.gathered(extra)
 
     def panel(self, first: int, last: int) -> Array:

@@ -82,6 +82,7 @@ class CertifiedSVM(LinearClassifier):
         -------
         Margins
         """
+        check_is_fitted(self, "classes_")
         scores, coding = self._scores(X).T, self._coding
         y = targets.label_array(y, scores.shape[1], coding.multilabel)
         if not coding.multilabel:

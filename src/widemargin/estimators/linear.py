@@ -53,8 +53,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         self._coding, self._source = Coding(data.coding.kind, len(self.classes_)), None
 
     def _scores(self, X: Any) -> Array:
-        """(n_samples, problems)."""
-        check_is_fitted(self, "classes_")
+        """(n_samples, problems), for a model that is known to be fitted."""
         found = products(matrices.matrix(self, X, reset=False), self.coef_)
         found += self.intercept_
         return found
