@@ -12,6 +12,7 @@ from liblinear import liblinearutil
 from numpy.testing import assert_allclose
 from samples import gaussian
 from sklearn.datasets import dump_svmlight_file
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneGroupOut
 
 import widemargin as wm
@@ -71,6 +72,31 @@ def test_permute(run, data, table):
     }
     expected = wm.weight_significance(wm.LinearSVM(), *data, **given).pvalues_fwer[0]
     assert found == dict(zip(table.columns[2:5], expected, strict=True))
+
+
+@pytest.mark.parametrize("more", ["", "--n-features 2 --standardize"])
+def test_cv_permute_and_report_give_one_score_under_leave_one_out(run, data, more):
+    line = f"a.csv --target kind --cv loo --scoring balanced_accuracy {more}"
+    score = run.json(f"cv {line} --output out.csv")["score"]
+    assert score == pytest.approx(
+        balanced_accuracy_score(data[1], pd.read_csv("out.csv").prediction)
+    )
+    test = run.json(f"permute {line} --n-permutations 4")
+    page = run.json(f"report {line} --n-permutations 4 --output r.html")
+    assert test["score"] == page["score"] == score
+    assert test["pvalue"] == page["pvalue"]
+
+
+def test_standardised_rankings_do_not_depend_on_units(run, table):
+    table.drop(columns="site").assign(c=table.c * 1e6).to_csv("other.csv", index=False)
+
+    def results(name):
+        line = f"{name} --target kind --standardize"
+        tested = run.json(f"permute {line} --test weights --n-permutations 3")["leading_features"]
+        lengths = [row["weight_norm"] for row in run.json(f"path {line} --Cs 0.1,1")["path"]]
+        return [row["feature"] for row in tested], np.round(lengths, 6).tolist()
+
+    assert results("a.csv") == results("other.csv")
 
 
 def test_path(run, data):

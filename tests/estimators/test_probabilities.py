@@ -58,3 +58,33 @@ def test_each_label_has_its_own():
 def test_a_plain_hinge_has_none():
     assert not hasattr(LinearSVM(), "predict_proba")
     assert not hasattr(LinearSVMCV(), "predict_log_proba")
+
+
+def rare_classes(n, classes, seed):
+    y = np.maximum(np.arange(n) % 10 - 10 + classes, 0)
+    return np.random.default_rng(seed).standard_normal((n, 3)) + 0.7 * np.eye(3)[y], y
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {0: 0.2}])
+@pytest.mark.parametrize(
+    ("classes", "multi_class"), [(2, "ovr"), (3, "ovr"), (3, "ovo"), (3, "crammer_singer")]
+)
+def test_under_class_weights_they_describe_the_rows_as_they_are(class_weight, classes, multi_class):
+    model = LinearSVMCV([1.0], probability=True, class_weight=class_weight, multi_class=multi_class)
+    model.fit(*rare_classes(1000, classes, seed=0))
+    X, y = rare_classes(10_000, classes, seed=1)
+    found, truth = model.predict_proba(X), np.eye(classes)[y]
+    base_rate = truth.mean(axis=0)
+    assert ((found - truth) ** 2).mean() < ((base_rate - truth) ** 2).mean()
+    assert_allclose(found.sum(axis=1), 1)
+    weights = 1 / base_rate if class_weight == "balanced" else np.r_[0.2, np.ones(classes - 1)]
+    assert (found * weights).argmax(axis=1).tolist() == model.predict(X).tolist()
+
+
+def test_under_class_weights_each_label_keeps_its_base_rate():
+    X, y = rare_classes(2000, 3, seed=0)
+    labels = np.c_[y == 1, y > 0]
+    model = LinearSVMCV([1.0], probability=True, class_weight="balanced").fit(X, labels)
+    found = model.predict_proba(X)
+    assert_allclose(found.mean(axis=0), labels.mean(axis=0), atol=0.01)
+    assert np.array_equal(found > labels.mean(axis=0), model.predict(X))

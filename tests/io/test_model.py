@@ -27,6 +27,7 @@ MODELS = [
         y,
     ),
     (LinearSVMCV(2, cv=list(KFold(2).split(X))), y.astype(str)),
+    (LinearSVMCV(2, probability=True, class_weight="balanced"), y),
     (MinNormClassifier(), y),
 ]
 
@@ -70,6 +71,13 @@ def test_a_file_of_version_1_still_opens():
     assert model.predict_proba(new).argmax(axis=1).tolist() == [0, 1]
 
 
+@pytest.mark.parametrize(("class_weight", "version"), [(None, 1), ("balanced", 2)])
+def test_a_file_gets_the_oldest_version_that_holds_it(class_weight, version, saved):
+    save_model(LinearSVMCV(2, probability=True, class_weight=class_weight).fit(X, y), saved)
+    with zipfile.ZipFile(saved) as archive:
+        assert json.loads(archive.read("model.json"))["version"] == version
+
+
 def test_damage_anywhere_is_noticed_or_harmless(saved):
     whole, coef, rng = saved.read_bytes(), load_model(saved).coef_, np.random.default_rng(0)
     refusals = []
@@ -86,8 +94,8 @@ def test_damage_anywhere_is_noticed_or_harmless(saved):
 
 
 def test_a_newer_version_is_named(saved):
-    rewritten(saved, "model.json", lambda text: json.dumps(json.loads(text) | {"version": 2}))
-    with pytest.raises(ValueError, match="version 2, from a newer release"):
+    rewritten(saved, "model.json", lambda text: json.dumps(json.loads(text) | {"version": 3}))
+    with pytest.raises(ValueError, match="version 3, from a newer release"):
         load_model(saved)
 
 

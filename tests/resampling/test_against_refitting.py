@@ -17,6 +17,7 @@ from sklearn.model_selection import (
     cross_val_score,
 )
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import widemargin as wm
 
@@ -40,16 +41,17 @@ def assert_close(ours, theirs):
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-7 * abs(theirs).max() + 1e-13)
 
 
-def mean_margin(model, X, y):
+def mean_margin(model, X, y, sample_weight=None):
     """A score that any change in the model moves, where accuracy would hide it."""
-    return model.decision_function(X).reshape(len(y), -1)[:, -1] @ (y - 0.4) / len(y)
+    values = model.decision_function(X).reshape(len(y), -1)[:, -1]
+    return np.average(values * (y - 0.4), weights=sample_weight)
 
 
-def refit_score(svm, X, y, weights, cv):
-    scores = [
-        mean_margin(fitted(svm, X, y, weights, train), X[test], y[test])
-        for train, test in cv.split(X, y)
-    ]
+def refit_score(svm, X, y, weights, cv, weighted=False):
+    scores = []
+    for train, test in cv.split(X, y):
+        own = weights[test] if weighted and weights is not None else None
+        scores.append(mean_margin(fitted(svm, X, y, weights, train), X[test], y[test], own))
     return np.mean(scores)
 
 
@@ -102,7 +104,7 @@ def test_choice_of_C(seed):
     Cs = [1.0, 1e-4, 30.0, 0.01]
     del settings["C"]
     model = wm.LinearSVMCV(Cs, cv=FOLDS, scoring=mean_margin, **settings).fit(X, y, weights)
-    refits = [refit_score(wm.LinearSVM(C, **settings), X, y, weights, FOLDS) for C in Cs]
+    refits = [refit_score(wm.LinearSVM(C, **settings), X, y, weights, FOLDS, True) for C in Cs]
     assert_close(model.cv_results_["mean_test_score"], np.array(refits))
     assert_close(model.coef_, fitted(wm.LinearSVM(model.C_, **settings), X, y, weights).coef_)
 
@@ -123,7 +125,10 @@ def test_elimination(seed):
     X = dense(X) + 1e-2 * np.random.default_rng(seed).standard_normal(X.shape)  # breaks ties
     svm, step = wm.LinearSVM(**settings | {"C": min(settings["C"], 10)}), [0.1, 7, 0.3][seed % 3]
     found = wm.eliminate_features(svm, X, y, n_features=3, step=step, sample_weight=weights)
-    plain = RFE(svm, n_features_to_select=3, step=step).fit(X, y, sample_weight=weights)
+    if svm.standardize:
+        X = StandardScaler(with_mean=False).fit(X, sample_weight=weights).transform(X)
+    plain = RFE(clone(svm).set_params(standardize=False), n_features_to_select=3, step=step)
+    plain.fit(X, y, sample_weight=weights)
     assert found.ranking.tolist() == plain.ranking_.tolist()
     assert found.support.tolist() == plain.support_.tolist()
 
@@ -148,7 +153,9 @@ def test_significance_of_weights(seed):
 def test_elimination_happens_inside_each_fold(standardize, storage):
     X, y = gaussian(30, 200)
     X, svm = storage(X), wm.LinearSVM(standardize=standardize)
-    pipeline = make_pipeline(RFE(svm, n_features_to_select=12, step=0.1), svm)
+    scaler = StandardScaler(with_mean=False, with_std=standardize)
+    selector = RFE(wm.LinearSVM(), n_features_to_select=12, step=0.1)
+    pipeline = make_pipeline(scaler, selector, wm.LinearSVM())
     found = wm.permutation_test(svm, X, y, cv=FOLDS, n_features=12, n_permutations=3)
     refits = [cross_val_score(pipeline, X, t, cv=FOLDS).mean() for t in y[found.permutations]]
     assert found.permutation_scores == pytest.approx(refits, abs=1e-12)

@@ -110,7 +110,7 @@ def test_stretches_of_labels_without_blocks_draw_a_warning():
         ({"cv": [(np.arange(6), np.arange(6, 72))]}, "fold 0 hold only one class"),
         ({"cv": [(np.arange(60), [72])]}, "Fold 0 of cv"),
         ({"cv": iter([])}, "no folds"),
-        ({"cv": KFold(12), "scoring": "roc_auc"}, "undefined on fold 0"),
+        ({"cv": KFold(12), "scoring": "roc_auc", "pooled": False}, "undefined on fold 0"),
     ],
 )
 def test_a_faulty_design_is_named(design, message):

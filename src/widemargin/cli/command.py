@@ -19,6 +19,7 @@ _SETTING = re.compile(
 _REWORDED = {
     r" This error's `witness` holds the proof\.| \(see row \d+\)": "",
     r", or leave it at None|None or |, or blocks=range.*independent": "",
+    r", pooled=True": "",
     r"blocks= with": "--blocks, a column with",
     r"`(groups|blocks)`": r"--\1",
     r"\b(max|n)_(iter|time|jobs|features|permutations)\b": r"--\1-\2",

@@ -39,7 +39,7 @@ def cv(
         values = result.predictions, result.decision_values
         spreadsheet.write(output, facts.prediction_columns(found, list(about["classes"]), *values))
     about |= {"scoring": validation.scoring, "score": result.score}
-    about |= {"scores": result.scores} if hasattr(result, "scores") else {}
+    about |= facts.of_folds(result)
     show(
         about | {"gap": result.gap, "confusion": facts.confusion(found, result.predictions)},
         as_json,

@@ -15,7 +15,7 @@ def _geometry(data: Any, settings: Model) -> Facts:
     from .. import LinearSVM, NotSeparableError, proliferation
     from ..estimators.inspection import standardised
 
-    X = standardised(data.X) if settings.standardize else data.X
+    X = standardised(data.X, settings.fit_intercept) if settings.standardize else data.X
     try:
         svm = LinearSVM(np.inf, **settings.settings(data)).fit(X, data.y)
     except NotSeparableError:

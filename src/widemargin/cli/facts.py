@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..io.dataset import Dataset
-from ..io.request import InputError
 from ..machine.arrays import Array
 from .display import Facts
 
@@ -66,7 +65,9 @@ def leading_features(model: Any, data: Dataset) -> list[Facts]:
 
     (used,) = model.coef_.any(axis=0).nonzero()
     X = data.X[:, used] if hasattr(data.X, "nnz") else data.X
-    spread = as_design(X).column_deviations(np.ones(X.shape[0])) if len(used) else np.zeros(0)
+    weights = np.ones(X.shape[0]) if data.weights is None else data.weights
+    (live,) = weights.nonzero()
+    spread = as_design(X).rows(live).column_deviations(weights[live]) if len(used) else np.zeros(0)
     effects = model.coef_[:, used] * (spread if len(spread) == len(used) else spread[used])
     names = problem_names(model.classes_.tolist(), model.multi_class, data.source.label_names)
     strongest = abs(effects).argmax(axis=0)
@@ -105,14 +106,17 @@ def validated(svm: Any, data: Dataset, keywords: dict[str, Any], loo: bool, bars
     """A result with a score, a gap, and out-of-fold values."""
     from .. import cross_validate, leave_one_out
 
-    if not loo:
-        return cross_validate(svm, data.X, data.y, verbose=bars, **keywords)
-    if keywords["n_features"] is not None:
-        if keywords["scoring"] != "accuracy":
-            raise InputError("--cv loo with --n-features scores single rows, so only by accuracy.")
+    if not loo or keywords["n_features"] is not None:
         return cross_validate(svm, data.X, data.y, verbose=bars, **keywords)
     own = {name: keywords[name] for name in ("scoring", "sample_weight")}
     return leave_one_out(svm, data.X, data.y, verbose=bars, **own)
+
+
+def of_folds(result: Any) -> Facts:
+    """Whether the folds were scored together, and their scores. Leave-one-out has only the one."""
+    if not hasattr(result, "scores"):
+        return {"pooled": True}
+    return {"pooled": result.pooled, "scores": result.scores}
 
 
 def prediction_columns(

@@ -20,9 +20,9 @@ def along_C(data: Any, settings: Model, validation: Validation) -> tuple[Any, An
     )
     path = regularization_path(svm, data.X, data.y, Cs=search.Cs_, sample_weight=data.weights)
     scores = (search.cv_results_[f"{part}_test_score"] for part in ("mean", "std"))
-    rows = zip(
-        path.Cs, *scores, path.n_support, (path.coefs**2).sum(axis=(1, 2)) ** 0.5, strict=True
-    )
+    W = path.coefs if path.scale is None else path.coefs * path.scale
+    lengths = (W**2).sum(axis=(1, 2)) ** 0.5
+    rows = zip(path.Cs, *scores, path.n_support, lengths, strict=True)
     names = "C", "score", "deviation", "n_support", "weight_norm"
     facts = {
         "scoring": validation.scoring,

@@ -23,12 +23,13 @@ def of_test(test: Any) -> Facts:
 
 
 def _of_weights(result: Any, data: Any, multi_class: str) -> dict[str, Any]:
-    """Columns with an entry for each weight, the most significant first."""
+    """Columns with an entry for each weight, the most significant and then largest first."""
     import numpy as np
 
     from .facts import problems_of
 
-    order = np.lexsort((result.pvalues.ravel(), result.pvalues_fwer.ravel()))
+    sizes = abs(result.weights if result.scale is None else result.weights * result.scale)
+    order = np.lexsort((-sizes.ravel(), result.pvalues.ravel(), result.pvalues_fwer.ravel()))
     problems, features = np.unravel_index(order, result.weights.shape)
     return {
         "feature": np.array([data.feature(j) for j in features], object),

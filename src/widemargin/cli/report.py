@@ -56,7 +56,7 @@ def _study(
     model = facts.fitted(svm, data)
     names = [data.feature(j) for j in range(data.X.shape[1])]
     first = facts.problems_of(data, settings.multi_class, path.coefs.shape[1])[0]
-    folds = {"folds' scores": scored.scores} if hasattr(scored, "scores") else {}
+    folds = facts.of_folds(scored)
     sections = {
         "Data": [page.pairs(facts.of_data(data))],
         "Cross-validated score": [

@@ -44,6 +44,7 @@ class Design(ABC):
 
     shape: tuple[int, int]
     room: float = math.inf  # the most entries that a caller may have copied into this process
+    single = False  # whether the caller's values were rounded to float32
     remote = False  # whether the data lies outside this process's address space
 
     @property
@@ -89,7 +90,7 @@ class Design(ABC):
 
     @abstractmethod
     def column_deviations(self, weights: Array) -> Array:
-        """Each column's weighted standard deviation: exactly 0 for a constant column."""
+        """Each column's weighted standard deviation: 0 if it is constant but for rounding."""
 
     @abstractmethod
     def rows(self, index: Array) -> "Design":

@@ -52,6 +52,7 @@ class DenseDesign(HostDesign):
 
     def __init__(self, X: Array) -> None:
         self.X, self.shape, self.in_place = read_only(X), X.shape, _readable(X)
+        self.single = X.dtype == np.float32
         if X.size > ROOM and _mapped(X):
             self.room = ROOM
 

@@ -32,6 +32,7 @@ class DeviceDesign(RemoteDesign):
         elif is_cupy_array(X) and X.device.id:  # CuPy's threads each start on the first GPU
             raise ValueError("A CuPy array must be on GPU 0. Choose it with CUDA_VISIBLE_DEVICES.")
         self.X, self.device, self.shape = X, device(X), (X.shape[0], X.shape[1])
+        self.single = X.dtype == self.xp.float32
         if self.xp.isdtype(X.dtype, "complex floating"):
             raise ValueError("Complex data not supported. Pass the real and imaginary parts.")
 

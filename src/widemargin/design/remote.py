@@ -39,6 +39,7 @@ class RemoteDesign(ViewDesign):
 
     def gathered(self, extra: Array | None = None) -> Design:
         here = design_of(self.array())
+        here.single = self.single
         return here if extra is None else here.gathered(extra)
 
     def panel(self, first: int, last: int) -> Array:

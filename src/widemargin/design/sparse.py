@@ -87,6 +87,7 @@ class SparseDesign(HostDesign):
         self.data = read_only(np.require(data, dtype, ["C", "A"]))
         self.indices, self.indptr = _unsigned(indices), _unsigned(indptr)
         self.shape = len(indptr) - 1, width
+        self.single = dtype == np.float32
 
     @classmethod
     def from_scipy(cls, X: Any) -> "SparseDesign":
@@ -97,7 +98,9 @@ class SparseDesign(HostDesign):
             X = sp.csr_array(X, dtype=np.float64, copy=True)
             X.check_format()  # the kernels trust the indices
             X.sum_duplicates()
+            single = design.single
             design = cls(X.data, X.indices, X.indptr, X.shape[1])
+            design.single = single
         return design
 
     @property
@@ -145,7 +148,9 @@ class SparseDesign(HostDesign):
     def columns(self, index: Array) -> "SparseDesign":
         keep = np.zeros(self.shape[1], bool)
         keep[index] = True
-        return self._packed(self._counts(), keep)[0]
+        chosen = self._packed(self._counts(), keep)[0]
+        chosen.single = self.single
+        return chosen
 
     def panel(self, first: int, last: int) -> Array:
         return self.columns(np.arange(first, last))._scipy().toarray()

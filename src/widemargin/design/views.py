@@ -11,6 +11,10 @@ from .base import Design, Ramp, Scan
 
 ALL_ROWS = read_only(np.empty(0, np.intp))
 UNCHANGED = read_only(np.empty(0))
+# A column whose range is this share of its values holds only the rounding of a constant, such as a
+# total of shares. That is 450 roundings of float64, and 8 of float32, which has few to spare.
+DOUBLE_ROUNDING = 1e-13
+SINGLE_ROUNDING = 1e-6
 
 
 class ViewDesign(Design):
@@ -59,14 +63,17 @@ class ViewDesign(Design):
 
     def column_deviations(self, weights: Array) -> Array:
         low, high, full = self._ranges()
+        size = np.maximum(-low, high)
+        rounding = size * (SINGLE_ROUNDING if self.single else DOUBLE_ROUNDING)
+        varies = low < high - rounding
         # Powers of two scale exactly, and keep the squares from overflowing.
-        unit = np.ldexp(1.0, -np.maximum(np.frexp(np.maximum(-low, high))[1], -1000))
+        unit = np.ldexp(1.0, -np.maximum(np.frexp(size)[1], -1000))
         view, share = self.scaled(unit), weights / weights.sum()
         mean = view.tdot(share)
         mass, first, second = view._squares(share, mean)
         gaps = np.where(full, 0, np.maximum(0, 1 - mass))
         variance = second + gaps * mean**2 - (first - gaps * mean) ** 2
-        return np.where(low < high, np.sqrt(np.maximum(variance, 0)) / unit, 0)
+        return np.where(varies, np.sqrt(np.maximum(variance, 0)) / unit, 0)
 
     def _view(self) -> Self:
         view = object.__new__(type(self))

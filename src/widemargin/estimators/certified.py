@@ -15,6 +15,7 @@ from ..machine.arrays import Array
 from ..problem.certificate import Candidate
 from ..problem.coding import Coding
 from ..problem.losses import HINGE, LOSSES
+from ..problem.probabilities import Calibration, probabilities
 from ..problem.problem import column_scale
 from ..solvers import classes
 from ..solvers.choose import InseparableError
@@ -22,12 +23,12 @@ from ..solvers.frame import NotFiniteError
 from . import inputs, matrices, options, scale, targets
 from .linear import LinearClassifier
 from .margins import Margins, place_rows
-from .probabilities import Calibration, probabilities
 from .telling import Teller
 
 
 def _has_probabilities(svm: Any) -> bool:
-    if not (svm.loss == "logistic" or getattr(svm, "probability", False)):
+    calibrated = getattr(svm, "probability", svm._calibration is not None)
+    if not (svm.loss == "logistic" or calibrated):
         raise AttributeError(
             "Probabilities need loss='logistic', or LinearSVMCV(probability=True)."
         )
@@ -63,6 +64,10 @@ class CertifiedSVM(LinearClassifier):
             matrices.refuse_non_finite(X)
         self._adopt(data, family, model)
         due = teller.verdict(model.solutions)
+        due += targets.quantity_warnings(data.classes, data.codes)
+        constant = model.constant_problems(family.signs)
+        if constant:
+            return [*due, teller.constant(constant)]
         # |w|^2 / sum(alpha) is at most the scores' spread, so most fits need no closer look.
         flat = self.margin_[0] > 1 / math.sqrt(scale.FAINT * model.alpha[0].sum() + 1e-300)
         if flat and not (self.standardize or np.inf == C):
@@ -98,6 +103,9 @@ class CertifiedSVM(LinearClassifier):
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability. It rises with the score, and the likeliest is `predict`'s.
 
+        Under `class_weight`, calibrated probabilities still describe the rows as they are. Then
+        `predict` gives the class whose probability times its weight is the largest.
+
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
@@ -131,7 +139,7 @@ class CertifiedSVM(LinearClassifier):
         if self.standardize:
             matrices.require_finite(X, data.design)
             weights = np.ones(n) if data.sample_weight is None else data.sample_weight
-            deviations = column_scale(data.design, weights)
+            deviations = column_scale(data.design, weights, self.fit_intercept)
         loss, intercept = HINGE if hard else LOSSES[self.loss], bool(self.fit_intercept)
         return classes.Family(
             data.coding, data.design, data.signs(), costs, loss, intercept, deviations

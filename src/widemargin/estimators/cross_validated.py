@@ -65,9 +65,10 @@ class CrossValidatedSVM(BaseEstimator):
         """
         svm = LinearSVM() if self.svm is None else self.svm
         with studying(svm, X, y, None, groups, None, False) as study:
-            folds, scorer = self._folds(study), study.scorer(self.scoring)
-            found = studies.validate(study.fitter(), study.codes, folds, study.C, scorer, False)
-            study.worst(found.gap)
+            how = study.scoring(self.scoring)
+            fitter = study.fitter(calibrated=how.scorer.reads_probabilities)
+            found = studies.validate(fitter, study.codes, self._folds(study), study.C, how)
+            study.review(found.quality)
         return float(found.scores.mean())
 
     def _folds(self, study: Study) -> Folds:

@@ -27,7 +27,9 @@ def eliminate_features(
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> Elimination:
-    """Fit, drop the features with the smallest ``coef_``, and repeat, as scikit-learn's RFE does.
+    """Fit, drop the features with the smallest weights, and repeat, as scikit-learn's RFE does.
+
+    Under `standardize` the weights are ranked in standardised units.
 
     A score on the surviving features of the same rows is biased. To measure how well they
     predict, pass `n_features` to `cross_validate` or `permutation_test` instead.
@@ -59,14 +61,15 @@ def eliminate_features(
         kept, count = options.count("n_features", n_features, d), options.elimination_step(step, d)
         with progress("Features dropped", d - kept, study.verbose) as advance:
             ranking, fits = eliminate(study.fitter(), study.task(), kept, count, advance)
-        return Elimination(ranking == 1, ranking, study.worst(*fits.gaps))
+        return Elimination(ranking == 1, ranking, study.review(fits.quality))
 
 
 def activation_pattern(model: Any, X: Any) -> Array:
     """cov(X) w: how much each feature varies with the model's score (Haufe et al., 2014).
 
     A weight can be large only because it cancels noise in another feature. The pattern shows where
-    the signal is. cov(X) is never formed, and has the divisor n - 1.
+    the signal is. cov(X) is never formed, and has the divisor n - 1. The pattern is in the units of
+    X: divide it by the columns' deviations to compare features whose units differ.
 
     Parameters
     ----------

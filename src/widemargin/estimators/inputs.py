@@ -7,11 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..design import Design, as_design
-from ..design.kinds import to_host
 from ..machine.arrays import Array
 from ..problem.coding import Coding, label_weights
 from .matrices import require_finite
-from .targets import encode, label_array, mixed_with_text
+from .targets import encode, label_array, mixed_with_text, unmasked
 
 
 class Training(NamedTuple):
@@ -49,7 +48,7 @@ def ids(name: str, given: Any, n_samples: int) -> Array | None:
     """The ids of groups or blocks, one for each row."""
     if given is None:
         return None
-    values = np.asarray(to_host(given), dtype=object if mixed_with_text(given) else None)
+    values = np.asarray(unmasked(name, given), dtype=object if mixed_with_text(given) else None)
     values = values[:, 0] if values.shape[1:] == (1,) else values
     if values.shape != (n_samples,):
         raise ValueError(
@@ -69,8 +68,9 @@ def ids(name: str, given: Any, n_samples: int) -> Array | None:
 
 
 def sample_weights(given: Any, n_samples: int) -> Array:
+    given = unmasked("sample_weight", given)
     try:
-        weights = np.asarray(to_host(given), dtype=np.float64)
+        weights = np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"sample_weight must hold one number for each row: {error}.") from None
     if weights.shape not in ((), (n_samples,)):

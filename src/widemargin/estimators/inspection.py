@@ -19,7 +19,7 @@ class Faults(NamedTuple):
     contradictions: list[list[int]]  # those of them whose labels differ
 
 
-def _contents(X: Any) -> Iterator[bytes]:
+def row_contents(X: Any) -> Iterator[bytes]:
     """Bytes that are equal just when the rows are. Adding 0 turns -0 into 0."""
     if not sp.issparse(X):
         yield from ((row + 0).tobytes() for row in X)
@@ -36,7 +36,7 @@ def inspect(X: Any, y: Array) -> Faults:
     varying = spread[spread > 0] if spread.any() else spread
     firsts: dict[bytes, int] = {}
     sets: dict[int, list[int]] = {}
-    for i, content in enumerate(_contents(X)):
+    for i, content in enumerate(row_contents(X)):
         if (first := firsts.setdefault(blake2b(content, digest_size=16).digest(), i)) != i:
             sets.setdefault(first, [first]).append(i)
     mixed = [rows for rows in sets.values() if (y[rows] != y[rows[0]]).any()]
@@ -45,7 +45,7 @@ def inspect(X: Any, y: Array) -> Faults:
     )
 
 
-def standardised(X: Any) -> Any:
+def standardised(X: Any, fit_intercept: bool) -> Any:
     """A copy with the scale that `standardize` gives."""
-    factors = 1 / column_scale(as_design(X), np.ones(X.shape[0]))
+    factors = 1 / column_scale(as_design(X), np.ones(X.shape[0]), fit_intercept)
     return X @ sp.diags_array(factors) if sp.issparse(X) else X * factors

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
@@ -12,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..design.kinds import is_dask, to_host
 from ..machine.arrays import Array
 from ..problem.coding import Coding
-from . import inputs, matrices
+from . import inputs, matrices, targets
 from .scores import Finish, lazily, products
 
 
@@ -98,5 +100,9 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that `predict` gets right, weighted by `sample_weight`."""
-        predicted, weights = to_host(self.predict(X)), to_host(sample_weight)
-        return float(accuracy_score(to_host(y), predicted, sample_weight=weights))
+        predicted = targets.native(to_host(self.predict(X)))
+        y = targets.unmasked("y", y)
+        if not sp.issparse(y):
+            y = targets.native(np.asarray(y))
+        weights = targets.unmasked("sample_weight", sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=weights))

@@ -148,7 +148,8 @@ class LinearSVM(CertifiedSVM):
         ConvergenceWarning
             If the gap is above `tol`. The model is then the best that was found.
         UserWarning
-            If the values of X are so small beside C that the model is nearly constant.
+            If the optimum is w = 0; if the values of X are so small beside C that the model is
+            nearly constant; or if y looks like a quantity and not like classes.
         """
         options.check_cost(self.C, self)
         options.check_svm(self)

@@ -9,10 +9,10 @@ import numpy as np
 from ..resampling import nested
 from ..resampling.assemble import fitter_for
 from ..resampling.batches import progress
-from . import matrices, options, targets
+from . import matrices, targets
 from .certified import CertifiedSVM
-from .probabilities import Calibration, calibrate
 from .study import Study, studying
+from .telling import ConstantModelWarning
 
 
 class LinearSVMCV(CertifiedSVM):
@@ -29,10 +29,11 @@ class LinearSVMCV(CertifiedSVM):
     cv : int, splitter or iterable, default=5
         As in scikit-learn, except that an integer with `groups` keeps each group in one fold.
     scoring : str, callable or None, default=None
-        As in scikit-learn. None is accuracy. Sample weights weight the fits, not the scores.
+        As in scikit-learn. None is accuracy. Sample weights weight the test rows too, so that a
+        weight of k is k copies. The folds are pooled where `cross_validate` would pool them.
     probability : bool, default=False
         Give the model `predict_proba`, calibrated on the out-of-fold scores at `C_`. It needs no
-        further fit.
+        further fit. The probabilities describe the rows as they are, whatever `class_weight` is.
     loss, fit_intercept, standardize, class_weight, multi_class, solver, tol, max_iter, max_time, \\
 warm_start, n_jobs, random_state, verbose
         As in `LinearSVM`. The limits hold for each fit, and `warm_start` for the last one.
@@ -42,7 +43,8 @@ warm_start, n_jobs, random_state, verbose
     C_ : float
     Cs_ : ndarray of shape (n_Cs,)
     cv_results_ : dict
-        The parameters and test scores, under the keys of ``GridSearchCV.cv_results_``.
+        The parameters and test scores, under the keys of ``GridSearchCV.cv_results_``. Where
+        the folds are pooled, a split is a repeat. A fold without weight scores NaN, and is skipped.
     cv_gap_ : float
         The worst duality gap among the folds' fits.
     coef_, intercept_, certificate_, ...
@@ -110,52 +112,41 @@ warm_start, n_jobs, random_state, verbose
         -------
         self
         """
-        options.check_flag("probability", self.probability)
         with self._all_or_nothing():
             X = matrices.matrix(self, X, reset=True)
             y = targets.label_array(y, X.shape[0], multilabel=True)
-            with studying(self, X, y, sample_weight, groups, None, None) as study:
-                plan = study.plan()
-                assert plan.search is not None
-                search = plan.search._replace(splitter=study.splitter(self.cv))
-                fitter = fitter_for(study.design, plan._replace(search=None))
-                count = search.Cs if isinstance(search.Cs, int) else len(search.Cs)
-                with progress("Values of C", count, study.verbose) as advance:
-                    choice = nested.choose(
-                        fitter, search, study.task(), False, advance, self.probability
-                    )
-                self.Cs_, self.C_ = choice.Cs, float(choice.Cs[choice.best])
-                self.cv_results_, self.cv_gap_ = _table(choice), study.worst(choice.gap)
+            with studying(self, X, y, sample_weight, groups, None, None, last_fit=True) as study:
+                choice = self._choose(study)
+                self.Cs_ = choice.Cs
+                self.C_ = float(choice.Cs[choice.best])
+                self.cv_results_ = _table(choice)
                 due = self._fit_at(self.C_, X, y, sample_weight)
+                already_said = any(isinstance(warning, ConstantModelWarning) for warning in due)
+                constant = choice.quality.constant and not already_said
+                self.cv_gap_ = study.review(choice.quality._replace(constant=constant))
                 if self.probability:
-                    self._calibration = _calibration(study, choice)
+                    self._calibration = nested.calibration(study.recipe, study.task(), choice)
         for warning in due:
             warnings.warn(warning, stacklevel=2)
         return self
 
-
-def _calibration(study: Study, choice: nested.Choice) -> Calibration:
-    weights, present = (
-        study.recipe.own_weights(study.task())[0],
-        study.recipe.costs(study.task())[1][0],
-    )
-    (coding, problems), live = study.coding.among(present), weights[choice.tested] > 0
-    rows, scores = choice.tested[live], choice.values[choice.best][problems][:, live]
-    if len(rows) == 0:
-        raise ValueError(
-            "No test row of cv has any weight, so probability=True has nothing to go on."
-        )
-    codes = study.codes[rows] if coding.multilabel else (present.cumsum() - 1)[study.codes[rows]]
-    return calibrate(coding, scores, codes, weights[rows])
+    def _choose(self, study: Study) -> nested.Choice:
+        plan = study.plan(calibrated=True)
+        assert plan.search is not None
+        search = plan.search._replace(splitter=study.splitter(self.cv))
+        fitter = fitter_for(study.design, plan._replace(search=None))
+        count = search.Cs if isinstance(search.Cs, int) else len(search.Cs)
+        with progress("Values of C", count, study.verbose) as advance:
+            return nested.choose(fitter, search, study.task(), nested=False, advance=advance)
 
 
 def _table(choice: nested.Choice) -> dict[str, Any]:
-    means = choice.scores.mean(axis=1)
+    means = choice.means
     return {
         "param_C": choice.Cs.copy(),
         "params": [{"C": C} for C in choice.Cs.tolist()],
         **{f"split{fold}_test_score": scores for fold, scores in enumerate(choice.scores.T)},
         "mean_test_score": means,
-        "std_test_score": choice.scores.std(axis=1),
+        "std_test_score": np.nanstd(choice.scores, axis=1),
         "rank_test_score": 1 + np.count_nonzero(means > means[:, None] + nested.TIE, axis=1),
     }

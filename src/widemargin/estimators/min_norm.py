@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..machine.threads import thread_budget
 from ..solvers.interpolator import least_norm
-from . import inputs, matrices, options
+from . import inputs, matrices, options, targets
 from .linear import LinearClassifier
 
 
@@ -63,6 +63,8 @@ class MinNormClassifier(LinearClassifier):
             matrices.require_finite(X, data.design)
             W, b, converged = least_norm(data.design, data.signs(), bool(self.fit_intercept))
             self._adopt_lines(data, W, b)
+        for warning in targets.quantity_warnings(data.classes, data.codes):
+            warnings.warn(warning, stacklevel=2)
         if not converged:
             warnings.warn(
                 "MinNormClassifier's iterations ended before the least-squares solution was "

@@ -50,14 +50,17 @@ def regularization_path(
         values, task = options.costs(Cs, svm), study.task()
         fitter = fitter_for(study.design, study.plan()._replace(search=None))
         if isinstance(values, int):
-            values = path.default_range(fitter, task, values, svm.standardize)
+            values = path.default_range(fitter, task, values)
         problems = study.problems()
         lines = np.empty((len(values), len(problems), study.design.shape[1] + 1))
-        n_support, gaps = np.empty(len(values), np.intp), np.empty(len(values))
+        n_support = np.empty(len(values), np.intp)
+        qualities = []
         with progress("Values of C", len(values), study.verbose) as advance:
             for place, fits in path.along(fitter, task, values, lines=True):
-                lines[place], gaps[place] = fits.lines[0, problems], fits.gaps[0]
+                lines[place] = fits.lines[0, problems]
+                qualities.append(fits.quality)
                 n_support[place] = np.count_nonzero(fits.beta[0].any(axis=0))
                 advance(1)
-        gap = study.worst(*gaps)
-    return RegularizationPath(values, lines[..., :-1], lines[..., -1], n_support, gap)
+        gap = study.review(*qualities)
+        scale = fitter.units(task) if svm.standardize else None
+    return RegularizationPath(values, lines[..., :-1], lines[..., -1], n_support, gap, scale)

@@ -32,6 +32,8 @@ class RegularizationPath(Result):
     n_support : ndarray of shape (n_Cs,)
         The rows that are support vectors in any problem.
     gap : float
+    scale : ndarray of shape (n_features,), or None
+        Under `standardize`, the columns' deviations: ``coefs * scale`` is in standardised units.
     """
 
     Cs: Array
@@ -39,6 +41,7 @@ class RegularizationPath(Result):
     intercepts: Array
     n_support: Array
     gap: float
+    scale: Array | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,12 +52,14 @@ class CrossValidation(Result):
     ----------
     score : float
         The mean of `scores`.
-    scores : ndarray of shape (n_folds,)
+    scores : ndarray of shape (n_folds,), or (n_repeats,) if they are pooled
     decision_values : ndarray of shape (n_samples,) or (n_samples, n_classes), or None
         Each row's scores under the model that did not see it: -inf for a class that this model
         did not see either. None unless every row is tested exactly once.
     predictions : ndarray of shape (n_samples,), or None
     gap : float
+    pooled : bool
+        Whether the folds of each repeat were scored together.
     """
 
     score: float
@@ -62,6 +67,7 @@ class CrossValidation(Result):
     decision_values: Array | None
     predictions: Array | None
     gap: float
+    pooled: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,6 +132,8 @@ class WeightSignificance(Result):
         For the analytic method, the share of rows that relabelled fits put on the margin. The
         method assumes that it is 1.
     gap : float
+    scale : ndarray of shape (n_features,), or None
+        Under `standardize`, the columns' deviations. The test is of ``weights * scale``.
     """
 
     weights: Array
@@ -134,6 +142,7 @@ class WeightSignificance(Result):
     pvalues_fdr: Array
     support_share: float | None
     gap: float
+    scale: Array | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,6 +12,7 @@ from ..machine.arrays import Array
 from ..resampling import studies
 from ..resampling.assemble import fitter_for
 from ..resampling.batches import in_batches
+from ..resampling.tasks import Quality
 from .study import studying
 
 
@@ -53,6 +54,7 @@ def searchlight(
     groups: Any = None,
     scoring: Any = None,
     sample_weight: Any = None,
+    pooled: bool | None = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> Array:
@@ -60,7 +62,7 @@ def searchlight(
 
     Parameters
     ----------
-    svm, X, y, cv, groups, scoring, sample_weight, n_jobs, verbose
+    svm, X, y, cv, groups, scoring, sample_weight, pooled, n_jobs, verbose
         As in `cross_validate`. All sets share the same folds.
     neighborhoods : matrix of shape (n_sets, n_features), or a list of lists of columns
         In a matrix, dense or sparse, the non-zeros of each row are one set.
@@ -91,13 +93,13 @@ def searchlight(
             own = [sets[k] for k in index]
             return own[0] if len(own) == 1 else np.unique(np.concatenate(own))
 
-        def validate(k: int, part: Design) -> tuple[float, float]:
-            fitter, name = fitter_for(part, study.plan(sets[k])), f" of neighborhood {k}"
-            scorer = study.scorer(scoring, sets[k])
-            found = studies.validate(fitter, codes, folds, study.C, scorer, False, name)
-            return found.scores.mean(), found.gap
+        def validate(k: int, part: Design) -> tuple[float, Quality]:
+            how = study.scoring(scoring, pooled, sets[k])
+            fitter = fitter_for(part, study.plan(sets[k], how.scorer.reads_probabilities))
+            found = studies.validate(fitter, codes, folds, study.C, how, of=f" of neighborhood {k}")
+            return found.scores.mean(), found.quality
 
-        def run(index: Array, data: Any) -> list[tuple[float, float]]:
+        def run(index: Array, data: Any) -> list[tuple[float, Quality]]:
             part, held = as_design(data), union(index)
             part = part.at_hand() if part.remote else part
             if len(index) == 1:
@@ -108,6 +110,6 @@ def searchlight(
             return design.columns(union(index))
 
         found = in_batches(run, len(sets), size, "Neighborhoods", study.verbose, design, view)
-        scores, gaps = zip(*chain.from_iterable(found), strict=True)
-        study.worst(*gaps)
+        scores, qualities = zip(*chain.from_iterable(found), strict=True)
+        study.review(*qualities)
         return np.array(scores)

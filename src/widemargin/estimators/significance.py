@@ -3,14 +3,13 @@
 import warnings
 from typing import Any
 
-import numpy as np
 from scipy.stats import false_discovery_control
 
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
 from ..problem.losses import LOGISTIC
-from ..problem.problem import column_scale
 from ..resampling import shuffles, significance
+from ..resampling.tasks import Quality
 from . import options
 from .results import WeightSignificance
 from .study import Study, studying
@@ -110,10 +109,8 @@ random_state, n_jobs, verbose
         else:
             maps = study.shuffles(n_permutations, shuffle, blocks, permutations, random_state).null
         fitter, task, by_margin = study.fitter(), study.task(), statistic == "margin"
-        true, scale = fitter.fit(task, lines=True), np.ones(study.design.shape[1])
-        if svm.standardize:
-            (live,) = (weights := study.recipe.own_weights(task)[0]).nonzero()
-            scale = column_scale(study.design.rows(live), weights[live])
+        true = fitter.fit(task, lines=True)
+        scale = fitter.units(task)
         observed = significance.statistic(true.lines[0], scale, by_margin)
         problems = study.problems()
         if method == "analytic":
@@ -125,5 +122,12 @@ random_state, n_jobs, verbose
             )
         single, familywise = found.single[problems], found.familywise[problems]
         discovery = false_discovery_control(single.ravel()).reshape(single.shape)
-        weights, gap = true.lines[0, problems, :-1], study.worst(found.gap, *true.gaps)
-        return WeightSignificance(weights, single, familywise, discovery, found.support_share, gap)
+        return WeightSignificance(
+            weights=true.lines[0, problems, :-1],
+            pvalues=single,
+            pvalues_fwer=familywise,
+            pvalues_fdr=discovery,
+            support_share=found.support_share,
+            gap=study.review(true.quality, Quality(found.gap)),
+            scale=scale if svm.standardize else None,
+        )

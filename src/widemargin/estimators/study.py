@@ -20,12 +20,13 @@ from ..resampling.assemble import Plan, fitter_for
 from ..resampling.elimination import EliminatingFitter
 from ..resampling.folds import Splitter, whole
 from ..resampling.nested import Search
-from ..resampling.scoring import Scorer
-from ..resampling.tasks import Fitter, Recipe, Tasks
+from ..resampling.studies import Scoring
+from ..resampling.tasks import Fitter, Quality, Recipe, Tasks
 from . import inputs, matrices, options, scale, targets
 from .certified import CertifiedSVM
 from .linear import LinearClassifier
-from .scorers import scorer_for
+from .scorers import Scored, scorer_for
+from .telling import constant_model
 
 STEP = 0.1  # the share of the columns that `n_features` drops at a time
 
@@ -34,7 +35,9 @@ class Study:
     """Rows without weight stay in: they are still scored, and still shape the folds."""
 
     def __init__(self, svm: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
-        self.svm, self.gap, self.verbose = svm, 0.0, False
+        self.svm = svm
+        self.verbose = False
+        self.quality = Quality()
         self.X = matrices.matrix(LinearClassifier(), X, reset=True)
         self.design, (n, d) = as_design(self.X), self.X.shape
         y, sample_weight = targets.label_array(y, n, multilabel=True), to_host(sample_weight)
@@ -61,28 +64,36 @@ class Study:
         )
         self.C = float(getattr(svm, "C", np.nan))
 
-    def plan(self, columns: Any = slice(None)) -> Plan:
+    def plan(self, columns: Any = slice(None), calibrated: bool = False) -> Plan:
+        """With `calibrated`, a model that asks for probabilities gets them in every fit."""
         svm, search = self.svm, None
         if hasattr(svm, "Cs"):
-            splitter = self.splitter(svm.cv, quiet=True)
-            scorer = self.scorer(svm.scoring, columns)
-            search = Search(options.costs(svm.Cs, svm), bool(svm.standardize), splitter, scorer)
+            has_probabilities = svm.loss == "logistic"
+            weights = self.recipe.sample_weight
+            scored = Scored(svm, self.classes, self.X, columns, has_probabilities, weights)
+            search = Search(
+                options.costs(svm.Cs, svm),
+                self.splitter(svm.cv, quiet=True),
+                scorer_for(svm.scoring, scored),
+                calibrated and bool(svm.probability),
+            )
         return Plan(self.recipe, self.C, bool(svm.standardize), search)
 
-    def fitter(self, n_features: Any = None) -> Fitter:
+    def fitter(self, n_features: Any = None, calibrated: bool = False) -> Fitter:
         d = self.design.shape[1]
         kept = d if n_features is None else options.count("n_features", n_features, d)
-        fitter = fitter_for(self.design, self.plan())
-        return (
-            fitter
-            if kept == d
-            else EliminatingFitter(fitter, kept, options.elimination_step(STEP, d))
-        )
+        fitter = fitter_for(self.design, self.plan(calibrated=calibrated))
+        if kept == d:
+            return fitter
+        return EliminatingFitter(fitter, kept, options.elimination_step(STEP, d))
 
-    def scorer(self, scoring: Any, columns: Any = slice(None)) -> Scorer:
-        """A function as `scoring` gets these columns of X, or with None only the scores."""
-        X = None if columns is None else self.X
-        return scorer_for(scoring, self.svm, self.classes, X, columns)
+    def scoring(self, scoring: Any, pooled: Any = None, columns: Any = slice(None)) -> Scoring:
+        """For the scores that are reported. A function as `scoring` gets these columns of X."""
+        if pooled is not None:
+            options.check_flag("pooled", pooled)
+        has_probabilities = self.svm.loss == "logistic" or getattr(self.svm, "probability", False)
+        scored = Scored(self.svm, self.classes, self.X, columns, has_probabilities, None)
+        return Scoring(scorer_for(scoring, scored), pooled)
 
     def splitter(self, cv: Any, quiet: bool = False) -> Splitter:
         X = np.empty((len(self.codes), 0)) if self.design.remote else self.X
@@ -145,18 +156,22 @@ class Study:
             )
         return maps
 
-    def worst(self, *gaps: float) -> float:
-        """The worst gap so far, with a warning if these are the first above tol."""
-        before, self.gap = self.gap, float(max(self.gap, *gaps))
-        if before <= self.svm.tol < self.gap:
+    def review(self, *qualities: Quality) -> float:
+        """The worst gap so far. Each kind of fault draws one warning, when it first shows."""
+        before = self.quality
+        self.quality = Quality.worst([before, *qualities])
+        gap, tol = self.quality.gap, self.svm.tol
+        if gap > tol and before.gap <= tol:
             warnings.warn(
-                f"At least one fit ended with a duality gap of {self.gap:.2e}, above "
-                f"tol={self.svm.tol:g}. Raise max_iter or max_time if they are set; otherwise use "
+                f"At least one fit ended with a duality gap of {gap:.2e}, above "
+                f"tol={tol:g}. Raise max_iter or max_time if they are set; otherwise use "
                 "standardize=True or a smaller C.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        return self.gap
+        if self.quality.constant and not before.constant:
+            warnings.warn(constant_model("In at least one fit the optimum"), stacklevel=3)
+        return gap
 
 
 @contextmanager
@@ -169,20 +184,28 @@ def studying(
     n_jobs: Any,
     verbose: Any,
     own_C: bool = True,
+    last_fit: bool = False,
 ) -> Iterator[Study]:
-    """A study under its thread budget. `n_jobs` and `verbose` default to the svm's own."""
+    """A study under its thread budget. `n_jobs` and `verbose` default to the svm's own.
+
+    With `last_fit`, a plain fit on all rows will follow, and will warn about the labels itself.
+    """
     if not isinstance(svm, CertifiedSVM):
         raise TypeError(
             f"svm must be a LinearSVM or a LinearSVMCV, and is a {type(svm).__name__}. For scaling "
             "use LinearSVM(standardize=True), which scales inside each training fold."
         )
     options.check_svm(svm)
+    options.check_flag("probability", getattr(svm, "probability", False))
     if hasattr(svm, "C"):
         options.check_cost(svm.C, svm)
     options.check_jobs(n_jobs)
     with thread_budget(svm.n_jobs if n_jobs is None else n_jobs), np.errstate(all="ignore"):
         study = Study(svm, X, y, sample_weight, groups)
         study.verbose = bool(svm.verbose if verbose is None else verbose)
+        if not last_fit:
+            for warning in targets.quantity_warnings(study.classes, study.codes):
+                warnings.warn(warning, stacklevel=4)
         if own_C and np.isfinite(study.C) and not svm.standardize:
             total = study.recipe.own_weights(study.task()).sum()
             if text := scale.advice(study.design, study.C, total):

@@ -1,5 +1,6 @@
 """Checks the caller's labels, and turns them into class codes."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,36 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ..design.kinds import to_host
 from ..machine.arrays import Array
+
+MOST_PLAIN_CLASSES = 20  # beyond this many, numbers as labels may be ages, doses or scores
+FEW_ROWS_A_CLASS = 3  # with fewer on average, even 0, 1, 2, ... is more likely a count
+
+
+def unmasked(name: str, values: Any) -> Any:
+    """The values on this machine. NumPy would quietly use whatever lies under a mask."""
+    values = to_host(values)
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if np.ma.is_masked(values):
+        row = np.argwhere(np.atleast_1d(values.mask))[0, 0]
+        raise ValueError(
+            f"{name} is masked at row {row}, so its value there is missing. Fill it in, or drop "
+            "that row."
+        )
+    return np.asarray(values.data)
+
+
+def native(labels: Array) -> Array:
+    """Whole numbers or truth values that are held as objects, in the type that NumPy has for them.
+
+    scikit-learn's scores and splitters refuse them as objects.
+    """
+    if labels.dtype != object or not all(isinstance(x, Real | np.bool_) for x in labels.flat):
+        return labels
+    numbers = np.array(labels.tolist())
+    exact = numbers.dtype != object and (numbers.astype(object) == labels).all()
+    whole = exact and np.isfinite(numbers).all() and (numbers % 1 == 0).all()
+    return numbers if whole else labels
 
 
 def _indicators(y: Array) -> Array:
@@ -33,7 +64,8 @@ def label_array(y: Any, n_samples: int, multilabel: bool = False) -> Array:
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
     if not (type(y) is np.ndarray and y.ndim == 1):
-        if mixed_with_text(y := to_host(y)):
+        y = unmasked("y", y)
+        if mixed_with_text(y):
             y = np.array(y, dtype=object)
         y = y.toarray() if sp.issparse(y) else y
         shape = np.asarray(y).shape
@@ -44,8 +76,7 @@ def label_array(y: Any, n_samples: int, multilabel: bool = False) -> Array:
             f"X and y have inconsistent numbers of samples: X has {n_samples} rows and y has "
             f"{len(y)} labels. Give one label for each row."
         )
-    labels: Array = y
-    return labels
+    return native(y)
 
 
 def encode(y: Array) -> tuple[Array, Array]:
@@ -73,9 +104,31 @@ def encode(y: Array) -> tuple[Array, Array]:
             f"y has missing labels, or labels that cannot be sorted (their types: {kinds}). "
             "Give every row a label, all of one type."
         ) from None
-    if y.dtype.kind in "fc":
+    if y.dtype.kind == "c" or (y.dtype.kind == "f" and (classes % 1).any()):
         check_classification_targets(classes)
     return classes, codes
+
+
+def quantity_warnings(classes: Array, codes: Array) -> list[Warning]:
+    """A warning if the labels look like a measurement, such as ages, and otherwise none.
+
+    Many classes are taken as meant if they are all of one size, or are numbered from 0 or 1.
+    """
+    count = len(classes)
+    if classes.ndim == 2 or classes.dtype.kind not in "iuf" or count <= MOST_PLAIN_CLASSES:
+        return []
+    sizes = np.bincount(codes)
+    equal_sizes = sizes.min() == sizes.max() and sizes.min() > 1
+    # A training fold may lack a few of the numbers.
+    numbered = classes[0] in (0, 1) and classes[-1] <= count + count // 10
+    if equal_sizes or (numbered and sizes.mean() >= FEW_ROWS_A_CLASS):
+        return []
+    text = (
+        f"y holds {count} different numbers, from {classes[0]:g} to {classes[-1]:g}, and each is "
+        "being fitted as a class. If y is a quantity, such as age, use regression, or cut it into "
+        "a few classes. If these are classes, give them as text."
+    )
+    return [UserWarning(text)]
 
 
 def places(y: Array, classes: Array) -> Array:

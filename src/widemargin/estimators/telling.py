@@ -14,6 +14,19 @@ from ..solvers.choose import InseparableError
 from .inputs import Training
 
 
+class ConstantModelWarning(UserWarning):
+    """The optimum is w = 0."""
+
+
+def constant_model(subject: str) -> Warning:
+    return ConstantModelWarning(
+        f"{subject} is w = 0, a model that gives every row the same score. That is the hinge's "
+        "answer, at every C, when a rare class lies inside a common one. Use "
+        "class_weight='balanced', or loss='squared_hinge' or loss='logistic'; those give w = 0 "
+        "only if the classes have the same mean."
+    )
+
+
 class Teller:
     def __init__(self, svm: Any, data: Training) -> None:
         self.svm, self.data, self.began = svm, data, time.monotonic()
@@ -52,6 +65,13 @@ class Teller:
             "(C=inf). Use a finite C, such as C=1.0. This error's `witness` holds the proof.",
             self.data.spread_out(error.witness),
         )
+
+    def constant(self, numbers: Sequence[int]) -> Warning:
+        names = [name for name in map(self._name, numbers) if name]
+        if not names:
+            return constant_model("The optimum")
+        others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        return constant_model(f"For {names[0]}{others} the optimum")
 
     def verdict(self, solutions: Sequence[Solution]) -> list[Warning]:
         """Close the progress report, and word the warnings that are due."""

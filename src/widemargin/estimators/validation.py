@@ -6,7 +6,7 @@ import numpy as np
 
 from ..resampling import studies
 from ..resampling.nested import TIE
-from ..resampling.tasks import Fits
+from ..resampling.tasks import Quality
 from .results import CrossValidation, LeaveOneOut, PermutationTest
 from .study import studying
 
@@ -21,12 +21,14 @@ def cross_validate(
     scoring: Any = None,
     sample_weight: Any = None,
     n_features: int | None = None,
+    pooled: bool | None = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> CrossValidation:
     """Score the model on rows that it has not seen.
 
-    Scaling, class weights, elimination and the choice of C all happen inside the training fold.
+    Scaling, class weights, elimination, the choice of C and the calibration of probabilities all
+    happen inside the training fold.
 
     Parameters
     ----------
@@ -40,9 +42,13 @@ def cross_validate(
     scoring : str, callable or None, default=None
         As in scikit-learn. None is accuracy.
     sample_weight : array-like of shape (n_samples,), default=None
-        It weights the fits, not the scores.
+        It weights the fits and the choice of C, and not the scores that are returned.
     n_features : int, default=None
         Eliminate down to this many features, as `eliminate_features` does by default.
+    pooled : bool or None, default=None
+        True scores all the out-of-fold values together, once for each repeat of the folds, and
+        False scores each fold. None pools them if a test fold holds only one class, as under
+        leave-one-out, unless the score is a mean over rows, as accuracy and log loss are.
     n_jobs, verbose : default=None
         None takes them from `svm`.
 
@@ -59,13 +65,18 @@ def cross_validate(
     0.97
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        scorer = study.scorer(scoring)
-        folds, fitter = study.splitter(cv).split(study.codes), study.fitter(n_features)
-        scores, values, gap = studies.validate(
-            fitter, study.codes, folds, study.C, scorer, study.verbose
+        how = study.scoring(scoring, pooled)
+        folds = study.splitter(cv).split(study.codes)
+        fitter = study.fitter(n_features, how.scorer.reads_probabilities)
+        found = studies.validate(
+            fitter, study.codes, folds, study.C, how, study.verbose, keep_values=folds.partition
         )
-        decisions, labels = study.out_of_fold(values) if folds.partition else (None, None)
-        return CrossValidation(float(scores.mean()), scores, decisions, labels, study.worst(gap))
+        decisions = predictions = None
+        if folds.partition:
+            in_order = found.values.rows.argsort()
+            decisions, predictions = study.out_of_fold(found.values.scores[:, in_order])
+        score, gap = float(found.scores.mean()), study.review(found.quality)
+        return CrossValidation(score, found.scores, decisions, predictions, gap, found.pooled)
 
 
 def leave_one_out(
@@ -103,16 +114,20 @@ def leave_one_out(
     array([0, 0, 0, 0, 1])
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        scorer, plan, task = study.scorer(scoring, None), study.plan(), study.task()
+        scorer = study.scoring(scoring).scorer
+        plan = study.plan(calibrated=scorer.reads_probabilities)
         if groups is not None and plan.search is None:
             raise ValueError(
                 "leave_one_out leaves out single rows, whatever their groups. To leave out whole "
                 "groups, use cross_validate with cv=LeaveOneGroupOut()."
             )
-        values, gap = studies.leave_one_out(study.design, plan, study.codes, study.verbose)
-        pooled = Fits.blank(task, len(values), 0)._replace(scores=values[None])
-        score = float(scorer(pooled, task, task.counts)[0])
-        return LeaveOneOut(score, *study.out_of_fold(values), study.worst(gap))
+        values, quality = studies.leave_one_out(
+            study.design, plan, study.codes, scorer, study.verbose
+        )
+        score = scorer.of_pool(values, study.codes)
+        if np.isnan(score):
+            raise ValueError("The score is undefined on the left-out rows. Use another `scoring`.")
+        return LeaveOneOut(score, *study.out_of_fold(values.scores), study.review(quality))
 
 
 def permutation_test(
@@ -125,6 +140,7 @@ def permutation_test(
     scoring: Any = None,
     sample_weight: Any = None,
     n_features: int | None = None,
+    pooled: bool | None = None,
     n_permutations: int = 1000,
     shuffle: str = "within",
     blocks: Any = None,
@@ -141,7 +157,7 @@ def permutation_test(
 
     Parameters
     ----------
-    svm, X, y, cv, scoring, n_features, n_jobs, verbose
+    svm, X, y, cv, scoring, n_features, pooled, n_jobs, verbose
         As in `cross_validate`.
     groups : array-like of shape (n_samples,), default=None
         For `cv`, and for `shuffle`.
@@ -171,16 +187,17 @@ def permutation_test(
     (1.0, 0.1, True)
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        codes, scorer = study.codes, study.scorer(scoring)
+        codes, how = study.codes, study.scoring(scoring, pooled)
         drawn = study.shuffles(n_permutations, shuffle, blocks, permutations, random_state)
-        splitter, fitter = study.splitter(cv, quiet=True), study.fitter(n_features)
+        splitter = study.splitter(cv, quiet=True)
+        fitter = study.fitter(n_features, how.scorer.reads_probabilities)
         folds = splitter.split(codes)
-        true = studies.validate(fitter, codes, folds, study.C, scorer, verbose=False)
+        true = studies.validate(fitter, codes, folds, study.C, how)
         null, gap = studies.permuted_scores(
-            fitter, codes, drawn.null, (splitter, folds), study.C, scorer, study.verbose
+            fitter, codes, drawn.null, (splitter, folds), study.C, how, study.verbose
         )
         score = float(true.scores.mean())
         pvalue = (1 + int((null >= score - TIE * max(1, abs(score))).sum())) / (1 + len(null))
         scores = np.append(score, null) if drawn.exhaustive else null
-        gap = study.worst(true.gap, gap)
+        gap = study.review(true.quality, Quality(gap))
         return PermutationTest(score, pvalue, drawn.exhaustive, scores, drawn.maps, gap)

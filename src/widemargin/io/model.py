@@ -15,14 +15,16 @@ from sklearn.utils.validation import check_is_fitted
 from ..estimators.linear_svm import LinearSVM
 from ..estimators.linear_svm_cv import LinearSVMCV
 from ..estimators.min_norm import MinNormClassifier
-from ..estimators.probabilities import Calibration
 from ..machine.arrays import Array
 from ..problem.certificate import Certificate
 from ..problem.coding import MULTI_CLASS, Coding
+from ..problem.probabilities import Calibration
 from .files import replacing
 from .values import decode, encode
 
-FORMAT, VERSION, DOCUMENT = "widemargin model", 1, "model.json"
+FORMAT = "widemargin model"
+VERSION = 2  # the newest. A file gets the oldest that holds its model, which more releases read
+DOCUMENT = "model.json"
 ESTIMATORS = {kind.__name__: kind for kind in (LinearSVM, LinearSVMCV, MinNormClassifier)}
 ATTRIBUTES = (
     *("coef_", "intercept_", "classes_", "n_features_in_", "feature_names_in_", "margin_"),
@@ -46,9 +48,13 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
         raise TypeError(
             f"A model file cannot hold {error} as a label. Use text or numbers."
         ) from None
+    calibration = own.get("_calibration")
+    weighted = calibration is not None and calibration.log_weights is not None
+    if calibration is not None and not weighted:
+        calibration = calibration.slope, calibration.offset
     return {
         "format": FORMAT,
-        "version": VERSION,
+        "version": 2 if weighted else 1,
         "written_by": version("widemargin"),
         "estimator": type(model).__name__,
         "settings": settings,
@@ -59,7 +65,7 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
         ],
         "coding": model._coding.kind,
         "log_odds": own.get("_log_odds", False),
-        "calibration": encode(own.get("_calibration"), arrays),
+        "calibration": encode(calibration, arrays),
         "source": model._source,
     }
 

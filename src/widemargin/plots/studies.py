@@ -25,6 +25,11 @@ def _names(given: Any, d: int) -> list[str]:
     return names
 
 
+def _comparable(W: Array, scale: Array | None) -> tuple[Array, str]:
+    """The weights in the units in which the problem was posed, and what to call them."""
+    return (W, "weight") if scale is None else (W * scale, "standardised weight")
+
+
 def _C_axis(ax: Axes, Cs: Array) -> tuple[Array, Array]:
     """The values' order and places. The hard margin stands a decade beyond the rest."""
     ax.set_xscale("log")
@@ -39,12 +44,14 @@ def regularization_path(
 ) -> Axes:
     """The weights against C, from `regularization_path`: the 300 largest, with the top six named.
 
-    With more than two classes, `problem` is the class's place in sorted order.
+    With more than two classes, `problem` is the class's place in sorted order. Under
+    `standardize` the weights are drawn and ranked in standardised units.
     """
     require(path, RegularizationPath, "the result of regularization_path")
     W = path.coefs[:, options.count("problem", problem, path.coefs.shape[1] - 1, least=0)]
+    W, quantity = _comparable(W, path.scale)
     names, ranked = _names(feature_names, W.shape[1]), np.argsort(-abs(W).max(axis=0))
-    ax = axes(ax, "C", "weight")
+    ax = axes(ax, "C", quantity)
     order, Cs = _C_axis(ax, path.Cs)
     for j in ranked[len(COLOURS) : MOST_LINES]:
         ax.plot(Cs[order], W[order, j], color=GREY, linewidth=0.5, alpha=0.5)
@@ -94,15 +101,16 @@ def weights(
 ) -> Axes:
     """The weights of `weight_significance`, marked by the correction that each survives.
 
-    With `feature_names`, the ten largest that survive are named. `problem` is as in
+    With `feature_names`, the ten largest that survive are named. `problem` and the units are as in
     `regularization_path`.
     """
     require(found, WeightSignificance, "the result of weight_significance")
     k = options.count("problem", problem, len(found.weights) - 1, least=0)
     level = options.positive("level", level, below=1)
-    w, strict = found.weights[k], found.pvalues_fwer[k] <= level
+    w, quantity = _comparable(found.weights[k], found.scale)
+    strict = found.pvalues_fwer[k] <= level
     loose, names = (found.pvalues_fdr[k] <= level) & ~strict, _names(feature_names, len(w))
-    ax = axes(ax, "feature", "weight")
+    ax = axes(ax, "feature", quantity)
     ax.axhline(0, color="black", linewidth=0.5)
     for mask, size, colour, marker, label in (
         (~(strict | loose), 5, GREY, "o", "not significant"),

@@ -73,6 +73,15 @@ class JointProblem(Problem):
     def linear_reach(self) -> int:
         return -4 - 2 * math.ceil(math.log2(len(self.y)))
 
-    def limiting_intercept(self, b: Any) -> Any:
+    @cached_property
+    def constant_objective(self) -> float:
+        """Either all classes tie and each row loses 1, or one leads and the other rows lose 2."""
+        if self.hard:
+            return np.inf
+        total = float(self.costs.sum())
+        heaviest = float(np.bincount(self.codes, self.costs).max())
+        return min(total, 2 * (total - heaviest)) if self.fit_intercept else total
+
+    def constant_intercept(self, b: Any) -> Any:
         """The intercepts are a mean of 2 k points with whole coordinates (see `joint.tidy`)."""
         return np.round(2 * len(b) * b) / (2 * len(b))

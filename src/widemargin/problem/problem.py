@@ -1,6 +1,5 @@
 """One binary problem: minimise |scale * w|^2 / 2 + sum_i costs_i loss(y_i (x_i . w + b))."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,6 +10,8 @@ from ..design import Design
 from ..machine.arrays import Array
 from ..machine.compiled import kernel
 from .losses import SQUARED_HINGE, Loss
+
+LEAST_SCALE = 1e-307  # one over a smaller deviation would overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +71,17 @@ class Problem:
         """While no |x . w| can exceed 2 to this power, the hinge's w is linear in the costs."""
         return -1
 
-    def limiting_intercept(self, b: Any) -> Any:
-        """The hinge's b as the costs vanish, given one within `linear_reach` of that."""
-        excess = float(self.costs @ self.y / self.costs.sum())
-        return math.copysign(abs(excess) > 1e-12, excess)  # balanced weights have rounding
+    def constant_intercept(self, b: Any) -> Any:
+        """The exact b for w = 0, given one within `linear_reach` of it."""
+        return self.loss.constant_intercept(self.y, self.costs) if self.fit_intercept else 0.0
+
+    @cached_property
+    def constant_objective(self) -> float:
+        """The least objective of any model with w = 0."""
+        if self.hard:
+            return np.inf
+        margins = self.y * self.constant_intercept(0.0)
+        return float(self.costs @ self.loss.value(margins))
 
     def feasible(self, alpha: Array) -> Array:
         """alpha clipped to its bounds, with one class lightened if alpha . y = 0 requires it."""
@@ -87,10 +95,16 @@ class Problem:
         return np.where(self.y * excess > 0, alpha * ratio, alpha)
 
 
-def column_scale(design: Design, weights: Array) -> Array:
+def column_scale(design: Design, weights: Array, fit_intercept: bool) -> Array:
     """What `standardize` divides by: the weighted deviations, and 1 for a constant column."""
     scale = design.column_deviations(weights)
-    scale[scale < 1e-307] = 1
+    constant = scale < LEAST_SCALE
+    scale[constant] = 1
+    if fit_intercept and constant.any():
+        # The intercept absorbs a constant column, but the rounding of a large one would remain.
+        low, high = design.column_ranges()
+        rounded = constant & (low < high)
+        scale[rounded] = np.maximum(abs(high[rounded]), 1)
     return scale
 
 

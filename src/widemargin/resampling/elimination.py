@@ -1,5 +1,6 @@
 """Recursive feature elimination (Guyon et al., 2002), in the steps of scikit-learn's RFE."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -17,22 +18,28 @@ def eliminate(
     advance: Callable[[int], None] = lambda _: None,
 ) -> tuple[Array, Fits]:
     """Each column's rank, which is 1 for the survivors, and the one task's fit on those."""
-    d, steps = fitter.design.shape[1], fitter.narrowing(task)
-    gone, ranking, left = np.zeros(d), np.ones(d, np.intp), d
+    units = fitter.units(task)
+    steps = fitter.narrowing(task)
+    left = fitter.design.shape[1]
+    ranking = np.ones(left, np.intp)
     fits = next(steps)
-    gap = fits.gaps[0]
+    gap, constant = fits.quality
     while left > n_features:
         checkpoint()
-        W, count = fits.lines[0, :, :-1], min(step, left - n_features)
-        size = (abs(W[0]) if len(W) == 1 else np.hypot.reduce(W)) + gone
+        W = fits.lines[0, :, :-1]
+        size = units * (abs(W[0]) if len(W) == 1 else np.hypot.reduce(W))
+        size[ranking > 1] = np.inf
+        count = min(step, left - n_features)
         weakest = size.argmin(keepdims=True) if count == 1 else size.argsort(kind="stable")[:count]
         left -= count
-        gone[weakest], ranking[weakest] = np.inf, 2 - (n_features - left) // step
+        steps_to_come = math.ceil((left - n_features) / step)
+        ranking[weakest] = 2 + steps_to_come
         weakest.sort()
         fits = steps.send(weakest)
         gap = max(gap, fits.gaps[0])
+        constant |= fits.constant[0]
         advance(count)
-    return ranking, fits._replace(gaps=np.array([gap]))
+    return ranking, fits._replace(gaps=np.array([gap]), constant=np.array([constant]))
 
 
 class EliminatingFitter(Fitter):

@@ -16,6 +16,12 @@ BLIND_TO_LABELS = {
     *("LeaveOneOut", "LeavePOut", "LeaveOneGroupOut", "LeavePGroupsOut"),
     *("PredefinedSplit", "TimeSeriesSplit", "_CVIterableWrapper"),
 }
+STRATIFIERS = (
+    model_selection.StratifiedKFold,
+    model_selection.StratifiedGroupKFold,
+    model_selection.StratifiedShuffleSplit,
+    model_selection.RepeatedStratifiedKFold,
+)
 
 
 class Folds(NamedTuple):
@@ -27,6 +33,17 @@ class Folds(NamedTuple):
     def partition(self) -> bool:
         """Whether every row is tested exactly once."""
         return bool((self.test_counts.sum(axis=0) == 1).all())
+
+
+def _labels_for(cv: Any, classes: Array, stock: bool) -> Array:
+    """Each class as the splitter sees it: the caller's own label, wherever that can matter."""
+    if classes.dtype != object:
+        return classes
+    is_text = all(isinstance(label, str) for label in classes)
+    # Numbers give the same folds sooner, and stratifying refuses objects other than text.
+    if stock or (isinstance(cv, STRATIFIERS) and not is_text):
+        return np.arange(len(classes))
+    return classes
 
 
 class Splitter:
@@ -45,8 +62,16 @@ class Splitter:
         kind = type(self.cv)
         stock = kind.__module__.startswith("sklearn.")
         self.groups = None if quiet and stock and "Group" not in kind.__name__ else groups
-        self.X, self.classes = X, classes
+        self.X = X
+        self.stock = stock
+        self.labels = _labels_for(self.cv, classes, stock)
         self.blind = stock and kind.__name__ in BLIND_TO_LABELS
+
+    def _rows(self, rows: Array) -> Any:
+        """What the splitter gets as X. scikit-learn's own look only at its length."""
+        if self.stock:
+            return np.zeros((len(rows), 1))
+        return self.X if np.array_equal(rows, np.arange(self.X.shape[0])) else self.X[rows]
 
     def split(self, codes: Array, rows: Array | None = None) -> Folds:
         """The folds for these labels, of all rows or of the listed ones."""
@@ -55,12 +80,8 @@ class Splitter:
         groups = None if self.groups is None else self.groups[rows]
         stateful = isinstance(getattr(self.cv, "random_state", None), np.random.RandomState)
         cv = copy.deepcopy(self.cv) if stateful else self.cv
-        X = self.X if np.array_equal(rows, np.arange(n)) else np.empty((len(rows), 1))
-        labels = self.classes[codes[rows]]
         pairs = []
-        for number, pair in enumerate(
-            cv.split(X, codes[rows] if labels.dtype == object else labels, groups)
-        ):
+        for number, pair in enumerate(cv.split(self._rows(rows), self.labels[codes[rows]], groups)):
             try:
                 train, test = (rows[np.asarray(part)] for part in pair)
             except IndexError:
@@ -81,10 +102,18 @@ def _counts(parts: Sequence[Array], n: int) -> Array:
     return np.array([np.bincount(part, minlength=n) for part in parts], np.int32)
 
 
+class FoldTasks(NamedTuple):
+    """Every fold of each of some labellings."""
+
+    tasks: Tasks
+    tests: Array  # (T, n): how often each row is tested
+    labellings: Array  # (T,): which one each fold belongs to, in ascending order
+
+
 def fold_tasks(
     codes: Array, folds: Sequence[Folds], C: float, owner: Callable[[int], str]
-) -> tuple[Tasks, Array, Array]:
-    """Every fold of each row of `codes`: (the tasks, their test counts, their rows of `codes`)."""
+) -> FoldTasks:
+    """Each row of `codes` is a labelling, and has its own folds."""
     sizes = [len(own.trains) for own in folds]
     owners, firsts = np.repeat(np.arange(len(folds)), sizes), np.cumsum([0, *sizes])
     tasks = Tasks(
@@ -94,7 +123,7 @@ def fold_tasks(
         lambda t: f"fold {t - firsts[owners[t]]}{owner(owners[t])}",
         [train for own in folds for train in own.trains],
     )
-    return tasks, np.concatenate([own.test_counts for own in folds]), owners
+    return FoldTasks(tasks, np.concatenate([own.test_counts for own in folds]), owners)
 
 
 def whole(codes: Array, C: float, name: Callable[[int], str] = lambda _: "the data") -> Tasks:

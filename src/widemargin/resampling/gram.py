@@ -14,6 +14,7 @@ import numpy as np
 from ..design import Design
 from ..machine.arrays import Array
 from ..machine.threads import checkpoint
+from ..problem import constant
 from ..problem.losses import HINGE, SQUARED_HINGE
 from ..solvers.face import Dual, Face
 from ..solvers.wide import JITTER
@@ -158,6 +159,29 @@ class GramFitter(Fitter):
     def _unproved(self, gaps: Array) -> Array:
         return (~(gaps <= min(1e-9, self.recipe.settings.tol))).nonzero()[0]
 
+    def _settle_constants(self, posed: _Posed, B: Array, F: Array, found: Array) -> Array:
+        """Make the scores exact where w is 0 but for rounding, and return the mask of those.
+
+        Flat scores from any other w lose their proof, so that a plain fit decides.
+        """
+        mask = np.zeros(len(B), bool)
+        (flat,) = (abs(F[:, 0] - F[:, -1]) <= constant.FLAT).nonzero()  # a quick first look
+        if len(flat):
+            flat = flat[np.ptp(F[flat], axis=1) <= constant.FLAT]
+        if len(flat) == 0:
+            return mask
+        sizes = constant.column_sizes(self.centred)
+        for problem, w in zip(flat, self.centred.tdot(B[flat]) * self.kept, strict=True):
+            if not (B[problem].any() and constant.is_noise(w, abs(B[problem]), sizes)):
+                found[problem, 0] = np.inf
+                continue
+            mask[problem] = True
+            if self.recipe.fit_intercept:
+                y, costs = posed.Y[problem], posed.costs[problem]
+                found[problem, 1] = self.recipe.loss.constant_intercept(y, costs)
+            F[problem] = found[problem, 1]
+        return mask
+
     def _pose(self, tasks: Tasks) -> _Posed:
         (costs, present), coding = self.recipe.costs(tasks), self.recipe.coding
         squared = self.recipe.loss is SQUARED_HINGE and bool(tasks.C.min() < np.inf)
@@ -185,13 +209,16 @@ class GramFitter(Fitter):
         if cold_and_tall or not 1e-100 < self.largest < 1e100:
             return PlainFitter(self.design, self.recipe).fit(tasks, lines, start)
         B, F, found = self._solve(posed.Y, posed.costs, posed.squared, starts)
+        is_constant = self._settle_constants(posed, B, F, found)
         L = np.empty((k * T, (d + 1) * lines))
         if lines:
             W = np.multiply(self.centred.tdot(B), self.kept, out=L[:, :-1])
+            W[is_constant] = 0
             L[:, -1] = found[:, 1] - W @ self.centre
         beta, scores, found_lines = (part.reshape(k, T, -1).swapaxes(0, 1) for part in (B, F, L))
         gaps = found[:, 0] if k == 1 else found[:, 0].reshape(k, T).max(axis=0)
-        fits = Fits(beta, scores, gaps, tasks.C.copy(), found_lines)
+        any_constant = np.logical_or.reduce(is_constant.reshape(k, T))
+        fits = Fits(beta, scores, gaps, tasks.C.copy(), found_lines, any_constant, np.full(T, None))
         # Scores that are tiny beside the margin have lost their digits on K (see `frame`).
         gaps[posed.dearest < 1e-2 / (n * self.largest)] = np.inf
         if len(left := self._unproved(gaps)):

@@ -6,26 +6,28 @@ import numpy as np
 
 from ..machine.arrays import Array
 from ..problem.losses import HINGE
-from ..problem.problem import column_scale
 from .tasks import Fits, Fitter, Tasks
 
+VARIANCES = 1e-290, 1e290  # within these, the range of C stays inside float64's
+BEYOND_HARD_MARGIN = 1e3  # times the C at which the multipliers of wide data stop growing
 
-def default_range(fitter: Fitter, task: Tasks, count: int, standardize: bool) -> Array:
+
+def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
     """From a C that leaves the model nearly constant to one that wide data cannot tell from inf.
 
     Both ends scale as one over the rows' mean squared distance from their mean.
     """
     weights = fitter.recipe.own_weights(task)[0]
     live = np.flatnonzero(weights)
-    design, weights = fitter.design.rows(live), weights[live]
-    deviations = design.column_deviations(weights)
-    if standardize:
-        deviations /= column_scale(design, weights)
-    variance = np.clip(deviations @ deviations, 1e-290, 1e290) if deviations.any() else 1.0
+    weights = weights[live]
+    deviations = fitter.design.rows(live).column_deviations(weights) / fitter.units(task)
+    variance = np.clip(deviations @ deviations, *VARIANCES) if deviations.any() else 1.0
     least = 1 / (variance * weights.sum())
-    return np.geomspace(least, least * len(live) * 1e3, count + (count == 1) * 2)[count == 1 :][
-        :count
-    ]
+    rows = max(len(live), weights.sum())  # a weight of k is k rows
+    most = least * rows * BEYOND_HARD_MARGIN
+    if count == 1:
+        return np.geomspace(least, most, 3)[1:2]
+    return np.geomspace(least, most, count)
 
 
 def _hard_margins(fitter: Fitter, tasks: Tasks, fits: Fits) -> Array:

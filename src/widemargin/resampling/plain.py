@@ -48,7 +48,7 @@ class PlainFitter(Fitter):
             coding, design, Y, own[0] if len(own) == 1 else own, loss, recipe.fit_intercept
         )
         try:
-            W, b, alpha, solutions = classes.solve(
+            model = classes.solve(
                 family, recipe.settings, start and self._start(start, C, posed, live)
             )
         except InseparableError as error:
@@ -59,6 +59,8 @@ class PlainFitter(Fitter):
                 "there is no hard margin (C=inf). Use a finite C, such as C=1.0.",
                 witness,
             ) from None
+        W, b, alpha, solutions = model
+        fits.constant[t] = len(model.constant_problems(Y)) > 0
         fits.scores[t] = -np.inf
         fits.scores[t, posed] = self.design.dot(W) + b[:, None]
         fits.beta[t, posed[:, None], live] = Y * alpha

@@ -39,9 +39,16 @@ class ScaledFitter(Fitter):
     def fresh(self) -> Fitter:
         return ScaledFitter(self.design, self.recipe, self.make)
 
-    def _scaled(self, weights: Array) -> tuple[Fitter, Array]:
+    def units(self, task: Tasks) -> Array:
+        self.recipe.costs(task)  # refuses a training set without two classes
+        return self._scale(self.recipe.own_weights(task)[0])
+
+    def _scale(self, weights: Array) -> Array:
         live = np.flatnonzero(weights)
-        scale = column_scale(self.design.rows(live), weights[live])
+        return column_scale(self.design.rows(live), weights[live], self.recipe.fit_intercept)
+
+    def _scaled(self, weights: Array) -> tuple[Fitter, Array]:
+        scale = self._scale(weights)
         return self.make(self.design.scaled(1 / scale)), scale
 
     def _own(self, weights: Array) -> tuple[Fitter, Array]:

@@ -1,53 +1,100 @@
-"""Scores for whole batches of fits. The common ones need no call to scikit-learn."""
+"""How test rows become a score: fold by fold, or pooled over the folds of a repeat."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 from ..machine.arrays import Array
 from ..problem.coding import Coding
-from .tasks import Fits, Tasks
+from ..problem.probabilities import Calibration, probabilities
+from .tasks import Fits
 
-Metric = Callable[[Fits, Array, Array], Array]  # of the fits, the labels and the test counts
-
-
-class Scorer(NamedTuple):
-    metric: Metric
-    lines: bool = False  # whether it needs the weights
-
-    def __call__(self, fits: Fits, tasks: Tasks, tests: Array) -> Array:
-        scores = self.metric(fits, tasks.codes, tests)
-        if np.isnan(scores).any():
-            raise ValueError(
-                f"The score is undefined on {tasks.name(int(np.isnan(scores).argmax()))}, as when "
-                "its test rows hold only one class. Use stratified folds or another `scoring`."
-            )
-        return scores
+Metric = Callable[[Array, Array, Array], Array]  # see `metrics`
 
 
-def accuracy(coding: Coding, fits: Fits, codes: Array, tests: Array) -> Array:
-    chosen = coding.chosen(fits.scores)
-    right = (
-        (chosen == (coding.signs(codes) > 0)).all(axis=1) if coding.multilabel else chosen == codes
-    )
-    return (tests * right).sum(axis=1) / tests.sum(axis=1)
+class OutOfFold(NamedTuple):
+    """m test rows, each with what a model that did not see it says. A row may come again."""
+
+    rows: Array  # (m,)
+    scores: Array  # (k, m)
+    probabilities: Array  # (classes or labels, m); (0, m) unless the scorer reads them
+
+    def take(self, index: Array) -> "OutOfFold":
+        return OutOfFold(self.rows[index], self.scores[:, index], self.probabilities[:, index])
+
+    def put(self, index: Array, new: "OutOfFold") -> None:
+        self.scores[:, index] = new.scores
+        self.probabilities[:, index] = new.probabilities
 
 
-def balanced_accuracy(coding: Coding, fits: Fits, codes: Array, tests: Array) -> Array:
-    right, classes = tests * (coding.chosen(fits.scores) == codes), range(codes.max() + 1)
-    hits, sizes = ([(part * (codes == c)).sum(axis=1) for c in classes] for part in (right, tests))
-    return (hits / np.maximum(sizes, 1)).sum(axis=0) / np.count_nonzero(sizes, axis=0)
+def _fold_probabilities(coding: Coding, scores: Array, calibration: Calibration | None) -> Array:
+    """One fit's probabilities. A class that its training rows lack has none."""
+    if coding.multilabel:
+        return probabilities(coding, scores, calibration)
+    present = coding.present(scores)
+    own_coding, problems = coding.among(present)
+    found = np.zeros((coding.n_classes, scores.shape[1]))
+    found[present] = probabilities(own_coding, scores[problems], calibration)
+    return found
 
 
-def roc_auc(fits: Fits, codes: Array, tests: Array) -> Array:
-    """Mann and Whitney's statistic, for two classes."""
-    if tests.max() > 1:
-        raise ValueError("scoring='roc_auc' needs test sets that list each row at most once.")
-    ranks = rankdata(np.where(tests > 0, fits.scores[:, 0], np.inf), axis=1)
-    positive = tests * (codes == 1)
-    count = positive.sum(axis=1)
-    wins = (ranks * positive).sum(axis=1) - count * (count + 1) / 2
-    pairs = count * (tests.sum(axis=1) - count)
-    return wins / np.where(pairs > 0, pairs, np.nan)
+class Scorer(ABC):
+    coding: Coding
+    row_weights: Array | None = None  # of the test rows, where a weight of k is k copies
+    mean_over_rows = False  # whether the score is that, which a fold of one class does not spoil
+    reads_lines = False  # whether it needs each fit's w and b
+    reads_probabilities = False
+
+    @abstractmethod
+    def of_folds(self, fits: Fits, codes: Array, tests: Array) -> Array:
+        """A score for each fit, on the rows that `tests` counts. It and `codes` are (T, n)."""
+
+    @abstractmethod
+    def of_pool(self, pool: OutOfFold, codes: Array) -> float:
+        """One score for all the rows together."""
+
+    def can_pool(self, codes: Array) -> bool:
+        """Whether the score can be had without each fold's own model."""
+        return True
+
+    def blank(self, rows: Array) -> OutOfFold:
+        outcomes = self.coding.problems if self.coding.multilabel else self.coding.n_classes
+        scores = np.empty((self.coding.problems, len(rows)))
+        shares = np.empty((outcomes if self.reads_probabilities else 0, len(rows)))
+        return OutOfFold(rows, scores, shares)
+
+    def out_of_fold(self, fits: Fits, tasks: Array, rows: Array) -> OutOfFold:
+        """What fit number tasks[i] says of rows[i], for each i."""
+        found = self.blank(rows)
+        found.scores[:] = fits.scores[tasks, :, rows].T
+        if self.reads_probabilities:
+            for task in np.unique(tasks).tolist():
+                own = tasks == task
+                found.probabilities[:, own] = _fold_probabilities(
+                    self.coding, found.scores[:, own], fits.calibrations[task]
+                )
+        return found
+
+
+class BatchScorer(Scorer):
+    """One of `metrics`."""
+
+    def __init__(
+        self, metric: Metric, coding: Coding, row_weights: Array | None, mean_over_rows: bool
+    ) -> None:
+        self.metric = metric
+        self.coding = coding
+        self.row_weights = row_weights
+        self.mean_over_rows = mean_over_rows
+
+    def of_folds(self, fits: Fits, codes: Array, tests: Array) -> Array:
+        weights = tests if self.row_weights is None else tests * self.row_weights
+        return self.metric(fits.scores, codes, weights)
+
+    def of_pool(self, pool: OutOfFold, codes: Array) -> float:
+        rows = pool.rows
+        weights = np.ones(len(rows)) if self.row_weights is None else self.row_weights[rows]
+        (score,) = self.metric(pool.scores[None], codes[None, rows], weights[None])
+        return float(score)

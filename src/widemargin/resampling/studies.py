@@ -11,36 +11,45 @@ from ..solvers.joint.simplex import all_tied
 from .assemble import Plan, fitter_for
 from .batches import in_batches
 from .folds import Folds, Splitter, fold_tasks, whole
-from .scoring import Scorer
-from .tasks import BLOCK, Fits, Fitter, Tasks
+from .scorecard import Scorecard
+from .scoring import OutOfFold, Scorer
+from .tasks import BLOCK, Fits, Fitter, Quality, Tasks
+
+
+class Scoring(NamedTuple):
+    scorer: Scorer
+    pooled: bool | None
 
 
 class Validated(NamedTuple):
-    scores: Array  # one for each fold
-    values: Array  # (k, n): each row's scores, summed over the folds that tested it
-    gap: float
+    scores: Array  # one for each fold, or if they are pooled for each repeat
+    pooled: bool
+    values: OutOfFold  # if they were asked for
+    quality: Quality
 
 
 def validate(
     fitter: Fitter,
     codes: Array,
-    folds: Folds,
+    splits: Folds,
     C: float,
-    scorer: Scorer,
-    verbose: bool,
+    scoring: Scoring,
+    verbose: bool = False,
     of: str = "",
+    keep_values: bool = False,
 ) -> Validated:
-    tasks, tests, _ = fold_tasks(codes[None], [folds], C, lambda _: of)
+    folds = fold_tasks(codes[None], [splits], C, lambda _: of)
+    card = Scorecard(scoring.scorer, folds, scoring.pooled, keep_values)
+    lines = scoring.scorer.reads_lines
 
-    def run(index: Array) -> Validated:
-        own = tasks.take(index)
-        fits = fitter.fit(own, scorer.lines)
-        values = fits.scores.sum(axis=0, where=tests[index, None] > 0)
-        return Validated(scorer(fits, own, tests[index]), values, fits.gaps.max())
+    def run(index: Array) -> Quality:
+        fits = fitter.fit(folds.tasks.take(index), lines)
+        card.record(index, fits)
+        return fits.quality
 
-    size = min(max(3, fitter.batch_size(scorer.lines)), 32)
-    scores, values, gaps = zip(*in_batches(run, len(tests), size, "Folds", verbose), strict=True)
-    return Validated(np.concatenate(scores), np.sum(values, axis=0), float(max(gaps)))
+    size = min(max(3, fitter.batch_size(lines)), 32)
+    qualities = in_batches(run, len(folds.tests), size, "Folds", verbose)
+    return Validated(card.scores(), bool(card.pooled[0]), card.values, Quality.worst(qualities))
 
 
 def _rows_that_matter(plan: Plan, task: Tasks, anchor: Fits) -> Array:
@@ -59,31 +68,35 @@ def _rows_that_matter(plan: Plan, task: Tasks, anchor: Fits) -> Array:
     return np.flatnonzero(alpha.any(axis=0) | (np.bincount(codes)[codes] == 1))
 
 
-def leave_one_out(design: Design, plan: Plan, codes: Array, verbose: bool) -> tuple[Array, float]:
-    """Each row's scores (k, n) under the model fitted without it, and the worst gap."""
+def leave_one_out(
+    design: Design, plan: Plan, codes: Array, scorer: Scorer, verbose: bool
+) -> tuple[OutOfFold, Quality]:
+    """Each row under the model fitted without it."""
     fitter = fitter_for(design, plan, neighbours=True)
-    n = len(codes)
     task = whole(codes[None], plan.C)
-    anchor, rows, values, gap = None, np.arange(n), np.empty((plan.recipe.problems, n)), 0.0
+    rows = np.arange(len(codes))
+    values = scorer.blank(rows)
+    anchor = None
+    qualities = []
     if plan.search is None:
         anchor = fitter.fit(task)
+        values = scorer.out_of_fold(anchor, np.zeros_like(rows), rows)
+        qualities.append(anchor.quality)
         rows = _rows_that_matter(plan, task, anchor)
-        values = anchor.scores[0].copy()
-        gap = anchor.gaps[0]
         fitter = fitter.expecting(anchor)
 
-    def run(index: Array) -> float:
+    def run(index: Array) -> Quality:
         out, order = rows[index], np.arange(len(index))
         tasks = whole(
             np.tile(codes, (len(out), 1)), plan.C, lambda t: f"the fold without row {out[t]}"
         )
         tasks.counts[order, out] = 0
         fits = fitter.fit(tasks, start=None if anchor is None else anchor.take(0 * order))
-        values[:, out] = fits.scores[order, :, out].T
-        return float(fits.gaps.max())
+        values.put(out, scorer.out_of_fold(fits, order, out))
+        return fits.quality
 
-    gaps = in_batches(run, len(rows), min(fitter.batch, 128), "Rows left out", verbose)
-    return values, float(max([gap, *gaps]))
+    qualities += in_batches(run, len(rows), min(fitter.batch, 128), "Rows left out", verbose)
+    return values, Quality.worst(qualities)
 
 
 def permuted_scores(
@@ -92,27 +105,31 @@ def permuted_scores(
     maps: Array,
     splits: tuple[Splitter, Folds],
     C: float,
-    scorer: Scorer,
+    scoring: Scoring,
     verbose: bool,
 ) -> tuple[Array, float]:
     """The mean score under each index map, and the worst gap."""
     splitter, true_folds = splits
     fitter = fitter.expecting(None)
+    lines = scoring.scorer.reads_lines
 
     def run(index: Array) -> tuple[Array, float]:
         labels = codes[maps[index]]
         # Folds that depend on the labels are drawn again: the true labels' would bias the test.
-        folds = [true_folds if splitter.blind else splitter.split(own) for own in labels]
-        tasks, tests, owners = fold_tasks(labels, folds, C, lambda p: f" of permutation {index[p]}")
-        scores, gap, size = np.empty(len(owners)), 0.0, max(16, fitter.batch_size(scorer.lines))
-        for first in range(0, len(owners), size):
-            part = np.arange(first, min(first + size, len(owners)))
-            own = tasks if len(part) == len(owners) else tasks.take(part)
-            fits = fitter.fit(own, scorer.lines)
-            scores[part], gap = scorer(fits, own, tests[part]), max(gap, fits.gaps.max())
-        return np.bincount(owners, scores) / np.bincount(owners), gap
+        drawn = [true_folds if splitter.blind else splitter.split(own) for own in labels]
+        folds = fold_tasks(labels, drawn, C, lambda p: f" of permutation {index[p]}")
+        card = Scorecard(scoring.scorer, folds, scoring.pooled)
+        count = len(folds.tests)
+        size = max(16, fitter.batch_size(lines))
+        gap = 0.0
+        for first in range(0, count, size):
+            part = np.arange(first, min(first + size, count))
+            fits = fitter.fit(folds.tasks if size >= count else folds.tasks.take(part), lines)
+            card.record(part, fits)
+            gap = max(gap, fits.gaps.max())
+        return card.means(), gap
 
-    size = min(fitter.batch_size(scorer.lines), 4 * BLOCK // len(codes)) // len(true_folds.trains)
+    size = min(fitter.batch_size(lines), 4 * BLOCK // len(codes)) // len(true_folds.trains)
     found = in_batches(run, len(maps), size, "Permutations", verbose, fitter.design)
     scores, gaps = zip(*found, strict=True)
     return np.concatenate(scores), float(max(gaps))

@@ -1,7 +1,7 @@
 """Fits in bulk: what is asked for, what comes back, and the interface between."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
@@ -35,6 +35,18 @@ class Tasks(NamedTuple):
         return np.flatnonzero(self.counts[t]) if self.orders is None else self.orders[t]
 
 
+class Quality(NamedTuple):
+    """What the caller must hear of some fits."""
+
+    gap: float = 0.0  # the worst
+    constant: bool = False  # whether any has the optimum w = 0
+
+    @classmethod
+    def worst(cls, qualities: Iterable["Quality"]) -> "Quality":
+        gaps, constants = zip(cls(), *qualities, strict=True)
+        return cls(float(max(gaps)), any(constants))
+
+
 class Fits(NamedTuple):
     """Their results. A task has k problems, as its `Coding` says."""
 
@@ -43,12 +55,19 @@ class Fits(NamedTuple):
     gaps: Array  # (T,)
     C: Array  # (T,)
     lines: Array  # (T, k, d + 1): w and then b; (T, k, 0) unless they were asked for
+    constant: Array  # (T,): whether any of a task's problems has the optimum w = 0
+    calibrations: Array  # (T,): each a `Calibration` or None
 
     @classmethod
     def blank(cls, tasks: Tasks, k: int, width: int) -> "Fits":
         T, n = tasks.codes.shape
         beta, scores, lines = np.zeros((T, k, n)), np.empty((T, k, n)), np.zeros((T, k, width))
-        return cls(beta, scores, np.zeros(T), tasks.C.copy(), lines)
+        constant, calibrations = np.zeros(T, bool), np.full(T, None)
+        return cls(beta, scores, np.zeros(T), tasks.C.copy(), lines, constant, calibrations)
+
+    @property
+    def quality(self) -> Quality:
+        return Quality(float(self.gaps.max()), bool(self.constant.any()))
 
     def take(self, index: Array | Sequence[int]) -> "Fits":
         return Fits._make(part[index] for part in self)
@@ -137,6 +156,10 @@ class Fitter(ABC):
     def fresh(self) -> "Fitter":
         """The same fitter, less whatever it has remembered for earlier tasks."""
         return self
+
+    def units(self, task: Tasks) -> Array:
+        """What one task's weights are multiplied by, before any two are compared."""
+        return np.ones(self.design.shape[1])
 
     def blank(self, tasks: Tasks, lines: bool) -> Fits:
         return Fits.blank(tasks, self.recipe.problems, (self.design.shape[1] + 1) * lines)

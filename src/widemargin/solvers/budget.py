@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..machine.threads import checkpoint
-from ..problem.certificate import Candidate, Status, certify
+from ..problem.certificate import Candidate, Evidence, Status, certify
 from ..problem.problem import Problem
 
 DEFAULT_TOL = 1e-8
@@ -30,9 +30,13 @@ class Settings:
         return not (self.max_iter or self.max_time or self.solver == "subgradient")
 
 
+def _evidence_at(problem: Problem, point: Candidate) -> Evidence:
+    return certify([problem], [point._replace(alpha=problem.feasible(point.alpha))])[0]
+
+
 def gap_at(problem: Problem, point: Candidate) -> float:
     """The gap of a point on the way, whose alpha need not be feasible."""
-    return certify([problem], [point._replace(alpha=problem.feasible(point.alpha))])[0].gap
+    return _evidence_at(problem, point).gap
 
 
 class Budget:
@@ -52,7 +56,14 @@ class Budget:
         return self.settings.tol / 2 if self.settings.tol > DEFAULT_TOL else 0.0
 
     def satisfied(self, problem: Problem, point: Candidate) -> bool:
-        return self.good_enough > 0 and gap_at(problem, point) <= self.good_enough
+        """Whether a loose `tol` lets the fit end at this point.
+
+        It must also beat every constant model, or else its w may be all error around a true 0.
+        """
+        if self.good_enough == 0:
+            return False
+        evidence = _evidence_at(problem, point)
+        return evidence.gap <= self.good_enough and evidence.primal < problem.constant_objective
 
     def begin(self, method: str) -> None:
         if method not in self.methods:

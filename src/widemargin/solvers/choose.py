@@ -14,7 +14,17 @@ from ..problem.joint import JointProblem
 from ..problem.losses import LOGISTIC
 from ..problem.problem import Problem
 from ..problem.solution import Solution
-from . import coordinate, logistic, newton, rotation, screening, separability, subgradient, wide
+from . import (
+    constant,
+    coordinate,
+    logistic,
+    newton,
+    rotation,
+    screening,
+    separability,
+    subgradient,
+    wide,
+)
 from .budget import Budget
 from .frame import Frame
 from .joint import coordinate as joint_coordinate
@@ -105,26 +115,50 @@ def _routes(frame: Frame, solver: str) -> Iterator[Route]:
         yield _one_by_one(lambda problem, _, budget: rotation.solve(problem, budget, general))
 
 
+def _run_routes(
+    problems: Sequence[Problem], budgets: Sequence[Budget], starts: Sequence[Candidate | None]
+) -> list[Record]:
+    settings = budgets[0].settings
+    frame = Frame(problems, _gram_type(problems[0], len(problems), settings.solver))
+    records = [
+        Record(frame, *four) for four in zip(problems, frame.problems, starts, budgets, strict=True)
+    ]
+    open_records = records
+    for route in _routes(frame, settings.solver):
+        points = route(
+            [record.posed for record in open_records],
+            [record.start for record in open_records],
+            [record.budget for record in open_records],
+        )
+        judge(open_records, points)
+        open_records = [record for record in open_records if not record.closed]
+        if not open_records:
+            break
+    return records
+
+
+def _settle_constant(record: Record) -> None:
+    """Put exact zeros in the place of a w that is only rounding noise."""
+
+    def solve_another(problem: Problem) -> Candidate:
+        (other,) = _run_routes([problem], [record.budget], [None])
+        assert other.best is not None
+        return other.best[0]
+
+    flat = record.flat_optimum()
+    if flat is None:
+        return
+    exact = constant.exact_optimum(record.posed, flat, solve_another)
+    if exact is not None:
+        record.replace_best(exact)
+
+
 def solve(
     problems: Sequence[Problem], budgets: Sequence[Budget], starts: Sequence[Candidate | None]
 ) -> list[Solution]:
     """Solve and certify problems that differ only in their labels."""
     with np.errstate(all="ignore"):  # overflow shows in the certificate, which names its cause
-        settings = budgets[0].settings
-        frame = Frame(problems, _gram_type(problems[0], len(problems), settings.solver))
-        records = [
-            Record(frame, *four)
-            for four in zip(problems, frame.problems, starts, budgets, strict=True)
-        ]
-        open_records = records
-        for route in _routes(frame, settings.solver):
-            points = route(
-                [record.posed for record in open_records],
-                [record.start for record in open_records],
-                [record.budget for record in open_records],
-            )
-            judge(open_records, points)
-            open_records = [record for record in open_records if not record.closed]
-            if not open_records:
-                break
+        records = _run_routes(problems, budgets, starts)
+        for record in records:
+            _settle_constant(record)
         return [record.solution() for record in records]

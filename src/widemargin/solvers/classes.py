@@ -37,6 +37,16 @@ class Model(NamedTuple):
     alpha: Array
     solutions: Sequence[Solution]  # one for each row of W, or one for all of a joint problem's
 
+    def constant_problems(self, signs: Array) -> list[int]:
+        """Those whose optimum is w = 0, although they have rows on both sides."""
+        return [
+            number
+            for number, solution in enumerate(self.solutions)
+            if not solution.w.any()
+            and solution.certificate.status == "optimal"
+            and np.ptp(signs[number]) > 0
+        ]
+
 
 def _constant(family: Family, sign: float) -> Solution:
     """Every row has the same label, so the intercept alone leaves no loss at all."""

@@ -96,7 +96,7 @@ class Frame:
     def to_caller(self, problem: Problem, point: Candidate) -> Candidate:
         w, b = _times(point.w, self.unit - self.raised), point.b
         if self.raised and self.pinned:
-            limit = problem.limiting_intercept(b)
+            limit = problem.constant_intercept(b)
             b = limit + np.ldexp(b - limit, -self.raised)
         if self.scale is not None:
             w = w / self.scale

@@ -3,12 +3,17 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..problem.certificate import Candidate, Evidence, certify
 from ..problem.problem import Problem
 from ..problem.solution import Solution
 from . import doubt, tidy
 from .budget import Budget
 from .frame import Frame
+
+SAMPLED_ROWS = 64  # enough to show that most fits are not constant, without a pass over the data
+MAYBE_FLAT = 1e-6  # a spread of margins that a large offset's rounding can give a constant model
 
 CAUSES = {
     "iteration_limit": "it reached max_iter. Raise max_iter, or leave it at None",
@@ -45,6 +50,7 @@ class Record:
         self.frame, self.problem, self.posed, self.budget = frame, problem, posed, budget
         self.start = frame.from_caller(posed, start)
         self.best: tuple[Candidate, Evidence] | None = None
+        self.posed_best: Candidate | None = None
         self.rank = (math.inf, math.inf)
         self.closed, self.cause = False, "rounding"
 
@@ -69,9 +75,11 @@ class Record:
         )
         if self.best is None or rank < self.rank:
             self.best, self.rank = (point, evidence), rank
+            self.posed_best = posed_point
         exact = point.finished and own.gap <= max(tol, 1e-11)
         if exact and not proved:
             self.best = point, evidence
+            self.posed_best = posed_point
             if frame.unit and not 1e-290 < evidence.primal < 1e290:
                 self.cause = "range"
             elif evidence.gap <= 1e-11:
@@ -81,6 +89,23 @@ class Record:
         self.closed = exact or self.budget.limit is not None
         if own.gap < 0.1:
             self.start = posed_point
+
+    def flat_optimum(self) -> Candidate | None:
+        """The best point, in the frame, if it is finished and may be the constant model."""
+        assert self.best is not None
+        point, evidence = self.best
+        if self.problem.hard or not point.finished:
+            return None
+        stride = 1 + len(evidence.margins) // SAMPLED_ROWS
+        # A constant model gets some row wrong, and gives every row a margin of the same size.
+        if evidence.margins.min() > MAYBE_FLAT:
+            return None
+        sizes = abs(evidence.margins[::stride])
+        return self.posed_best if np.ptp(sizes) <= MAYBE_FLAT else None
+
+    def replace_best(self, posed_point: Candidate) -> None:
+        self.best = None
+        judge([self], [posed_point])
 
     def _in_frame(self, point: Candidate) -> Evidence:
         (evidence,) = certify([self.posed], [point])

@@ -71,6 +71,7 @@ class ChunkedDesign(RemoteDesign):
             self.density = stored.sum() / max(1, (rows * columns).sum())
         self.edges = _edges(sizes[0]), _edges(sizes[1])
         self.shape = int(self.edges[0][-1]), int(self.edges[1][-1])
+        self.single = X.dtype == np.float32
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in a worker's job knows the shape, and cannot reach the data."""

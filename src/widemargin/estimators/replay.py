@@ -1,0 +1,75 @@
+"""A stand-in for the folds' models, through which a scorer reads their pooled values."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from ..machine.arrays import Array
+from ..problem.coding import Coding
+from ..resampling.scoring import OutOfFold
+from .inspection import row_contents
+from .linear_svm import LinearSVM
+
+SAME_SCORE = 1e-6  # equal rows under equal fits differ by less, in units of the margin
+
+
+class FoldModelError(ValueError):
+    def __init__(self, *_: Any) -> None:
+        super().__init__(
+            "`scoring` needs each fold's own model, for its weights or its values on other rows, "
+            "so the folds cannot be pooled. Use cross_validate with pooled=False, or score the "
+            "predictions alone."
+        )
+
+
+class Replay(LinearSVM):
+    """It answers for the rows of one X, each as the model that did not see it would."""
+
+    _pool: OutOfFold
+    _X: Any
+
+    @classmethod
+    def of(cls, svm: Any, coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> "Replay":
+        model = cls(loss=svm.loss, multi_class=svm.multi_class)
+        model.classes_ = np.arange(coding.problems) if coding.multilabel else classes
+        model.n_features_in_ = X.shape[1]
+        model._coding = coding
+        model._pool = pool
+        model._X = X
+        return model
+
+    def _refuse(self) -> NoReturn:
+        raise FoldModelError
+
+    coef_ = intercept_ = property(_refuse)
+
+    def _places(self, X: Any) -> Array | slice:
+        """Where the rows of X are in the pool. A scorer may ask about some of them."""
+        if X is self._X:
+            return slice(None)
+        scores = self._pool.scores
+        known: dict[bytes, int | None] = {}  # None for equal rows whose models disagree
+        for place, content in enumerate(row_contents(self._X)):
+            twin = known.setdefault(content, place)
+            if twin is None:
+                continue
+            if not np.allclose(scores[:, twin], scores[:, place], rtol=0, atol=SAME_SCORE):
+                known[content] = None
+        places = [known.get(content) for content in row_contents(X)]
+        if None in places:
+            raise FoldModelError
+        return np.array(places, np.intp)
+
+    def _scores(self, X: Any) -> Array:
+        return self._pool.scores[:, self._places(X)].T
+
+    def decision_function(self, X: Any) -> Array:
+        """A class that a fold never saw comes last, at a value that scikit-learn accepts."""
+        values = super().decision_function(X)
+        unseen = values == -np.inf
+        return np.where(unseen, values.min(where=~unseen, initial=0) - 1, values)
+
+    @available_if(lambda model: len(model._pool.probabilities) > 0)
+    def predict_proba(self, X: Any) -> Array:
+        return self._pool.probabilities[:, self._places(X)].T

@@ -1,0 +1,56 @@
+"""The common scores, for a whole batch of fits at once and with no call to scikit-learn.
+
+Each takes scores (T, k, n), class codes (T, n) and the rows' weights (T, n), which are 0 outside
+a test set. It returns T scores, with NaN where one is undefined.
+"""
+
+import numpy as np
+
+from ..machine.arrays import Array
+from ..problem.coding import Coding
+
+
+def accuracy(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
+    chosen = coding.chosen(scores)
+    if coding.multilabel:
+        labels = coding.signs(codes) > 0
+        right = (chosen == labels).all(axis=1)
+    else:
+        right = chosen == codes
+    return (weights * right).sum(axis=1) / weights.sum(axis=1)
+
+
+def balanced_accuracy(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
+    """The mean recall of the classes that the test rows hold."""
+    right = coding.chosen(scores) == codes
+    recalls = np.zeros(len(codes))
+    classes = np.zeros(len(codes))
+    for code in range(coding.n_classes):
+        own = weights * (codes == code)
+        size = own.sum(axis=1)
+        hits = (own * right).sum(axis=1)
+        recalls += hits / np.where(size > 0, size, 1)
+        classes += size > 0
+    return recalls / classes
+
+
+def roc_auc(scores: Array, codes: Array, weights: Array) -> Array:
+    """Mann and Whitney's statistic: the share of pairs that the positive row wins, ties halved."""
+    values = np.where(weights > 0, scores[:, 0], np.inf)
+    order = values.argsort(axis=1)
+    values = np.take_along_axis(values, order, axis=1)
+    positives = np.take_along_axis(weights * (codes == 1), order, axis=1)
+    negatives = np.take_along_axis(weights * (codes == 0), order, axis=1)
+
+    # A run of equal values shares the negatives below its first row, and those up to its last.
+    up_to = negatives.cumsum(axis=1, dtype=float)
+    below = up_to - negatives
+    tied = values[:, 1:] == values[:, :-1]
+    below[:, 1:][tied] = 0
+    below = np.maximum.accumulate(below, axis=1)
+    up_to[:, :-1][tied] = np.inf
+    up_to = np.minimum.accumulate(up_to[:, ::-1], axis=1)[:, ::-1]
+
+    wins = (positives * (below + up_to)).sum(axis=1) / 2
+    pairs = positives.sum(axis=1) * negatives.sum(axis=1)
+    return wins / np.where(pairs > 0, pairs, np.nan)
