@@ -64,8 +64,9 @@ def test_an_objective_beyond_float64_is_named_and_the_weights_are_still_right(sc
 
 
 @pytest.mark.parametrize("scale", [1e15, 1e100])
-def test_overlapping_classes_at_a_huge_scale_still_get_the_least_loss(scale):
-    X, y = gaussian(200, 3)
+@pytest.mark.parametrize("seed", range(4))
+def test_overlapping_classes_at_a_huge_scale_still_get_the_least_loss(scale, seed):
+    X, y = gaussian(200, 3, seed)
     with pytest.warns(ConvergenceWarning, match="precision_limit.*standardize"):
         model = LinearSVM().fit(X * scale, y)
     assert_allclose(model.coef_ * scale, LinearSVM(1e6).fit(X, y).coef_, rtol=1e-7)

@@ -1,6 +1,7 @@
 """Chooses the routes for a shape of data, and tries them until the certificate is satisfied."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -32,6 +33,8 @@ from .record import Record, judge
 
 SOLVERS = ("auto", "newton", "coordinate", "subgradient")
 SMALL = 150  # rows up to which the Gram matrix is the quickest route, whatever the width
+# The total cost times the longest row's square, up to which alpha's rounding leaves w its digits.
+RESOLVED_REACH = 1e18
 
 Route = Callable[[list[Problem], list[Candidate | None], list[Budget]], list[Candidate]]
 
@@ -67,6 +70,18 @@ def _swept_first(
         return newton.solve(problem, start, budget)
     point, error = joint_coordinate.descend(problem, budget, norms)
     return newton.solve(problem, point if error < 1 or budget.limit else None, budget)
+
+
+def _at_smaller_cost(
+    problem: Problem, _: Candidate | None, budget: Budget, factor: float
+) -> Candidate:
+    """Under a huge C, w is lost in the rounding of alpha, but has long since stopped moving.
+
+    So the solution at a smaller C is the best model to be had, although it proves nothing.
+    """
+    budget.begin("smaller C")
+    point = newton.solve(replace(problem, costs=problem.costs * factor), None, budget)
+    return point._replace(finished=False)
 
 
 def _gram_type(problem: Problem, count: int, solver: str) -> DTypeLike | None:
@@ -113,6 +128,10 @@ def _routes(frame: Frame, solver: str) -> Iterator[Route]:
     yield _one_by_one(_refusing(last))
     if rotation.affordable(design):
         yield _one_by_one(lambda problem, _, budget: rotation.solve(problem, budget, general))
+    if problem.loss is not LOGISTIC and not problem.hard:
+        reach = frame.longest * float(problem.costs.sum())
+        if reach > RESOLVED_REACH:
+            yield _one_by_one(partial(_at_smaller_cost, factor=RESOLVED_REACH / reach))
 
 
 def _run_routes(
