@@ -36,6 +36,7 @@ FORMS = {
     "grid": lambda X: chunked(X, 2, 2),
     "torch": lambda X: torch.tensor(dense(X)),
     "cuda": lambda X: torch.tensor(dense(X), device=cuda()),
+    "cupy": lambda X: pytest.importorskip("cupy", reason="needs CuPy and CUDA").asarray(dense(X)),
 }
 
 
