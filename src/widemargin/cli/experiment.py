@@ -8,6 +8,10 @@ from typing import Annotated
 
 import typer
 
+from ..io.files import replacing
+from ..io.request import InputError
+from .options import check_output
+
 
 class Name(StrEnum):
     proliferation = "proliferation"
@@ -25,8 +29,9 @@ def _run(name: Name, seed: int, quick: bool, image: Path, numbers: Path) -> None
     study = getattr(classics, name.name, None) or getattr(high_dimensions, name.name)
     figure = Figure(figsize=(12, 4.4), dpi=130, layout="constrained")
     table = study(figure, seed, quick, sys.stderr.isatty())
-    figure.savefig(image)
-    with numbers.open("w", newline="", encoding="utf-8") as file:
+    with replacing(image) as file:
+        figure.savefig(file, format="png")
+    with replacing(numbers, "w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(table[0]))
         writer.writeheader()
         writer.writerows(table)
@@ -56,7 +61,11 @@ def experiment(
     image, numbers = output / f"{name}.png", output / f"{name}.csv"
     try:
         output.mkdir(parents=True, exist_ok=True)
+        check_output(image)
+        check_output(numbers)
         _run(name, random_state, quick, image, numbers)
+    except InputError as error:
+        raise typer.BadParameter(str(error), param_hint="--output") from None
     except OSError as error:
         message = (
             f"cannot write {error.filename}: {error.strerror}. Name a folder that you can write to."

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from ..io.files import check_writable
 from ..io.request import Columns, InputError, listed
 
 if TYPE_CHECKING:
@@ -30,6 +31,13 @@ def check_output(output: Path | None, *inputs: Path | Columns) -> None:
             )
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"Cannot write {output}. Name a file in a folder that exists.")
+    try:
+        check_writable(output)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {output}: {error.strerror}. Name another file, or change the "
+            "permissions."
+        ) from None
 
 
 def _number(text: str, option: str) -> float:
@@ -103,21 +111,24 @@ class Model:
         return int(text) if text.isdecimal() else [_number(C, "--Cs") for C in text.split(",")]
 
     def _class_weight(self, data: "Dataset") -> Any:
-        from ..io.labels import text
+        from ..io.labels import KnownLabels
 
         if self.class_weight in (None, "balanced"):
             return self.class_weight
         assert data.y is not None
         assert self.class_weight is not None
-        known, weights = {text(label): label for label in set(data.y.ravel().tolist())}, {}
+        classes = sorted(set(data.y.ravel().tolist()))
+        known = KnownLabels(classes)
+        weights = {}
         for part in self.class_weight.split(","):
             label, _, weight = part.rpartition("=")
-            if text(label) not in known:
+            place = known.place(label)
+            if place is None:
                 raise InputError(
                     f"--class-weight has {part!r}. Give 'balanced', or LABEL=WEIGHT with labels "
-                    f"among {listed(sorted(known))}."
+                    f"among {listed(list(map(str, classes)))}."
                 )
-            weights[known[text(label)]] = _number(weight, "--class-weight")
+            weights[classes[place]] = _number(weight, "--class-weight")
         return weights
 
     def settings(self, data: "Dataset") -> dict[str, Any]:

@@ -14,22 +14,26 @@ def _accuracy(y: Any, predictions: Any, classes: Any) -> Facts:
     """Over the rows that have a label."""
     import numpy as np
 
-    from ..io.labels import coded, text
+    from ..io.labels import KnownLabels, distinct
     from ..io.numerals import MISSING
 
     if y is None or y.shape != predictions.shape:
         return {}
     if y.ndim == 2:
         return {"n_labelled": len(y), "accuracy": (y == predictions).all(axis=1).mean()}
-    (texts, codes), known = coded(y), {text(label): k for k, label in enumerate(classes.tolist())}
-    places = np.array([known.get(own, -2 if own.lower() in MISSING else -1) for own in texts])
-    if unknown := [own for own, place in zip(texts, places, strict=True) if place == -1]:
+    texts, codes = distinct(y)
+    known = KnownLabels(classes.tolist())
+    places = {text: known.place(text) for text in texts}
+    unknown = [text for text in places if places[text] is None and text.lower() not in MISSING]
+    if unknown:
         notice(f"The model has no class {listed(unknown)}, so those rows count as wrong.")
-    labelled = places[codes] != -2
-    right = places[codes] == np.searchsorted(classes, predictions)
-    return (
-        {"n_labelled": labelled.sum(), "accuracy": right[labelled].mean()} if labelled.any() else {}
-    )
+    is_label = np.array([places[text] is not None or text.lower() not in MISSING for text in texts])
+    labelled = is_label[codes]
+    if not labelled.any():
+        return {}
+    true_places = np.array([places[text] for text in texts], object)[codes]
+    right = true_places == np.searchsorted(classes, predictions)
+    return {"n_labelled": labelled.sum(), "accuracy": right[labelled].mean()}
 
 
 def predict(
@@ -51,15 +55,18 @@ def predict(
     """
     from .. import load_model
     from ..io import spreadsheet
-    from ..io.dataset import Expected, Source, for_predicting
+    from ..io.data_file import Expected, Source
+    from ..io.dataset import for_predicting
     from .facts import prediction_columns
 
     check_output(output, model, data, columns)
     fitted = load_model(model)
-    source, features = Source(**fitted._source or {}), vars(fitted).pop("feature_names_in_", None)
+    source = Source(**fitted._source or {})
+    features = vars(fitted).pop("feature_names_in_", None)
     expected = Expected(fitted.n_features_in_, None if features is None else list(features), source)
     found = for_predicting(data, columns, layout, expected)
-    predictions, names = fitted.predict(found.X), source.label_names or fitted.classes_.tolist()
+    predictions = fitted.predict(found.X)
+    names = source.label_names or fitted.classes_.tolist()
     if output:
         table = prediction_columns(found, names, predictions, fitted.decision_function(found.X))
         if hasattr(fitted, "predict_proba"):

@@ -1,14 +1,16 @@
 """NumPy's .npy and .npz, and SciPy's sparse .npz. Nothing is unpickled."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from ..machine.arrays import Array
 from .files import compressed, opened
+from .keys import FIRST_CELLS, Shortlist
 from .names import Names
 from .numerals import refusal
 from .request import InputError, listed
@@ -43,9 +45,12 @@ def _features(arrays: dict[str, Any], wanted: list[str]) -> Any:
     return X
 
 
-def _column(name: str, d: int) -> int | None:
+def column_number(name: str, d: int) -> int | None:
+    """The place that a number names among d columns: 1 the first, and -1 the last."""
     number = int(name) if re.fullmatch(r"-?\d+", name) else 0
-    return (number - (number > 0)) % d if 0 < abs(number) <= d else None
+    if number == 0 or abs(number) > d:
+        return None
+    return number - 1 if number > 0 else d + number
 
 
 def _check_finite(X: Any) -> None:
@@ -59,7 +64,7 @@ def _check_finite(X: Any) -> None:
             raise refusal(str(entries.data[k]), place)
 
 
-def _without(X: Any, dropped: set[int]) -> Any:
+def without_columns(X: Any, dropped: set[int]) -> Any:
     kept = np.delete(np.arange(X.shape[1]), list(dropped))
     if len(kept) and kept[-1] - kept[0] + 1 == len(kept):
         return X[:, kept[0] : kept[-1] + 1]
@@ -69,23 +74,68 @@ def _without(X: Any, dropped: set[int]) -> Any:
     return stacked(X[first : first + step, kept] for first in range(0, len(X), step))
 
 
-def read(path: Path, wanted: list[str], optional: list[str], transposed: bool) -> Table:
-    """A name is that of an array, or is the number of a column of X: 1 the first, -1 the last."""
+class Wanted(NamedTuple):
+    """Each name is that of an array, or is the number of a column of X."""
+
+    required: Sequence[str]
+    optional: Sequence[str]  # arrays, which are read if they are there
+    model_ids: Sequence[str] = ()  # columns, which are read if X is too wide for the model
+    model_width: int = 0
+
+
+def _column(X: Any, j: int) -> Array:
+    return X[:, [j]].toarray()[:, 0] if sp.issparse(X) else np.array(X[:, j])
+
+
+def _shortlisted(X: Any, shortlist: Shortlist, dropped: set[int]) -> dict[str, Array]:
+    """The columns of a dense X that might be ids, under their numbers."""
+    if sp.issparse(X) or not shortlist.ids:
+        return {}
+    top = X[:FIRST_CELLS]
+    whole = np.flatnonzero((top == top.round()).all(axis=0)) if top.dtype.kind != "b" else []
+    return {
+        str(j + 1): _column(X, j)
+        for j in whole
+        if j not in dropped and shortlist.holds(list(map(str, top[:, j])))
+    }
+
+
+def read(
+    path: Path, wanted: Wanted, transposed: bool, shortlist: Shortlist | None
+) -> tuple[Table, list[str]]:
+    """The table, and the number in the file of each column that is left in X."""
     arrays = load(path)
-    X = _features(arrays, wanted + optional)
+    X = _features(arrays, [*wanted.required, *wanted.optional])
     _check_finite(X)
-    X = X.T if transposed else X
-    names, (n, d) = Names(list(arrays)), X.shape
+    if transposed:
+        X = X.T
+    n, d = X.shape
+    names = Names(list(arrays))
+    present = [name for name in [*wanted.optional, *wanted.model_ids] if names.matches(name)]
+    numbered_ids = [name for name in wanted.model_ids if column_number(name, d) is not None]
+    numbered = {column_number(name, d) for name in [*wanted.required, *numbered_ids]} - {None}
+    if d - len(numbered) == wanted.model_width:
+        present += numbered_ids
+
     columns: dict[str, Array] = {}
     dropped = set()
-    for name in wanted + [name for name in optional if names.matches(name)]:
-        if not names.matches(name) and (j := _column(name, d)) is not None:
+    for name in [*wanted.required, *present]:
+        j = None if names.matches(name) else column_number(name, d)
+        if j is not None:
             dropped.add(j)
-            columns[name] = X[:, [j]].toarray()[:, 0] if sp.issparse(X) else np.array(X[:, j])
+            columns[name] = _column(X, j)
         elif not arrays:
             raise InputError(f"Its columns are numbered 1 to {d}, so none is called {name!r}.")
         else:
             columns[name] = arrays[names.names[names.find(name, "array")]]
             if columns[name].shape[:1] != (n,):
                 raise InputError(f"{name!r} has shape {columns[name].shape}, and X has {n} rows.")
-    return Table(_without(X, dropped) if dropped else X, None, columns, lambda k: f"row {k + 1}")
+    candidates = {}
+    if shortlist:
+        candidates = {name: array for name, array in arrays.items() if array.shape == (n,)}
+        if d - len(dropped) != wanted.model_width:
+            candidates |= _shortlisted(X, shortlist, dropped)
+    numbers = [str(j + 1) for j in range(d) if j not in dropped] if candidates else []
+    if dropped:
+        X = without_columns(X, dropped)
+    return Table(X, None, columns, lambda k: f"row {k + 1}", candidates=candidates), numbers

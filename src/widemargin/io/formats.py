@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from . import delimited
+from . import delimited, layouts
 from .files import compressed, opened
 from .request import Format, InputError, Layout
 from .sheet import Sheet
 
 SUFFIXES: dict[str, Format] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab"), "csv"),
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".gct"), "csv"),
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".svm", ".libsvm", ".svmlight"), "libsvm"),
@@ -19,6 +19,7 @@ SUFFIXES: dict[str, Format] = {
     ".npz": "npz",
 }
 UNREAD = ".xls", ".ods", ".numbers", ".zip", ".zst", ".mat", ".h5", ".rds"
+SAMPLE = 2**16  # characters, from which text under any other name is recognised
 
 
 def as_text(path: Path, layout: Layout, **options: Any) -> Any:
@@ -32,12 +33,17 @@ def format_of(path: Path, layout: Layout) -> Format:
     suffix = (path.with_suffix("") if compressed(path) else path).suffix.lower()
     if found := layout.input_format or SUFFIXES.get(suffix):
         return found
+    if suffix == ".arff":
+        raise InputError(layouts.ARFF_REFUSAL)
     if suffix in UNREAD:
         raise InputError(f"{suffix} files are not read. Save it as CSV, xlsx, Parquet or .npz.")
     from . import libsvm
 
     with as_text(path, layout) as file:
-        return "libsvm" if libsvm.resembles(file.readlines(2**16)) else "csv"
+        lines = file.readlines(SAMPLE)
+    if any(map(layouts.marked, lines)):
+        return "csv"
+    return "libsvm" if libsvm.resembles(lines) else "csv"
 
 
 @contextmanager

@@ -21,7 +21,7 @@ def _thousands(mark: str) -> str:
 def refusal(cell: str, place: str) -> InputError:
     cell = cell.strip()
     if cell.lower() in MISSING:
-        found = f" ({cell!r})" * bool(cell)
+        found = f" ({cell!r})" if cell else ""
         return InputError(f"The value at {place} is missing{found}. Fill it in, or remove it.")
     advice = "Correct it, or if the column is not a feature pass it to --id or --ignore."
     if re.fullmatch(r"[+-]?[\d.,]*\d[\d.,]*", cell):
@@ -36,6 +36,11 @@ def _unusual(cell: str) -> float:
         return math.nan if "_" in cell else float({"true": 1, "false": 0}.get(cell, cell))
     except ValueError:
         return math.nan
+
+
+def is_number(cell: str) -> bool:
+    """With either decimal mark, and with or without marks between the thousands."""
+    return math.isfinite(_unusual(cell)) or math.isfinite(_unusual(re.sub("[.,]", "", cell)))
 
 
 class Numerals:
@@ -65,19 +70,24 @@ class Numerals:
             values = np.fromiter(map(_unusual if "_" in text else float, ready), float, len(cells))
         except ValueError:
             values = np.fromiter(map(_unusual, ready), float, len(cells))
-        if not (finite := np.isfinite(values)).all():
-            raise refusal(cells[k := int(finite.argmin())], place(k))
-        for mark in ".," if self.decimal is None else "":
-            if mark not in self.examples and mark in text:
+        finite = np.isfinite(values)
+        if not finite.all():
+            k = int(finite.argmin())
+            raise refusal(cells[k], place(k))
+        if self.decimal is None:
+            self._record_marks(text, cells, place)
+        return values
+
+    def _record_marks(self, text: str, cells: Sequence[str], place: Place) -> None:
+        """A mark is proved to be decimal where it cannot be grouping thousands."""
+        for mark in ".,":
+            if mark not in text:
+                continue
+            if mark not in self.examples:
                 k = text.count("\0", 0, text.index(mark))
                 self.examples[mark] = f"{cells[k].strip()!r} at {place(k)}"
-            if (
-                mark not in self.proved
-                and mark in text
-                and mark in re.sub(_thousands(mark), "", text)
-            ):
+            if mark not in self.proved and mark in re.sub(_thousands(mark), "", text):
                 self.proved.add(mark)
-        return values
 
     def finish(self) -> None:
         if len(self.examples) > 1 or not self.proved.issuperset(self.examples):

@@ -55,4 +55,4 @@ def notice(text: str) -> None:
 
 def listed(names: Sequence[object], most: int = 8) -> str:
     shown = ", ".join(repr(name)[:60] for name in names[:most])
-    return shown + f" and {len(names) - most:,} more" * (len(names) > most)
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

@@ -1,13 +1,14 @@
 """What every file with a header offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..machine.arrays import Array
+from .layouts import GeneTable
 from .numerals import Place
 from .request import InputError
 
@@ -23,6 +24,8 @@ class Table(NamedTuple):
     columns: dict[str, Array]
     row: Place
     ids: Sequence[str] = ()  # the columns that name the rows
+    candidates: Mapping[str, Array] = {}  # the columns that might join it to a file of labels
+    unused: Sequence[str] = ()  # the columns that have no part, unless a join gives them one
 
 
 Batch = tuple[Array, list[Array], Array]  # the numbers, each other column, and the rows' numbers
@@ -32,10 +35,19 @@ class Sheet(ABC):
     names: list[str]
     trust_points = True  # as in `Numerals`
     share = 1.0  # as in `stacked`
+    gene_table: GeneTable | None = None  # if it is in a known layout
 
     @abstractmethod
     def peek(self, column: int) -> list[str]:
         """The first few cells of a column."""
+
+    @abstractmethod
+    def first_cells(self, count: int) -> Iterator[list[str]]:
+        """At most so many cells of each column in turn."""
+
+    @abstractmethod
+    def leave_out_rows(self, column: int, names: Collection[str]) -> list[str]:
+        """Skip the rows with these folded names in a column. The list fills as they are met."""
 
     @abstractmethod
     def batches(self, numeric: Sequence[int], other: Sequence[int]) -> Iterator[Batch]: ...
@@ -62,7 +74,8 @@ class Sheet(ABC):
 
 def stacked(blocks: Iterable[Array], share: float = 1) -> Array:
     """The blocks one below another: mapped from a temporary file beyond this share of IN_MEMORY."""
-    n, most = 0, int(share * IN_MEMORY)
+    n = 0
+    most = int(share * IN_MEMORY)
     with SpooledTemporaryFile(most) as file:
         for block in blocks:
             try:

@@ -1,14 +1,20 @@
-"""Gives each column of a sheet its part."""
+"""Gives each column its part, in a sheet that has a row for each sample."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from .names import Names, folded, sounds_like_an_id, tidy
+from .keys import FIRST_CELLS, Shortlist
+from .layouts import counters_among
+from .names import Names, quoted, sounds_like_an_id
+from .numerals import MISSING, is_number
 from .request import Columns, InputError, listed, notice
-from .sheet import IN_MEMORY, Sheet, Table
+from .sheet import Sheet, Table
+from .spellings import text
+
+_FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*")
+TELLING_ROWS = range(10, 1000)  # fewer may count upwards by chance, and more add nothing
 
 
 def in_order(names: Names, features: Sequence[str], kind: str) -> list[int]:
@@ -26,22 +32,60 @@ def in_order(names: Names, features: Sequence[str], kind: str) -> list[int]:
     return places
 
 
+def note_counters(names: Sequence[str]) -> None:
+    if names:
+        notice(
+            f"Left out, as HTSeq's or STAR's counts of the reads in no gene: {listed(names)}. "
+            "--feature overrides this."
+        )
+
+
 def _is_id(sheet: Sheet, column: int) -> bool:
-    fraction = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*")
-    return sounds_like_an_id(sheet.names[column]) and not any(
-        map(fraction.fullmatch, sheet.peek(column))
-    )
+    if not sounds_like_an_id(sheet.names[column]):
+        return False
+    return not any(_FRACTION.fullmatch(text(cell)) for cell in sheet.peek(column))
 
 
-def _warn_of_counters(table: Table, vouched: set[str]) -> None:
+def warn_of_rising_columns(table: Table, vouched: Collection[str]) -> None:
     assert table.features is not None
-    top = table.X[:1000]
-    for j in np.flatnonzero((top[1:] > top[:-1]).all(axis=0)).tolist() if len(top) >= 10 else []:
-        if (name := table.features[j]) not in vouched and not (top[:, j] % 1).any():
+    top = table.X[: TELLING_ROWS.stop]
+    if len(top) < TELLING_ROWS.start:
+        return
+    vouched_names = Names(list(vouched))
+    for j in np.flatnonzero((top[1:] > top[:-1]).all(axis=0)).tolist():
+        name = table.features[j]
+        if not vouched_names.matches(name) and not (top[:, j] % 1).any():
             notice(
                 f"Column {name!r} counts upwards like an id, and is being used as a feature. "
                 "Pass it to --id if it is one, or to --feature if it is not."
             )
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    """Text in most of them, as a stray word among numbers is a fault to be placed."""
+    words = [cell for cell in cells if not is_number(cell) and cell.strip().lower() not in MISSING]
+    return 2 * len(words) > len(cells)
+
+
+def _shortlisted(sheet: Sheet, shortlist: Shortlist) -> tuple[set[int], set[int]]:
+    """The columns that might join the labels; and those among them that hold text."""
+    found, texts = set(), set()
+    for j, cells in enumerate(sheet.first_cells(FIRST_CELLS)):
+        if shortlist.admits(sheet.names[j], cells):
+            found.add(j)
+            if not all(is_number(cell) or cell.strip().lower() in MISSING for cell in cells):
+                texts.add(j)
+        elif cells and not is_number(cells[0]) and _is_text(cells):
+            found.add(j)
+            texts.add(j)
+    return found, texts
+
+
+def id_name(name: str, taken: Collection[str]) -> str:
+    """What the predictions and the model call a column of ids, which may have no name."""
+    if name:
+        return name
+    return "unnamed" if "id" in taken else "id"
 
 
 def by_rows(
@@ -50,71 +94,48 @@ def by_rows(
     wanted: list[str],
     optional: list[str],
     features: Sequence[str] | None,
+    shortlist: Shortlist | None,
 ) -> Table:
-    """Samples as rows. With `features`, just those are read, in that order."""
+    """With `features`, just those are read, in that order. A `shortlist` picks the candidates."""
     names = Names(sheet.names)
-    other = {name: names.find(name) for name in wanted}
-    other |= {name: names.find(name) for name in optional if names.matches(name)}
-    ignored = {j for name in columns.ignore for j in names.matches(name) or [names.find(name)]}
-    chosen = [] if features is None else in_order(names, features, "column")
+    roles = {name: names.find(name) for name in wanted}
+    roles |= {name: names.find(name) for name in optional if names.matches(name)}
+    ignored = {j for name in columns.ignore for j in names.find_all(name)}
     vouched = {names.find(name) for name in columns.feature}
-    ids = [names.find(name) for name in columns.id]
-    free = sorted(set(range(len(sheet.names))) - {*other.values(), *ignored, *chosen, *ids})
-    if seen := [j for j in free if j not in vouched and _is_id(sheet, j)]:
-        ids, free = ids + seen, sorted(set(free) - set(seen))
-        if features is None:
-            found = listed([sheet.names[j] for j in seen]).replace("''", "the unnamed column")
-            notice(f"Taken as an id, and not as a feature: {found}. --feature overrides this.")
+    chosen = [] if features is None else in_order(names, features, "column")
+    declared = ["" if names.id_matches(n) and not names.matches(n) else n for n in columns.id]
+    ids = list(dict.fromkeys(map(names.find, declared)))
+    free = set(range(len(sheet.names))) - {*roles.values(), *ignored, *chosen, *ids}
+
+    evident_ids = [j for j in sorted(free - vouched) if _is_id(sheet, j)]
+    ids += evident_ids
+    free -= set(evident_ids)
+    if evident_ids and features is None:
+        found = ", ".join(quoted(sheet.names[j]) for j in evident_ids)
+        notice(f"Taken as an id, and not as a feature: {found}. --feature overrides this.")
+    counters = counters_among([sheet.names[j] for j in sorted(free - vouched)])
+    note_counters(counters)
+    free -= {j for name in counters for j in names.matches(name)}
+
+    candidates: set[int] = set()
+    texts: set[int] = set()
+    if shortlist:
+        candidates, texts = _shortlisted(sheet, shortlist)
+        candidates = {j for j in candidates if len(names.matches(sheet.names[j])) == 1} | set(ids)
     if features is None:
-        chosen = [names.find(sheet.names[j]) for j in free]  # which refuses a repeated name
+        undecided = free & texts & candidates
+        # `find` refuses a repeated name.
+        chosen = [names.find(sheet.names[j]) for j in sorted(free - undecided)]
         if not chosen:
             raise InputError("No column is left to be a feature. Check --delimiter and --ignore.")
-    elif free and features:
-        notice(f"The model does not use {listed([sheet.names[j] for j in free])}.")
-    keys = {sheet.names[j] or "id": j for j in ids}
-    table = sheet.read(chosen, other | keys)._replace(ids=list(keys))
-    if features is None:
-        _warn_of_counters(table, {sheet.names[j] for j in vouched})
-    return table
+    else:
+        undecided = free if features else set()
 
-
-def _numbered(names: list[str]) -> list[str]:
-    """Several probes often share a gene's name."""
-    seen: Counter[str] = Counter()
-    found = []
-    for name in names:
-        seen[name] += 1
-        found.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    if repeated := [name for name, count in seen.items() if count > 1]:
-        notice(
-            f"These features come more than once, and are told apart by order: {listed(repeated)}."
-        )
-    return found
-
-
-def by_columns(
-    sheet: Sheet, columns: Columns, features: Sequence[str] | None, labelled: set[str]
-) -> Table:
-    """Samples as columns. The first column that is no `labelled` sample names the rows."""
-    names = Names(sheet.names)
-    ignored = {names.find(name) for name in columns.ignore}
-    samples = [j for j in range(len(sheet.names)) if j not in ignored]
-    if len(samples) < 2:
-        raise InputError("No column is left to be a sample. Check --delimiter and --ignore.")
-    first = next((j for j in samples if folded(sheet.names[j]) not in labelled), None)
-    if first is None:
-        raise InputError("Every column is a sample. Add a first column that names the features.")
-    samples.remove(first)
-    table = sheet.read([names.find(sheet.names[j]) for j in samples], {"feature": first})
-    found, X = _numbered([tidy(str(name)) for name in table.columns["feature"]]), table.X.T
-    if features is None and folded(found[-1]) in ("total", "totals", "sum"):
-        notice(
-            f"The last row, {found[-1]!r}, is being used as a feature. If it is none, remove it."
-        )
-    if features is not None:
-        X = X[:, in_order(Names(found), features, "row")]
-        if len(found) > len(features):
-            notice(f"The model does not use {len(found) - len(features):,} of the file's features.")
-    ids = np.array(table.features, object)
-    X = np.ascontiguousarray(X) if X.nbytes <= 4 * IN_MEMORY else X
-    return Table(X, features or found, {"id": ids}, lambda k: f"column {ids[k]!r}", ["id"])
+    read = sheet.read(chosen, {str(j): j for j in [*roles.values(), *ids, *candidates]})
+    named_ids = {id_name(sheet.names[j], [*sheet.names, *roles]): j for j in ids}
+    return read._replace(
+        columns={name: read.columns[str(j)] for name, j in (roles | named_ids).items()},
+        ids=list(named_ids),
+        candidates={sheet.names[j]: read.columns[str(j)] for j in sorted(candidates)},
+        unused=[sheet.names[j] for j in sorted(undecided)],
+    )

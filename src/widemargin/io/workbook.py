@@ -7,7 +7,9 @@ from typing import Any, BinaryIO
 
 import openpyxl
 
-from .cells import LOOK_AHEAD, Row, TextSheet
+from . import layouts
+from .cells import LOOK_AHEAD_ROWS, TextSheet
+from .headers import Row
 from .names import Names, folded
 from .request import Layout, listed, notice
 
@@ -15,7 +17,9 @@ from .request import Layout, listed, notice
 def _text(value: Any, decimal: str) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0").replace(".", decimal)
-    return "" if value is None else str(value).upper() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).upper()
+    return "" if value is None else str(value)
 
 
 def _rows(page: Any, decimal: str = ".") -> Iterator[Row]:
@@ -28,9 +32,11 @@ def _likeliest(pages: list[Any], known: Collection[str]) -> Any:
     """The first sheet with a known name near its top, or failing that with anything there."""
 
     def evidence(page: Any) -> int:
-        rows = islice(_rows(page), LOOK_AHEAD[0])
+        rows = islice(_rows(page), LOOK_AHEAD_ROWS)
         cells = {folded(cell) for _, row in rows for cell in row} - {""}
-        return bool(cells) + (not cells.isdisjoint(known))
+        if not cells:
+            return 0
+        return 1 if cells.isdisjoint(known) else 2
 
     scores = [evidence(page) for page in pages] if len(pages) > 1 else [1]
     best = pages[scores.index(max(scores))]
@@ -46,4 +52,6 @@ def sheet(file: BinaryIO, layout: Layout, known: Collection[str]) -> TextSheet:
         page = _likeliest(pages, known)
     else:
         page = pages[Names([page.title for page in pages]).find(layout.sheet, "sheet")]
-    return TextSheet(_rows(page, layout.decimal or "."), layout, known)
+    rows = _rows(page, layout.decimal or ".")
+    recognised, rows = layouts.recognise(rows, lambda row: "\t".join(row[1]))
+    return TextSheet(rows, layout, known, recognised.table)

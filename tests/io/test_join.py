@@ -1,0 +1,245 @@
+"""Each sample gets its own label, or the join is refused."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from widemargin.io.request import InputError, Layout
+
+N = 12
+GENES = ["g0", "g1", "g2"]
+X = np.random.default_rng(0).normal(8, 1, (N, 3)).round(3)
+Y = np.array(list("aabababbbaab"))
+ORDER = np.random.default_rng(1).permutation(N)
+AGES = np.array([61, 34, 47, 72, 55, 29, 68, 41, 53, 77, 38, 64])
+KEYS = {
+    "text": [f"SRR{k}" for k in range(N)],
+    "high": (4000 + 37 * ORDER).tolist(),
+    "counting": list(range(1, N + 1)),
+    "long": [2**62 + k for k in range(N)],
+    "padded": [f"{k:03}" for k in range(N)],
+    "wells": [f"{10**k}E{N - k}" for k in range(N)],
+}
+TEXT, HIGH = KEYS["text"], KEYS["high"]
+
+
+def data(**columns):
+    return pd.DataFrame({"g0": X[:, 0], **columns, "g1": X[:, 1], "g2": X[:, 2]})
+
+
+def labels(**columns):
+    return pd.DataFrame({"group": Y, **columns})
+
+
+def shuffled(frame):
+    return frame.iloc[ORDER].reset_index(drop=True)
+
+
+def save(first, second, index=False):
+    first.to_csv("x.csv", index=index)
+    second.to_csv("y.csv", index=index)
+
+
+def assert_right(found, features=GENES):
+    assert found.y.tolist() == Y.tolist()
+    assert found.table.features == features
+    assert np.array_equal(found.X[:, [features.index(gene) for gene in GENES]], X)
+
+
+@pytest.mark.parametrize("first_row", [None, 0, 1])
+@pytest.mark.parametrize("names", [("eid", "eid"), ("Run", "SampleName"), ("mouse", "tier")])
+@pytest.mark.parametrize("kind", KEYS)
+def test_the_shared_key_joins_whatever_its_name(kind, names, first_row, read):
+    first, second = data(**{names[0]: KEYS[kind]}), shuffled(labels(**{names[1]: KEYS[kind]}))
+    first.index = second.index = np.arange(N) + (first_row or 0)
+    save(first, second, index=first_row is not None)
+    found = read("x.csv", "y.csv")
+    assert_right(found)
+    assert names[0] in found.source.ids
+    assert f"joined on {names[0]!r}" in read.notes
+
+
+@pytest.mark.parametrize("kind", ["text", "high", "long"])
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx"])
+def test_other_tables_join_alike(suffix, kind, read):
+    keys = list(map(str, KEYS[kind])) if suffix == "xlsx" else KEYS[kind]
+    for name, frame in ("x", data(mouse=keys)), ("y", shuffled(labels(tier=keys))):
+        (frame.to_excel if suffix == "xlsx" else frame.to_parquet)(f"{name}.{suffix}")
+    assert_right(read(f"x.{suffix}", f"y.{suffix}"))
+
+
+@pytest.mark.parametrize("second", ["y.csv", "y.npz"])
+@pytest.mark.parametrize("first", ["x.npz", "x.npy"])
+def test_arrays_join_alike(first, second, read):
+    np.savez("x.npz", X=X, subjects=HIGH)
+    np.save("x.npy", np.insert(X, 1, HIGH, axis=1))
+    np.savez("y.npz", group=Y[ORDER], eid=np.array(HIGH)[ORDER])
+    shuffled(labels(eid=HIGH)).to_csv("y.csv")
+    found = read(first, second)
+    assert (found.X.tolist(), found.y.tolist()) == (X.tolist(), Y.tolist())
+    assert found.source.ids == (["subjects"] if first == "x.npz" else ["2"])
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_a_gene_table_joins_on_any_column(kind, read):
+    pd.DataFrame(X.T, GENES, KEYS[kind]).to_csv("x.csv")
+    second = shuffled(labels(PATIENT_ID=[f"P{k // 2}" for k in range(N)], tube=KEYS[kind]))
+    second.set_axis(range(1, N + 1)).to_csv("y.csv")
+    assert_right(read("x.csv", "y.csv"))
+
+
+def test_numbered_features_are_not_samples(read):
+    save(pd.DataFrame(np.tile(X, 4)), labels(), index=True)
+    assert np.array_equal(read("x.csv", "y.csv").X, np.tile(X, 4))
+    assert "by position" in read.notes
+
+
+def test_the_sample_decides_beside_its_patient(read):
+    ids = {"PATIENT_ID": np.arange(N) // 2, "SAMPLE_ID": np.arange(N)}
+    save(data(**ids), shuffled(labels(**ids)))
+    assert_right(read("x.csv", "y.csv"))
+    assert "joined on 'SAMPLE_ID'" in read.notes
+
+
+def test_a_subjects_rows_share_its_label_and_group(read):
+    subjects = [f"u{k // 3}" for k in range(N)]
+    save(data(who=subjects), pd.DataFrame({"who": ["u3", "u1", "u0", "u2"], "group": [1, 0, 0, 1]}))
+    found = read("x.csv", "y.csv", groups="who")
+    assert found.y.tolist() == [0] * 6 + [1] * 6
+    assert found.groups.tolist() == subjects
+
+
+@pytest.mark.parametrize("names", [("eid", "eid"), ("mouse", "tier")])
+@pytest.mark.parametrize("keys", [TEXT, HIGH])
+def test_extra_missing_and_repeated_samples(keys, names, read):
+    first, second = data(**{names[0]: keys}), shuffled(labels(**{names[1]: keys}))
+    extra = pd.DataFrame({"group": ["a"], names[1]: [9999]})
+    save(first, pd.concat([extra, second, second[:2]]))
+    assert_right(read("x.csv", "y.csv"))
+    assert "not in the data: '9999'" in read.notes
+    save(first, pd.concat([extra, second[1:]]))
+    with pytest.raises(InputError, match=f"lacks 1 of .*{keys[ORDER[0]]}"):
+        read("x.csv", "y.csv")
+    save(first, pd.concat([second, second[:1].assign(group="c")]))
+    with pytest.raises(InputError, match="more than one row"):
+        read("x.csv", "y.csv")
+
+
+@pytest.mark.parametrize("other", ["patient_id", "tube"])
+def test_keys_that_disagree_are_refused_until_one_is_named(other, read):
+    second = shuffled(labels(sample=TEXT)).assign(**{other: HIGH})
+    save(data(sample=TEXT, **{other: HIGH}), second)
+    with pytest.raises(InputError, match="other rows than"):
+        read("x.csv", "y.csv")
+    assert_right(read("x.csv", "y.csv", id=["sample"], ignore=[other]))
+
+
+def test_saved_row_numbers_alone_must_agree_with_position(read):
+    data().to_csv("x.csv")
+    labels().set_axis(range(1, N + 1)).to_csv("y.csv")
+    assert_right(read("x.csv", "y.csv"))
+    assert "by position" in read.notes
+    labels().iloc[ORDER].to_csv("y.csv")
+    with pytest.raises(InputError, match="only saved row numbers"):
+        read("x.csv", "y.csv")
+    assert_right(read("x.csv", "y.csv", id=[""]))
+
+
+@pytest.mark.parametrize("keys", [TEXT, HIGH])
+def test_row_names_are_ids(keys, read):
+    save(data().set_axis(keys), labels().set_axis(keys).iloc[ORDER], index=True)
+    assert_right(read("x.csv", "y.csv"))
+    assert_right(read("x.csv", "y.csv", id=["X"]))
+    labels().set_axis(keys).iloc[ORDER].to_csv("y.txt", sep=" ", index_label=False)  # write.table
+    assert_right(read("x.csv", "y.txt"))
+
+
+@pytest.mark.parametrize("covariate", [{"age": AGES}, {"sex": AGES % 2}, {"crp": AGES / 7}])
+def test_a_covariate_never_decides(covariate, read):
+    features = ["g0", *covariate, "g1", "g2"]
+    save(data(**covariate), labels(**covariate))
+    assert_right(read("x.csv", "y.csv"), features)
+    save(data(**covariate, eid=HIGH), shuffled(labels(**covariate, eid=HIGH)))
+    assert_right(read("x.csv", "y.csv"), features)
+    save(data(**covariate), shuffled(labels(**covariate)))
+    with pytest.raises(InputError, match="not in one order"):
+        read("x.csv", "y.csv")
+
+
+def test_a_count_that_falls_among_the_ids_is_no_key(read):
+    save(data(reads=AGES), pd.DataFrame({"id": range(100), "group": np.arange(100) % 2}))
+    with pytest.raises(InputError, match="No column identifies"):
+        read("x.csv", "y.csv")
+
+
+@pytest.mark.parametrize("name", ["sample_id", "tube"])
+@pytest.mark.parametrize(("own", "theirs"), [(TEXT, KEYS["padded"]), (HIGH, AGES.tolist())])
+def test_ids_that_do_not_match_never_fall_back_on_position(own, theirs, name, read):
+    save(data(**{name: own}), labels(**{name: theirs}))
+    with pytest.raises(InputError, match="holds the data's ids"):
+        read("x.csv", "y.csv")
+
+
+def test_text_that_joins_nothing_is_still_refused(read):
+    save(data(eid=HIGH, site=["x", "y"] * 6), labels(eid=HIGH))
+    with pytest.raises(InputError, match=r"x.csv: .*row 2, column 'site' is 'x'"):
+        read("x.csv", "y.csv")
+
+
+def test_an_id_called_id_is_kept_beside_row_numbers(read):
+    save(data(id=TEXT), shuffled(labels(id=TEXT)), index=True)
+    found = read("x.csv", "y.csv", id=["id"])
+    assert_right(found)
+    assert found.table.columns["id"].tolist() == TEXT
+
+
+def test_ids_join_across_number_formats(read):
+    np.savetxt("x.csv", np.c_[HIGH, X], header=" ".join(["eid", *GENES]))
+    shuffled(labels(eid=HIGH)).to_csv("y.csv", index=False)
+    assert_right(read("x.csv", "y.csv"))
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [
+        ("{label}", "1"),
+        ("{label}", None),
+        ("{id},{label}", "2"),
+        ("{id}\t{label}", None),
+        ("{label} {id}", "1"),
+    ],
+)
+@pytest.mark.parametrize("classes", [("1", "-1"), ("2", "1"), ("ill", "well")])
+def test_labels_without_a_header(classes, text, target, read):
+    y = np.where(Y == "a", *classes)
+    order = ORDER if "id" in text else range(N)
+    Path("y.txt").write_text("\n".join(text.format(id=TEXT[k], label=y[k]) for k in order))
+    data(sample=TEXT).to_csv("x.csv", index=False)
+    assert read("x.csv", "y.txt", target).y.astype(str).tolist() == y.tolist()
+    assert "no header" in read.notes
+
+
+def test_a_header_of_numbers_is_a_header(read):
+    np.savetxt("x.csv", X)
+    y = (Y == "a").astype(int)
+    pd.Series(y).to_csv("y.csv", index=False)
+    assert read("x.csv", "y.csv", "0", Layout(header_row=0)).y.tolist() == y.tolist()
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "#Sample Identifier\tGroup\n#Which\tWhat\n#STRING\tSTRING\n#1\t1\nSAMPLE_ID\tGROUP\n",
+        "#SampleID\tgroup\n",
+        "#SampleID\tgroup\n#q2:types\tcategorical\n#A comment\n",
+        "sample-id\tgroup\n#q2:types\tcategorical\n",
+        "# Made in 2020\n# sample\tgroup\n",
+    ],
+)
+def test_comments_around_the_labels_header(top, read):
+    Path("y.txt").write_text(top + "".join(f"{TEXT[k]}\t{Y[k]}\n" for k in ORDER))
+    pd.DataFrame(X.T, GENES, TEXT).to_csv("x.csv")
+    assert_right(read("x.csv", "y.txt"))
+    assert "not in the data" not in read.notes

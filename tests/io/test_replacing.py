@@ -1,0 +1,99 @@
+"""An output is refused early, spares a read-only file, and leaves no draft behind."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from widemargin import LinearSVM, save_model
+from widemargin.io import files
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="It uses POSIX's permissions.")
+
+# Root may write anywhere, so it becomes nobody once the program is loaded.
+UNPRIVILEGED = """
+import os, sys
+from typer.testing import CliRunner
+from widemargin.cli.app import app
+import widemargin.cli.facts, widemargin.cli.page, widemargin.io.liblinear, widemargin.io.spreadsheet
+import widemargin.io.model, widemargin.plots
+if os.geteuid() == 0:
+    os.setuid(65534)
+for line in sys.argv[1:]:
+    result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    print(result.exit_code != 0, "Cannot write" in result.stderr)
+"""
+KILLED = """
+import os, pathlib, sys
+from widemargin.io.files import replacing
+with replacing(pathlib.Path(sys.argv[1])) as file:
+    file.write(bytes(100_000))
+    os._exit(0)
+"""
+
+
+@pytest.fixture(params=["unnamed", "named"])
+def _drafts(request, monkeypatch):
+    if request.param == "named":
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+
+
+def test_every_command_checks_its_output_before_it_reads():
+    lines = [
+        "fit absent.csv --model a",
+        "predict absent absent.csv --output a",
+        *(f"{command} absent --output a" for command in ("cv", "permute", "report", "export")),
+        "experiment perceptron --quick",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o555)
+        program = [sys.executable, "-c", UNPRIVILEGED, *lines]
+        done = subprocess.run(program, cwd=folder, capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["True True"] * len(lines), done.stderr
+
+
+def test_a_read_only_model_is_kept(tmp_path):
+    path = tmp_path / "a.model"
+    path.write_text("kept")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        files.check_writable(path)
+    with pytest.raises(PermissionError, match="read-only"):
+        save_model(LinearSVM().fit([[0], [2]], [0, 1]), path)
+    assert path.read_text() == "kept"
+
+
+@pytest.mark.usefixtures("_drafts")
+def test_a_file_is_replaced_whole_and_keeps_its_permissions(tmp_path):
+    path = tmp_path / "a"
+    path.write_text("old")
+    path.chmod(0o640)
+    with files.replacing(path, "w") as file:
+        file.write("new")
+        file.flush()
+        assert path.read_text() == "old"
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o640)
+    assert os.listdir(tmp_path) == ["a"]
+
+
+def test_a_killed_run_leaves_nothing(tmp_path):
+    try:
+        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
+    except (AttributeError, OSError):
+        pytest.skip("This folder cannot hold an unnamed file.")
+    subprocess.run([sys.executable, "-c", KILLED, tmp_path / "a"], check=True)
+    assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.usefixtures("_drafts")
+def test_only_stale_drafts_are_cleared(tmp_path):
+    for name in f".{'a' * 16}.part", "film.part":
+        (tmp_path / name).touch()
+        os.utime(tmp_path / name, (0, 0))
+    with files.replacing(tmp_path / "live") as live, files.replacing(Path(tmp_path, "later")):
+        live.write(b"whole")
+    assert sorted(os.listdir(tmp_path)) == ["film.part", "later", "live"]
+    assert (tmp_path / "live").read_bytes() == b"whole"
