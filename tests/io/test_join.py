@@ -103,6 +103,17 @@ def test_the_sample_decides_beside_its_patient(read):
     assert "joined on 'SAMPLE_ID'" in read.notes
 
 
+@pytest.mark.parametrize("name", ["SAMPLE_ID", "tube"])
+def test_a_patient_never_stands_in_for_a_sample(name, read):
+    ids = {"PATIENT_ID": np.arange(N) // 2, name: HIGH}
+    swapped_within_patients = labels(**ids).iloc[np.arange(N) ^ 1]
+    save(data(**ids), swapped_within_patients)
+    assert_right(read("x.csv", "y.csv"))
+    save(data(**ids), labels(**ids)[1:])
+    with pytest.raises(InputError, match="lacks 1 of"):
+        read("x.csv", "y.csv")
+
+
 def test_a_subjects_rows_share_its_label_and_group(read):
     subjects = [f"u{k // 3}" for k in range(N)]
     save(data(who=subjects), pd.DataFrame({"who": ["u3", "u1", "u0", "u2"], "group": [1, 0, 0, 1]}))
@@ -156,7 +167,9 @@ def test_row_names_are_ids(keys, read):
     assert_right(read("x.csv", "y.txt"))
 
 
-@pytest.mark.parametrize("covariate", [{"age": AGES}, {"sex": AGES % 2}, {"crp": AGES / 7}])
+@pytest.mark.parametrize(
+    "covariate", [{"age": AGES}, {"sex": AGES % 2}, {"run": AGES % 3}, {"crp": AGES / 7}]
+)
 def test_a_covariate_never_decides(covariate, read):
     features = ["g0", *covariate, "g1", "g2"]
     save(data(**covariate), labels(**covariate))
@@ -219,6 +232,14 @@ def test_labels_without_a_header(classes, text, target, read):
     data(sample=TEXT).to_csv("x.csv", index=False)
     assert read("x.csv", "y.txt", target).y.astype(str).tolist() == y.tolist()
     assert "no header" in read.notes
+
+
+@pytest.mark.parametrize(("header", "target"), [(["group"], "group"), ([], "1")])
+def test_a_lone_column_of_labels_keeps_its_spaces(header, target, read):
+    y = np.where(Y == "a", "not ill", "very ill").tolist()
+    Path("y.txt").write_text("\n".join([*header, *y]))
+    data().to_csv("x.csv", index=False)
+    assert read("x.csv", "y.txt", target).y.tolist() == y
 
 
 def test_a_header_of_numbers_is_a_header(read):

@@ -170,3 +170,14 @@ def test_arff_is_named(name, read):
 def test_libsvm_values_may_be_padded(name, read):
     Path(name).write_text("1 1: 2.5  3:\t-1\n-1 qid: 2 2:   4\n")
     assert read(name, target=None).X.toarray().tolist() == [[2.5, 0, -1], [0, 4, 0]]
+
+
+def test_long_libsvm_labels_stay_apart(read):
+    y = [2**53, 2**53 + 1] * 2
+    Path("x.svm").write_text("".join(f"{label} 1:1\n" for label in y))
+    assert read("x.svm", target=None).y.tolist() == y
+
+
+def test_a_title_may_follow_the_preamble(read):
+    write("x.gct", [*GCT[:2], ["A title"], *GCT[2:]])
+    assert_right(read("x.gct", "y.csv"))

@@ -57,7 +57,8 @@ def _check_finite(X: Any) -> None:
     step = max(1, BLOCK * X.shape[0] // max(1, X.size))
     for first in range(0, X.shape[0], step):
         block = X[first : first + step]
-        if not np.isfinite(block.data if sp.issparse(block) else block).all():
+        stored = block.data if sp.issparse(block) else block
+        if not np.isfinite(stored).all():
             entries = sp.coo_array(block)
             k = np.isfinite(entries.data).argmin()
             place = f"row {first + entries.row[k] + 1}, column {entries.col[k] + 1}"
@@ -89,10 +90,10 @@ def _column(X: Any, j: int) -> Array:
 
 def _shortlisted(X: Any, shortlist: Shortlist, dropped: set[int]) -> dict[str, Array]:
     """The columns of a dense X that might be ids, under their numbers."""
-    if sp.issparse(X) or not shortlist.ids:
+    if sp.issparse(X) or X.dtype == bool or not shortlist.ids:
         return {}
     top = X[:FIRST_CELLS]
-    whole = np.flatnonzero((top == top.round()).all(axis=0)) if top.dtype.kind != "b" else []
+    whole = np.flatnonzero((top == top.round()).all(axis=0)).tolist()
     return {
         str(j + 1): _column(X, j)
         for j in whole

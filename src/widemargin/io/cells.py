@@ -42,7 +42,7 @@ def _table_rows(rows: Iterator[Row], gene_table: GeneTable | None) -> Iterator[R
         metadata = [cells[0] for _, cells in islice(rows, gene_table.annotation_rows)]
         notice(f"Left out, as rows of metadata about the samples: {listed(metadata)}.")
     for row in rows:
-        if row[1][0].strip() == GEO_END:
+        if row[1][0].lstrip().startswith(GEO_END):
             if next(rows, None):
                 notice(f"The table ends at row {row[0]}. What follows it was left out.")
             return
@@ -75,7 +75,7 @@ class TextSheet(Sheet):
         if layout.header_row == 0:
             self._name_columns(_numbered_columns(top[0]), top)
         else:
-            self._header_row, header, data = headers.split(top, known, bool(first or gene_table))
+            self._header_row, header, data = headers.split(top, known, is_first=bool(first))
             self._name_columns(header, data)
 
     def _name_columns(self, header: list[str], top: list[Row]) -> None:

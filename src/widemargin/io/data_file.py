@@ -16,6 +16,7 @@ from .request import Columns, Format, InputError, Layout, notice
 from .sheet import Sheet, Table
 
 NO_TARGET = "Name the labels with --target, and with --labels if they are in another file."
+LARGEST_EXACT = 2**53  # beyond it, two whole numbers may be one float
 
 
 class Source(NamedTuple):
@@ -93,6 +94,8 @@ def _libsvm(request: Request) -> Data:
         y, label_names = labels.indicators(lines.labels, label_names)
     else:
         y = np.array([float(text or "nan") for text in texts])[codes]
+        if (abs(y) >= LARGEST_EXACT).any():
+            y = lines.labels
     own = {"label": y, "qid": lines.qids}
     known = Names(list(own))
     for name in [*request.wanted, *request.columns.id]:

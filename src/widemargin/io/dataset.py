@@ -12,7 +12,7 @@ from . import arrays, data_file, join, label_file, labels, tables
 from .data_file import NO_TARGET, Data, Expected, Request, Source
 from .files import blaming
 from .keys import Column
-from .names import Names
+from .names import Names, sounds_like_a_key
 from .numerals import Numerals, is_number, refusal
 from .request import Columns, InputError, Layout, listed, notice
 from .sheet import Table
@@ -50,14 +50,14 @@ def _candidates(data: Data, request: Request) -> list[Column]:
     names = Names(list(values))
     declared = {j for name in request.columns.id for j in names.id_matches(name)}
     remembered = {j for name in request.remembered.ids for j in names.matches(name)}
-    features = Names([*request.columns.feature, *(request.features or ())])
+    features = Names(request.features or ())
     vouched = Names(list(request.columns.feature))
     found = []
     for j, name in enumerate(names.names):
-        column = Column(name, values[name], declared=j in declared, trusted=j in remembered)
-        if vouched.matches(name) or (features.matches(name) and not column.is_named_as_key):
-            column.is_measurement = True
-        found.append(column)
+        # A model may have been fitted with an id among its features, and that still joins.
+        in_model = bool(features.matches(name)) and not sounds_like_a_key(name)
+        is_feature = in_model or bool(vouched.matches(name))
+        found.append(Column(name, values[name], j in declared, j in remembered, is_feature))
     return found
 
 

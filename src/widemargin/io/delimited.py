@@ -9,11 +9,19 @@ from . import layouts
 from .cells import FEWEST_ROWS, LOOK_AHEAD_ROWS, TextSheet
 from .headers import Row
 from .names import folded
+from .numerals import is_number
 from .request import InputError, Layout
 
 DELIMITERS = "\t;|, "  # a comma or a space may also stand inside a cell, so they come last
 LOOK_AHEAD = 2**22  # characters
 LINE_START = 100_000  # characters, which is below the csv module's limit on a cell
+
+
+def _are_phrases(lines: list[str], known: Collection[str]) -> bool:
+    """Lines that repeat whole, such as "not ill", are one column of labels."""
+    if 2 * len(set(lines[1:])) > len(lines):
+        return False
+    return folded(lines[0]) in known or not any(is_number(line.split()[0]) for line in lines)
 
 
 def _likeliest_delimiter(lines: list[str], known: Collection[str]) -> str:
@@ -27,7 +35,9 @@ def _likeliest_delimiter(lines: list[str], known: Collection[str]) -> str:
         return 2 * len(later_split) > half, named
 
     best = max(DELIMITERS, key=evidence)
-    splits_most, _ = evidence(best)
+    splits_most, named = evidence(best)
+    if best == " " and not named and _are_phrases(lines, known):
+        return ","
     return best if splits_most else ","
 
 
@@ -56,6 +66,8 @@ def _rows(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[Row]:
             if spans_lines and _has_swallowed_rows(cells, delimiter):
                 raise csv.Error("a cell has swallowed the rows below it")
             lines_read = reader.line_num
+            if delimiter == " " and len(cells) > 1 and cells[0] == "#":
+                cells = [f"# {cells[1]}", *cells[2:]]  # the mark of a comment is no cell
             yield number, cells
             number += 1
     except csv.Error as error:

@@ -59,7 +59,8 @@ def _annotations(sheet: Sheet, names: Names) -> set[int]:
     if sheet.gene_table is None:
         return set()
     named = {j for name in sheet.gene_table.annotation_names for j in names.matches(name)}
-    return named | set(range(1, 1 + sheet.gene_table.annotation_columns))
+    following = range(1, len(sheet.names))[: sheet.gene_table.annotation_columns]
+    return named | set(following)
 
 
 def _leading_columns(sheet: Sheet, unlabelled: list[int], declared: list[int]) -> list[int]:
@@ -114,7 +115,10 @@ def by_columns(
     table = sheet.read(samples, {"feature": naming})
     note_counters(counters)
     _check_declared_shape(sheet, len(table.X) + len(counters))
-    rows = _numbered([tidy(str(name)) for name in table.columns["feature"]])
+    written = [tidy(str(name)) for name in table.columns["feature"]]
+    if not any(written):
+        raise InputError(f"Column {sheet.names[naming]!r} should name the features, and is empty.")
+    rows = _numbered(written)
     X = table.X.T
     if features is not None:
         X = X[:, in_order(Names(rows), features, "row")]

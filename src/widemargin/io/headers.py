@@ -81,11 +81,8 @@ def _header_place(top: list[Row], known: Collection[str]) -> int:
 def _names(cells: list[str], data: list[Row]) -> list[str]:
     header = [tidy(cell) for cell in cells]
     last_filled = {filled(row)[-1] for _, row in data}
-    # numpy.savetxt puts "# " before a header, which is a cell of its own if spaces part the cells.
-    if header[0] == "#" and last_filled == {filled(header)[-1] - 1}:
-        return header[1:]
     if re.fullmatch(r"# \S+", header[0]):
-        header[0] = uncommented(header[0])
+        header[0] = uncommented(header[0])  # numpy.savetxt puts "# " before a header
     if header[0] and last_filled == {len(header)}:
         return ["", *header]  # R writes no name above its row names
     return header
@@ -102,7 +99,7 @@ def split(
     place = 0 if is_first else _header_place(top, known)
     header, below = top[place], top[place + 1 :]
     if place:
-        notice(f"The table starts at row {header[0]}. Above it, {_shown(top[:place])} was skipped.")
+        notice(f"Row {header[0]} is the header. Above it, {_shown(top[:place])} was skipped.")
     if _is_comment(header) and not all(map(_is_comment, below)):
         comments = list(takewhile(_is_comment, below))
     else:

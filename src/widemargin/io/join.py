@@ -22,7 +22,7 @@ class Joined(NamedTuple):
 def _refuse_contradictions(best: Key, keys: list[Key]) -> None:
     """A key that is as good as the best, or has one name in both files, must agree with it."""
     for key in keys:
-        as_good = key.evidence == best.evidence
+        as_good = key.evidence == best.evidence and (key.is_complete or key.has_one_name)
         namesake = key.has_one_name and key.evidence > Evidence.SAVED_INDEX
         overruled = best.evidence >= Evidence.DECLARED_IN_ONE
         if (as_good or (namesake and not overruled)) and key.contradicts(best):
@@ -41,7 +41,7 @@ def _best(keys: list[Key]) -> Key:
             key.is_complete,
             key.has_one_name,
             len(key.partners),
-            -sum(map(len, key.rows)),
+            -key.matching_rows,
             key.data.is_named_as_key,
         ),
     )
@@ -51,7 +51,7 @@ def _index_is_an_id(key: Key) -> bool:
     """A saved index may hold true ids: high numbers, or a reordering of a named column's."""
     sides = key.data, key.labels
     numbered = [column for column in sides if column.holds_row_numbers]
-    if not numbered:
+    if not numbered or any(column.declared for column in sides):
         return True
     both_saved = all(column.is_saved_index for column in sides)
     both_named = all(column.is_named_as_key for column in sides)
@@ -114,7 +114,8 @@ def _by_position(n: int, labels: Table) -> Joined:
     if len(labels.X) != n:
         raise InputError(
             f"It has {len(labels.X):,} rows, and the data has {n:,} samples. No column identifies "
-            "them in both files: add one, or name it with --id."
+            "them in both files: add one, or name it with --id. If the data's samples are its "
+            "columns, pass --samples-as-columns."
         )
     notice("No column identifies the samples in both files, so rows are paired by position.")
     return Joined(labels)
@@ -150,6 +151,21 @@ def _order(key: Key, labels: Table) -> Array:
     return np.array([rows[0] for rows in key.rows])
 
 
+def _most_specific(best: Key, keys: list[Key]) -> Key:
+    """A patient's id yields to that of the sample, which must then find every sample too."""
+    if best.data.is_unique and best.labels.is_unique:
+        return best
+    finer = [
+        key
+        for key in keys
+        if key.data.is_unique and not key.contradicts(best)
+        if key.has_one_name or key.evidence >= Evidence.NAMES or key.is_complete
+    ]
+    if best.evidence >= Evidence.DECLARED_IN_ONE:
+        finer = [key for key in finer if key.evidence >= Evidence.DECLARED_IN_ONE]
+    return _best(finer or [best])
+
+
 def _by_key(key: Key, labels: Table) -> Table:
     order = _order(key, labels)
     notice(f"The labels are joined on {key}, as an id and not a feature.")
@@ -178,6 +194,9 @@ def joined(data: Table, candidates: Sequence[Column], labels: LabelFile) -> Join
 
     best = _best(usable)
     _refuse_contradictions(best, usable)
+    best = _most_specific(best, usable)
+    if not best.data.is_unique and best.is_by_position:
+        _refuse_reordered_covariates(candidates, labels.candidates)
     agreeing = [key for key in usable if key.is_complete and not key.contradicts(best)]
     ids = [key.data.name for key in agreeing if key.evidence >= Evidence.NAMES]
     doubtful = [key.data.name for key in agreeing if not key.data.is_named_as_key]

@@ -15,6 +15,7 @@ from .names import (
     sounds_like_a_covariate,
     sounds_like_a_key,
     sounds_like_a_saved_index,
+    sounds_like_an_id,
     uncommented,
 )
 from .numerals import MISSING
@@ -26,11 +27,17 @@ _FRACTION = re.compile(r"[-+]?(\d*[.,]\d+([eE][-+]?\d+)?|\d+[eE]-\d+)")
 
 
 class Column:
-    """A column of either file. `declared` by --id; or `trusted`, as a gene table's header is."""
+    """A column of either file."""
 
     def __init__(
-        self, name: str, values: Array, declared: bool = False, trusted: bool = False
+        self,
+        name: str,
+        values: Array,
+        declared: bool = False,  # by --id
+        trusted: bool = False,  # to hold ids, as a gene table's header is
+        is_feature: bool = False,  # by --feature, or in a model
     ) -> None:
+        self.is_feature = is_feature
         self.name = name
         self.plain_name = uncommented(folded(name))
         self.declared = declared
@@ -49,12 +56,18 @@ class Column:
     def is_measurement(self) -> bool:
         if self.trusted:
             return False
+        if self.is_feature:
+            return True
         numeric = all(is_integer(own) or _FRACTION.fullmatch(own) for own in self.values)
         return sounds_like_a_covariate(self.name) or (numeric and not self.is_integer)
 
     @property
     def is_unique(self) -> bool:
         return len(self.values) == len(self.present)
+
+    @property
+    def is_mostly_unique(self) -> bool:
+        return 2 * len(self.values) >= len(self.texts)
 
     @cached_property
     def is_saved_index(self) -> bool:
@@ -76,14 +89,16 @@ class Column:
 
     @cached_property
     def is_named_as_key(self) -> bool:
-        return self.trusted or self.is_saved_index or sounds_like_a_key(self.name)
+        if self.trusted or self.is_saved_index or sounds_like_an_id(self.name):
+            return True
+        return sounds_like_a_key(self.name) and self.is_mostly_unique
 
     @cached_property
     def may_identify(self) -> bool:
         """It could tell its file's rows apart, though a few may be repeated."""
         if not self.values or self.is_measurement:
             return False
-        return self.is_named_as_key or 2 * len(self.values) >= len(self.texts)
+        return self.is_named_as_key or self.is_mostly_unique
 
     @cached_property
     def rows(self) -> dict[str, list[int]]:
@@ -126,6 +141,10 @@ class Key:
     @property
     def is_complete(self) -> bool:
         return all(self.rows)
+
+    @property
+    def matching_rows(self) -> int:
+        return sum(map(len, self.rows))
 
     @property
     def is_by_position(self) -> bool:

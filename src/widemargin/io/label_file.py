@@ -74,6 +74,11 @@ def _lacks_header(sheet: Sheet, columns: Columns, remembered: Sequence[str]) -> 
         return False
     numbers = [arrays.column_number(name, width) for name in columns.target]
     if numbers and None not in numbers:
+        if width == 2 and not all(map(names.matches, columns.target)):
+            # The first row may hold a class of its own. Then only its id shows it to be data.
+            ids = [sheet.names[0], *sheet.peek(0)]
+            if all(re.search(r"\d", own) for own in ids):
+                return True
         places = [j for j in numbers if j is not None]
         return all(_starts_with_a_label(sheet, j, columns.target) for j in places)
     wanted = columns.target or [name for name in remembered if not re.fullmatch(r"-?\d+", name)]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .files import replacing
-from .labels import text
 from .request import InputError, notice
+from .spellings import text
 
 SOLVERS = {"hinge": "L2R_L1LOSS_SVC_DUAL", "squared_hinge": "L2R_L2LOSS_SVC", "logistic": "L2R_LR"}
 

@@ -15,8 +15,8 @@ _ID = re.compile(
     rf"|{_UNIT}[\W_]?(id|no|nr|number|name)?)"
     r"|.*[a-z]I[dD]"  # PatientID
 )
-# Names that only suggest an id, and count when a second file has the same values.
-_KEY = re.compile(r"(?i)[a-z]{1,4}id|run|key|code|donor|specimen|individual|animal")
+# Names that only suggest an id, and count only if the values are mostly different.
+_KEY = re.compile(r"(?i)(e|i|p|s|pt|uu|subj|usubj)id|run|key|code|donor|specimen|individual|animal")
 _COVARIATE = re.compile(
     r"(?i)(.*[\W_])?(age|sex|gender|weight|height|bmi|dose|score|years?|months?|days?|time|count)"
     r"([\W_].*)?"
