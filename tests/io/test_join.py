@@ -90,6 +90,20 @@ def test_a_gene_table_joins_on_any_column(kind, read):
     assert_right(read("x.csv", "y.csv"))
 
 
+def test_numbered_samples_join_a_longer_list(read):
+    longer = pd.DataFrame({"pt": range(1, 101), "group": [*Y, *"a" * 88]})[::-1]
+    save(data(id=KEYS["counting"]), longer)
+    assert_right(read("x.csv", "y.csv"))
+    pd.DataFrame(X.T, GENES, KEYS["counting"]).to_csv("x.csv")
+    assert_right(read("x.csv", "y.csv"))
+
+
+def test_row_numbers_that_r_has_read_back_are_no_feature(read):
+    numbers = KEYS["counting"]
+    save(data(Run=TEXT, X=numbers), shuffled(labels(Run=TEXT)).assign(X=numbers))
+    assert_right(read("x.csv", "y.csv"))
+
+
 def test_numbered_features_are_not_samples(read):
     save(pd.DataFrame(np.tile(X, 4)), labels(), index=True)
     assert np.array_equal(read("x.csv", "y.csv").X, np.tile(X, 4))

@@ -11,7 +11,7 @@ from ..machine.arrays import Array
 from . import arrays, data_file, join, label_file, labels, tables
 from .data_file import NO_TARGET, Data, Expected, Request, Source
 from .files import blaming
-from .keys import Column
+from .keys import HEADER, Column
 from .names import Names, sounds_like_a_key
 from .numerals import Numerals, is_number, refusal
 from .request import Columns, InputError, Layout, listed, notice
@@ -43,7 +43,7 @@ def _candidates(data: Data, request: Request) -> list[Column]:
     """The data's columns that might be the key of a join."""
     table = data.table
     if data.source.samples_as_columns:
-        return [Column("the header", table.columns["id"], trusted=True)]
+        return [Column(HEADER, table.columns["id"], trusted=True)]
     values = dict(table.candidates)
     if table.features is None:
         values |= {name: table.columns[name] for name in table.ids}

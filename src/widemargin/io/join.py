@@ -110,7 +110,7 @@ def _refuse_reordered_covariates(data: Sequence[Column], labels: Sequence[Column
             )
 
 
-def _by_position(n: int, labels: Table) -> Joined:
+def _by_position(n: int, labels: Table) -> Table:
     if len(labels.X) != n:
         raise InputError(
             f"It has {len(labels.X):,} rows, and the data has {n:,} samples. No column identifies "
@@ -118,7 +118,7 @@ def _by_position(n: int, labels: Table) -> Joined:
             "columns, pass --samples-as-columns."
         )
     notice("No column identifies the samples in both files, so rows are paired by position.")
-    return Joined(labels)
+    return labels
 
 
 def _refuse_unlabelled(key: Key) -> None:
@@ -184,13 +184,14 @@ def joined(data: Table, candidates: Sequence[Column], labels: LabelFile) -> Join
     """`candidates` are the data's columns that might be ids."""
     n, width = data.X.shape
     keys = possible_keys(candidates, labels.candidates, width + len(candidates))
+    row_numbers = [own.name for own in candidates if own.holds_row_numbers and not own.is_feature]
     attested = [key for key in keys if key.evidence > Evidence.SAVED_INDEX]
     usable = attested or [key for key in keys if _index_is_an_id(key)]
     if not usable:
         _refuse_unmatched_ids(candidates, labels.candidates)
         _refuse_reordered_row_numbers(keys)
         _refuse_reordered_covariates(candidates, labels.candidates)
-        return _by_position(n, labels.table)
+        return Joined(_by_position(n, labels.table), row_numbers)
 
     best = _best(usable)
     _refuse_contradictions(best, usable)
@@ -207,6 +208,8 @@ def joined(data: Table, candidates: Sequence[Column], labels: LabelFile) -> Join
         if not best.is_by_position:
             raise InputError(f"{question}.")
         notice(f"{question}. Rows are paired by position, and these are being used as features.")
-        return Joined(labels.table)
+        return Joined(labels.table, row_numbers)
     ids += [key.data.name for key in agreeing if key.data.is_named_as_key]
-    return Joined(_by_key(best, labels.table), list(dict.fromkeys([best.data.name, *ids])))
+    return Joined(
+        _by_key(best, labels.table), list(dict.fromkeys([best.data.name, *ids, *row_numbers]))
+    )

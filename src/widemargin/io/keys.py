@@ -21,6 +21,7 @@ from .names import (
 from .numerals import MISSING
 from .spellings import OF_SAMPLES, as_number, is_integer, matched, text
 
+HEADER = "the header"  # of a gene table, taken as a column of ids
 FIRST_CELLS = 24  # of a column, which are enough to rule out nearly every feature as a key
 COINCIDENCE = 0.01  # whole numbers that match with a smaller chance than this are the same ids
 _FRACTION = re.compile(r"[-+]?(\d*[.,]\d+([eE][-+]?\d+)?|\d+[eE]-\d+)")
@@ -44,7 +45,7 @@ class Column:
         self.trusted = declared or trusted
         cells, codes = distinct(values)
         texts = [text(own) for own in cells]
-        self.texts = [texts[code] for code in codes]
+        self.texts = [texts[code] for code in codes.tolist()]
         self.present = [own for own in self.texts if own.lower() not in MISSING]
         self.values = set(self.present)
 
@@ -85,7 +86,7 @@ class Column:
     @property
     def holds_row_numbers(self) -> bool:
         """A saved index that starts low, even if its rows were then filtered or sorted."""
-        return self.is_saved_index and min(map(int, self.values)) <= len(self.texts)
+        return self.is_saved_index and min(map(int, self.values), default=0) <= len(self.texts)
 
     @cached_property
     def is_named_as_key(self) -> bool:
@@ -138,7 +139,7 @@ class Key:
     def has_one_name(self) -> bool:
         return self.data.plain_name == self.labels.plain_name
 
-    @property
+    @cached_property
     def is_complete(self) -> bool:
         return all(self.rows)
 
@@ -164,13 +165,16 @@ class Key:
         return Evidence.INTEGERS
 
     def contradicts(self, other: "Key") -> bool:
+        if other is self:
+            return False
         pairs = zip(self.rows, other.rows, strict=True)
         return any(own and theirs and set(own).isdisjoint(theirs) for own, theirs in pairs)
 
     def __str__(self) -> str:
         if self.has_one_name:
             return quoted(self.data.name)
-        return f"{quoted(self.data.name)} of the data and {quoted(self.labels.name)} of the labels"
+        own = HEADER if self.data.name == HEADER else quoted(self.data.name)
+        return f"{own} of the data and {quoted(self.labels.name)} of the labels"
 
 
 def _is_coincidence(key: Key, tries: int) -> bool:
@@ -204,7 +208,8 @@ def _key(data: Column, labels: Column, width: int) -> Key | None:
     if integers and not one_name:
         both_named = data.is_named_as_key and labels.is_named_as_key
         tries = 1 if data.is_named_as_key else width
-        if not both_named and _is_coincidence(key, tries):
+        finds_every_id = data.is_named_as_key and labels.is_unique and key.is_complete
+        if not (both_named or finds_every_id) and _is_coincidence(key, tries):
             return None
     return key
 

@@ -33,7 +33,7 @@ def is_integer(spelling: str) -> bool:
 def text(value: Any) -> str:
     """One spelling for each label: 1, +1, 1.0 and 1.0e+00 are the same. 01 and 1E5 are names."""
     found = cell(value)
-    if not _NUMERAL.fullmatch(found):
+    if found.isdigit() or not _NUMERAL.fullmatch(found):
         return found
     number = Decimal(found.replace(",", "."))  # exact, however long
     return str(int(number)) if number == int(number) else found
