@@ -181,3 +181,8 @@ def test_long_libsvm_labels_stay_apart(read):
 def test_a_title_may_follow_the_preamble(read):
     write("x.gct", [*GCT[:2], ["A title"], *GCT[2:]])
     assert_right(read("x.gct", "y.csv"))
+
+
+def test_genes_themselves_may_be_classified(read):
+    write("x.txt", [["Geneid", "Length", "group"], *zip(GENES, X[0], "abab", strict=True)])
+    assert read("x.txt", id=["Geneid"]).X.ravel().tolist() == X[0].tolist()

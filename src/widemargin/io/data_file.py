@@ -124,10 +124,13 @@ def _arrays(request: Request) -> Data:
 
 
 def _has_samples_as_columns(sheet: Sheet, request: Request) -> bool:
-    if request.layout.samples_as_columns or sheet.gene_table:
+    if request.layout.samples_as_columns:
         return True
-    features = set(map(folded, request.features or ()))
-    return request.remembered.samples_as_columns and features.isdisjoint(map(folded, sheet.names))
+    if not (sheet.gene_table or request.remembered.samples_as_columns):
+        return False
+    # A target or a feature in the header means that the rows are what is being classified.
+    expected_names = set(map(folded, [*request.wanted, *(request.features or ())]))
+    return expected_names.isdisjoint(map(folded, sheet.names))
 
 
 def _sheet(request: Request, kind: Format) -> Data:
