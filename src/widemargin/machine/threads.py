@@ -7,67 +7,24 @@ operations that are too large to leave on one core.
 
 import _thread
 import itertools
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import copy_context
-from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-import scipy.linalg  # noqa: F401  (loads its BLAS, so that threadpoolctl finds it)
-from threadpoolctl import ThreadpoolController
+from . import blas_limits
+from .blas_limits import CORES
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Work, in matrix entries read, below which starting a thread costs more than it saves.
 WORTH_A_THREAD = 1_000_000
-CORES = os.cpu_count() or 1
-
-
-@cache
-def _libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
-
-
-class _BlasLimit:
-    """BLAS's limit belongs to the process: the first call in saves it, the last out restores it."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.holders = 0
-        self.saved: list[int] = []
-
-    def hold(self) -> int:
-        """Hold BLAS to one thread, and return how many it was allowed."""
-        with self.lock:
-            if self.holders == 0:
-                self.saved = [library.get_num_threads() for library in _libraries()]
-                self.set(1)
-            self.holders += 1
-            return min(self.saved, default=CORES)
-
-    def release(self) -> None:
-        with self.lock:
-            self.holders -= 1
-            if self.holders == 0:
-                self.restore()
-
-    def set(self, count: int) -> None:
-        for library in _libraries():
-            library.set_num_threads(count)
-
-    def restore(self) -> None:
-        for library, count in zip(_libraries(), self.saved, strict=True):
-            library.set_num_threads(count)
-
-    def forget_other_threads(self) -> None:
-        """After a fork, the threads that held the limit no longer exist."""
-        if self.holders:
-            self.restore()
-        self.lock, self.holders = threading.Lock(), 0
+# Floating-point operations below which waking BLAS's threads costs more than it saves.
+WORTH_BLAS_THREADS = 1e8
+BEFORE_ALL_ITEMS = -1  # the place of an interrupt among the failures, so that it is the one raised
 
 
 class _Team:
@@ -81,10 +38,20 @@ class _Current(threading.local):
     sharing = False  # this thread is doing one share of a `spread`
 
 
-_limit = _BlasLimit()
+class _Failure(NamedTuple):
+    place: int  # of the item
+    error: BaseException
+
+
 _current = _Current()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_limit.forget_other_threads)
+
+
+def _team_size(n_jobs: int | None, allowed: int) -> int:
+    if n_jobs is None:
+        return allowed
+    if n_jobs > 0:
+        return n_jobs
+    return max(1, allowed + 1 + n_jobs)
 
 
 @contextmanager
@@ -93,33 +60,39 @@ def thread_budget(n_jobs: int | None) -> Iterator[None]:
     if _current.team is not None:
         yield
         return
-    allowed = _limit.hold()
-    size = allowed if n_jobs is None else n_jobs if n_jobs > 0 else max(1, allowed + 1 + n_jobs)
-    _current.team = _Team(min(size, CORES))
     try:
+        allowed = blas_limits.holds.take()
+        _current.team = _Team(min(_team_size(n_jobs, allowed), CORES))
         yield
     finally:
         _current.team = None
-        _limit.release()
+        blas_limits.holds.release()
 
 
 def available() -> int:
     """How many threads the calling code may use."""
-    return 1 if _current.team is None or _current.sharing else _current.team.size
+    if _current.team is None or _current.sharing:
+        return 1
+    return _current.team.size
 
 
 def shares(count: int, work: float, each: int = 1) -> list[tuple[int, int]]:
     """Cut range(count) into pieces: `each` for every thread that the work is worth."""
-    threads = 1 if work < 2 * WORTH_A_THREAD else min(available(), int(work // WORTH_A_THREAD))
-    if threads == 1:
+    if work < 2 * WORTH_A_THREAD or available() == 1:
         return [(0, count)]
+    threads = min(available(), int(work // WORTH_A_THREAD))
     parts = max(1, min(count, threads * each))
     return [(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
 
 
+def is_cancelled() -> bool:
+    """Whether another thread of the team was interrupted."""
+    return _current.team is not None and _current.team.cancelled
+
+
 def checkpoint() -> None:
     """Leave a long job if another thread of the team was interrupted."""
-    if _current.team is not None and _current.team.cancelled:
+    if is_cancelled():
         raise CancelledError
 
 
@@ -135,35 +108,48 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()
-    failures: list[tuple[int, BaseException]] = []
+    failures: list[_Failure] = []
     at_work = [threading.RLock() for _ in range(min(team.size, len(items)))]
 
+    def cancel(interrupt: BaseException) -> None:
+        failures.append(_Failure(BEFORE_ALL_ITEMS, interrupt))
+        team.cancelled = True
+
     def work(lock: threading.RLock) -> None:
-        k = -1
+        place = BEFORE_ALL_ITEMS
         with lock:
             try:
-                _current.team, _current.sharing = team, True
-                while not failures and (k := next(tickets)) < len(items):
-                    results[k] = job(items[k])
+                _current.team = team
+                _current.sharing = True
+                while not failures:
+                    place = next(tickets)
+                    if place >= len(items):
+                        break
+                    results[place] = job(items[place])
             except Exception as error:  # an earlier item, still at work, may fail as well
-                failures.append((k, error))
-            except BaseException as error:
-                failures.append((-1, error))
-                team.cancelled = True
+                failures.append(_Failure(place, error))
+            except BaseException as interrupt:
+                cancel(interrupt)
+
+    def work_as_helper(lock: threading.RLock) -> None:
+        with lock:
+            saved = blas_limits.hold_own()
+            work(lock)
+            blas_limits.restore(saved)
 
     try:
         for lock in at_work[1:]:  # NumPy's error state lives in the context
             with suppress(RuntimeError):  # no room for another thread, so the others do its share
-                _thread.start_new_thread(copy_context().run, (work, lock))
+                _thread.start_new_thread(copy_context().run, (work_as_helper, lock))
         work(at_work[0])
         _wait(at_work)
-    except BaseException as error:
-        failures.append((-1, error))
-        team.cancelled = True
+    except BaseException as interrupt:
+        cancel(interrupt)
         _wait(at_work)
-    _current.sharing = team.cancelled = False
+    _current.sharing = False
+    team.cancelled = False
     if failures:
-        raise min(failures, key=lambda failure: failure[0])[1]
+        raise min(failures, key=lambda failure: failure.place).error
     return results
 
 
@@ -175,13 +161,15 @@ def _wait(locks: Sequence[threading.RLock]) -> None:
 
 def blas_threads(flops: float) -> AbstractContextManager[None]:
     """Lend the budget to BLAS, if the operation is large and no other call is running."""
-    return nullcontext() if flops < 1e8 or available() == 1 or _limit.holders > 1 else _lent()
+    if flops < WORTH_BLAS_THREADS or available() == 1 or blas_limits.holds.count > 1:
+        return nullcontext()
+    return _lent()
 
 
 @contextmanager
 def _lent() -> Iterator[None]:
-    _limit.set(available())
+    blas_limits.set_all(available())
     try:
         yield
     finally:
-        _limit.set(1)
+        blas_limits.set_all(1)
