@@ -10,25 +10,27 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+from . import cgroups
+
+BYTES_PER_NUMBER = 8
+GIGABYTE = 1e9
+ALWAYS_FITS = 2**22  # numbers (32 MB), so that small work need not ask the system
 
 
 @cache
 def total() -> float:
     """The bytes of this machine or its container; infinite where the system does not say."""
-    limits = [math.inf]
+    limits = [math.inf, *cgroups.memory_limits(Path("/"))]
     with suppress(AttributeError, ValueError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for path in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
     return min(limits)
 
 
 def require(numbers: float, work: str, remedy: str) -> None:
     """Raise MemoryError unless there is room for this many float64 numbers."""
-    if numbers > 2**22 and 8 * numbers > total():
+    needed = BYTES_PER_NUMBER * numbers
+    if numbers > ALWAYS_FITS and needed > total():
         raise MemoryError(
-            f"{work} needs about {8e-9 * numbers:,.1f} GB of memory, and there is "
-            f"{1e-9 * total():,.1f} GB. {remedy}."
+            f"{work} needs about {needed / GIGABYTE:,.1f} GB of memory, and there is "
+            f"{total() / GIGABYTE:,.1f} GB. {remedy}."
         )
