@@ -1,6 +1,7 @@
 """nilearn and MNE themselves, on generated images and epochs."""
 
 import mne
+import nilearn
 import numpy as np
 import pytest
 from mne.decoding import (
@@ -13,6 +14,7 @@ from mne.decoding import (
 from nibabel import Nifti1Image
 from nilearn.decoding import Decoder, SearchLight
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 from sklearn.model_selection import KFold, LeaveOneGroupOut
 
 import widemargin as wm
@@ -47,6 +49,22 @@ def test_the_searchlights_own_loop_and_the_hook_give_one_map(cv, groups):
     found = scores(wm.CrossValidatedSVM(svm, cv=cv))
     assert_allclose(found, scores(svm, cv=cv))
     assert found[0, 0, 0] > 0.75 > found[3, 3, 3]
+
+
+def test_a_searchlight_that_ignores_the_hook_is_refused(monkeypatch):
+    """Before 0.14, SearchLight always takes the branch that the attribute turns off."""
+    monkeypatch.setattr(nilearn, "__version__", "0.13.1")
+    monkeypatch.setattr(wm.CrossValidatedSVM, "nilearn_searchlight_uses_cv", True)
+    hook = wm.CrossValidatedSVM(cv=3)
+    with pytest.raises(RuntimeError, match=r"needs nilearn 0\.14 or later.*0\.13\.1"):
+        SearchLight(MASK, radius=1.5, estimator=hook).fit(RAW, LABELS)
+
+
+def test_the_hook_works_by_itself_beside_an_old_nilearn(monkeypatch):
+    monkeypatch.setattr(nilearn, "__version__", "0.13.1")
+    X = IMAGES.get_fdata().reshape(-1, 60).T
+    hook = clone(wm.CrossValidatedSVM(cv=3)).fit(X, LABELS)
+    assert hook.score(X, LABELS) == wm.cross_validate(wm.LinearSVM(), X, LABELS, cv=3).score
 
 
 def test_the_hook_draws_new_folds_for_new_labels():

@@ -1,5 +1,7 @@
 """Cross-validation behind an estimator's face, for nilearn's SearchLight."""
 
+import sys
+import traceback
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +12,32 @@ from ..resampling.folds import Folds
 from .linear_svm import LinearSVM
 from .study import Study, studying
 
+FIRST_NILEARN_WITH_HOOK = (0, 14)
+
+
+def _refuse_old_searchlight() -> None:
+    """An older SearchLight runs its own folds, and would call `score` on each test fold alone."""
+    version = getattr(sys.modules.get("nilearn"), "__version__", None)
+    if version is None:
+        return
+    release = tuple(int(number) for number in version.split(".")[:2])
+    if release >= FIRST_NILEARN_WITH_HOOK:
+        return
+    callers = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None)}
+    if "nilearn.decoding.searchlight" in callers:
+        raise RuntimeError(
+            f"CrossValidatedSVM needs nilearn 0.14 or later, and this is nilearn {version}, whose "
+            "SearchLight would give a wrong map. Upgrade nilearn, or pass estimator=LinearSVM() "
+            "and give cv and scoring to SearchLight."
+        )
+
 
 class CrossValidatedSVM(BaseEstimator):
     """An estimator whose `score` is the out-of-fold one, for nilearn's ``SearchLight``.
 
     SearchLight then skips its own loop over the folds, and with it its own `cv` and `scoring`:
     give them here. This is not a classifier. It keeps no model, and has no ``predict``.
+    A SearchLight from before nilearn 0.14 cannot skip its loop, and gets a RuntimeError.
 
     Parameters
     ----------
@@ -44,8 +66,14 @@ class CrossValidatedSVM(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.requires_fit, tags.input_tags.sparse = False, True
+        tags.requires_fit = False
+        tags.input_tags.sparse = True
         return tags
+
+    def __sklearn_clone__(self) -> Any:
+        # `cross_val_score` catches the errors of `fit` and `score`, but not those of cloning.
+        _refuse_old_searchlight()
+        return super().__sklearn_clone__()
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Does nothing: `score` makes the fits, on the data that it is given."""
