@@ -160,3 +160,15 @@ def test_a_worker_killed_in_the_middle_of_a_fit(client, monkeypatch, tmp_path):
     assert len(before - set(client.run(os.getpid).values())) == 1
     assert_array_equal(model.coef_, expected.coef_)
     assert model.certificate_ == expected.certificate_
+
+
+def test_labels_from_a_collection_whose_rows_move_are_refused():
+    """X is kept on the workers, so that only the labels can show it."""
+    X, y = gaussian(200, 3)
+    table = da.from_array(np.c_[X, y], chunks=(100, -1))
+    table = table.map_blocks(lambda chunk: np.random.default_rng().permutation(chunk))
+    with pytest.raises(ValueError, match=r"change each time.*persist"):
+        LinearSVM().fit(table[:, :3], table[:, 3])
+    table = table.persist()
+    kept = table.compute()
+    assert_certified(LinearSVM().fit(table[:, :3], table[:, 3]), kept[:, :3], kept[:, 3])

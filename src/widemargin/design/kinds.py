@@ -1,12 +1,15 @@
-"""Tells the arrays of Dask, PyTorch and CuPy from others, without importing any of them."""
+"""Recognises the arrays of Dask, PyTorch and CuPy, and fetches them, without importing any."""
 
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 # array_api_strict is the standard's own reference, which allows nothing beyond it.
 DEVICE_LIBRARIES = {"torch", "cupy", "array_api_strict"}
+# How far two computations of one number may differ, as sums in float32 do in another order.
+RECOMPUTED_ROUNDING = 1e-6
 
 
 def _libraries(X: Any) -> set[str]:
@@ -28,12 +31,48 @@ def is_device_array(X: Any) -> bool:
     return False
 
 
-def to_host(values: Any) -> Any:
-    """Labels, weights or results, brought from a cluster or a device if they are on one."""
-    if is_dask(values):
-        values = values.compute()
+def moved_rows_error(collection: str) -> ValueError:
+    return ValueError(
+        f"The rows of {collection} change each time it is computed, as after a merge or a shuffle. "
+        "Call persist() on the DataFrame or array, and then take X, y and weights from the result."
+    )
+
+
+def _same_values(first: Any, second: Any) -> bool:
+    if np.shape(first) != np.shape(second):
+        return False
+    if sp.issparse(first):
+        return bool((first != second).nnz == 0)
+    first, second = np.asarray(first), np.asarray(second)
+    if first.dtype.kind == "f":
+        return np.allclose(first, second, rtol=RECOMPUTED_ROUNDING, atol=0, equal_nan=True)
+    if first.dtype.kind in "biuSU":
+        return np.array_equal(first, second)
+    return np.array_equal(first.astype(str), second.astype(str))  # so a missing value equals itself
+
+
+def _from_dask(collection: Any) -> Any:
+    """Labels are computed apart from X, so they match its rows only if their order is stable."""
+    values = _from_device(collection.compute())
+    again = _from_device(collection.compute())
+    if not _same_values(values, again):
+        raise moved_rows_error("a Dask collection")
+    return values
+
+
+def _from_device(values: Any) -> Any:
     if not is_device_array(values):
         return values
-    if "torch" in (libraries := _libraries(values)):
-        return (values.float() if "bfloat16" in str(values.dtype) else values).numpy(force=True)
-    return values.get() if "cupy" in libraries else np.from_dlpack(values)
+    libraries = _libraries(values)
+    if "torch" in libraries:
+        if "bfloat16" in str(values.dtype):  # which NumPy lacks
+            values = values.float()
+        return values.numpy(force=True)
+    if "cupy" in libraries:
+        return values.get()
+    return np.from_dlpack(values)
+
+
+def to_host(values: Any) -> Any:
+    """Labels, weights or results, brought from a cluster or a device if they are on one."""
+    return _from_dask(values) if is_dask(values) else _from_device(values)

@@ -61,7 +61,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def _for_each_row(self, X: Any, finish: Finish) -> Array:
         if not is_dask(X):
             return finish(self._scores(X))
-        X = matrices.lazy_array(self, X, reset=False)
+        X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
         return lazily(X, self.coef_, self.intercept_, finish)
 
     def decision_function(self, X: Any) -> Array:

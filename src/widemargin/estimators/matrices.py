@@ -1,7 +1,7 @@
 """Checks the caller's X: its type, its shape, its columns' names, and that it is finite."""
 
 import math
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,6 +12,13 @@ from ..design import Design, as_design
 from ..design.kinds import is_dask, is_device_array
 
 BLOCK = 2**22  # entries examined at a time
+REAL_KINDS = "fiub"  # NumPy's letters for floats, signed and unsigned integers, and booleans
+
+
+class _Entry(NamedTuple):
+    row: int
+    column: int
+    value: float
 
 
 def _check_columns(estimator: Any, X: Any, reset: bool) -> None:
@@ -31,26 +38,45 @@ def _check_shape(shape: tuple[float, ...]) -> None:
         raise ValueError("X has an unknown number of columns. Call X.compute_chunk_sizes() first.")
 
 
-def lazy_array(estimator: Any, X: Any, reset: bool) -> Any:
-    """A Dask array or DataFrame as a Dask array of real numbers. Nothing is computed."""
+def _frame_as_array(frame: Any, keep_partitions: bool) -> Any:
+    from ..design.chunked import frames
+
+    text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in REAL_KINDS]
+    if text:
+        raise ValueError(f"These columns of X are not numbers: {text}. Encode or drop them.")
+    _check_shape((math.nan, len(frame.columns)))
+    all_single = all(dtype == np.float32 for dtype in frame.dtypes)
+    numbers = frame.astype("float32" if all_single else "float64")
+    return frames.aligned_array(numbers) if keep_partitions else frames.optimised_array(numbers)
+
+
+def lazy_array(estimator: Any, X: Any, reset: bool, keep_partitions: bool = False) -> Any:
+    """A Dask array or DataFrame as a Dask array of real numbers. Nothing is computed.
+
+    With `keep_partitions`, the array has a chunk for each of the DataFrame's partitions.
+    """
     if not hasattr(type(X), "ndim") or X.ndim != 2:
         raise ValueError(
             f"X is a Dask {type(X).__name__} without two axes. Pass a DataFrame, or an array of "
             "samples by features."
         )
-    header = None
     if hasattr(X, "columns"):
-        if text := [name for name, kind in X.dtypes.items() if kind.kind not in "fiub"]:
-            raise ValueError(f"These columns of X are not numbers: {text}. Encode or drop them.")
-        single = all(kind == np.float32 for kind in X.dtypes)
-        header, X = X.dtypes.to_frame().T, X.astype("float32" if single else "float64")
-        X = X.to_dask_array()
-        X = X.map_blocks(np.ascontiguousarray, meta=np.empty((0, 0), X.dtype))
+        array = _frame_as_array(X, keep_partitions)
+        _check_columns(estimator, X.dtypes.to_frame().T, reset)
+        return array
     _check_shape(X.shape)
-    if X.dtype.kind not in "fiub":
+    if X.dtype.kind not in REAL_KINDS:
         raise ValueError(f"X has type {X.dtype}, and needs real numbers. Use X.astype(float).")
-    _check_columns(estimator, np.empty((0, X.shape[1])) if header is None else header, reset)
+    _check_columns(estimator, np.empty((0, X.shape[1])), reset)
     return X
+
+
+def _is_real_matrix(X: Any) -> bool:
+    """Whether X is a NumPy array or a CSR matrix that can be used as it is."""
+    is_csr = sp.issparse(X) and X.format == "csr"
+    if type(X) is not np.ndarray and not is_csr:
+        return False
+    return X.ndim == 2 and X.dtype.kind in REAL_KINDS and 0 not in X.shape
 
 
 def matrix(estimator: Any, X: Any, reset: bool) -> Any:
@@ -58,14 +84,13 @@ def matrix(estimator: Any, X: Any, reset: bool) -> Any:
 
     Data on a cluster or a device comes back as a `Design`.
     """
-    plain = type(X) is np.ndarray or (sp.issparse(X) and X.format == "csr")
-    plain = plain and X.ndim == 2 and X.dtype.kind in "fiub" and 0 not in X.shape
     named = hasattr(estimator, "feature_names_in_")
-    if plain and not named and (reset or X.shape[1] == estimator.n_features_in_):
+    if _is_real_matrix(X) and not named and (reset or X.shape[1] == estimator.n_features_in_):
         estimator.n_features_in_ = X.shape[1]  # scikit-learn's checks take longer than a small fit
         return X
     if is_dask(X):
-        _check_shape((design := as_design(lazy_array(estimator, X, reset))).shape)
+        design = as_design(lazy_array(estimator, X, reset))
+        _check_shape(design.shape)
         return design
     if isinstance(X, Design) or is_device_array(X):
         _check_shape(X.shape)
@@ -75,7 +100,7 @@ def matrix(estimator: Any, X: Any, reset: bool) -> Any:
         raise ValueError("X has masked entries. Fill them in, or drop their rows or columns.")
     options = {"accept_sparse": "csr", "ensure_all_finite": False, "estimator": estimator}
     array = check_array(X, input_name="X", **options)
-    if not sp.issparse(array) and array.dtype.kind not in "fiub":  # a list that holds None, say
+    if not sp.issparse(array) and array.dtype.kind not in REAL_KINDS:  # a list that holds None, say
         array = check_array(array.astype(object), input_name="X", **options)
     _check_columns(estimator, X if hasattr(X, "columns") else array, reset)
     return array
@@ -90,38 +115,48 @@ def in_memory(X: Any, caller: str) -> Any:
     return X.array()
 
 
-def _non_finite(X: Any) -> tuple[list[tuple[int, int, float]], int]:
+def _non_finite(X: Any) -> tuple[_Entry | None, int]:
     """The first such entry, if there is one, and their count."""
     if sp.issparse(X):
         entries = X.tocoo()
         bad = np.flatnonzero(~np.isfinite(entries.data))
-        return [(entries.row[k], entries.col[k], entries.data[k]) for k in bad[:1]], len(bad)
-    found, count, step = [], 0, max(1, BLOCK // X.shape[1])
-    for first in range(0, len(X), step):
-        places = np.argwhere(~np.isfinite(block := X[first : first + step]))
-        found += [(first + i, j, block[i, j]) for i, j in places[:1]]
+        if len(bad) == 0:
+            return None, 0
+        return _Entry(entries.row[bad[0]], entries.col[bad[0]], entries.data[bad[0]]), len(bad)
+    first = None
+    count = 0
+    rows_per_block = max(1, BLOCK // X.shape[1])
+    for top in range(0, len(X), rows_per_block):
+        block = X[top : top + rows_per_block]
+        places = np.argwhere(~np.isfinite(block))
+        if first is None and len(places):
+            row, column = places[0]
+            first = _Entry(top + row, column, block[row, column])
         count += len(places)
-    return found[:1], count
+    return first, count
 
 
 def refuse_non_finite(X: Any, origin: tuple[float, int] | None = None) -> NoReturn:
     """`origin` is where X begins, if it is one chunk of the caller's. Its row may be NaN."""
-    rows, whole = None, origin is None
+    fetched_rows = None
+    counted_all = origin is None
     if isinstance(X, Design):
-        bad = np.flatnonzero(~np.isfinite(X.scaled(0.0).squared_norms()))
-        rows = bad[: max(1, BLOCK // X.shape[1])]
-        X, whole = X.rows(rows).array(), whole and len(rows) == len(bad)
-    found, count = _non_finite(X)
-    if not found:
+        bad_rows = np.flatnonzero(~np.isfinite(X.scaled(0.0).squared_norms()))
+        fetched_rows = bad_rows[: max(1, BLOCK // X.shape[1])]
+        counted_all = counted_all and len(fetched_rows) == len(bad_rows)
+        X = X.rows(fetched_rows).array()
+    first, count = _non_finite(X)
+    if first is None:
         raise ValueError("X holds a value too large for float64. Rescale it.")
-    (row, column, value), (top, left) = found[0], origin or (0, 0)
-    row = row if rows is None else rows[row]
+    top, left = origin or (0, 0)
+    row = first.row if fetched_rows is None else fetched_rows[first.row]
     place = f"{row} of a partition" if math.isnan(top) else row + int(top)
-    many = f"{count} such value{'s' * (count > 1)}"
+    what = "NaN" if np.isnan(first.value) else "infinity"
+    values = "1 such value" if count == 1 else f"{count} such values"
+    how_many = f"{values} in all" if counted_all else f"at least {values}"
     raise ValueError(
-        f"X contains {'NaN' if np.isnan(value) else 'infinity'} at row {place}, column "
-        f"{column + left} ({f'{many} in all' if whole else f'at least {many}'}). Every value must "
-        "be finite: impute them, or drop their rows or columns."
+        f"X contains {what} at row {place}, column {first.column + left} ({how_many}). Every value "
+        "must be finite: impute them, or drop their rows or columns."
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import cloudpickle
 import dask
+import dask.threaded
 import numpy as np
 from dask.base import get_scheduler
 
@@ -25,6 +26,11 @@ class AwayError(Exception):
 def client() -> Any:
     owner = getattr(get_scheduler(), "__self__", None)
     return owner if hasattr(owner, "gather") else None
+
+
+def runs_in_this_process() -> bool:
+    """Whether a task works on the very objects that it is given, and not on copies."""
+    return get_scheduler() in (None, dask.get, dask.threaded.get)
 
 
 def _submit(tasks: Sequence[Any]) -> list[Any]:
@@ -51,7 +57,8 @@ def run_but_first(tasks: Sequence[Any]) -> tuple[list[Any], Callable[[], list[An
     if client() is None:
         found = run(tasks)
         return [own[1:] for own in found], lambda: [own[0] for own in found]
-    futures, count = _submit([*tasks, *(task[1:] for task in tasks)]), len(tasks)
+    count = len(tasks)
+    futures = _submit([*tasks, *(task[1:] for task in tasks)])
     return _gather(futures[count:]), lambda: _gather(client().map(itemgetter(0), futures[:count]))
 
 

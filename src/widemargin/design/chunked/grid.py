@@ -17,6 +17,7 @@ from ..base import Ramp, Scan
 from ..remote import RemoteDesign
 from ..single import design_of
 from . import cluster, tiles
+from .row_order import RowOrder
 
 FEW = 2**20  # partial sums that may be added up here, and not on the workers
 SLABS = 4  # put together at a time in this process, each time from all the chunks
@@ -33,18 +34,20 @@ class Span(NamedTuple):
 
 
 def _spans(edges: Array, index: Array | None) -> list[Span]:
-    order, cuts = None, edges
-    if index is not None:
-        order = None if (index[1:] >= index[:-1]).all() else np.argsort(index, kind="stable")
-        index = index if order is None else index[order]
-        cuts = np.searchsorted(index, edges)
+    """The spans that hold some of a view's rows or columns. An index of None takes them all."""
+    order = None
+    if index is not None and (index[1:] < index[:-1]).any():
+        order = np.argsort(index, kind="stable")
+        index = index[order]
+    cuts = edges if index is None else np.searchsorted(index, edges)
     found = []
-    for k in np.flatnonzero(np.diff(cuts)).tolist():
-        part, length = slice(cuts[k], cuts[k + 1]), int(edges[k + 1] - edges[k])
-        own = None if index is None else index[part] - edges[k]
-        if own is not None and len(own) == length and np.diff(own).all():
-            own = None
-        found.append(Span(k, length, own, part if order is None else order[part]))
+    for number in np.flatnonzero(np.diff(cuts)).tolist():
+        part = slice(cuts[number], cuts[number + 1])
+        length = int(edges[number + 1] - edges[number])
+        own = None if index is None else index[part] - edges[number]
+        is_whole_chunk = own is None or (len(own) == length and np.diff(own).all())
+        place = part if order is None else order[part]
+        found.append(Span(number, length, None if is_whole_chunk else own, place))
     return found
 
 
@@ -57,24 +60,31 @@ class ChunkedDesign(RemoteDesign):
 
     def __init__(self, X: Any) -> None:
         # Without a cluster nothing is kept, so that X may be larger than memory.
-        self.source = X = X if cluster.client() is None else X.persist()
-        self.chunks, sizes, self.density = X.to_delayed(), X.chunks, 1.0
+        self.source = X if cluster.client() is None else X.persist()
+        self.chunks = self.source.to_delayed()
         # An array made from delayed sparse matrices says that it is dense.
         (self.sparse,) = cluster.run([delayed(tiles.is_sparse)(self.chunks[0, 0])])
-        self.marks: dict[tuple[int, ...], Array | None] = {}
-        if self.sparse or np.isnan(X.size):
-            found = cluster.run([delayed(tiles.measure)(chunk) for chunk in self.chunks.flat])
-            counts, marks = zip(*found, strict=True)
-            self.marks = dict(zip(np.ndindex(self.chunks.shape), marks, strict=True))
-            rows, columns, stored = np.transpose(counts).reshape(3, *self.chunks.shape)
-            sizes = rows[:, 0], columns[0]
-            self.density = stored.sum() / max(1, (rows * columns).sum())
-        self.edges = _edges(sizes[0]), _edges(sizes[1])
+        self.density = 1.0
+        self.orders = {place: RowOrder() for place in np.ndindex(self.chunks.shape)}
+        heights, widths = X.chunks
+        # In this process the first pass notes the rows' order. Elsewhere its notes would be lost.
+        if self.sparse or np.isnan(X.size) or not cluster.runs_in_this_process():
+            heights, widths = self._measure()
+        self.edges = _edges(heights), _edges(widths)
         self.shape = int(self.edges[0][-1]), int(self.edges[1][-1])
+
+    def _measure(self) -> tuple[Array, Array]:
+        """The chunks' heights and widths, from a pass that also notes density and row order."""
+        found = cluster.run([delayed(tiles.measure)(chunk) for chunk in self.chunks.flat])
+        counts, orders = zip(*found, strict=True)
+        self.orders = dict(zip(np.ndindex(self.chunks.shape), orders, strict=True))
+        rows, columns, stored = np.transpose(counts).reshape(3, *self.chunks.shape)
+        self.density = stored.sum() / max(1, (rows * columns).sum())
+        return rows[:, 0], columns[0]
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in a worker's job knows the shape, and cannot reach the data."""
-        return vars(self) | {"source": None, "chunks": None, "marks": {}}
+        return vars(self) | {"source": None, "chunks": None, "orders": {}}
 
     @property
     def stored(self) -> int:
@@ -107,9 +117,7 @@ class ChunkedDesign(RemoteDesign):
         name = f"{funcname(operation)}-{uuid4().hex}"
         visit = delayed(partial(tiles.visit, operation, self.sparse), name=name)
         tasks = [
-            visit(
-                self.chunks[i, j], self.marks.get((i, j)), band, strip, dask_key_name=(name, i, j)
-            )
+            visit(self.chunks[i, j], self.orders[i, j], band, strip, dask_key_name=(name, i, j))
             for (i, band), (j, strip) in product(across, down)
         ]
         return bands, strips, tasks
@@ -123,15 +131,20 @@ class ChunkedDesign(RemoteDesign):
         merge: Callable[[Array, Array], Array] = np.add,
     ) -> tiles.Pair:
         """The chunks' results, merged into so many values for each row and for each column."""
-        (n, d), (bands, strips, parts) = self.shape, self._tasks(operation, by_row, by_column)
-        found, width = (np.zeros((heights[0], n)), np.zeros((heights[1], d))), len(strips)
-        few = found[0].size * (width - 1) + found[1].size * (len(bands) - 1) <= FEW
-        parts = cluster.run(parts) if few else parts
+        n, d = self.shape
+        bands, strips, parts = self._tasks(operation, by_row, by_column)
+        found = np.zeros((heights[0], n)), np.zeros((heights[1], d))
+        width = len(strips)
+        partial_sums = found[0].size * (width - 1) + found[1].size * (len(bands) - 1)
+        merge_here = partial_sums <= FEW
+        if merge_here:
+            parts = cluster.run(parts)
         groups = [(0, band, parts[k * width : (k + 1) * width]) for k, band in enumerate(bands)]
         groups += [(1, strip, parts[k::width]) for k, strip in enumerate(strips)]
-        groups = [group for group in groups if found[group[0]].size and group[2]]
+        groups = [(axis, span, own) for axis, span, own in groups if found[axis].size and own]
         totals = [cluster.total(merge, [part[axis] for part in own]) for axis, _, own in groups]
-        totals = totals if few else cluster.run(totals)
+        if not merge_here:
+            totals = cluster.run(totals)
         for (axis, span, _), total in zip(groups, totals, strict=True):
             found[axis][:, span.place] = total
         return found
@@ -183,7 +196,8 @@ class ChunkedDesign(RemoteDesign):
                 out[band.place] = part
             return out
 
-        bend, sums = design_of(tiles.joined([[own] for own in rows], None)), np.sum(totals, axis=0)
+        bend = design_of(tiles.joined([[own] for own in rows], None))
+        sums = np.sum(totals, axis=0)
         return Scan(fetched, sum(losses), sum(counts), sums, bend, np.concatenate(bend_costs))
 
     def columns(self, index: Array) -> Self:
@@ -194,7 +208,9 @@ class ChunkedDesign(RemoteDesign):
     def _pieces(self, fetch: bool) -> tuple[list[list[Any]], Array | None]:
         """The arguments of `tiles.joined`: arrays here, or else tasks."""
         bands, strips, parts = self._tasks(tiles.array)
-        parts, width = cluster.run(parts) if fetch else parts, len(strips)
+        if fetch:
+            parts = cluster.run(parts)
+        width = len(strips)
         in_order = isinstance(bands[0].place, slice)
         places = None if in_order else np.concatenate([band.place for band in bands])
         return [parts[k : k + width] for k in range(0, len(parts), width)], places
@@ -213,7 +229,8 @@ class ChunkedDesign(RemoteDesign):
 
     def _slabs(self, axis: int) -> list[Array]:
         """The rows, or the columns, cut into parts that one task can hold at their full length."""
-        layout, everything = self._layout(), np.arange(self.shape[axis])
+        layout = self._layout()
+        everything = np.arange(self.shape[axis])
         if len(layout[1 - axis]) == 1:
             return [everything[span.place] for span in layout[axis]]
         return np.array_split(everything, min(len(everything), 1 + int(self.stored // self.room)))

@@ -16,18 +16,25 @@ from ..kinds import is_device_array
 from ..single import design_of
 from ..views import ViewDesign
 from . import wire
+from .row_order import RowOrder
 
 Pair = tuple[Array, Array]
+BITS_PER_INDEX = 64
 
 
 class Side:
     """What the chunks along one band of rows, or one strip of columns, are told."""
 
     def __init__(self, length: int, index: Array | None, vectors: Sequence[Array]) -> None:
-        self.length, self.vectors = length, [wire.pack(vector) for vector in vectors]
-        self.listed, self.marked = index, None
-        if index is not None and 64 * len(index) > length and (np.diff(index) > 0).all():
-            self.listed, self.marked = None, np.packbits(np.bincount(index) > 0)
+        self.length = length
+        self.vectors = [wire.pack(vector) for vector in vectors]
+        self.listed = index
+        self.marked = None
+        if index is not None:
+            mask_is_shorter = length < BITS_PER_INDEX * len(index)
+            if mask_is_shorter and (np.diff(index) > 0).all():
+                self.listed = None
+                self.marked = np.packbits(np.bincount(index) > 0)
 
     @property
     def index(self) -> Array | None:
@@ -45,40 +52,25 @@ def readable(chunk: Any) -> Any:
     return chunk if is_device_array(chunk) else np.asarray(chunk)
 
 
-def _mark(tile: ViewDesign) -> Array:
-    """A number from each of some rows, which shows if they have moved."""
-    n, d = tile.shape
-    with np.errstate(all="ignore"):
-        return tile.rows(np.arange(0, n, 1 + n // 64)).dot(2 + np.cos(np.arange(d)))
-
-
 def is_sparse(chunk: Any) -> bool:
     return bool(sp.issparse(readable(chunk)))
 
 
-def measure(chunk: Any) -> tuple[tuple[int, int, int], Array | None]:
-    """(rows, columns, stored entries), and the chunk's mark."""
-    n, d = (chunk := readable(chunk)).shape
-    sizes = n, d, chunk.nnz if sp.issparse(chunk) else n * d
-    return sizes, _mark(design_of(chunk)) if n * d else None
-
-
-def _require_unmoved(tile: ViewDesign, mark: Array) -> None:
-    finite = np.isfinite(mark)
-    if not (
-        abs(_mark(tile)[finite] - mark[finite]) <= 1e-4 * abs(mark[finite]).max(initial=0)
-    ).all():
-        raise ValueError(
-            "The rows of X change each time it is computed, as after a merge or a shuffle. Call "
-            "persist() on the DataFrame, and then take X and y from the result."
-        )
+def measure(chunk: Any) -> tuple[tuple[int, int, int], RowOrder]:
+    """(rows, columns, stored entries), and the order of the rows."""
+    chunk = readable(chunk)
+    n, d = chunk.shape
+    stored = chunk.nnz if sp.issparse(chunk) else n * d
+    order = RowOrder()
+    order.check(chunk)
+    return (n, d, stored), order
 
 
 def visit(
     operation: Callable[..., Any],
     sparse: bool,
     chunk: Any,
-    mark: Array | None,
+    order: RowOrder,
     band: Side,
     strip: Side,
 ) -> Any:
@@ -89,17 +81,18 @@ def visit(
             f"A chunk of X has shape {chunk.shape}, where {(band.length, strip.length)} was "
             "expected. Correct the array's `chunks`; or if it changes between runs, persist it."
         )
+    order.check(chunk)
     if sparse != sp.issparse(chunk):
         chunk = sp.csr_array(chunk) if sparse else chunk.toarray()
     tile: Any = design_of(chunk)
-    if mark is not None:
-        _require_unmoved(tile, mark)
-    if (rows := band.index) is not None:
+    rows, columns = band.index, strip.index
+    if rows is not None:
         tile = tile.rows(rows)
-    if (columns := strip.index) is not None:
+    if columns is not None:
         tile = tile.columns(columns)
     centre, scale, *by_column = map(wire.unpack, strip.vectors)
-    tile = tile._transformed(centre, scale) if len(scale) else tile
+    if len(scale):
+        tile = tile._transformed(centre, scale)
     with np.errstate(all="ignore"):  # overflow shows in the certificate, which names its cause
         return operation(tile, *map(wire.unpack, band.vectors), *by_column)
 
