@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench many reading scaling null stress clean
+.PHONY: demo test lint bench many reading scaling null stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -33,10 +33,6 @@ null: $(VENV)/.core
 
 stress: $(VENV)/.test
 	PYTHONPATH=tests $(BIN)/python -m stress $(ARGS)
-
-# Numba notices a change in a kernel's own file, but not in a function that it calls.
-clean:
-	find src -name '*.nb[ci]' -delete
 
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -265,5 +265,5 @@ def test_help_and_predict_compile_nothing(run, tmp_path):
     run.json("fit a.csv --target kind --probability --model m")
     for line in "fit --help", "predict m a.csv --output out.csv":
         installed(line, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.nb[ci]"))
     assert pd.read_csv("out.csv").columns[-1] == "probability_well"

@@ -49,7 +49,7 @@ def test_ctrl_c_ends_the_work_and_its_threads(work, request):
     # A process that was started in the background ignores the signal.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
-    # Compile first: LLVM's callbacks swallow exceptions.
+    # Compile first, so that the signal meets the work itself.
     X, y = DATA[1]
     coefficients(1)
     wm.LinearSVM(solver="subgradient", tol=0.9).fit(X, y)

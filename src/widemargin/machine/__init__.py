@@ -1,1 +1,1 @@
-"""How the work reaches the processor: compilation, BLAS and threads."""
+"""How the work reaches the processor: compilation, BLAS, threads and memory."""

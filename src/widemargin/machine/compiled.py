@@ -7,6 +7,9 @@ import numba
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import register_jitable
 
+from .cache import cache_for
+from .safe_points import with_safe_points
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered and fused, as BLAS does, so that they vectorise. NaN and infinity keep
@@ -24,10 +27,11 @@ INLINE = OPTIONS | {"forceinline": True}
 
 def _compile(function: Function, **changes: Any) -> Function:
     options = OPTIONS | {"nogil": True, "no_cfunc_wrapper": True} | changes
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder for the cache can be written
-        return cast(Function, numba.njit(**options)(function))
+    dispatcher = numba.njit(**options)(function)
+    if not numba.config.DISABLE_JIT:
+        dispatcher._cache = cache_for(function)
+        dispatcher.compile = with_safe_points(dispatcher.compile)
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
