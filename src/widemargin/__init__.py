@@ -5,17 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import plots as plots, theory as theory
-    from .estimators.cross_validated import CrossValidatedSVM as CrossValidatedSVM
-    from .estimators.features import (
+    from .analysis.features import (
         activation_pattern as activation_pattern,
         eliminate_features as eliminate_features,
     )
-    from .estimators.linear_svm import LinearSVM as LinearSVM
-    from .estimators.linear_svm_cv import LinearSVMCV as LinearSVMCV
-    from .estimators.margins import Margins as Margins
-    from .estimators.min_norm import MinNormClassifier as MinNormClassifier
-    from .estimators.path import regularization_path as regularization_path
-    from .estimators.results import (
+    from .analysis.path import regularization_path as regularization_path
+    from .analysis.results import (
         CrossValidation as CrossValidation,
         Elimination as Elimination,
         LeaveOneOut as LeaveOneOut,
@@ -23,13 +18,18 @@ if TYPE_CHECKING:
         RegularizationPath as RegularizationPath,
         WeightSignificance as WeightSignificance,
     )
-    from .estimators.searchlight import searchlight as searchlight
-    from .estimators.significance import weight_significance as weight_significance
-    from .estimators.validation import (
+    from .analysis.searchlight import searchlight as searchlight
+    from .analysis.significance import weight_significance as weight_significance
+    from .analysis.validation import (
         cross_validate as cross_validate,
         leave_one_out as leave_one_out,
         permutation_test as permutation_test,
     )
+    from .estimators.cross_validated import CrossValidatedSVM as CrossValidatedSVM
+    from .estimators.linear_svm import LinearSVM as LinearSVM
+    from .estimators.linear_svm_cv import LinearSVMCV as LinearSVMCV
+    from .estimators.margins import Margins as Margins
+    from .estimators.min_norm import MinNormClassifier as MinNormClassifier
     from .io.model import load_model as load_model, save_model as save_model
     from .problem.certificate import Certificate as Certificate
     from .problem.solution import NotSeparableError as NotSeparableError
@@ -41,29 +41,29 @@ __version__ = "0.1.0"
 _HOMES = {
     "Certificate": "problem.certificate",
     "CrossValidatedSVM": "estimators.cross_validated",
-    "CrossValidation": "estimators.results",
-    "Elimination": "estimators.results",
-    "LeaveOneOut": "estimators.results",
+    "CrossValidation": "analysis.results",
+    "Elimination": "analysis.results",
+    "LeaveOneOut": "analysis.results",
     "LinearSVM": "estimators.linear_svm",
     "LinearSVMCV": "estimators.linear_svm_cv",
     "Margins": "estimators.margins",
     "MinNormClassifier": "estimators.min_norm",
     "NotSeparableError": "problem.solution",
-    "PermutationTest": "estimators.results",
+    "PermutationTest": "analysis.results",
     "Proliferation": "theory.interpolation",
-    "RegularizationPath": "estimators.results",
-    "WeightSignificance": "estimators.results",
-    "activation_pattern": "estimators.features",
-    "cross_validate": "estimators.validation",
-    "eliminate_features": "estimators.features",
-    "leave_one_out": "estimators.validation",
+    "RegularizationPath": "analysis.results",
+    "WeightSignificance": "analysis.results",
+    "activation_pattern": "analysis.features",
+    "cross_validate": "analysis.validation",
+    "eliminate_features": "analysis.features",
+    "leave_one_out": "analysis.validation",
     "load_model": "io.model",
-    "permutation_test": "estimators.validation",
+    "permutation_test": "analysis.validation",
     "proliferation": "theory.interpolation",
-    "regularization_path": "estimators.path",
+    "regularization_path": "analysis.path",
     "save_model": "io.model",
-    "searchlight": "estimators.searchlight",
-    "weight_significance": "estimators.significance",
+    "searchlight": "analysis.searchlight",
+    "weight_significance": "analysis.significance",
 }
 _MODULES = ("plots", "theory")
 __all__ = [*_HOMES, *_MODULES]

@@ -4,7 +4,7 @@ from samples import gaussian
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 import widemargin as wm
-from widemargin.resampling.gram import GramFitter
+from widemargin.resampling.fitters.gram import GramFitter
 
 
 def test_ties_go_to_the_smallest_C():

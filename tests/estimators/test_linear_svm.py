@@ -11,7 +11,7 @@ from samples import SIDES, STREET, gaussian
 from sklearn.datasets import load_iris
 
 from widemargin import LinearSVM, NotSeparableError
-from widemargin.estimators import inputs
+from widemargin.inputs import training as inputs
 
 
 def frozen(X):

@@ -12,15 +12,15 @@ import pytest
 from widemargin import machine
 
 CALLEE = """
-from .machine.compiled import kernel
-@kernel
+from .machine.compiled import compiled
+@compiled
 def step(x):
     return x + {}
 """
 CALLER = """
 from .callee import step
-from .machine.compiled import kernel
-@kernel
+from .machine.compiled import compiled
+@compiled
 def twice(x):
     return step(step(x))
 """

@@ -13,7 +13,7 @@ def _geometry(data: Any, settings: Model) -> Facts:
     import numpy as np
 
     from .. import LinearSVM, NotSeparableError, proliferation
-    from ..estimators.inspection import standardised
+    from ..inputs.inspection import standardised
 
     X = standardised(data.X, settings.fit_intercept) if settings.standardize else data.X
     try:
@@ -65,7 +65,7 @@ def diagnose(
     Example:
       widemargin diagnose patients.csv --target diagnosis
     """
-    from ..estimators.inspection import inspect
+    from ..inputs.inspection import inspect
     from ..io.dataset import for_fitting
     from .facts import of_data
 

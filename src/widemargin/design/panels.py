@@ -4,7 +4,7 @@ import math
 
 from ..machine.arrays import Array
 from ..machine.blas import add_column_products
-from ..machine.compiled import MANY_REGISTERS, inlined, kernel
+from ..machine.compiled import MANY_REGISTERS, compiled, inlined
 from .rows import DenseRows, entry, line
 
 TILE_ROWS = 4 if MANY_REGISTERS else 3
@@ -18,7 +18,7 @@ def _copy_row(rows: DenseRows, i: int, first: int, last: int, factor: float, out
         out[j] = factor * entry(part, values[j], j)
 
 
-@kernel
+@compiled
 def fill(rows: DenseRows, n: int, first: int, last: int, out: Array) -> None:
     """Copy columns first to last into out, and clear any columns that are left over."""
     for i in range(n):
@@ -27,7 +27,7 @@ def fill(rows: DenseRows, n: int, first: int, last: int, out: Array) -> None:
             out[i, j] = 0
 
 
-@kernel
+@compiled
 def combine(rows: DenseRows, first: int, last: int, B: Array, out: Array) -> None:
     """Columns first to last of B X, a strip at a time, so that X is read once for all of B."""
     for left in range(first, last, 384):
@@ -41,7 +41,7 @@ def combine(rows: DenseRows, first: int, last: int, B: Array, out: Array) -> Non
                     total[j] += factor * entry(part, values[j], j)
 
 
-@kernel
+@compiled
 def moments(
     rows: DenseRows, start: int, stop: int, weights: Array, panel: Array, out: Array
 ) -> None:
@@ -68,7 +68,7 @@ def _four(A: Array, i: int, first: int, last: int) -> tuple[Array, Array, Array,
     return A[i][first:last], A[second][first:last], A[third][first:last], A[fourth][first:last]
 
 
-@kernel
+@compiled
 def add_tiles(A: Array, B: Array, first: int, last: int, upper_only: bool, out: Array) -> None:
     """Add A B', over columns first to last, to out, in tiles that fit the registers.
 

@@ -4,11 +4,11 @@ The block's rows are numbered from 0; in arrays with one entry per row they are 
 """
 
 from ..machine.arrays import Array
-from ..machine.compiled import inlined, kernel
+from ..machine.compiled import compiled, inlined
 from .rows import Rows, axpy, column, dot, entry, line
 
 
-@kernel
+@compiled
 def products(rows: Rows, start: int, stop: int, run: int, W: Array, out: Array) -> None:
     """`run` rows at a time meet all the vectors, while they are in cache."""
     for first in range(0, stop - start, run):
@@ -18,7 +18,7 @@ def products(rows: Rows, start: int, stop: int, run: int, W: Array, out: Array) 
                 scores[i] = dot(rows, i, w)
 
 
-@kernel
+@compiled
 def combinations(rows: Rows, start: int, stop: int, run: int, B: Array, out: Array) -> None:
     for first in range(0, stop - start, run):
         for k in range(len(B)):
@@ -33,7 +33,7 @@ def ramp(margin: float, low: float, high: float) -> float:
     return min(max((high - margin) / (high - low), 0.0), 1.0)
 
 
-@kernel
+@compiled
 def scan(
     rows: Rows,
     start: int,
@@ -59,7 +59,7 @@ def scan(
                 total[-1] += weight
 
 
-@kernel
+@compiled
 def on_bend(margins: Array, costs: Array, low: float, high: float, out: Array) -> tuple[float, int]:
     """The rounded hinge's sum, and the count of rows on its bend. `out` gets an even sample."""
     total, count, seen, taken = 0.0, 0, 0, 0
@@ -76,7 +76,7 @@ def on_bend(margins: Array, costs: Array, low: float, high: float, out: Array) -
     return total, count
 
 
-@kernel
+@compiled
 def squared_norms(rows: Rows, start: int, stop: int, out: Array) -> None:
     for i in range(stop - start):
         values, columns = line(rows, i)
@@ -87,7 +87,7 @@ def squared_norms(rows: Rows, start: int, stop: int, out: Array) -> None:
         out[start + i] = total
 
 
-@kernel
+@compiled
 def ranges(rows: Rows, start: int, stop: int, out: Array) -> None:
     """Over the stored values of each column: minus the least, the greatest, and their count."""
     below, above, count = out[0], out[1], out[2]
@@ -101,7 +101,7 @@ def ranges(rows: Rows, start: int, stop: int, out: Array) -> None:
             count[j] += 1
 
 
-@kernel
+@compiled
 def squares(rows: Rows, start: int, stop: int, weights: Array, about: Array, out: Array) -> None:
     """Over the stored values of each column: the weighted sums of 1, (x - about) and its square."""
     mass, first, second = out[0], out[1], out[2]
@@ -117,7 +117,7 @@ def squares(rows: Rows, start: int, stop: int, weights: Array, about: Array, out
                 second[j] += weight * value * value
 
 
-@kernel
+@compiled
 def middle(three: Array, out: Array) -> tuple[int, float, float]:
     """The median of three rows: a point inside the data that one wild row cannot move.
 

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
 from ..machine.arrays import Array, read_only
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..machine.threads import checkpoint
 from . import passes
 from .host import HostDesign
@@ -22,7 +22,7 @@ def _unsigned(indices: Array) -> Array:
     return read_only(np.ascontiguousarray(indices).view(f"u{indices.itemsize}"))
 
 
-@kernel
+@compiled
 def _canonical(rows: SparseRows, width: int) -> bool:
     """Whether the indices are in range, and rise along every row."""
     indices, indptr, faults = rows.indices, rows.indptr, 0
@@ -40,7 +40,7 @@ def _canonical(rows: SparseRows, width: int) -> bool:
     return faults == 0
 
 
-@kernel
+@compiled
 def _moments(rows: SparseRows, start: int, stop: int, weights: Array, out: Array) -> None:
     d = len(out) - 1
     for i in range(stop - start):
@@ -56,14 +56,14 @@ def _moments(rows: SparseRows, start: int, stop: int, weights: Array, out: Array
                     target[places[q]] += value * entry(rows, later[q], places[q])
 
 
-@kernel
+@compiled
 def _count_columns(rows: SparseRows, n: int, counts: Array) -> None:
     for i in range(n):
         for j in line(rows, i)[1]:
             counts[j] += 1
 
 
-@kernel
+@compiled
 def _pack(rows: SparseRows, places: Array, csr: tuple[Array, Array, Array], dropped: Array) -> None:
     """Copy column j to places[j]; where that is negative, add its squares to `dropped`."""
     data, indices, indptr = csr

@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ..inputs import matrices, options, targets, training as inputs
 from ..machine import memory
 from ..machine.arrays import Array
 from ..problem.certificate import Candidate
@@ -20,7 +21,7 @@ from ..problem.problem import column_scale
 from ..solvers import classes
 from ..solvers.choose import InseparableError
 from ..solvers.frame import NotFiniteError
-from . import inputs, matrices, options, scale, targets
+from . import scale
 from .linear import LinearClassifier
 from .margins import Margins, place_rows
 from .telling import Teller

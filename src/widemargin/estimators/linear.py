@@ -12,9 +12,9 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from ..design.kinds import is_dask, to_host
+from ..inputs import matrices, targets, training as inputs
 from ..machine.arrays import Array
 from ..problem.coding import Coding
-from . import inputs, matrices, targets
 from .scores import Finish, lazily, products
 
 

@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
+from ..inputs import matrices, options
 from ..machine.threads import thread_budget
-from . import matrices, options
 from .certified import CertifiedSVM
 
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..resampling import nested
-from ..resampling.assemble import fitter_for
+from ..inputs import matrices, targets
 from ..resampling.batches import progress
-from . import matrices, targets
+from ..resampling.fitters import nested
+from ..resampling.fitters.assemble import fitter_for
 from .certified import CertifiedSVM
 from .study import Study, studying
 from .telling import ConstantModelWarning

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning
 
+from ..inputs import matrices, options, targets, training as inputs
 from ..machine.threads import thread_budget
 from ..solvers.interpolator import least_norm
-from . import inputs, matrices, options, targets
 from .linear import LinearClassifier
 
 

@@ -5,10 +5,10 @@ from typing import Any, NoReturn
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from ..inputs.inspection import row_contents
 from ..machine.arrays import Array
 from ..problem.coding import Coding
 from ..resampling.scoring import OutOfFold
-from .inspection import row_contents
 from .linear_svm import LinearSVM
 
 SAME_SCORE = 1e-6  # equal rows under equal fits differ by less, in units of the margin

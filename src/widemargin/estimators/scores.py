@@ -8,8 +8,8 @@ import numpy as np
 
 from ..design import Design, as_design
 from ..design.kinds import is_device_array
+from ..inputs.matrices import BLOCK, refuse_non_finite
 from ..machine.arrays import Array
-from .matrices import BLOCK, refuse_non_finite
 
 Finish = Callable[[Array], Array]  # from the scores (n, problems) to one result for each row
 

@@ -10,19 +10,20 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..design import as_design
 from ..design.kinds import to_host
+from ..inputs import matrices, options, targets, training as inputs
 from ..machine import memory
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..problem.coding import Coding
 from ..problem.losses import LOSSES
 from ..resampling import shuffles
-from ..resampling.assemble import Plan, fitter_for
-from ..resampling.elimination import EliminatingFitter
+from ..resampling.fitters.assemble import Plan, fitter_for
+from ..resampling.fitters.elimination import EliminatingFitter
+from ..resampling.fitters.nested import Search
 from ..resampling.folds import Splitter, whole
-from ..resampling.nested import Search
 from ..resampling.studies import Scoring
 from ..resampling.tasks import Fitter, Quality, Recipe, Tasks
-from . import inputs, matrices, options, scale, targets
+from . import scale
 from .certified import CertifiedSVM
 from .linear import LinearClassifier
 from .scorers import Scored, scorer_for

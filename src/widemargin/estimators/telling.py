@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ..inputs.training import Training
 from ..problem.solution import NotSeparableError, Solution
 from ..solvers.budget import Listener
 from ..solvers.choose import InseparableError
-from .inputs import Training
 
 
 class ConstantModelWarning(UserWarning):

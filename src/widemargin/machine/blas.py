@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
 from .arrays import Array
-from .compiled import kernel
+from .compiled import compiled
 from .interrupts import checkpoint
 
 # Linked by name, because an address baked into a kernel would stop it from being cached.
@@ -55,21 +55,21 @@ def _fortran(_: Any, name: Any, arguments: Any) -> Any:
     return types.int32(name, arguments), generate
 
 
-@kernel
+@compiled
 def add_row_products(A: Array, out: Array) -> None:
     """Add A A' to the upper triangle of out."""
     n, d = A.shape
     _fortran("syrk", (LOWER, TRANSPOSED, n, d, 1.0, A, d, 1.0, out, out.shape[1]))
 
 
-@kernel
+@compiled
 def add_column_products(A: Array, sign: float, out: Array) -> None:
     """Add sign A'A to the upper triangle of out."""
     n, d = A.shape
     _fortran("syrk", (LOWER, PLAIN, d, n, sign, A, d, 1.0, out, out.shape[1]))
 
 
-@kernel
+@compiled
 def factorise(R: Array, size: int) -> bool:
     """Overwrite the leading corner with its Cholesky factor; False if it is not definite."""
     first, stride = 0, R.shape[1]
@@ -91,7 +91,7 @@ def factorise(R: Array, size: int) -> bool:
     return True
 
 
-@kernel
+@compiled
 def solve_forward(R: Array, size: int, x: Array) -> None:
     """Overwrite x with the solution of R' u = x."""
     if size > BY_HAND:
@@ -103,7 +103,7 @@ def solve_forward(R: Array, size: int, x: Array) -> None:
             x[q] -= known * R[p, q]
 
 
-@kernel
+@compiled
 def solve_backward(R: Array, size: int, x: Array) -> None:
     """Overwrite x with the solution of R u = x."""
     if size > BY_HAND:
@@ -116,14 +116,14 @@ def solve_backward(R: Array, size: int, x: Array) -> None:
         x[p] = total / row[p]
 
 
-@kernel
+@compiled
 def solve_factored(R: Array, size: int, x: Array) -> None:
     """Overwrite x with the solution of R'R u = x."""
     solve_forward(R, size, x)
     solve_backward(R, size, x)
 
 
-@kernel
+@compiled
 def mirror(A: Array) -> None:
     """Copy the upper triangle onto the lower one, in tiles that stay in cache."""
     n = len(A)
@@ -133,7 +133,7 @@ def mirror(A: Array) -> None:
                 A[j, i] = A[i, j]
 
 
-@kernel
+@compiled
 def factorise_sum(A: Array, scale: float, size: int, diagonal: Array, R: Array) -> None:
     """Factor scale A + diag(diagonal) into R, damped by as little as rounding makes necessary."""
     damping = 0.0
@@ -148,7 +148,7 @@ def factorise_sum(A: Array, scale: float, size: int, diagonal: Array, R: Array) 
         damping = max(1e-14, 30 * damping)
 
 
-@kernel
+@compiled
 def reflect(A: Array, order: Array, tau: Array, work: Array, F: Array) -> None:
     """LAPACK's pivoted QR factorisation of A', a few reflections at a time.
 

@@ -34,7 +34,7 @@ def _compile(function: Function, **changes: Any) -> Function:
     return cast(Function, dispatcher)
 
 
-def kernel(function: Function) -> Function:
+def compiled(function: Function) -> Function:
     """Compile a function that allocates nothing, and so needs no reference counting."""
     return _compile(function)
 

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .arrays import Array
-from .compiled import kernel
+from .compiled import compiled
 
 LANES = 8
 
@@ -66,7 +66,7 @@ def _add_strip(_: Any, vectors: Any, M: Any, rows: Any, factors: Any, span: Any,
     return types.void(vectors, M, rows, factors, span, out), generate
 
 
-@kernel
+@compiled
 def add_rows(M: Array, rows: Array, factors: Array, first: int, last: int, out: Array) -> None:
     """out[first:last] += factors @ M[rows[: len(factors)], first:last], for a row-major M."""
     while last - first > 5 * LANES:

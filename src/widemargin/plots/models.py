@@ -7,9 +7,9 @@ import scipy.sparse as sp
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..estimators import matrices, targets
 from ..estimators.certified import CertifiedSVM
 from ..estimators.margins import ON_THE_EDGE
+from ..inputs import matrices, targets
 from ..machine.arrays import Array
 from ..problem.losses import LOSSES
 from .style import BLUE, COLOURS, DASHES, GREY, ORANGE, RED, axes, legend, literal, require

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from ..estimators import options
+from ..analysis.results import PermutationTest, RegularizationPath, WeightSignificance
 from ..estimators.linear_svm_cv import LinearSVMCV
-from ..estimators.results import PermutationTest, RegularizationPath, WeightSignificance
+from ..inputs import options
 from ..machine.arrays import Array
 from .style import BLUE, COLOURS, GREY, RED, SKY, axes, legend, literal, require
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from .losses import SQUARED_HINGE, Loss
 
 LEAST_SCALE = 1e-307  # one over a smaller deviation would overflow
@@ -108,7 +108,7 @@ def column_scale(design: Design, weights: Array, fit_intercept: bool) -> Array:
     return scale
 
 
-@kernel
+@compiled
 def tally(alpha: Array, y: Array, upper: Array) -> tuple[float, float, int]:
     """sum(alpha), alpha . y, and how many alphas lie outside their bounds."""
     total, excess, outside = 0.0, 0.0, 0

@@ -3,13 +3,13 @@
 import math
 
 from ..machine.arrays import EPSILON, Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..solvers import pivoting, smo
 from ..solvers.face import Dual, Face, push, refactor
 from ..solvers.wide import GUESSED
 
 
-@kernel
+@compiled
 def _make_feasible(dual: Dual, y: Array, start: Array) -> None:
     """Clip the start, and shed any excess from the free rows first, which disturbs it least."""
     excess = 0.0
@@ -26,7 +26,7 @@ def _make_feasible(dual: Dual, y: Array, start: Array) -> None:
                 excess -= shed
 
 
-@kernel
+@compiled
 def walk_each(
     dual: Dual,
     face: Face,
@@ -77,7 +77,7 @@ def walk_each(
             dual.beta[i] = dual.residual[i] = 0
 
 
-@kernel
+@compiled
 def _intercept(y: Array, costs: Array, squared: bool, beta: Array, f: Array, mean: float) -> float:
     """From the rows on the margin, or with none the midpoint that the others allow."""
     level, count = 0.0, 0
@@ -98,7 +98,7 @@ def _intercept(y: Array, costs: Array, squared: bool, beta: Array, f: Array, mea
     return (least + most) / 2
 
 
-@kernel
+@compiled
 def prove_each(
     norms: Array, Y: Array, costs: Array, flags: tuple[bool, bool], B: Array, F: Array, out: Array
 ) -> None:

@@ -8,8 +8,8 @@ from ..design import Design
 from ..machine.arrays import Array
 from ..problem.losses import HINGE, LOGISTIC
 from ..solvers.joint.simplex import all_tied
-from .assemble import Plan, fitter_for
 from .batches import in_batches
+from .fitters.assemble import Plan, fitter_for
 from .folds import Folds, Splitter, fold_tasks, whole
 from .scorecard import Scorecard
 from .scoring import OutOfFold, Scorer

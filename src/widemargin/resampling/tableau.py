@@ -18,7 +18,7 @@ import scipy.linalg
 
 from ..machine import blas
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..machine.lanes import LANES, add_rows
 from ..machine.threads import blas_threads, checkpoint
 
@@ -90,7 +90,7 @@ class Scratch(NamedTuple):
         return cls(np.empty(n, np.int8), np.tile(np.arange(n), (3, 1)), *blank)
 
 
-@kernel
+@compiled
 def _swap(T: Array, m: int, scratch: Scratch) -> None:
     """Solve T_DD x = step in place. It is quasi-definite, and so needs no pivoting."""
     rows, in_order, work = scratch.rows[0], scratch.rows[2], scratch.work
@@ -112,7 +112,7 @@ def _swap(T: Array, m: int, scratch: Scratch) -> None:
         step[p] *= total
 
 
-@kernel
+@compiled
 def _pivot(base: Tableau, y: Array, upper: Array, scratch: Scratch, beta: Array) -> int:
     """Solve on the current partition, and move its misplaced rows. Returns how many, or -1."""
     T, sides, rows, changed = base.T, scratch.sides, scratch.rows[0], scratch.rows[1]
@@ -151,7 +151,7 @@ def _pivot(base: Tableau, y: Array, upper: Array, scratch: Scratch, beta: Array)
     return moved
 
 
-@kernel
+@compiled
 def solve(base: Tableau, Y: Array, uppers: Array, scratch: Scratch, B: Array) -> None:
     """Fill each row of B with the beta for those labels and bounds, or with zeros on failure."""
     sides, related = scratch.sides, False

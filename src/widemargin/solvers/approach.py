@@ -13,7 +13,7 @@ import numpy as np
 from ..design import Ramp
 from ..design.passes import ramp
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..problem.certificate import Candidate
 from ..problem.losses import HINGE
 from ..problem.problem import Problem
@@ -73,7 +73,7 @@ def _from_sample(problem: Problem, budget: Budget) -> Candidate:
     return _rough(sample, None, budget, 0.7).point
 
 
-@kernel
+@compiled
 def _slopes(margins: Array, costs: Array, low: float, high: float, alpha: Array) -> None:
     for i in range(len(margins)):
         alpha[i] = costs[i] * ramp(margins[i], low, high)

@@ -13,7 +13,7 @@ import numpy as np
 from ..design import Design
 from ..design.rows import Rows, axpy, dot
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 
 
 class _Vectors(NamedTuple):
@@ -29,7 +29,7 @@ class _Vectors(NamedTuple):
     state: Array  # b, and the last residual . preconditioned residual (0 to start afresh)
 
 
-@kernel
+@compiled
 def _multiply(rows: Rows, vectors: _Vectors, x: Array) -> None:
     w, inverse = vectors.w, vectors.inverse
     for j in range(len(w)):
@@ -41,7 +41,7 @@ def _multiply(rows: Rows, vectors: _Vectors, x: Array) -> None:
         vectors.image[i] = dot(rows, i, w) + vectors.diagonal[i] * x[i] if inverse[i] > 0 else 0.0
 
 
-@kernel
+@compiled
 def _iterate(
     rows: Rows, vectors: _Vectors, intercept: bool, goal: float, limit: int
 ) -> tuple[int, bool]:

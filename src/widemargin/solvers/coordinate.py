@@ -14,7 +14,7 @@ import numpy as np
 
 from ..design.rows import Rows, axpy, dot
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..problem.certificate import Candidate
 from ..problem.problem import Problem, tally
 from .budget import Budget, gap_at
@@ -39,7 +39,7 @@ class _State(NamedTuple):
     counters: Array  # the rows still being swept, and the random generator's state
 
 
-@kernel
+@compiled
 def shuffle(order: Array, count: int, seed: int) -> int:
     for k in range(count - 1, 0, -1):
         seed = seed * 6364136223846793005 + 1442695040888963407
@@ -48,7 +48,7 @@ def shuffle(order: Array, count: int, seed: int) -> int:
     return seed
 
 
-@kernel
+@compiled
 def _sweeps(rows: Rows, state: _State, goal: float, limit: int) -> tuple[int, bool]:
     """Sweep until no row is misplaced by more than `goal`. Returns (sweeps, reached)."""
     y, alpha, upper, w, order = state.y, state.alpha, state.upper, state.w, state.order
@@ -97,7 +97,7 @@ def _point(state: _State) -> Candidate:
     return Candidate(state.w.copy(), float(state.scalars[0]), state.alpha.copy())
 
 
-@kernel
+@compiled
 def _classify(state: _State, pulls: Array, free: Array) -> tuple[float, int, int]:
     """Turn scores into each row's pull on its alpha, and mark the rows that are free to follow.
 

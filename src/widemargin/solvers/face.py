@@ -15,7 +15,7 @@ import numpy as np
 
 from ..machine import blas
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..machine.lanes import add_rows
 
 
@@ -45,7 +45,7 @@ class Face(NamedTuple):
         return cls(np.empty((n, n)), members, size, free, np.empty(n), np.empty(n), listed)
 
 
-@kernel
+@compiled
 def push(dual: Dual, i: int, change: float) -> None:
     """Bring the residual up to date with a change in beta_i."""
     row, residual = dual.K[i], dual.residual
@@ -54,7 +54,7 @@ def push(dual: Dual, i: int, change: float) -> None:
     residual[i] -= change * dual.diagonal[i]
 
 
-@kernel
+@compiled
 def push_all(dual: Dual, face: Face, changes: Array) -> None:
     """The same for a change in any of the betas. It leaves `changes` all zero."""
     n, count, rows, factors = len(changes), 0, face.listed, face.spare
@@ -68,7 +68,7 @@ def push_all(dual: Dual, face: Face, changes: Array) -> None:
         add_rows(dual.K, rows[first:last], factors[first:last], 0, n, dual.residual)
 
 
-@kernel
+@compiled
 def violation(dual: Dual, i: int, b: float) -> float:
     """How far row i is, in units of the margin, from being content where it is."""
     pull = dual.residual[i] - b
@@ -77,7 +77,7 @@ def violation(dual: Dual, i: int, b: float) -> float:
     return max(up, down)
 
 
-@kernel
+@compiled
 def load(dual: Dual, face: Face) -> int:
     """Put the block of the rows marked free where its factor belongs, and return their count."""
     members, m = face.members, 0
@@ -94,13 +94,13 @@ def load(dual: Dual, face: Face) -> int:
     return m
 
 
-@kernel
+@compiled
 def refactor(dual: Dual, face: Face) -> bool:
     """Factor the rows marked free, from scratch."""
     return blas.factorise(face.R, load(dual, face))
 
 
-@kernel
+@compiled
 def add(dual: Dual, face: Face, i: int) -> None:
     """Free row i. If it depends on the others, the next step is a long one along that line."""
     m, R, column, source = face.size[0], face.R, face.spare, dual.K[i]
@@ -115,7 +115,7 @@ def add(dual: Dual, face: Face, i: int) -> None:
     face.members[m], face.free[i], face.size[0] = i, True, m + 1
 
 
-@kernel
+@compiled
 def remove(face: Face, position: int) -> None:
     """Fix a member: delete its column of R, and rotate what is left back into a triangle."""
     m, R, carried = face.size[0] - 1, face.R, face.spare
@@ -137,7 +137,7 @@ def remove(face: Face, position: int) -> None:
             target[q], upper[q] = cosine * above + sine * below, cosine * below - sine * above
 
 
-@kernel
+@compiled
 def solve(dual: Dual, face: Face, residual: Array) -> None:
     """Set `face.step` to the change in the free betas that levels their residuals."""
     m, step, ones = face.size[0], face.step, face.spare
@@ -157,7 +157,7 @@ def solve(dual: Dual, face: Face, residual: Array) -> None:
     blas.solve_backward(face.R, m, step)
 
 
-@kernel
+@compiled
 def intercept(dual: Dual, face: Face) -> float:
     """The free rows' residual, or with none free the middle of what the others allow."""
     m, total, least, most = face.size[0], 0.0, -math.inf, math.inf

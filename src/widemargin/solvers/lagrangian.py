@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..problem.certificate import Candidate
 from ..problem.problem import Problem, tally
 from .budget import Budget
@@ -34,7 +34,7 @@ class _Rows(NamedTuple):
     change: Array  # in alpha y, at the last step
 
 
-@kernel
+@compiled
 def _begin(rows: _Rows, damping: float, scale: float, predict: bool) -> None:
     y, upper, weights, anchor, z, alpha, curvature, slack, change = rows
     for i in range(len(y)):
@@ -48,7 +48,7 @@ def _begin(rows: _Rows, damping: float, scale: float, predict: bool) -> None:
         change[i] = alpha[i] * y[i]
 
 
-@kernel
+@compiled
 def _derivatives(rows: _Rows, q: Array, reach: float) -> tuple[float, float]:
     """What the rows add to the slope, and per unit of penalty to the bend, at z - reach q."""
     z, weights, upper, alpha = rows.z, rows.weights, rows.upper, rows.alpha
@@ -61,7 +61,7 @@ def _derivatives(rows: _Rows, q: Array, reach: float) -> tuple[float, float]:
     return first, second
 
 
-@kernel
+@compiled
 def _line_search(rows: _Rows, q: Array, scale: float, slope: float, bend: float) -> float:
     """The root of the piecewise linear derivative, along a step that moves the margins by q."""
     t, bracket = 1.0, (0.0, math.inf, slope, 0.0)
@@ -74,7 +74,7 @@ def _line_search(rows: _Rows, q: Array, scale: float, slope: float, bend: float)
     return t
 
 
-@kernel
+@compiled
 def _advance(
     rows: _Rows, q: Array, db: float, scale: float, slope: float, bend: float, predict: bool
 ) -> Stride:
@@ -100,7 +100,7 @@ def _advance(
     return t, crossed, moved > 1e-15 * size or t * t * shifted > 1e-26 * len(q), progress / scale
 
 
-@kernel
+@compiled
 def _intercept_slope(rows: _Rows) -> float:
     total, excess, _ = tally(rows.alpha, rows.y, rows.upper)
     if abs(excess) < 1e-14 * total:
@@ -111,7 +111,7 @@ def _intercept_slope(rows: _Rows) -> float:
     return -excess
 
 
-@kernel
+@compiled
 def _errors(rows: _Rows, sigma: float, g: Array, fit_intercept: bool) -> tuple[float, float]:
     total, excess, _ = tally(rows.alpha, rows.y, rows.upper)
     largest, mismatch = 0.0, abs(excess) * fit_intercept

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..machine.arrays import EPSILON, Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..problem.certificate import Candidate
 from ..problem.problem import Problem
 from .budget import Budget
@@ -18,7 +18,7 @@ from .system import NewtonSystem
 MOST_STEPS = 2000
 
 
-@kernel
+@compiled
 def _derivatives(margins: Array, q: Array, t: float, costs: Array, out: Array) -> None:
     """alpha and the curvature, at margins + t q."""
     for i in range(len(q)):

@@ -6,7 +6,7 @@ feasible, never goes uphill, and updates the factor a row at a time.
 """
 
 from ..machine.arrays import EPSILON, Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..machine.interrupts import checkpoint
 from .face import Dual, Face, add, intercept, push, push_all, refactor, remove, solve, violation
 
@@ -14,7 +14,7 @@ MOST_ADDED = 12  # rows freed between two updates of all the residuals
 LONG = 1000  # rows from which a pivot takes long enough to look for Ctrl-C after it
 
 
-@kernel
+@compiled
 def move_to(dual: Dual, y: Array, beta: Array) -> None:
     for i in range(len(y)):
         dual.beta[i], dual.residual[i] = beta[i], y[i]
@@ -23,7 +23,7 @@ def move_to(dual: Dual, y: Array, beta: Array) -> None:
             push(dual, i, beta[i])
 
 
-@kernel
+@compiled
 def largest_violation(dual: Dual, face: Face) -> float:
     b, worst = intercept(dual, face), 0.0
     for i in range(len(dual.beta)):
@@ -31,7 +31,7 @@ def largest_violation(dual: Dual, face: Face) -> float:
     return worst
 
 
-@kernel
+@compiled
 def _repartition(dual: Dual, face: Face) -> int:
     """Fix the free rows that left the box, free the fixed ones that want in, and count both."""
     b, moved, free = intercept(dual, face), 0, face.free
@@ -50,7 +50,7 @@ def _repartition(dual: Dual, face: Face) -> int:
     return moved
 
 
-@kernel
+@compiled
 def block_pivots(dual: Dual, face: Face, factored: bool, state: Array, limit: int) -> int:
     """Pivot from the rows marked free, at most `limit` times, and return how many.
 
@@ -73,7 +73,7 @@ def block_pivots(dual: Dual, face: Face, factored: bool, state: Array, limit: in
     return limit
 
 
-@kernel
+@compiled
 def _descend(dual: Dual, face: Face, level: Array, pending: Array) -> tuple[int, bool]:
     """Go to the face's minimum, fixing each row that reaches a bound on the way.
 
@@ -110,7 +110,7 @@ def _descend(dual: Dual, face: Face, level: Array, pending: Array) -> tuple[int,
     return fixed, moved
 
 
-@kernel
+@compiled
 def walk(dual: Dual, face: Face, work: Array, limit: int) -> tuple[int, bool]:
     """Pivot until the dual is solved or `limit` is spent. Returns (pivots, solved).
 

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ..machine.arrays import Array
-from ..machine.compiled import inlined, kernel
+from ..machine.compiled import compiled, inlined
 from .face import Dual, push
 
 _INDEX = 2**20 - 1
@@ -22,7 +22,7 @@ def _tagged(score: float, i: int) -> int:
     return (np.float64(score).view(np.int64) & ~_INDEX) | i  # type: ignore[return-value]
 
 
-@kernel
+@compiled
 def _extremes(dual: Dual, b: float) -> tuple[int, float, int, float]:
     """The row that most wants beta up and by how much; then the same for down."""
     up, down, residual, beta, low, high = 0, 0, dual.residual, dual.beta, dual.low, dual.high
@@ -34,7 +34,7 @@ def _extremes(dual: Dual, b: float) -> tuple[int, float, int, float]:
     return i, residual[i] - b if up > _INDEX else 0.0, j, b - residual[j] if down > _INDEX else 0.0
 
 
-@kernel
+@compiled
 def _partner(dual: Dual, curvature: Array, i: int, sign: float) -> int:
     best, residual, beta, row = 0, dual.residual, dual.beta, dual.K[i]
     bound, own, own_curvature = dual.low if sign > 0 else dual.high, residual[i], curvature[i]
@@ -45,7 +45,7 @@ def _partner(dual: Dual, curvature: Array, i: int, sign: float) -> int:
     return best & _INDEX if best > _INDEX else -1
 
 
-@kernel
+@compiled
 def sweep(dual: Dual, curvature: Array, b: float, updates: int, goal: float) -> tuple[float, float]:
     """Update until no row is misplaced by more than `goal`. Returns (b, that misplacement).
 

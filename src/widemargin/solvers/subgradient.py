@@ -13,7 +13,7 @@ import numpy as np
 
 from ..design.rows import Rows, axpy, dot
 from ..machine.arrays import Array
-from ..machine.compiled import inlined, kernel
+from ..machine.compiled import compiled, inlined
 from ..problem.certificate import Candidate, certify
 from ..problem.losses import HINGE, LOGISTIC, SQUARED_HINGE
 from ..problem.problem import Problem
@@ -42,7 +42,7 @@ def _slope(kind: int, margin: float) -> float:
     return 0.0 if margin >= 1 else 1.0 if kind == 0 else 2 * (1 - margin)
 
 
-@kernel
+@compiled
 def _steps(rows: Rows, state: _State, order: Array, kind: int) -> None:
     b, t, steps, weight, level, reach = state.scalars
     y, n = state.y, len(state.y)

@@ -13,7 +13,7 @@ import numpy as np
 from ..design import Design
 from ..machine import blas
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from .budget import Budget
 from .heavy import Split
 
@@ -24,7 +24,7 @@ MOST_FACTORED = 8000
 Step = tuple[Array, float]
 
 
-@kernel
+@compiled
 def _update(curvature: Array, held: Array, change: Array, afresh: bool) -> bool:
     """Set `change` to what the moments lack. True if it is cheaper to start them afresh."""
     balance = 0

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..machine.arrays import Array, squared_length
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..problem.certificate import Candidate, Evidence, certify, primal_objective
 from ..problem.joint import JointProblem
 from ..problem.losses import HINGE, LOGISTIC
@@ -23,7 +23,7 @@ def _middle_intercept(problem: Problem, w: Array, full: Array) -> float:
     return float(edges[pushes_up].max(initial=-np.inf) + edges[~pushes_up].min(initial=np.inf)) / 2
 
 
-@kernel
+@compiled
 def _snap(alpha: Array, costs: Array, upper: Array, out: Array) -> int:
     """Clip alpha, with rounding-sized entries set to 0. Returns how many are well inside."""
     total, inside = 0.0, 0

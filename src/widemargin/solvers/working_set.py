@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..problem.certificate import Candidate
 from ..problem.problem import Problem
 from .approach import Estimate
@@ -13,7 +13,7 @@ from .approach import Estimate
 OUTSIDE, NEAR, VIOLATOR = 0, 1, 2
 
 
-@kernel
+@compiled
 def _sort_rows(margins: Array, alpha: Array, upper: Array, band: float, places: Array) -> None:
     """Place every row. A row stays near until its alpha agrees with its margin."""
     for i in range(len(places)):
@@ -22,7 +22,7 @@ def _sort_rows(margins: Array, alpha: Array, upper: Array, band: float, places: 
         places[i] = NEAR - outside + violator
 
 
-@kernel
+@compiled
 def _misplaced(scores: Array, b: float, y: Array, places: Array) -> int:
     """Turn the scores into margins, and count the rows on the wrong side of their guess."""
     count = 0
@@ -34,7 +34,7 @@ def _misplaced(scores: Array, b: float, y: Array, places: Array) -> int:
     return count
 
 
-@kernel
+@compiled
 def _merge(places: Array, costs: Array, merged: Array, rows: Array, changes: Array) -> int:
     """Update each row's weight in the merged rows, and list the changes. Returns their count."""
     count = 0

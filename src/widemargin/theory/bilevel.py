@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators import options
+from ..analysis.results import Result
 from ..estimators.linear_svm import LinearSVM
-from ..estimators.results import Result
+from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..resampling.batches import in_batches

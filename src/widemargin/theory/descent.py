@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
+from ..analysis.results import Result
 from ..design import as_design
-from ..estimators import options
 from ..estimators.min_norm import MinNormClassifier
-from ..estimators.results import Result
+from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from .dimensions import top_eigenvalue

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.stats import binomtest
 
-from ..estimators import options
-from ..estimators.results import Result
+from ..analysis.results import Result
+from ..inputs import options
 from ..machine import blas
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..machine.threads import checkpoint, spread, thread_budget
 from ..resampling.batches import progress
 from .formulas import variances
@@ -77,13 +77,13 @@ def wishart_roots(rng: Generator, count: int, n: int, d: int) -> Array:
     return R
 
 
-@kernel
+@compiled
 def _add_grams(X: Array, K: Array) -> None:
     for t in range(len(K)):
         blas.add_row_products(X[t], K[t])
 
 
-@kernel
+@compiled
 def _successes(R: Array, factored: bool, y: Array, beta: Array) -> int:
     """How many of the Gram matrices are invertible, and give K^-1 y the signs of y."""
     n, count = len(y), 0

@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import norm
 
-from ..estimators import inputs, matrices, options
 from ..estimators.linear import LinearClassifier
 from ..estimators.linear_svm import LinearSVM
+from ..inputs import matrices, options, training as inputs
 from ..machine.arrays import Array
 from ..problem.solution import NotSeparableError
 

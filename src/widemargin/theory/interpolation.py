@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..design import Design
-from ..estimators import options
 from ..estimators.margins import ON_THE_EDGE
 from ..estimators.min_norm import MinNormClassifier
+from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..resampling.tableau import inverse_gram

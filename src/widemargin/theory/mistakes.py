@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
+from ..analysis.results import Result
 from ..design import as_design
 from ..design.rows import Rows, axpy, dot
-from ..estimators import options
-from ..estimators.results import Result
+from ..inputs import options
 from ..machine.arrays import Array
-from ..machine.compiled import kernel
+from ..machine.compiled import compiled
 from ..machine.threads import thread_budget
 from .geometry import hard_margin, through_origin
 
@@ -50,7 +50,7 @@ class Perceptron(Result):
     intercept: float
 
 
-@kernel
+@compiled
 def _epoch(rows: Rows, y: Array, order: Array, w: Array) -> int:
     mistakes = 0
     for i in order:

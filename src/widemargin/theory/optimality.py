@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
+from ..analysis.results import Result
 from ..design.kinds import to_host
 from ..estimators.linear_svm import LinearSVM
-from ..estimators.results import Result
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..problem.certificate import primal_objective

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...design.rows import Rows, column, entry, line
 from ...machine.arrays import Array
-from ...machine.compiled import kernel
+from ...machine.compiled import compiled
 from ...problem.certificate import Candidate
 from ...problem.joint import JointProblem
 from ..budget import Budget
@@ -33,7 +33,7 @@ class _State(NamedTuple):
     free: Array
 
 
-@kernel
+@compiled
 def _sweep(rows: Rows, state: _State, count: int, firm: float, penalty: float) -> tuple[int, float]:
     """One pass over the first rows of the order. Returns (those to keep, the largest error)."""
     codes, costs, norms, beta, W, order, work, free = state

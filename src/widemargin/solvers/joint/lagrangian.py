@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
-from ...machine.compiled import kernel
+from ...machine.compiled import compiled
 from ...problem.certificate import Candidate
 from ...problem.joint import JointProblem
 from ..budget import Budget
@@ -37,7 +37,7 @@ class _Rows(NamedTuple):
     trial_free: Array
 
 
-@kernel
+@compiled
 def _begin(rows: _Rows, scale: float, predict: bool) -> None:
     codes, costs, weights, anchor, z, beta, lead, change, free, _, _ = rows
     n, k = z.shape
@@ -57,7 +57,7 @@ def _begin(rows: _Rows, scale: float, predict: bool) -> None:
             change[i, c] = beta[i, c]
 
 
-@kernel
+@compiled
 def _derivatives(rows: _Rows, Q: Array, reach: float) -> tuple[float, float]:
     """What the rows add to the slope, and per unit of penalty to the bend, at z - reach Q."""
     moved, new, free = rows.trial[0], rows.trial[1], rows.trial_free
@@ -75,7 +75,7 @@ def _derivatives(rows: _Rows, Q: Array, reach: float) -> tuple[float, float]:
     return first, second
 
 
-@kernel
+@compiled
 def _line_search(rows: _Rows, Q: Array, scale: float, slope: float, bend: float) -> float:
     t, bracket = 1.0, (0.0, math.inf, slope, 0.0)
     for attempt in range(100):
@@ -87,7 +87,7 @@ def _line_search(rows: _Rows, Q: Array, scale: float, slope: float, bend: float)
     return t
 
 
-@kernel
+@compiled
 def _advance(
     rows: _Rows, Q: Array, scale: float, slope: float, bend: float, predict: bool
 ) -> Stride:

@@ -4,10 +4,10 @@ own is at most its cost: a shifted simplex. Those below their bound are free."""
 import numpy as np
 
 from ...machine.arrays import Array
-from ...machine.compiled import kernel
+from ...machine.compiled import compiled
 
 
-@kernel
+@compiled
 def level_out(z: Array, own: int, cost: float, free: Array, beta: Array) -> None:
     """The beta nearest to z that is at its bounds outside `free`, whatever it does inside."""
     base, total, count = 0.0, 0.0 if free[own] else cost, 0
@@ -24,7 +24,7 @@ def level_out(z: Array, own: int, cost: float, free: Array, beta: Array) -> None
         beta[own] = cost
 
 
-@kernel
+@compiled
 def project(z: Array, own: int, cost: float, free: Array, beta: Array) -> int:
     """The nearest beta to z, by Michelot's method. Returns how many classes are free."""
     lowest, count = own, 0
@@ -43,7 +43,7 @@ def project(z: Array, own: int, cost: float, free: Array, beta: Array) -> int:
             return count
 
 
-@kernel
+@compiled
 def link(free: Array, labels: Array) -> None:
     """Give classes one label if a chain of rows, each with two of them free, ties them together."""
     n, k = free.shape

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from ..design import Design
-from ..problem.losses import LOGISTIC
+from ...design import Design
+from ...problem.losses import LOGISTIC
+from ..tasks import Fitter, Recipe
 from .gram import GramFitter
 from .nested import NestedFitter, Search
 from .plain import PlainFitter
 from .scaled import ScaledFitter
-from .tasks import Fitter, Recipe
 
 
 class Plan(NamedTuple):

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine.arrays import Array
-from ..problem.probabilities import Calibration, calibrate
-from . import path
-from .folds import Splitter, fold_tasks
-from .scorecard import Scorecard
-from .scoring import OutOfFold, Scorer
-from .tasks import Fits, Fitter, Quality, Recipe, Tasks
+from ...machine.arrays import Array
+from ...problem.probabilities import Calibration, calibrate
+from .. import path
+from ..folds import Splitter, fold_tasks
+from ..scorecard import Scorecard
+from ..scoring import OutOfFold, Scorer
+from ..tasks import Fits, Fitter, Quality, Recipe, Tasks
 
 TIE = 1e-12  # scores this close differ only by the order of a sum
 

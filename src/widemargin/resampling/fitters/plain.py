@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..design import Design
-from ..machine.arrays import Array
-from ..problem.certificate import Candidate
-from ..problem.losses import HINGE
-from ..problem.solution import NotSeparableError
-from ..solvers import classes
-from ..solvers.choose import InseparableError
-from .tasks import Fits, Fitter, Recipe, Tasks, masked
+from ...design import Design
+from ...machine.arrays import Array
+from ...problem.certificate import Candidate
+from ...problem.losses import HINGE
+from ...problem.solution import NotSeparableError
+from ...solvers import classes
+from ...solvers.choose import InseparableError
+from ..tasks import Fits, Fitter, Recipe, Tasks, masked
 
 
 class PlainFitter(Fitter):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
-from ..design import Design
-from ..machine.arrays import Array
-from ..problem.problem import column_scale
-from .tasks import Fits, Fitter, Recipe, Tasks, masked
+from ...design import Design
+from ...machine.arrays import Array
+from ...problem.problem import column_scale
+from ..tasks import Fits, Fitter, Recipe, Tasks, masked
 
 MEMORY = 2**25  # numbers kept in the fitters of training sets that may come again
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ..estimators.study import studying
 from ..resampling import studies
-from ..resampling.nested import TIE
+from ..resampling.fitters.nested import TIE
 from ..resampling.tasks import Quality
 from .results import CrossValidation, LeaveOneOut, PermutationTest
-from .study import studying
 
 
 def cross_validate(

@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..design import Design
-from ..machine.arrays import Array
-from ..machine.threads import checkpoint
-from ..problem import constant
-from ..problem.losses import HINGE, SQUARED_HINGE
-from ..solvers.face import Dual, Face
-from ..solvers.wide import JITTER
-from . import on_gram, tableau
+from ...design import Design
+from ...machine.arrays import Array
+from ...machine.threads import checkpoint
+from ...problem import constant
+from ...problem.losses import HINGE, SQUARED_HINGE
+from ...solvers.face import Dual, Face
+from ...solvers.wide import JITTER
+from .. import on_gram, tableau
+from ..tasks import BLOCK, Fits, Fitter, Recipe, Tasks, masked
 from .plain import PlainFitter
-from .tasks import BLOCK, Fits, Fitter, Recipe, Tasks, masked
 
 
 class _Posed(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..machine.arrays import Array
-from ..machine.threads import checkpoint
-from .tasks import Fits, Fitter, Tasks
+from ...machine.arrays import Array
+from ...machine.threads import checkpoint
+from ..tasks import Fits, Fitter, Tasks
 
 
 def eliminate(

@@ -5,14 +5,14 @@ from typing import Any
 
 from scipy.stats import false_discovery_control
 
+from ..estimators.study import Study, studying
+from ..inputs import options
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
 from ..problem.losses import LOGISTIC
 from ..resampling import shuffles, significance
 from ..resampling.tasks import Quality
-from . import options
 from .results import WeightSignificance
-from .study import Study, studying
 
 TRUSTED_SHARE = 0.9
 TRIAL_FITS = 50  # relabelled fits by which the analytic method checks its assumption

@@ -8,12 +8,12 @@ import scipy.sparse as sp
 
 from ..design import Design, as_design
 from ..design.kinds import to_host
+from ..estimators.study import studying
 from ..machine.arrays import Array
 from ..resampling import studies
-from ..resampling.assemble import fitter_for
 from ..resampling.batches import in_batches
+from ..resampling.fitters.assemble import fitter_for
 from ..resampling.tasks import Quality
-from .study import studying
 
 
 def _column_sets(neighborhoods: Any, d: int) -> list[Array]:

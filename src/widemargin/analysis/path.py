@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from ..estimators.study import studying
+from ..inputs import options
 from ..resampling import path
-from ..resampling.assemble import fitter_for
 from ..resampling.batches import progress
-from . import options
+from ..resampling.fitters.assemble import fitter_for
 from .results import RegularizationPath
-from .study import studying
 
 
 def regularization_path(

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..design import as_design
+from ..estimators.study import STEP, studying
+from ..inputs import matrices, options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..resampling.batches import progress
-from ..resampling.elimination import eliminate
-from . import matrices, options
+from ..resampling.fitters.elimination import eliminate
 from .results import Elimination
-from .study import STEP, studying
 
 
 def eliminate_features(

@@ -1,0 +1,1 @@
+"""The public functions of many fits, and their results."""

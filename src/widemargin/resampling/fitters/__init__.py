@@ -1,0 +1,1 @@
+"""The stack of fitters that solves tasks."""
