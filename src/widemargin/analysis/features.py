@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..design import as_design
-from ..estimators.study import STEP, studying
+from ..estimators.study import ELIMINATION_STEP, studying
 from ..inputs import matrices, options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..resampling.batches import progress
-from ..resampling.fitters.elimination import eliminate
+from ..resampling.steps.elimination import Eliminate
 from .results import Elimination
 
 
@@ -21,7 +20,7 @@ def eliminate_features(
     y: Any,
     *,
     n_features: int,
-    step: float = STEP,
+    step: float = ELIMINATION_STEP,
     groups: Any = None,
     sample_weight: Any = None,
     n_jobs: int | None = None,
@@ -58,10 +57,11 @@ def eliminate_features(
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
         d = study.design.shape[1]
-        kept, count = options.count("n_features", n_features, d), options.elimination_step(step, d)
-        with progress("Features dropped", d - kept, study.verbose) as advance:
-            ranking, fits = eliminate(study.fitter(), study.task(), kept, count, advance)
-        return Elimination(ranking == 1, ranking, study.review(fits.quality))
+        n_features = options.count("n_features", n_features, most=d)
+        elimination = Eliminate(n_features, options.elimination_step(step, d))
+        with progress("Features dropped", d - n_features, study.verbose) as advance:
+            ranking, fit = elimination.rank(study.fitter(), study.full_task(), advance)
+        return Elimination(support=ranking == 1, ranking=ranking, gap=study.review(fit.quality))
 
 
 def activation_pattern(model: Any, X: Any) -> Array:
@@ -91,12 +91,14 @@ def activation_pattern(model: Any, X: Any) -> Array:
     (array([[ 1., -1.]]), array([[1.333333, 0.      ]]))
     """
     check_is_fitted(model, "coef_")
-    X = matrices.matrix(model, X, reset=False)
-    if X.shape[0] < 2:
+    matrix = matrices.matrix(model, X, reset=False)
+    n_samples = matrix.shape[0]
+    if n_samples < 2:
         raise ValueError("X has one row, and a covariance needs at least two. Pass the training X.")
     with thread_budget(None):
-        design = as_design(X)
-        matrices.require_finite(X, design)
-        design = design.centred()[0]
-        scores = design.dot(np.array(model.coef_, np.float64, order="C", ndmin=2))
-        return design.tdot(scores - scores.mean(axis=1, keepdims=True)) / (X.shape[0] - 1)
+        matrix.require_finite()
+        design, _ = matrix.design().centred()
+        W = np.array(model.coef_, np.float64, order="C", ndmin=2)
+        scores = design.dot(W)
+        centred_scores = scores - scores.mean(axis=1, keepdims=True)
+        return design.tdot(centred_scores) / (n_samples - 1)

@@ -46,21 +46,27 @@ def regularization_path(
     >>> found.coefs.ravel().round(6)
     array([0.2, 0.8, 1. , 1. ])
     """
-    with studying(svm, X, y, sample_weight, None, n_jobs, verbose, own_C=False) as study:
-        values, task = options.costs(Cs, svm), study.task()
-        fitter = fitter_for(study.design, study.plan()._replace(search=None))
+    with studying(svm, X, y, sample_weight, None, n_jobs, verbose, uses_own_C=False) as study:
+        values = options.values_of_C(Cs, svm)
+        fitter = fitter_for(study.design, study.plan_at_fixed_C())
+        task = study.full_task()
         if isinstance(values, int):
             values = path.default_range(fitter, task, values)
-        problems = study.problems()
+        problems = study.plain_problems()
         lines = np.empty((len(values), len(problems), study.design.shape[1] + 1))
         n_support = np.empty(len(values), np.intp)
         qualities = []
         with progress("Values of C", len(values), study.verbose) as advance:
             for place, fits in path.along(fitter, task, values, lines=True):
                 lines[place] = fits.lines[0, problems]
-                qualities.append(fits.quality)
                 n_support[place] = np.count_nonzero(fits.beta[0].any(axis=0))
+                qualities.append(fits.quality)
                 advance(1)
-        gap = study.review(*qualities)
-        scale = fitter.units(task) if svm.standardize else None
-    return RegularizationPath(values, lines[..., :-1], lines[..., -1], n_support, gap, scale)
+        return RegularizationPath(
+            Cs=values,
+            coefs=lines[..., :-1],
+            intercepts=lines[..., -1],
+            n_support=n_support,
+            gap=study.review(*qualities),
+            scale=fitter.column_scale(task) if svm.standardize else None,
+        )

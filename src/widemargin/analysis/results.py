@@ -7,16 +7,21 @@ import numpy as np
 from ..machine.arrays import Array
 
 
+def _brief(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        shape = " x ".join(map(str, value.shape))
+        return f"<{shape} array>"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return repr(value)
+
+
 class Result:
     """A dataclass whose repr gives the shapes of its arrays, not their entries."""
 
     def __repr__(self) -> str:
-        def short(value: object) -> str:
-            if isinstance(value, np.ndarray):
-                return f"<{' x '.join(map(str, value.shape))} array>"
-            return f"{value:.4g}" if isinstance(value, float) else repr(value)
-
-        parts = (f"{field.name}={short(getattr(self, field.name))}" for field in fields(self))  # type: ignore[arg-type]
+        names = [field.name for field in fields(self)]  # type: ignore[arg-type]
+        parts = [f"{name}={_brief(getattr(self, name))}" for name in names]
         return f"{type(self).__name__}({', '.join(parts)})"
 
 

@@ -1,47 +1,77 @@
 """A cross-validated score for each of many sets of columns."""
 
-from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from ..design import Design, as_design
 from ..design.kinds import to_host
-from ..estimators.study import studying
+from ..estimators.study import check_pooled, studying
 from ..machine.arrays import Array
-from ..resampling import studies
 from ..resampling.batches import in_batches
+from ..resampling.cross_validation import Validation, validate
 from ..resampling.fitters.assemble import fitter_for
 from ..resampling.tasks import Quality
 
+# A trip to a cluster or a device fetches the columns of many sets at once.
+TRIPS = 64  # about how many there are, so that the workers can share them evenly
+MOST_SETS_PER_TRIP = 256
+
+
+class _Outcome(NamedTuple):
+    score: float
+    quality: Quality
+
+
+def _is_dense_adjacency(given: Any, d: int) -> bool:
+    """An array of d columns might also list d column numbers for each set."""
+    if not isinstance(given, np.ndarray) or given.shape[1:] != (d,):
+        return False
+    return given.dtype.kind not in "iu" or bool(np.isin(given, (0, 1)).all())
+
+
+def _rows_of_adjacency(matrix: Any, d: int) -> list[Array]:
+    if matrix.shape[1:] != (d,):
+        raise ValueError(
+            f"neighborhoods has shape {matrix.shape}, and X has {d} columns. An "
+            "adjacency matrix needs one column for each of X's."
+        )
+    adjacency = sp.csr_array(matrix, copy=True) != 0
+    return np.split(adjacency.indices, adjacency.indptr[1:-1])
+
+
+def _column_set(given: Any, number: int, d: int) -> Array:
+    """One neighbourhood, from column numbers or a mask, as distinct columns in ascending order."""
+    columns = np.asarray(sorted(given) if isinstance(given, set) else given)
+    is_mask = columns.dtype == bool and columns.shape == (d,)
+    if is_mask:
+        columns = np.flatnonzero(columns)
+    are_integers = columns.ndim == 1 and len(columns) > 0 and columns.dtype.kind in "iu"
+    if not are_integers or columns.min() < 0 or columns.max() >= d:
+        raise ValueError(
+            f"Entry {number} of neighborhoods is {np.array2string(columns, threshold=8)}. Each "
+            f"must hold one or more column numbers from 0 to {d - 1}."
+        )
+    return np.unique(columns)
+
 
 def _column_sets(neighborhoods: Any, d: int) -> list[Array]:
-    if isinstance(neighborhoods, np.ndarray) and neighborhoods.shape[1:] == (d,):
-        indices = neighborhoods.dtype.kind in "iu" and not np.isin(neighborhoods, (0, 1)).all()
-        neighborhoods = neighborhoods if indices else sp.csr_array(neighborhoods != 0)
+    if _is_dense_adjacency(neighborhoods, d):
+        neighborhoods = sp.csr_array(neighborhoods != 0)
     if sp.issparse(neighborhoods):
-        if neighborhoods.shape[1:] != (d,):
-            raise ValueError(
-                f"neighborhoods has shape {neighborhoods.shape}, and X has {d} columns. An "
-                "adjacency matrix needs one column for each of X's."
-            )
-        adjacency = sp.csr_array(neighborhoods, copy=True) != 0
-        neighborhoods = np.split(adjacency.indices, adjacency.indptr[1:-1])
-    sets = []
-    for number, given in enumerate(neighborhoods if np.iterable(neighborhoods) else []):
-        own = np.asarray(sorted(given) if isinstance(given, set) else given)
-        own = np.flatnonzero(own) if own.dtype == bool and own.shape == (d,) else own
-        listed = own.ndim == 1 and len(own) and own.dtype.kind in "iu"
-        if not (listed and 0 <= own.min() <= own.max() < d):
-            raise ValueError(
-                f"Entry {number} of neighborhoods is {np.array2string(own, threshold=8)}. Each "
-                f"must hold one or more column numbers from 0 to {d - 1}."
-            )
-        sets.append(np.unique(own))
+        neighborhoods = _rows_of_adjacency(neighborhoods, d)
+    listed = neighborhoods if np.iterable(neighborhoods) else []
+    sets = [_column_set(given, number, d) for number, given in enumerate(listed)]
     if not sets:
         raise ValueError("neighborhoods is empty. Give an adjacency matrix, or lists of columns.")
     return sets
+
+
+def _union(sets: list[Array], index: Array) -> Array:
+    if len(index) == 1:
+        return sets[index[0]]
+    return np.unique(np.concatenate([sets[number] for number in index]))
 
 
 def searchlight(
@@ -82,34 +112,35 @@ def searchlight(
     True
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        sets, codes = _column_sets(to_host(neighborhoods), study.design.shape[1]), study.codes
-        folds = study.splitter(cv).split(codes)
-
         design = study.design
-        # A trip to a cluster or a device fetches the columns of many sets at once.
-        size = min(1 + len(sets) // 64, 256) if design.remote else 1
+        sets = _column_sets(to_host(neighborhoods), design.shape[1])
+        folds = study.splitter(cv).split(study.codes)
+        check_pooled(pooled)
 
-        def union(index: Array) -> Array:
-            own = [sets[k] for k in index]
-            return own[0] if len(own) == 1 else np.unique(np.concatenate(own))
-
-        def validate(k: int, part: Design) -> tuple[float, Quality]:
-            how = study.scoring(scoring, pooled, sets[k])
-            fitter = fitter_for(part, study.plan(sets[k], how.scorer.reads_probabilities))
-            found = studies.validate(fitter, codes, folds, study.C, how, of=f" of neighborhood {k}")
-            return found.scores.mean(), found.quality
-
-        def run(index: Array, data: Any) -> list[tuple[float, Quality]]:
-            part, held = as_design(data), union(index)
-            part = part.at_hand() if part.remote else part
-            if len(index) == 1:
-                return [validate(index[0], part)]
-            return [validate(k, part.columns(np.searchsorted(held, sets[k]))) for k in index]
+        def validate_set(number: int, own_design: Design) -> _Outcome:
+            scorer = study.scorer(scoring, sets[number])
+            plan = study.plan(calibrated=scorer.reads_probabilities, columns=sets[number])
+            how = Validation(fitter_for(own_design, plan), study.C, scorer, pooled)
+            validated = validate(how, study.codes, folds, suffix=f" of neighborhood {number}")
+            return _Outcome(validated.mean, validated.quality)
 
         def view(index: Array) -> Design:
-            return design.columns(union(index))
+            return design.columns(_union(sets, index))
 
-        found = in_batches(run, len(sets), size, "Neighborhoods", study.verbose, design, view)
-        scores, qualities = zip(*chain.from_iterable(found), strict=True)
-        study.review(*qualities)
-        return np.array(scores)
+        def run(index: Array, sent: Any) -> list[_Outcome]:
+            """`sent` is view(index), or on a worker its array."""
+            shared = as_design(sent).fetched()
+            if len(index) == 1:
+                return [validate_set(index[0], shared)]
+            union = _union(sets, index)
+            outcomes = []
+            for number in index:
+                places = np.searchsorted(union, sets[number])
+                outcomes.append(validate_set(number, shared.columns(places)))
+            return outcomes
+
+        size = 1 if study.data.X.is_here else min(1 + len(sets) // TRIPS, MOST_SETS_PER_TRIP)
+        batches = in_batches(run, len(sets), size, "Neighborhoods", study.verbose, design, view)
+        outcomes = [outcome for batch in batches for outcome in batch]
+        study.review(*(outcome.quality for outcome in outcomes))
+        return np.array([outcome.score for outcome in outcomes])

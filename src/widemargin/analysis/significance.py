@@ -8,45 +8,55 @@ from scipy.stats import false_discovery_control
 from ..estimators.study import Study, studying
 from ..inputs import options
 from ..machine.arrays import Array
-from ..problem.coding import MULTI_CLASS
-from ..problem.losses import LOGISTIC
-from ..resampling import shuffles, significance
-from ..resampling.tasks import Quality
+from ..resampling import shuffles, weight_pvalues
+from ..resampling.tasks import Fitter, Quality
+from ..resampling.weight_pvalues import PValues, Statistic
+from .relabellings import relabellings
 from .results import WeightSignificance
 
-TRUSTED_SHARE = 0.9
-TRIAL_FITS = 50  # relabelled fits by which the analytic method checks its assumption
+TRUSTED_SHARE = 0.9  # of the rows on the margin: with fewer, the analytic method warns
+TRIAL_FITS = 50  # relabelled fits by which it checks that
 
 
-def _analytic(
-    study: Study, observed: Array, scale: Array, by_margin: bool, seed: int
-) -> significance.PValues:
-    design = study.design.centred()[0].scaled(1 / scale)
+def _analytic_pvalues(
+    study: Study, fitter: Fitter, statistic: Statistic, observed: Array, seed: int
+) -> PValues:
+    centred, _ = study.design.centred()
+    design = centred.scaled(1 / statistic.scale)
     Y = study.coding.signs(study.codes)
-    single, familywise = significance.analytically(design, Y, observed, by_margin)
-    maps = shuffles.draw(study.codes, None, None, "within", TRIAL_FITS, seed).maps
-    share, gap = significance.support_share(study.fitter(), study.codes, maps, study.C)
+    pvalues = weight_pvalues.analytically(design, Y, observed, statistic.by_margin)
+    trials = shuffles.draw(
+        study.codes, groups=None, blocks=None, shuffle="within", count=TRIAL_FITS, seed=seed
+    )
+    share, gap = weight_pvalues.support_share(fitter, study.codes, trials.maps, study.C)
     if share < TRUSTED_SHARE:
         warnings.warn(
             "method='analytic' assumes that relabelled fits put every row on the margin, and here "
             f"they put {share:.0%} there, so its p-values may be wrong. Use method='permutation'.",
             stacklevel=3,
         )
-    return significance.PValues(single, familywise, gap, share)
+    return pvalues._replace(gap=gap, support_share=share)
 
 
-def _refuse_analytic(study: Study, design: dict[str, Any]) -> None:
-    weights = study.recipe.own_weights(study.task())
-    faults = [name for name, value in design.items() if value is not None]
-    faults += ["fit_intercept=False"] * (not study.recipe.fit_intercept)
-    faults += ["loss='logistic'"] * (study.recipe.loss is LOGISTIC)
-    faults += [f"multi_class={study.coding.kind!r}"] * (study.coding.kind in MULTI_CLASS[1:])
-    faults += ["weights of zero"] * (not weights.all())
-    if faults:
-        raise ValueError(
-            "method='analytic' describes the interpolator with an intercept, under free "
-            f"permutations of all rows, so it is wrong with {faults[0]}. Use method='permutation'."
-        )
+def _check_analytic_applies(study: Study, shuffle: Any, blocks: Any, permutations: Any) -> None:
+    recipe = study.recipe
+    kind = study.coding.kind
+    faults = {
+        "groups": study.groups is not None,
+        "blocks": blocks is not None,
+        "permutations": permutations is not None,
+        "shuffle": shuffle not in ("within", None),
+        "fit_intercept=False": not recipe.fit_intercept,
+        f"loss={recipe.loss.name!r}": not recipe.loss.has_margin,
+        f"multi_class={kind!r}": kind in ("ovo", "crammer_singer"),
+        "weights of zero": not recipe.sample_weights(study.full_task()).all(),
+    }
+    for fault, is_present in faults.items():
+        if is_present:
+            raise ValueError(
+                "method='analytic' describes the interpolator with an intercept, under free "
+                f"permutations of all rows, so it is wrong with {fault}. Use method='permutation'."
+            )
 
 
 def weight_significance(
@@ -98,36 +108,29 @@ random_state, n_jobs, verbose
     options.one_of("statistic", statistic, ("weight", "margin"))
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
         if method == "analytic":
-            between = None if shuffle == "within" else shuffle
-            design = {
-                "groups": groups,
-                "blocks": blocks,
-                "permutations": permutations,
-                "shuffle": between,
-            }
-            _refuse_analytic(study, design)
+            _check_analytic_applies(study, shuffle, blocks, permutations)
         else:
-            maps = study.shuffles(n_permutations, shuffle, blocks, permutations, random_state).null
-        fitter, task, by_margin = study.fitter(), study.task(), statistic == "margin"
-        true = fitter.fit(task, lines=True)
-        scale = fitter.units(task)
-        observed = significance.statistic(true.lines[0], scale, by_margin)
-        problems = study.problems()
+            drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)
+        fitter = study.fitter()
+        task = study.full_task()
+        true_fit = fitter.fit(task, lines=True)
+        measure = Statistic(fitter.column_scale(task), by_margin=statistic == "margin")
+        observed = measure.of(true_fit.lines[0])
         if method == "analytic":
-            found = _analytic(study, observed, scale, by_margin, options.seed_from(random_state))
+            seed = options.seed_from(random_state)
+            pvalues = _analytic_pvalues(study, fitter, measure, observed, seed)
         else:
-            units = scale, by_margin
-            found = significance.by_permutation(
-                fitter, study.codes, maps, study.C, observed, units, study.verbose
+            pvalues = weight_pvalues.by_permutation(
+                fitter, study.codes, drawn.null, study.C, measure, observed, study.verbose
             )
-        single, familywise = found.single[problems], found.familywise[problems]
-        discovery = false_discovery_control(single.ravel()).reshape(single.shape)
+        problems = study.plain_problems()
+        uncorrected = pvalues.uncorrected[problems]
         return WeightSignificance(
-            weights=true.lines[0, problems, :-1],
-            pvalues=single,
-            pvalues_fwer=familywise,
-            pvalues_fdr=discovery,
-            support_share=found.support_share,
-            gap=study.review(true.quality, Quality(found.gap)),
-            scale=scale if svm.standardize else None,
+            weights=true_fit.lines[0, problems, :-1],
+            pvalues=uncorrected,
+            pvalues_fwer=pvalues.familywise[problems],
+            pvalues_fdr=false_discovery_control(uncorrected.ravel()).reshape(uncorrected.shape),
+            support_share=pvalues.support_share,
+            gap=study.review(true_fit.quality, Quality(pvalues.gap)),
+            scale=measure.scale if svm.standardize else None,
         )

@@ -4,11 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators.study import studying
-from ..resampling import studies
-from ..resampling.fitters.nested import TIE
+from ..estimators.linear import decision_values, predicted_labels
+from ..estimators.study import Study, studying
+from ..machine.arrays import Array
+from ..resampling.cross_validation import validate, validate_relabellings
+from ..resampling.leave_one_out import leave_each_out
+from ..resampling.scoring.scorer import OutOfFold, at_least
 from ..resampling.tasks import Quality
+from .relabellings import relabellings
 from .results import CrossValidation, LeaveOneOut, PermutationTest
+
+
+def _decisions_and_predictions(study: Study, values: OutOfFold) -> tuple[Array, Array]:
+    """In the order of the rows of X, each of which was tested once."""
+    scores = values.scores[:, values.rows.argsort()].T
+    decisions = decision_values(study.coding, scores)
+    return decisions, predicted_labels(study.coding, study.data.classes, scores)
 
 
 def cross_validate(
@@ -65,18 +76,21 @@ def cross_validate(
     0.97
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        how = study.scoring(scoring, pooled)
+        scorer = study.scorer(scoring)
         folds = study.splitter(cv).split(study.codes)
-        fitter = study.fitter(n_features, how.scorer.reads_probabilities)
-        found = studies.validate(
-            fitter, study.codes, folds, study.C, how, study.verbose, keep_values=folds.partition
-        )
+        how = study.validation(scorer, pooled, n_features)
+        validated = validate(how, study.codes, folds, study.verbose, keep_values=folds.partition)
         decisions = predictions = None
         if folds.partition:
-            in_order = found.values.rows.argsort()
-            decisions, predictions = study.out_of_fold(found.values.scores[:, in_order])
-        score, gap = float(found.scores.mean()), study.review(found.quality)
-        return CrossValidation(score, found.scores, decisions, predictions, gap, found.pooled)
+            decisions, predictions = _decisions_and_predictions(study, validated.out_of_fold)
+        return CrossValidation(
+            score=validated.mean,
+            scores=validated.fold_scores,
+            decision_values=decisions,
+            predictions=predictions,
+            gap=study.review(validated.quality),
+            pooled=validated.pooled,
+        )
 
 
 def leave_one_out(
@@ -114,20 +128,19 @@ def leave_one_out(
     array([0, 0, 0, 0, 1])
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        scorer = study.scoring(scoring).scorer
+        scorer = study.scorer(scoring)
         plan = study.plan(calibrated=scorer.reads_probabilities)
         if groups is not None and plan.search is None:
             raise ValueError(
                 "leave_one_out leaves out single rows, whatever their groups. To leave out whole "
                 "groups, use cross_validate with cv=LeaveOneGroupOut()."
             )
-        values, quality = studies.leave_one_out(
-            study.design, plan, study.codes, scorer, study.verbose
-        )
+        values, quality = leave_each_out(study.design, plan, study.codes, scorer, study.verbose)
         score = scorer.of_pool(values, study.codes)
         if np.isnan(score):
             raise ValueError("The score is undefined on the left-out rows. Use another `scoring`.")
-        return LeaveOneOut(score, *study.out_of_fold(values.scores), study.review(quality))
+        decisions, predictions = _decisions_and_predictions(study, values)
+        return LeaveOneOut(score, decisions, predictions, gap=study.review(quality))
 
 
 def permutation_test(
@@ -187,17 +200,19 @@ def permutation_test(
     (1.0, 0.1, True)
     """
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        codes, how = study.codes, study.scoring(scoring, pooled)
-        drawn = study.shuffles(n_permutations, shuffle, blocks, permutations, random_state)
+        scorer = study.scorer(scoring)
+        drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)
         splitter = study.splitter(cv, quiet=True)
-        fitter = study.fitter(n_features, how.scorer.reads_probabilities)
-        folds = splitter.split(codes)
-        true = studies.validate(fitter, codes, folds, study.C, how)
-        null, gap = studies.permuted_scores(
-            fitter, codes, drawn.null, (splitter, folds), study.C, how, study.verbose
+        how = study.validation(scorer, pooled, n_features)
+        folds = splitter.split(study.codes)
+        true = validate(how, study.codes, folds)
+        null = validate_relabellings(how, study.codes, drawn.null, splitter, folds, study.verbose)
+        n_as_good = int(np.count_nonzero(at_least(null.means, true.mean)))
+        return PermutationTest(
+            score=true.mean,
+            pvalue=(1 + n_as_good) / (1 + len(null.means)),
+            exact=drawn.exhaustive,
+            permutation_scores=np.append(true.mean, null.means) if drawn.exhaustive else null.means,
+            permutations=drawn.maps,
+            gap=study.review(true.quality, Quality(null.gap)),
         )
-        score = float(true.scores.mean())
-        pvalue = (1 + int((null >= score - TIE * max(1, abs(score))).sum())) / (1 + len(null))
-        scores = np.append(score, null) if drawn.exhaustive else null
-        gap = study.review(true.quality, Quality(gap))
-        return PermutationTest(score, pvalue, drawn.exhaustive, scores, drawn.maps, gap)

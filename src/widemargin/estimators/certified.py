@@ -10,26 +10,35 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..inputs import matrices, options, targets, training as inputs
+from ..inputs import labels, options, small_values
+from ..inputs.data import CheckedData
+from ..inputs.training import Training, training_set
 from ..machine import memory
 from ..machine.arrays import Array
-from ..problem.certificate import Candidate
 from ..problem.coding import Coding
-from ..problem.losses import HINGE, LOSSES
+from ..problem.losses import LOSSES
+from ..problem.penalty import Penalty, column_scale
 from ..problem.probabilities import Calibration, probabilities
-from ..problem.problem import column_scale
-from ..solvers import classes
-from ..solvers.choose import InseparableError
+from ..problem.solution import Candidate
+from ..problem.weighting import costs_at
+from ..solvers import model as solver
 from ..solvers.frame import NotFiniteError
-from . import scale
+from ..solvers.routes import InseparableError
 from .linear import LinearClassifier
 from .margins import Margins, place_rows
-from .telling import Teller
+from .messages import FitMessages
+
+# About how many vectors a fit holds for each problem.
+ROW_VECTORS = 5
+COLUMN_VECTORS = 3
 
 
 def _has_probabilities(svm: Any) -> bool:
-    calibrated = getattr(svm, "probability", svm._calibration is not None)
-    if not (svm.loss == "logistic" or calibrated):
+    """For `available_if`, which shows the error as the reason that the method is missing."""
+    loss = LOSSES.get(svm.loss) if isinstance(svm.loss, str) else None  # it is not yet checked
+    gives_log_odds = loss is not None and loss.gives_log_odds
+    is_calibrated = getattr(svm, "probability", svm._calibration is not None)
+    if not (gives_log_odds or is_calibrated):
         raise AttributeError(
             "Probabilities need loss='logistic', or LinearSVMCV(probability=True)."
         )
@@ -40,41 +49,33 @@ def _probabilities(coding: Coding, calibration: Calibration | None, scores: Arra
     return probabilities(coding, scores.T, calibration).T
 
 
+def _require_memory(training: Training) -> None:
+    n, d = training.design.shape
+    problems = training.coding.problems
+    needed = problems * (ROW_VECTORS * n + COLUMN_VECTORS * d)
+    work = f"A model of {problems:,} problems"
+    memory.require(needed, work, "Use fewer classes, rows or columns")
+
+
+def _row_costs(C: float, training: Training) -> Array:
+    if training.weights is None or math.isinf(C):
+        return np.full(len(training.codes), C)
+    with np.errstate(over="ignore", under="ignore"):
+        costs = costs_at(C, training.weights)
+    if costs.min() == 0 or costs.max() == np.inf:
+        raise ValueError(f"C={C} times the weights leaves the range of float64. Rescale them.")
+    return costs
+
+
+def _margin(w: Array) -> float:
+    length = dnrm2(w)  # which neither overflows nor underflows
+    return 1 / length if length > 0 else math.inf
+
+
 class CertifiedSVM(LinearClassifier):
     alpha_: Array
     _log_odds = False  # whether the fitted scores are those of a logistic model
     _calibration: Calibration | None = None
-
-    def _fit_at(self, C: float, X: Any, y: Any, sample_weight: Any) -> list[Warning]:
-        """Set the fitted attributes, and return the warnings that are due."""
-        data = inputs.training(X, y, sample_weight, self.class_weight, self.multi_class)
-        (n, d), k = data.design.shape, data.coding.problems
-        memory.require(
-            k * (5 * n + 3 * d), f"A model of {k:,} problems", "Use fewer classes, rows or columns"
-        )
-        family, teller = self._family(C, X, data), Teller(self, data)
-        try:
-            model = classes.solve(
-                family, options.settings(self, teller.listener()), self._start(data)
-            )
-        except NotFiniteError:
-            model = None
-        except InseparableError as error:
-            raise teller.refusal(error) from None
-        if model is None:
-            matrices.refuse_non_finite(X)
-        self._adopt(data, family, model)
-        due = teller.verdict(model.solutions)
-        due += targets.quantity_warnings(data.classes, data.codes)
-        constant = model.constant_problems(family.signs)
-        if constant:
-            return [*due, teller.constant(constant)]
-        # |w|^2 / sum(alpha) is at most the scores' spread, so most fits need no closer look.
-        flat = self.margin_[0] > 1 / math.sqrt(scale.FAINT * model.alpha[0].sum() + 1e-300)
-        if flat and not (self.standardize or np.inf == C):
-            total = n if data.weights is None else data.weights.sum(axis=-1).max()
-            due += map(UserWarning, filter(None, [scale.advice(data.design, C, total)]))
-        return due
 
     def margins(self, X: Any, y: Any) -> Margins:
         """Each row's margin y f, its slack, and its place against the street.
@@ -89,16 +90,21 @@ class CertifiedSVM(LinearClassifier):
         Margins
         """
         check_is_fitted(self, "classes_")
-        scores, coding = self._scores(X).T, self._coding
-        y = targets.label_array(y, scores.shape[1], coding.multilabel)
-        if not coding.multilabel:
-            signs = coding.signs(targets.places(y, self.classes_))
-        elif (signs := 2.0 * y.T - 1).shape != scores.shape:
-            raise ValueError(
-                f"y has shape {y.shape}. Give a column for each of the {len(scores)} labels."
-            )
-        margins = coding.margins(scores, signs)
+        scores = self._scores(X).T
+        margins = self._coding.margins(scores, self._signs(y, scores.shape))
         return place_rows(margins[0] if len(margins) == 1 else margins.T)
+
+    def _signs(self, y: Any, shape: tuple[int, ...]) -> Array:
+        """The caller's labels as +1, -1 or 0, in the shape (problems, n_samples)."""
+        problems, n_samples = shape
+        y = labels.label_array(y, n_samples, self._coding.multilabel)
+        if not self._coding.multilabel:
+            return self._coding.signs(labels.places(y, self.classes_))
+        if y.shape != (n_samples, problems):
+            raise ValueError(
+                f"y has shape {y.shape}. Give a column for each of the {problems} labels."
+            )
+        return 2.0 * y.T - 1
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
@@ -127,48 +133,93 @@ class CertifiedSVM(LinearClassifier):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
-    def _family(self, C: float, X: Any, data: inputs.Training) -> classes.Family:
-        n, deviations, hard = len(data.codes), None, np.inf == C
-        costs = np.full(n, float(C))
-        if data.weights is not None and not hard:
-            with np.errstate(over="ignore", under="ignore"):
-                costs = costs * data.weights
-            if not 0 < costs.min() <= costs.max() < np.inf:
-                raise ValueError(
-                    f"C={C} times the weights leaves the range of float64. Rescale them."
-                )
-        if self.standardize:
-            matrices.require_finite(X, data.design)
-            weights = np.ones(n) if data.sample_weight is None else data.sample_weight
-            deviations = column_scale(data.design, weights, self.fit_intercept)
-        loss, intercept = HINGE if hard else LOSSES[self.loss], bool(self.fit_intercept)
-        return classes.Family(
-            data.coding, data.design, data.signs(), costs, loss, intercept, deviations
+    def _fit_at(self, C: float, data: CheckedData) -> list[Warning]:
+        """Set the fitted attributes, and return the warnings that are due."""
+        training = training_set(data)
+        _require_memory(training)
+        family = self._pose(C, data, training)
+        messages = FitMessages(self, training)
+        settings = options.solver_settings(self, messages.listener())
+        try:
+            model = solver.fit(family, settings, self._warm_start(training, family.signs))
+        except NotFiniteError:
+            raise data.X.non_finite_error() from None
+        except InseparableError as error:
+            raise messages.not_separable_error(error) from None
+        self._adopt(training, family, model)
+        messages.show_outcome(model.solutions)
+
+        due = messages.constant_label_warnings()
+        due += messages.convergence_warnings(model.solutions)
+        due += labels.quantity_warnings(training.classes, training.codes)
+        constant_problems = model.constant_problems(family.signs)
+        if constant_problems:
+            return [*due, messages.constant_model_warning(constant_problems)]
+        return due + self._small_value_warnings(C, training)
+
+    def _pose(self, C: float, data: CheckedData, training: Training) -> solver.Family:
+        return solver.Family(
+            coding=training.coding,
+            design=training.design,
+            signs=training.signs(),
+            costs=_row_costs(float(C), training),
+            loss=LOSSES[self.loss].at(C),
+            fit_intercept=bool(self.fit_intercept),
+            penalty=self._penalty(data, training),
         )
 
-    def _start(self, data: inputs.Training) -> Candidate | None:
-        if not (self.warm_start and hasattr(self, "alpha_")):
-            return None
-        same = self._coding.kind == data.coding.kind and self.coef_.shape[1] == data.shape[1]
-        if not (same and self.classes_.tolist() == data.names.tolist()):
-            return None
-        if self.alpha_.shape[1] != data.shape[0]:
-            alpha = np.zeros((len(self.coef_), len(data.codes)))
-        else:
-            alpha = self.alpha_ if data.live is None else self.alpha_.take(data.live, axis=1)
-        W = self.coef_ if data.used is None else self.coef_.take(data.used, axis=1)
-        return Candidate(np.ascontiguousarray(W), self.intercept_, alpha)
+    def _penalty(self, data: CheckedData, training: Training) -> Penalty:
+        if not self.standardize:
+            return Penalty()
+        data.X.require_finite()
+        weights = training.sample_weight
+        if weights is None:
+            weights = np.ones(len(training.codes))
+        return Penalty(column_scale(training.design, weights, self.fit_intercept))
 
-    def _adopt(self, data: inputs.Training, family: classes.Family, model: classes.Model) -> None:
-        W, b, alpha, solutions = model
-        support = ((alpha[0] if len(alpha) == 1 else alpha.max(axis=0)) > 0).nonzero()[0]
-        self._adopt_lines(data, W, b)
-        self._log_odds, self._calibration = self.loss == "logistic", None
-        norms = [dnrm2(w if family.scale is None else w * family.scale) for w in W]
-        self.margin_ = np.array([1 / norm if norm else np.inf for norm in norms])
-        self.alpha_ = data.spread_out(alpha)
-        self.support_ = support if data.live is None else data.live[support]
-        self.dual_coef_ = alpha.take(support, axis=1) * family.signs.take(support, axis=1)
-        self.certificates_ = tuple(solution.certificate for solution in solutions)
+    def _last_fit_suits(self, training: Training) -> bool:
+        """Whether there was one, with the same problems and columns."""
+        return (
+            hasattr(self, "alpha_")
+            and self._coding.kind == training.coding.kind
+            and self.coef_.shape[1] == training.full_shape[1]
+            and self.classes_.tolist() == training.names.tolist()
+        )
+
+    def _warm_start(self, training: Training, signs: Array) -> Candidate | None:
+        if not (self.warm_start and self._last_fit_suits(training)):
+            return None
+        W = self.coef_
+        if training.columns is not None:
+            W = W.take(training.columns, axis=1)
+        alpha = self.alpha_
+        has_same_rows = alpha.shape[1] == training.full_shape[0]
+        if not has_same_rows:
+            alpha = np.zeros(signs.shape)
+        elif training.rows is not None:
+            alpha = alpha.take(training.rows, axis=1)
+        return Candidate(np.ascontiguousarray(W), self.intercept_, signs * alpha)
+
+    def _adopt(self, training: Training, family: solver.Family, model: solver.Model) -> None:
+        self._adopt_lines(training, model.W, model.b)
+        self._log_odds = family.loss.gives_log_odds
+        self._calibration = None
+        self.margin_ = np.array([_margin(family.penalty.standardised(w)) for w in model.W])
+        self.alpha_ = training.on_all_rows(abs(model.beta))
+        (support,) = model.beta.any(axis=0).nonzero()
+        self.support_ = support if training.rows is None else training.rows[support]
+        self.dual_coef_ = model.beta.take(support, axis=1)
+        self.certificates_ = tuple(solution.certificate for solution in model.solutions)
         self.certificate_ = max(self.certificates_, key=lambda certificate: certificate.gap)
-        self.n_iter_ = max(solution.iterations for solution in solutions)
+        self.n_iter_ = max(solution.iterations for solution in model.solutions)
+
+    def _small_value_warnings(self, C: float, training: Training) -> list[Warning]:
+        if self.standardize or math.isinf(C):
+            return []
+        # The scores vary by at least |w|^2 / sum(alpha), so most fits need no closer look.
+        length = 1 / self.margin_[0]
+        if length >= math.sqrt(small_values.FLAT_SCORES * self.alpha_[0].sum()):
+            return []
+        weights = training.weights
+        total_weight = len(training.codes) if weights is None else weights.sum(axis=-1).max()
+        return small_values.small_value_warnings(training.design, C, total_weight)

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from ..resampling import studies
-from ..resampling.folds import Folds
+from ..resampling.cross_validation import validate
+from ..resampling.folds import Folds, is_from_sklearn
 from .linear_svm import LinearSVM
 from .study import Study, studying
 
@@ -57,7 +57,7 @@ class CrossValidatedSVM(BaseEstimator):
     """
 
     nilearn_searchlight_uses_cv = False
-    _drawn: tuple[Any, Folds] | None = None
+    _drawn: tuple[Any, Folds] | None = None  # the last folds, after what they depend on
 
     def __init__(self, svm: Any = None, *, cv: Any = 5, scoring: Any = None) -> None:
         self.svm = svm
@@ -92,20 +92,25 @@ class CrossValidatedSVM(BaseEstimator):
         float
         """
         svm = LinearSVM() if self.svm is None else self.svm
-        with studying(svm, X, y, None, groups, None, False) as study:
-            how = study.scoring(self.scoring)
-            fitter = study.fitter(calibrated=how.scorer.reads_probabilities)
-            found = studies.validate(fitter, study.codes, self._folds(study), study.C, how)
-            study.review(found.quality)
-        return float(found.scores.mean())
+        with studying(svm, X, y, groups=groups, verbose=False) as study:
+            how = study.validation(study.scorer(self.scoring))
+            validated = validate(how, study.codes, self._folds(study))
+            study.review(validated.quality)
+        return validated.mean
 
     def _folds(self, study: Study) -> Folds:
-        """Drawing folds takes longer than fitting them. scikit-learn's own never look at X."""
-        cv, drawn = self.cv, self._drawn
-        if type(cv) is not int and not type(cv).__module__.startswith("sklearn."):
+        """Drawing folds takes longer than fitting them, so the last are kept."""
+        cv = self.cv
+        may_read_X = type(cv) is not int and not is_from_sklearn(cv)
+        if may_read_X:
             return study.splitter(cv).split(study.codes)
         settings = [id(cv), *map(repr, getattr(cv, "__dict__", {}).values())]
         key = cv, settings, study.codes.tobytes(), np.asarray(study.groups).tolist()
-        if drawn is None or drawn[0] != key:
-            drawn = self._drawn = key, study.splitter(cv).split(study.codes)
-        return drawn[1]
+        drawn = self._drawn  # read once, since threads may share this estimator
+        if drawn is not None:
+            last_key, last_folds = drawn
+            if last_key == key:
+                return last_folds
+        folds = study.splitter(cv).split(study.codes)
+        self._drawn = key, folds
+        return folds

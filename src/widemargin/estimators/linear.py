@@ -12,17 +12,20 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from ..design.kinds import is_dask, to_host
-from ..inputs import matrices, targets, training as inputs
+from ..inputs import labels, matrices
+from ..inputs.training import Training
 from ..machine.arrays import Array
 from ..problem.coding import Coding
-from .scores import Finish, lazily, products
+from .dask_prediction import Finish, predict_lazily
 
 
-def _decisions(coding: Coding, scores: Array) -> Array:
+def decision_values(coding: Coding, scores: Array) -> Array:
+    """What `decision_function` gives for scores of shape (n_samples, problems)."""
     return scores[:, 0] if scores.shape[1] == 1 else coding.decisions(scores.T).T
 
 
-def _labels(coding: Coding, classes: Array, scores: Array) -> Array:
+def predicted_labels(coding: Coding, classes: Array, scores: Array) -> Array:
+    """What `predict` gives for the same."""
     chosen = coding.chosen(scores.T)
     return chosen.T.astype(int) if coding.multilabel else classes[chosen]
 
@@ -50,21 +53,25 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             self.__dict__ = before
             raise
 
-    def _adopt_lines(self, data: inputs.Training, W: Array, b: Array) -> None:
-        self.classes_, self.coef_, self.intercept_ = data.names, data.spread_out(W, axis=1), b
-        self._coding, self._source = Coding(data.coding.kind, len(self.classes_)), None
+    def _adopt_lines(self, training: Training, W: Array, b: Array) -> None:
+        self.classes_ = training.names
+        self.coef_ = training.on_all_columns(W)
+        self.intercept_ = b
+        self._coding = Coding(training.coding.kind, len(self.classes_))
+        self._source = None
 
     def _scores(self, X: Any) -> Array:
         """(n_samples, problems), for a model that is known to be fitted."""
-        found = products(matrices.matrix(self, X, reset=False), self.coef_)
-        found += self.intercept_
-        return found
+        scores = matrices.matrix(self, X, reset=False).products(self.coef_)
+        scores += self.intercept_
+        return scores
 
     def _for_each_row(self, X: Any, finish: Finish) -> Array:
+        """finish(scores), which is lazy for a Dask collection."""
         if not is_dask(X):
             return finish(self._scores(X))
         X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
-        return lazily(X, self.coef_, self.intercept_, finish)
+        return predict_lazily(X, self.coef_, self.intercept_, finish)
 
     def decision_function(self, X: Any) -> Array:
         """The score w . x + b of each row.
@@ -80,7 +87,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             a class's score is its votes, plus a fraction that breaks ties, as in SVC.
         """
         check_is_fitted(self, "classes_")
-        return self._for_each_row(X, partial(_decisions, self._coding))
+        return self._for_each_row(X, partial(decision_values, self._coding))
 
     def predict(self, X: Any) -> Array:
         """The class of each row: the sign of its score, or with more classes the largest score.
@@ -96,13 +103,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             collection it is a lazy Dask array, as are the decision values and probabilities.
         """
         check_is_fitted(self, "classes_")
-        return self._for_each_row(X, partial(_labels, self._coding, self.classes_))
+        return self._for_each_row(X, partial(predicted_labels, self._coding, self.classes_))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that `predict` gets right, weighted by `sample_weight`."""
-        predicted = targets.native(to_host(self.predict(X)))
-        y = targets.unmasked("y", y)
+        predicted = labels.native(to_host(self.predict(X)))
+        y = labels.unmasked("y", y)
         if not sp.issparse(y):
-            y = targets.native(np.asarray(y))
-        weights = targets.unmasked("sample_weight", sample_weight)
+            y = labels.native(np.asarray(y))
+        weights = labels.unmasked("sample_weight", sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=weights))

@@ -4,7 +4,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
-from ..inputs import matrices, options
+from ..inputs import options
+from ..inputs.data import check_data
 from ..machine.threads import thread_budget
 from .certified import CertifiedSVM
 
@@ -151,11 +152,11 @@ class LinearSVM(CertifiedSVM):
             If the optimum is w = 0; if the values of X are so small beside C that the model is
             nearly constant; or if y looks like a quantity and not like classes.
         """
-        options.check_cost(self.C, self)
         options.check_svm(self)
+        options.check_cost(self.C, self)
         with self._all_or_nothing(), thread_budget(self.n_jobs):
-            checked = matrices.matrix(self, X, reset=True)
-            due = self._fit_at(self.C, checked, y, sample_weight)
+            data = check_data(self, X, y, sample_weight, self.class_weight, self.multi_class)
+            due = self._fit_at(self.C, data)
         for warning in due:
             warnings.warn(warning, stacklevel=2)
         return self

@@ -6,13 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..inputs import matrices, targets
+from ..inputs.data import check_data
+from ..machine.threads import thread_budget
 from ..resampling.batches import progress
 from ..resampling.fitters import nested
 from ..resampling.fitters.assemble import fitter_for
+from ..resampling.scoring.scorer import TIE
 from .certified import CertifiedSVM
-from .study import Study, studying
-from .telling import ConstantModelWarning
+from .messages import ConstantModelWarning
+from .study import Study, check_settings
 
 
 class LinearSVMCV(CertifiedSVM):
@@ -112,41 +114,46 @@ warm_start, n_jobs, random_state, verbose
         -------
         self
         """
-        with self._all_or_nothing():
-            X = matrices.matrix(self, X, reset=True)
-            y = targets.label_array(y, X.shape[0], multilabel=True)
-            with studying(self, X, y, sample_weight, groups, None, None, last_fit=True) as study:
-                choice = self._choose(study)
-                self.Cs_ = choice.Cs
-                self.C_ = float(choice.Cs[choice.best])
-                self.cv_results_ = _table(choice)
-                due = self._fit_at(self.C_, X, y, sample_weight)
-                already_said = any(isinstance(warning, ConstantModelWarning) for warning in due)
-                constant = choice.quality.constant and not already_said
-                self.cv_gap_ = study.review(choice.quality._replace(constant=constant))
-                if self.probability:
-                    self._calibration = nested.calibration(study.recipe, study.task(), choice)
+        check_settings(self)
+        with self._all_or_nothing(), thread_budget(self.n_jobs), np.errstate(all="ignore"):
+            data = check_data(self, X, y, sample_weight, self.class_weight, self.multi_class)
+            study = Study(self, data, groups)
+            choice = _choose_C(study)
+            self.Cs_ = choice.Cs
+            self.C_ = float(choice.Cs[choice.best])
+            self.cv_results_ = _results_table(choice)
+            due = self._fit_at(self.C_, data)
+            quality = choice.quality
+            if any(isinstance(warning, ConstantModelWarning) for warning in due):
+                quality = quality._replace(constant=False)  # one such warning is enough
+            self.cv_gap_ = study.review(quality)
+            if self.probability:
+                self._calibration = nested.calibration(study.recipe, study.full_task(), choice)
         for warning in due:
             warnings.warn(warning, stacklevel=2)
         return self
 
-    def _choose(self, study: Study) -> nested.Choice:
-        plan = study.plan(calibrated=True)
-        assert plan.search is not None
-        search = plan.search._replace(splitter=study.splitter(self.cv))
-        fitter = fitter_for(study.design, plan._replace(search=None))
-        count = search.Cs if isinstance(search.Cs, int) else len(search.Cs)
-        with progress("Values of C", count, study.verbose) as advance:
-            return nested.choose(fitter, search, study.task(), nested=False, advance=advance)
+
+def _choose_C(study: Study) -> nested.Choice:
+    search = study.search(calibrated=True, quiet=False)
+    fitter = fitter_for(study.design, study.plan_at_fixed_C())
+    count = search.Cs if isinstance(search.Cs, int) else len(search.Cs)
+    with progress("Values of C", count, study.verbose) as advance:
+        return nested.choose(fitter, search, study.full_task(), nested=False, advance=advance)
 
 
-def _table(choice: nested.Choice) -> dict[str, Any]:
+def _results_table(choice: nested.Choice) -> dict[str, Any]:
+    """As ``GridSearchCV.cv_results_``."""
     means = choice.means
+    by_split = {
+        f"split{split}_test_score": scores for split, scores in enumerate(choice.fold_scores.T)
+    }
+    n_better = np.count_nonzero(means > means[:, None] + TIE, axis=1)
     return {
         "param_C": choice.Cs.copy(),
         "params": [{"C": C} for C in choice.Cs.tolist()],
-        **{f"split{fold}_test_score": scores for fold, scores in enumerate(choice.scores.T)},
+        **by_split,
         "mean_test_score": means,
-        "std_test_score": np.nanstd(choice.scores, axis=1),
-        "rank_test_score": 1 + np.count_nonzero(means > means[:, None] + nested.TIE, axis=1),
+        "std_test_score": np.nanstd(choice.fold_scores, axis=1),
+        "rank_test_score": 1 + n_better,
     }

@@ -8,7 +8,7 @@ from ..machine.arrays import Array
 from ..problem.losses import slack
 
 PLACES = ("outside", "on", "inside", "misclassified")
-ON_THE_EDGE = 1e-6
+ON_THE_EDGE = 1e-6  # a margin this close to 1 is 1 but for the solver's error
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,11 @@ class Margins:
 
 
 def place_rows(margins: Array) -> Margins:
-    depth = (margins <= 1 + ON_THE_EDGE) * 1 + (margins < 1 - ON_THE_EDGE) + (margins <= 0)
-    return Margins(
-        margins, slack(margins), np.array([*PLACES, "unused"])[depth - np.isnan(margins)]
-    )
+    conditions = {  # the first that holds is the row's place
+        "unused": np.isnan(margins),
+        "misclassified": margins <= 0,
+        "inside": margins < 1 - ON_THE_EDGE,
+        "on": margins <= 1 + ON_THE_EDGE,
+    }
+    place = np.select(list(conditions.values()), list(conditions), default="outside")
+    return Margins(margins, slack(margins), place)

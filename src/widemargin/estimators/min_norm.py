@@ -5,7 +5,9 @@ from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning
 
-from ..inputs import matrices, options, targets, training as inputs
+from ..inputs import labels, options
+from ..inputs.data import check_data
+from ..inputs.training import training_set
 from ..machine.threads import thread_budget
 from ..solvers.interpolator import least_norm
 from .linear import LinearClassifier
@@ -58,12 +60,13 @@ class MinNormClassifier(LinearClassifier):
         """
         options.check_flag("fit_intercept", self.fit_intercept)
         with self._all_or_nothing(), thread_budget(None):
-            X = matrices.matrix(self, X, reset=True)
-            data = inputs.training(X, y, multi_class="ovr")
-            matrices.require_finite(X, data.design)
-            W, b, converged = least_norm(data.design, data.signs(), bool(self.fit_intercept))
-            self._adopt_lines(data, W, b)
-        for warning in targets.quantity_warnings(data.classes, data.codes):
+            data = check_data(self, X, y)
+            data.X.require_finite()
+            training = training_set(data)
+            signs = training.signs()
+            W, b, converged = least_norm(training.design, signs, bool(self.fit_intercept))
+            self._adopt_lines(training, W, b)
+        for warning in labels.quantity_warnings(data.classes, data.codes):
             warnings.warn(warning, stacklevel=2)
         if not converged:
             warnings.warn(

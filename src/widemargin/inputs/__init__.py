@@ -1,1 +1,1 @@
-"""Checks what the caller passes, and translates it into one checked-data object."""
+"""Checks what the caller passes, and translates it into one object: `data.CheckedData`."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from hashlib import blake2b
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,39 +10,51 @@ import scipy.sparse as sp
 
 from ..design import as_design
 from ..machine.arrays import Array
-from ..problem.problem import column_scale
+from ..problem.penalty import column_scale
+
+DIGEST_BYTES = 16  # enough that two different rows never share a digest
 
 
 class Faults(NamedTuple):
     deviations: tuple[float, float]  # the least and the greatest, among the columns that vary
-    constant: Array
+    constant: Array  # the columns that do not
     duplicates: list[list[int]]  # sets of equal rows
     contradictions: list[list[int]]  # those of them whose labels differ
 
 
 def row_contents(X: Any) -> Iterator[bytes]:
-    """Bytes that are equal just when the rows are. Adding 0 turns -0 into 0."""
+    """Bytes that are equal just when the rows are."""
     if not sp.issparse(X):
-        yield from ((row + 0).tobytes() for row in X)
+        for row in X:
+            yield (row + 0).tobytes()  # adding 0 turns -0 into 0
         return
     X = sp.csr_array(X, copy=True)
     X.sum_duplicates()
     X.eliminate_zeros()
-    for part in map(slice, X.indptr[:-1], X.indptr[1:]):
-        yield X.indices[part].tobytes() + X.data[part].tobytes()
+    for start, stop in pairwise(X.indptr):
+        yield X.indices[start:stop].tobytes() + X.data[start:stop].tobytes()
+
+
+def _sets_of_equal_rows(X: Any) -> list[list[int]]:
+    first_with_digest: dict[bytes, int] = {}
+    sets: dict[int, list[int]] = {}
+    for row, content in enumerate(row_contents(X)):
+        digest = blake2b(content, digest_size=DIGEST_BYTES).digest()
+        first = first_with_digest.setdefault(digest, row)
+        if first != row:
+            sets.setdefault(first, [first]).append(row)
+    return list(sets.values())
 
 
 def inspect(X: Any, y: Array) -> Faults:
-    spread = as_design(X).column_deviations(np.ones(X.shape[0]))
-    varying = spread[spread > 0] if spread.any() else spread
-    firsts: dict[bytes, int] = {}
-    sets: dict[int, list[int]] = {}
-    for i, content in enumerate(row_contents(X)):
-        if (first := firsts.setdefault(blake2b(content, digest_size=16).digest(), i)) != i:
-            sets.setdefault(first, [first]).append(i)
-    mixed = [rows for rows in sets.values() if (y[rows] != y[rows[0]]).any()]
+    deviations = as_design(X).column_deviations(np.ones(X.shape[0]))
+    varying = deviations[deviations > 0] if deviations.any() else deviations
+    duplicates = _sets_of_equal_rows(X)
     return Faults(
-        (varying.min(), varying.max()), np.flatnonzero(spread == 0), list(sets.values()), mixed
+        deviations=(varying.min(), varying.max()),
+        constant=np.flatnonzero(deviations == 0),
+        duplicates=duplicates,
+        contradictions=[rows for rows in duplicates if (y[rows] != y[rows[0]]).any()],
     )
 
 

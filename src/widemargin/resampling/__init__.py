@@ -1,1 +1,1 @@
-"""Many fits of one data set, on arrays. `assemble.fitter_for` builds what makes them."""
+"""Many fits of one data set, on arrays. Start at `tasks`, and then `fitters.assemble`."""

@@ -1,5 +1,6 @@
 """Shares long work between the threads or a cluster's workers, under a progress bar."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -43,24 +44,30 @@ def in_batches(
     With a `design`, its cluster may take over the job, which must then change nothing.
     With `view`, the call is job(indices, view(indices)); see `Design.delegate`.
     """
-    pieces, found = -(-count // max(1, size)), {}
+    n_batches = math.ceil(count / max(1, size))
+    results: dict[int, Result] = {}
 
-    def arguments(piece: int) -> tuple[Any, ...]:
-        index = np.arange(count * piece // pieces, count * (piece + 1) // pieces)
+    def first_index(batch: int) -> int:
+        return count * batch // n_batches
+
+    def arguments(batch: int) -> tuple[Any, ...]:
+        index = np.arange(first_index(batch), first_index(batch + 1))
         return (index,) if view is None else (index, view(index))
 
     with progress(title, count, verbose) as advance:
 
-        def keep(piece: int, result: Result) -> None:
-            found[piece] = result
-            advance(count * (piece + 1) // pieces - count * piece // pieces)
+        def keep(batch: int, result: Result) -> None:
+            results[batch] = result
+            advance(first_index(batch + 1) - first_index(batch))
 
-        def run(piece: int) -> None:
-            keep(piece, job(*arguments(piece)))
+        def run_here(batch: int) -> None:
+            keep(batch, job(*arguments(batch)))
 
-        if design is not None and design.remote and pieces > 1:
-            run(0)  # what it builds from the data, such as each fold's Gram matrix, travels along
-            for k, result in design.delegate(job, map(arguments, range(1, pieces))):
-                keep(k + 1, result)
-        spread(run, [piece for piece in range(pieces) if piece not in found])
-    return [found[piece] for piece in range(pieces)]
+        if design is not None and design.can_delegate and n_batches > 1:
+            # What the first builds from the data, such as each fold's Gram matrix, travels along.
+            run_here(0)
+            others = range(1, n_batches)
+            for number, result in design.delegate(job, map(arguments, others)):
+                keep(others[number], result)
+        spread(run_here, [batch for batch in range(n_batches) if batch not in results])
+    return [results[batch] for batch in range(n_batches)]

@@ -11,10 +11,20 @@ from sklearn import model_selection
 from ..machine.arrays import Array
 from .tasks import Tasks
 
-BLIND_TO_LABELS = {
-    *("KFold", "RepeatedKFold", "GroupKFold", "ShuffleSplit", "GroupShuffleSplit"),
-    *("LeaveOneOut", "LeavePOut", "LeaveOneGroupOut", "LeavePGroupsOut"),
-    *("PredefinedSplit", "TimeSeriesSplit", "_CVIterableWrapper"),
+DEFAULT_FOLDS = 5
+SPLITTERS_THAT_IGNORE_LABELS = {
+    "GroupKFold",
+    "GroupShuffleSplit",
+    "KFold",
+    "LeaveOneGroupOut",
+    "LeaveOneOut",
+    "LeavePGroupsOut",
+    "LeavePOut",
+    "PredefinedSplit",
+    "RepeatedKFold",
+    "ShuffleSplit",
+    "TimeSeriesSplit",
+    "_CVIterableWrapper",  # a list of folds
 }
 STRATIFIERS = (
     model_selection.StratifiedKFold,
@@ -25,7 +35,9 @@ STRATIFIERS = (
 
 
 class Folds(NamedTuple):
-    trains: Sequence[Array]
+    """Pickles of `CrossValidatedSVM` name this class and hold these fields."""
+
+    trains: Sequence[Array]  # each fold's training rows
     train_counts: Array  # (folds, n): how often each row is trained on
     test_counts: Array
 
@@ -35,14 +47,32 @@ class Folds(NamedTuple):
         return bool((self.test_counts.sum(axis=0) == 1).all())
 
 
-def _labels_for(cv: Any, classes: Array, stock: bool) -> Array:
+def is_from_sklearn(cv: Any) -> bool:
+    """Such a splitter looks only at the length of X."""
+    return type(cv).__module__.startswith("sklearn.")
+
+
+def _as_splitter(cv: Any, has_groups: bool, can_stratify: bool) -> Any:
+    if cv is None:
+        cv = DEFAULT_FOLDS
+    if isinstance(cv, Integral) and has_groups:
+        if can_stratify:
+            return model_selection.StratifiedGroupKFold(int(cv))
+        return model_selection.GroupKFold(int(cv))
+    two_classes = np.array([0, 1])  # so that an integer is stratified, whatever the labels' type
+    return model_selection.check_cv(cv, two_classes, classifier=can_stratify)
+
+
+def _labels_for(cv: Any, classes: Array) -> Array:
     """Each class as the splitter sees it: the caller's own label, wherever that can matter."""
     if classes.dtype != object:
         return classes
+    numbers = np.arange(len(classes))
+    if is_from_sklearn(cv):  # numbers give the same folds sooner
+        return numbers
     is_text = all(isinstance(label, str) for label in classes)
-    # Numbers give the same folds sooner, and stratifying refuses objects other than text.
-    if stock or (isinstance(cv, STRATIFIERS) and not is_text):
-        return np.arange(len(classes))
+    if isinstance(cv, STRATIFIERS) and not is_text:  # stratifying refuses any other objects
+        return numbers
     return classes
 
 
@@ -51,55 +81,60 @@ class Splitter:
 
     def __init__(self, cv: Any, groups: Array | None, X: Any, classes: Array, quiet: bool) -> None:
         """With `quiet`, groups have another use, so a splitter that ignores them is no mistake."""
-        cv = 5 if cv is None else cv
-        stratified = classes.ndim == 1  # multilabel targets are not
-        if isinstance(cv, Integral) and groups is not None:
-            by_group = (
-                model_selection.StratifiedGroupKFold if stratified else model_selection.GroupKFold
-            )
-            cv = by_group(int(cv))
-        self.cv = model_selection.check_cv(cv, np.array([0, 1]), classifier=stratified)
-        kind = type(self.cv)
-        stock = kind.__module__.startswith("sklearn.")
-        self.groups = None if quiet and stock and "Group" not in kind.__name__ else groups
+        is_multilabel = classes.ndim == 2
+        self.cv = _as_splitter(cv, has_groups=groups is not None, can_stratify=not is_multilabel)
         self.X = X
-        self.stock = stock
-        self.labels = _labels_for(self.cv, classes, stock)
-        self.blind = stock and kind.__name__ in BLIND_TO_LABELS
+        self.labels = _labels_for(self.cv, classes)
+        self.from_sklearn = is_from_sklearn(self.cv)
+        name = type(self.cv).__name__
+        self.ignores_labels = self.from_sklearn and name in SPLITTERS_THAT_IGNORE_LABELS
+        warns_of_groups = self.from_sklearn and "Group" not in name
+        self.groups = None if quiet and warns_of_groups else groups
 
-    def _rows(self, rows: Array) -> Any:
-        """What the splitter gets as X. scikit-learn's own look only at its length."""
-        if self.stock:
+    def _X_of(self, rows: Array) -> Any:
+        if self.from_sklearn:
             return np.zeros((len(rows), 1))
-        return self.X if np.array_equal(rows, np.arange(self.X.shape[0])) else self.X[rows]
+        is_all_of_X = np.array_equal(rows, np.arange(self.X.shape[0]))
+        return self.X if is_all_of_X else self.X[rows]
+
+    def _repeatable_cv(self) -> Any:
+        """A splitter that holds a generator would give other folds at each call."""
+        has_state = isinstance(getattr(self.cv, "random_state", None), np.random.RandomState)
+        return copy.deepcopy(self.cv) if has_state else self.cv
 
     def split(self, codes: Array, rows: Array | None = None) -> Folds:
         """The folds for these labels, of all rows or of the listed ones."""
         n = len(codes)
-        rows = np.arange(n) if rows is None else rows
+        if rows is None:
+            rows = np.arange(n)
         groups = None if self.groups is None else self.groups[rows]
-        stateful = isinstance(getattr(self.cv, "random_state", None), np.random.RandomState)
-        cv = copy.deepcopy(self.cv) if stateful else self.cv
-        pairs = []
-        for number, pair in enumerate(cv.split(self._rows(rows), self.labels[codes[rows]], groups)):
-            try:
-                train, test = (rows[np.asarray(part)] for part in pair)
-            except IndexError:
-                train = test = rows[:0]
-            if len(train) == 0 or len(test) == 0:
-                raise ValueError(
-                    f"Fold {number} of cv is empty, or is not indices into {len(rows)} rows. "
-                    "Each fold needs training rows and test rows."
-                )
-            pairs.append((train, test))
-        if not pairs:
+        pairs = self._repeatable_cv().split(self._X_of(rows), self.labels[codes[rows]], groups)
+        trains = []
+        tests = []
+        for fold, (train, test) in enumerate(pairs):
+            trains.append(_chosen(rows, train, fold))
+            tests.append(_chosen(rows, test, fold))
+        if not trains:
             raise ValueError("cv gave no folds. A generator can be used only once: pass a list.")
-        trains, tests = zip(*pairs, strict=True)
-        return Folds(trains, _counts(trains, n), _counts(tests, n))
+        return Folds(tuple(trains), _counts(trains, n), _counts(tests, n))
 
 
-def _counts(parts: Sequence[Array], n: int) -> Array:
-    return np.array([np.bincount(part, minlength=n) for part in parts], np.int32)
+def _chosen(rows: Array, index: Any, fold: int) -> Array:
+    """The rows that one side of a fold picks."""
+    try:
+        chosen = rows[np.asarray(index)]
+    except IndexError:
+        chosen = rows[:0]
+    if len(chosen) == 0:
+        raise ValueError(
+            f"Fold {fold} of cv is empty, or is not indices into {len(rows)} rows. "
+            "Each fold needs training rows and test rows."
+        )
+    return chosen
+
+
+def _counts(sets_of_rows: Sequence[Array], n: int) -> Array:
+    return np.array([np.bincount(rows, minlength=n) for rows in sets_of_rows], np.int32)
 
 
 class FoldTasks(NamedTuple):
@@ -111,21 +146,22 @@ class FoldTasks(NamedTuple):
 
 
 def fold_tasks(
-    codes: Array, folds: Sequence[Folds], C: float, owner: Callable[[int], str]
+    codes: Array, folds: Sequence[Folds], C: float, suffix: Callable[[int], str]
 ) -> FoldTasks:
-    """Each row of `codes` is a labelling, and has its own folds."""
-    sizes = [len(own.trains) for own in folds]
-    owners, firsts = np.repeat(np.arange(len(folds)), sizes), np.cumsum([0, *sizes])
+    """Each row of `codes` is a labelling, with its own folds, and a suffix for their names."""
+    n_folds = [len(own.trains) for own in folds]
+    labellings = np.repeat(np.arange(len(folds)), n_folds)
+    first_tasks = np.cumsum([0, *n_folds])
+
+    def name(t: int) -> str:
+        labelling = labellings[t]
+        return f"fold {t - first_tasks[labelling]}{suffix(labelling)}"
+
     tasks = Tasks(
-        codes[owners],
-        np.concatenate([own.train_counts for own in folds]),
-        np.full(len(owners), C),
-        lambda t: f"fold {t - firsts[owners[t]]}{owner(owners[t])}",
-        [train for own in folds for train in own.trains],
+        codes=codes[labellings],
+        counts=np.concatenate([own.train_counts for own in folds]),
+        C=np.full(len(labellings), C),
+        name=name,
+        orders=[train for own in folds for train in own.trains],
     )
-    return FoldTasks(tasks, np.concatenate([own.test_counts for own in folds]), owners)
-
-
-def whole(codes: Array, C: float, name: Callable[[int], str] = lambda _: "the data") -> Tasks:
-    """A fit on all rows for each row of `codes`."""
-    return Tasks(codes, np.ones(codes.shape, np.int32), np.full(len(codes), C), name)
+    return FoldTasks(tasks, np.concatenate([own.test_counts for own in folds]), labellings)

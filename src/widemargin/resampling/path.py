@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..machine.arrays import Array
-from ..problem.losses import HINGE
-from .tasks import Fits, Fitter, Tasks
+from ..problem.proof.stretch import to_hard_margins
+from .tasks import Fits, Fitter, Recipe, Tasks
 
-VARIANCES = 1e-290, 1e290  # within these, the range of C stays inside float64's
+VARIANCE_LIMITS = 1e-290, 1e290  # within these, the range of C stays inside float64's
 BEYOND_HARD_MARGIN = 1e3  # times the C at which the multipliers of wide data stop growing
+SETTLED_GAP = 1e-9  # a fit stands for larger values of C only if it is proved this well
 
 
 def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
@@ -17,51 +18,60 @@ def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
 
     Both ends scale as one over the rows' mean squared distance from their mean.
     """
-    weights = fitter.recipe.own_weights(task)[0]
-    live = np.flatnonzero(weights)
-    weights = weights[live]
-    deviations = fitter.design.rows(live).column_deviations(weights) / fitter.units(task)
-    variance = np.clip(deviations @ deviations, *VARIANCES) if deviations.any() else 1.0
+    all_weights = fitter.recipe.sample_weights(task)[0]
+    rows = np.flatnonzero(all_weights)
+    weights = all_weights[rows]
+    deviations = fitter.design.rows(rows).column_deviations(weights) / fitter.column_scale(task)
+    variance = np.clip(deviations @ deviations, *VARIANCE_LIMITS) if deviations.any() else 1.0
     least = 1 / (variance * weights.sum())
-    rows = max(len(live), weights.sum())  # a weight of k is k rows
-    most = least * rows * BEYOND_HARD_MARGIN
+    n_rows = max(len(rows), weights.sum())  # a weight of k is k rows
+    most = least * n_rows * BEYOND_HARD_MARGIN
     if count == 1:
-        return np.geomspace(least, most, 3)[1:2]
+        geometric_middle = np.geomspace(least, most, 3)[1]
+        return np.array([geometric_middle])
     return np.geomspace(least, most, count)
 
 
-def _hard_margins(fitter: Fitter, tasks: Tasks, fits: Fits) -> Array:
-    """Which fits have no slack, and so are the answer for every larger C too.
-
-    They are stretched by their rounding, which a larger C would otherwise charge for.
-    """
-    coding = fitter.recipe.coding
+def _least_training_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
+    """Of each task, and at most 1."""
+    coding = recipe.coding
     margins = coding.margins(fits.scores, coding.signs(tasks.codes))
-    training = (fitter.recipe.own_weights(tasks)[:, None] > 0) & ~np.isnan(margins)
-    least = margins.min(axis=(1, 2), where=training, initial=1)
-    reached = (least > 1 - 1e-10) & (fits.gaps <= min(1e-9, fitter.recipe.settings.tol / 2))
-    if coding.joint:  # with only two classes left, the problem was the binary one
-        reached &= np.isfinite(fits.scores[:, :, 0]).sum(axis=1) > 2
-    stretch = np.where(reached, (1 + 1e-14) / np.where(reached, least, 1), 1)
-    fits.scores[:] *= stretch[:, None, None]
-    fits.lines[:] *= stretch[:, None, None]
-    fits.gaps[:] += 2 * (stretch - 1)
-    return reached
+    has_weight = recipe.sample_weights(tasks)[:, None] > 0
+    return margins.min(axis=(1, 2), where=has_weight & ~np.isnan(margins), initial=1)
+
+
+def _settle_hard_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
+    """The mask of the fits that have no slack, and so are the answer for every larger C too.
+
+    Those are stretched, in place, by their rounding, which a larger C would otherwise charge for.
+    """
+    if not recipe.loss.piecewise_linear:  # any other loss leaves slack at every finite C
+        return np.zeros(tasks.size, bool)
+    factors, gaps = to_hard_margins(_least_training_margins(recipe, tasks, fits), fits.gaps)
+    is_proved = fits.gaps <= min(SETTLED_GAP, recipe.settings.tol / 2)
+    settled = is_proved & ~np.isnan(factors)
+    if recipe.coding.joint:  # with only two classes left, the problem was the binary one
+        n_classes = np.isfinite(fits.scores[:, :, 0]).sum(axis=1)
+        settled &= n_classes > 2
+    stretch = np.where(settled, factors, 1)[:, None, None]
+    fits.scores[:] *= stretch
+    fits.lines[:] *= stretch
+    fits.gaps[settled] = gaps[settled]
+    return settled
 
 
 def along(fitter: Fitter, tasks: Tasks, Cs: Array, lines: bool) -> Iterator[tuple[int, Fits]]:
-    """(place in Cs, every task's fit there), from the least C up. Each overwrites the last."""
-    fits, going = None, np.arange(len(tasks.C))
+    """(Place in Cs, every task's fit there), from the least C up. Each overwrites the last."""
+    fits = fitter.blank(tasks, lines)
+    unsettled = np.arange(tasks.size)
+    is_first = True
     for place in np.argsort(Cs, kind="stable"):
-        if len(going):
-            own = tasks.take(going)._replace(C=np.full(len(going), Cs[place]))
-            found = fitter.fit(own, lines, None if fits is None else fits.take(going))
-            hinge = fitter.recipe.loss is HINGE
-            reached = _hard_margins(fitter, own, found) if hinge else np.zeros(len(going), bool)
-            if fits is None:
-                fits = found
-            else:
-                fits.put(going, found)
-            going = going[~reached]
-        assert fits is not None
+        if len(unsettled) > 0:
+            at_this_C = tasks.take(unsettled)._replace(C=np.full(len(unsettled), Cs[place]))
+            start = None if is_first else fits.take(unsettled)
+            new_fits = fitter.fit(at_this_C, lines, start)
+            settled = _settle_hard_margins(fitter.recipe, at_this_C, new_fits)
+            fits.put(unsettled, new_fits)
+            unsettled = unsettled[~settled]
+            is_first = False
         yield int(place), fits

@@ -1,20 +1,24 @@
-"""Fits in bulk: what is asked for, what comes back, and the interface between."""
+"""Fits in bulk: what is asked for, what comes back, and the interface between.
+
+Throughout, T counts the tasks, k the problems of one task, n the rows and d the columns.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
-from ..problem.coding import Coding, label_weights
+from ..problem.coding import Coding
 from ..problem.losses import Loss
+from ..problem.weighting import Weighting, costs_at
 from ..solvers.budget import Settings
 
-BLOCK = 2**17  # the numbers in a batch's arrays: small enough to stay in cache
+BLOCK = 2**17  # the numbers in a batch's arrays over the rows: few enough to stay in cache
+WEIGHTS_PER_BATCH = 2**21  # the numbers in its arrays over the columns: 16 MB
 
 
 class Tasks(NamedTuple):
@@ -26,13 +30,30 @@ class Tasks(NamedTuple):
     name: Callable[[int], str]  # what to call a task in an error
     orders: Sequence[Array] | None = None  # the training rows as listed, if that is not ascending
 
+    @property
+    def size(self) -> int:
+        return len(self.C)
+
     def take(self, index: Array) -> "Tasks":
-        orders = None if self.orders is None else [self.orders[t] for t in index]
-        parts = self.codes[index], self.counts[index], self.C[index]
-        return Tasks(*parts, lambda t: self.name(index[t]), orders)
+        return Tasks(
+            codes=self.codes[index],
+            counts=self.counts[index],
+            C=self.C[index],
+            name=lambda t: self.name(index[t]),
+            orders=None if self.orders is None else [self.orders[t] for t in index],
+        )
+
+    def one(self, t: int) -> "Tasks":
+        return self.take(np.array([t]))
 
     def rows(self, t: int) -> Array:
+        """The training rows of task t."""
         return np.flatnonzero(self.counts[t]) if self.orders is None else self.orders[t]
+
+
+def on_all_rows(codes: Array, C: float, name: Callable[[int], str] = lambda _: "the data") -> Tasks:
+    """A fit on all rows for each row of `codes`."""
+    return Tasks(codes, np.ones(codes.shape, np.int32), np.full(len(codes), C), name)
 
 
 class Quality(NamedTuple):
@@ -43,38 +64,53 @@ class Quality(NamedTuple):
 
     @classmethod
     def worst(cls, qualities: Iterable["Quality"]) -> "Quality":
-        gaps, constants = zip(cls(), *qualities, strict=True)
-        return cls(float(max(gaps)), any(constants))
+        gap = 0.0
+        constant = False
+        for quality in qualities:
+            gap = max(gap, quality.gap)
+            constant = constant or quality.constant
+        return cls(float(gap), bool(constant))
 
 
 class Fits(NamedTuple):
-    """Their results. A task has k problems, as its `Coding` says."""
+    """The results of T tasks. A problem's "line" is its w followed by its b."""
 
     beta: Array  # (T, k, n): y alpha
     scores: Array  # (T, k, n), on every row; -inf for a problem whose class the training rows lack
     gaps: Array  # (T,)
     C: Array  # (T,)
-    lines: Array  # (T, k, d + 1): w and then b; (T, k, 0) unless they were asked for
+    lines: Array  # (T, k, d + 1); or (T, k, 0) unless they were asked for
     constant: Array  # (T,): whether any of a task's problems has the optimum w = 0
     calibrations: Array  # (T,): each a `Calibration` or None
 
     @classmethod
-    def blank(cls, tasks: Tasks, k: int, width: int) -> "Fits":
+    def blank(cls, tasks: Tasks, k: int, line_length: int) -> "Fits":
         T, n = tasks.codes.shape
-        beta, scores, lines = np.zeros((T, k, n)), np.empty((T, k, n)), np.zeros((T, k, width))
-        constant, calibrations = np.zeros(T, bool), np.full(T, None)
-        return cls(beta, scores, np.zeros(T), tasks.C.copy(), lines, constant, calibrations)
+        return cls(
+            beta=np.zeros((T, k, n)),
+            scores=np.empty((T, k, n)),
+            gaps=np.zeros(T),
+            C=tasks.C.copy(),
+            lines=np.zeros((T, k, line_length)),
+            constant=np.zeros(T, bool),
+            calibrations=np.full(T, None),
+        )
 
     @property
     def quality(self) -> Quality:
         return Quality(float(self.gaps.max()), bool(self.constant.any()))
 
     def take(self, index: Array | Sequence[int]) -> "Fits":
-        return Fits._make(part[index] for part in self)
+        return Fits._make(field[index] for field in self)
 
     def put(self, index: Array | Sequence[int], fits: "Fits") -> None:
-        for part, new in zip(self, fits, strict=True):
-            part[index] = new
+        for field, new in zip(self, fits, strict=True):
+            field[index] = new
+
+
+class Costs(NamedTuple):
+    of_rows: Array  # (T, 1, n), or (T, k, n) where the problems' differ; 0 for a row held out
+    present: Array  # (T, classes): which classes have training rows with weight
 
 
 @dataclass(frozen=True)
@@ -83,48 +119,41 @@ class Recipe:
 
     loss: Loss
     fit_intercept: bool
-    coding: Coding
-    sample_weight: Array | None
-    class_weight: Array | None  # one for each class, or for 0 and 1 in every label
-    balanced: bool
+    weighting: Weighting
     settings: Settings
+
+    @property
+    def coding(self) -> Coding:
+        return self.weighting.coding
 
     @property
     def problems(self) -> int:
         return self.coding.problems
 
-    def own_weights(self, tasks: Tasks) -> Array:
+    def sample_weights(self, tasks: Tasks) -> Array:
         """(T, n): the sample weights of the rows that take part, and 0 for the others."""
-        weights = tasks.counts * (1.0 if self.sample_weight is None else self.sample_weight)
-        if self.class_weight is not None and not self.class_weight.all():
-            weights *= self.class_weight[tasks.codes] > 0
-        return weights
+        return self.weighting.sample_weights(tasks.codes, tasks.counts)
 
-    def costs(self, tasks: Tasks) -> tuple[Array, Array]:
-        """Each row's cost (T, 1, n) or (T, k, n), and which classes have rows (T, classes)."""
-        weights, count = self.own_weights(tasks), self.coding.n_classes
-        if count <= 10:
-            totals = np.array([np.vecdot(weights, tasks.codes == c) for c in range(count)]).T
-        else:
-            totals = np.array(list(map(np.bincount, tasks.codes, weights, repeat(count))))
-        present = totals > 0
-        if len(lacking := np.flatnonzero(present.sum(axis=1) < 2)):
+    def class_totals(self, tasks: Tasks, sample_weights: Array) -> Array:
+        """(T, classes): each class's weight. It refuses a task with fewer than two classes."""
+        totals = self.weighting.class_totals(tasks.codes, sample_weights)
+        lacks_a_class = (totals > 0).sum(axis=1) < 2
+        if lacks_a_class.any():
+            name = tasks.name(int(lacks_a_class.argmax()))
             raise ValueError(
-                f"The training rows of {tasks.name(lacking[0])} hold only one class, or none with "
-                "weight. Use fewer or stratified folds, so that each trains on two classes."
+                f"The training rows of {name} hold only one class, or none with weight. Use fewer "
+                "or stratified folds, so that each trains on two classes."
             )
-        if self.coding.multilabel:
-            if self.balanced or self.class_weight is not None:
-                signs, own = self.coding.signs(tasks.codes), weights[:, None]
-                weights = own * label_weights(signs, own, self.class_weight)
-        elif self.balanced:
-            share = totals.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
-            weights *= np.take_along_axis(share / np.where(present, totals, 1), tasks.codes, axis=1)
-        elif self.class_weight is not None:
-            weights *= self.class_weight[tasks.codes]
-        costs = weights[:, None] if weights.ndim == 2 else weights
-        np.multiply(costs, tasks.C[:, None, None], out=costs, where=costs > 0)
-        return costs, present
+        return totals
+
+    def require_two_classes(self, tasks: Tasks) -> None:
+        self.class_totals(tasks, self.sample_weights(tasks))
+
+    def costs(self, tasks: Tasks) -> Costs:
+        sample_weights = self.sample_weights(tasks)
+        totals = self.class_totals(tasks, sample_weights)
+        weights = self.weighting.times_class_weights(tasks.codes, sample_weights, totals)
+        return Costs(costs_at(tasks.C[:, None, None], weights), present=totals > 0)
 
 
 class Fitter(ABC):
@@ -143,11 +172,13 @@ class Fitter(ABC):
         """The fitter for the design with these columns set to zero."""
 
     def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
-        """One task's fit with its weights, and again each time it is sent columns to drop."""
-        fitter, fits = self.fresh(), None
+        """One task's fit with its lines, and again each time it is sent columns to drop."""
+        fitter = self.fresh()
+        fits = None
         while True:
             fits = fitter.fit(task, lines=True, start=fits)
-            fitter = fitter.without((yield fits))
+            dropped = yield fits
+            fitter = fitter.without(dropped)
 
     def expecting(self, anchor: Fits | None) -> "Fitter":
         """The fitter for many tasks close to `anchor`, or with None for many relabellings."""
@@ -157,20 +188,24 @@ class Fitter(ABC):
         """The same fitter, less whatever it has remembered for earlier tasks."""
         return self
 
-    def units(self, task: Tasks) -> Array:
+    def column_scale(self, task: Tasks) -> Array:
         """What one task's weights are multiplied by, before any two are compared."""
         return np.ones(self.design.shape[1])
 
     def blank(self, tasks: Tasks, lines: bool) -> Fits:
-        return Fits.blank(tasks, self.recipe.problems, (self.design.shape[1] + 1) * lines)
+        line_length = self.design.shape[1] + 1 if lines else 0
+        return Fits.blank(tasks, self.recipe.problems, line_length)
 
     def batch_size(self, lines: bool) -> int:
-        """`batch`, or less if the weights that come back would take too much memory."""
-        width = self.recipe.problems * self.design.shape[1] * lines
-        return max(1, min(self.batch, 16 * BLOCK // (1 + width)))
+        """`batch`, or less if the lines that come back would take too much memory."""
+        if not lines:
+            return self.batch
+        weights_per_task = self.recipe.problems * self.design.shape[1] + 1
+        return max(1, min(self.batch, WEIGHTS_PER_BATCH // weights_per_task))
 
 
 def masked(design: Design, columns: Array) -> Design:
+    """A view with these columns set to zero."""
     factors = np.ones(design.shape[1])
     factors[columns] = 0
     return design.scaled(factors)

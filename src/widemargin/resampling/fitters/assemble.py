@@ -1,14 +1,16 @@
-"""Chooses and stacks the fitters for a design and its settings."""
+"""Stacks the fitters for a design and a plan: steps, then the search for C, then the solver."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...design import Design
-from ...problem.losses import LOGISTIC
+from ...solvers.routes import shares_gram
+from ..steps.protocol import Step
 from ..tasks import Fitter, Recipe
 from .gram import GramFitter
 from .nested import NestedFitter, Search
 from .plain import PlainFitter
-from .scaled import ScaledFitter
+from .stepwise import MakeFitter, StepwiseFitter
 
 
 class Plan(NamedTuple):
@@ -16,25 +18,33 @@ class Plan(NamedTuple):
 
     recipe: Recipe
     C: float  # unless there is a search
-    standardize: bool
-    search: Search | None
+    steps: Sequence[Step]  # in order; they come before the search, which has steps of its own
+    search: Search | None = None
 
 
-def _gram_pays(design: Design, plan: Plan, neighbours: bool) -> bool:
-    (n, d), settings = design.shape, plan.recipe.settings
-    if plan.recipe.loss is LOGISTIC or plan.recipe.coding.joint or not settings.exact:
-        return False
-    if neighbours and not plan.standardize and n <= 6000:
-        return True
-    return n <= max(600, min(4 * d, 8000 if design.is_dense else 2000))
+def _solver(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
+    recipe = plan.recipe
+    if shares_gram(design, recipe.loss, recipe.coding, recipe.settings, neighbours):
+        return GramFitter(design, recipe, plan.C)
+    return PlainFitter(design, recipe)
+
+
+def _after_steps(
+    steps: Sequence[Step], design: Design, recipe: Recipe, make_svm: MakeFitter
+) -> Fitter:
+    return StepwiseFitter(design, recipe, steps, make_svm) if steps else make_svm(design)
+
+
+def _svm(design: Design, plan: Plan) -> Fitter:
+    """What follows the plan's steps."""
+    if plan.search is None:
+        return _solver(design, plan)
+    inner = _after_steps(plan.search.steps, design, plan.recipe, lambda view: _solver(view, plan))
+    return NestedFitter(inner, plan.search)
 
 
 def fitter_for(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
     """With `neighbours`, the tasks will be many and will differ in few rows."""
-    gram = _gram_pays(design, plan, neighbours and plan.search is None)
-
-    def make(view: Design) -> Fitter:
-        return GramFitter(view, plan.recipe, plan.C) if gram else PlainFitter(view, plan.recipe)
-
-    fitter = ScaledFitter(design, plan.recipe, make) if plan.standardize else make(design)
-    return fitter if plan.search is None else NestedFitter(fitter, plan.search)
+    if not plan.steps and plan.search is None:
+        return _solver(design, plan, neighbours)
+    return _after_steps(plan.steps, design, plan.recipe, lambda view: _svm(view, plan))

@@ -10,46 +10,46 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import metrics as sklearn_metrics
 
-from ..design import Design
+from ..inputs.data import CheckedData
 from ..machine.arrays import Array
-from ..problem.coding import Coding
-from ..resampling import metrics
-from ..resampling.scoring import BatchScorer, OutOfFold, Scorer
+from ..problem.losses import LOSSES
+from ..resampling.scoring import metrics
+from ..resampling.scoring.scorer import BatchScorer, OutOfFold, Scorer
 from ..resampling.tasks import Fits
 from .linear_svm import LinearSVM
-from .replay import FoldModelError, Replay
+from .pooled_model import FoldModelError, PooledModel
 
 MEANS_OVER_ROWS = {
-    *("accuracy_score", "top_k_accuracy_score", "zero_one_loss", "hamming_loss"),
-    *("log_loss", "brier_score_loss", "hinge_loss", "mean_squared_error", "mean_absolute_error"),
+    "accuracy_score",
+    "brier_score_loss",
+    "hamming_loss",
+    "hinge_loss",
+    "log_loss",
+    "mean_absolute_error",
+    "mean_squared_error",
+    "top_k_accuracy_score",
+    "zero_one_loss",
 }
 # These read probabilities or scores, and must be told the classes that a test fold lacks.
 NEED_ALL_CLASSES = {
-    *("log_loss", "brier_score_loss", "d2_log_loss_score", "d2_brier_score"),
-    *("top_k_accuracy_score", "hinge_loss"),
+    "brier_score_loss",
+    "d2_brier_score",
+    "d2_log_loss_score",
+    "hinge_loss",
+    "log_loss",
+    "top_k_accuracy_score",
 }
 MOST_COPIES = 1000  # the largest whole weight that is met by repeating its row
 
 
-class Scored(NamedTuple):
+class ScoringContext(NamedTuple):
     """What a scorer needs to know of the study."""
 
     svm: Any
-    classes: Array
-    X: Any
-    columns: Any  # those of X that the model sees
+    data: CheckedData
+    columns: Array | slice  # those of X that the model sees
     has_probabilities: bool
-    row_weights: Array | None
-
-    @property
-    def coding(self) -> Coding:
-        return Coding.of(self.classes, self.svm.multi_class)
-
-    def entries(self, rows: Array) -> Any:
-        if isinstance(self.X, Design):
-            columns = np.arange(self.X.shape[1])[self.columns]
-            return self.X.rows(rows).columns(columns).array()
-        return self.X[rows][:, self.columns]
+    row_weights: Array | None  # of the test rows
 
 
 def _arguments(function: Callable[..., Any]) -> Any:
@@ -57,35 +57,40 @@ def _arguments(function: Callable[..., Any]) -> Any:
 
 
 def _rows_of(counts: Array) -> Array:
+    """Each row's number, as many times as it is counted."""
     return np.arange(len(counts)).repeat(counts)
 
 
 class _CallingScorer(Scorer):
-    """Calls a function of (model, X, y) for each fold, or once on a `Replay` of the pool."""
+    """Calls a function of (model, X, y) for each fold, or once on a `PooledModel`."""
 
-    def __init__(self, function: Callable[..., Any], scored: Scored, takes_weights: bool) -> None:
+    def __init__(
+        self, function: Callable[..., Any], context: ScoringContext, takes_weights: bool
+    ) -> None:
         self.function = function
-        self.scored = scored
-        self.coding = scored.coding
-        self.reads_probabilities = scored.has_probabilities
-        self.row_weights = scored.row_weights
+        self.context = context
+        self.classes = context.data.classes
+        self.coding = context.data.coding
+        self.reads_probabilities = context.has_probabilities
+        self.row_weights = context.row_weights
         self.copies: Array | None = None  # of each row, for a function that takes no weights
         if self.row_weights is not None and not takes_weights:
             self.copies = _copies(self.row_weights)
 
     def _features(self, rows: Array) -> Any:
-        return self.scored.entries(rows)
+        """What the function gets as X."""
+        return self.context.data.X.entries(rows, self.context.columns)
 
     def _repeated(self, rows: Array) -> Array:
         """The places in `rows` that the function gets."""
         return np.arange(len(rows)) if self.copies is None else _rows_of(self.copies[rows])
 
     def _call(self, model: Any, X: Any, rows: Array, codes: Array) -> float:
-        weights = {}
+        keywords = {}
         if self.row_weights is not None and self.copies is None:
-            weights["sample_weight"] = self.row_weights[rows]
+            keywords["sample_weight"] = self.row_weights[rows]
         try:
-            return float(self.function(model, X, self.scored.classes[codes[rows]], **weights))
+            return float(self.function(model, X, self.classes[codes[rows]], **keywords))
         except AttributeError as error:
             if "predict_proba" not in str(error):
                 raise
@@ -98,11 +103,12 @@ class _CallingScorer(Scorer):
     def of_pool(self, pool: OutOfFold, codes: Array) -> float:
         pool = pool.take(self._repeated(pool.rows))
         X = self._features(pool.rows)
-        model = Replay.of(self.scored.svm, self.coding, self.scored.classes, pool, X)
+        model = PooledModel.of(self.context.svm, self.coding, self.classes, pool, X)
         return self._call(model, X, pool.rows, codes)
 
 
 def _copies(weights: Array) -> Array:
+    """How often to repeat each row, in place of its weight."""
     if (weights % 1 == 0).all() and weights.max() <= MOST_COPIES:
         return weights.astype(np.intp)
     warnings.warn(
@@ -116,18 +122,18 @@ def _copies(weights: Array) -> Array:
 class _MetricScorer(_CallingScorer):
     """One of scikit-learn's scorers, by name or from `make_scorer`. It reads only predictions."""
 
-    def __init__(self, scorer: Any, scored: Scored) -> None:
+    def __init__(self, scorer: Any, context: ScoringContext) -> None:
         # scikit-learn has no public way to ask for a scorer's metric or to add to its keywords.
         scorer = copy.copy(scorer)
         metric = scorer._score_func
         name = getattr(metric, "__name__", "")
-        scorer._kwargs = _label_keywords(metric, name, scorer._kwargs, scored) | scorer._kwargs
-        super().__init__(scorer, scored, "sample_weight" in _arguments(metric))
+        scorer._kwargs = _label_keywords(metric, name, scorer._kwargs, context) | scorer._kwargs
+        super().__init__(scorer, context, "sample_weight" in _arguments(metric))
         average = scorer._kwargs.get("average")
-        is_accuracy = average == "micro" and name != "roc_auc_score" and scored.classes.ndim == 1
-        self.mean_over_rows = name in MEANS_OVER_ROWS or average == "samples" or is_accuracy
+        self.mean_over_rows = _is_mean_over_rows(name, average, self.coding.multilabel)
 
     def _features(self, rows: Array) -> Any:
+        """The metric never sees X, so the rows' numbers stand in for it."""
         return rows[:, None]
 
     def of_folds(self, fits: Fits, codes: Array, tests: Array) -> Array:
@@ -139,11 +145,18 @@ class _MetricScorer(_CallingScorer):
         return scores
 
 
-def _label_keywords(metric: Any, name: str, given: Any, scored: Scored) -> dict[str, Any]:
+def _is_mean_over_rows(name: str, average: Any, multilabel: bool) -> bool:
+    if name in MEANS_OVER_ROWS or average == "samples":
+        return True
+    # With one label for each row, micro-averaged precision, recall and F1 are all the accuracy.
+    return average == "micro" and name != "roc_auc_score" and not multilabel
+
+
+def _label_keywords(metric: Any, name: str, given: Any, context: ScoringContext) -> dict[str, Any]:
     """What a metric cannot tell from a fold's labels: the classes, and the positive one."""
-    if scored.classes.ndim == 2:
+    if context.data.coding.multilabel:
         return {}
-    classes = scored.classes.tolist()
+    classes = context.data.classes.tolist()
     keywords: dict[str, Any] = {}
     if name in NEED_ALL_CLASSES and "labels" in _arguments(metric):
         keywords["labels"] = classes
@@ -159,21 +172,21 @@ class _FunctionScorer(_CallingScorer):
 
     reads_lines = True
 
-    def __init__(self, function: Callable[..., Any], scored: Scored) -> None:
-        super().__init__(function, scored, "sample_weight" in _arguments(function))
+    def __init__(self, function: Callable[..., Any], context: ScoringContext) -> None:
+        super().__init__(function, context, "sample_weight" in _arguments(function))
         self._poolable: bool | None = None
 
     def _model(self, fits: Fits, fold: int) -> LinearSVM:
         """As a plain fit on the fold's training rows would be."""
-        svm = self.scored.svm
+        svm = self.context.svm
         present = self.coding.present(fits.scores[fold])
         model = LinearSVM(loss=svm.loss, multi_class=svm.multi_class)
         model._coding, problems = self.coding.among(present)
-        model.classes_ = problems if self.coding.multilabel else self.scored.classes[present]
+        model.classes_ = problems if self.coding.multilabel else self.classes[present]
         model.coef_ = fits.lines[fold, problems, :-1]
         model.intercept_ = fits.lines[fold, problems, -1]
         model.n_features_in_ = model.coef_.shape[1]
-        model._log_odds = svm.loss == "logistic"
+        model._log_odds = LOSSES[svm.loss].gives_log_odds
         model._calibration = fits.calibrations[fold]
         return model
 
@@ -189,7 +202,7 @@ class _FunctionScorer(_CallingScorer):
     def can_pool(self, codes: Array) -> bool:
         """Only a call can tell, so the function is tried once on made-up scores."""
         if self._poolable is None:
-            self._poolable = self._accepts_a_replay(codes)
+            self._poolable = self._accepts_a_pooled_model(codes)
             if not self._poolable:
                 warnings.warn(
                     "A test fold holds only one class, but `scoring` needs each fold's own model, "
@@ -198,10 +211,11 @@ class _FunctionScorer(_CallingScorer):
                 )
         return self._poolable
 
-    def _accepts_a_replay(self, codes: Array) -> bool:
+    def _accepts_a_pooled_model(self, codes: Array) -> bool:
         pool = self.blank(np.arange(len(codes)))
         pool.scores[:] = self.coding.signs(codes)
-        pool.probabilities[:] = 1 / max(2, len(pool.probabilities))
+        n_outcomes = max(2, len(pool.probabilities))
+        pool.probabilities[:] = 1 / n_outcomes
         try:
             self.of_pool(pool, codes)
         except FoldModelError:
@@ -209,13 +223,14 @@ class _FunctionScorer(_CallingScorer):
         return True
 
 
-def scorer_for(scoring: Any, scored: Scored) -> Scorer:
+def scorer_for(scoring: Any, context: ScoringContext) -> Scorer:
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
         raise ValueError(
             f"scoring={scoring!r} is not valid. It must be None for accuracy, the name of one of "
             "scikit-learn's scorers, or a function of (model, X, y)."
         )
-    coding, weights = scored.coding, scored.row_weights
+    coding = context.data.coding
+    weights = context.row_weights
     if scoring in (None, "accuracy"):
         return BatchScorer(partial(metrics.accuracy, coding), coding, weights, mean_over_rows=True)
     if scoring == "balanced_accuracy" and not coding.multilabel:
@@ -225,5 +240,5 @@ def scorer_for(scoring: Any, scored: Scored) -> Scorer:
         return BatchScorer(metrics.roc_auc, coding, weights, mean_over_rows=False)
     function = sklearn_metrics.get_scorer(scoring)
     if hasattr(function, "_score_func"):
-        return _MetricScorer(function, scored)
-    return _FunctionScorer(function, scored)
+        return _MetricScorer(function, context)
+    return _FunctionScorer(function, context)

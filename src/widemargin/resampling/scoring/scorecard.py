@@ -7,23 +7,28 @@ looks at each labelling by itself, so a permutation test applies one statistic t
 
 import numpy as np
 
-from ..machine.arrays import Array
-from .folds import FoldTasks
-from .scoring import OutOfFold, Scorer
-from .tasks import Fits
+from ...machine.arrays import Array
+from ..folds import FoldTasks
+from .scorer import OutOfFold, Scorer
+from ..tasks import Fits
 
 
 def repeat_of_each_fold(tests: Array) -> Array:
     """Repeats are runs of folds that each test the same rows once. Other folds count as one."""
     times_tested = tests.sum(axis=0)
-    repeats = times_tested.max()
-    rows = np.count_nonzero(times_tested)
-    if repeats > 1 and times_tested.sum() == repeats * rows:
-        sizes = tests.sum(axis=1)
-        numbers = (sizes.cumsum() - sizes) // rows
-        if all(tests[numbers == repeat].sum(axis=0).max() == 1 for repeat in range(repeats)):
-            return numbers
-    return np.zeros(len(tests), np.intp)
+    n_repeats = times_tested.max()
+    n_rows = np.count_nonzero(times_tested)
+    one_repeat = np.zeros(len(tests), np.intp)
+    tested_equally_often = times_tested.sum() == n_repeats * n_rows
+    if n_repeats <= 1 or not tested_equally_often:
+        return one_repeat
+    sizes = tests.sum(axis=1)
+    tested_before = sizes.cumsum() - sizes
+    repeats = tested_before // n_rows
+    for repeat in range(n_repeats):
+        if tests[repeats == repeat].sum(axis=0).max() != 1:
+            return one_repeat
+    return repeats
 
 
 def _has_one_class(codes: Array, tests: Array) -> Array:
@@ -47,10 +52,13 @@ class Scorecard:
     def __init__(
         self, scorer: Scorer, folds: FoldTasks, pooled: bool | None, keep_values: bool = False
     ) -> None:
+        """With `keep_values`, `values` gets the test rows of every fold, pooled or not."""
         self.scorer = scorer
-        self.tasks, self.tests, self.labellings = folds
+        self.tasks = folds.tasks
+        self.labellings = folds.labellings
+        self.tests = folds.tests
         if scorer.row_weights is not None:
-            self.tests = self.tests * (scorer.row_weights > 0)
+            self.tests = np.where(scorer.row_weights > 0, self.tests, 0)
         self.has_rows = self.tests.sum(axis=1) > 0
         if not self.has_rows.any():
             raise ValueError(
@@ -59,13 +67,15 @@ class Scorecard:
             )
         self.pooled = self._pooled_folds(pooled)
         self.fold_scores = np.full(len(self.tests), np.nan)
-        kept = np.flatnonzero(self.pooled | keep_values)
-        places, rows = self.tests[kept].nonzero()
-        counts = self.tests[kept[places], rows]
-        self.fold_of_value = kept[places].repeat(counts)
+        # One value for each time that a kept fold tests a row, in the order of the folds.
+        kept_folds = np.flatnonzero(self.pooled | keep_values)
+        places, rows = self.tests[kept_folds].nonzero()
+        counts = self.tests[kept_folds[places], rows]
+        self.fold_of_value = kept_folds[places].repeat(counts)
         self.values: OutOfFold = scorer.blank(rows.repeat(counts))
 
     def _pooled_folds(self, pooled: bool | None) -> Array:
+        """The mask of the folds that are scored together with the rest of their repeat."""
         if pooled is not None or self.scorer.mean_over_rows:
             return np.full(len(self.tests), bool(pooled))
         one_class = _has_one_class(self.tasks.codes, self.tests)
@@ -73,33 +83,43 @@ class Scorecard:
             return np.isin(self.labellings, self.labellings[one_class])
         return np.zeros(len(self.tests), bool)
 
+    def _places_of_values(self, folds: Array) -> Array:
+        """Where a run of consecutive folds has its values."""
+        start, stop = self.fold_of_value.searchsorted([folds[0], folds[-1] + 1])
+        return np.arange(start, stop)
+
     def record(self, folds: Array, fits: Fits) -> None:
         """Take in the fits of a run of consecutive folds."""
-        first, last = self.fold_of_value.searchsorted([folds[0], folds[-1] + 1])
-        if last > first:
-            places = np.arange(first, last)
-            own = self.fold_of_value[places] - folds[0]
-            self.values.put(places, self.scorer.out_of_fold(fits, own, self.values.rows[places]))
-        alone = self.has_rows[folds] & ~self.pooled[folds]
-        if not alone.all():
-            folds, fits = folds[alone], fits.take(alone)
-        if len(folds):
-            scores = self.scorer.of_folds(fits, self.tasks.codes[folds], self.tests[folds])
-            if np.isnan(scores).any():
-                name = self.tasks.name(int(folds[np.isnan(scores).argmax()]))
-                raise _undefined(name, "stratified folds, pooled=True")
-            self.fold_scores[folds] = scores
+        places = self._places_of_values(folds)
+        if len(places) > 0:
+            fit_of_value = self.fold_of_value[places] - folds[0]
+            values = self.scorer.out_of_fold(fits, fit_of_value, self.values.rows[places])
+            self.values.put(places, values)
+        scored_alone = self.has_rows[folds] & ~self.pooled[folds]
+        if scored_alone.all():
+            self._score_each(folds, fits)
+        elif scored_alone.any():
+            self._score_each(folds[scored_alone], fits.take(scored_alone))
+
+    def _score_each(self, folds: Array, fits: Fits) -> None:
+        fold_scores = self.scorer.of_folds(fits, self.tasks.codes[folds], self.tests[folds])
+        is_undefined = np.isnan(fold_scores)
+        if is_undefined.any():
+            name = self.tasks.name(int(folds[is_undefined.argmax()]))
+            raise _undefined(name, "stratified folds, pooled=True")
+        self.fold_scores[folds] = fold_scores
 
     def scores(self, labelling: int = 0) -> Array:
         """One for each repeat if they are pooled; else for each fold, NaN if it has no weight."""
-        folds = np.arange(*self.labellings.searchsorted([labelling, labelling + 1]))
+        start, stop = self.labellings.searchsorted([labelling, labelling + 1])
+        folds = np.arange(start, stop)
         if not self.pooled[folds[0]]:
             return self.fold_scores[folds]
         repeats = repeat_of_each_fold(self.tests[folds])
         return np.array([self._pooled_score(folds[repeats == r]) for r in np.unique(repeats)])
 
     def _pooled_score(self, folds: Array) -> float:
-        places = np.arange(*self.fold_of_value.searchsorted([folds[0], folds[-1] + 1]))
+        places = self._places_of_values(folds)
         if len(places) == 0:  # a last fold without weight
             return np.nan
         score = self.scorer.of_pool(self.values.take(places), self.tasks.codes[folds[0]])
@@ -110,7 +130,8 @@ class Scorecard:
     def means(self) -> Array:
         """The mean score of each labelling."""
         totals = np.bincount(self.labellings, np.where(self.has_rows, self.fold_scores, 0))
-        means = totals / np.bincount(self.labellings, self.has_rows)
+        n_scored_folds = np.bincount(self.labellings, weights=self.has_rows)
+        means = totals / n_scored_folds
         for labelling in np.unique(self.labellings[self.pooled]):
             means[labelling] = np.nanmean(self.scores(labelling))
         return means

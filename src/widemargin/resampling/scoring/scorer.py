@@ -6,12 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..machine.arrays import Array
-from ..problem.coding import Coding
-from ..problem.probabilities import Calibration, probabilities
-from .tasks import Fits
+from ...machine.arrays import Array
+from ...problem.coding import Coding
+from ...problem.probabilities import Calibration, probabilities
+from ..tasks import Fits
 
 Metric = Callable[[Array, Array, Array], Array]  # see `metrics`
+
+TIE = 1e-12  # mean scores this close differ only by the order of a sum
+
+
+def at_least(mean_scores: Array, reference: float) -> Array:
+    """Which of the mean scores are as good as the reference, but for rounding."""
+    return mean_scores >= reference - TIE * max(1, abs(reference))
 
 
 class OutOfFold(NamedTuple):
@@ -35,12 +42,14 @@ def _fold_probabilities(coding: Coding, scores: Array, calibration: Calibration 
         return probabilities(coding, scores, calibration)
     present = coding.present(scores)
     own_coding, problems = coding.among(present)
-    found = np.zeros((coding.n_classes, scores.shape[1]))
-    found[present] = probabilities(own_coding, scores[problems], calibration)
-    return found
+    of_all_classes = np.zeros((coding.n_classes, scores.shape[1]))
+    of_all_classes[present] = probabilities(own_coding, scores[problems], calibration)
+    return of_all_classes
 
 
 class Scorer(ABC):
+    """A `scoring`, which turns the decision values of test rows into one number."""
+
     coding: Coding
     row_weights: Array | None = None  # of the test rows, where a weight of k is k copies
     mean_over_rows = False  # whether the score is that, which a fold of one class does not spoil
@@ -60,26 +69,29 @@ class Scorer(ABC):
         return True
 
     def blank(self, rows: Array) -> OutOfFold:
-        outcomes = self.coding.problems if self.coding.multilabel else self.coding.n_classes
-        scores = np.empty((self.coding.problems, len(rows)))
-        shares = np.empty((outcomes if self.reads_probabilities else 0, len(rows)))
-        return OutOfFold(rows, scores, shares)
+        """Space for the values of these rows."""
+        coding = self.coding
+        n_probabilities = 0
+        if self.reads_probabilities:
+            n_probabilities = coding.problems if coding.multilabel else coding.n_classes
+        scores = np.empty((coding.problems, len(rows)))
+        return OutOfFold(rows, scores, np.empty((n_probabilities, len(rows))))
 
     def out_of_fold(self, fits: Fits, tasks: Array, rows: Array) -> OutOfFold:
         """What fit number tasks[i] says of rows[i], for each i."""
-        found = self.blank(rows)
-        found.scores[:] = fits.scores[tasks, :, rows].T
+        values = self.blank(rows)
+        values.scores[:] = fits.scores[tasks, :, rows].T
         if self.reads_probabilities:
             for task in np.unique(tasks).tolist():
                 own = tasks == task
-                found.probabilities[:, own] = _fold_probabilities(
-                    self.coding, found.scores[:, own], fits.calibrations[task]
+                values.probabilities[:, own] = _fold_probabilities(
+                    self.coding, values.scores[:, own], fits.calibrations[task]
                 )
-        return found
+        return values
 
 
 class BatchScorer(Scorer):
-    """One of `metrics`."""
+    """One of `metrics`, which scores a whole batch of folds at once."""
 
     def __init__(
         self, metric: Metric, coding: Coding, row_weights: Array | None, mean_over_rows: bool

@@ -6,8 +6,8 @@ a test set. It returns T scores, with NaN where one is undefined.
 
 import numpy as np
 
-from ..machine.arrays import Array
-from ..problem.coding import Coding
+from ...machine.arrays import Array
+from ...problem.coding import Coding
 
 
 def accuracy(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
@@ -17,38 +17,39 @@ def accuracy(coding: Coding, scores: Array, codes: Array, weights: Array) -> Arr
         right = (chosen == labels).all(axis=1)
     else:
         right = chosen == codes
-    return (weights * right).sum(axis=1) / weights.sum(axis=1)
+    return np.where(right, weights, 0).sum(axis=1) / weights.sum(axis=1)
 
 
 def balanced_accuracy(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
     """The mean recall of the classes that the test rows hold."""
     right = coding.chosen(scores) == codes
-    recalls = np.zeros(len(codes))
-    classes = np.zeros(len(codes))
+    sum_of_recalls = np.zeros(len(codes))
+    n_classes = np.zeros(len(codes))
     for code in range(coding.n_classes):
-        own = weights * (codes == code)
-        size = own.sum(axis=1)
-        hits = (own * right).sum(axis=1)
-        recalls += hits / np.where(size > 0, size, 1)
-        classes += size > 0
-    return recalls / classes
+        in_class = codes == code
+        size = np.vecdot(weights, in_class)
+        hits = np.vecdot(weights, in_class & right)
+        is_tested = size > 0
+        sum_of_recalls[is_tested] += hits[is_tested] / size[is_tested]
+        n_classes[is_tested] += 1
+    return sum_of_recalls / n_classes
 
 
 def roc_auc(scores: Array, codes: Array, weights: Array) -> Array:
     """Mann and Whitney's statistic: the share of pairs that the positive row wins, ties halved."""
-    values = np.where(weights > 0, scores[:, 0], np.inf)
+    values = np.where(weights > 0, scores[:, 0], np.inf)  # rows outside the test set go last
     order = values.argsort(axis=1)
     values = np.take_along_axis(values, order, axis=1)
-    positives = np.take_along_axis(weights * (codes == 1), order, axis=1)
-    negatives = np.take_along_axis(weights * (codes == 0), order, axis=1)
+    positives = np.take_along_axis(np.where(codes == 1, weights, 0), order, axis=1)
+    negatives = np.take_along_axis(np.where(codes == 0, weights, 0), order, axis=1)
 
     # A run of equal values shares the negatives below its first row, and those up to its last.
     up_to = negatives.cumsum(axis=1, dtype=float)
     below = up_to - negatives
     tied = values[:, 1:] == values[:, :-1]
-    below[:, 1:][tied] = 0
+    below[:, 1:][tied] = 0  # and then filled in from the first row of the run
     below = np.maximum.accumulate(below, axis=1)
-    up_to[:, :-1][tied] = np.inf
+    up_to[:, :-1][tied] = np.inf  # and then filled in from its last row
     up_to = np.minimum.accumulate(up_to[:, ::-1], axis=1)[:, ::-1]
 
     wins = (positives * (below + up_to)).sum(axis=1) / 2

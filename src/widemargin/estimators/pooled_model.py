@@ -1,6 +1,6 @@
 """A stand-in for the folds' models, through which a scorer reads their pooled values."""
 
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 from ..inputs.inspection import row_contents
 from ..machine.arrays import Array
 from ..problem.coding import Coding
-from ..resampling.scoring import OutOfFold
+from ..resampling.scoring.scorer import OutOfFold
 from .linear_svm import LinearSVM
 
 SAME_SCORE = 1e-6  # equal rows under equal fits differ by less, in units of the margin
@@ -16,6 +16,7 @@ SAME_SCORE = 1e-6  # equal rows under equal fits differ by less, in units of the
 
 class FoldModelError(ValueError):
     def __init__(self, *_: Any) -> None:
+        """It ignores its arguments, which unpickling passes, as when it comes from a worker."""
         super().__init__(
             "`scoring` needs each fold's own model, for its weights or its values on other rows, "
             "so the folds cannot be pooled. Use cross_validate with pooled=False, or score the "
@@ -23,14 +24,15 @@ class FoldModelError(ValueError):
         )
 
 
-class Replay(LinearSVM):
+class PooledModel(LinearSVM):
     """It answers for the rows of one X, each as the model that did not see it would."""
 
     _pool: OutOfFold
     _X: Any
 
     @classmethod
-    def of(cls, svm: Any, coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> "Replay":
+    def of(cls, svm: Any, coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Self:
+        """X holds the rows of the pool, in its order."""
         model = cls(loss=svm.loss, multi_class=svm.multi_class)
         model.classes_ = np.arange(coding.problems) if coding.multilabel else classes
         model.n_features_in_ = X.shape[1]
@@ -44,18 +46,23 @@ class Replay(LinearSVM):
 
     coef_ = intercept_ = property(_refuse)
 
+    def _place_of_each_content(self) -> dict[bytes, int | None]:
+        """None for equal rows whose models disagree."""
+        scores = self._pool.scores
+        places: dict[bytes, int | None] = {}
+        for place, content in enumerate(row_contents(self._X)):
+            first = places.setdefault(content, place)
+            if first is None:
+                continue
+            if not np.allclose(scores[:, first], scores[:, place], rtol=0, atol=SAME_SCORE):
+                places[content] = None
+        return places
+
     def _places(self, X: Any) -> Array | slice:
         """Where the rows of X are in the pool. A scorer may ask about some of them."""
         if X is self._X:
             return slice(None)
-        scores = self._pool.scores
-        known: dict[bytes, int | None] = {}  # None for equal rows whose models disagree
-        for place, content in enumerate(row_contents(self._X)):
-            twin = known.setdefault(content, place)
-            if twin is None:
-                continue
-            if not np.allclose(scores[:, twin], scores[:, place], rtol=0, atol=SAME_SCORE):
-                known[content] = None
+        known = self._place_of_each_content()
         places = [known.get(content) for content in row_contents(X)]
         if None in places:
             raise FoldModelError
@@ -68,7 +75,8 @@ class Replay(LinearSVM):
         """A class that a fold never saw comes last, at a value that scikit-learn accepts."""
         values = super().decision_function(X)
         unseen = values == -np.inf
-        return np.where(unseen, values.min(where=~unseen, initial=0) - 1, values)
+        below_all = values.min(where=~unseen, initial=0) - 1
+        return np.where(unseen, below_all, values)
 
     @available_if(lambda model: len(model._pool.probabilities) > 0)
     def predict_proba(self, X: Any) -> Array:

@@ -1,3 +1,0 @@
-"""Pickles of the first release look for `Calibration` here."""
-
-from ..problem.probabilities import Calibration as Calibration

@@ -1,0 +1,181 @@
+"""The caller's X once it is checked: one interface, whether it is in this process or elsewhere."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..design import Design, as_design
+from ..machine.arrays import Array
+from . import non_finite
+from .non_finite import Origin
+
+# Hashed features can leave nearly all columns empty. They are left out of a fit where the columns
+# are so many that vectors of that length are slow, and far outnumber the stored entries.
+MANY_COLUMNS = 2**16
+COLUMNS_PER_ENTRY = 4
+
+
+class UsedColumns(NamedTuple):
+    design: Design
+    places: Array | None  # among the caller's columns; None if they are all of them
+
+
+class Matrix(ABC):
+    """It is wrapped as a `Design` at most once, and scanned for NaN at most once."""
+
+    shape: tuple[int, int]
+    is_here: bool  # whether it lies in this process, and not on a cluster or a device
+    _known_finite = False
+
+    @abstractmethod
+    def design(self) -> Design:
+        """What the solvers read."""
+
+    @abstractmethod
+    def in_memory(self, caller: str) -> Any:
+        """As an array of NumPy or SciPy. `caller` is named in the error if it is too large."""
+
+    @abstractmethod
+    def entries(self, rows: Array, columns: Array | slice) -> Any:
+        """A part of it, as an array of NumPy or SciPy."""
+
+    @abstractmethod
+    def for_splitter(self) -> Any:
+        """What the caller's own splitter gets as X."""
+
+    @abstractmethod
+    def products(self, W: Array) -> Array:
+        """X W', of shape (n, len(W)). It refuses values that are not finite."""
+
+    @abstractmethod
+    def non_finite_error(self) -> ValueError:
+        """The error that says where the first NaN or infinity is."""
+
+    def used_columns(self) -> UsedColumns:
+        """The design, less its empty columns if those are nearly all."""
+        return UsedColumns(self.design(), None)
+
+    def require_finite(self) -> None:
+        if self._known_finite:
+            return
+        if not self.used_columns().design.is_finite():
+            raise self.non_finite_error()
+        self._known_finite = True
+
+
+class HostMatrix(Matrix):
+    """A real NumPy array or CSR matrix. Predicting needs no design, and so compiles nothing."""
+
+    is_here = True
+
+    def __init__(self, array: Any, origin: Origin | None = None) -> None:
+        self.array = array
+        self.shape = array.shape
+        self.origin = origin
+        self._design: Design | None = None
+        self._used_columns: UsedColumns | None = None
+
+    def design(self) -> Design:
+        if self._design is None:
+            self._design = as_design(self.array)
+        return self._design
+
+    def in_memory(self, caller: str) -> Any:
+        return self.array
+
+    def entries(self, rows: Array, columns: Array | slice) -> Any:
+        return self.array[rows][:, columns]
+
+    def for_splitter(self) -> Any:
+        return self.array
+
+    def non_finite_error(self) -> ValueError:
+        return non_finite.error_in_array(self.array, self.origin)
+
+    def used_columns(self) -> UsedColumns:
+        if not _is_mostly_empty_columns(self.array):
+            return super().used_columns()
+        if self._used_columns is None:
+            self._used_columns = _without_empty_columns(self.array)
+        return self._used_columns
+
+    def products(self, W: Array) -> Array:
+        scores = np.empty((self.shape[0], len(W)))
+        with np.errstate(all="ignore"):
+            if isinstance(self.array, np.ndarray):
+                self._dense_products(W, scores)
+            else:
+                self._sparse_products(W, scores)
+        return scores
+
+    def _dense_products(self, W: Array, out: Array) -> None:
+        step = non_finite.rows_per_block(self.shape[1])
+        for top in range(0, self.shape[0], step):
+            block = self.array[top : top + step].astype(np.float64, copy=False)
+            self._require_finite_values(block)
+            out[top : top + step] = block @ W.T
+
+    def _sparse_products(self, W: Array, out: Array) -> None:
+        X = self.array
+        self._require_finite_values(X.data)
+        if X.nnz > X.shape[1]:
+            out[:] = X @ W.T
+            return
+        for problem, w in enumerate(W):  # SciPy would first copy all of W, which is the larger
+            out[:, problem] = X @ w
+
+    def _require_finite_values(self, values: Array) -> None:
+        # The sum is the quicker test, but finite values can overflow it.
+        if not (np.isfinite(values.sum()) or np.isfinite(values).all()):
+            raise self.non_finite_error()
+
+
+def _is_mostly_empty_columns(X: Any) -> bool:
+    if isinstance(X, np.ndarray) or X.nnz == 0:
+        return False
+    return X.shape[1] > max(MANY_COLUMNS, COLUMNS_PER_ENTRY * X.nnz)
+
+
+def _without_empty_columns(X: Any) -> UsedColumns:
+    places, indices = np.unique(X.indices, return_inverse=True)
+    parts = X.data, indices.astype(X.indptr.dtype), X.indptr
+    narrow = sp.csr_array(parts, shape=(X.shape[0], len(places)))
+    return UsedColumns(as_design(narrow), places)
+
+
+class RemoteMatrix(Matrix):
+    """An array of Dask, PyTorch or CuPy, which is read only through its design."""
+
+    is_here = False
+
+    def __init__(self, array: Any, origin: Origin | None = None) -> None:
+        self._design = as_design(array)
+        self.shape = self._design.shape
+        self.origin = origin
+
+    def design(self) -> Design:
+        return self._design
+
+    def in_memory(self, caller: str) -> Any:
+        if not self._design.sweepable:
+            raise ValueError(f"{caller} works in this process's memory. Pass X as a NumPy array.")
+        return self._design.array()
+
+    def entries(self, rows: Array, columns: Array | slice) -> Any:
+        places = np.arange(self.shape[1])[columns]
+        return self._design.rows(rows).columns(places).array()
+
+    def for_splitter(self) -> Any:
+        return np.empty((self.shape[0], 0))
+
+    def non_finite_error(self) -> ValueError:
+        return non_finite.error_in_design(self._design, self.origin)
+
+    def products(self, W: Array) -> Array:
+        # A last row of zeros shows, in the same pass, whether any value is not finite.
+        scores = self._design.dot(np.vstack([W, np.zeros(self.shape[1])]))
+        if not np.isfinite(scores[-1]).all():
+            raise self.non_finite_error()
+        return scores[:-1].T

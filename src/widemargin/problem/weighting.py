@@ -1,0 +1,67 @@
+"""How sample weights, class weights and C make each row's cost, for one fit or for T at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..machine.arrays import Array
+from .coding import Coding, label_weights
+
+FEW_CLASSES = 10  # up to here, a pass for each class is quicker than a count for each fit
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """In every method, `codes` is (T, n): each row's class in each fit."""
+
+    coding: Coding
+    sample_weight: Array | None = None
+    class_weight: Array | None = None  # one for each class, or for 0 and 1 in every label
+    balanced: bool = False  # whether class weights come from each fit's own rows instead
+
+    @property
+    def weighs_classes(self) -> bool:
+        return self.balanced or self.class_weight is not None
+
+    def sample_weights(self, codes: Array, counts: Array) -> Array:
+        """(T, n): the weights of rows that are each used `counts` times, before class weights.
+
+        A row whose class has no weight takes no part, and gets 0.
+        """
+        weights = counts * (1.0 if self.sample_weight is None else self.sample_weight)
+        if self.class_weight is not None and not self.class_weight.all():
+            weights *= self.class_weight[codes] > 0
+        return weights
+
+    def class_totals(self, codes: Array, sample_weights: Array) -> Array:
+        """(T, classes): the sum of each class's sample weights."""
+        n_classes = self.coding.n_classes
+        if n_classes <= FEW_CLASSES:
+            totals = [np.vecdot(sample_weights, codes == code) for code in range(n_classes)]
+            return np.array(totals).T
+        fits = zip(codes, sample_weights, strict=True)
+        return np.array([np.bincount(own, weights, n_classes) for own, weights in fits])
+
+    def times_class_weights(self, codes: Array, sample_weights: Array, totals: Array) -> Array:
+        """(T, 1, n), or (T, labels, n) where each label weighs the rows in its own way."""
+        by_problem = sample_weights[:, None]
+        if not self.weighs_classes:
+            return by_problem
+        if self.coding.multilabel:
+            signs = self.coding.signs(codes)
+            return by_problem * label_weights(signs, by_problem, self.class_weight)
+        if self.class_weight is not None:
+            return by_problem * self.class_weight[codes][:, None]
+        return by_problem * np.take_along_axis(_balancing(totals), codes, axis=1)[:, None]
+
+
+def _balancing(totals: Array) -> Array:
+    """The class weights that give the same total to every class that has rows."""
+    present = totals > 0
+    mean_total = totals.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
+    return mean_total / np.where(present, totals, 1)
+
+
+def costs_at(C: Array | float, weights: Array) -> Array:
+    """C times the weights. A row without weight costs nothing, even at an infinite C."""
+    return np.multiply(weights, C, out=np.zeros(weights.shape), where=weights > 0)

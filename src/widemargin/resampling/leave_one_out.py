@@ -1,0 +1,83 @@
+"""Leave-one-out on arrays. A row whose absence cannot change the model needs no new fit."""
+
+import numpy as np
+
+from ..design import Design
+from ..machine.arrays import Array
+from ..problem.joint import all_tied
+from .batches import in_batches
+from .fitters.assemble import Plan, fitter_for
+from .scoring.scorer import OutOfFold, Scorer
+from .tasks import Fits, Quality, Recipe, Tasks, on_all_rows
+
+AT_BOUND = 1e-8  # a multiplier this near a bound, relative to its size, is there but for rounding
+MOST_ROWS_PER_BATCH = 128
+
+
+def _intercepts_are_unique(recipe: Recipe, task: Tasks, alpha: Array) -> bool:
+    """Whether free support vectors fix each b. Otherwise it is the midpoint of an interval."""
+    if not (recipe.loss.piecewise_linear and recipe.fit_intercept):
+        return True
+    above_zero = alpha > AT_BOUND * alpha.mean()
+    below_cost = alpha < (1 - AT_BOUND) * recipe.costs(task).of_rows[0]
+    if recipe.coding.joint:
+        is_own_class = recipe.coding.signs(task.codes[0]) > 0
+        return all_tied(np.where(is_own_class, below_cost, above_zero))
+    is_free = above_zero & below_cost
+    return bool(is_free.any(axis=1).all())
+
+
+def _rows_that_matter(plan: Plan, task: Tasks, full_fit: Fits) -> Array:
+    """The rows whose absence can change the model."""
+    recipe = plan.recipe
+    codes = task.codes[0]
+    every_row = np.arange(len(codes))
+    if plan.steps or recipe.weighting.balanced:  # each row helps to pose the problem
+        return every_row
+    if not (recipe.loss.has_margin and recipe.settings.exact):  # no multiplier is surely 0
+        return every_row
+    alpha = abs(full_fit.beta[0])
+    if not _intercepts_are_unique(recipe, task, alpha):  # any row may bound the interval
+        return every_row
+    is_support_vector = alpha.any(axis=0)
+    is_alone_in_its_class = np.bincount(codes)[codes] == 1
+    return np.flatnonzero(is_support_vector | is_alone_in_its_class)
+
+
+def _tasks_without(rows: Array, codes: Array, C: float) -> Tasks:
+    """For each of these rows, the fit on all the others."""
+    same_codes = np.tile(codes, (len(rows), 1))
+    tasks = on_all_rows(same_codes, C, lambda t: f"the fold without row {rows[t]}")
+    tasks.counts[np.arange(len(rows)), rows] = 0
+    return tasks
+
+
+def leave_each_out(
+    design: Design, plan: Plan, codes: Array, scorer: Scorer, verbose: bool
+) -> tuple[OutOfFold, Quality]:
+    """Each row under the model fitted without it."""
+    fitter = fitter_for(design, plan, neighbours=True)
+    every_row = np.arange(len(codes))
+    if plan.search is None:
+        task = on_all_rows(codes[None], plan.C)
+        full_fit = fitter.fit(task)
+        values = scorer.out_of_fold(full_fit, np.zeros_like(every_row), every_row)
+        qualities = [full_fit.quality]
+        rows_to_refit = _rows_that_matter(plan, task, full_fit)
+        fitter = fitter.expecting(full_fit)
+    else:
+        full_fit = None
+        values = scorer.blank(every_row)
+        qualities = []
+        rows_to_refit = every_row
+
+    def run(index: Array) -> Quality:
+        left_out = rows_to_refit[index]
+        start = None if full_fit is None else full_fit.take(np.zeros_like(index))
+        fits = fitter.fit(_tasks_without(left_out, codes, plan.C), start=start)
+        values.put(left_out, scorer.out_of_fold(fits, np.arange(len(left_out)), left_out))
+        return fits.quality
+
+    size = min(fitter.batch, MOST_ROWS_PER_BATCH)
+    qualities += in_batches(run, len(rows_to_refit), size, "Rows left out", verbose)
+    return values, Quality.worst(qualities)

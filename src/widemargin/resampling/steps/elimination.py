@@ -1,0 +1,71 @@
+"""Recursive feature elimination (Guyon et al., 2002), in the rounds of scikit-learn's RFE."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...machine.arrays import Array
+from ...machine.threads import checkpoint
+from ..tasks import Fits, Fitter, Tasks
+from .protocol import Fold, KeptColumns, Step, Transform
+
+
+class Ranked(NamedTuple):
+    ranking: Array  # of each column: 1 for the survivors, 2 for the last to go, and so on
+    fit: Fits  # on the survivors, with the worst quality of all the rounds
+
+
+def _weight_sizes(fit: Fits) -> Array:
+    """The length of each column's weights, over the problems."""
+    W = fit.lines[0, :, :-1]
+    return abs(W[0]) if len(W) == 1 else np.hypot.reduce(W)
+
+
+def _smallest(sizes: Array, count: int) -> Array:
+    """Their places, in ascending order. Of equal sizes, the earliest is taken."""
+    if count == 1:
+        return sizes.argmin(keepdims=True)
+    return np.sort(sizes.argsort(kind="stable")[:count])
+
+
+@dataclass(frozen=True)
+class Eliminate(Step):
+    n_features: int  # how many survive
+    per_round: int  # how many go at a time
+
+    reads_labels = True
+    fits_svm = True
+
+    def fit(self, fold: Fold) -> Transform:
+        ranking, fit = self.rank(fold.svm(), fold.task)
+        kept = ranking == 1
+        lines = fit.lines[..., np.append(kept, True)]
+        return KeptColumns(kept, fit._replace(lines=lines))
+
+    def rank(
+        self, svm: Fitter, task: Tasks, advance: Callable[[int], None] = lambda _: None
+    ) -> Ranked:
+        """`advance` is told how many columns each round drops."""
+        scale = svm.column_scale(task)  # not 1 under a search for C, which standardises for itself
+        n_left = svm.design.shape[1]
+        ranking = np.ones(n_left, np.intp)
+        rounds = svm.narrowing(task)
+        fit = next(rounds)
+        worst_gap, any_constant = fit.quality
+        while n_left > self.n_features:
+            checkpoint()
+            sizes = scale * _weight_sizes(fit)
+            sizes[ranking > 1] = np.inf  # those are gone already
+            dropped = _smallest(sizes, min(self.per_round, n_left - self.n_features))
+            n_left -= len(dropped)
+            rounds_to_come = math.ceil((n_left - self.n_features) / self.per_round)
+            ranking[dropped] = 2 + rounds_to_come
+            fit = rounds.send(dropped)
+            worst_gap = max(worst_gap, fit.gaps[0])
+            any_constant = any_constant or fit.constant[0]
+            advance(len(dropped))
+        fit = fit._replace(gaps=np.array([worst_gap]), constant=np.array([any_constant]))
+        return Ranked(ranking, fit)
