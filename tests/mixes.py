@@ -107,7 +107,7 @@ def draw(seed, **fixed):
         cv=cv,
         scoring=scoring,
         pooled=pooled,
-        neighborhoods=draw_neighborhoods(chooser.rng, X.shape[1]),
+        neighborhoods=draw_neighborhoods(chooser, X.shape[1]),
         permutations=np.array([chooser.rng.permutation(len(y)) for _ in range(2)]),
         statistic=chooser.pick("statistic", ["weight", "margin"]),
     )
@@ -200,7 +200,9 @@ def draw_settings(chooser, y):
     loss = chooser.pick("loss", ["hinge", "hinge", "squared_hinge", "logistic"])
     codings = ["ovr"]
     if chooser["targets"] == "three classes":
-        codings = ["ovr", "ovo", "crammer_singer"] if loss == "hinge" else ["ovr", "ovo"]
+        codings.append("ovo")
+        if loss == "hinge" and chooser["shape"] != "tall":  # see `draw_neighborhoods`
+            codings += 2 * ["crammer_singer"]
     classes = np.unique(y).tolist()
     class_weights = [None, None, "balanced", {classes[0]: 2.3}]
     if chooser["targets"] == "three classes" and chooser["folds"] != "a class in one group":
@@ -269,7 +271,10 @@ def draw_scoring(chooser):
     return chooser.pick("scoring", [option for option in options if option not in unfit]), pooled
 
 
-def draw_neighborhoods(rng, d):
-    """A small set of columns and a large one, each with a column that has no zeros."""
-    sizes = [1, max(2, 2 * d // 3)]
-    return [[*rng.choice(np.arange(1, d), size, replace=False).tolist(), 0] for size in sizes]
+def draw_neighborhoods(chooser, d):
+    """A small set of columns and a large one. Both hold column 0, which has no zeros."""
+    large = max(2, 2 * d // 3)
+    # On a few columns, Crammer and Singer's optimum often gives two classes one w, so they tie.
+    small = d // 2 if chooser["multi_class"] == "crammer_singer" else 1
+    others = [chooser.rng.choice(np.arange(1, d), size, replace=False) for size in (small, large)]
+    return [[*columns.tolist(), 0] for columns in others]

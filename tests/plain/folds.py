@@ -22,12 +22,21 @@ def over_all_classes(values, known, classes, missing):
     return spread
 
 
+def for_both_classes(values, multi_class):
+    """A column for each class of a model that saw just two, on the scale of one that saw all."""
+    both = np.column_stack([-values, values])
+    if multi_class != "ovo":
+        return both
+    votes = np.column_stack([values <= 0, values > 0]).astype(float)
+    return votes + both / (3 * (np.abs(both) + 1))  # SVC's fraction, which breaks ties
+
+
 def decision_values_of(model, X, classes):
     values = model.decision_function(X)
     if len(classes) == 2:
         return values
     if values.ndim == 1:
-        values = np.column_stack([-values, values])
+        values = for_both_classes(values, model.multi_class)
     return over_all_classes(values, model.classes_, classes, missing=-np.inf)
 
 

@@ -105,6 +105,7 @@ class Wrapper(ClassifierMixin, BaseEstimator):
 
     def adopt(self, model):
         self.model_ = model
+        self.multi_class = model.multi_class
         self.classes_ = model.classes_
         self.coef_ = model.coef_
         self.standardized_coef_ = model.standardized_coef_
