@@ -25,6 +25,8 @@ SMALL_FOLD_WARNINGS = [
     "A single label was found in 'y_true' and 'y_pred'",
     "The least populated class in y has only",
 ]
+# What the library says where a scorer that reads `coef_` keeps it from pooling.
+UNPOOLED_WARNING = "A test fold holds only one class, but `scoring` needs each fold's own model"
 
 
 def svm_of(mix):
@@ -156,12 +158,13 @@ def mix_for(function, seed, **fixed):
 
 @contextmanager
 def zero_weight_warnings():
-    """Collects the warnings of w = 0. Any other that is the library's own is an error."""
+    """Collects the warnings of w = 0. Any but those of small folds is an error."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", UndefinedMetricWarning)
         for message in SMALL_FOLD_WARNINGS:
             warnings.filterwarnings("ignore", message)
+        warnings.filterwarnings("ignore", UNPOOLED_WARNING)
         warnings.filterwarnings("always", "(?s).*class_weight", UserWarning)
         yield caught
 
