@@ -45,7 +45,7 @@ def call(function, mix, **keywords):
 
 def validation_of(mix):
     keywords = {"cv": mix.cv, "groups": mix.groups, "scoring": mix.scoring}
-    if mix.pooled is not None:
+    if mix.pooled is not None:  # so that the default is tested too
         keywords["pooled"] = mix.pooled
     return keywords
 

@@ -49,7 +49,7 @@ class Single(ClassifierMixin, BaseEstimator):
         self.class_weight = class_weight
 
     def scale_of(self, X, y, sample_weight):
-        """What each column is divided by, and the weights under which that was measured."""
+        """What each column is divided by, and the sample weights of the rows that count."""
         if y.ndim == 1:
             counts = class_weights_of_rows(self.class_weight, y, sample_weight) > 0
             sample_weight = np.where(counts, sample_weight, 0)

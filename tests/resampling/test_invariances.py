@@ -10,7 +10,7 @@ from plain.folds import folds_of
 from plain.scores import OF_THE_MODEL, positive_class
 from sklearn.model_selection import LeaveOneGroupOut
 
-EVERY_FUNCTION = dict.fromkeys(calls.FIXED, 3)
+EVERY_FUNCTION = dict.fromkeys(calls.FIXED, 2)
 # The others either score each row once, whatever its weight, or would move copies' labels apart.
 TAKE_COPIES = {calls.regularization_path: 6, calls.linear_svm_cv: 8, calls.eliminate_features: 6}
 

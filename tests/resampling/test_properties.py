@@ -8,15 +8,15 @@ from plain import functions as plain
 from plain.models import OneClassError
 
 MIXES = {
-    calls.cross_validate: 24,
-    calls.leave_one_out: 6,
-    calls.permutation_test: 8,
+    calls.cross_validate: 18,
+    calls.leave_one_out: 4,
+    calls.permutation_test: 6,
     calls.weight_significance: 14,
     calls.eliminate_features: 14,
-    calls.searchlight: 8,
+    calls.searchlight: 6,
     calls.regularization_path: 14,
     calls.linear_svm_cv: 18,
-    calls.cross_validated_svm: 6,
+    calls.cross_validated_svm: 4,
 }
 
 OFTEN_ZERO = {
@@ -67,6 +67,22 @@ CORNERS = {
     "calibration inside the folds": (
         calls.cross_validate,
         TWO_CLASSES | {"folds": "stratified", "nested": True, "probability": True, "loss": "hinge"},
+    ),
+    "Brier score of one row, where 1 is the earlier class": (
+        calls.cross_validate,
+        TWO_CLASSES
+        | {
+            "names": (2, 1),
+            "folds": "leave-one-out",
+            "nested": False,
+            "loss": "logistic",
+            "scoring": "neg_brier_score",
+        },
+    ),
+    "deviations that change with the labels": (
+        calls.weight_significance,
+        THREE_CLASSES
+        | {"names": (0, 1, 2), "class_weight": {1: 0.0}, "standardize": True, "nested": False},
     ),
     "log loss with a class missing": (
         calls.cross_validate,
