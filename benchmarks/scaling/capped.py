@@ -21,7 +21,7 @@ def main(cap: str, *words: str) -> None:
 
     def counted(method: Callable[..., Any]) -> Callable[..., Any]:
         def call(design: DenseDesign, *arguments: Any) -> Any:
-            read.append(design.stored * (design.room < float("inf")))
+            read.append(design.stored * (design.copy_limit < float("inf")))
             return method(design, *arguments)
 
         return call

@@ -59,7 +59,7 @@ def storage(request, monkeypatch):
     monkeypatch.setattr("widemargin.machine.threads.WORTH_A_THREAD", 100)
     monkeypatch.setattr(device, "BLOCK", {"cpu": 200, "other": 200})
     monkeypatch.setattr(device, "LARGE", 5)
-    monkeypatch.setattr(remote.RemoteDesign, "room", 500)
+    monkeypatch.setattr(remote.RemoteDesign, "copy_limit", 500)
     if request.param in ("dask_both", "dask_sparse_rows"):  # as large ones are added and sent
         monkeypatch.setattr(chunked, "FEW", 0)
         monkeypatch.setattr(chunked, "LONG", 0)

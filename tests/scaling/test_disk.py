@@ -33,7 +33,7 @@ LAYOUTS = {
     [((100_000, 100), "hinge"), ((100_000, 100), "squared_hinge"), ((200, 50_000), "hinge")],
 )
 def test_a_fit_allocates_under_a_third_of_a_copy(shape, loss, layout, monkeypatch):
-    monkeypatch.setattr(dense, "ROOM", 2**18)
+    monkeypatch.setattr(dense, "COPY_LIMIT", 2**18)
     X, y = gaussian(*shape)
     X, model = LAYOUTS[layout](X), LinearSVM(C=1e-6 if layout == "int32" else 1, loss=loss)
     model.fit(X, y)  # loads the compiled code

@@ -127,7 +127,7 @@ def test_no_more_is_copied_than_there_is_room_for(form, shape, settings, monkeyp
         sizes.append(design.stored)
         return copy(design)
 
-    monkeypatch.setattr(RemoteDesign, "room", 8000)
+    monkeypatch.setattr(RemoteDesign, "copy_limit", 8000)
     monkeypatch.setattr(kind, "array", array)
     same_model(X, y, form, **settings)
     assert 0 < max(sizes) <= 8000
@@ -266,7 +266,7 @@ def test_sparse_chunks_that_are_declared_dense_stay_sparse():
 
 
 def test_wide_data_in_bands_is_never_all_in_memory(monkeypatch):
-    monkeypatch.setattr(RemoteDesign, "room", 2**16)
+    monkeypatch.setattr(RemoteDesign, "copy_limit", 2**16)
     X = da.random.default_rng(0).standard_normal((100, 20_000), chunks=(5, -1))
     expected, design = X.compute() @ X.compute().T, as_design(X)
     design.gram()  # loads the compiled code

@@ -13,7 +13,7 @@ from ..machine.arrays import Array
 from ..machine.threads import blas_threads
 from .rows import Rows
 
-ROOM = 2**24  # entries that may be copied at a time out of a file, a cluster or a device
+COPY_LIMIT = 2**24  # entries that may be copied at a time out of a file, a cluster or a device
 
 
 class Ramp(NamedTuple):
@@ -43,7 +43,7 @@ class Design(ABC):
     """
 
     shape: tuple[int, int]
-    room: float = math.inf  # the most entries that a caller may have copied into this process
+    copy_limit: float = math.inf  # the most entries that a caller may copy into this process
     single = False  # whether the caller's values were rounded to float32
     remote = False  # whether the data lies outside this process's address space
 
@@ -137,8 +137,12 @@ class Design(ABC):
         return float(self.squared_norms().max())
 
     def at_hand(self) -> "Design":
-        """A copy in this process's memory if there is room for it, and otherwise the view."""
-        return self.gathered() if self.stored <= self.room else self
+        """A copy in this process's memory if it fits `copy_limit`, and otherwise the view."""
+        return self.gathered() if self.stored <= self.copy_limit else self
+
+    def fetched(self) -> "Design":
+        """`at_hand` if the data lies on a cluster or a device, and otherwise the view itself."""
+        return self
 
     def factorise(self, R: Array, size: int) -> bool:
         """`blas.factorise`, on the storage's own processor if it has one."""
@@ -149,6 +153,11 @@ class Design(ABC):
         """The same for `blas.factorise_sum`."""
         with blas_threads(size**3 / 3):
             blas.factorise_sum(A, scale, size, diagonal, R)
+
+    @property
+    def can_delegate(self) -> bool:
+        """Whether `delegate` may take any work."""
+        return False
 
     def delegate(
         self, job: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
@@ -164,11 +173,11 @@ class Design(ABC):
     @property
     def sweepable(self) -> bool:
         """Whether `local` and `gram_root` may be called."""
-        return self.stored <= self.room
+        return self.stored <= self.copy_limit
 
     @property
-    def room_for_rows(self) -> float:
-        return self.room * self.shape[0] / max(1, self.stored)
+    def row_copy_limit(self) -> float:
+        return self.copy_limit * self.shape[0] / max(1, self.stored)
 
     def gram_times(self) -> Callable[[Array], Array]:
         """The function u -> X X' u, prepared for many calls."""

@@ -10,7 +10,7 @@ from ..machine import blas
 from ..machine.arrays import Array, aligned, read_only
 from ..machine.threads import WORTH_A_THREAD, available, blas_threads, checkpoint, shares, spread
 from . import panels
-from .base import ROOM
+from .base import COPY_LIMIT
 from .host import HostDesign
 from .rows import DenseRows, Rows
 from .views import ALL_ROWS
@@ -53,8 +53,8 @@ class DenseDesign(HostDesign):
     def __init__(self, X: Array) -> None:
         self.X, self.shape, self.in_place = read_only(X), X.shape, _readable(X)
         self.single = X.dtype == np.float32
-        if X.size > ROOM and _mapped(X):
-            self.room = ROOM
+        if X.size > COPY_LIMIT and _mapped(X):
+            self.copy_limit = COPY_LIMIT
 
     @classmethod
     def from_numpy(cls, X: Array) -> "DenseDesign":

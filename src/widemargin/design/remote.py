@@ -6,14 +6,23 @@ from typing import Self
 import numpy as np
 
 from ..machine.arrays import Array
-from .base import ROOM, Design
+from .base import COPY_LIMIT, Design
 from .rows import Rows
 from .single import design_of
 from .views import ViewDesign
 
 
 class RemoteDesign(ViewDesign):
-    remote, room = True, ROOM
+    remote = True
+    copy_limit = COPY_LIMIT
+
+    @property
+    def is_dense(self) -> bool:
+        """Even if the chunks are sparse: a pass costs so much that dense factorisations pay."""
+        return True
+
+    def fetched(self) -> Design:
+        return self.at_hand()
 
     @abstractmethod
     def _products(self, W: Array, B: Array) -> tuple[Array, Array]:

@@ -44,7 +44,7 @@ def sample_size(problem: Problem) -> int:
 
 def _leaves_room(problem: Problem, end: newton.Round) -> bool:
     """Whether the working set that would follow can be copied, with some to spare."""
-    room, alpha = problem.design.room_for_rows, end.point.alpha
+    room, alpha = problem.design.row_copy_limit, end.point.alpha
     if len(alpha) <= room:
         return True
     near = (abs(end.slack) <= BAND * end.error) | (
@@ -87,7 +87,7 @@ def _smoothed(problem: Problem, start: Candidate, budget: Budget) -> Estimate | 
     design, y, costs = problem.design, problem.y, problem.costs
     (n, d), w, b = design.shape, start.w, start.b
     width, ceiling, size = 0.5, math.inf, 3 * sample_size(problem)
-    small = min(max(n / 25, 2 * size), SPARE * design.room_for_rows)
+    small = min(max(n / 25, 2 * size), SPARE * design.row_copy_limit)
     for _ in range(12):
         if not budget.allows():
             break

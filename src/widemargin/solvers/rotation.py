@@ -23,7 +23,9 @@ Solver = Callable[[Problem, Candidate | None, Budget], Candidate]
 
 def affordable(design: Design) -> bool:
     n, d = design.shape
-    return n * d <= min(2**25, max(2**24, 2 * design.stored), design.room) and min(n, d) <= 2500
+    return (
+        n * d <= min(2**25, max(2**24, 2 * design.stored), design.copy_limit) and min(n, d) <= 2500
+    )
 
 
 def solve(problem: Problem, budget: Budget, solver: Solver) -> Candidate:

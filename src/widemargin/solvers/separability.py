@@ -49,7 +49,7 @@ def _on_rows(problem: Problem, index: Array, budget: Budget) -> Array | None:
 def _on_whitened(problem: Problem, budget: Budget) -> Array | None:
     """Nearly dependent columns can leave the rounds undecided. Orthonormal ones span the same."""
     n, d = problem.design.shape
-    if n * d * min(n, d) > 2**30 or n * d > problem.design.room:
+    if n * d * min(n, d) > 2**30 or n * d > problem.design.copy_limit:
         return None
     X = problem.design.panel(0, d)
     U, values, _ = np.linalg.svd(X - X.mean(axis=0) * problem.fit_intercept, full_matrices=False)

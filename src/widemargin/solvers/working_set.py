@@ -61,7 +61,7 @@ class WorkingSet:
         """Place the rows for this band. False if too many are near to be worth a copy."""
         _sort_rows(margins, point.alpha, self.whole.upper, band, self.places)
         self.near = np.flatnonzero(self.places == NEAR)
-        return len(self.near) <= min(len(margins) / 2, self.whole.design.room_for_rows)
+        return len(self.near) <= min(len(margins) / 2, self.whole.design.row_copy_limit)
 
     def pose(self, point: Candidate) -> tuple[Problem, Candidate]:
         """The working problem, and the point as a start for it."""

@@ -181,7 +181,7 @@ class ChunkedDesign(RemoteDesign):
         return centre if centre.any() else None
 
     def scan(self, w: Array, y: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
-        if len(self._layout()[1]) > 1 or most > self.room_for_rows:  # then it takes two passes
+        if len(self._layout()[1]) > 1 or most > self.row_copy_limit:  # then it takes two passes
             margins = y * (self.dot(w) + ramp.b)
             shares = np.clip((ramp.high - margins) / (ramp.high - ramp.low), 0, 1)
             weights = costs * shares * np.array([y < 0, y > 0])
@@ -234,7 +234,9 @@ class ChunkedDesign(RemoteDesign):
         everything = np.arange(self.shape[axis])
         if len(layout[1 - axis]) == 1:
             return [everything[span.place] for span in layout[axis]]
-        return np.array_split(everything, min(len(everything), 1 + int(self.stored // self.room)))
+        return np.array_split(
+            everything, min(len(everything), 1 + int(self.stored // self.copy_limit))
+        )
 
     def _summed(self, parts: list[Any], axis: int) -> Array:
         """The sum of the slabs' tasks."""
@@ -255,15 +257,19 @@ class ChunkedDesign(RemoteDesign):
             parts = [self.rows(slab)._in_one_task(tiles.moments, weights[slab]) for slab in slabs]
             out += np.triu(self._summed(parts, axis=0))
 
+    @property
+    def can_delegate(self) -> bool:
+        return cluster.client() is not None
+
     def delegate(
         self, job: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
     ) -> Iterator[tuple[int, Any]]:
         def sent(value: Any) -> Any:
             if not isinstance(value, ChunkedDesign):
                 return value
-            if value.stored > value.room:
+            if value.stored > value.copy_limit:
                 return delayed(value)  # without its data, so the call is left to the driver
             return delayed(tiles.joined)(*value._pieces(fetch=False))
 
-        if cluster.client() is not None:
+        if self.can_delegate:
             yield from cluster.share(job, [list(map(sent, own)) for own in arguments])
