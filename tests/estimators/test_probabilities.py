@@ -88,3 +88,13 @@ def test_under_class_weights_each_label_keeps_its_base_rate():
     found = model.predict_proba(X)
     assert_allclose(found.mean(axis=0), labels.mean(axis=0), atol=0.01)
     assert np.array_equal(found > labels.mean(axis=0), model.predict(X))
+
+
+@pytest.mark.parametrize("seed", range(8, 14))
+def test_a_constant_model_gives_the_weighted_base_rate(seed):
+    X = np.tile([[0.0], [1.0]], (50, 1))
+    y, weights = np.arange(100) < 10, np.random.default_rng(seed).integers(1, 5, 50).repeat(2)
+    model = LinearSVMCV([0.3], probability=True).fit(X, y, weights)
+    assert not model.coef_.any()
+    # Platt's softened targets add about one row to each class.
+    assert_allclose(model.predict_proba(X)[:, 1], np.average(y, weights=weights), atol=1 / 200)

@@ -147,8 +147,10 @@ def _label_keywords(metric: Any, name: str, given: Any, scored: Scored) -> dict[
     keywords: dict[str, Any] = {}
     if name in NEED_ALL_CLASSES and "labels" in _arguments(metric):
         keywords["labels"] = classes
-    # scikit-learn takes the label 1 as positive, and refuses two classes without it.
-    if "pos_label" in _arguments(metric) and len(classes) == 2 and 1 not in classes:
+    # Most metrics take the label 1 as positive, and refuse two classes without it. The others
+    # guess from the fold's labels, which may be of one class.
+    positive = _arguments(metric).get("pos_label")
+    if positive is not None and len(classes) == 2 and positive.default not in classes:
         of_one_class = given.get("average", "binary") == "binary"
         keywords["pos_label"] = classes[1] if of_one_class else None
     return keywords

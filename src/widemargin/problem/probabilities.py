@@ -17,6 +17,7 @@ from .coding import Coding
 
 LEAST_SLOPE = 1e-3  # of the log-odds against the score, so that they never stop rising
 LEAST_ODDS = 1e-15  # the log-odds that float64 can just tell from a probability of one half
+MEAN_ROUNDING = 1e-14  # the share of their mean by which equal scores can seem to differ from it
 PLATT_OPTIONS = {"ftol": 0, "gtol": 1e-12}  # two unknowns are cheap to solve to rounding
 
 
@@ -53,7 +54,10 @@ def _platt(
     scores = np.where(possible, scores - scores.max(axis=0), 0)
     centre = float((scores[1] - scores[0]) @ shares) if shifted.any() else 0.0
     scores = scores - centre * shifted
-    unit = float(np.sqrt(np.ptp(scores, axis=0) ** 2 @ shares)) or 1.0
+    unit = float(np.sqrt(np.ptp(scores, axis=0) ** 2 @ shares))
+    if unit <= MEAN_ROUNDING * abs(centre):  # every row has the same score
+        scores = np.zeros_like(scores)
+        unit = 1.0
     features = np.array(np.broadcast_arrays(scores / unit, shifted))
 
     def cross_entropy(point: Array) -> tuple[float, Array]:

@@ -48,7 +48,11 @@ def by_permutation(
     def run(index: Array) -> tuple[Array, float]:
         tasks = whole(codes[maps[index]], C, lambda t: f"permutation {index[t]}")
         fits = fitter.fit(tasks, lines=True)
-        values = statistic(fits.lines, *units)
+        scale, by_margin = units
+        if fitter.recipe.has_weightless_class:  # then the labels say which rows set the scale
+            each_task = map(tasks.take, np.arange(len(index))[:, None])
+            scale = np.array([fitter.units(task) for task in each_task])[:, None]
+        values = statistic(fits.lines, scale, by_margin)
         reached = (values >= bar).sum(axis=0)
         with lock:
             counts[:] += reached

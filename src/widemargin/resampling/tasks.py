@@ -93,6 +93,10 @@ class Recipe:
     def problems(self) -> int:
         return self.coding.problems
 
+    @property
+    def has_weightless_class(self) -> bool:
+        return self.class_weight is not None and not self.class_weight.all()
+
     def own_weights(self, tasks: Tasks) -> Array:
         """(T, n): the sample weights of the rows that take part, and 0 for the others."""
         weights = tasks.counts * (1.0 if self.sample_weight is None else self.sample_weight)
