@@ -88,6 +88,17 @@ def clarabel_crammer_singer(X, codes, costs, fit_intercept=True):
     return lines[:, :d], lines[:, d] - lines[:, d].mean(), objective
 
 
+def clarabel_tube(X, y, costs, epsilon, squared, fit_intercept):
+    """(w, b) of regression in a tube, as a quadratic programme in (w, b, slacks)."""
+    n, d = X.shape
+    P = sp.diags(np.r_[np.ones(d), 1.0 - fit_intercept, 2 * costs * squared]).tocsc()
+    q = np.r_[np.zeros(d + 1), costs * (not squared)]
+    scores = sp.csr_array(np.c_[dense(X), np.full(n, 1.0 * fit_intercept)])
+    A = sp.bmat([[scores, -sp.eye(n)], [-scores, -sp.eye(n)], [None, -sp.eye(n)]]).tocsc()
+    x, _ = _quadratic_programme(P, q, A, np.r_[epsilon + y, epsilon - y, np.zeros(n)])
+    return x[:d], x[d] * fit_intercept
+
+
 def _quadratic_programme(P, q, A, bounds):
     """The least x' P x / 2 + q . x with A x <= bounds, and its x."""
     settings = clarabel.DefaultSettings()

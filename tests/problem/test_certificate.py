@@ -5,15 +5,17 @@ from samples import LOSSES, SIDES, STREET, gaussian
 from widemargin import LinearSVM
 from widemargin.design import as_design
 from widemargin.problem import losses
-from widemargin.problem.certificate import Candidate, certify
 from widemargin.problem.problem import Problem
+from widemargin.problem.proof.gap import certify
+from widemargin.problem.solution import Candidate
 
 
 @np.errstate(invalid="ignore")
 def judge(X, y, C, loss, point, fit_intercept=True):
+    """The point's multipliers come unsigned, as `alpha_` has them."""
     costs = np.full(len(y), float(C))
     problem = Problem(as_design(X), 2.0 * y - 1, costs, losses.LOSSES[loss], fit_intercept)
-    return certify([problem], [point])[0]
+    return certify(problem, point._replace(beta=point.beta * problem.y))
 
 
 def test_objectives_worked_by_hand():
@@ -28,9 +30,9 @@ SPOILS = {
     "longer w": lambda p: p._replace(w=p.w * 1.01),
     "shorter w": lambda p: p._replace(w=p.w * 0.99, b=p.b * 0.99),
     "moved b": lambda p: p._replace(b=p.b + 0.01),
-    "smaller alpha": lambda p: p._replace(alpha=p.alpha * 0.99),
-    "shuffled alpha": lambda p: p._replace(alpha=p.alpha[::-1].copy()),
-    "negative alpha": lambda p: p._replace(alpha=p.alpha - 1e-3),
+    "smaller alpha": lambda p: p._replace(beta=p.beta * 0.99),
+    "shuffled alpha": lambda p: p._replace(beta=p.beta[::-1].copy()),
+    "negative alpha": lambda p: p._replace(beta=p.beta - 1e-3),
     "NaN": lambda p: p._replace(w=p.w * np.nan),
 }
 

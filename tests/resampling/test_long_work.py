@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 import widemargin as wm
-from widemargin.solvers import choose
+from widemargin.solvers import certified
 
 X, y = gaussian(90, 300, factors=3)
 WORK = {
@@ -67,7 +67,7 @@ def test_bad_input_is_refused(name):
 
 @pytest.mark.parametrize("name", ["permutation_test", "leave_one_out", "cross_validate"])
 def test_wide_data_needs_no_fit_on_X(name, monkeypatch):
-    monkeypatch.delattr(choose, "solve")
+    monkeypatch.delattr(certified, "solve")
     assert getattr(wm, name)(wm.LinearSVM(), X, y, **WORK[name]).gap < 1e-9
 
 

@@ -1,18 +1,19 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from widemargin.solvers import face as faces
+from widemargin.solvers.gram import face as faces
+from widemargin.solvers.gram.state import State
 
 
 def test_an_updated_factor_equals_a_fresh_one():
     rng, n = np.random.default_rng(0), 40
-    X, blank = rng.standard_normal((n, 60)), np.zeros((4, n))
-    dual, face = faces.Dual(X @ X.T, np.full(n, 0.1), 2.0, *blank), faces.Face.empty(n)
+    X, blank = rng.standard_normal((n, 60)), np.zeros((5, n))
+    state, face = State(X @ X.T, 2.0, np.full(n, 0.1), *blank), faces.Face.empty(n)
     face.free[::2] = True
-    assert faces.refactor(dual, face)
+    assert faces.refactor(state, face)
     for _ in range(200):
         if rng.random() < 0.5 and face.size[0] < n:
-            faces.add(dual, face, rng.choice(np.flatnonzero(~face.free)))
+            faces.add(state, face, rng.choice(np.flatnonzero(~face.free)))
         elif face.size[0] > 1:
             faces.remove(face, rng.integers(face.size[0]))
         members = face.members[: face.size[0]]

@@ -143,6 +143,9 @@ def judge(case):
         _check_witness(error.witness, X, problems, model.fit_intercept)
         return "inseparable", False
     kinds = {warning.category.__name__ for warning in caught} - {"UserWarning"}
+    if "ConstantModelWarning" in kinds:
+        assert not model.coef_.any(axis=1).all()
+        kinds.remove("ConstantModelWarning")
     assert list(kinds) == ["ConvergenceWarning"] * (model.certificate_.status != "optimal"), kinds
     scale, confirmed = _deviations(case.X, own) if model.standardize else np.ones(1, "g"), False
     for posed, certificate in zip(problems, model.certificates_, strict=True):

@@ -9,7 +9,6 @@ from ..estimators.study import Study, studying
 from ..inputs import options
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
-from ..problem.losses import LOGISTIC
 from ..resampling import shuffles, significance
 from ..resampling.tasks import Quality
 from .results import WeightSignificance
@@ -39,7 +38,7 @@ def _refuse_analytic(study: Study, design: dict[str, Any]) -> None:
     weights = study.recipe.own_weights(study.task())
     faults = [name for name, value in design.items() if value is not None]
     faults += ["fit_intercept=False"] * (not study.recipe.fit_intercept)
-    faults += ["loss='logistic'"] * (study.recipe.loss is LOGISTIC)
+    faults += ["loss='logistic'"] * (not study.recipe.loss.has_margin)
     faults += [f"multi_class={study.coding.kind!r}"] * (study.coding.kind in MULTI_CLASS[1:])
     faults += ["weights of zero"] * (not weights.all())
     if faults:

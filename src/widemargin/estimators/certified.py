@@ -13,14 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from ..inputs import matrices, options, targets, training as inputs
 from ..machine import memory
 from ..machine.arrays import Array
-from ..problem.certificate import Candidate
 from ..problem.coding import Coding
-from ..problem.losses import HINGE, LOSSES
+from ..problem.losses import LOSSES
+from ..problem.penalty import Penalty, column_scale
 from ..problem.probabilities import Calibration, probabilities
-from ..problem.problem import column_scale
-from ..solvers import classes
-from ..solvers.choose import InseparableError
+from ..problem.solution import Candidate
+from ..solvers import model as models
 from ..solvers.frame import NotFiniteError
+from ..solvers.routes import InseparableError
 from . import scale
 from .linear import LinearClassifier
 from .margins import Margins, place_rows
@@ -54,9 +54,7 @@ class CertifiedSVM(LinearClassifier):
         )
         family, teller = self._family(C, X, data), Teller(self, data)
         try:
-            model = classes.solve(
-                family, options.settings(self, teller.listener()), self._start(data)
-            )
+            model = models.fit(family, options.settings(self, teller.listener()), self._start(data))
         except NotFiniteError:
             model = None
         except InseparableError as error:
@@ -70,7 +68,7 @@ class CertifiedSVM(LinearClassifier):
         if constant:
             return [*due, teller.constant(constant)]
         # |w|^2 / sum(alpha) is at most the scores' spread, so most fits need no closer look.
-        flat = self.margin_[0] > 1 / math.sqrt(scale.FAINT * model.alpha[0].sum() + 1e-300)
+        flat = self.margin_[0] > 1 / math.sqrt(scale.FAINT * abs(model.beta[0]).sum() + 1e-300)
         if flat and not (self.standardize or np.inf == C):
             total = n if data.weights is None else data.weights.sum(axis=-1).max()
             due += map(UserWarning, filter(None, [scale.advice(data.design, C, total)]))
@@ -127,7 +125,7 @@ class CertifiedSVM(LinearClassifier):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
-    def _family(self, C: float, X: Any, data: inputs.Training) -> classes.Family:
+    def _family(self, C: float, X: Any, data: inputs.Training) -> models.Family:
         n, deviations, hard = len(data.codes), None, np.inf == C
         costs = np.full(n, float(C))
         if data.weights is not None and not hard:
@@ -141,9 +139,9 @@ class CertifiedSVM(LinearClassifier):
             matrices.require_finite(X, data.design)
             weights = np.ones(n) if data.sample_weight is None else data.sample_weight
             deviations = column_scale(data.design, weights, self.fit_intercept)
-        loss, intercept = HINGE if hard else LOSSES[self.loss], bool(self.fit_intercept)
-        return classes.Family(
-            data.coding, data.design, data.signs(), costs, loss, intercept, deviations
+        loss, intercept = LOSSES[self.loss].at(C), bool(self.fit_intercept)
+        return models.Family(
+            data.coding, data.design, data.signs(), costs, loss, intercept, Penalty(deviations)
         )
 
     def _start(self, data: inputs.Training) -> Candidate | None:
@@ -157,18 +155,19 @@ class CertifiedSVM(LinearClassifier):
         else:
             alpha = self.alpha_ if data.live is None else self.alpha_.take(data.live, axis=1)
         W = self.coef_ if data.used is None else self.coef_.take(data.used, axis=1)
-        return Candidate(np.ascontiguousarray(W), self.intercept_, alpha)
+        return Candidate(np.ascontiguousarray(W), self.intercept_, alpha * data.signs())
 
-    def _adopt(self, data: inputs.Training, family: classes.Family, model: classes.Model) -> None:
-        W, b, alpha, solutions = model
+    def _adopt(self, data: inputs.Training, family: models.Family, model: models.Model) -> None:
+        W, b, beta, solutions = model
+        alpha = abs(beta)
         support = ((alpha[0] if len(alpha) == 1 else alpha.max(axis=0)) > 0).nonzero()[0]
         self._adopt_lines(data, W, b)
         self._log_odds, self._calibration = self.loss == "logistic", None
-        norms = [dnrm2(w if family.scale is None else w * family.scale) for w in W]
+        norms = [dnrm2(family.penalty.standardised(w)) for w in W]
         self.margin_ = np.array([1 / norm if norm else np.inf for norm in norms])
         self.alpha_ = data.spread_out(alpha)
         self.support_ = support if data.live is None else data.live[support]
-        self.dual_coef_ = alpha.take(support, axis=1) * family.signs.take(support, axis=1)
+        self.dual_coef_ = beta.take(support, axis=1)
         self.certificates_ = tuple(solution.certificate for solution in solutions)
         self.certificate_ = max(self.certificates_, key=lambda certificate: certificate.gap)
         self.n_iter_ = max(solution.iterations for solution in solutions)

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ..inputs.training import Training
 from ..problem.solution import NotSeparableError, Solution
 from ..solvers.budget import Listener
-from ..solvers.choose import InseparableError
+from ..solvers.routes import InseparableError
 
 
 class ConstantModelWarning(UserWarning):

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from ..design import as_design
 from ..machine.arrays import Array
-from ..problem.problem import column_scale
+from ..problem.penalty import column_scale
 
 
 class Faults(NamedTuple):

@@ -11,7 +11,7 @@ from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
 from ..problem.losses import LOSSES
 from ..solvers.budget import Listener, Settings
-from ..solvers.choose import SOLVERS
+from ..solvers.routes import SOLVERS
 
 
 def _require(holds: Any, name: str, value: Any, needed: str) -> None:

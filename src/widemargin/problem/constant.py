@@ -1,6 +1,6 @@
 """The constant model, w = 0, which is the hinge's optimum whenever one class swamps the other.
 
-There the multipliers make X' (alpha y) cancel, and a solver is left with the rounding of that sum.
+There the multipliers make X' beta cancel, and a solver is left with the rounding of that sum.
 A true w may be as small, under a small C or on small data, but then so are the sum's terms.
 """
 
@@ -27,10 +27,10 @@ def is_flat(w: Array, sizes: Array) -> bool:
     return bool(np.max(abs(w) @ sizes) <= FLAT)
 
 
-def is_noise(w: Array, alpha: Array, sizes: Array) -> bool:
+def is_noise(w: Array, beta: Array, sizes: Array) -> bool:
     """Whether w is 0 but for rounding.
 
     Each column is held to its own size, so that a small one with a real signal keeps its weight.
     """
-    cancelled = abs(w) <= CANCELLED * alpha.sum() * sizes
+    cancelled = abs(w) <= CANCELLED * abs(beta).sum() * sizes
     return bool(cancelled.all()) and is_flat(w, sizes)

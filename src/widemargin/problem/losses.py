@@ -1,30 +1,21 @@
-"""Each loss's share of the primal and of the dual objective."""
+"""The losses. Each answers for its own share of the primal and of the dual:
+
+    primal = penalty(w) + costs . value(margins)
+    dual   = gain(beta) - penalty's conjugate at X' beta
+
+`y` and `costs` have an entry for each row, or a row of those for each of many problems.
+"""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from abc import ABC, abstractmethod
 
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
 from ..machine.arrays import Array
+from .dual import BoxDual
 
 BALANCED = 1e-12  # a mean label this small is the rounding of balanced class weights
-
-
-class Loss(NamedTuple):
-    """primal = |w|^2 / 2 + costs . value(margins), and dual = gain - |X' (alpha y)|^2 / 2."""
-
-    name: str
-    value: Callable[[Array], Array]
-    gain: Callable[[Array, Array], float]
-    capped: bool  # alpha <= costs
-    best_constant: Callable[[float, float], float]  # from the two classes' total costs
-
-    def constant_intercept(self, y: Array, costs: Array) -> float:
-        """The best b for w = 0."""
-        positive, negative = costs[y > 0].sum(), costs[y < 0].sum()
-        return self.best_constant(float(positive), float(negative))
 
 
 def slack(margins: Array) -> Array:
@@ -32,44 +23,139 @@ def slack(margins: Array) -> Array:
     return np.maximum(shortfall, 0, out=shortfall)
 
 
-def _entropy(alpha: Array, costs: Array) -> float:
-    p = alpha / costs
-    return float(-costs @ (xlogy(p, p) + xlog1py(1 - p, -p)))
-
-
-def _mean_label(positive: float, negative: float) -> float:
-    mean = (positive - negative) / (positive + negative)
+def _mean_label(y: Array, costs: Array) -> float:
+    mean = float(costs @ y / costs.sum())
     return 0.0 if abs(mean) <= BALANCED else mean
 
 
-def _heavier_label(positive: float, negative: float) -> float:
-    """With classes of equal cost, every b between the labels is optimal, and 0 is the midpoint."""
-    return float(np.sign(_mean_label(positive, negative)))
+def _towards_labels(y: Array, most: Array) -> tuple[Array, Array]:
+    """The box in which beta has its label's sign, and a size of at most `most`."""
+    far_end = y * most
+    low = np.minimum(far_end, 0)
+    return low, np.maximum(far_end, 0, out=far_end)
 
 
-def _log_odds(positive: float, negative: float) -> float:
-    return math.log(positive / negative) if _mean_label(positive, negative) else 0.0
+class Loss(ABC):
+    name: str
+    # Whether a margin of 1 or more costs nothing. Stretching (w, b) then clears rounding errors,
+    # and an infinite cost is the hard margin.
+    has_margin = False
+    # Whether it is piecewise linear. Most multipliers then sit at a bound and grow with C, a range
+    # of b can be optimal, and w = 0 is a common optimum.
+    piecewise_linear = False
+    gives_log_odds = False  # whether the scores are those
+    flawless_margin = 1.0  # a margin whose loss is 0 in float64
+    # The curvature, for each unit of cost, that a gradient step must allow for. A piecewise linear
+    # loss borrows the logistic's.
+    step_curvature = 0.25
+
+    def margins(self, y: Array, scores: Array) -> Array:
+        """What the loss is a falling function of. The scores may be overwritten."""
+        return np.multiply(scores, y, out=scores)
+
+    @abstractmethod
+    def value(self, margins: Array) -> Array:
+        """Each row's loss at a cost of 1."""
+
+    @abstractmethod
+    def bounds(self, y: Array, costs: Array) -> tuple[Array, Array]:
+        """The least and the greatest beta of each row. Both are 0 where the cost is."""
+
+    @abstractmethod
+    def gain(self, y: Array, costs: Array, beta: Array) -> float:
+        """The rows' share of the dual objective, for a beta within its bounds."""
+
+    @abstractmethod
+    def constant_intercept(self, y: Array, costs: Array) -> float:
+        """The best b for w = 0."""
+
+    def at(self, C: float) -> "Loss":
+        """The loss to pose at this cost. Under a hard margin both hinges are one problem."""
+        return HINGE if self.has_margin and math.isinf(C) else self
+
+    def __reduce__(self) -> str:
+        """A worker's copy is its own module's one instance."""
+        return self.name.upper()
 
 
-HINGE = Loss(
-    "hinge",
-    slack,
-    lambda alpha, _: float(alpha.sum()),
-    capped=True,
-    best_constant=_heavier_label,
-)
-SQUARED_HINGE = Loss(
-    "squared_hinge",
-    lambda margins: slack(margins) ** 2,
-    lambda alpha, costs: float(alpha @ (1 - alpha / costs / 4)),
-    capped=False,
-    best_constant=_mean_label,
-)
-LOGISTIC = Loss(
-    "logistic",
-    lambda margins: np.logaddexp(0, -margins),
-    _entropy,
-    capped=True,
-    best_constant=_log_odds,
-)
-LOSSES = {loss.name: loss for loss in (HINGE, SQUARED_HINGE, LOGISTIC)}
+class BoxLoss(Loss):
+    """A loss whose dual is a `BoxDual`, and which every solver of that can therefore fit."""
+
+    epsilon = 0.0
+
+    def ridge(self, costs: Array) -> Array:
+        return np.zeros(costs.shape)
+
+    def dual(self, y: Array, costs: Array, fit_intercept: bool) -> BoxDual:
+        low, high = self.bounds(y, costs)
+        return BoxDual(y, low, high, self.ridge(costs), self.epsilon, fit_intercept)
+
+    def gain(self, y: Array, costs: Array, beta: Array) -> float:
+        gain = beta @ y
+        if self.epsilon:
+            gain -= self.epsilon * abs(beta).sum()
+        if not self.piecewise_linear:
+            gain -= (self.ridge(costs) * beta) @ beta / 2
+        return float(gain)
+
+
+class Hinge(BoxLoss):
+    name = "hinge"
+    has_margin = True
+    piecewise_linear = True
+
+    def value(self, margins: Array) -> Array:
+        return slack(margins)
+
+    def bounds(self, y: Array, costs: Array) -> tuple[Array, Array]:
+        return _towards_labels(y, costs)
+
+    def constant_intercept(self, y: Array, costs: Array) -> float:
+        """The heavier class's label. If neither is, 0 is the midpoint of the optimal b."""
+        return float(np.sign(_mean_label(y, costs)))
+
+
+class SquaredHinge(BoxLoss):
+    name = "squared_hinge"
+    has_margin = True
+    step_curvature = 2.0
+
+    def value(self, margins: Array) -> Array:
+        return slack(margins) ** 2
+
+    def bounds(self, y: Array, costs: Array) -> tuple[Array, Array]:
+        return _towards_labels(y, np.where(costs > 0, np.inf, 0))
+
+    def ridge(self, costs: Array) -> Array:
+        return np.divide(0.5, costs, out=np.zeros(costs.shape), where=costs > 0)
+
+    def constant_intercept(self, y: Array, costs: Array) -> float:
+        return _mean_label(y, costs)
+
+
+class Logistic(Loss):
+    name = "logistic"
+    gives_log_odds = True
+    flawless_margin = 750.0
+
+    def value(self, margins: Array) -> Array:
+        return np.logaddexp(0, -margins)
+
+    def bounds(self, y: Array, costs: Array) -> tuple[Array, Array]:
+        return _towards_labels(y, costs)
+
+    def gain(self, y: Array, costs: Array, beta: Array) -> float:
+        """Each row's cost times the entropy of alpha / cost."""
+        share = abs(beta) / costs
+        return float(-costs @ (xlogy(share, share) + xlog1py(1 - share, -share)))
+
+    def constant_intercept(self, y: Array, costs: Array) -> float:
+        if _mean_label(y, costs) == 0:
+            return 0.0
+        return math.log(costs[y > 0].sum() / costs[y < 0].sum())
+
+
+HINGE = Hinge()
+SQUARED_HINGE = SquaredHinge()
+LOGISTIC = Logistic()
+LOSSES: dict[str, Loss] = {loss.name: loss for loss in (HINGE, SQUARED_HINGE, LOGISTIC)}

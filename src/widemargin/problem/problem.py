@@ -1,75 +1,91 @@
-"""One binary problem: minimise |scale * w|^2 / 2 + sum_i costs_i loss(y_i (x_i . w + b))."""
+"""One problem: minimise penalty(w) + sum_i costs_i loss(y_i, x_i . w + b)."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
-from ..machine.compiled import compiled
-from .losses import SQUARED_HINGE, Loss
+from .dual import BoxDual, Tally, tally
+from .losses import BoxLoss, Loss
+from .penalty import Penalty
 
-LEAST_SCALE = 1e-307  # one over a smaller deviation would overflow
+# sum(beta) over sum(|beta|): what the proof accepts as a total of 0, and what solvers aim for.
+ADMITTED_TOTAL = 1e-12
+ROUNDED_TOTAL = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Every cost is positive, and either all are infinite (the hard margin) or none is.
-
-    Under both hinges the dual is one quadratic programme, which is how the solvers see it:
-    minimise |X' (alpha y)|^2 / 2 + sum(ridge alpha^2) / 2 - sum(alpha) over 0 <= alpha <= upper,
-    with alpha . y = 0 if there is an intercept.
-    """
+    """Every cost is positive, and either all are infinite (the hard margin) or none is."""
 
     design: Design
-    y: Array  # +1.0 or -1.0
+    y: Array  # for classes, +1.0 or -1.0
     costs: Array
     loss: Loss
     fit_intercept: bool
-    scale: Array | None = None  # the columns' deviations; folded into the design for the solvers
+    penalty: Penalty = Penalty()  # noqa: RUF009  (it is frozen)
+
+    joint: ClassVar[bool] = False  # whether it fits several classes at once
 
     @property
     def hard(self) -> bool:
         return bool(self.costs[0] == np.inf)
 
-    @cached_property
-    def upper(self) -> Array:
-        return self.costs if self.loss.capped else np.full(len(self.y), np.inf)
+    @property
+    def has_box_dual(self) -> bool:
+        return isinstance(self.loss, BoxLoss) and not self.joint
+
+    @property
+    def stretchable(self) -> bool:
+        """Whether lengthening (w, b) can lower the objective. A hard margin's primal does that."""
+        return self.loss.has_margin and not self.hard
 
     @cached_property
-    def ridge(self) -> Array:
-        return 0.5 / self.costs if self.loss is SQUARED_HINGE else np.zeros(len(self.y))
+    def dual(self) -> BoxDual:
+        assert isinstance(self.loss, BoxLoss)
+        return self.loss.dual(self.y, self.costs, self.fit_intercept)
+
+    @cached_property
+    def bounds(self) -> tuple[Array, Array]:
+        """Each row's least and greatest beta."""
+        if self.has_box_dual:
+            return self.dual.low, self.dual.high
+        return self.loss.bounds(self.y, self.costs)
 
     def rows(self, index: Array) -> Self:
         """The problem on some of the rows."""
         design = self.design.rows(index)
         return replace(self, design=design, y=self.y.take(index, axis=-1), costs=self.costs[index])
 
+    def posed(self, design: Design, costs: Array) -> Self:
+        """The problem on a view that has the penalty's scale folded into it."""
+        posed = type(self)(design, self.y, costs, self.loss, self.fit_intercept)
+        if costs is self.costs and self.has_box_dual:  # on tall data a second box is worth sparing
+            vars(posed)["dual"] = self.dual
+        return posed
+
     def origin(self) -> tuple[Array, Any]:
         """w = 0 and b = 0."""
-        classes = self.y.shape[:-1]
-        return np.zeros((*classes, self.design.shape[1])), np.zeros(classes) if classes else 0.0
+        return np.zeros(self.design.shape[1]), 0.0
 
-    def margins(self, scores: Array, b: Any) -> Array:
+    # The primal
+
+    def margins(self, products: Array, b: Any) -> Array:
         """Each row's margin, from the products X w, which are overwritten."""
-        scores += b
-        scores *= self.y
-        return scores
+        products += b
+        return self.loss.margins(self.y, products)
 
-    def gain(self, alpha: Array) -> float:
-        return self.loss.gain(alpha, self.costs)
-
-    def admits(self, alpha: Array, b: Any) -> bool:
-        """Whether alpha meets the dual's constraints, and b is 0 if it must be."""
-        total, excess, outside = tally(alpha, self.y, self.upper)
-        return not outside and (abs(excess) <= 1e-12 * total if self.fit_intercept else b == 0)
-
-    @property
-    def linear_reach(self) -> int:
-        """While no |x . w| can exceed 2 to this power, the hinge's w is linear in the costs."""
-        return -1
+    def objective(self, w: Array, margins: Array) -> float:
+        """Under a hard margin, that of w stretched until every row clears the margin."""
+        penalty = self.penalty.value(w)
+        if not self.hard:
+            return penalty + float(self.costs @ self.loss.value(margins))
+        least = min(1.0, float(margins.min()))
+        return penalty / least / least if least > 0 else math.inf
 
     def constant_intercept(self, b: Any) -> Any:
         """The exact b for w = 0, given one within `linear_reach` of it."""
@@ -78,46 +94,52 @@ class Problem:
     @cached_property
     def constant_objective(self) -> float:
         """The least objective of any model with w = 0."""
-        if self.hard:
-            return np.inf
-        margins = self.y * self.constant_intercept(0.0)
-        return float(self.costs @ self.loss.value(margins))
+        w, b = self.origin()
+        return self.objective(w, self.margins(np.zeros(len(self.y)), self.constant_intercept(b)))
 
-    def feasible(self, alpha: Array) -> Array:
-        """alpha clipped to its bounds, with one class lightened if alpha . y = 0 requires it."""
-        return self.balanced(np.minimum(np.maximum(alpha, 0), self.upper))
+    @property
+    def linear_reach(self) -> int:
+        """While no |x . w| can exceed 2 to this power, the hinge's w is linear in the costs."""
+        return -1
 
-    def balanced(self, alpha: Array) -> Array:
-        total, excess, _ = tally(alpha, self.y, self.upper)
-        if not (self.fit_intercept and abs(excess) > 1e-14 * total):
-            return alpha
-        ratio = max(0.0, (total - abs(excess)) / (total + abs(excess)))
-        return np.where(self.y * excess > 0, alpha * ratio, alpha)
+    # The dual
 
+    def gain(self, beta: Array) -> float:
+        return self.loss.gain(self.y, self.costs, beta)
 
-def column_scale(design: Design, weights: Array, fit_intercept: bool) -> Array:
-    """What `standardize` divides by: the weighted deviations, and 1 for a constant column."""
-    scale = design.column_deviations(weights)
-    constant = scale < LEAST_SCALE
-    scale[constant] = 1
-    if fit_intercept and constant.any():
-        # The intercept absorbs a constant column, but the rounding of a large one would remain.
-        low, high = design.column_ranges()
-        rounded = constant & (low < high)
-        scale[rounded] = np.maximum(abs(high[rounded]), 1)
-    return scale
+    def tally(self, beta: Array) -> Tally:
+        return Tally(*tally(beta, *self.bounds))
 
+    def admits(self, beta: Array, b: Any) -> bool:
+        """Whether beta meets the dual's constraints, and b is 0 if it must be."""
+        mass, total, outside = self.tally(beta)
+        if outside:
+            return False
+        return abs(total) <= ADMITTED_TOTAL * mass if self.fit_intercept else b == 0
 
-@compiled
-def tally(alpha: Array, y: Array, upper: Array) -> tuple[float, float, int]:
-    """sum(alpha), alpha . y, and how many alphas lie outside their bounds."""
-    total, excess, outside = 0.0, 0.0, 0
-    for start in range(0, len(y), 1024):  # in two stages, so that rounding does not grow with n
-        part, signs, tops = alpha[start : start + 1024], y[start:], upper[start:]
-        plain, signed = 0.0, 0.0
-        for i in range(len(part)):
-            plain += part[i]
-            signed += part[i] * signs[i]
-            outside += not ((part[i] >= 0) & (part[i] <= tops[i]))
-        total, excess = total + plain, excess + signed
-    return total, excess, outside
+    def feasible(self, beta: Array) -> Array:
+        """beta clipped to its bounds, and then balanced."""
+        low, high = self.bounds
+        return self.balanced(np.minimum(np.maximum(beta, low), high))
+
+    def balanced(self, beta: Array) -> Array:
+        """beta with its heavier side lightened, if sum(beta) = 0 requires it."""
+        mass, total, _ = self.tally(beta)
+        if not (self.fit_intercept and abs(total) > ROUNDED_TOTAL * mass):
+            return beta
+        ratio = max(0.0, (mass - abs(total)) / (mass + abs(total)))
+        return np.where(beta * np.sign(total) > 0, beta * ratio, beta)
+
+    def exactly_balanced(self, beta: Array) -> Array:
+        """beta with the last rounding of its total taken out of the row furthest from a bound."""
+        low, high = self.bounds
+        beta = beta.copy()
+        beta[np.minimum(beta - low, high - beta).argmax()] -= math.fsum(beta)
+        return beta
+
+    def witness(self, weights: Array) -> Array:
+        """Row weights that are not negative, normalised as `NotSeparableError.witness` is."""
+        if not self.fit_intercept:
+            return weights / weights.sum()
+        positive = self.y > 0
+        return weights / np.where(positive, weights[positive].sum(), weights[~positive].sum())

@@ -1,15 +1,34 @@
-"""The two ways in which a problem ends: solved, or shown to have no solution."""
+"""What solving gives: a candidate, a certified solution, or the proof that there is none."""
 
+import math
 from typing import Any, NamedTuple
 
-from ..machine.arrays import Array
+import numpy as np
+
+from ..machine.arrays import Array, squared_length
 from .certificate import Certificate
+
+
+class Candidate(NamedTuple):
+    """What a solver returns, and what it may be started from."""
+
+    w: Array
+    b: Any  # a float, or for a joint problem one for each class
+    beta: Array
+    finished: bool = False  # the KKT equations of the final partition were solved
+
+    @property
+    def finite(self) -> bool:
+        return math.isfinite(squared_length(self.w) + self.beta.sum() + np.add.reduce(self.b, None))
+
+    def stretched(self, factor: float) -> "Candidate":
+        return self._replace(w=factor * self.w, b=factor * self.b)
 
 
 class Solution(NamedTuple):
     w: Array
     b: Any
-    alpha: Array
+    beta: Array
     certificate: Certificate
     iterations: int
     cause: str  # why the status is not "optimal", and what to do; empty if it is

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..machine.arrays import Array
-from ..problem.losses import HINGE
+from ..problem.proof.on_gram import PROVED_GAP
+from ..problem.proof.stretch import to_hard_margins
 from .tasks import Fits, Fitter, Tasks
 
 VARIANCES = 1e-290, 1e290  # within these, the range of C stays inside float64's
@@ -39,13 +40,13 @@ def _hard_margins(fitter: Fitter, tasks: Tasks, fits: Fits) -> Array:
     margins = coding.margins(fits.scores, coding.signs(tasks.codes))
     training = (fitter.recipe.own_weights(tasks)[:, None] > 0) & ~np.isnan(margins)
     least = margins.min(axis=(1, 2), where=training, initial=1)
-    reached = (least > 1 - 1e-10) & (fits.gaps <= min(1e-9, fitter.recipe.settings.tol / 2))
+    factors, gaps = to_hard_margins(least, fits.gaps)
+    reached = ~np.isnan(factors) & (fits.gaps <= min(PROVED_GAP, fitter.recipe.settings.tol / 2))
     if coding.joint:  # with only two classes left, the problem was the binary one
         reached &= np.isfinite(fits.scores[:, :, 0]).sum(axis=1) > 2
-    stretch = np.where(reached, (1 + 1e-14) / np.where(reached, least, 1), 1)
-    fits.scores[:] *= stretch[:, None, None]
-    fits.lines[:] *= stretch[:, None, None]
-    fits.gaps[:] += 2 * (stretch - 1)
+    fits.scores[reached] *= factors[reached, None, None]
+    fits.lines[reached] *= factors[reached, None, None]
+    fits.gaps[reached] = gaps[reached]
     return reached
 
 
@@ -56,7 +57,7 @@ def along(fitter: Fitter, tasks: Tasks, Cs: Array, lines: bool) -> Iterator[tupl
         if len(going):
             own = tasks.take(going)._replace(C=np.full(len(going), Cs[place]))
             found = fitter.fit(own, lines, None if fits is None else fits.take(going))
-            hinge = fitter.recipe.loss is HINGE
+            hinge = fitter.recipe.loss.piecewise_linear
             reached = _hard_margins(fitter, own, found) if hinge else np.zeros(len(going), bool)
             if fits is None:
                 fits = found

@@ -8,9 +8,9 @@ from scipy.special import ndtr
 
 from ..design import Design
 from ..machine.arrays import Array
+from ..solvers.gram.tableau import inverse_gram
 from .batches import in_batches
 from .folds import whole
-from .tableau import inverse_gram
 from .tasks import BLOCK, Fitter
 
 TIE = 1e-9  # statistics this close, relative to the largest, are equal but for rounding

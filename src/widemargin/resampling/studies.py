@@ -6,14 +6,13 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
-from ..problem.losses import HINGE, LOGISTIC
-from ..solvers.joint.simplex import all_tied
+from ..problem.joint import all_tied
 from .batches import in_batches
 from .fitters.assemble import Plan, fitter_for
 from .folds import Folds, Splitter, fold_tasks, whole
 from .scorecard import Scorecard
 from .scoring import OutOfFold, Scorer
-from .tasks import BLOCK, Fits, Fitter, Quality, Tasks
+from .tasks import BLOCK, Anchor, Fits, Fitter, Quality, Tasks
 
 
 class Scoring(NamedTuple):
@@ -55,9 +54,14 @@ def validate(
 def _rows_that_matter(plan: Plan, task: Tasks, anchor: Fits) -> Array:
     """The rows whose absence can change the model."""
     recipe, codes, alpha = plan.recipe, task.codes[0], abs(anchor.beta[0])
-    if plan.standardize or recipe.balanced or recipe.loss is LOGISTIC or not recipe.settings.exact:
+    if (
+        plan.standardize
+        or recipe.balanced
+        or not recipe.loss.has_margin
+        or not recipe.settings.exact
+    ):
         return np.arange(alpha.shape[1])
-    if recipe.loss is HINGE and recipe.fit_intercept:
+    if recipe.loss.piecewise_linear and recipe.fit_intercept:
         above, below = alpha > 1e-8 * alpha.mean(), alpha < (1 - 1e-8) * recipe.costs(task)[0][0]
         if recipe.coding.joint:
             pinned = all_tied(np.where(recipe.coding.signs(codes) > 0, below, above))
@@ -83,7 +87,7 @@ def leave_one_out(
         values = scorer.out_of_fold(anchor, np.zeros_like(rows), rows)
         qualities.append(anchor.quality)
         rows = _rows_that_matter(plan, task, anchor)
-        fitter = fitter.expecting(anchor)
+        fitter = fitter.expecting(Anchor(task, anchor))
 
     def run(index: Array) -> Quality:
         out, order = rows[index], np.arange(len(index))

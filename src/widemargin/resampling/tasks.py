@@ -77,6 +77,13 @@ class Fits(NamedTuple):
             part[index] = new
 
 
+class Anchor(NamedTuple):
+    """One task and its fit, from which many others differ in few rows."""
+
+    task: Tasks
+    fit: Fits
+
+
 @dataclass(frozen=True)
 class Recipe:
     """What all the fits share."""
@@ -153,7 +160,7 @@ class Fitter(ABC):
             fits = fitter.fit(task, lines=True, start=fits)
             fitter = fitter.without((yield fits))
 
-    def expecting(self, anchor: Fits | None) -> "Fitter":
+    def expecting(self, anchor: Anchor | None) -> "Fitter":
         """The fitter for many tasks close to `anchor`, or with None for many relabellings."""
         return self
 

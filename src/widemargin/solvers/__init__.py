@@ -1,1 +1,4 @@
-"""The methods that find candidates. `classes.solve` is the way in."""
+"""The methods that solve a problem, one folder each. `model.fit` is the way in.
+
+A solver returns a candidate, and never a status: that is for the proof to give.
+"""

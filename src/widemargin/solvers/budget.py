@@ -4,10 +4,13 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..machine.threads import checkpoint
-from ..problem.certificate import Candidate, Evidence, Status, certify
+from ..problem.certificate import Status
 from ..problem.problem import Problem
+from ..problem.proof.gap import certify_on_the_way
+from ..problem.solution import Candidate
 
 DEFAULT_TOL = 1e-8
 REPORT_EVERY = 0.5  # seconds
@@ -30,42 +33,35 @@ class Settings:
         return not (self.max_iter or self.max_time or self.solver == "subgradient")
 
 
-def _evidence_at(problem: Problem, point: Candidate) -> Evidence:
-    return certify([problem], [point._replace(alpha=problem.feasible(point.alpha))])[0]
-
-
-def gap_at(problem: Problem, point: Candidate) -> float:
-    """The gap of a point on the way, whose alpha need not be feasible."""
-    return _evidence_at(problem, point).gap
-
-
 class Budget:
     """Counts iterations: a pivot, a Newton step, or a sweep over the rows."""
 
     def __init__(self, settings: Settings, number: int = 0) -> None:
-        self.settings, self.number = settings, number
+        self.settings = settings
+        self.number = number  # the problem's, among those of its model
         self.iterations = 0
         self.methods: list[str] = []
-        self.limit: Status | None = None
+        self.limit: Status | None = None  # the one that has been reached
         self._deadline = time.monotonic() + (settings.max_time or math.inf)
         self._next_report = 0.0
 
     @property
-    def good_enough(self) -> float:
-        """The gap at which a solver may skip the exact finish: only a loose `tol` allows it."""
+    def early_gap(self) -> float:
+        """The gap at which a solver may skip the exact finish. Only a loose `tol` has one."""
         return self.settings.tol / 2 if self.settings.tol > DEFAULT_TOL else 0.0
 
-    def satisfied(self, problem: Problem, point: Candidate) -> bool:
-        """Whether a loose `tol` lets the fit end at this point.
+    def may_end_at(self, problem: Problem, point: Candidate) -> bool:
+        """Whether a loose `tol` is met.
 
-        It must also beat every constant model, or else its w may be all error around a true 0.
+        The point must also beat every constant model, or its w may be all error around a true 0.
         """
-        if self.good_enough == 0:
+        if self.early_gap == 0:
             return False
-        evidence = _evidence_at(problem, point)
-        return evidence.gap <= self.good_enough and evidence.primal < problem.constant_objective
+        evidence = certify_on_the_way(problem, point)
+        return evidence.gap <= self.early_gap and evidence.primal < problem.constant_objective
 
     def begin(self, method: str) -> None:
+        """Note a method for `Certificate.route`."""
         if method not in self.methods:
             self.methods.append(method)
 
@@ -84,9 +80,22 @@ class Budget:
             return 0
         return wanted if most is None else min(wanted, most - self.iterations)
 
-    def report(self, problem: Problem, current: Callable[[], Candidate]) -> None:
-        """Give the listener the gap of the current point, if one is due: it costs two passes."""
+    def report(self, problem: Problem, point: Candidate | Callable[[], Candidate]) -> None:
+        """Give the listener the point's gap, if one is due. A point that is dear comes lazily."""
         listener = self.settings.listener
-        if listener is not None and time.monotonic() >= self._next_report:
-            listener(self.number, self.iterations, self.methods[-1], gap_at(problem, current()))
-            self._next_report = time.monotonic() + REPORT_EVERY
+        if listener is None or time.monotonic() < self._next_report:
+            return
+        evidence = certify_on_the_way(problem, point() if callable(point) else point)
+        listener(self.number, self.iterations, self.methods[-1], evidence.gap)
+        self._next_report = time.monotonic() + REPORT_EVERY
+
+
+class Job(NamedTuple):
+    """What a solver is given."""
+
+    problem: Problem
+    start: Candidate | None
+    budget: Budget
+
+
+Solver = Callable[[Problem, Candidate | None, Budget], Candidate]

@@ -3,6 +3,8 @@
 Three changes leave the solution as it is. With an intercept the columns are centred. The data is
 scaled by a power of two, and the costs by its inverse square. And a cost so small that the model
 is all but constant is raised, since w is then simply proportional to it.
+
+A problem's reach bounds every |x . w|: the longest row's square, times the sum of the costs.
 """
 
 import math
@@ -14,17 +16,25 @@ from numpy.typing import DTypeLike
 
 from ..design import Design
 from ..machine.arrays import Array, squared_length
-from ..problem.certificate import Candidate
-from ..problem.losses import HINGE, LOGISTIC
 from ..problem.problem import Problem
+from ..problem.solution import Candidate
+from .gram.matrix import Gram
+
+ORDINARY_SQUARES = 2.0**-40, 2.0**60  # a longest row's square that needs no scaling
+# The exponents of the reach. Below the first, any loss's w is proportional to the costs. Beyond the
+# others, a solution with a margin no longer moves, and one without is close to overflow.
+LINEAR_REACH = -100
+MOST_REACH_WITH_MARGIN = 200
+MOST_REACH = 900
+WORTH_RAISING = 10  # doublings of the costs
 
 
 class NotFiniteError(ValueError):
     """The data holds NaN or infinity. The frame's pass over it is the only one that looks."""
 
 
-def _times(value: Array, exponent: int) -> Array:
-    return np.ldexp(value, exponent) if exponent else value
+def _doubled(value: Array, times: int) -> Array:
+    return np.ldexp(value, times) if times else value
 
 
 class Frame:
@@ -33,81 +43,78 @@ class Frame:
     def __init__(self, problems: Sequence[Problem], gram_type: DTypeLike | None = None) -> None:
         """Where the first route will need K, it is formed here and spares a pass over the data."""
         first = problems[0]
-        design, self.centre, self._gram_type = first.design, None, gram_type
+        self.penalty = first.penalty
+        self._gram_type = gram_type
+        self.centre: Array | None = None
+        design = first.design
         if first.fit_intercept:
             design, self.centre = design.centred()
-        self.scale = first.scale
-        if self.scale is not None:
-            design = design.scaled(1 / self.scale)
-        self._measure(design)
-        self.unit = 0
-        if not 2.0**-40 < self.longest < 2.0**60:
+        if self.penalty.scale is not None:
+            design = design.scaled(1 / self.penalty.scale)
+        self._adopt(design)
+
+        self.data_exponent = 0  # the data is multiplied by 2 to this power
+        least, most = ORDINARY_SQUARES
+        if not least < self.longest < most:
             if not first.design.is_finite():
                 raise NotFiniteError
-            self.unit = design.unit_exponent()
-            design = design.scaled(math.ldexp(1.0, self.unit))
-            self._measure(design)
-        self.raised, self.capped, self.pinned = 0, 0, False
-        if not first.hard:
-            self._bound_costs(first)
-        costs = _times(first.costs, self.raised - self.capped - 2 * self.unit)
-        self.problems = [type(p)(design, p.y, costs, p.loss, p.fit_intercept) for p in problems]
+            self.data_exponent = design.unit_exponent()
+            self._adopt(design.scaled(math.ldexp(1.0, self.data_exponent)))
 
-    def _measure(self, design: Design) -> None:
-        self.K = None if self._gram_type is None else design.gram(self._gram_type)
-        self._design = design
-        self._norms: Array | None = None
-        few = design.remote and self.K is None  # most routes need only the largest
-        self.longest = design.longest() if few else float(self.norms.max())
+        # The hinge's b is then the heavier class's label, plus a term that scales with the costs.
+        self._splits_intercept = (
+            first.loss.has_margin and first.loss.piecewise_linear and first.fit_intercept
+        )
+        self.raised, lowered = self._cost_doublings(first)
+        costs = _doubled(first.costs, self.raised - lowered - 2 * self.data_exponent)
+        self.problems = [problem.posed(self.design, costs) for problem in problems]
 
-    @property
+    def _adopt(self, design: Design) -> None:
+        self.design = design
+        self.gram = None if self._gram_type is None else Gram.of(design, self._gram_type)
+        self.longest = design.longest() if self.gram is None else self.gram.longest
+
+    @cached_property
     def norms(self) -> Array:
         """The rows' squared lengths."""
-        if self._norms is None:
-            K = self.K
-            self._norms = self._design.squared_norms() if K is None else K.diagonal().astype(float)
-        return self._norms
+        return self.design.squared_norms() if self.gram is None else self.gram.norms
 
-    def _bound_costs(self, problem: Problem) -> None:
-        """Every |x . w| is at most `reach`, the largest squared norm times n times the top cost."""
-        largest, dearest = self.longest, float(problem.costs.max())
-        if largest == 0:
-            return
-        total = math.log2(dearest) + math.log2(len(problem.costs))
-        reach = math.ceil(math.log2(largest) + total) - 2 * self.unit
-        # The hinge is exactly linear in the costs while the scores stay within the margin, and
-        # then b's leading term, the label of the heavier class, would swamp them.
-        self.pinned = problem.loss is HINGE and problem.fit_intercept
-        floor = problem.linear_reach if self.pinned else -100
-        self.raised = floor - reach if reach < floor - 10 else 0
-        # Beyond this a hinge's solution no longer moves, and only overflow is left to be had.
-        self.capped = max(0, reach - (900 if problem.loss is LOGISTIC else 200))
+    def _cost_doublings(self, problem: Problem) -> tuple[int, int]:
+        """How many times to double tiny costs, and to halve huge ones."""
+        if problem.hard or self.longest == 0:
+            return 0, 0
+        total_cost = math.log2(problem.costs.max()) + math.log2(len(problem.costs))
+        reach = math.ceil(math.log2(self.longest) + total_cost) - 2 * self.data_exponent
+        least = problem.linear_reach if self._splits_intercept else LINEAR_REACH
+        most = MOST_REACH_WITH_MARGIN if problem.loss.has_margin else MOST_REACH
+        raised = least - reach if reach < least - WORTH_RAISING else 0
+        return raised, max(0, reach - most)
 
     @cached_property
     def radius(self) -> float:
         """At least the length of the caller's longest row, in the problem's own units."""
-        length = float(np.ldexp(math.sqrt(self.longest), -self.unit))
+        length = float(np.ldexp(math.sqrt(self.longest), -self.data_exponent))
         if self.centre is None:
             return length
-        return length + math.sqrt(
-            squared_length(self.centre if self.scale is None else self.centre / self.scale)
-        )
+        return length + math.sqrt(squared_length(self.penalty.per_scale(self.centre)))
 
     def to_caller(self, problem: Problem, point: Candidate) -> Candidate:
-        w, b = _times(point.w, self.unit - self.raised), point.b
-        if self.raised and self.pinned:
+        w = self.penalty.per_scale(_doubled(point.w, self.data_exponent - self.raised))
+        b = point.b
+        if self.raised and self._splits_intercept:
             limit = problem.constant_intercept(b)
             b = limit + np.ldexp(b - limit, -self.raised)
-        if self.scale is not None:
-            w = w / self.scale
         if self.centre is not None:
             b = b - w @ self.centre
-        return Candidate(w, b, _times(point.alpha, 2 * self.unit - self.raised), point.finished)
+        beta = _doubled(point.beta, 2 * self.data_exponent - self.raised)
+        return Candidate(w, b, beta, point.finished)
 
     def from_caller(self, posed: Problem, point: Candidate | None) -> Candidate | None:
+        """A warm start, if it is of any use."""
         if point is None or self.raised:
             return None
-        w = point.w if self.scale is None else point.w * self.scale
+        w = _doubled(self.penalty.standardised(point.w), -self.data_exponent)
         b = posed.origin()[1] if self.centre is None else point.b + point.w @ self.centre
-        w, alpha = _times(w, -self.unit), posed.feasible(_times(point.alpha, -2 * self.unit))
-        return start if (start := Candidate(w, b, alpha)).finite else None
+        beta = posed.feasible(_doubled(point.beta, -2 * self.data_exponent))
+        start = Candidate(w, b, beta)
+        return start if start.finite else None

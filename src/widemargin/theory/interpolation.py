@@ -13,7 +13,7 @@ from ..estimators.min_norm import MinNormClassifier
 from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
-from ..resampling.tableau import inverse_gram
+from ..solvers.gram.tableau import inverse_gram
 from .dimensions import estimated_dimensions
 from .geometry import angle, checked, hard_margin
 

@@ -12,8 +12,7 @@ from ..design.kinds import to_host
 from ..estimators.linear_svm import LinearSVM
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
-from ..problem.certificate import primal_objective
-from ..problem.losses import HINGE, LOGISTIC, LOSSES
+from ..problem.losses import LOSSES
 from ..problem.problem import Problem
 from .geometry import checked, signs
 
@@ -70,7 +69,7 @@ def _complementarity(problem: Problem, margins: Array, alpha: Array) -> float:
     if problem.hard:
         return float(alpha @ abs(margins - 1))
     losses = problem.costs @ problem.loss.value(margins)
-    return abs(float(losses + alpha @ margins - problem.loss.gain(alpha, problem.costs)))
+    return abs(float(losses + alpha @ margins - problem.gain(alpha * problem.y)))
 
 
 def check_solution(
@@ -122,22 +121,18 @@ def check_solution(
             alpha = alpha if data.live is None else alpha[data.live]
         svm = LinearSVM(C, loss=loss, fit_intercept=fit_intercept).fit(X, y, sample_weight)
         costs = C * (np.ones(len(labels)) if data.weights is None else data.weights)
-        problem = Problem(
-            data.design, labels, costs, HINGE if math.isinf(C) else LOSSES[loss], fit_intercept
-        )
+        problem = Problem(data.design, labels, costs, LOSSES[loss].at(C), fit_intercept)
         margins = labels * (data.design.dot(w) + b)
-        primal, optimum = primal_objective(problem, w, margins), svm.certificate_.primal
+        primal, optimum = problem.objective(w, margins), svm.certificate_.primal
         shortfall = max(0.0, 1 - float(margins.min())) if problem.hard else 0.0
         if alpha is None:
             return Optimality(primal, optimum, None, None, shortfall)
-        v, inside = data.design.tdot(alpha * labels), np.clip(alpha, 0, problem.upper)
+        v, inside = data.design.tdot(alpha * labels), abs(np.clip(alpha * labels, *problem.bounds))
         balance = abs(float(alpha @ labels)) * fit_intercept
         bounds = float(abs(alpha - inside).max())
         # The entropy has no value outside the bounds.
-        dual = (
-            problem.loss.gain(inside if problem.loss is LOGISTIC else alpha, costs)
-            - float(v @ v) / 2
-        )
+        beta = labels * (alpha if problem.has_box_dual else inside)
+        dual = problem.gain(beta) - problem.penalty.conjugate(v)
         sound = max(balance, bounds) <= 1e-9 * inside.sum() and primal < math.inf
         residuals = float(norm(w - v)), balance, bounds, _complementarity(problem, margins, inside)
         return Optimality(

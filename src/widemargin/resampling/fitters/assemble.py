@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...design import Design
-from ...problem.losses import LOGISTIC
+from ...solvers.routes import shares_gram
 from ..tasks import Fitter, Recipe
 from .gram import GramFitter
 from .nested import NestedFitter, Search
@@ -20,18 +20,11 @@ class Plan(NamedTuple):
     search: Search | None
 
 
-def _gram_pays(design: Design, plan: Plan, neighbours: bool) -> bool:
-    (n, d), settings = design.shape, plan.recipe.settings
-    if plan.recipe.loss is LOGISTIC or plan.recipe.coding.joint or not settings.exact:
-        return False
-    if neighbours and not plan.standardize and n <= 6000:
-        return True
-    return n <= max(600, min(4 * d, 8000 if design.is_dense else 2000))
-
-
 def fitter_for(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
     """With `neighbours`, the tasks will be many and will differ in few rows."""
-    gram = _gram_pays(design, plan, neighbours and plan.search is None)
+    recipe = plan.recipe
+    on_one_gram = neighbours and plan.search is None and not plan.standardize
+    gram = shares_gram(design, recipe.loss, recipe.coding, recipe.settings, on_one_gram)
 
     def make(view: Design) -> Fitter:
         return GramFitter(view, plan.recipe, plan.C) if gram else PlainFitter(view, plan.recipe)

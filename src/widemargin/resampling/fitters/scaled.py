@@ -6,8 +6,8 @@ import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
-from ...problem.problem import column_scale
-from ..tasks import Fits, Fitter, Recipe, Tasks, masked
+from ...problem.penalty import column_scale
+from ..tasks import Anchor, Fits, Fitter, Recipe, Tasks, masked
 
 MEMORY = 2**25  # numbers kept in the fitters of training sets that may come again
 
@@ -31,7 +31,7 @@ class ScaledFitter(Fitter):
         while True:
             fits = steps.send((yield fits._replace(lines=fits.lines / units)))
 
-    def expecting(self, anchor: Fits | None) -> Fitter:
+    def expecting(self, anchor: Anchor | None) -> Fitter:
         if anchor is not None:
             return self
         return ScaledFitter(self.design, self.recipe, lambda view: self.make(view).expecting(None))

@@ -1,0 +1,1 @@
+"""Every proof of optimality. None trusts a solver for anything but its numbers."""

@@ -1,0 +1,75 @@
+"""The duality gap: by weak duality, it bounds how far any (w, b) can be from the optimum."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...machine.arrays import Array, stacked
+from ..certificate import Certificate, Status
+from ..problem import Problem
+from ..solution import Candidate
+
+LEAST_OBJECTIVE = 1e-300  # a smaller one has too few digits left to divide by
+
+
+class Evidence(NamedTuple):
+    """A candidate's objectives, and the margins that they rest on."""
+
+    gap: float
+    primal: float
+    dual: float
+    margins: Array
+
+    def certificate(self, tol: float, otherwise: Status, route: str) -> Certificate:
+        status = "optimal" if self.gap <= tol else otherwise
+        return Certificate(status, self.gap, self.primal, self.dual, route)
+
+
+def _evidence(problem: Problem, point: Candidate, margins: Array, v: Array) -> Evidence:
+    """The gap, given the two products with X: the margins, and v = X' beta."""
+    primal = problem.objective(point.w, margins)
+    dual = problem.gain(point.beta) - problem.penalty.conjugate(v)
+    # A dual above the primal is rounding, and is evidence of just as much doubt.
+    gap = abs(primal - dual) / primal if primal > LEAST_OBJECTIVE else math.inf
+    if problem.hard:
+        gap = max(gap, 1 - float(margins.min()))
+    return Evidence(gap if math.isfinite(gap) else math.inf, primal, dual, margins)
+
+
+def certify_all(problems: Sequence[Problem], points: Sequence[Candidate]) -> list[Evidence]:
+    """Judge a candidate for each of some problems on one design, in shared passes over it."""
+    design = problems[0].design
+    n, d = design.shape
+    W = stacked([point.w for point in points])
+    B = stacked([point.beta for point in points])
+    products, V = design.products(W.reshape(-1, d), B.reshape(-1, n))
+    products, V = products.reshape(B.shape), V.reshape(W.shape)
+    found = []
+    for k, (problem, point) in enumerate(zip(problems, points, strict=True)):
+        evidence = _evidence(problem, point, problem.margins(products[k], point.b), V[k])
+        if not problem.admits(point.beta, point.b):
+            evidence = evidence._replace(gap=math.inf, dual=-math.inf)
+        found.append(evidence)
+    return found
+
+
+def certify(problem: Problem, point: Candidate) -> Evidence:
+    return certify_all([problem], [point])[0]
+
+
+def certify_on_the_way(problem: Problem, point: Candidate) -> Evidence:
+    """For a point that a solver has not finished with, whose beta need not be feasible."""
+    return certify(problem, point._replace(beta=problem.feasible(point.beta)))
+
+
+def certify_precisely(problem: Problem, point: Candidate) -> Evidence:
+    """The objectives of an admissible candidate, free of the rounding in its products."""
+    n, d = problem.design.shape
+    each_class = zip(
+        point.w.reshape(-1, d), np.ravel(point.b), point.beta.reshape(-1, n), strict=True
+    )
+    scores, v = zip(*(problem.design.precisely(*line) for line in each_class), strict=True)
+    margins = problem.margins(np.reshape(scores, point.beta.shape), 0.0)
+    return _evidence(problem, point, margins, np.reshape(v, point.w.shape))

@@ -1,0 +1,91 @@
+"""The Newton equations of the joint problem, in whichever space is smaller.
+
+Let J_i take the mean out of row i's free classes and drop the others. The step (dW, db) solves
+    dW + U X = -G,    U 1 = -g_b,    where column i of U is sigma_i J_i (dW x_i + db).
+That is k (d + 1) equations in the step, or m in U, where m counts each row's free classes but one.
+Where both are many, conjugate gradients on U go first.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...machine.arrays import Array
+from ...problem.joint import JointProblem, tie_classes
+from ...problem.problem import ROUNDED_TOTAL
+from ..budget import Budget
+from ..newton.heavy import Split
+from ..newton.lagrangian import Direction
+from ..newton.system import ALWAYS_COLUMNS, ALWAYS_FACTORED, MOST_FACTORED
+from . import factored, iterated
+from .face import Face, JointStep
+
+COLUMN_PREFERENCE = 1.3  # the column form may have this many times the row form's unknowns
+MOST_CANCELLATION = 1e12  # as in `newton.system`, less a digit for the differences of classes
+
+
+def _group_means(free: Array) -> Array:
+    groups = np.empty(free.shape[1], np.intp)
+    tie_classes(free, groups)
+    return (groups == groups[:, None]) / np.bincount(groups)[groups]
+
+
+class JointSystem:
+    """Its flags are those of `lagrangian.System`."""
+
+    def __init__(self, problem: JointProblem, weights: Array, budget: Budget) -> None:
+        self.design = problem.design
+        self.fit_intercept = problem.fit_intercept
+        self.weights = weights
+        self.budget = budget
+        self.inexact = False
+        self.imprecise = False
+        self._iterations_pay = True  # until they prove slower than a factorisation
+
+    @cached_property
+    def _split(self) -> Split:
+        return Split(self.design)
+
+    def _should_iterate(self, unknowns: int) -> bool:
+        if unknowns <= ALWAYS_FACTORED:
+            return False
+        # Heavy columns slow conjugate gradients down.
+        return unknowns > MOST_FACTORED or (self._iterations_pay and not len(self._split.heavy))
+
+    def _step(self, face: Face, G: Array, g_b: Array) -> JointStep:
+        n, d = self.design.shape
+        in_columns = len(G) * (d + 1)
+        self.inexact = self._should_iterate(min(face.unknowns, in_columns))
+        if self.inexact:
+            step, was_quick = iterated.solve(face, self._split, self.budget, G, g_b)
+            self._iterations_pay &= was_quick
+            return step
+        if in_columns <= max(ALWAYS_COLUMNS, min(COLUMN_PREFERENCE * face.unknowns, MOST_FACTORED)):
+            return factored.by_columns(face, G, g_b)
+        if (face.sigmas * self._split.norms[face.places]).max() > MOST_CANCELLATION:
+            if d <= n and in_columns <= MOST_FACTORED:
+                return factored.by_columns(face, G, g_b)
+            self.imprecise = d > n
+        return factored.by_rows(face, self._split, G, g_b)
+
+    def solve(self, free: Array, mass: float, sigma: float, G: Array, g_b: Array) -> Direction:
+        """`free` is (n, k), and `mass` is sum(|beta|)."""
+        places = np.flatnonzero(free.sum(axis=1) > 1)
+        free = free[places]
+        group_means = _group_means(free)
+        # Nothing resists moving the intercepts of a whole group. A line search finds how far to go.
+        tilt = group_means @ g_b
+        tilt[abs(tilt) <= ROUNDED_TOTAL * mass] = 0
+        if tilt.any():
+            db = -tilt / abs(tilt).max()
+            return Direction(np.zeros_like(G), db, float(g_b @ db))
+        g_b = g_b - group_means @ g_b
+        if len(places) == 0:
+            dW, db = -G, np.zeros_like(g_b)
+        else:
+            sigmas = sigma * self.weights[places]
+            design = self.design.rows(places)
+            face = Face(places, design, free, sigmas, group_means, self.fit_intercept)
+            dW, db = self._step(face, G, g_b)
+            db = db - group_means @ db
+        return Direction(dW, db, float(np.vdot(G, dW) + g_b @ db))

@@ -1,0 +1,43 @@
+"""The one answer among the joint problem's equally good ones."""
+
+import numpy as np
+
+from ...machine.arrays import Array
+from ...machine.threads import checkpoint
+from ...problem.dual import AT_BREAKPOINT, ROUNDING_BETA
+from ...problem.joint import JointProblem, all_tied
+from ...problem.solution import Candidate
+
+
+def _middle_intercepts(problem: JointProblem, point: Candidate, free: Array) -> Array:
+    """Each row keeps its free classes in the lead, which bounds the intercepts' differences.
+
+    Raising or lowering one class as far as it goes gives 2 k corners of that region. Their mean is
+    taken, which for two classes would be the midpoint.
+    """
+    is_rival = problem.y < 0
+    leads = problem.design.dot(point.w) + point.b[:, None] + is_rival
+    k = len(leads)
+    rises = np.empty((k, k))  # rises[a, c] is how far b_c may rise against b_a
+    for a, rows in enumerate(free):
+        rises[a] = (leads[a, rows] - leads[:, rows]).min(axis=1, initial=np.inf)
+    rises = rises.clip(0)
+    for via in range(k):  # Floyd and Warshall's shortest paths
+        checkpoint()
+        rises = np.minimum(rises, rises[:, via, None] + rises[via])
+    return point.b + (rises - rises.T).mean(axis=0) / 2
+
+
+def polished(problem: JointProblem, point: Candidate) -> Candidate:
+    costs = problem.costs
+    sizes = np.minimum(costs, problem.gain(point.beta) / len(costs))  # usual for each row's beta
+    beta = problem.completed(np.where(abs(point.beta) > ROUNDING_BETA * sizes, point.beta, 0))
+    b = point.b
+    if point.finished and problem.fit_intercept:
+        own_is_free = beta < (1 - AT_BREAKPOINT) * costs
+        rival_is_free = -beta > AT_BREAKPOINT * sizes
+        free = np.where(problem.y > 0, own_is_free, rival_is_free)
+        if not all_tied(free):
+            middle = _middle_intercepts(problem, point, free)
+            b = middle if np.isfinite(middle).all() else b
+    return point._replace(b=b - b.mean(), beta=problem.balanced(beta))

@@ -1,0 +1,158 @@
+"""The best that the routes have done on a problem, and the verdict on it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...problem.problem import Problem
+from ...problem.proof import rounding
+from ...problem.proof.gap import Evidence, certify, certify_all
+from ...problem.proof.stretch import stretched
+from ...problem.solution import Candidate, Solution
+from ..budget import Budget, Job
+from ..frame import Frame
+from .polish import polished
+
+TIGHT_GAP = 1e-10  # one that is not worth trying to lower, however small tol is
+ROUNDING_GAP = 1e-11  # one that no other route could better
+DOUBT_SHARE = 1 / 4  # of what tol leaves: if rounding could hide this, the gap is checked again
+USEFUL_GAP = 0.1  # below this, a failed route's point is a good start for the next
+OBJECTIVES = 1e-290, 1e290  # within these, float64 holds a proof
+LARGE_OFFSET = 1e3  # in the scores, which b must cancel
+
+CAUSES = {
+    "iteration_limit": "it reached max_iter. Raise max_iter, or leave it at None",
+    "time_limit": "it reached max_time. Raise max_time, or leave it at None",
+    "subgradient": (
+        "its epochs ran out, and subgradients close the gap slowly. Raise tol to 1e-2 or so, raise "
+        "max_iter, or use solver='auto'"
+    ),
+    "offset": (
+        "the columns' offsets are so large beside their spread that float64 cannot hold the "
+        "intercept. The weights are right. Subtract each column's mean from X"
+    ),
+    "range": (
+        "at the scale of X and C the objective or the multipliers lie outside float64's range. "
+        "Rescale X, or use standardize=True"
+    ),
+    "tol": "tol is below what rounding in float64 allows on this data. Raise tol",
+    "rounding": (
+        "C times the squared scale of X is so large that rounding in float64 hides the rest. "
+        "Use standardize=True or a smaller C"
+    ),
+}
+
+
+class Attempt(NamedTuple):
+    """One route's result."""
+
+    posed: Candidate  # in the frame
+    point: Candidate  # for the caller's problem
+    evidence: Evidence  # on the caller's data
+
+
+class _Rank(NamedTuple):
+    """The least is the best."""
+
+    unproved: bool
+    unfinished: bool  # which counts only between proved points
+    objective: float
+
+
+class Record:
+    def __init__(self, frame: Frame, job: Job, posed: Problem) -> None:
+        self.frame = frame
+        self.problem = job.problem
+        self.budget: Budget = job.budget
+        self.job = Job(posed, frame.from_caller(posed, job.start), job.budget)  # for the next route
+        self.closed = False  # whether another route is of no use
+        self._best: Attempt | None = None
+        self._rank = _Rank(True, True, math.inf)
+        self._cause = "rounding"
+
+    @property
+    def best(self) -> Attempt:
+        assert self._best is not None
+        return self._best
+
+    def forget(self) -> None:
+        """So that the next attempt is the best."""
+        self._best = None
+
+    def _tightened(self, point: Candidate, evidence: Evidence) -> tuple[Candidate, Evidence]:
+        """Remove what rounding has added to the gap, and expose what it may have hidden."""
+        problem, tol = self.problem, self.budget.settings.tol
+        if point.finished and evidence.gap > min(tol, TIGHT_GAP):
+            point, evidence = stretched(problem, point, evidence)
+        if point.finished and problem.fit_intercept and tol < evidence.gap < math.inf:
+            # A large offset in X multiplies the rounding of sum(beta).
+            balanced = point._replace(beta=problem.exactly_balanced(point.beta))
+            found = certify(problem, balanced)
+            if found.gap < evidence.gap:
+                point, evidence = balanced, found
+        spare_gap = DOUBT_SHARE * (max(tol, TIGHT_GAP) - evidence.gap)
+        if evidence.gap <= tol and rounding.could_hide(
+            problem, point, evidence, self.frame.radius, spare_gap
+        ):
+            point, evidence = rounding.checked_precisely(problem, point, evidence)
+        return point, evidence
+
+    def _in_frame(self, posed: Candidate) -> Evidence:
+        evidence = certify(self.job.problem, posed)
+        return stretched(self.job.problem, posed, evidence)[1] if posed.finished else evidence
+
+    def _why_unproved(self, point: Candidate, evidence: Evidence) -> str:
+        """For a point that is exact in the frame."""
+        least, most = OBJECTIVES
+        if self.frame.data_exponent and not least < evidence.primal < most:
+            return "range"
+        if evidence.gap <= ROUNDING_GAP:
+            return "tol"
+        centre = self.frame.centre
+        if centre is not None and (abs(point.w) @ abs(centre)).max() > LARGE_OFFSET:
+            return "offset"
+        return "rounding"
+
+    def consider(self, attempt: Attempt) -> None:
+        """Keep a route's result if it is the best so far, and decide whether to try another."""
+        tol = self.budget.settings.tol
+        point, evidence = self._tightened(attempt.point, attempt.evidence)
+        proved = evidence.gap <= tol
+        # Where the caller's own data cannot show a gap, the frame may.
+        clearest = evidence if proved else self._in_frame(attempt.posed)
+        exact = point.finished and clearest.gap <= max(tol, ROUNDING_GAP)
+        objective = clearest.primal if clearest.primal >= 0 else math.inf  # which NaN is not
+        rank = _Rank(not proved, not (proved and point.finished), objective)
+        if self._best is None or rank < self._rank or (exact and not proved):
+            self._best = Attempt(attempt.posed, point, evidence)
+            self._rank = rank
+        if exact and not proved:
+            self._cause = self._why_unproved(point, evidence)
+        self.closed = exact or self.budget.limit is not None
+        if clearest.gap < USEFUL_GAP:
+            self.job = self.job._replace(start=attempt.posed)
+
+    def solution(self) -> Solution:
+        _, point, evidence = self.best
+        budget = self.budget
+        route = ", ".join(budget.methods)
+        status = budget.limit or "precision_limit"
+        certificate = evidence.certificate(budget.settings.tol, status, route)
+        reason: str = budget.limit or self._cause
+        if reason == "iteration_limit" and budget.settings.solver == "subgradient":
+            reason = "subgradient"
+        cause = "" if certificate.status == "optimal" else CAUSES[reason]
+        return Solution(point.w, point.b, point.beta, certificate, budget.iterations, cause)
+
+
+def judge(records: Sequence[Record], found: Sequence[Candidate]) -> None:
+    """Certify one route's results together, so that they share the passes over the data."""
+    posed_points = []
+    points = []
+    for record, point in zip(records, found, strict=True):
+        posed_points.append(polished(record.job.problem, point))
+        points.append(record.frame.to_caller(record.problem, posed_points[-1]))
+    evidences = certify_all([record.problem for record in records], points)
+    attempts = map(Attempt, posed_points, points, evidences)
+    for record, attempt in zip(records, attempts, strict=True):
+        record.consider(attempt)

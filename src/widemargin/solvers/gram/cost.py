@@ -1,0 +1,50 @@
+"""When the Gram matrix pays. It costs n^2 d to form and n^2 to hold, and a pivot on it n^2."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ...design import Design
+from ...machine.compiled import MANY_REGISTERS
+
+ROWS_PER_COLUMN = 4  # on taller data a d x d Newton system is the smaller one
+ROWS_PER_TABLEAU = 3000  # beyond this, inverting K takes longer than the fits that it would spare
+ROWS_KEPT_WHOLE = 3000  # up to here K is small enough, at 72 MB, to keep beside a Newton system
+# Rows from which float32 forms K sooner, by more than refining against X then costs. That costs
+# passes for each problem, and many registers make float64's own tiles quick.
+SINGLE_PRECISION_ROWS = 320
+SINGLE_PRECISION_ROWS_AT_BEST = 160
+
+
+class Use(NamedTuple):
+    """The most rows for which K is the quickest way. The more fits share it, the more rows."""
+
+    at_any_width: int
+    if_dense: int  # 8,000 rows take 0.5 GB, and as much again for a factor
+    if_sparse: int  # sweeps over the non-zeros soon overtake a dense K
+
+    def pays(self, design: Design) -> bool:
+        n, d = design.shape
+        most = self.if_dense if design.is_dense else self.if_sparse
+        return n <= max(self.at_any_width, min(ROWS_PER_COLUMN * d, most))
+
+
+ONE_FIT = Use(at_any_width=150, if_dense=8000, if_sparse=600)
+MANY_FITS = Use(at_any_width=600, if_dense=8000, if_sparse=2000)
+# Fits that each start from one which differs in few rows, as in leave-one-out.
+NEIGHBOURS = Use(at_any_width=6000, if_dense=8000, if_sparse=2000)
+
+
+def precision(design: Design, problems: int) -> DTypeLike:
+    """In which to form K for one fit of so many problems."""
+    n, d = design.shape
+    at_best = problems == 1 and not MANY_REGISTERS
+    least = SINGLE_PRECISION_ROWS_AT_BEST if at_best else SINGLE_PRECISION_ROWS
+    is_wide = d >= n
+    return np.float32 if design.is_dense and is_wide and n > least else np.float64
+
+
+def worth_forming_whole(n: int, wanted: int) -> bool:
+    """Whether to form all of K once, when each Newton step wants a block of so many rows."""
+    return n <= min(ROWS_KEPT_WHOLE, 4 * wanted)  # 16 steps then cost as much as the whole

@@ -1,0 +1,76 @@
+"""A Gram matrix, with the design that it came from."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ...design import Design
+from ...machine.arrays import Array
+
+# Added to the diagonal, in proportion to it, so that dependent rows can still be factored. It is
+# a few roundings of an entry, and so goes by the entry's bytes.
+JITTER = {8: 8e-15, 4: 2e-7}
+MOST_SHRINKAGE = 30  # of K by subtracting columns, which leaves their rounding behind
+# B K costs n^2 a row, and two products with X cost 2 n d at a tenth of the speed.
+TALL_RATIO = 20
+TALL_ROWS = 500
+
+
+class Gram:
+    """K = X X' on the kept columns."""
+
+    def __init__(self, design: Design, K: Array) -> None:
+        self.design = design
+        self.K = K
+        self.norms = K.diagonal().astype(np.float64)  # the rows' squared lengths
+        self.longest = float(self.norms.max())
+        self.kept: Array | None = None  # a mask of the columns, once some have been dropped
+        self._longest_when_formed = self.longest
+
+    @classmethod
+    def of(cls, design: Design, dtype: DTypeLike = np.float64) -> "Gram":
+        return cls(design, design.gram(dtype))
+
+    def __len__(self) -> int:
+        return len(self.K)
+
+    @cached_property
+    def typical(self) -> float:
+        """A row's usual squared length."""
+        return float(self.norms.sum()) / len(self) or 1.0
+
+    @cached_property
+    def jitter(self) -> Array:
+        return JITTER[self.K.itemsize] * (self.norms + self.typical)
+
+    def weights(self, B: Array) -> Array:
+        """w = X' beta, for each row of B."""
+        W = self.design.tdot(B)
+        if self.kept is not None:
+            W *= self.kept
+        return W
+
+    def times(self, B: Array) -> Array:
+        """B K."""
+        n, d = self.design.shape
+        if n > TALL_RATIO * d + TALL_ROWS:
+            return self.design.dot(self.weights(B))
+        return B @ self.K
+
+    def without(self, columns: Array) -> "Gram":
+        """With these columns, which must ascend, set to zero."""
+        kept = np.ones(self.design.shape[1], bool) if self.kept is None else self.kept.copy()
+        kept[columns] = False
+        if len(columns) == 1:
+            x = self.design.panel(columns[0], columns[0] + 1)
+            dropped = x * x.T
+        else:
+            dropped = self.design.columns(columns).gram()
+        new = Gram(self.design, self.K - dropped)
+        if new.longest < self._longest_when_formed / MOST_SHRINKAGE:
+            new = Gram(self.design, self.design.scaled(kept.astype(float)).gram())
+        else:
+            new._longest_when_formed = self._longest_when_formed
+        new.kept = kept
+        return new

@@ -1,0 +1,265 @@
+"""Many fits from one inverse, by block principal pivots. It is for duals without an epsilon.
+
+Take a base partition of the rows into a free set F and the rest N, and let g = A beta + b, where
+A = K + diag(ridge). One symmetric matrix T then gives what is unknown from what is known:
+
+    (beta_F, -g_N) = T (g_F, beta_N),    where g_F is the target, and beta_N is at its bounds.
+
+With every row free, T is the inverse Gram matrix with the intercept eliminated, and T y is the
+interpolator. Another fit differs from the base in a few rows D: those held out, and those that
+have changed sides. Swapping their known and unknown is a |D| x |D| solve with T_DD, so a block
+pivot costs |D|^3 / 6 + |D| n, and every fold, left-out row and relabelling shares one T.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from ...machine import blas
+from ...machine.arrays import Array
+from ...machine.compiled import compiled, inlined
+from ...machine.lanes import LANES, add_rows
+from ...machine.threads import blas_threads, checkpoint
+from ...problem.dual import BoxDual, one_of
+from .pivoting import KKT_TOLERANCE
+
+LOW, FREE, HIGH = 0, 1, 2  # a row's side: where its beta is
+MOST_PIVOTS = 12  # those that need more are cycling
+# Swapped rows, and their share of all, beyond which the active-set method is the cheaper.
+MOST_SWAPPED = 400
+MOST_SWAPPED_SHARE = 0.6
+LEAST_CONDITION = 1e-9  # the reciprocal condition number from which T is accurate enough
+ON_THE_MARGIN = 1e-9  # a residual that is 0 as far as a proved fit can say
+INVERTED_AT_ONCE = 3000  # rows up to which an inversion is over before Ctrl-C would seem ignored
+WORK_BETWEEN_CHECKS = 2**32  # beyond that
+
+
+class Tableau(NamedTuple):
+    T: Array
+    sides: Array  # the base partition
+
+
+def _inverse(A: Array) -> Array | None:
+    """None if A is nearly singular. It overwrites A with its factor."""
+    n = len(A)
+    norm = abs(A).sum(axis=0).max()
+    if not blas.factorise(A, n):
+        return None
+    if not scipy.linalg.lapack.dpocon(A.T, norm, "L")[0] > LEAST_CONDITION:
+        return None
+    if n <= INVERTED_AT_ONCE:
+        H = scipy.linalg.lapack.dpotri(A.T, lower=True)[0].T
+        blas.mirror(H)
+        return H
+    H = np.eye(n)
+    for rows in np.array_split(H, n**3 // WORK_BETWEEN_CHECKS):
+        checkpoint()
+        rows[:] = scipy.linalg.cho_solve((A.T, True), rows.T, check_finite=False).T
+    return H
+
+
+def around(K: Array, ridge: Array, sides: Array, fit_intercept: bool) -> Tableau | None:
+    """The tableau of a base partition, or None if its free rows are too nearly dependent."""
+    free, fixed = np.flatnonzero(sides == FREE), np.flatnonzero(sides != FREE)
+    if len(free) < 2:
+        return None
+    shift = K.trace() / len(K) if fit_intercept else 0.0  # see `State`
+    A = K + np.diag(ridge) + shift
+    coupling = A[np.ix_(free, fixed)]
+    with blas_threads(len(K) ** 3):
+        H = _inverse(A[np.ix_(free, free)])
+        if H is None:
+            return None
+        G = H @ coupling
+        schur = A[np.ix_(fixed, fixed)] - coupling.T @ G
+    if fit_intercept:  # eliminate b by the constraint sum(beta) = 0
+        free_sums = H.sum(axis=0)
+        fixed_sums = G.sum(axis=0) - 1
+        total = free_sums.sum()
+        H -= np.outer(free_sums, free_sums / total)
+        G -= np.outer(free_sums, fixed_sums / total)
+        schur += np.outer(fixed_sums, fixed_sums / total)
+    T = np.empty_like(A)
+    T[np.ix_(free, free)] = H
+    T[np.ix_(fixed, fixed)] = -schur
+    T[np.ix_(free, fixed)] = -G
+    T[np.ix_(fixed, free)] = -G.T
+    return Tableau(T, sides)
+
+
+def all_free(n: int) -> Array:
+    """The interpolator's partition."""
+    return np.full(n, FREE, np.int8)
+
+
+def sides_of(dual: BoxDual, beta: Array, scores: Array) -> Array:
+    """A solved problem's partition. A row that is at its cost and on the margin counts as free."""
+    residuals = dual.target - scores - dual.ridge * beta
+    sides = all_free(len(beta))
+    sides[(residuals > ON_THE_MARGIN) & np.isfinite(dual.high)] = HIGH
+    sides[(residuals < -ON_THE_MARGIN) & np.isfinite(dual.low)] = LOW
+    sides[(beta == 0) & (dual.high == 0)] = HIGH
+    sides[(beta == 0) & (dual.low == 0)] = LOW
+    return sides
+
+
+def inverse_gram(K: Array, fit_intercept: bool) -> Array | None:
+    """H, for which H y is the interpolator's beta. None if the rows are nearly dependent."""
+    found = around(K, np.zeros(len(K)), all_free(len(K)), fit_intercept)
+    return None if found is None else found.T
+
+
+class _Scratch(NamedTuple):
+    sides: Array  # the current partition
+    known: Array  # what the base partition takes as given
+    image: Array  # T times that
+    unknown: Array  # beta on the free rows, and -g on the others
+    swapped: Array  # the rows D
+    step: Array  # the right-hand side of T_DD, and then its solution
+    changed: Array  # the rows whose known value has changed
+    factors: Array  # of the rows that `add_rows` adds
+    counting: Array  # 0, 1, 2, ...
+    triangle: Array  # T_DD and its right-hand side, after elimination
+
+    @classmethod
+    def for_rows(cls, n: int) -> "_Scratch":
+        most = min(MOST_SWAPPED, int(MOST_SWAPPED_SHARE * n))
+        width = (most + 2 * LANES) | LANES  # rows a power of two apart would share cache lines
+        return cls(
+            sides=np.empty(n, np.int8),
+            known=np.zeros(n),
+            image=np.zeros(n),
+            unknown=np.empty(n),
+            swapped=np.empty(n, np.intp),
+            step=np.empty(n),
+            changed=np.empty(n, np.intp),
+            factors=np.empty(n),
+            counting=np.arange(n),
+            triangle=np.zeros((most, width)),
+        )
+
+
+@compiled
+def _solve_swapped(T: Array, m: int, scratch: _Scratch) -> None:
+    """Solve T_DD x = step in place. T_DD is quasi-definite, so elimination needs no pivoting."""
+    rows, triangle = scratch.swapped, scratch.triangle
+    step, factors = scratch.step, scratch.factors
+    for p in range(m):  # Doolittle's elimination, with the right-hand side as column m
+        source, target = T[rows[p]], triangle[p]
+        for q in range(np.uintp(p), np.uintp(m)):
+            target[q] = source[np.uintp(rows[q])]
+        target[m] = step[p]
+        for q in range(np.uintp(p)):  # by now step[q] holds one over pivot q
+            factors[q] = -triangle[q, np.uintp(p)] * step[q]
+        # Nothing left of the diagonal is read, so a short row may start there to fill its lanes.
+        first = min(p, max(0, m + 1 - LANES))
+        add_rows(triangle, scratch.counting, factors[:p], first, m + 1, target)
+        step[p] = 1 / target[p]
+    for p in range(m - 1, -1, -1):
+        later, solved = triangle[p, p + 1 : m], step[p + 1 : m]
+        total = triangle[p, m]
+        for j in range(len(later)):
+            total -= later[j] * solved[j]
+        step[p] *= total
+
+
+@compiled
+def _set_known(base: Tableau, dual: BoxDual, scratch: _Scratch, beta: Array) -> int:
+    """Put the fixed rows at their bounds, update the image, and list the rows D. Returns |D|."""
+    sides, known = scratch.sides, scratch.known
+    changes = 0
+    m = 0
+    for i in range(len(beta)):
+        bound = dual.high[i] if sides[i] == HIGH else dual.low[i]
+        beta[i] = 0.0 if sides[i] == FREE else bound
+        wanted = dual.target[i] if base.sides[i] == FREE else beta[i]
+        if wanted != known[i]:
+            scratch.changed[changes] = i
+            scratch.factors[changes] = wanted - known[i]
+            known[i] = wanted
+            changes += 1
+        # Every row is written, and only a swapped one is kept: that needs no branch.
+        scratch.swapped[np.uintp(m)] = i
+        m += (sides[i] == FREE) != (base.sides[i] == FREE)
+    if changes:
+        add_rows(base.T, scratch.changed, scratch.factors[:changes], 0, len(beta), scratch.image)
+    return m
+
+
+@compiled
+def _find_unknown(base: Tableau, dual: BoxDual, scratch: _Scratch, m: int, beta: Array) -> None:
+    sides, swapped = scratch.sides, scratch.swapped
+    step, unknown = scratch.step, scratch.unknown
+    for p in range(m):  # a freed row needs g at its target, and a newly fixed one beta at its bound
+        i = swapped[p]
+        wanted = -dual.target[i] if sides[i] == FREE else beta[i]
+        step[p] = wanted - scratch.image[i]
+    _solve_swapped(base.T, m, scratch)
+    for i in range(len(beta)):
+        unknown[i] = scratch.image[i]
+    add_rows(base.T, swapped, step[:m], 0, len(beta), unknown)
+    for p in range(m):
+        i = swapped[p]
+        unknown[i] = step[p] if sides[i] == FREE else -scratch.known[i] - step[p]
+
+
+@inlined
+def _next_side(side: int, unknown: float, target: float, low: float, high: float) -> int:
+    if_free = LOW if unknown < low else (HIGH if unknown > high else FREE)
+    residual = target + unknown
+    inward_gain = residual if side == LOW else -residual
+    if_fixed = FREE if (inward_gain > KKT_TOLERANCE) & (low < high) else side
+    return if_free if side == FREE else if_fixed
+
+
+@compiled
+def _block_pivot(base: Tableau, dual: BoxDual, scratch: _Scratch, beta: Array) -> int:
+    """Solve on the current partition, and move its violators. Returns how many, or -1."""
+    m = _set_known(base, dual, scratch, beta)
+    if m > len(scratch.triangle):
+        return -1
+    _find_unknown(base, dual, scratch, m, beta)
+    sides, unknown = scratch.sides, scratch.unknown
+    moved = 0
+    for i in range(len(beta)):
+        side = _next_side(sides[i], unknown[i], dual.target[i], dual.low[i], dual.high[i])
+        beta[i] = unknown[i] if sides[i] == FREE else beta[i]
+        moved += side != sides[i]
+        sides[i] = side
+    return moved
+
+
+@compiled
+def _guess_sides(base: Tableau, dual: BoxDual, last: BoxDual, solved: bool, sides: Array) -> None:
+    """Another fold of the same labels is a better guess than the base, if it was `solved`."""
+    related = solved
+    if solved:
+        for i in range(len(sides)):
+            related &= dual.target[i] == last.target[i]
+    for i in range(len(sides)):
+        side = sides[i] if related & (last.low[i] < last.high[i]) else base.sides[i]
+        held_out = dual.low[i] == dual.high[i]
+        sides[i] = LOW if held_out else side
+
+
+@compiled
+def _solve_each(base: Tableau, duals: BoxDual, scratch: _Scratch, B: Array) -> None:
+    solved = False
+    for t in range(len(B)):
+        dual, beta = one_of(duals, t), B[t]
+        _guess_sides(base, dual, one_of(duals, max(0, t - 1)), solved, scratch.sides)
+        moved = 1
+        for _ in range(MOST_PIVOTS):
+            moved = _block_pivot(base, dual, scratch, beta)
+            if moved <= 0:
+                break
+        solved = moved == 0
+        if not solved:
+            for i in range(len(beta)):
+                beta[i] = 0
+
+
+def solve(base: Tableau, duals: BoxDual, B: Array) -> None:
+    """Fill each row of B with its problem's beta, or with zeros where the pivots fail."""
+    _solve_each(base, duals, _Scratch.for_rows(len(base.T)), B)

@@ -1,0 +1,166 @@
+"""One round of the augmented Lagrangian method: Newton steps on a loss that has been smoothed.
+
+What is the same for every kind of problem is here. `box` and `crammer_singer` supply the rows.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ...machine.arrays import Array, squared_length
+from ...machine.compiled import inlined
+from ...problem.problem import Problem
+from ...problem.solution import Candidate
+from ..budget import Budget
+from . import rotation
+
+SAMPLED_ROWS = 64  # from which a median is taken
+MANY_UNKNOWNS = 200  # beyond this, Newton steps under a sharp hinge crawl
+FULL_STEP = 1e-3  # a length this close to 1 reached the minimum of one quadratic piece
+QUIET_STEPS = 3  # in a row, with no row changing sides, after which only rounding is left
+# A step has changed nothing unless it moves the multipliers by this share, or the scores by this.
+MULTIPLIER_ROUNDING = 1e-15
+SCORE_ROUNDING = 1e-13
+
+
+class Direction(NamedTuple):
+    dw: Array
+    db: Any
+    slope: float  # of the Lagrangian along it
+
+
+class Step(NamedTuple):
+    length: float
+    crossed: int  # the rows that changed sides
+    changed: bool  # whether it did more than rounding
+    progress: float  # how far beta now is from where the round began, in units of the objective
+
+
+class Errors(NamedTuple):
+    violation: float  # the largest of the KKT conditions, in units of the margin
+    mismatch: float  # how far w and b are from what beta asks, relative to sum(|beta|)
+
+
+class System(Protocol):
+    """What solves the Newton equations."""
+
+    inexact: bool  # whether the last step had an error that a larger sigma would magnify
+    imprecise: bool  # whether wide data has outrun the precision of its Gram matrix
+
+
+@inlined
+def is_a_change(beta_moved: float, mass: float, squared_score_moves: float, n: int) -> bool:
+    return beta_moved > MULTIPLIER_ROUNDING * mass or squared_score_moves > SCORE_ROUNDING**2 * n
+
+
+class Lagrangian(ABC):
+    """A point and its multipliers. A row's own sigma is the round's times its weight."""
+
+    system: System
+    gradient: Array  # in w
+    smooth_loss = False  # whether the loss has curvature of its own, and so no bound on beta
+
+    def __init__(self, problem: Problem, start: Candidate | None, budget: Budget) -> None:
+        n, d = problem.design.shape
+        self.problem = problem
+        self.budget = budget
+        sample = np.sort(problem.costs[:: 1 + n // SAMPLED_ROWS])
+        self.median_cost = float(sample[len(sample) // 2])
+        self.weights = np.ones(n) if problem.hard else problem.costs / self.median_cost
+        self.w, self.b = problem.origin() if start is None else (start.w, start.b)
+        self.most_steps = 100 + 2 * min(n, d, MANY_UNKNOWNS)
+
+    @property
+    def has_many_unknowns(self) -> bool:
+        return min(self.problem.design.shape) > MANY_UNKNOWNS
+
+    @property
+    def _is_wide_and_large(self) -> bool:
+        """Whether nearly any labels could be fitted, so that only contradictory rows have slack."""
+        unknowns = self.w.size
+        return unknowns > MANY_UNKNOWNS and len(self.weights) < 3 * unknowns
+
+    @property
+    def lost_precision(self) -> bool:
+        """Whether the steps have, on data that `rotation` can take over."""
+        return self.system.imprecise and rotation.affordable(self.problem.design)
+
+    @property
+    @abstractmethod
+    def beta(self) -> Array:
+        """A copy of the multipliers."""
+
+    @property
+    @abstractmethod
+    def residuals(self) -> Array:
+        """Each row's target less its score. The next round may overwrite them."""
+
+    @abstractmethod
+    def margins(self) -> Array:
+        """As `Problem.margins` has them."""
+
+    @abstractmethod
+    def refresh(self) -> None:
+        """Recompute the residuals from w. Late on, their rounding times sigma would swamp beta."""
+
+    @abstractmethod
+    def errors(self, sigma: float) -> Errors: ...
+
+    @abstractmethod
+    def _begin(self, sigma: float, predict: bool) -> float:
+        """Start a round from the current beta, and return the sigma that its curvature has.
+
+        To `predict` is to keep the last partition for one step, ignoring the bounds: a larger
+        sigma throws out many rows that the step would only bring back.
+        """
+
+    @abstractmethod
+    def _change_in_v(self) -> Array:
+        """X' times the last change in beta."""
+
+    @abstractmethod
+    def _direction(self, sigma: float) -> Direction:
+        """Newton's."""
+
+    @abstractmethod
+    def _move_rows(self, direction: Direction, sigma: float, predict: bool) -> Step:
+        """Take the best step along a direction."""
+
+    def _move_point(self, direction: Direction, length: float) -> None:
+        dw = length * direction.dw
+        self.w = self.w + dw
+        self.b = self.b + length * direction.db
+        self.gradient += dw - self._change_in_v()
+
+    def minimise(self, sigma: float, forcing_term: float, predict: bool) -> tuple[int, bool]:
+        """One round. Returns its steps, and whether it reached the minimum exactly.
+
+        It may end once a step gains less than `forcing_term` times what the round has.
+        """
+        sigma = self._begin(sigma, predict and self.budget.allows() > 0)
+        self.gradient = self.w - self._change_in_v()
+        steps = 0
+        quiet_steps = 0
+        while steps < self.most_steps and self.budget.allows() and not self.lost_precision:
+            direction = self._direction(sigma)
+            if not (direction.slope < 0 or predict):
+                return steps, direction.slope == 0
+            step = self._move_rows(direction, sigma, predict)
+            progress = step.progress
+            if self._is_wide_and_large:
+                # Rows that contradict their twins make progress for ever, and move no weight.
+                progress = min(progress, squared_length(self.w))
+            self._move_point(direction, step.length)
+            self.budget.spend(1)
+            steps += 1
+            quiet_steps = 0 if step.crossed else quiet_steps + 1
+            at_minimum = step.crossed == 0 and abs(step.length - 1) < FULL_STEP
+            stood_still = step.length != 0 and not step.changed
+            if at_minimum or stood_still:
+                return steps, True
+            gained_little = -direction.slope <= forcing_term * progress
+            if quiet_steps > QUIET_STEPS or (gained_little and not predict):
+                break
+            predict = False
+        return steps, False

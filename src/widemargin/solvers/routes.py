@@ -1,0 +1,217 @@
+"""The table of routes: which method takes which problem, and what follows if it fails.
+
+A fit takes the first route that applies and pays, or the one that `solver` names. While the proof
+is not satisfied, ever more robust ones follow. A route depends on shapes, never on the clock.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..design import Design
+from ..machine.arrays import Array
+from ..machine.threads import spread
+from ..problem.coding import Coding
+from ..problem.losses import BoxLoss, Logistic, Loss
+from ..problem.problem import Problem
+from ..problem.solution import Candidate
+from .budget import Budget, Job, Settings, Solver
+from .coordinate import descent, subgradient
+from .crammer_singer import solve as crammer_singer
+from .crammer_singer.lagrangian import JointLagrangian
+from .frame import Frame
+from .gram import cost as gram_cost, single
+from .gram.matrix import Gram
+from .newton import logistic, rotation, rounds, separability
+from .newton.box import BoxLagrangian
+from .screening import screen
+
+SOLVERS = ("auto", "newton", "coordinate", "subgradient")
+# Columns up to which a d x d Newton system is quicker than sweeps, on data that is tall enough.
+MOST_DENSE_COLUMNS = 2000
+MOST_SPARSE_COLUMNS = 1000
+TINY_JOINT_PROBLEM = 500  # n min(n, d), up to which Newton's rounds need no sweeps before them
+# The reach (see `frame`) up to which the rounding of beta leaves w its digits.
+RESOLVED_REACH = 1e18
+
+Run = Callable[[Frame, Sequence[Job]], list[Candidate]]
+
+
+class InseparableError(Exception):
+    """Problem `number` has no hard margin."""
+
+    def __init__(self, number: int, witness: Array) -> None:
+        self.number = number
+        self.witness = witness
+
+
+class Route(NamedTuple):
+    solver: str  # the setting that asks for it by name; "auto" if none does
+    applies: Callable[[Problem], bool]  # whether it can solve the problem at all
+    pays: Callable[[Problem], bool]  # whether it costs less than the routes after it
+    run: Run
+    needs_gram: bool = False
+    robust: bool = False  # whether it ends in Newton's rounds, which need not then run again
+
+
+def _each(solver: Solver) -> Run:
+    return lambda _, jobs: spread(lambda job: solver(*job), jobs)
+
+
+def _each_with_norms(solver: Callable[..., Candidate]) -> Run:
+    return lambda frame, jobs: _each(partial(solver, norms=frame.norms))(frame, jobs)
+
+
+def _if_separable(solver: Callable[..., Candidate], kind: rounds.Kind) -> Callable[..., Candidate]:
+    """Newton's rounds never end on inseparable classes under a hard margin, so look first."""
+
+    def solve(
+        problem: Problem, start: Candidate | None, budget: Budget, **more: Array
+    ) -> Candidate:
+        witness = separability.find_witness(problem, budget, kind) if problem.hard else None
+        if witness is not None:
+            raise InseparableError(budget.number, witness)
+        return solver(problem, start, budget, **more)
+
+    return solve
+
+
+def _on_gram(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    assert frame.gram is not None
+    return single.solve(frame.gram, jobs)
+
+
+def _on_double_gram(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    return single.solve(Gram.of(frame.design), jobs)
+
+
+def _is_box(problem: Problem) -> bool:
+    return problem.has_box_dual
+
+
+def _is_joint(problem: Problem) -> bool:
+    return problem.joint
+
+
+def _is_logistic(problem: Problem) -> bool:
+    return isinstance(problem.loss, Logistic)
+
+
+def _gram_pays(problem: Problem) -> bool:
+    return gram_cost.ONE_FIT.pays(problem.design)
+
+
+def _sweeps_pay(problem: Problem) -> bool:
+    design = problem.design
+    n, d = design.shape
+    most_columns = MOST_DENSE_COLUMNS if design.is_dense else MOST_SPARSE_COLUMNS
+    return design.sweepable and d > min(most_columns, n / 2)
+
+
+def _joint_sweeps_pay(problem: Problem) -> bool:
+    n, d = problem.design.shape
+    return problem.design.sweepable and n * min(n, d) > TINY_JOINT_PROBLEM
+
+
+def _always(_: Problem) -> bool:
+    return True
+
+
+def _never(_: Problem) -> bool:
+    return False
+
+
+ROUTES = (
+    # n^2 d for K, and then n^2 a pivot.
+    Route("auto", _is_box, _gram_pays, _on_gram, needs_gram=True),
+    # Some hundreds of passes over the non-zeros.
+    Route("coordinate", _is_box, _sweeps_pay, _each_with_norms(descent.solve)),
+    # About ten passes over X, and Newton's rounds on the rows near the margin.
+    Route(
+        "auto", _is_box, screen.pays, _each(_if_separable(screen.solve, BoxLagrangian)), robust=True
+    ),
+    # Tens of steps, each a pass over X and a system in min(free rows, d) unknowns.
+    Route(
+        "newton", _is_box, _always, _each(_if_separable(rounds.solve, BoxLagrangian)), robust=True
+    ),
+    # The same with k times the unknowns, after up to a hundred sweeps or none.
+    Route(
+        "coordinate",
+        _is_joint,
+        _joint_sweeps_pay,
+        _each_with_norms(_if_separable(crammer_singer.by_sweeps, JointLagrangian)),
+        robust=True,
+    ),
+    Route(
+        "newton",
+        _is_joint,
+        _always,
+        _each(_if_separable(crammer_singer.by_newton, JointLagrangian)),
+        robust=True,
+    ),
+    # About ten steps, each a pass over X and a system in min(n, d) unknowns.
+    Route("newton", _is_logistic, _always, _each(logistic.solve), robust=True),
+    # A thousand passes over the non-zeros, for a gap of 1e-4.
+    Route("subgradient", _always, _never, _each_with_norms(subgradient.solve)),
+)
+
+
+def first_route(problem: Problem, solver: str) -> Route:
+    if solver in ("coordinate", "subgradient") and not problem.design.sweepable:
+        raise ValueError(
+            f"solver={solver!r} sweeps over the rows in memory, and X is too large to be copied "
+            "there. Use solver='auto'."
+        )
+    able = (route for route in ROUTES if route.applies(problem))
+    if solver == "auto":
+        return next(route for route in able if route.pays(problem))
+    return next(route for route in able if route.solver == solver)
+
+
+def _by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
+    """With no test of separability, which by now has been passed."""
+    if problem.joint:
+        return crammer_singer.by_newton(problem, start, budget)
+    solver: Solver = rounds.solve if problem.has_box_dual else logistic.solve
+    return solver(problem, start, budget)
+
+
+def _at_smaller_cost(
+    problem: Problem, _: Candidate | None, budget: Budget, factor: float
+) -> Candidate:
+    """Under a huge C, w is lost in the rounding of beta, but has long since stopped moving.
+
+    So the solution at a smaller C is the best model to be had, although it proves nothing.
+    """
+    budget.begin("smaller C")
+    point = _by_newton(replace(problem, costs=problem.costs * factor), None, budget)
+    return point._replace(finished=False)
+
+
+def in_order(first: Route, frame: Frame) -> Iterator[Run]:
+    """The first route, and then what to try for as long as the proof is not satisfied."""
+    problem = frame.problems[0]
+    yield first.run
+    if first.solver == "subgradient":  # it is for study, so nothing may tidy up after it
+        return
+    if frame.gram is not None and frame.gram.K.dtype == np.float32:
+        yield _on_double_gram
+    if not first.robust:
+        yield first_route(problem, "newton").run
+    if rotation.affordable(problem.design):
+        yield _each(partial(rotation.solve, solver=_by_newton))
+    reach = frame.longest * float(problem.costs.sum())
+    if problem.stretchable and reach > RESOLVED_REACH:
+        yield _each(partial(_at_smaller_cost, factor=RESOLVED_REACH / reach))
+
+
+def shares_gram(
+    design: Design, loss: Loss, coding: Coding, settings: Settings, neighbours: bool = False
+) -> bool:
+    """Whether many fits should share one Gram matrix. `neighbours` differ in few rows."""
+    if not (isinstance(loss, BoxLoss) and settings.exact) or coding.joint:
+        return False
+    return (gram_cost.NEIGHBOURS if neighbours else gram_cost.MANY_FITS).pays(design)
