@@ -11,7 +11,8 @@ from samples import SIDES, STREET, gaussian
 from sklearn.datasets import load_iris
 
 from widemargin import LinearSVM, NotSeparableError
-from widemargin.inputs import training as inputs
+from widemargin.inputs.data import check_data
+from widemargin.inputs.training import training_set
 
 
 def frozen(X):
@@ -53,8 +54,8 @@ def test_every_form_of_x_gives_the_same_model(form):
 def test_more_columns_than_32_bits_can_number():
     places, narrow = np.array([7, 2**32 + 5]), sp.csr_array(STREET)
     X = sp.csr_array((narrow.data, places[narrow.indices], narrow.indptr), shape=(6, 2**32 + 9))
-    data = inputs.training(X, SIDES, multi_class="ovr")
-    assert data.used.tolist() == places.tolist()
+    data = training_set(check_data(LinearSVM(), X, SIDES))
+    assert data.columns.tolist() == places.tolist()
     assert_allclose(data.design.panel(0, 2), STREET)
 
 

@@ -18,7 +18,7 @@ from sklearn.model_selection import (
 )
 
 import widemargin as wm
-from widemargin.resampling.metrics import roc_auc
+from widemargin.resampling.scoring.metrics import roc_auc
 
 SVM = wm.LinearSVM(0.3)
 X = np.random.default_rng(1).standard_normal((36, 6))

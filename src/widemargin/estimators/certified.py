@@ -206,7 +206,7 @@ class CertifiedSVM(LinearClassifier):
         self._calibration = None
         self.margin_ = np.array([_margin(family.penalty.standardised(w)) for w in model.W])
         self.alpha_ = training.on_all_rows(abs(model.beta))
-        (support,) = model.beta.any(axis=0).nonzero()
+        support = np.flatnonzero(model.beta.any(axis=0))
         self.support_ = support if training.rows is None else training.rows[support]
         self.dual_coef_ = model.beta.take(support, axis=1)
         self.certificates_ = tuple(solution.certificate for solution in model.solutions)

@@ -39,10 +39,10 @@ COLUMN_VECTORS_PER_PROBLEM = 3
 SHARED_COLUMN_VECTORS = 8
 
 
-def fold_steps(standardize: bool, elimination: Eliminate | None) -> list[Step]:
+def fold_steps(svm: Any, elimination: Eliminate | None) -> list[Step]:
     """The steps inside a training fold, in the order in which they are fitted."""
     in_order = [
-        Standardize() if standardize else None,
+        Standardize() if svm.standardize else None,
         elimination,
     ]
     return [step for step in in_order if step is not None]
@@ -77,7 +77,7 @@ class Study:
 
     def plan_at_fixed_C(self, elimination: Eliminate | None = None) -> Plan:
         """It makes no search, even for a `LinearSVMCV`."""
-        return Plan(self.recipe, self.C, fold_steps(bool(self.svm.standardize), elimination))
+        return Plan(self.recipe, self.C, fold_steps(self.svm, elimination))
 
     def plan(
         self, n_features: Any = None, calibrated: bool = False, columns: Any = ALL_COLUMNS
@@ -86,12 +86,10 @@ class Study:
 
         `columns` are those of X that the plan will be fitted on.
         """
-        elimination = self._elimination(n_features)
+        plan = self.plan_at_fixed_C(self._elimination(n_features))
         if not self.searches_for_C:
-            return self.plan_at_fixed_C(elimination)
-        # A search takes `standardize` inside its own folds, as a plain `LinearSVMCV` does.
-        steps = fold_steps(standardize=False, elimination=elimination)
-        return Plan(self.recipe, self.C, steps, self.search(calibrated, columns))
+            return plan
+        return plan._replace(search=self.search(calibrated, columns))
 
     def _elimination(self, n_features: Any) -> Eliminate | None:
         d = self.design.shape[1]
@@ -99,9 +97,7 @@ class Study:
             return None
         return Eliminate(int(n_features), options.elimination_step(ELIMINATION_STEP, d))
 
-    def search(
-        self, calibrated: bool, columns: Any = ALL_COLUMNS, quiet: bool = True
-    ) -> Search:
+    def search(self, calibrated: bool, columns: Any = ALL_COLUMNS, quiet: bool = True) -> Search:
         """That of a `LinearSVMCV`. `quiet` is as in `Splitter`."""
         svm = self.svm
         context = ScoringContext(
@@ -115,7 +111,6 @@ class Study:
             Cs=options.values_of_C(svm.Cs, svm),
             splitter=self.splitter(svm.cv, quiet),
             scorer=scorer_for(svm.scoring, context),
-            steps=[Standardize()] if svm.standardize else [],
             calibrated=calibrated and bool(svm.probability),
         )
 

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 
 from ..estimators.certified import CertifiedSVM
 from ..estimators.margins import ON_THE_EDGE
-from ..inputs import matrices, targets
+from ..inputs import labels as label_checks, matrices
 from ..machine.arrays import Array
 from ..problem.losses import LOSSES
 from .style import BLUE, COLOURS, DASHES, GREY, ORANGE, RED, axes, legend, literal, require
@@ -53,9 +53,9 @@ def boundary(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
             f"boundary draws two features and two classes, and the model has {len(w)} and "
             f"{len(model.classes_)}. Fit it on two of each, or use plots.margins."
         )
-    points = matrices.in_memory(points, "This plot")
+    points = points.in_memory("This plot")
     points = (points.toarray() if sp.issparse(points) else points).astype(float)
-    positive = targets.label_array(y, len(points)) == model.classes_[1]
+    positive = label_checks.label_array(y, len(points)) == model.classes_[1]
     ax = axes(ax, *map(literal, getattr(model, "feature_names_in_", ["feature 0", "feature 1"])))
     for rows, label, colour, marker in zip(
         (~positive, positive), model.classes_, (BLUE, ORANGE), "o^", strict=True
@@ -108,11 +108,11 @@ def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """
     require(model, CertifiedSVM, "a fitted LinearSVM")
     values = model.margins(X, y).margins
-    labels, classes = targets.label_array(y, len(values), multilabel=True), model.classes_
+    labels, classes = label_checks.label_array(y, len(values), multilabel=True), model.classes_
     if labels.ndim == 2:
         classes = np.arange(2)
     elif model._coding.kind == "ovr":
-        values = values[np.arange(len(values)), targets.places(labels, classes)]
+        values = values[np.arange(len(values)), label_checks.places(labels, classes)]
     elif values.ndim == 2:
         values = np.nanmin(values, axis=1)
     parts = [values[labels == label] for label in classes]

@@ -23,14 +23,18 @@ class Weighting:
     def weighs_classes(self) -> bool:
         return self.balanced or self.class_weight is not None
 
+    @property
+    def has_weightless_class(self) -> bool:
+        return self.class_weight is not None and not self.class_weight.all()
+
     def sample_weights(self, codes: Array, counts: Array) -> Array:
         """(T, n): the weights of rows that are each used `counts` times, before class weights.
 
         A row whose class has no weight takes no part, and gets 0.
         """
         weights = counts * (1.0 if self.sample_weight is None else self.sample_weight)
-        if self.class_weight is not None and not self.class_weight.all():
-            weights *= self.class_weight[codes] > 0
+        if self.class_weight is not None and self.has_weightless_class:
+            weights[self.class_weight[codes] == 0] = 0
         return weights
 
     def class_totals(self, codes: Array, sample_weights: Array) -> Array:

@@ -8,7 +8,7 @@ from ..problem.joint import all_tied
 from .batches import in_batches
 from .fitters.assemble import Plan, fitter_for
 from .scoring.scorer import OutOfFold, Scorer
-from .tasks import Fits, Quality, Recipe, Tasks, on_all_rows
+from .tasks import Anchor, Fits, Quality, Recipe, Tasks, on_all_rows
 
 AT_BOUND = 1e-8  # a multiplier this near a bound, relative to its size, is there but for rounding
 MOST_ROWS_PER_BATCH = 128
@@ -64,7 +64,7 @@ def leave_each_out(
         values = scorer.out_of_fold(full_fit, np.zeros_like(every_row), every_row)
         qualities = [full_fit.quality]
         rows_to_refit = _rows_that_matter(plan, task, full_fit)
-        fitter = fitter.expecting(full_fit)
+        fitter = fitter.expecting(Anchor(task, full_fit))
     else:
         full_fit = None
         values = scorer.blank(every_row)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..machine.arrays import Array
+from ..problem.proof.on_gram import PROVED_GAP
 from ..problem.proof.stretch import to_hard_margins
 from .tasks import Fits, Fitter, Recipe, Tasks
 
 VARIANCE_LIMITS = 1e-290, 1e290  # within these, the range of C stays inside float64's
 BEYOND_HARD_MARGIN = 1e3  # times the C at which the multipliers of wide data stop growing
-SETTLED_GAP = 1e-9  # a fit stands for larger values of C only if it is proved this well
 
 
 def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
@@ -48,15 +48,15 @@ def _settle_hard_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
     if not recipe.loss.piecewise_linear:  # any other loss leaves slack at every finite C
         return np.zeros(tasks.size, bool)
     factors, gaps = to_hard_margins(_least_training_margins(recipe, tasks, fits), fits.gaps)
-    is_proved = fits.gaps <= min(SETTLED_GAP, recipe.settings.tol / 2)
+    is_proved = fits.gaps <= min(PROVED_GAP, recipe.settings.tol / 2)
     settled = is_proved & ~np.isnan(factors)
     if recipe.coding.joint:  # with only two classes left, the problem was the binary one
         n_classes = np.isfinite(fits.scores[:, :, 0]).sum(axis=1)
         settled &= n_classes > 2
-    stretch = np.where(settled, factors, 1)[:, None, None]
-    fits.scores[:] *= stretch
-    fits.lines[:] *= stretch
-    fits.gaps[settled] = gaps[settled]
+    if settled.any():
+        fits.scores[settled] *= factors[settled, None, None]
+        fits.lines[settled] *= factors[settled, None, None]
+        fits.gaps[settled] = gaps[settled]
     return settled
 
 

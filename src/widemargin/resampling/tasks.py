@@ -108,6 +108,13 @@ class Fits(NamedTuple):
             field[index] = new
 
 
+class Anchor(NamedTuple):
+    """One task and its fit, from which many others differ in few rows."""
+
+    task: Tasks
+    fit: Fits
+
+
 class Costs(NamedTuple):
     of_rows: Array  # (T, 1, n), or (T, k, n) where the problems' differ; 0 for a row held out
     present: Array  # (T, classes): which classes have training rows with weight
@@ -180,7 +187,7 @@ class Fitter(ABC):
             dropped = yield fits
             fitter = fitter.without(dropped)
 
-    def expecting(self, anchor: Fits | None) -> "Fitter":
+    def expecting(self, anchor: Anchor | None) -> "Fitter":
         """The fitter for many tasks close to `anchor`, or with None for many relabellings."""
         return self
 

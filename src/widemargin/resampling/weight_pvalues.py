@@ -10,7 +10,7 @@ from ..design import Design
 from ..machine.arrays import Array
 from ..solvers.gram.tableau import inverse_gram
 from .batches import in_batches
-from .tasks import WEIGHTS_PER_BATCH, Fitter, on_all_rows
+from .tasks import WEIGHTS_PER_BATCH, Fitter, Tasks, on_all_rows
 
 TIE = 1e-9  # statistics this close, relative to the largest, are equal but for rounding
 NO_DEVIATION = 1e-12  # relative to the largest: the rounding of a weight that never varies
@@ -45,6 +45,14 @@ class _Batch(NamedTuple):
     gap: float
 
 
+def _for_tasks(statistic: Statistic, fitter: Fitter, tasks: Tasks) -> Statistic:
+    """Where a class has no weight, each task's labels say which rows set its scale."""
+    if not fitter.recipe.weighting.has_weightless_class:
+        return statistic
+    scales = np.array([fitter.column_scale(tasks.one(t)) for t in range(tasks.size)])
+    return statistic._replace(scale=scales[:, None])
+
+
 def by_permutation(
     fitter: Fitter,
     codes: Array,
@@ -63,7 +71,7 @@ def by_permutation(
     def run(index: Array) -> _Batch:
         tasks = on_all_rows(codes[maps[index]], C, lambda t: f"permutation {index[t]}")
         fits = fitter.fit(tasks, lines=True)
-        values = statistic.of(fits.lines)
+        values = _for_tasks(statistic, fitter, tasks).of(fits.lines)
         reached = (values >= threshold).sum(axis=0)
         with lock:
             times_reached[:] += reached

@@ -9,19 +9,21 @@ from scipy.linalg import norm
 
 from ..estimators.linear import LinearClassifier
 from ..estimators.linear_svm import LinearSVM
-from ..inputs import matrices, options, training as inputs
+from ..inputs import options
+from ..inputs.data import check_data
+from ..inputs.matrix_kinds import Matrix
+from ..inputs.training import Training, training_set
 from ..machine.arrays import Array
 from ..problem.solution import NotSeparableError
 
 
-def checked(X: Any, y: Any, sample_weight: Any = None) -> tuple[Any, inputs.Training]:
-    X = matrices.matrix(LinearClassifier(), X, reset=True)
-    data = inputs.training(X, y, sample_weight)
-    matrices.require_finite(X, data.design)
-    return X, data
+def checked(X: Any, y: Any, sample_weight: Any = None) -> tuple[Matrix, Training]:
+    data = check_data(LinearClassifier(), X, y, sample_weight, multilabel=False)
+    data.X.require_finite()
+    return data.X, training_set(data, keep_empty_columns=True)
 
 
-def signs(data: inputs.Training, caller: str) -> Array:
+def signs(data: Training, caller: str) -> Array:
     if len(data.classes) > 2:
         raise ValueError(
             f"{caller} is for two classes, and y holds {len(data.classes)}. Pass two of them, or "
@@ -34,7 +36,7 @@ def through_origin(X: Any, y: Any, fit_intercept: bool, caller: str) -> tuple[An
     """The rows, with a column of ones if there is an intercept, and labels of +1 and -1."""
     options.check_flag("fit_intercept", fit_intercept)
     X, data = checked(X, y)
-    X = matrices.in_memory(X, caller)
+    X = X.in_memory(caller)
     if fit_intercept:
         ones = np.ones((X.shape[0], 1))
         X = sp.hstack([X, ones], format="csr") if sp.issparse(X) else np.hstack([X, ones])

@@ -1,6 +1,11 @@
-"""Stacks the fitters for a design and a plan: steps, then the search for C, then the solver."""
+"""Stacks the fitters for a design and a plan: the steps, the search for C, and the solver.
+
+A search fits the steps again inside each of its own folds. But a step that itself fits the SVM,
+as elimination does, stands outside the search, and so has C chosen again for each of its fits.
+"""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from ...design import Design
@@ -18,7 +23,7 @@ class Plan(NamedTuple):
 
     recipe: Recipe
     C: float  # unless there is a search
-    steps: Sequence[Step]  # in order; they come before the search, which has steps of its own
+    steps: Sequence[Step]  # in the order in which they are fitted
     search: Search | None = None
 
 
@@ -35,16 +40,22 @@ def _after_steps(
     return StepwiseFitter(design, recipe, steps, make_svm) if steps else make_svm(design)
 
 
-def _svm(design: Design, plan: Plan) -> Fitter:
-    """What follows the plan's steps."""
-    if plan.search is None:
-        return _solver(design, plan)
-    inner = _after_steps(plan.search.steps, design, plan.recipe, lambda view: _solver(view, plan))
-    return NestedFitter(inner, plan.search)
-
-
 def fitter_for(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
     """With `neighbours`, the tasks will be many and will differ in few rows."""
-    if not plan.steps and plan.search is None:
+    recipe = plan.recipe
+    search = plan.search
+    if search is None and not plan.steps:
         return _solver(design, plan, neighbours)
-    return _after_steps(plan.steps, design, plan.recipe, lambda view: _svm(view, plan))
+
+    def make_solver(view: Design) -> Fitter:
+        return _solver(view, plan)
+
+    if search is None:
+        return StepwiseFitter(design, recipe, plan.steps, make_solver)
+    inner_steps = list(takewhile(lambda step: not step.fits_svm, plan.steps))
+    outer_steps = plan.steps[len(inner_steps) :]
+
+    def make_search(view: Design) -> Fitter:
+        return NestedFitter(_after_steps(inner_steps, view, recipe, make_solver), search)
+
+    return _after_steps(outer_steps, design, recipe, make_search)

@@ -1,6 +1,6 @@
 """Nested cross-validation: choosing C on folds of each task's own training rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,6 @@ from .. import path
 from ..folds import Splitter, fold_tasks
 from ..scoring.scorecard import Scorecard
 from ..scoring.scorer import OutOfFold, Scorer, at_least
-from ..steps.protocol import Step
 from ..tasks import Fits, Fitter, Quality, Recipe, Tasks
 
 
@@ -19,7 +18,6 @@ class Search(NamedTuple):
     Cs: Array | int  # the values, or how many to take from the data
     splitter: Splitter
     scorer: Scorer
-    steps: Sequence[Step]  # those that are fitted again inside each of its folds
     calibrated: bool  # whether the fit at the chosen C gets calibrated probabilities
 
 

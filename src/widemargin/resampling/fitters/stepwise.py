@@ -12,7 +12,7 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 from ..steps.protocol import Fold, Step, Transform
-from ..tasks import Fits, Fitter, Recipe, Tasks, masked
+from ..tasks import Anchor, Fits, Fitter, Recipe, Tasks, masked
 
 MakeFitter = Callable[[Design], Fitter]
 
@@ -98,7 +98,7 @@ class StepwiseFitter(Fitter):
         self.first_stage = Stage(design, (), make_svm)
         self.shared_stages: dict[bytes, Stage] = {}  # by the training rows' weights
         if steps[0].fits_svm:
-            self.first_stage.svm()
+            self.first_stage.svm()  # made here, or each thread would form its own Gram matrix
         if not self.per_task_steps and design.shape[0] <= SMALL_ROWS:
             self.batch = SMALL_BATCH
 
@@ -140,6 +140,7 @@ class StepwiseFitter(Fitter):
         return fits
 
     def _last_stage(self, tasks: Tasks, weights: Array) -> Stage:
+        """For tasks with these weights. There is only one if any step reads labels."""
         shared = self._shared_stage(tasks, weights)
         return shared.after(self.per_task_steps, tasks, weights, self.recipe)
 
@@ -162,7 +163,7 @@ class StepwiseFitter(Fitter):
                 narrower.shared_stages[key] = stage.without(columns)
         return narrower
 
-    def expecting(self, anchor: Fits | None) -> Fitter:
+    def expecting(self, anchor: Anchor | None) -> Fitter:
         # Only relabellings can share a stage, and only if no step reads their labels.
         if anchor is not None or self.per_task_steps:
             return self

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ..folds import FoldTasks
-from .scorer import OutOfFold, Scorer
 from ..tasks import Fits
+from .scorer import OutOfFold, Scorer
 
 
 def repeat_of_each_fold(tests: Array) -> Array:

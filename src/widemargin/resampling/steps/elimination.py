@@ -27,7 +27,7 @@ def _weight_sizes(fit: Fits) -> Array:
 def _smallest(sizes: Array, count: int) -> Array:
     """Their places, in ascending order. Of equal sizes, the earliest is taken."""
     if count == 1:
-        return sizes.argmin(keepdims=True)
+        return sizes.argmin(axis=0, keepdims=True)
     return np.sort(sizes.argsort(kind="stable")[:count])
 
 
@@ -49,7 +49,7 @@ class Eliminate(Step):
         self, svm: Fitter, task: Tasks, advance: Callable[[int], None] = lambda _: None
     ) -> Ranked:
         """`advance` is told how many columns each round drops."""
-        scale = svm.column_scale(task)  # not 1 under a search for C, which standardises for itself
+        scale = svm.column_scale(task)  # from any earlier steps that `svm` runs for itself
         n_left = svm.design.shape[1]
         ranking = np.ones(n_left, np.intp)
         rounds = svm.narrowing(task)

@@ -55,7 +55,7 @@ class Step(ABC):
     # If it does not, and nor does an earlier step, one fit of it serves all the tasks that have
     # the same training rows, such as the relabellings of a fold.
     reads_labels: bool
-    fits_svm = False  # whether it calls `Fold.svm`, which is then made before threads share it
+    fits_svm = False  # whether it calls `Fold.svm`; see `fitters.assemble` for what follows
 
     @abstractmethod
     def fit(self, fold: Fold) -> Transform:
