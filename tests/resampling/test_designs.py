@@ -122,3 +122,55 @@ def test_an_inseparable_fold_is_named():
     X, y = gaussian(60, 2, noise=2)
     with pytest.raises(wm.NotSeparableError, match=r"fold 0.*finite C"):
         wm.cross_validate(wm.LinearSVM(np.inf), X, y)
+
+
+ROWS = np.arange(12)
+SUBJECTS = np.repeat(np.arange(6), [1, 2, 3, 2, 1, 3])
+# The labels, the design, and the maps that version 0.1.0 drew for random_state=0.
+SEEDED = {
+    "free": (
+        ROWS % 2,
+        {},
+        [
+            [9, 2, 7, 4, 5, 11, 0, 3, 6, 10, 8, 1],
+            [10, 9, 5, 4, 2, 7, 6, 1, 3, 11, 8, 0],
+            [4, 5, 7, 6, 2, 3, 10, 9, 11, 8, 1, 0],
+        ],
+    ),
+    "within": (
+        ROWS % 2,
+        {"groups": ROWS // 4},
+        [
+            [2, 0, 1, 3, 4, 6, 7, 5, 10, 9, 11, 8],
+            [3, 2, 1, 0, 4, 6, 5, 7, 8, 10, 9, 11],
+            [1, 3, 0, 2, 6, 7, 5, 4, 11, 8, 9, 10],
+        ],
+    ),
+    "between": (
+        SUBJECTS % 2,
+        {"groups": SUBJECTS, "shuffle": "between"},
+        [
+            [6, 3, 4, 9, 10, 11, 8, 8, 0, 1, 2, 1],
+            [8, 9, 10, 1, 2, 1, 3, 4, 0, 6, 7, 6],
+            [6, 3, 4, 0, 0, 0, 9, 10, 8, 1, 2, 1],
+        ],
+    ),
+    "blocks": (
+        ROWS // 2 % 2,
+        {"groups": ROWS // 6, "blocks": ROWS // 2},
+        [
+            [4, 5, 0, 1, 2, 3, 8, 9, 10, 11, 6, 7],
+            [4, 5, 2, 3, 0, 1, 6, 7, 10, 11, 8, 9],
+            [4, 5, 0, 1, 2, 3, 6, 7, 10, 11, 8, 9],
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SEEDED)
+def test_what_a_seed_gives_never_changes(name):
+    y, design, maps = SEEDED[name]
+    found = wm.permutation_test(
+        SVM, SCANS[:12], y, cv=KFold(4), n_permutations=3, random_state=0, **design
+    )
+    assert found.permutations.tolist() == maps
