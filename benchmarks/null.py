@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
-from sklearn.model_selection import KFold, LeaveOneGroupOut
+from sklearn.model_selection import KFold, LeaveOneGroupOut, PredefinedSplit
 
 from widemargin import (
     LinearSVM,
@@ -20,7 +20,8 @@ from widemargin import (
 )
 
 LEVEL = 0.05
-Study = dict[str, Any]
+SHUFFLE_SEEDS = 10**6  # added to a study's seed, so that its shuffles are unrelated to its data
+Study = dict[str, Any]  # the arguments of a test, by name
 
 
 def independent(rng: Generator, d: int = 300) -> Study:
@@ -40,20 +41,27 @@ def subjects(rng: Generator) -> Study:
     subject = np.repeat(np.arange(30), 3)
     X = rng.standard_normal((90, 300)) + rng.standard_normal((30, 300))[subject]
     y = (rng.permutation(30) % 2)[subject]
-    folds = [(np.flatnonzero(subject % 5 != k), np.flatnonzero(subject % 5 == k)) for k in range(5)]
-    return {"X": X, "y": y, "groups": subject, "cv": folds}
+    return {"X": X, "y": y, "groups": subject, "cv": list(PredefinedSplit(subject % 5).split())}
 
 
 def scans(rng: Generator) -> Study:
     """Six runs of four blocks of five scans, with noise that drifts slowly."""
-    X = lfilter([1], [1, -0.8], rng.standard_normal((6, 20, 300)), axis=1).reshape(120, 300)
-    y = np.concatenate([rng.permutation(4) % 2 for _ in range(6)]).repeat(5)
+    noise = rng.standard_normal((6, 20, 300))
+    X = lfilter([1], [1, -0.8], noise, axis=1).reshape(120, 300)
+    block_labels = np.concatenate([rng.permutation(4) % 2 for _ in range(6)])
+    y = block_labels.repeat(5)
     rows = np.arange(120)
     return {"X": X, "y": y, "groups": rows // 20, "blocks": rows // 5, "cv": LeaveOneGroupOut()}
 
 
 def _test(study: Study, svm: Any = None, **changes: Any) -> float:
-    return permutation_test(svm or LinearSVM(), **study | changes).pvalue
+    arguments = study | changes
+    return permutation_test(svm or LinearSVM(), **arguments).pvalue
+
+
+def _pooled(study: Study) -> float:
+    """Each test fold is one subject and so one class, which makes the test pool the folds."""
+    return _test(study, cv=LeaveOneGroupOut(), shuffle="between", scoring="roc_auc")
 
 
 def _chosen_first(study: Study) -> float:
@@ -69,10 +77,12 @@ def _very_wide(rng: Generator) -> Study:
     return independent(rng, 2000)
 
 
+# How each design's data is drawn, and how it is tested.
 DESIGNS: dict[str, tuple[Callable[[Generator], Study], Callable[[Study], float]]] = {
     "free": (independent, _test),
     "within": (sites, _test),
     "between": (subjects, lambda study: _test(study, shuffle="between")),
+    "pooled": (subjects, _pooled),
     "blocks": (scans, _test),
     "nested-C": (independent, lambda study: _test(study, LinearSVMCV(3, cv=KFold(3)))),
     "n_features": (independent, lambda study: _test(study, n_features=30)),
@@ -85,29 +95,33 @@ DESIGNS: dict[str, tuple[Callable[[Generator], Study], Callable[[Study], float]]
 }
 
 
-def pvalues(design: str, studies: int, permutations: int) -> list[float]:
+def pvalues(design: str, studies: int, permutations: int, first: int = 0) -> list[float]:
+    """One p-value for each study. Their seeds count up from `first`."""
     draw, test = DESIGNS[design]
+    found = []
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The labels run in long stretches")
-        return [
-            test(
-                draw(np.random.default_rng(seed))
-                | {"n_permutations": permutations, "random_state": 10**6 + seed}
-            )
-            for seed in range(studies)
-        ]
+        for seed in range(first, first + studies):
+            study = draw(np.random.default_rng(seed))
+            study |= {"n_permutations": permutations, "random_state": SHUFFLE_SEEDS + seed}
+            found.append(test(study))
+    return found
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.null", description=__doc__)
     parser.add_argument("--designs", nargs="*", choices=list(DESIGNS), default=list(DESIGNS))
     parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=0, help="the seed of the first study")
     parser.add_argument("--permutations", type=int, default=99)
     options = parser.parse_args(arguments)
     for design in options.designs:
-        share = np.mean(np.array(pvalues(design, options.studies, options.permutations)) <= LEVEL)
-        error = math.sqrt(share * (1 - share) / options.studies)
-        print(f"{design:24} {share:6.1%} +- {error:.1%}", flush=True)
+        found = pvalues(design, options.studies, options.permutations, options.first)
+        positives = sum(pvalue <= LEVEL for pvalue in found)
+        share = positives / len(found)
+        standard_error = math.sqrt(share * (1 - share) / len(found))
+        count = f"{positives} of {len(found)}"
+        print(f"{design:24} {share:6.1%} +- {standard_error:.1%}   ({count})", flush=True)
 
 
 if __name__ == "__main__":
