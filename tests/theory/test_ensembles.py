@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from widemargin import LinearSVM, NotSeparableError, theory
-from widemargin.theory.ensembles import LAWS
+from widemargin.theory.random_grams import LAWS
 
 # Ardeshir, Sanford and Hsu (2021): Gaussian rows, 800 trials a cell.
 PUBLISHED = [(40, 200, 0.428), (40, 300, 0.813), (60, 300, 0.249), (98, 700, 0.536)]

@@ -1,25 +1,32 @@
-"""Gradient descent with no penalty, and the direction in which it ends up."""
+"""Gradient descent on an unpenalised loss, and the direction in which it ends up."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import norm
 
 from ..analysis.results import Result
-from ..design import as_design
-from ..estimators.min_norm import MinNormClassifier
+from ..design import Design, as_design
 from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
-from .dimensions import top_eigenvalue
-from .geometry import angle, hard_margin, through_origin
+from .geometry import (
+    angle,
+    geometric_margin,
+    hard_margin,
+    interpolator_weights,
+    split_intercept,
+    through_origin,
+)
+from .iterates import METHODS, Iterate, iterates
 from .networks import Network
 from .risks import RISKS, Risk
 
-RECORDS = 200
+MOST_RECORDS = 200  # enough for a smooth curve
+MOST_LAYERS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,32 +68,43 @@ class Descent(Result):
     intercept: float
 
 
-def _iterates(
-    risk: Risk, network: Network, method: str, size: float
-) -> Iterator[tuple[Array, Array, float]]:
-    """(w, the margins, the log loss) after each step."""
-    nesterov = (method, risk.name) == ("momentum", "squared")
-    normalised = method != "plain" and not nesterov
-    memory = [np.zeros_like(layer) for layer in network.layers]
-    margins = risk.margins(network.w)
-    level, t = risk.log_mean(margins), 0
-    # Momentum overshoots by design, so only a loss far above the first counts against its step.
-    ceiling = level + 3
-    while True:
-        slopes = network.slopes(risk.gradient(margins, normalised))
-        if method == "momentum":
-            kept = t / (t + 1 + 2 * nesterov)
-            memory = [kept * (old + new) for old, new in zip(memory, slopes, strict=True)]
-            slopes = [old + new for old, new in zip(memory, slopes, strict=True)]
-        for _ in range(1100):  # enough to halve any size to zero
-            moved = network.moved(slopes, size)
-            margins = risk.margins(moved.w)
-            after = risk.log_mean(margins)
-            if after <= (ceiling if method == "momentum" else level + 1e-12 * (1 + abs(level))):
-                break
-            size /= 2
-        network, level, t = moved, after, t + 1
-        yield network.w, margins, level
+class _Record(NamedTuple):
+    """One entry of each series in `Descent`."""
+
+    angle_to_svm: float
+    angle_to_interpolator: float
+    margin: float
+    log_loss: float
+    norm: float
+
+
+def _unit_scale(design: Design) -> float:
+    """The factor that gives the longest row a length of 1."""
+    power_of_two = 2.0 ** design.unit_exponent()  # taken first, so that no square overflows
+    longest = math.sqrt(design.scaled(power_of_two).squared_norms().max())
+    if longest == 0:
+        raise ValueError("Every entry of X is 0, so there is no gradient to follow.")
+    return power_of_two / longest
+
+
+def _after_steps(descent: Iterator[Iterate], steps: Array) -> Iterator[Iterate]:
+    """The iterates after each of these numbers of steps, which must rise."""
+    for stride in np.diff(steps, prepend=0):
+        for _ in range(stride - 1):
+            next(descent)
+        yield next(descent)
+
+
+def _record(iterate: Iterate, w_svm: Array | None, w_interpolator: Array, scale: float) -> _Record:
+    """In the caller's units, of a descent on X times `scale`."""
+    w = iterate.network.w
+    return _Record(
+        angle_to_svm=math.nan if w_svm is None else angle(w, w_svm),
+        angle_to_interpolator=angle(w, w_interpolator),
+        margin=geometric_margin(iterate.margins, w) / scale,
+        log_loss=iterate.log_loss,
+        norm=norm(w) * scale,
+    )
 
 
 def gradient_descent(
@@ -139,44 +157,40 @@ def gradient_descent(
     True
     """
     options.one_of("loss", loss, RISKS)
-    options.one_of("method", method, ("plain", "normalized", "momentum"))
-    depth, steps = options.count("depth", depth, 20), options.count("steps", steps)
-    size = options.positive("step_size", step_size)
+    options.one_of("method", method, METHODS)
+    depth = options.count("depth", depth, MOST_LAYERS)
+    steps = options.count("steps", steps)
+    step_size = options.positive("step_size", step_size)
     rng = np.random.default_rng(options.seed_from(random_state))
+    recorded_steps = np.unique(np.geomspace(1, steps, MOST_RECORDS).round().astype(int))
+
     with thread_budget(None), np.errstate(all="ignore"):
         X, y = through_origin(X, y, fit_intercept, "gradient_descent")
-        svm, design = hard_margin(X, y, False), as_design(X)
-        interpolator = MinNormClassifier(fit_intercept=False).fit(X, y).coef_[0]
-        unit = 2.0 ** design.unit_exponent()
-        longest = math.sqrt(design.scaled(unit).squared_norms().max())
-        if longest == 0:
-            raise ValueError("Every entry of X is 0, so there is no gradient to follow.")
-        design = design.scaled(unit := unit / longest)
-        if method == "plain" or (method, loss) == ("momentum", "squared"):
-            size *= len(y) / top_eigenvalue(design, centred=False) / (1 + (method != "plain"))
-        times = np.unique(np.geomspace(1, steps, RECORDS).round().astype(int))
-        iterates = _iterates(
-            Risk(loss, design, y), Network.start(X.shape[1], depth, rng), method, size
-        )
+        svm = hard_margin(X, y, fit_intercept=False)
+        w_svm = None if svm is None else svm.coef_[0]
+        (w_interpolator,) = interpolator_weights(X, y, fit_intercept=False)
+
+        design = as_design(X)
+        scale = _unit_scale(design)
+        risk = Risk(loss, design.scaled(scale), y)
+        start = Network.start(X.shape[1], depth, rng)
         records = []
-        for stride in np.diff(times, prepend=0):
-            for _ in range(stride):
-                w, margins, level = next(iterates)
-            to_svm = math.nan if svm is None else angle(w, svm.coef_[0])
-            margin = margins.min() / (norm(w) or 1) / unit
-            records.append((to_svm, angle(w, interpolator), margin, level, norm(w) * unit))
-    to_svm, to_interpolator, margins, levels, lengths = np.transpose(records)
+        for latest in _after_steps(iterates(risk, start, method, step_size), recorded_steps):
+            records.append(_record(latest, w_svm, w_interpolator, scale))
+
+    to_svm, to_interpolator, margins, log_losses, norms = np.transpose(records)
+    coef, intercept = split_intercept(latest.network.w * scale, fit_intercept)
     return Descent(
         loss=loss,
         method=method,
         depth=depth,
-        steps=times,
+        steps=recorded_steps,
         angle_to_svm=None if svm is None else to_svm,
         angle_to_interpolator=to_interpolator,
         margin=margins,
         best_margin=None if svm is None else float(svm.margin_[0]),
-        log_loss=levels,
-        norm=lengths,
-        coef=w[: len(w) - fit_intercept] * unit,
-        intercept=float(w[-1] * unit) if fit_intercept else 0.0,
+        log_loss=log_losses,
+        norm=norms,
+        coef=coef,
+        intercept=intercept,
     )

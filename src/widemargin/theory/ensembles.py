@@ -1,33 +1,17 @@
 """The chance of proliferation among random rows, by simulation."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 from scipy.stats import binomtest
 
 from ..analysis.results import Result
 from ..inputs import options
-from ..machine import blas
 from ..machine.arrays import Array
-from ..machine.compiled import compiled
-from ..machine.threads import checkpoint, spread, thread_budget
-from ..resampling.batches import progress
-from .formulas import variances
-
-BLOCK = 2**18  # random numbers drawn at a time
-MOST_ROWS = 20_000
-
-LAWS: dict[str, Callable[[Generator, tuple[int, ...]], Array]] = {
-    "gaussian": lambda rng, shape: rng.standard_normal(shape),
-    "uniform": lambda rng, shape: rng.uniform(-1, 1, shape),
-    "shifted_gaussian": lambda rng, shape: rng.standard_normal(shape) + 1,
-    "bernoulli": lambda rng, shape: rng.integers(2, size=shape, dtype=bool) * 1.0,
-    "laplace": lambda rng, shape: rng.laplace(size=shape),
-    "rademacher": lambda rng, shape: rng.integers(2, size=shape, dtype=bool) * 2.0 - 1,
-}
+from .formulas import relative_variances
+from .random_grams import LAWS, MOST_ROWS
+from .trials import Cell, Simulation, count_successes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,97 +54,36 @@ class Sweep(Result):
     distribution: str
 
 
-def wishart_roots(rng: Generator, count: int, n: int, d: int) -> Array:
-    """Upper triangles R with R'R distributed as the Gram matrix of n Gaussian rows (Bartlett)."""
-    R, steps = np.triu(rng.standard_normal((count, n, n)), 1), np.arange(n)
-    R[:, steps, steps] = np.sqrt(rng.chisquare(float(d) - steps, (count, n)))
-    return R
-
-
-@compiled
-def _add_grams(X: Array, K: Array) -> None:
-    for t in range(len(K)):
-        blas.add_row_products(X[t], K[t])
-
-
-@compiled
-def _successes(R: Array, factored: bool, y: Array, beta: Array) -> int:
-    """How many of the Gram matrices are invertible, and give K^-1 y the signs of y."""
-    n, count = len(y), 0
-    for t in range(len(R)):
-        size = 0.0
-        for i in range(n):
-            beta[i], size = y[i], max(size, R[t, i, i])
-        holds = factored or blas.factorise(R[t], n)
-        blas.solve_factored(R[t], n, beta)
-        for i in range(0 if factored else n):  # discrete laws give exact ties and dependent rows
-            holds &= R[t, i, i] ** 2 > 1e-13 * size and y[i] * beta[i] * size > 1e-11
-        for i in range(n):
-            holds &= y[i] * beta[i] > 0
-        count += holds
-    return count
-
-
-class _Batch(NamedTuple):
-    """Some trials of one cell. Its numbers depend on nothing else in the sweep."""
-
-    n: int
-    d: int
-    first: int
-    trials: int
-
-    def successes(self, law: str, deviations: Array | None, seed: int) -> int:
-        n, d, first, count = self
-        rng = np.random.default_rng([seed, n, d, first])
-        direct = law == "gaussian" and deviations is None
-        R = wishart_roots(rng, count, n, d) if direct else np.zeros((count, n, n))
-        step = max(64, BLOCK // (count * n))
-        for left in range(0, 0 if direct else d, step):
-            checkpoint()
-            X = LAWS[law](rng, (count, n, min(step, d - left)))
-            _add_grams(X if deviations is None else X * deviations[left : left + step], R)
-        return _successes(R, direct, np.arange(n) % 2 * 2.0 - 1, np.empty(n))
-
-
-def _simulate(
-    cells: list[tuple[int, int]],
+def _checked_simulation(
+    distribution: str,
     deviations: Array | None,
-    law: str,
     trials: int,
     confidence: float,
     random_state: Any,
     n_jobs: int | None,
     verbose: bool,
-) -> Array:
-    """(3, cells): the probabilities and their intervals."""
-    options.one_of("distribution", law, LAWS)
+) -> Simulation:
+    options.one_of("distribution", distribution, LAWS)
     options.check_jobs(n_jobs)
     options.count("trials", trials)
     options.positive("confidence", confidence, below=1)
-    seed, successes = options.seed_from(random_state), dict.fromkeys(cells, 0)
-    batches = [
-        _Batch(n, d, first, min(size, trials - first))
-        for n, d in successes
-        if d >= n  # dependent rows have no interpolator
-        for size in [max(1, min(50, BLOCK // n**2))]
-        for first in range(0, trials, size)
-    ]
-    total = sum(batch.trials for batch in batches)
-    with thread_budget(n_jobs), progress("Trials", total, verbose) as advance:
-
-        def run(batch: _Batch) -> int:
-            found = batch.successes(law, deviations, seed)
-            advance(batch.trials)
-            return found
-
-        for batch, found in zip(batches, spread(run, batches), strict=True):
-            successes[batch.n, batch.d] += found
-    intervals = {k: binomtest(k, trials).proportion_ci(confidence) for k in {*successes.values()}}
-    return np.transpose([(successes[cell] / trials, *intervals[successes[cell]]) for cell in cells])
+    seed = options.seed_from(random_state)
+    return Simulation(distribution, deviations, trials, confidence, seed, n_jobs, verbose)
 
 
-def _rows(n: Any) -> int:
+def _checked_rows(n: Any) -> int:
     return options.count("n", n, MOST_ROWS, least=2)
+
+
+def _estimates(cells: list[Cell], simulation: Simulation) -> list[Probability]:
+    """Each cell's share of successes, with its confidence interval."""
+    trials = simulation.trials
+    counts = count_successes(cells, simulation)
+    by_count = {}  # an interval is slow to find, and many cells have the same count
+    for count in set(counts):
+        low, high = binomtest(count, trials).proportion_ci(simulation.confidence)
+        by_count[count] = Probability(float(count / trials), float(low), float(high), trials)
+    return [by_count[count] for count in counts]
 
 
 def svp_probability(
@@ -207,15 +130,21 @@ def svp_probability(
     >>> theory.svp_probability(50, 10**12)
     Probability(probability=1, low=0.9908, high=1, trials=400)
     """
-    deviations = None if spectrum is None else np.sqrt(variances(spectrum))
-    d = options.count("d", len(deviations) if d is None and deviations is not None else d)
+    deviations = None
+    if spectrum is not None:
+        deviations = np.sqrt(relative_variances(spectrum))
+        if d is None:
+            d = len(deviations)
+    d = options.count("d", d)
     if deviations is not None and len(deviations) != d:
         raise ValueError(
             f"spectrum has {len(deviations)} entries, and d is {d}. Give one a column."
         )
-    settings = distribution, trials, confidence, random_state, n_jobs, verbose
-    probability, low, high = _simulate([(_rows(n), d)], deviations, *settings)[:, 0].tolist()
-    return Probability(probability, low, high, trials)
+    cell = Cell(_checked_rows(n), d)
+    simulation = _checked_simulation(
+        distribution, deviations, trials, confidence, random_state, n_jobs, verbose
+    )
+    return _estimates([cell], simulation)[0]
 
 
 def svp_sweep(
@@ -242,12 +171,21 @@ def svp_sweep(
     array([[1., 1., 1.],
            [0., 0., 1.]])
     """
-    ns = [_rows(n) for n in np.ravel(ns).tolist()]
+    ns = [_checked_rows(n) for n in np.ravel(ns).tolist()]
     ds = [options.count("d", d) for d in np.ravel(ds).tolist()]
     if not (ns and ds):
         raise ValueError("The sweep has no cells. Give at least one n and one d.")
-    settings = distribution, trials, confidence, random_state, n_jobs, verbose
-    probability, low, high = _simulate([(n, d) for n in ns for d in ds], None, *settings).reshape(
-        3, len(ns), -1
+    simulation = _checked_simulation(
+        distribution, None, trials, confidence, random_state, n_jobs, verbose
     )
-    return Sweep(np.array(ns), np.array(ds), probability, low, high, trials, distribution)
+    estimates = _estimates([Cell(n, d) for n in ns for d in ds], simulation)
+    shape = len(ns), len(ds)
+    return Sweep(
+        ns=np.array(ns),
+        ds=np.array(ds),
+        probability=np.reshape([estimate.probability for estimate in estimates], shape),
+        low=np.reshape([estimate.low for estimate in estimates], shape),
+        high=np.reshape([estimate.high for estimate in estimates], shape),
+        trials=trials,
+        distribution=distribution,
+    )

@@ -8,26 +8,39 @@ from scipy.optimize import brentq
 
 from ..machine.arrays import Array
 
+NUMBER_KINDS = "iuf"  # NumPy's codes for integers and floats
+ROOT_TOLERANCE = 1e-14  # on Gardner's margin, which is near 1, so close to float64's limit
+
 
 def _sizes(name: str, given: Any, least: int) -> Array:
+    """`given` in float64, if each of its values is a finite number of at least `least`."""
     values = np.asarray(given)
-    numbers = values.dtype.kind in "iuf"
-    bad = values[~(np.isfinite(values) & (values >= least))].tolist() if numbers else [given]
-    if bad:
+    if values.dtype.kind in NUMBER_KINDS:
+        valid = np.isfinite(values) & (values >= least)
+        invalid = values[~valid].tolist()
+    else:
+        invalid = [given]
+    if invalid:
         raise ValueError(
-            f"{name}={bad[0]!r} is not valid. {name} must be a number of at least {least}."
+            f"{name}={invalid[0]!r} is not valid. {name} must be a number of at least {least}."
         )
     return values.astype(np.float64)
 
 
-def _answer(values: Any) -> Any:
+def _float_or_array(values: Any) -> Any:
     return float(values) if np.ndim(values) == 0 else values
 
 
-def variances(spectrum: Any) -> Array:
+def _is_spectrum(values: Array) -> bool:
+    if values.ndim != 1 or values.dtype.kind not in NUMBER_KINDS:
+        return False
+    return bool(np.isfinite(values).all() and (values >= 0).all() and values.any())
+
+
+def relative_variances(spectrum: Any) -> Array:
+    """A covariance's eigenvalues, checked, and divided by the largest."""
     values = np.asarray(spectrum)
-    numbers = values.ndim == 1 and values.dtype.kind in "iuf"
-    if not (numbers and (np.isfinite(values) & (values >= 0)).all() and values.any()):
+    if not _is_spectrum(values):
         raise ValueError(
             "spectrum must list a covariance's eigenvalues: finite, not negative and not all 0."
         )
@@ -45,8 +58,8 @@ def svp_threshold(n: Any) -> Any:
     >>> round(theory.svp_threshold(100))
     921
     """
-    n = _sizes("n", n, 2)
-    return _answer(2 * n * np.log(n))
+    n = _sizes("n", n, least=2)
+    return _float_or_array(2 * n * np.log(n))
 
 
 def svp_approximation(n: Any, d: Any) -> Any:
@@ -61,10 +74,13 @@ def svp_approximation(n: Any, d: Any) -> Any:
     >>> round(theory.svp_approximation(100, 921), 2)
     0.82
     """
-    n, d = _sizes("n", n, 2), _sizes("d", d, 1)
-    freedom = np.maximum(d - n + 2, 1)
-    beyond = special.stdtr(freedom, -np.sqrt(freedom / (n - 1)))
-    return _answer(np.exp(n * np.log1p(-beyond)) * (d >= n))
+    n = _sizes("n", n, least=2)
+    d = _sizes("d", d, least=1)
+    degrees_of_freedom = np.maximum(d - n + 2, 1)
+    t = np.sqrt(degrees_of_freedom / (n - 1))  # where a leave-one-out margin reaches 1
+    one_row_fails = special.stdtr(degrees_of_freedom, -t)
+    no_row_fails = np.exp(n * np.log1p(-one_row_fails))
+    return _float_or_array(np.where(d >= n, no_row_fails, 0.0))
 
 
 def svp_failure_bound(n: Any, d: Any) -> Any:
@@ -79,9 +95,23 @@ def svp_failure_bound(n: Any, d: Any) -> Any:
     >>> round(theory.svp_failure_bound(100, 4000), 4), theory.svp_failure_bound(100, 921)
     (0.0091, 1.0)
     """
-    n, d = _sizes("n", n, 2), _sizes("d", d, 1)
+    n = _sizes("n", n, least=2)
+    d = _sizes("d", d, least=1)
     t = np.maximum(0, (1 - 0.5**0.5) * np.sqrt(d) - np.sqrt(n))
-    return _answer(np.minimum(1, 2 * n * np.exp(-d / (4 * n)) + np.exp(-t * t / 2)))
+    some_margin_is_large = 2 * n * np.exp(-d / (4 * n))
+    least_eigenvalue_is_small = np.exp(-t * t / 2)
+    return _float_or_array(np.minimum(1, some_margin_is_large + least_eigenvalue_is_small))
+
+
+def _gardner_share(ratio: float) -> float:
+    """`support_share` for one value of d / n."""
+
+    def excess(k: float) -> float:
+        return (1 + k * k) * special.ndtr(k) + k * stats.norm.pdf(k) - ratio
+
+    # The root lies between 0 and sqrt(ratio). The bracket is wider by 1, to be safe from rounding.
+    margin = brentq(excess, -1, ratio**0.5 + 1, xtol=ROOT_TOLERANCE)
+    return special.ndtr(margin)
 
 
 def support_share(n: Any, d: Any) -> Any:
@@ -96,17 +126,10 @@ def support_share(n: Any, d: Any) -> Any:
     >>> theory.support_share(100, [50, 100, 200, 500]).round(3)
     array([0.5  , 0.681, 0.85 , 0.977])
     """
-    ratios = _sizes("d", d, 1) / _sizes("n", n, 2)
+    ratios = _sizes("d", d, least=1) / _sizes("n", n, least=2)
     if (ratios < 0.5).any():
         raise ValueError("Random labels have no hard margin with d < n / 2. Use a larger d.")
-
-    def share(ratio: float) -> float:
-        def excess(k: float) -> float:
-            return (1 + k * k) * special.ndtr(k) + k * stats.norm.pdf(k) - ratio
-
-        return special.ndtr(brentq(excess, -1, ratio**0.5 + 1, xtol=1e-14))
-
-    return _answer(np.vectorize(share, otypes=[float])(ratios))
+    return _float_or_array(np.vectorize(_gardner_share, otypes=[float])(ratios))
 
 
 def cover_probability(n: Any, d: Any) -> Any:
@@ -120,10 +143,11 @@ def cover_probability(n: Any, d: Any) -> Any:
     >>> theory.cover_probability([3, 4, 6], 3).round(9)
     array([1.   , 0.875, 0.5  ])
     """
-    n, d = _sizes("n", n, 1), _sizes("d", d, 1)
-    if (n % 1).any() or (d % 1).any():
+    n = _sizes("n", n, least=1)
+    d = _sizes("d", d, least=1)
+    if (n % 1 != 0).any() or (d % 1 != 0).any():
         raise ValueError("n and d count points and dimensions, so they must be whole numbers.")
-    return _answer(stats.binom.cdf(d - 1, n - 1, 0.5))
+    return _float_or_array(stats.binom.cdf(d - 1, n - 1, 0.5))
 
 
 def effective_dimensions(spectrum: Any) -> tuple[float, float]:
@@ -135,5 +159,7 @@ def effective_dimensions(spectrum: Any) -> tuple[float, float]:
     >>> theory.effective_dimensions([2, 1, 1, 1, 1])
     (4.5, 3.0)
     """
-    values = variances(spectrum)
-    return float(values.sum() ** 2 / (values @ values)), float(values.sum())
+    values = relative_variances(spectrum)
+    d_2 = values.sum() ** 2 / (values @ values)
+    d_inf = values.sum()  # the largest value is 1
+    return float(d_2), float(d_inf)

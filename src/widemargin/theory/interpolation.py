@@ -3,21 +3,20 @@
 import math
 import textwrap
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..design import Design
 from ..estimators.margins import ON_THE_EDGE
-from ..estimators.min_norm import MinNormClassifier
 from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..resampling.tableau import inverse_gram
 from .dimensions import estimated_dimensions
-from .geometry import angle, checked, hard_margin
+from .geometry import angle, checked, hard_margin, interpolator_weights, well_scaled
 
 TIE = 1e-9  # a leave-one-out margin this close to 1 is 1 but for rounding
+LINE_WIDTH = 88  # of the printed result
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,71 +60,96 @@ class Proliferation:
     n_classes: int
 
     def __repr__(self) -> str:
-        return "\n".join(textwrap.fill(part, 88, subsequent_indent="  ") for part in self._parts())
-
-    def _parts(self) -> list[str]:
-        (n, d), parts = self.shape, []
+        paragraphs = [self._verdict(), self._about_loo_margins(), self._about_dimensions()]
         if self.n_classes > 2:
-            parts.append(f"Each of the {self.n_classes} classes is taken against the rest.")
+            paragraphs.insert(0, f"Each of the {self.n_classes} classes is taken against the rest.")
+        return "\n".join(
+            textwrap.fill(paragraph, LINE_WIDTH, subsequent_indent="  ") for paragraph in paragraphs
+        )
+
+    def _verdict(self) -> str:
+        n = self.shape[0]
         if self.holds:
-            parts.append(
+            return (
                 f"Proliferation holds: all {n} rows are support vectors, so the hard-margin SVM is "
                 "the minimum-norm interpolator."
             )
-        elif self.support_share is None:
-            parts.append(
+        if self.support_share is None:
+            return (
                 "Proliferation does not hold: no hyperplane separates the classes, so there is no "
                 "hard-margin SVM, no share of support vectors and no angle."
             )
-        else:
-            fit = "interpolator" if self.loo_margins is not None else "least-squares fit"
-            away = (
-                ""
-                if self.angle is None
-                else f", and the SVM is {self.angle:.3g} degrees from the {fit}"
-            )
-            parts.append(
-                f"Proliferation does not hold: {self.support_share:.1%} of the {n} rows are "
-                f"support vectors{away}."
-            )
+        verdict = (
+            f"Proliferation does not hold: {self.support_share:.1%} of the {n} rows are "
+            "support vectors"
+        )
+        if self.angle is None:
+            return f"{verdict}."
+        fit = "least-squares fit" if self.loo_margins is None else "interpolator"
+        return f"{verdict}, and the SVM is {self.angle:.3g} degrees from the {fit}."
+
+    def _about_loo_margins(self) -> str:
         if self.loo_margins is None or self.breaking_rows is None:
-            cause = f"{n} rows in {d} columns are" if n > d else "rows, to rounding, are"
-            parts.append(f"Leave-one-out margins are not defined, because the {cause} dependent.")
-        else:
-            count = len(self.breaking_rows)
-            parts.append(
-                f"It needs every leave-one-out margin below 1. The largest is "
-                f"{self.loo_margins.max():.3g}"
-                + f", and {count} of the rows reach{'es' * (count == 1)} 1" * (count > 0)
-                + "."
-            )
+            n, d = self.shape
+            rows = f"{n} rows in {d} columns" if n > d else "rows, to rounding,"
+            return f"Leave-one-out margins are not defined, because the {rows} are dependent."
+        condition = (
+            "It needs every leave-one-out margin below 1. "
+            f"The largest is {self.loo_margins.max():.3g}"
+        )
+        count = len(self.breaking_rows)
+        if count == 0:
+            return f"{condition}."
+        verb = "reaches" if count == 1 else "reach"
+        return f"{condition}, and {count} of the rows {verb} 1."
+
+    def _about_dimensions(self) -> str:
         if self.d_2 is None or self.d_inf is None:
-            return [*parts, "The rows are too few, or too alike, to estimate effective dimensions."]
-        return [
-            *parts,
+            return "The rows are too few, or too alike, to estimate effective dimensions."
+        return (
             f"The effective dimensions are about {self.d_2:,.0f} (d_2) and {self.d_inf:,.0f} "
             "(d_inf, which errs low). Proliferation is likely once d_inf is well above "
-            f"n log n = {self.n_log_n:,.0f}.",
-        ]
+            f"n log n = {self.n_log_n:,.0f}."
+        )
 
 
-def _posed(design: Design, fit_intercept: bool) -> Design:
-    """The same geometry, centred if that is free, and of a size that cannot overflow."""
-    design = design.centred()[0] if fit_intercept else design
-    return design.scaled(2.0 ** design.unit_exponent())
+class _LeaveOneOut(NamedTuple):
+    """What the inverse Gram matrix shows. Both are None for dependent rows."""
+
+    margins: Array | None
+    breaking_rows: Array | None
 
 
-def _against_svm(
-    X: Any, codes: Array, Y: Array, fit_intercept: bool
-) -> tuple[float | None, float | None]:
-    """(The share of rows on the SVM's margin, its angle to the interpolator)."""
+class _Comparison(NamedTuple):
+    """The hard-margin SVM beside the interpolator. Both are None for inseparable classes."""
+
+    support_share: float | None
+    angle: float | None
+
+
+def _leave_one_out(K: Array | None, Y: Array, fit_intercept: bool) -> _LeaveOneOut:
+    """Y has a row of +1 and -1 for each binary problem."""
+    H = None if K is None else inverse_gram(K, fit_intercept)
+    if H is None:
+        return _LeaveOneOut(None, None)
+    margins = 1 - Y * (Y @ H) / H.diagonal()
+    reaches_one = margins >= 1 - TIE
+    breaking_rows = np.flatnonzero(reaches_one.any(axis=0))
+    by_row = margins[0] if len(Y) == 1 else margins.T
+    return _LeaveOneOut(by_row, breaking_rows)
+
+
+def _compare_with_svm(X: Any, codes: Array, Y: Array, fit_intercept: bool) -> _Comparison:
     svm = hard_margin(X, codes, fit_intercept)
     if svm is None:
-        return None, None
+        return _Comparison(None, None)
     margins = svm.decision_function(X).T * Y
-    least = MinNormClassifier(fit_intercept=fit_intercept).fit(X, codes)
-    widest = float(np.max([angle(u, v) for u, v in zip(svm.coef_, least.coef_, strict=True)]))
-    return float(np.mean(margins <= 1 + ON_THE_EDGE)), None if math.isnan(widest) else widest
+    support_share = float(np.mean(margins <= 1 + ON_THE_EDGE))
+    interpolators = interpolator_weights(X, codes, fit_intercept)
+    angles = [angle(u, v) for u, v in zip(svm.coef_, interpolators, strict=True)]
+    if np.isnan(angles).any():  # some weights are all zero
+        return _Comparison(support_share, None)
+    return _Comparison(support_share, max(angles))
 
 
 def proliferation(X: Any, y: Any, *, fit_intercept: bool = True) -> Proliferation:
@@ -156,51 +180,27 @@ def proliferation(X: Any, y: Any, *, fit_intercept: bool = True) -> Proliferatio
     options.check_flag("fit_intercept", fit_intercept)
     with thread_budget(None):
         X, data = checked(X, y)
-        design, Y, (n, d) = _posed(data.design, fit_intercept), np.array(data.signs()), X.shape
-        K = design.gram() if n <= d + 1 else None
-        H = None if K is None else inverse_gram(K, fit_intercept)
-        loo = breaking = None
-        if H is not None:
-            loo = 1 - Y * (Y @ H) / H.diagonal()
-            breaking = np.flatnonzero((loo >= 1 - TIE).any(axis=0))
-            loo = loo[0] if len(loo) == 1 else loo.T
-        share, widest = _against_svm(X, data.codes, Y, fit_intercept)
-        d_2, d_inf = estimated_dimensions(design, K, fit_intercept)
-    holds = share == 1 if breaking is None else len(breaking) == 0
-    facts = d_2, d_inf, n * math.log(n), share, widest, (n, d), len(data.classes)
-    return Proliferation(holds, loo, breaking, *facts)
-
-
-def multiclass_condition(X: Any, y: Any) -> bool:
-    """Whether the hard Crammer-Singer SVM through the origin interpolates the one-hot labels.
-
-    With Z the one-hot labels less 1 / k, the condition is that ``Z * (K^-1 Z)`` is positive in
-    every entry (Wang, Muthukumar and Thrampoulidis, 2021). The solution is then ``X' K^-1 Z``.
-
-    Parameters
-    ----------
-    X, y
-        As in `LinearSVM.fit`. The rows must be independent.
-
-    Returns
-    -------
-    bool
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from widemargin import theory
-    >>> theory.multiclass_condition(np.eye(6), [0, 0, 1, 1, 2, 2])
-    True
-    """
-    with thread_budget(None):
-        X, data = checked(X, y)
-        (n, d), k = X.shape, len(data.classes)
-        H = inverse_gram(_posed(data.design, False).gram(), False) if n <= d else None
-    if H is None:
-        raise ValueError(
-            f"The condition needs independent rows, and these {n} rows of {d} columns are "
-            "dependent or nearly so. Drop duplicate rows, or use no more rows than columns."
-        )
-    Z = np.eye(k)[data.codes] - 1 / k
-    return bool((Z * (H @ Z) > 0).all())
+        n, d = X.shape
+        design = well_scaled(data.design, fit_intercept)
+        Y = np.array(data.signs())
+        may_be_independent = n <= d + 1  # an intercept counts as one more column
+        K = design.gram() if may_be_independent else None
+        loo = _leave_one_out(K, Y, fit_intercept)
+        comparison = _compare_with_svm(X, data.codes, Y, fit_intercept)
+        dimensions = estimated_dimensions(design, K, centred=fit_intercept)
+    if loo.breaking_rows is None:
+        holds = comparison.support_share == 1
+    else:
+        holds = len(loo.breaking_rows) == 0
+    return Proliferation(
+        holds=holds,
+        loo_margins=loo.margins,
+        breaking_rows=loo.breaking_rows,
+        d_2=dimensions.d_2,
+        d_inf=dimensions.d_inf,
+        n_log_n=n * math.log(n),
+        support_share=comparison.support_share,
+        angle=comparison.angle,
+        shape=(n, d),
+        n_classes=len(data.classes),
+    )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import norm
 
 from ..analysis.results import Result
 from ..design import as_design
@@ -14,7 +13,7 @@ from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.compiled import compiled
 from ..machine.threads import thread_budget
-from .geometry import hard_margin, through_origin
+from .geometry import geometric_margin, hard_margin, split_intercept, through_origin
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,12 +51,34 @@ class Perceptron(Result):
 
 @compiled
 def _epoch(rows: Rows, y: Array, order: Array, w: Array) -> int:
+    """Visits each row once and updates w in place. Returns the number of mistakes."""
     mistakes = 0
     for i in order:
         if y[i] * dot(rows, i, w) <= 0:
             axpy(rows, i, y[i], w)
             mistakes += 1
     return mistakes
+
+
+def _train(
+    rows: Rows, y: Array, w: Array, max_epochs: int, shuffler: np.random.Generator | None
+) -> list[int]:
+    """Updates w in place until an epoch has no mistake. Returns each epoch's mistakes."""
+    in_order = np.arange(len(y))
+    mistakes_by_epoch = []
+    for _ in range(max_epochs):
+        order = in_order if shuffler is None else shuffler.permutation(in_order)
+        mistakes = _epoch(rows, y, order, w)
+        mistakes_by_epoch.append(mistakes)
+        if mistakes == 0:
+            break
+    return mistakes_by_epoch
+
+
+def _status(margins: Array, separable: bool) -> str:
+    if margins.min() > 0:
+        return "separated"
+    return "epoch_limit" if separable else "not_separable"
 
 
 def perceptron(
@@ -94,28 +115,29 @@ def perceptron(
     ('separated', 2, 2.0)
     """
     options.check_flag("shuffle", shuffle)
-    epochs = options.count("max_epochs", max_epochs)
+    max_epochs = options.count("max_epochs", max_epochs)
     rng = np.random.default_rng(options.seed_from(random_state))
     with thread_budget(None):
         X, y = through_origin(X, y, fit_intercept, "perceptron")
-        svm, design = hard_margin(X, y, False), as_design(X)
-        unit = 2.0 ** design.unit_exponent()  # which changes no mistake, and cannot overflow
-        design = design.scaled(unit)
-        rows, w, order = design.local(), np.zeros(X.shape[1]), np.arange(len(y))
-        counts: list[int] = []
-        while len(counts) < epochs and counts[-1:] != [0]:
-            counts.append(_epoch(rows, y, rng.permutation(order) if shuffle else order, w))
-        least = float((y * design.dot(w)).min())
-        radius = math.sqrt(design.squared_norms().max()) / unit
-    best = None if svm is None else float(svm.margin_[0])
+        svm = hard_margin(X, y, fit_intercept=False)
+        design = as_design(X)
+        scale = 2.0 ** design.unit_exponent()  # which changes no mistake, and prevents overflow
+        scaled = design.scaled(scale)
+        w = np.zeros(X.shape[1])
+        mistakes_by_epoch = _train(scaled.local(), y, w, max_epochs, rng if shuffle else None)
+        margins = y * scaled.dot(w)
+        radius = math.sqrt(scaled.squared_norms().max()) / scale
+
+    best_margin = None if svm is None else float(svm.margin_[0])
+    coef, intercept = split_intercept(w / scale, fit_intercept)
     return Perceptron(
-        status="separated" if least > 0 else "not_separable" if best is None else "epoch_limit",
-        mistakes=sum(counts),
-        bound=math.inf if best is None else (radius / best) ** 2,
-        margin=least / (norm(w) or 1) / unit,
-        best_margin=best,
+        status=_status(margins, separable=svm is not None),
+        mistakes=sum(mistakes_by_epoch),
+        bound=math.inf if best_margin is None else (radius / best_margin) ** 2,
+        margin=geometric_margin(margins, w) / scale,
+        best_margin=best_margin,
         radius=radius,
-        mistakes_by_epoch=np.array(counts),
-        coef=w[: len(w) - fit_intercept] / unit,
-        intercept=float(w[-1] / unit) if fit_intercept else 0.0,
+        mistakes_by_epoch=np.array(mistakes_by_epoch),
+        coef=coef,
+        intercept=intercept,
     )

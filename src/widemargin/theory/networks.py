@@ -4,37 +4,58 @@ import numpy as np
 
 from ..machine.arrays import Array
 
-WIDTH = 8
+WIDTH = 8  # the rows of every layer but the last
+
+
+def _products_above(layers: list[Array]) -> list[Array]:
+    """For each layer A_k, the row A_L ... A_(k+1). For the last layer it is [1]."""
+    products = [np.ones(1)]
+    for layer in reversed(layers[1:]):
+        products.append(products[-1] @ layer)
+    return products[::-1]
 
 
 class Network:
+    """The layers A_1 to A_L, and the weights w that are their product."""
+
     def __init__(self, layers: list[Array]) -> None:
-        self.layers, self._above = layers, [np.ones(1)]  # the product of the layers after each
-        for layer in layers[:0:-1]:
-            self._above.insert(0, self._above[0] @ layer)
+        self.layers = layers
+        self._above = _products_above(layers)
         self.w: Array = self._above[0] @ layers[0]
 
     @classmethod
     def start(cls, d: int, depth: int, rng: np.random.Generator) -> "Network":
         """The first layer is zero, so w stays in the span of the rows. The others are rotations."""
-        later = [np.linalg.qr(rng.standard_normal((WIDTH, WIDTH)))[0] for _ in range(depth - 1)]
-        layers = [np.zeros((WIDTH, d)), *later]
-        return cls([*layers[:-1], layers[-1][:1]])
+        layers: list[Array] = [np.zeros((WIDTH, d))]
+        for _ in range(depth - 1):
+            rotation, _triangle = np.linalg.qr(rng.standard_normal((WIDTH, WIDTH)))
+            layers.append(rotation)
+        layers[-1] = layers[-1][:1]
+        return cls(layers)
 
-    def slopes(self, gradient: Array) -> list[Array]:
+    def layer_gradients(self, gradient: Array) -> list[Array]:
         """Each layer's gradient, from that of w, scaled so that w moves no further than `gradient`.
 
-        Without that the steps would grow with the layers, and overflow.
+        With B the product of the layers below A_k, and `above` that of those above it, A_k's
+        gradient is the outer product of `above` and B `gradient`. A step along it moves w by at
+        most |above|^2 tr(B B') times as much as one along `gradient`. Without the division by the
+        sum of these gains, the steps would grow with the layers, and overflow.
         """
         first, *later = self.layers
-        slopes, gain = [np.outer(self._above[0], gradient)], float(self._above[0] @ self._above[0])
+        above_first, *above_later = self._above
+        gradients = [np.outer(above_first, gradient)]
+        gain = float(above_first @ above_first)
         if later:
-            gradient, products = first @ gradient, first @ first.T
-        for layer, above in zip(later, self._above[1:], strict=True):
-            slopes.append(np.outer(above, gradient))
-            gain += products.trace() * (above @ above)
-            gradient, products = layer @ gradient, layer @ products @ layer.T
-        return [slope / gain for slope in slopes]
+            mapped = first @ gradient  # B gradient
+            gram_below = first @ first.T  # B B'
+            for layer, above in zip(later, above_later, strict=True):
+                gradients.append(np.outer(above, mapped))
+                gain += gram_below.trace() * (above @ above)
+                mapped = layer @ mapped
+                gram_below = layer @ gram_below @ layer.T
+        return [layer_gradient / gain for layer_gradient in gradients]
 
-    def moved(self, slopes: list[Array], size: float) -> "Network":
-        return Network([a - size * slope for a, slope in zip(self.layers, slopes, strict=True)])
+    def moved(self, gradients: list[Array], step_size: float) -> "Network":
+        """The network after one step against each layer's gradient."""
+        pairs = zip(self.layers, gradients, strict=True)
+        return Network([layer - step_size * gradient for layer, gradient in pairs])
