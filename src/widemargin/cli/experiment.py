@@ -3,6 +3,7 @@
 import csv
 import sys
 from enum import StrEnum
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -24,11 +25,9 @@ class Name(StrEnum):
 def _run(name: Name, seed: int, quick: bool, image: Path, numbers: Path) -> None:
     from matplotlib.figure import Figure
 
-    from ..experiments import classics, high_dimensions
-
-    study = getattr(classics, name.name, None) or getattr(high_dimensions, name.name)
+    study = import_module(f"..experiments.{name.name}", __package__)
     figure = Figure(figsize=(12, 4.4), dpi=130, layout="constrained")
-    table = study(figure, seed, quick, sys.stderr.isatty())
+    table = study.run(figure, seed, quick, sys.stderr.isatty())
     with replacing(image) as file:
         figure.savefig(file, format="png")
     with replacing(numbers, "w", newline="", encoding="utf-8") as file:

@@ -1,1 +1,4 @@
-"""The studies behind `widemargin experiment`. Each draws on a figure and returns its numbers."""
+"""The experiments behind `widemargin experiment`, one a module, named as the command names them.
+
+Each module's `run(figure, seed, quick, verbose)` draws on the figure and returns its numbers.
+"""

@@ -3,9 +3,10 @@
 The public names are those in ``__all__``. The modules behind them are internal.
 """
 
-from .instruments import descent, loo_margins, phase_diagram
-from .models import boundary, losses, margins
-from .studies import null_distribution, regularization_path, validation_curve, weights
+from .many_fits import null_distribution, regularization_path, validation_curve, weights
+from .margin_axis import losses, margins
+from .plane import boundary
+from .theory_results import descent, loo_margins, phase_diagram
 
 __all__ = [
     "boundary",

@@ -10,16 +10,22 @@ from ..analysis.results import PermutationTest, RegularizationPath, WeightSignif
 from ..estimators.linear_svm_cv import LinearSVMCV
 from ..inputs import options
 from ..machine.arrays import Array
-from .style import BLUE, COLOURS, GREY, RED, SKY, axes, legend, literal, require
+from .style import BLUE, COLOURS, GREY, MARKERS, RED, SKY, axes, legend, literal, require
 
-MOST_LINES = 300
-MOST_NAMED = 10
+MOST_LINES = 300  # in a path; more would only darken the figure
+MOST_NAMED = 10  # weights; more names would overlap
+MOST_VECTOR_POINTS = 5000  # more are rasterised, to keep a PDF or an SVG small
+
+BARS = 25  # roughly, in the histogram of a null distribution
+SCORE_DECIMALS = 9  # cross-validated scores that agree to this many differ only by rounding
+LONE_BAR_WIDTH = 0.01  # if they are all the same
 
 
 def _names(given: Any, d: int) -> list[str]:
-    names = (
-        [f"feature {j}" for j in range(d)] if given is None else [literal(name) for name in given]
-    )
+    """A label for each of d features."""
+    if given is None:
+        return [f"feature {j}" for j in range(d)]
+    names = [literal(name) for name in given]
     if len(names) != d:
         raise ValueError(f"feature_names has {len(names)} entries, and there are {d} features.")
     return names
@@ -27,16 +33,19 @@ def _names(given: Any, d: int) -> list[str]:
 
 def _comparable(W: Array, scale: Array | None) -> tuple[Array, str]:
     """The weights in the units in which the problem was posed, and what to call them."""
-    return (W, "weight") if scale is None else (W * scale, "standardised weight")
+    if scale is None:
+        return W, "weight"
+    return W * scale, "standardised weight"
 
 
-def _C_axis(ax: Axes, Cs: Array) -> tuple[Array, Array]:
-    """The values' order and places. The hard margin stands a decade beyond the rest."""
+def _draw_C_axis(ax: Axes, Cs: Array) -> Array:
+    """Returns each C's position on it. The hard margin stands a decade beyond the rest."""
     ax.set_xscale("log")
-    end = 10 * Cs[np.isfinite(Cs)].max(initial=0) or 1.0
+    finite = Cs[np.isfinite(Cs)]
+    hard_margin_position = 10 * finite.max() if len(finite) else 1.0
     if np.isinf(Cs).any():
-        ax.axvline(end, color=GREY, linestyle=":", label="C = inf")
-    return np.argsort(Cs), np.minimum(Cs, end)
+        ax.axvline(hard_margin_position, color=GREY, linestyle=":", label="C = inf")
+    return np.minimum(Cs, hard_margin_position)
 
 
 def regularization_path(
@@ -48,47 +57,106 @@ def regularization_path(
     `standardize` the weights are drawn and ranked in standardised units.
     """
     require(path, RegularizationPath, "the result of regularization_path")
-    W = path.coefs[:, options.count("problem", problem, path.coefs.shape[1] - 1, least=0)]
-    W, quantity = _comparable(W, path.scale)
-    names, ranked = _names(feature_names, W.shape[1]), np.argsort(-abs(W).max(axis=0))
+    problem = options.count("problem", problem, path.coefs.shape[1] - 1, least=0)
+    order = np.argsort(path.Cs)
+    W, quantity = _comparable(path.coefs[order, problem], path.scale)
+    names = _names(feature_names, W.shape[1])
+    largest_first = np.argsort(-abs(W).max(axis=0))
+
     ax = axes(ax, "C", quantity)
-    order, Cs = _C_axis(ax, path.Cs)
-    for j in ranked[len(COLOURS) : MOST_LINES]:
-        ax.plot(Cs[order], W[order, j], color=GREY, linewidth=0.5, alpha=0.5)
-    for j, colour, marker in zip(ranked, COLOURS, "os^vDP", strict=False):
-        ax.plot(Cs[order], W[order, j], color=colour, marker=marker, markersize=3, label=names[j])
+    positions = _draw_C_axis(ax, path.Cs[order])
+    for j in largest_first[len(COLOURS) : MOST_LINES]:
+        ax.plot(positions, W[:, j], color=GREY, linewidth=0.5, alpha=0.5)
+    for j, colour, marker in zip(largest_first, COLOURS, MARKERS, strict=False):
+        ax.plot(positions, W[:, j], color=colour, marker=marker, markersize=3, label=names[j])
     return legend(ax)
+
+
+def _scoring_name(scoring: Any) -> str:
+    if scoring is None:
+        return "accuracy"
+    if isinstance(scoring, str):
+        return scoring.replace("_", " ")
+    return "score"
 
 
 def validation_curve(model: LinearSVMCV, *, ax: Axes | None = None) -> Axes:
     """The cross-validated score against C, from a fitted `LinearSVMCV`."""
     require(model, LinearSVMCV, "a fitted LinearSVMCV")
     check_is_fitted(model, "cv_results_")
-    name = model.scoring.replace("_", " ") if isinstance(model.scoring, str) else "score"
-    ax = axes(ax, "C", f"cross-validated {'accuracy' if model.scoring is None else name}")
-    order, Cs = _C_axis(ax, model.Cs_)
-    mean, spread = (model.cv_results_[f"{part}_test_score"][order] for part in ("mean", "std"))
-    ax.plot(Cs[order], mean, color=BLUE, marker="o", markersize=3, label="mean of the folds")
-    band: dict[str, Any] = {"color": SKY, "alpha": 0.3, "linewidth": 0}
-    ax.fill_between(Cs[order], mean - spread, mean + spread, label="their deviation", **band)
-    chosen = Cs[model.Cs_ == model.C_][0]
+    order = np.argsort(model.Cs_)
+    Cs = model.Cs_[order]
+    mean = model.cv_results_["mean_test_score"][order]
+    deviation = model.cv_results_["std_test_score"][order]
+
+    ax = axes(ax, "C", f"cross-validated {_scoring_name(model.scoring)}")
+    positions = _draw_C_axis(ax, Cs)
+    ax.plot(positions, mean, color=BLUE, marker="o", markersize=3, label="mean of the folds")
+    ax.fill_between(
+        positions,
+        mean - deviation,
+        mean + deviation,
+        color=SKY,
+        alpha=0.3,
+        linewidth=0,
+        label="their deviation",
+    )
+    chosen = positions[Cs == model.C_][0]
     ax.axvline(chosen, color=RED, linestyle="--", label=f"chosen: C = {model.C_:.3g}")
     return legend(ax)
+
+
+def _bar_edges(values: Array) -> Array:
+    """Accuracies lie on a grid. Each bar spans a whole number of its steps, so as not to alias."""
+    gaps = np.diff(np.unique(values.round(SCORE_DECIMALS)))
+    grid_step = float(np.median(gaps)) if len(gaps) else LONE_BAR_WIDTH
+    span = np.ptp(values)
+    steps_per_bar = max(1, round(span / BARS / grid_step))
+    width = grid_step * steps_per_bar
+    n_bars = (span + grid_step) // width + 1
+    first_edge = values.min() - grid_step / 2
+    return first_edge + width * np.arange(n_bars + 1)
 
 
 def null_distribution(test: PermutationTest, *, ax: Axes | None = None) -> Axes:
     """The scores of relabelled data from `permutation_test`, beside that of the true labels."""
     require(test, PermutationTest, "the result of permutation_test")
-    ax, scores = axes(ax, "cross-validated score", "permutations"), test.permutation_scores
-    # Accuracies lie on a grid. Bars of a whole number of its steps do not alias.
-    steps, span = np.diff(np.unique(scores.round(9))), np.ptp(scores)
-    unit = float(np.median(steps)) if len(steps) else 0.01
-    width = unit * max(1, round(span / 25 / unit))
-    edges = scores.min() - unit / 2 + width * np.arange((span + unit) // width + 2)
-    ax.hist(scores, list(edges), color=SKY, edgecolor="white", linewidth=0.5, label="relabelled")
+    null = test.permutation_scores
+    ax = axes(ax, "cross-validated score", "permutations")
+    ax.hist(
+        null,
+        bins=list(_bar_edges(null)),
+        color=SKY,
+        edgecolor="white",
+        linewidth=0.5,
+        label="relabelled",
+    )
     ax.axvline(test.score, color=RED, label=f"true labels: {test.score:.3g}, p = {test.pvalue:.2g}")
-    ax.margins(y=0.25)  # room for the legend
-    return legend(ax, loc="upper left" if test.score > np.median(scores) else "upper right")
+    ax.margins(y=0.25)  # space for the legend
+    return legend(ax, loc="upper left" if test.score > np.median(null) else "upper right")
+
+
+def _draw_weights(ax: Axes, w: Array, chosen: Array, label: str, **style: Any) -> None:
+    """The weights under the mask `chosen`, each above its feature's index."""
+    features = np.flatnonzero(chosen)
+    rasterized = len(w) > MOST_VECTOR_POINTS
+    ax.scatter(
+        features, w[features], label=f"{label} ({len(features)})", rasterized=rasterized, **style
+    )
+
+
+def _name_largest(ax: Axes, w: Array, significant: Array, names: list[str]) -> None:
+    largest_first = np.argsort(-abs(w))
+    candidates = largest_first[significant[largest_first]]
+    for j in candidates[:MOST_NAMED]:
+        ax.annotate(
+            names[j],
+            xy=(j, w[j]),
+            xytext=(5, 0),
+            textcoords="offset points",
+            fontsize="x-small",
+            va="center",
+        )
 
 
 def weights(
@@ -105,30 +173,20 @@ def weights(
     `regularization_path`.
     """
     require(found, WeightSignificance, "the result of weight_significance")
-    k = options.count("problem", problem, len(found.weights) - 1, least=0)
+    problem = options.count("problem", problem, len(found.weights) - 1, least=0)
     level = options.positive("level", level, below=1)
-    w, quantity = _comparable(found.weights[k], found.scale)
-    strict = found.pvalues_fwer[k] <= level
-    loose, names = (found.pvalues_fdr[k] <= level) & ~strict, _names(feature_names, len(w))
+    w, quantity = _comparable(found.weights[problem], found.scale)
+    names = _names(feature_names, len(w))
+    passes_fwer = found.pvalues_fwer[problem] <= level
+    passes_fdr = found.pvalues_fdr[problem] <= level
+    significant = passes_fwer | passes_fdr
+    only_fdr = passes_fdr & ~passes_fwer
+
     ax = axes(ax, "feature", quantity)
     ax.axhline(0, color="black", linewidth=0.5)
-    for mask, size, colour, marker, label in (
-        (~(strict | loose), 5, GREY, "o", "not significant"),
-        (loose, 20, BLUE, "s", f"false discovery rate {level:g}"),
-        (strict, 30, RED, "^", f"family-wise error {level:g}"),
-    ):
-        ax.scatter(
-            np.flatnonzero(mask),
-            w[mask],
-            size,
-            colour,
-            marker=marker,
-            label=f"{label} ({mask.sum()})",
-            rasterized=len(w) > 5000,
-        )
-    ranked = np.argsort(-abs(w))
-    for j in ranked[(strict | loose)[ranked]][: MOST_NAMED * (feature_names is not None)]:
-        ax.annotate(
-            names[j], (j, w[j]), (5, 0), textcoords="offset points", fontsize="x-small", va="center"
-        )
+    _draw_weights(ax, w, ~significant, "not significant", s=5, c=GREY, marker="o")
+    _draw_weights(ax, w, only_fdr, f"false discovery rate {level:g}", s=20, c=BLUE, marker="s")
+    _draw_weights(ax, w, passes_fwer, f"family-wise error {level:g}", s=30, c=RED, marker="^")
+    if feature_names is not None:
+        _name_largest(ax, w, significant, names)
     return legend(ax)

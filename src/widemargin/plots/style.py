@@ -14,6 +14,7 @@ SKY = "#56B4E9"
 COLOURS = BLUE, ORANGE, GREEN, RED, PURPLE, SKY
 GREY = "#999999"
 DASHES = "-", "--", ":", "-."
+MARKERS = "o", "s", "^", "v", "D", "P"  # one for each colour, so that colour is never the only cue
 
 
 def axes(ax: Axes | None, x: str, y: str) -> Axes:
@@ -28,15 +29,20 @@ def axes(ax: Axes | None, x: str, y: str) -> Axes:
 
 
 def legend(ax: Axes, **options: Any) -> Axes:
+    """`ax`, with a legend added."""
     ax.legend(fontsize="small", framealpha=0.85, edgecolor="none", **options)
     return ax
 
 
 def literal(text: Any) -> str:
     """A label from the user's data, which Matplotlib must neither read as mathematics nor hide."""
-    return str(text).replace("$", r"\$").replace("_", " _", str(text).startswith("_"))
+    label = str(text).replace("$", r"\$")
+    if label.startswith("_"):  # a legend leaves such a label out
+        return f" {label}"
+    return label
 
 
 def require(given: Any, kind: type, source: str) -> None:
+    """Refuses anything but a `kind`. `source` tells the user where to get one."""
     if not isinstance(given, kind):
         raise TypeError(f"This figure needs {source}, and got a {type(given).__name__}.")

@@ -1,5 +1,7 @@
 """Figures of the theory's results."""
 
+from itertools import cycle
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
@@ -7,6 +9,8 @@ from matplotlib.patheffects import withStroke
 from ..theory import Descent, Sweep, svp_threshold
 from ..theory.interpolation import Proliferation
 from .style import BLUE, COLOURS, DASHES, RED, axes, legend, require
+
+LEAST_ANGLE = 1e-14  # in degrees. Smaller ones are rounding, and a log scale has no place for 0
 
 
 def loo_margins(found: Proliferation, *, ax: Axes | None = None) -> Axes:
@@ -17,29 +21,31 @@ def loo_margins(found: Proliferation, *, ax: Axes | None = None) -> Axes:
     require(found, Proliferation, "the result of proliferation")
     if found.loo_margins is None or found.breaking_rows is None:
         raise ValueError("The rows are dependent, so they have no leave-one-out margins to draw.")
-    values = np.sort(found.loo_margins.reshape(found.shape[0], -1).max(axis=1))
+    n = found.shape[0]
+    largest = found.loo_margins.reshape(n, -1).max(axis=1)
+    margins = np.sort(largest)
+    ranks = np.arange(1, n + 1)
+    n_breaking = len(found.breaking_rows)
+    n_below = n - n_breaking
+
     ax = axes(ax, "rows, in order of margin", "leave-one-out margin")
-    places, cut = np.arange(1, len(values) + 1), len(values) - len(found.breaking_rows)
     ax.axhline(1, color="black", linewidth=0.8, linestyle="--")
-    ax.scatter(places[:cut], values[:cut], 12, BLUE, label=f"below 1 ({cut})")
+    ax.scatter(ranks[:n_below], margins[:n_below], s=12, c=BLUE, label=f"below 1 ({n_below})")
     ax.scatter(
-        places[cut:], values[cut:], 24, RED, marker="x", label=f"1 or more ({len(values) - cut})"
+        ranks[n_below:],
+        margins[n_below:],
+        s=24,
+        c=RED,
+        marker="x",
+        label=f"1 or more ({n_breaking})",
     )
     return legend(ax, loc="lower right")
 
 
-def phase_diagram(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
-    """The chance of proliferation from `theory.svp_sweep`, under the curve d = 2 n log n."""
-    require(sweep, Sweep, "the result of theory.svp_sweep")
-    (ns, rows), (ds, columns) = (
-        np.unique(sizes, return_index=True) for sizes in (sweep.ns, sweep.ds)
-    )
-    if min(len(ns), len(ds)) < 2:
-        raise ValueError("A phase diagram needs a sweep over at least two values of n and of d.")
-    ax, grid = axes(ax, "rows, n", "columns, d"), sweep.probability[np.ix_(rows, columns)].T
-    mesh = ax.pcolormesh(ns, ds, grid, cmap="cividis", vmin=0, vmax=1, shading="nearest")
-    ax.figure.colorbar(mesh, ax=ax, label="chance that every row is a support vector")
-    n = np.linspace(max(2, ax.get_xlim()[0]), ax.get_xlim()[1], 200)
+def _draw_threshold(ax: Axes) -> None:
+    """The curve d = 2 n log n, across the axes' present limits."""
+    left, right = ax.get_xlim()
+    n = np.linspace(max(2, left), right, 200)
     halo = withStroke(linewidth=3.5, foreground="white")
     ax.plot(
         n,
@@ -50,6 +56,20 @@ def phase_diagram(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
         scaley=False,
         path_effects=[halo],
     )
+
+
+def phase_diagram(sweep: Sweep, *, ax: Axes | None = None) -> Axes:
+    """The chance of proliferation from `theory.svp_sweep`, under the curve d = 2 n log n."""
+    require(sweep, Sweep, "the result of theory.svp_sweep")
+    ns, n_index = np.unique(sweep.ns, return_index=True)
+    ds, d_index = np.unique(sweep.ds, return_index=True)
+    if min(len(ns), len(ds)) < 2:
+        raise ValueError("A phase diagram needs a sweep over at least two values of n and of d.")
+    grid = sweep.probability[np.ix_(n_index, d_index)].T
+    ax = axes(ax, "rows, n", "columns, d")
+    mesh = ax.pcolormesh(ns, ds, grid, cmap="cividis", vmin=0, vmax=1, shading="nearest")
+    ax.figure.colorbar(mesh, ax=ax, label="chance that every row is a support vector")
+    _draw_threshold(ax)
     return legend(ax, loc="lower right")
 
 
@@ -66,11 +86,12 @@ def descent(*runs: Descent, towards: str = "svm", ax: Axes | None = None) -> Axe
             raise ValueError(
                 "The classes are inseparable, so there is no SVM. Use towards='interpolator'."
             )
-    ax = axes(ax, "step", f"angle to the {towards.replace('svm', 'SVM')}, in degrees")
-    for k, run in enumerate(runs):
-        label = f"{run.loss}, {run.method}" + f", depth {run.depth}" * (run.depth > 1)
-        angles = np.maximum(getattr(run, f"angle_to_{towards}"), 1e-14)
-        ax.loglog(
-            run.steps, angles, DASHES[k % len(DASHES)], color=COLOURS[k % len(COLOURS)], label=label
-        )
+    target = "SVM" if towards == "svm" else "interpolator"
+    ax = axes(ax, "step", f"angle to the {target}, in degrees")
+    for run, dashes, colour in zip(runs, cycle(DASHES), cycle(COLOURS)):
+        label = f"{run.loss}, {run.method}"
+        if run.depth > 1:
+            label += f", depth {run.depth}"
+        angles = np.maximum(getattr(run, f"angle_to_{towards}"), LEAST_ANGLE)
+        ax.loglog(run.steps, angles, dashes, color=colour, label=label)
     return legend(ax)
