@@ -9,35 +9,44 @@ import scipy.sparse as sp
 from sklearn.datasets import load_breast_cancer, load_digits, load_svmlight_file
 from sklearn.feature_extraction.text import TfidfTransformer
 
-Data = tuple[Any, Any]
+Data = tuple[Any, Any]  # X and y
+
+FACTORS = 12
+STOP_WORDS = 20  # the commonest words, which every class uses alike
+VOCABULARY_SHIFT = 997  # columns between one class's own words and the next's
 
 
 def correlated(n: int, d: int, noise: float, classes: int = 2) -> Data:
     """Rows that share a few factors, which also decide their labels."""
     rng = np.random.default_rng(0)
-    factors = rng.standard_normal((n, 12))
-    X = rng.standard_normal((n, d)) + factors @ rng.standard_normal((12, d)) / 3
-    scores = factors[:, :classes] + noise * rng.standard_normal((n, classes))
-    return X, scores.argmax(axis=1)
+    factors = rng.standard_normal((n, FACTORS))
+    X = rng.standard_normal((n, d)) + factors @ rng.standard_normal((FACTORS, d)) / 3
+    evidence = factors[:, :classes] + noise * rng.standard_normal((n, classes))
+    return X, evidence.argmax(axis=1)
 
 
 def documents(n: int, words: int, classes: int, weighted: bool) -> Data:
     """Words drawn by Zipf's law, a tenth of them from a vocabulary that is the class's own."""
     rng = np.random.default_rng(0)
     y = rng.integers(classes, size=n)
-    rows = np.repeat(np.arange(n), 5 + rng.lognormal(4, 0.8, n).astype(int))
+    lengths = 5 + rng.lognormal(4, 0.8, n).astype(int)
+    rows = np.repeat(np.arange(n), lengths)
     ranks = (words ** rng.random(len(rows))).astype(int)
-    topical = (rng.random(len(rows)) < 0.1) & (ranks > 20)
-    columns = (ranks + topical * (1 + y[rows]) * 997) % words
+    topical = (rng.random(len(rows)) < 0.1) & (ranks > STOP_WORDS)
+    shifts = np.where(topical, (1 + y[rows]) * VOCABULARY_SHIFT, 0)
+    columns = (ranks + shifts) % words
     X = sp.csr_matrix((np.ones(len(rows)), (rows, columns)), shape=(n, words))
-    return TfidfTransformer().fit_transform(X).sorted_indices() if weighted else X, y
+    if weighted:
+        X = TfidfTransformer().fit_transform(X).sorted_indices()
+    return X, y
 
 
 def scans(n: int, side: int) -> tuple[Any, Any, Any]:
     """(Images of a cube of voxels, its mask, labels). One corner responds to the labels."""
     from nibabel import Nifti1Image
 
-    rng, y = np.random.default_rng(0), np.arange(n) % 2
+    rng = np.random.default_rng(0)
+    y = np.arange(n) % 2
     voxels = rng.standard_normal((side, side, side, n))
     voxels[:2, :2, :2] += y
     mask = np.ones((side, side, side), np.uint8)

@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.feature_selection import RFE
@@ -16,13 +16,23 @@ import widemargin as wm
 
 from .cases import correlated, scans
 
-# Our call, the peer's, and one that should give our answer.
-Calls = tuple[Callable[[], Any], Callable[[], Any], Callable[[], Any] | None]
 ON_GRAM = SVC(kernel="precomputed")
+
+# A call is repeated until a second has passed, but at least twice, since the first warms up.
+ENOUGH_SECONDS = 1
+FEWEST_REPEATS = 2
+MOST_REPEATS = 10
+
+
+class Calls(NamedTuple):
+    ours: Callable[[], Any]
+    theirs: Callable[[], Any]
+    reference: Callable[[], Any] | None = None  # gives our answer, if `theirs` does not
 
 
 def permutations() -> Calls:
-    (X, y), cv = correlated(200, 10_000, 0.3), KFold(10)
+    X, y = correlated(200, 10_000, 0.3)
+    cv = KFold(10)
     maps = np.random.default_rng(0).permuted(np.tile(np.arange(200), (200, 1)), axis=1)
 
     def theirs() -> Any:
@@ -33,66 +43,75 @@ def permutations() -> Calls:
         found = wm.permutation_test(wm.LinearSVM(), X, y, cv=cv, permutations=maps)
         return found.permutation_scores
 
-    return ours, theirs, None
+    return Calls(ours, theirs)
 
 
 def leave_one_out() -> Calls:
     X, y = correlated(400, 10_000, 0.3)
-    return (
-        lambda: wm.leave_one_out(wm.LinearSVM(), X, y).score,
-        lambda: cross_val_score(ON_GRAM, X @ X.T, y, cv=LeaveOneOut()).mean(),
-        None,
+    return Calls(
+        ours=lambda: wm.leave_one_out(wm.LinearSVM(), X, y).score,
+        theirs=lambda: cross_val_score(ON_GRAM, X @ X.T, y, cv=LeaveOneOut()).mean(),
     )
 
 
 def choose_C() -> Calls:
-    (X, y), Cs = correlated(200, 10_000, 0.3), np.logspace(-5, 1, 20)
-    return (
-        lambda: wm.LinearSVMCV(Cs).fit(X, y).cv_results_["mean_test_score"],
-        lambda: GridSearchCV(ON_GRAM, {"C": Cs}).fit(X @ X.T, y).cv_results_["mean_test_score"],
-        None,
+    X, y = correlated(200, 10_000, 0.3)
+    Cs = np.logspace(-5, 1, 20)
+    return Calls(
+        ours=lambda: wm.LinearSVMCV(Cs).fit(X, y).cv_results_["mean_test_score"],
+        theirs=lambda: (
+            GridSearchCV(ON_GRAM, {"C": Cs}).fit(X @ X.T, y).cv_results_["mean_test_score"]
+        ),
     )
 
 
 def elimination() -> Calls:
-    (X, y), peer = correlated(60, 2000, 0.3), SVC(kernel="linear", tol=1e-9)
-    return (
-        lambda: wm.eliminate_features(wm.LinearSVM(), X, y, n_features=20, step=1).support,
-        lambda: RFE(peer, n_features_to_select=20).fit(X, y).support_,
-        None,
+    X, y = correlated(60, 2000, 0.3)
+    peer = SVC(kernel="linear", tol=1e-9)
+    return Calls(
+        ours=lambda: wm.eliminate_features(wm.LinearSVM(), X, y, n_features=20, step=1).support,
+        theirs=lambda: RFE(peer, n_features_to_select=20).fit(X, y).support_,
     )
 
 
 def nilearn_searchlight(radius: int, folds: int) -> Calls:
     from nilearn.decoding import SearchLight
 
-    (images, mask, y), cv = scans(216, 6), KFold(folds)
+    images, mask, y = scans(216, 6)
+    cv = KFold(folds)
 
     def run(estimator: Any, **options: Any) -> Any:
         light = SearchLight(mask, radius=radius, estimator=estimator, **options)
         return light.fit(images, y).scores_
 
-    return (
-        lambda: run(wm.CrossValidatedSVM(cv=cv)),
-        lambda: run("svc", cv=cv),
-        lambda: run(wm.LinearSVM(), cv=cv),
+    return Calls(
+        ours=lambda: run(wm.CrossValidatedSVM(cv=cv)),
+        theirs=lambda: run("svc", cv=cv),
+        reference=lambda: run(wm.LinearSVM(), cv=cv),
     )
 
 
 WORK: dict[str, Callable[[], Calls]] = {
-    **{work.__name__: work for work in (permutations, leave_one_out, choose_C, elimination)},
-    **{
-        f"sphere_{r}_folds_{k}": partial(nilearn_searchlight, r, k) for r in (2, 3) for k in (4, 12)
-    },
+    "permutations": permutations,
+    "leave_one_out": leave_one_out,
+    "choose_C": choose_C,
+    "elimination": elimination,
+    "sphere_2_folds_4": partial(nilearn_searchlight, radius=2, folds=4),
+    "sphere_2_folds_12": partial(nilearn_searchlight, radius=2, folds=12),
+    "sphere_3_folds_4": partial(nilearn_searchlight, radius=3, folds=4),
+    "sphere_3_folds_12": partial(nilearn_searchlight, radius=3, folds=12),
 }
 
 
 def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    """The best time, and the answer."""
     times: list[float] = []
-    while len(times) < 2 or (len(times) < 10 and sum(times) < 1):
+    for _ in range(MOST_REPEATS):
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)
+        if len(times) >= FEWEST_REPEATS and sum(times) >= ENOUGH_SECONDS:
+            break
     return min(times), np.asarray(answer, float)
 
 
@@ -101,10 +120,13 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--work", nargs="*", choices=list(WORK), default=list(WORK))
     warnings.simplefilter("ignore")
     for name in parser.parse_args(arguments).work:
-        ours, theirs, same = WORK[name]()
-        (seconds, answer), (slower, expected) = _timed(ours), _timed(theirs)
-        difference = abs(answer - (expected if same is None else same())).max()
-        ratio = f"{slower / seconds:7.1f}x"
+        calls = WORK[name]()
+        seconds, answer = _timed(calls.ours)
+        their_seconds, expected = _timed(calls.theirs)
+        if calls.reference is not None:
+            expected = calls.reference()
+        difference = abs(answer - expected).max()
+        ratio = f"{their_seconds / seconds:7.1f}x"
         print(f"{name:20} {seconds:8.3f} s {ratio}   results differ by {difference:.1e}")
 
 

@@ -12,6 +12,10 @@ from widemargin import LinearSVM
 
 from .peers import PEERS, Model, signs
 
+# A fit is repeated until a second has passed, and its best time counts.
+ENOUGH_SECONDS = 1
+MOST_REPEATS = 15
+
 
 class Measurement(NamedTuple):
     library: str
@@ -23,37 +27,66 @@ class Measurement(NamedTuple):
     note: str = ""
 
 
+class _Fit(NamedTuple):
+    seconds: float
+    model: Model
+
+
+def _timed_fit(library: str, X: Any, y: Any, C: float, settings: dict[str, Any]) -> _Fit:
+    times: list[float] = []
+    while len(times) < MOST_REPEATS and sum(times) < ENOUGH_SECONDS:
+        start = time.perf_counter()
+        model = PEERS[library].fit(X, y, C, **settings)
+        times.append(time.perf_counter() - start)
+    return _Fit(min(times), model)
+
+
 def _work(pipe: Connection, library: str, X: Any, y: Any, C: float, efforts: list[Any]) -> None:
+    """Sends None when it is ready, and then a `_Fit` for each effort. A string is a failure."""
     warnings.simplefilter("ignore")
     try:
         PEERS[library].fit(np.array([[0.0], [1], [2], [3]]), np.array([0, 0, 1, 1]), C)  # imports
         pipe.send(None)
         for settings in efforts:
-            times: list[float] = []
-            while len(times) < 15 and sum(times) < 1:
-                start = time.perf_counter()
-                model = PEERS[library].fit(X, y, C, **settings)
-                times.append(time.perf_counter() - start)
-            pipe.send((min(times), model))
+            pipe.send(_timed_fit(library, X, y, C, settings))
     except Exception as error:  # one library's failure is a result, not the end of the run
         pipe.send(f"failed: {error}")
 
 
-def _judge(model: Model, optimum: LinearSVM, X: Any, y: Any) -> tuple[float, float, float]:
+def _receive(pipe: Connection, optimum: LinearSVM, deadline: float) -> _Fit | str:
+    """The next fit from `_work`, or why there is none."""
+    if not pipe.poll(deadline):
+        return f"over {deadline:g} s"
+    answer = pipe.recv()
+    if isinstance(answer, _Fit) and answer.model.W.shape != optimum.coef_.shape:
+        return "failed: weights of the wrong shape"
+    return answer
+
+
+def _judge(model: Model, optimum: LinearSVM, X: Any, y: Any) -> dict[str, float]:
+    """The gap, the distance and the accuracy of a `Measurement`."""
     W, b = model
-    Y, scores = np.transpose(signs(y)), X @ W.T + b
+    Y = np.transpose(signs(y))
+    scores = X @ W.T + b
     objective = (W**2).sum() / 2 + optimum.C * np.maximum(0, 1 - Y * scores).sum()
     bound = sum(certificate.dual for certificate in optimum.certificates_)
-    right = Y[:, 0] * scores[:, 0] > 0 if len(W) == 1 else Y.argmax(1) == scores.argmax(1)
+    two_classes = len(W) == 1
+    correct = (Y * scores > 0) if two_classes else (Y.argmax(axis=1) == scores.argmax(axis=1))
     distance = np.linalg.norm(W - optimum.coef_) / np.linalg.norm(optimum.coef_)
-    return abs(1 - bound / objective), float(distance), float(right.mean())
+    return {
+        "gap": abs(1 - bound / objective),
+        "distance": float(distance),
+        "accuracy": float(correct.mean()),
+    }
 
 
 def measure(
     library: str, X: Any, y: Any, optimum: LinearSVM, curve: bool, deadline: float
 ) -> list[Measurement]:
     """The library at its defaults and, for a `curve`, at each effort up to the deadline."""
-    efforts = [{}, *PEERS[library].efforts * curve]
+    efforts: list[dict[str, Any]] = [{}]
+    if curve:
+        efforts += PEERS[library].efforts
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=_work, args=(theirs, library, X, y, optimum.C, efforts))
@@ -61,16 +94,15 @@ def measure(
     theirs.close()
     found = []
     try:
-        answer = ours.recv()
+        failure_to_start = ours.recv()
         for settings in efforts:
             label = " ".join(f"{name}={value:g}" for name, value in settings.items()) or "default"
-            if not isinstance(answer, str):
-                answer = ours.recv() if ours.poll(deadline) else f"over {deadline:g} s"
-            if not isinstance(answer, str) and answer[1][0].shape != optimum.coef_.shape:
-                answer = "failed: weights of the wrong shape"
+            answer = failure_to_start or _receive(ours, optimum, deadline)
             if isinstance(answer, str):
-                return [*found, Measurement(library, label, np.nan, note=answer)]
-            found.append(Measurement(library, label, answer[0], *_judge(answer[1], optimum, X, y)))
+                found.append(Measurement(library, label, np.nan, note=answer))
+                break
+            quality = _judge(answer.model, optimum, X, y)
+            found.append(Measurement(library, label, answer.seconds, **quality))
     except EOFError:
         found.append(Measurement(library, "default", np.nan, note="failed: the process died"))
     finally:

@@ -11,7 +11,10 @@ from sklearn.svm import SVC, LinearSVC
 
 from widemargin import LinearSVM
 
-Model = tuple[Any, Any]  # the weights and the intercepts
+
+class Model(NamedTuple):
+    W: Any  # a row of weights for each binary problem
+    b: Any
 
 
 class Peer(NamedTuple):
@@ -23,58 +26,64 @@ class Peer(NamedTuple):
 
 
 def signs(y: Any) -> list[Any]:
+    """The labels of each binary problem, as +1 and -1."""
     classes = np.unique(y)
-    return [np.where(y == c, 1.0, -1.0) for c in (classes[1:] if len(classes) == 2 else classes)]
+    positives = classes[1:] if len(classes) == 2 else classes
+    return [np.where(y == positive, 1.0, -1.0) for positive in positives]
 
 
-def _line(model: Any) -> Model:
-    w = model.coef_.toarray() if sp.issparse(model.coef_) else np.asarray(model.coef_)
-    return w, model.intercept_
+def _model_of(estimator: Any) -> Model:
+    coef = estimator.coef_
+    W = coef.toarray() if sp.issparse(coef) else np.asarray(coef)
+    return Model(W, estimator.intercept_)
 
 
-def _each_class(fit: Callable[[Any], Model], y: Any) -> Model:
-    weights, intercepts = zip(*map(fit, signs(y)), strict=True)
-    return np.vstack(weights), np.hstack(intercepts)
+def _each_class(make_estimator: Callable[[], Any], X: Any, y: Any) -> Model:
+    """One against the rest, with a new binary estimator for each class."""
+    models = [_model_of(make_estimator().fit(X, labels)) for labels in signs(y)]
+    weights, intercepts = zip(*models, strict=True)
+    return Model(np.vstack(weights), np.hstack(intercepts))
 
 
 def widemargin(X: Any, y: Any, C: float, **settings: Any) -> Model:
-    return _line(LinearSVM(C, **settings).fit(X, y))
+    return _model_of(LinearSVM(C, **settings).fit(X, y))
 
 
 def linear_svc(X: Any, y: Any, C: float, **settings: Any) -> Model:
-    return _line(LinearSVC(C=C, loss="hinge", random_state=0, **settings).fit(X, y))
+    return _model_of(LinearSVC(C=C, loss="hinge", random_state=0, **settings).fit(X, y))
 
 
 def svc(X: Any, y: Any, C: float, **settings: Any) -> Model:
-    return _each_class(lambda t: _line(SVC(C=C, kernel="linear", **settings).fit(X, t)), y)
+    return _each_class(lambda: SVC(C=C, kernel="linear", **settings), X, y)
 
 
 def gram_svc(X: Any, y: Any, C: float, **settings: Any) -> Model:
     K = X @ X.T
-
-    def fit(t: Any) -> Model:
-        model, beta = SVC(C=C, kernel="precomputed", **settings).fit(K, t), np.zeros(len(t))
-        beta[model.support_] = model.dual_coef_[0]
-        return beta, model.intercept_
-
-    betas, intercepts = _each_class(fit, y)
-    return betas @ X, intercepts
+    betas = []
+    intercepts = []
+    for labels in signs(y):
+        estimator = SVC(C=C, kernel="precomputed", **settings).fit(K, labels)
+        beta = np.zeros(len(labels))
+        beta[estimator.support_] = estimator.dual_coef_[0]
+        betas.append(beta)
+        intercepts.append(estimator.intercept_)
+    return Model(np.vstack(betas) @ X, np.hstack(intercepts))
 
 
 def onedal(X: Any, y: Any, C: float, **settings: Any) -> Model:
     make = import_module("sklearnex.svm").SVC
-    return _each_class(lambda t: _line(make(C=C, kernel="linear", **settings).fit(X, t)), y)
+    return _each_class(lambda: make(C=C, kernel="linear", **settings), X, y)
 
 
 def rehline(X: Any, y: Any, C: float, **settings: Any) -> Model:
     make = import_module("rehline").plq_Ridge_Classifier
-    return _each_class(lambda t: _line(make(loss={"name": "svm"}, C=C, **settings).fit(X, t)), y)
+    return _each_class(lambda: make(loss={"name": "svm"}, C=C, **settings), X, y)
 
 
 def snapml(X: Any, y: Any, C: float, **settings: Any) -> Model:
     make = import_module("snapml").SupportVectorMachine
     settings |= {"regularizer": 1 / C, "fit_intercept": True}
-    return _each_class(lambda t: _line(make(**settings).fit(X, t)), y)
+    return _each_class(lambda: make(**settings), X, y)
 
 
 _TOLERANCES = [{"tol": tol} for tol in (1e-1, 1e-3, 1e-5, 1e-8)]
@@ -90,11 +99,12 @@ PEERS = {
 }
 
 
+def _can_take(peer: Peer, X: Any) -> bool:
+    if sp.issparse(X) and not peer.sparse:
+        return False
+    return X.shape[0] <= peer.most_rows
+
+
 def suited(X: Any) -> list[str]:
     """The installed libraries that can take this data."""
-    return [
-        name
-        for name, peer in PEERS.items()
-        if find_spec(peer.module) and X.shape[0] <= peer.most_rows
-        if peer.sparse or not sp.issparse(X)
-    ]
+    return [name for name, peer in PEERS.items() if find_spec(peer.module) and _can_take(peer, X)]

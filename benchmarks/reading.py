@@ -9,7 +9,9 @@ import sys
 import tempfile
 import time
 from multiprocessing import get_context
+from multiprocessing.pool import Pool
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.datasets import dump_svmlight_file
@@ -18,58 +20,81 @@ from .cases import correlated, documents
 
 WIDEMARGIN = shutil.which("widemargin", path=Path(sys.executable).parent) or "widemargin"
 DEADLINE = 30  # seconds, beyond which a time is given as inf
+TIMED_OUT = 124  # the exit status of `timeout`
 TABLES = (100, 20), (100_000, 20), (1_000_000, 20), (200, 5000), (200, 50_000)
 LIBSVM = {
     "tall": lambda: correlated(500_000, 50, 0.5),
     "text": lambda: documents(200_000, 500_000, 2, weighted=True),
 }
+LIBLINEAR_SOLVERS = {"squared hinge": 1, "hinge": 3}
 
 
-def run(*words: object) -> tuple[float, float]:
-    """Seconds, and the peak memory in MB."""
+class Cost(NamedTuple):
+    seconds: float
+    memory: float  # at its peak, in MB
+
+
+def run(*words: object) -> Cost:
     start = time.perf_counter()
     process = subprocess.Popen(
         ["timeout", str(DEADLINE), *map(str, words)], stdout=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) == 124:
-        return math.inf, math.nan
+    if os.waitstatus_to_exitcode(status) == TIMED_OUT:
+        return Cost(math.inf, math.nan)
     if status:
         raise SystemExit(f"{words} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1000
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1000)
+
+
+def best_of_two(*words: object) -> Cost:
+    return min(run(*words), run(*words))
 
 
 def write_table(path: Path, n: int, d: int) -> None:
     header = ",".join([*(f"x{j}" for j in range(d)), "y"])
-    np.savetxt(
-        path, np.column_stack(correlated(n, d, 0.5)), "%.6g", ",", header=header, comments=""
-    )
+    X, y = correlated(n, d, 0.5)
+    np.savetxt(path, np.column_stack([X, y]), fmt="%.6g", delimiter=",", header=header, comments="")
 
 
 def write_libsvm(path: Path, name: str) -> None:
     dump_svmlight_file(*LIBSVM[name](), str(path), zero_based=False)
 
 
+def time_tables(folder: Path, writer: Pool) -> None:
+    table = folder / "d.csv"
+    for n, d in TABLES:
+        writer.apply(write_table, (table, n, d))
+        seconds, memory = best_of_two(WIDEMARGIN, "fit", table, "--target", "y")
+        size = table.stat().st_size / 1e6
+        print(f"{n:9,} x {d:<6,} {size:4.0f} MB {seconds:6.1f} s {memory:5.0f} MB of memory")
+
+
+def time_libsvm(name: str, folder: Path, writer: Pool) -> None:
+    data = folder / "d.svm"
+    model = folder / "model"
+    writer.apply(write_libsvm, (data, name))
+    ours = best_of_two(WIDEMARGIN, "fit", data, "--model", model)
+    print(f"{name}, {data.stat().st_size / 1e6:.0f} MB: widemargin {ours.seconds:.1f} s")
+    train = shutil.which("liblinear-train")
+    if train is None:
+        return
+    for loss, solver in LIBLINEAR_SOLVERS.items():
+        theirs = run(train, "-q", "-B", 1, "-s", solver, data, model)
+        print(f"  LIBLINEAR, {loss}: {theirs.seconds:.1f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.reading", description=__doc__)
     parser.add_argument("--only", choices=["tables", *LIBSVM])
     only = parser.parse_args().only
-    train = shutil.which("liblinear-train")
     # The files are written by another process, whose memory a child does not inherit.
     with tempfile.TemporaryDirectory() as folder, get_context("spawn").Pool(1) as writer:
-        table, svm, model = (Path(folder, name) for name in ("d.csv", "d.svm", "model"))
-        for n, d in TABLES if only in (None, "tables") else ():
-            writer.apply(write_table, (table, n, d))
-            seconds, memory = min(run(WIDEMARGIN, "fit", table, "--target", "y") for _ in range(2))
-            size = table.stat().st_size / 1e6
-            print(f"{n:9,} x {d:<6,} {size:4.0f} MB {seconds:6.1f} s {memory:5.0f} MB of memory")
-        for name in (name for name in LIBSVM if only in (None, name)):
-            writer.apply(write_libsvm, (svm, name))
-            ours = min(run(WIDEMARGIN, "fit", svm, "--model", model) for _ in range(2))[0]
-            print(f"{name}, {svm.stat().st_size / 1e6:.0f} MB: widemargin {ours:.1f} s")
-            for solver, loss in ((1, "squared hinge"), (3, "hinge")) if train else ():
-                theirs = run(train, "-q", "-B", 1, "-s", solver, svm, model)[0]
-                print(f"  LIBLINEAR, {loss}: {theirs:.1f} s")
+        if only in (None, "tables"):
+            time_tables(Path(folder), writer)
+        for name in LIBSVM:
+            if only in (None, name):
+                time_libsvm(name, Path(folder), writer)
 
 
 if __name__ == "__main__":

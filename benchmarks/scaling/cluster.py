@@ -11,15 +11,18 @@ from widemargin import LinearSVM
 
 from .data import block, in_memory, timed_fit
 
-COLUMNS, CHUNK = 50, 250_000
+COLUMNS = 50
+CHUNK = 250_000  # rows
 
 
 def lazy(n: int, make: object = block) -> da.Array:
-    sizes = np.diff([*range(0, n, CHUNK), n]).tolist()
-    tasks = [dask.delayed(make)(number, size, COLUMNS) for number, size in enumerate(sizes)]
-    return da.concatenate(
-        [da.from_delayed(t, (size, COLUMNS), float) for t, size in zip(tasks, sizes, strict=True)]
-    )
+    """n rows, whose chunks come from make(number, rows, columns)."""
+    chunks = []
+    for number, first in enumerate(range(0, n, CHUNK)):
+        rows = min(CHUNK, n - first)
+        task = dask.delayed(make)(number, rows, COLUMNS)
+        chunks.append(da.from_delayed(task, (rows, COLUMNS), float))
+    return da.concatenate(chunks)
 
 
 def passes(X: np.ndarray, y: np.ndarray) -> float:
@@ -38,7 +41,8 @@ def on_cluster(y: np.ndarray) -> tuple[float, LinearSVM]:
     """One worker process for each core, with the data already on them."""
     settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with Client(n_workers=os.cpu_count(), **settings):
-        wait(X := lazy(len(y)).persist())
+        X = lazy(len(y)).persist()
+        wait(X)
         return timed_fit(X, y)
 
 
@@ -46,7 +50,8 @@ def main(rows: int) -> None:
     times = []
     for n in rows // 10, rows:
         X, y = in_memory(n, COLUMNS, CHUNK)
-        (alone, expected), count = timed_fit(X, y), passes(X, y)
+        alone, expected = timed_fit(X, y)
+        count = passes(X, y)
         del X
         seconds, model = on_cluster(y)
         times.append(seconds)

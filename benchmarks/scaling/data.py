@@ -6,6 +6,8 @@ import numpy as np
 
 from widemargin import LinearSVM
 
+BLOCK_ENTRIES = 2**23  # 64 MB, drawn at a time
+
 
 def block(number: int, n: int, d: int) -> np.ndarray:
     return np.random.default_rng([1, number]).standard_normal((n, d))
@@ -19,7 +21,8 @@ def labels(X: np.ndarray, number: int) -> np.ndarray:
 
 
 def in_memory(n: int, d: int, step: int) -> tuple[np.ndarray, np.ndarray]:
-    X, y = np.empty((n, d)), np.empty(n, np.int8)
+    X = np.empty((n, d))
+    y = np.empty(n, np.int8)
     for number, first in enumerate(range(0, n, step)):
         rows = slice(first, first + step)
         X[rows] = block(number, len(X[rows]), d)

@@ -2,7 +2,7 @@
 
 import torch
 
-from .data import in_memory, timed_fit
+from .data import BLOCK_ENTRIES, in_memory, timed_fit
 
 SHAPES = (5000, 500_000), (20_000_000, 100)
 
@@ -11,10 +11,13 @@ def main(device: str, shrink: int) -> None:
     if device == "cuda" and not torch.cuda.is_available():
         raise SystemExit("PyTorch sees no GPU. To try the same code without one: --device cpu")
     for n, d in SHAPES:
-        n, d = (n // shrink, d) if n > d else (n, d // shrink)
-        X, y = in_memory(n, d, 2**23 // d)
-        alone, expected = timed_fit(X, y, 1)
-        seconds, model = timed_fit(torch.from_numpy(X).to(device), y, 1)
+        if n > d:
+            n //= shrink
+        else:
+            d //= shrink
+        X, y = in_memory(n, d, BLOCK_ENTRIES // d)
+        alone, expected = timed_fit(X, y, repeats=1)
+        seconds, model = timed_fit(torch.from_numpy(X).to(device), y, repeats=1)
         print(
             f"{n:10,} x {d:<7,} {seconds:.2f} s on {device}, {alone:.2f} s in NumPy, a speed-up of "
             f"{alone / seconds:.2f}; gap {model.certificate_.gap:.0e}, weights within "

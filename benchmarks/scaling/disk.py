@@ -1,11 +1,11 @@
 """`widemargin fit` on files four times the size of a cap on its own memory. It needs Linux."""
 
-import contextlib
 import json
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .data import block, labels
+from .data import BLOCK_ENTRIES, block, labels
 
 CAP = 10**9  # bytes
+ROW_GROUP = 2**20  # rows, as pandas writes Parquet
 FILES = (
     (2_500_000, 200, "npy"),
     (1000, 500_000, "npy"),
@@ -24,27 +25,39 @@ FILES = (
 )
 
 
-def write(folder: Path, n: int, d: int, kind: str) -> list[str]:
-    """The files, and the command's words for them."""
-    step = 2**20 if kind == "parquet" else max(1, 2**23 // d)  # row groups as pandas writes them
-    y, path = np.empty(n, np.int8), folder / f"X.{kind}"
-    names = [*(f"x{j}" for j in range(d)), "y"] if kind == "parquet" else []
-    with contextlib.ExitStack() as stack:
-        for number, first in enumerate(range(0, n, step)):
-            X = block(number, min(step, n - first), d)
-            y[first : first + step] = own = labels(X, number)
-            if kind == "parquet":
-                table = pa.table([*X.T.copy(), own], names)
-                if number == 0:
-                    writer = pq.ParquetWriter(path, table.schema, use_dictionary=False)
-                    stack.enter_context(writer)
-                writer.write_table(table)
-                continue
-            if number == 0:
-                out = np.lib.format.open_memmap(path, "w+", np.float64, (n, d))
-            out[first : first + step] = X
+def _blocks(n: int, d: int, step: int) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """The place, the rows and the labels of each block."""
+    for number, first in enumerate(range(0, n, step)):
+        X = block(number, min(step, n - first), d)
+        yield slice(first, first + step), X, labels(X, number)
+
+
+def _write_parquet(folder: Path, n: int, d: int) -> list[str]:
+    path = folder / "X.parquet"
+    features = [(f"x{j}", pa.float64()) for j in range(d)]
+    schema = pa.schema([*features, ("y", pa.int8())])
+    with pq.ParquetWriter(path, schema, use_dictionary=False) as writer:
+        for _, X, y in _blocks(n, d, ROW_GROUP):
+            columns = np.ascontiguousarray(X.T)
+            writer.write_table(pa.table([*columns, y], schema=schema))
+    return [str(path), "--target", "y"]
+
+
+def _write_npy(folder: Path, n: int, d: int) -> list[str]:
+    X = np.lib.format.open_memmap(folder / "X.npy", "w+", np.float64, (n, d))
+    y = np.empty(n, np.int8)
+    for rows, X_block, y_block in _blocks(n, d, max(1, BLOCK_ENTRIES // d)):
+        X[rows] = X_block
+        y[rows] = y_block
     np.save(folder / "y.npy", y)
-    return [str(path), *(["--target", "y"] if names else ["--labels", str(folder / "y.npy")])]
+    return [str(folder / "X.npy"), "--labels", str(folder / "y.npy")]
+
+
+def write(folder: Path, n: int, d: int, kind: str) -> list[str]:
+    """Writes the files, and returns the command's words for them."""
+    if kind == "parquet":
+        return _write_parquet(folder, n, d)
+    return _write_npy(folder, n, d)
 
 
 def capped_fit(words: list[str], cap: int) -> tuple[dict[str, Any], int]:

@@ -33,14 +33,17 @@ def main(rows: int) -> None:
         assembler = VectorAssembler(inputCols=names, outputCol="features")
         frame = assembler.transform(spark.read.parquet(folder)).select("features", "label").cache()
         frame.count()
-        # Spark averages the loss, so C = 1 is a penalty of 1 / n.
+        # Spark averages the loss, so C = 1 is a weight of 1 / n on the penalty.
         peer = LinearSVC(regParam=1 / rows, standardization=False)
         peer.fit(frame.limit(50_000))  # warms up the JVM
         start = time.perf_counter()
         found = peer.fit(frame)
-        seconds, w = time.perf_counter() - start, found.coefficients.toArray()
-        b, iterations = found.intercept, found.summary().totalIterations
-    objective = w @ w / 2 + np.maximum(1 - (2.0 * y - 1) * (X @ w + b), 0).sum()
+        seconds = time.perf_counter() - start
+        w = found.coefficients.toArray()
+        b = found.intercept
+        iterations = found.summary().totalIterations
+    margins = (2.0 * y - 1) * (X @ w + b)
+    objective = w @ w / 2 + np.maximum(1 - margins, 0).sum()
     print(
         f"Spark {seconds:.1f} s, {iterations} iterations, objective {objective:.4f}, which is "
         f"{objective / best - 1:.1e} above the optimum"
