@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench many reading scaling null stress
+.PHONY: demo test test-all lint bench many reading scaling null stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --suite quick --numprocesses 2 --dist worksteal $(ARGS)
+
+test-all: $(VENV)/.test-all
+	$(BIN)/pytest $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -19,13 +22,13 @@ lint: $(VENV)/.lint
 bench: $(VENV)/.core
 	$(BIN)/python -m benchmarks $(ARGS)
 
-many: $(VENV)/.test
+many: $(VENV)/.test-all
 	$(BIN)/python -m benchmarks.many $(ARGS)
 
 reading: $(VENV)/.core
 	$(BIN)/python -m benchmarks.reading $(ARGS)
 
-scaling: $(VENV)/.test
+scaling: $(VENV)/.test-all
 	$(BIN)/python -m benchmarks.scaling $(ARGS)
 
 null: $(VENV)/.core
@@ -39,6 +42,6 @@ $(VENV)/.core: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.core
+$(VENV)/.test $(VENV)/.test-all $(VENV)/.lint: $(VENV)/.%: $(VENV)/.core
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@

@@ -4,7 +4,6 @@ import tempfile
 
 import numpy as np
 import pytest
-import torch
 
 
 def mapped(X):
@@ -15,6 +14,8 @@ def mapped(X):
 
 
 def cuda():
+    import torch
+
     if not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
     return "cuda"
