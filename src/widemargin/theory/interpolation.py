@@ -11,7 +11,7 @@ from ..estimators.margins import ON_THE_EDGE
 from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
-from ..resampling.tableau import inverse_gram
+from ..solvers.gram.tableau import inverse_gram
 from .dimensions import estimated_dimensions
 from .geometry import angle, checked, hard_margin, interpolator_weights, well_scaled
 
