@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import scipy.sparse as sp
+from marks import slow
 from mixes import draw
 from sklearn.exceptions import UndefinedMetricWarning
 
@@ -14,6 +15,7 @@ import widemargin as wm
 
 # WIDEMARGIN_SEEDS=10 runs ten times as many mixes.
 SEED_FACTOR = int(os.environ.get("WIDEMARGIN_SEEDS", "1"))
+QUICK_MIXES = 3
 # Two exact solutions differ by this share of the largest value at most.
 AGREEMENT = 1e-6
 # Scores and intercepts are of order 1, and one that should be 0 is within this of it.
@@ -136,9 +138,9 @@ FIXED = {
 
 
 def cases(counts):
-    """(function, seed) for so many mixes of each function."""
+    """(function, seed) for so many mixes of each function. Its first few are quick."""
     return [
-        (function, seed)
+        (function, seed) if seed < QUICK_MIXES else slow(function, seed)
         for function, count in counts.items()
         for seed in range(count * SEED_FACTOR)
     ]

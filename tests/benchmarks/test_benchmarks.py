@@ -11,6 +11,7 @@ from benchmarks.__main__ import main
 from benchmarks.cases import load
 
 
+@pytest.mark.slow
 def test_a_users_file_is_measured_and_plotted(tmp_path):
     X, y = gaussian(30, 60, classes=3)
     np.savez(tmp_path / "own.npz", X=X, y=y)

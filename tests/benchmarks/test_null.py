@@ -1,10 +1,15 @@
 import numpy as np
 import pytest
+from marks import slow_except
 
 from benchmarks.null import DESIGNS, pvalues
 
+VALID = [name for name in DESIGNS if not name.startswith("wrong")]
 
-@pytest.mark.parametrize("design", [name for name in DESIGNS if not name.startswith("wrong")])
+
+@pytest.mark.parametrize(
+    "design", slow_except(["free", "within", "between", "pooled", "blocks"], VALID)
+)
 def test_valid_designs_find_nothing_in_noise(design):
     assert np.mean(pvalues(design, studies=12, permutations=19)) > 0.3
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from marks import slow_except
 from numpy.testing import assert_allclose
 from sklearn.datasets import dump_svmlight_file
 
@@ -81,9 +82,10 @@ FORMATS = {
     "train": lambda t: libsvm(t, "train", comment="a, b", query_id=t.index // 9),
     "d.tsv --labels labels.csv --target kind": genes,
 }
+QUICK_FORMATS = "d.parquet --target kind", "d.npz", "d.svm"  # each case starts a process
 
 
-@pytest.mark.parametrize("given", FORMATS)
+@pytest.mark.parametrize("given", slow_except(QUICK_FORMATS, FORMATS))
 def test_the_installed_command_on_each_format(given, table, run):
     FORMATS[given](table.drop(columns="site"))
     assert json.loads(installed(f"fit {given} --model m --json"))["status"] == "optimal"
@@ -120,7 +122,7 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("way", SAVED)
+@pytest.mark.parametrize("way", slow_except(["all at once"], SAVED))
 def test_the_installed_command_on_each_way_of_saving(way, table):
     Path("d.csv").write_bytes(SAVED[way](Path("a.csv").read_text("utf-8")).encode())
     installed("fit d.csv --target kind --model m")
@@ -261,6 +263,7 @@ def test_multilabel_files(run):
         assert pd.read_csv("out.csv").prediction.fillna("").tolist() == ["3,7", "3", "7", ""]
 
 
+@pytest.mark.slow
 def test_help_and_predict_compile_nothing(run, tmp_path):
     run.json("fit a.csv --target kind --probability --model m")
     for line in "fit --help", "predict m a.csv --output out.csv":

@@ -1,18 +1,25 @@
 """One suite for every storage, under every view, against plain NumPy."""
 
-import array_api_strict as strict
-import dask
-import dask.array as da
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
-import torch
 from numpy.testing import assert_allclose
 from storages import cuda, mapped
 
-from widemargin.design import Ramp, as_design, dense, device, remote
-from widemargin.design.chunked import grid as chunked
+from widemargin.design import Ramp, as_design, dense, remote
 from widemargin.machine.threads import thread_budget
+
+# The quick suite lacks these packages. It leaves out OPTIONAL_STORAGES, which fail without them.
+with suppress(ModuleNotFoundError):
+    import array_api_strict as strict
+    import dask
+    import dask.array as da
+    import torch
+
+    from widemargin.design import device
+    from widemargin.design.chunked import grid as chunked
 
 
 def with_wide_indices(X):
@@ -37,6 +44,8 @@ STORAGES = {
     "csc": sp.csc_matrix,
     "mapped": mapped,
     "mapped_fortran": lambda X: mapped(X.T).T,
+}
+OPTIONAL_STORAGES = {
     "dask_rows": lambda X: da.from_array(X, chunks=(17, -1)),
     "dask_columns": lambda X: da.from_array(X.astype(np.int16), chunks=(-1, 1 + X.shape[1] // 3)),
     "dask_both": grid,
@@ -44,19 +53,24 @@ STORAGES = {
     "dask_sparse_rows": lambda X: da.from_array(X, chunks=(17, -1)).map_blocks(sp.csc_matrix),
     "dask_unknown_sizes": lambda X: grid(np.vstack([X, X]))[da.arange(2 * len(X)) < len(X)],
     "dask_of_tensors": lambda X: grid(X).map_blocks(torch.tensor, meta=np.empty((0, 0))),
-    "torch": torch.tensor,
+    "torch": lambda X: torch.tensor(X),
     "torch_float32": lambda X: torch.tensor(X.T, dtype=torch.float32, requires_grad=True).T,
     "array_api": lambda X: strict.asarray(X, device=strict.Device("device1")),
     "torch_cuda": lambda X: torch.tensor(X, device=cuda()),
     "cupy": lambda X: pytest.importorskip("cupy", reason="needs CuPy and CUDA").asarray(X),
 }
+OPTIONAL_CASES = [pytest.param(name, marks=pytest.mark.optional) for name in OPTIONAL_STORAGES]
 
 
-@pytest.fixture(params=STORAGES)
+@pytest.fixture(params=[*STORAGES, *OPTIONAL_CASES])
 def storage(request, monkeypatch):
     monkeypatch.setattr(dense, "SMALL", 0)  # so that these small arrays are read in blocks
     monkeypatch.setattr(dense, "BLOCK", 200)
     monkeypatch.setattr("widemargin.machine.threads.WORTH_A_THREAD", 100)
+    if request.param in STORAGES:
+        with thread_budget(2):
+            yield STORAGES[request.param]
+        return
     monkeypatch.setattr(device, "BLOCK", {"cpu": 200, "other": 200})
     monkeypatch.setattr(device, "LARGE", 5)
     monkeypatch.setattr(remote.RemoteDesign, "copy_limit", 500)
@@ -64,7 +78,7 @@ def storage(request, monkeypatch):
         monkeypatch.setattr(chunked, "FEW", 0)
         monkeypatch.setattr(chunked, "LONG", 0)
     with thread_budget(2), dask.config.set(scheduler="sync"):
-        yield STORAGES[request.param]
+        yield OPTIONAL_STORAGES[request.param]
 
 
 @pytest.fixture(params=["whole", "view", "wide"])

@@ -5,6 +5,7 @@ import io
 
 import numpy as np
 import pytest
+from marks import slow_after
 
 from widemargin.io import cells, dataset, libsvm, sheet
 from widemargin.io.request import Columns, InputError, Layout
@@ -31,7 +32,7 @@ def drawn(seed):
     return rng, X, np.arange(len(X)) % 2, lambda *choices: choices[rng.integers(len(choices))]
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", slow_after(40, range(150)))
 def test_tables(seed, tmp_path):
     rng, X, y, pick = drawn(seed)
     (n, d), mark, pad = X.shape, pick(".", ","), pick("", " ")
@@ -63,7 +64,7 @@ def test_tables(seed, tmp_path):
         read()
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", slow_after(40, range(150)))
 def test_libsvm_text(seed):
     rng, X, y, pick = drawn(seed)
     base, lines = pick(0, 1), []

@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from marks import slow_except
 
 from widemargin import machine
 
@@ -71,6 +72,7 @@ def test_a_change_in_a_callee_is_noticed_and_leaves_no_stale_file(scratch):
     assert set(scratch.cached()).isdisjoint(stale)
 
 
+@pytest.mark.slow
 def test_each_signature_is_kept(scratch):
     program = "print(twice(1), twice(0.5), len(twice.stats.cache_hits))"
     assert [scratch.run(program) for _ in range(2)] == ["3 2.5 0", "3 2.5 2"]
@@ -81,6 +83,7 @@ def test_nothing_is_kept_once_the_source_changes_under_a_process(scratch):
     assert scratch.cached() == []
 
 
+@pytest.mark.slow
 def test_the_fingerprint_is_the_same_from_inside_a_wheel(scratch):
     program = "from tiny.machine.cache import source_fingerprint as f; print(f(), twice(0))"
     expected = scratch.run(program)
@@ -106,7 +109,7 @@ DAMAGES = {
 }
 
 
-@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize("damage", slow_except(["flipped"], DAMAGES))
 def test_damage_costs_one_compilation(scratch, damage):
     scratch.run()
     for path in scratch.cached():
@@ -115,6 +118,7 @@ def test_damage_costs_one_compilation(scratch, damage):
     assert scratch.run() == "2 loaded"
 
 
+@pytest.mark.slow
 def test_files_that_cannot_be_read_or_replaced_cost_a_compilation(scratch):
     """Folders stand where the files should be, which stops even the superuser."""
     scratch.run()
@@ -126,6 +130,7 @@ def test_files_that_cannot_be_read_or_replaced_cost_a_compilation(scratch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it needs a limit on the size of files")
+@pytest.mark.slow
 def test_a_full_disk_costs_a_compilation_and_leaves_no_file(scratch):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     assert scratch.run(f"{limit}\n{REPORT}") == "2 compiled"
@@ -159,11 +164,13 @@ def test_ctrl_c_in_llvm_stops_a_compilation_early_and_a_load_at_its_end(scratch)
     assert scratch.run(program) == "KeyboardInterrupt 1\n2 True"
 
 
+@pytest.mark.slow
 def test_a_programs_own_handler_gets_the_signal_after_the_compilation(scratch):
     program = "def own(*_): raise TimeoutError\n" + SIGNAL_IN_CALLBACK.format(handler="own")
     assert scratch.run(program) == "TimeoutError 1\n2 True"
 
 
+@pytest.mark.slow
 def test_an_ignored_signal_stays_ignored(scratch):
     assert scratch.run(SIGNAL_IN_CALLBACK.format(handler="signal.SIG_IGN")) == "2 True"
 

@@ -75,6 +75,7 @@ def test_fits_in_threads():
     assert blas_limits() == limits
 
 
+@pytest.mark.slow
 def test_fits_in_joblibs_workers_keep_to_their_share():
     def fit(X, y):
         with threads.thread_budget(None):
@@ -109,6 +110,7 @@ def test_work_beyond_the_memory_is_refused():
         wm.LinearSVM().fit(sp.eye_array(2, 2**50, format="csr"), [0, 1])
 
 
+@pytest.mark.slow
 def test_an_install_with_nowhere_to_cache_still_fits(tmp_path):
     """Files stand where the folders should be, which stops even the superuser."""
     package = tmp_path / "widemargin"

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from marks import slow_after
 from reference import dense
 from samples import gaussian, study
 from sklearn.base import clone
@@ -21,7 +22,7 @@ from sklearn.preprocessing import StandardScaler
 
 import widemargin as wm
 
-SEEDS = range(60)
+SEEDS = slow_after(12, range(60))
 FOLDS = KFold(4, shuffle=True, random_state=0)
 
 
@@ -235,6 +236,7 @@ def test_a_class_that_the_fold_lacks_is_never_predicted(classes):
 
 @pytest.mark.parametrize(("n", "d"), [(900, 6), (700, 500)])
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+@pytest.mark.slow
 def test_larger_data(n, d, loss):
     X, y = gaussian(n, d)
     svm = wm.LinearSVM(0.1, loss=loss)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from marks import slow_after
 from numpy.testing import assert_array_equal
 from reference import assert_certified
 from samples import gaussian
@@ -27,7 +28,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", slow_after(1, LAYOUTS))
 @pytest.mark.parametrize(
     ("shape", "loss"),
     [((100_000, 100), "hinge"), ((100_000, 100), "squared_hinge"), ((200, 50_000), "hinge")],
@@ -46,6 +47,7 @@ def test_a_fit_allocates_under_a_third_of_a_copy(shape, loss, layout, monkeypatc
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on a process's data")
+@pytest.mark.slow
 def test_the_benchmark_counts_the_passes_over_a_file(tmp_path):
     found, read = disk.capped_fit(disk.write(tmp_path, 100, 200_000, "npy"), 2**40)
     assert found["status"] == "optimal"

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from marks import slow_after
 from numpy.testing import assert_allclose
 from reference import assert_certified, assert_witness, clarabel_svm
 from samples import awkward, gaussian
@@ -47,7 +48,7 @@ def test_the_raw_breast_cancer_data_has_a_hard_margin():
 
 
 @pytest.mark.filterwarnings("ignore:The columns of X vary by")
-@pytest.mark.parametrize("seed", range(400))
+@pytest.mark.parametrize("seed", slow_after(100, range(400)))
 def test_awkward_data_ends_in_a_proof_one_way_or_the_other(seed):
     X, y, weights, settings = awkward(seed)
     try:

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from marks import slow
 from numpy.testing import assert_allclose
 from reference import assert_certified
 from samples import LOSSES, gaussian
@@ -76,7 +77,7 @@ def test_crammer_and_singers_is_exact():
     assert np.ptp(model.intercept_) == pytest.approx(1, abs=1e-15)
 
 
-@pytest.mark.parametrize("n", [240, 1200])
+@pytest.mark.parametrize("n", [240, slow(1200)])
 def test_the_shortcuts_give_exact_zeros_and_one_warning(n):
     X, y = rare_positives(n, 3)
     svm = wm.LinearSVM()

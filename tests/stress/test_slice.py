@@ -1,6 +1,7 @@
 """A slice of the campaign, and the smallest case of each fault that it has found."""
 
 import pytest
+from marks import slow_after
 
 from stress.judge import judge
 from stress.problems import case
@@ -18,7 +19,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(50, 200), *(s for seeds in FAULTS.values() for s in seeds)]
+    "seed", [*slow_after(20, range(50, 200)), *(s for seeds in FAULTS.values() for s in seeds)]
 )
 def test_the_outcome_is_true(seed):
     assert judge(case(seed))[0] in ("optimal", "inseparable", "precision_limit")

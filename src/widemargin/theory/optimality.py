@@ -1,7 +1,7 @@
 """The objectives and the KKT residuals of a solution from anywhere."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,12 @@ from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..problem.losses import LOSSES
 from ..problem.problem import Problem
+from ..problem.proof.gap import relative_gap
 from .geometry import checked, signs
+
+# How far alpha may miss the dual's constraints, as a share of its sum, and still give a gap. It is
+# looser than a fit's own proof, since other solvers round more.
+FEASIBILITY_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +37,7 @@ class Optimality(Result):
     dual : float or None
         The dual objective. It bounds the optimum only if `bounds` and `balance` are 0.
     gap : float or None
-        (primal - dual) / primal, or infinite if alpha is not feasible to 1e-9 of its sum.
+        |primal - dual| / primal, or infinite if alpha is not feasible to 1e-9 of its sum.
     feasibility : float
         Under a hard margin, the most by which a row falls short of it. Otherwise 0.
     stationarity : float or None
@@ -58,8 +63,10 @@ class Optimality(Result):
 
 
 def _vector(name: str, given: Any, size: int, meaning: str) -> Array:
+    """`given` as `size` finite numbers. A single row or column of a matrix will do."""
     values = np.array(to_host(given), np.float64)
-    if values.size != size or values.squeeze().ndim > 1 or not np.isfinite(values).all():
+    right_shape = values.size == size and values.squeeze().ndim <= 1
+    if not (right_shape and np.isfinite(values).all()):
         raise ValueError(f"{name} has shape {values.shape}. It must hold {size} finite: {meaning}.")
     return values.ravel()
 
@@ -70,6 +77,45 @@ def _complementarity(problem: Problem, margins: Array, alpha: Array) -> float:
         return float(alpha @ abs(margins - 1))
     losses = problem.costs @ problem.loss.value(margins)
     return abs(float(losses + alpha @ margins - problem.gain(alpha * problem.y)))
+
+
+def _primal_side(problem: Problem, w: Array, margins: Array, optimum: float) -> Optimality:
+    """All that can be said without alpha."""
+    shortfall = max(0.0, 1 - float(margins.min()))
+    return Optimality(
+        primal=problem.objective(w, margins),
+        optimum=optimum,
+        dual=None,
+        gap=None,
+        feasibility=shortfall if problem.hard else 0.0,
+    )
+
+
+def _with_dual_side(
+    found: Optimality, problem: Problem, w: Array, margins: Array, alpha: Array
+) -> Optimality:
+    """`found`, with the dual objective, the gap and the residuals that need alpha."""
+    beta = problem.y * alpha
+    clipped_beta = np.clip(beta, *problem.bounds)
+    clipped_alpha = abs(clipped_beta)
+    v = problem.design.tdot(beta)
+    # The logistic loss's dual is an entropy, which has no value outside the bounds.
+    gain = problem.gain(beta if problem.has_box_dual else clipped_beta)
+    dual = gain - problem.penalty.conjugate(v)
+
+    balance = abs(float(alpha @ problem.y)) if problem.fit_intercept else 0.0
+    bounds = float(abs(alpha - clipped_alpha).max())
+    feasible = max(balance, bounds) <= FEASIBILITY_TOLERANCE * clipped_alpha.sum()
+    has_gap = feasible and math.isfinite(found.primal)
+    return replace(
+        found,
+        dual=dual,
+        gap=relative_gap(found.primal, dual) if has_gap else math.inf,
+        stationarity=float(norm(w - v)),
+        balance=balance,
+        bounds=bounds,
+        complementarity=_complementarity(problem, margins, clipped_alpha),
+    )
 
 
 def check_solution(
@@ -110,31 +156,24 @@ def check_solution(
     """
     with thread_budget(None), np.errstate(all="ignore"):
         X, data = checked(X, y, sample_weight)
-        labels, (n, d) = signs(data, "check_solution"), X.shape
-        w, (b,) = _vector("w", w, d, "one weight a column"), _vector("b", b, 1, "the intercept")
-        if b and not fit_intercept:
+        labels = signs(data, "check_solution")
+        n, d = X.shape
+        w = _vector("w", w, d, "one weight a column")
+        (b,) = _vector("b", b, 1, "the intercept")
+        if b != 0 and not fit_intercept:
             raise ValueError(
                 f"b is {b:g}, and fit_intercept=False holds it at 0. Drop one of them."
             )
         if alpha is not None:
             alpha = _vector("alpha", alpha, n, "one for every row, with 0 off the support")
             alpha = alpha if data.live is None else alpha[data.live]
+
         svm = LinearSVM(C, loss=loss, fit_intercept=fit_intercept).fit(X, y, sample_weight)
-        costs = C * (np.ones(len(labels)) if data.weights is None else data.weights)
+        row_weights = np.ones(len(labels)) if data.weights is None else data.weights
+        costs = C * row_weights
         problem = Problem(data.design, labels, costs, LOSSES[loss].at(C), fit_intercept)
-        margins = labels * (data.design.dot(w) + b)
-        primal, optimum = problem.objective(w, margins), svm.certificate_.primal
-        shortfall = max(0.0, 1 - float(margins.min())) if problem.hard else 0.0
+        margins = problem.margins(data.design.dot(w), b)
+        found = _primal_side(problem, w, margins, optimum=svm.certificate_.primal)
         if alpha is None:
-            return Optimality(primal, optimum, None, None, shortfall)
-        v, inside = data.design.tdot(alpha * labels), abs(np.clip(alpha * labels, *problem.bounds))
-        balance = abs(float(alpha @ labels)) * fit_intercept
-        bounds = float(abs(alpha - inside).max())
-        # The entropy has no value outside the bounds.
-        beta = labels * (alpha if problem.has_box_dual else inside)
-        dual = problem.gain(beta) - problem.penalty.conjugate(v)
-        sound = max(balance, bounds) <= 1e-9 * inside.sum() and primal < math.inf
-        residuals = float(norm(w - v)), balance, bounds, _complementarity(problem, margins, inside)
-        return Optimality(
-            primal, optimum, dual, 1 - dual / primal if sound else math.inf, shortfall, *residuals
-        )
+            return found
+        return _with_dual_side(found, problem, w, margins, alpha)

@@ -27,12 +27,16 @@ class Evidence(NamedTuple):
         return Certificate(status, self.gap, self.primal, self.dual, route)
 
 
+def relative_gap(primal: float, dual: float) -> float:
+    """A dual above the primal is rounding, and is evidence of just as much doubt."""
+    return abs(primal - dual) / primal if primal > LEAST_OBJECTIVE else math.inf
+
+
 def _evidence(problem: Problem, point: Candidate, margins: Array, v: Array) -> Evidence:
     """The gap, given the two products with X: the margins, and v = X' beta."""
     primal = problem.objective(point.w, margins)
     dual = problem.gain(point.beta) - problem.penalty.conjugate(v)
-    # A dual above the primal is rounding, and is evidence of just as much doubt.
-    gap = abs(primal - dual) / primal if primal > LEAST_OBJECTIVE else math.inf
+    gap = relative_gap(primal, dual)
     if problem.hard:
         gap = max(gap, 1 - float(margins.min()))
     return Evidence(gap if math.isfinite(gap) else math.inf, primal, dual, margins)
