@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..machine.threads import thread_budget
-from ..resampling.tableau import inverse_gram
+from ..solvers.gram.tableau import inverse_gram
 from .geometry import checked, well_scaled
 
 
