@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from widemargin.io.labels import KnownLabels, categories
+from widemargin.io.spellings import OF_SAMPLES, matched
 
 
 def read(*cells):
@@ -45,3 +46,20 @@ def test_a_class_that_was_saved_as_text_is_found_by_its_closest_spelling():
     known = KnownLabels(["-1.000000000000000000e+00", "1", "1.0e+00", "2E0"])
     cells = "-1", "1", "1.0e+00", "2", "02"
     assert [known.place(cell) for cell in cells] == [0, 1, 2, 3, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "partner"),
+    [
+        ("s1", "S1"),
+        ("1E5", "100000"),
+        ("X7", "7"),
+        ("X_a.b", "_a b"),
+        ("é.1", "é-1"),
+        ("bam/S1.sorted.bam", "S1"),
+        ("bam/1-T.bam", "X1.T"),
+        ("star/S1/Aligned.out.bam", "S1"),
+    ],
+)
+def test_a_sample_is_found_in_each_spelling_among_plain_names(name, partner):
+    assert matched([name, "g1", "12"], [partner, "S2", "13"], OF_SAMPLES) == {name: partner}

@@ -31,7 +31,8 @@ def _likeliest_delimiter(lines: list[str], known: Collection[str]) -> str:
         rows = [next(csv.reader([line[:LINE_START]], delimiter=delimiter)) for line in lines]
         half = len(rows) // 2
         later_split = [cells for cells in rows[half:] if len(cells) > 1]
-        named = any(folded(cell) in known for cells in rows if len(cells) > 1 for cell in cells)
+        split_cells = (cell for cells in rows if len(cells) > 1 for cell in cells)
+        named = bool(known) and any(folded(cell) in known for cell in split_cells)
         return 2 * len(later_split) > half, named
 
     best = max(DELIMITERS, key=evidence)

@@ -17,12 +17,22 @@ from .tables import in_order, note_counters
 LARGEST_COPY = 4 * IN_MEMORY  # bytes that are worth copying, so that each sample is contiguous
 
 
+def _names_the_rows(sheet: Sheet, ids: Column, header: set[str]) -> bool:
+    """The first column holds these ids and the header has none, so no other spelling is tried."""
+    first_cells = {text(cell) for cell in sheet.peek(0)}
+    if ids.is_integer or not first_cells:
+        return False
+    return first_cells <= ids.values and header.isdisjoint(ids.values)
+
+
 def labelled_names(sheet: Sheet, labels: Sequence[Column]) -> set[str]:
     """The header's names that are samples of the labels, if enough are to mark a gene table."""
     header = {text(name) for name in sheet.names}
     best: set[str] = set()
     for column in labels:
         if not column.may_identify:
+            continue
+        if _names_the_rows(sheet, column, header):
             continue
         found = set(matched(header, column.values, OF_SAMPLES))
         if column.holds_row_numbers:

@@ -18,12 +18,18 @@ def filled(cells: list[str]) -> list[int]:
     return [j for j, cell in enumerate(cells) if cell.strip()]
 
 
+def _last_filled(cells: list[str]) -> int:
+    return next(j for j in reversed(range(len(cells))) if cells[j].strip())
+
+
 def _is_comment(row: Row) -> bool:
     return row[1][0].lstrip().startswith("#")
 
 
 def _is_named(cells: list[str], known: Collection[str]) -> bool:
     """A lone known name in a row of numbers is a feature's, in a table of samples as columns."""
+    if not known:
+        return False
     first, *rest = filter(None, map(folded, cells))
     hits = sum(cell in known for cell in rest)
     if hits == 1 and len(known) > 2 and first not in known:
@@ -80,7 +86,7 @@ def _header_place(top: list[Row], known: Collection[str]) -> int:
 
 def _names(cells: list[str], data: list[Row]) -> list[str]:
     header = [tidy(cell) for cell in cells]
-    last_filled = {filled(row)[-1] for _, row in data}
+    last_filled = {_last_filled(row) for _, row in data}
     if re.fullmatch(r"# \S+", header[0]):
         header[0] = uncommented(header[0])  # numpy.savetxt puts "# " before a header
     if header[0] and last_filled == {len(header)}:

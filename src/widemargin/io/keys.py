@@ -8,7 +8,6 @@ from enum import IntEnum
 from functools import cached_property
 
 from ..machine.arrays import Array
-from .labels import distinct
 from .names import (
     folded,
     quoted,
@@ -43,9 +42,9 @@ class Column:
         self.plain_name = uncommented(folded(name))
         self.declared = declared
         self.trusted = declared or trusted
-        cells, codes = distinct(values)
-        texts = [text(own) for own in cells]
-        self.texts = [texts[code] for code in codes.tolist()]
+        cells = values.tolist() if values.dtype == object else list(values)
+        spelled = {cell: text(cell) for cell in set(cells)}
+        self.texts = [spelled[cell] for cell in cells]
         self.present = [own for own in self.texts if own.lower() not in MISSING]
         self.values = set(self.present)
 

@@ -16,6 +16,8 @@ _NUMERAL = re.compile(
     r"|[eE][+-][0-9]{1,2})?"  # 1e+05
 )
 _BARE_EXPONENT = re.compile(rf"{_DIGITS}[eE]([0-9]{{1,2}})")  # 1E5: a number, or a plate's well
+_VALID_START_IN_R = re.compile(r"[^\W\d_]|\.(?!\d)")
+_INVALID_IN_R = re.compile(r"[^\w.]")
 _FILE_ENDING = re.compile(
     r"(?i)([._-]?(aligned|sorted(bycoord)?|out|dedup|markdup))*\.(bam|sam|cram)$"
     r"|[._-]?ReadsPerGene\.out\.tab$"
@@ -47,25 +49,31 @@ def bare_exponent(spelling: str) -> int | None:
 
 def as_number(spelling: str) -> str:
     """As `text`, and 1E5 is 100000."""
+    if spelling.isalnum() and (spelling.isdigit() or spelling[0].isalpha()) and spelling.isascii():
+        return spelling
     found = text(spelling)
     return found if bare_exponent(found) is None else str(int(Decimal(found)))
 
 
 def as_in_r(name: str) -> str:
     """What R's make.names leaves of a name: dots for punctuation, and X before a digit."""
-    if not re.match(r"[^\W\d_]|\.(?!\d)", name):
+    if not _VALID_START_IN_R.match(name):
         name = "X" + name
-    return re.sub(r"[^\w.]", ".", name)
+    return name if name.isalnum() else _INVALID_IN_R.sub(".", name)
 
 
 def file_stem(name: str) -> str:
     """S1, of bam/S1.sorted.bam."""
+    if "." not in name:
+        return name
     stem = _FILE_ENDING.sub("", name)
     return name if stem == name else re.split(r"[/\\]", stem)[-1]
 
 
 def file_folder(name: str) -> str:
     """S1, of star/S1/Aligned.out.bam."""
+    if "." not in name:
+        return name
     parts = re.split(r"[/\\]", name)
     return parts[-2] if len(parts) > 1 and _FILE_ENDING.search(name) else name
 
@@ -101,6 +109,8 @@ def matched(
     for spelling in spellings:
         if len(found) == len(names):
             break
+        if set(map(spelling, names)).isdisjoint(map(spelling, known)):
+            continue
         taken = set(found.values())
         theirs = _grouped(known, spelling)
         for form, own in _grouped(names, spelling).items():
