@@ -278,3 +278,22 @@ def test_comments_around_the_labels_header(top, read):
     pd.DataFrame(X.T, GENES, TEXT).to_csv("x.csv")
     assert_right(read("x.csv", "y.txt"))
     assert "not in the data" not in read.notes
+
+
+@pytest.mark.parametrize("first", ["x.csv", "genes.csv", "x.npz"])
+def test_an_id_that_neither_file_has_is_noted_if_another_key_joins_them(first, read):
+    save(data(sample=TEXT), shuffled(labels(sample=TEXT)))
+    pd.DataFrame(X.T, GENES, TEXT).to_csv("genes.csv")
+    np.savez("x.npz", X=X, sample=TEXT)
+    found = read(first, "y.csv", id=["barcode"])
+    assert (found.X.tolist(), found.y.tolist()) == (X.tolist(), Y.tolist())
+    assert "'barcode', which neither file has" in read.notes
+
+
+def test_an_id_that_neither_file_has_never_falls_back_on_position(read):
+    save(data(), labels())
+    with pytest.raises(InputError, match="Neither file has the column 'barcode'"):
+        read("x.csv", "y.csv", id=["barcode"])
+    data(group=Y).to_csv("x.csv", index=False)
+    with pytest.raises(InputError, match="no column 'barcode'"):
+        read("x.csv", id=["barcode"])

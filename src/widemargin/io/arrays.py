@@ -80,6 +80,7 @@ class Wanted(NamedTuple):
 
     required: Sequence[str]
     optional: Sequence[str]  # arrays, which are read if they are there
+    ids: Sequence[str] = ()  # arrays or columns, which are read if they are there
     model_ids: Sequence[str] = ()  # columns, which are read if X is too wide for the model
     model_width: int = 0
 
@@ -106,15 +107,18 @@ def read(
 ) -> tuple[Table, list[str]]:
     """The table, and the number in the file of each column that is left in X."""
     arrays = load(path)
-    X = _features(arrays, [*wanted.required, *wanted.optional])
+    X = _features(arrays, [*wanted.required, *wanted.ids, *wanted.optional])
     _check_finite(X)
     if transposed:
         X = X.T
     n, d = X.shape
     names = Names(list(arrays))
     present = [name for name in [*wanted.optional, *wanted.model_ids] if names.matches(name)]
+    present += [n for n in wanted.ids if names.matches(n) or column_number(n, d) is not None]
     numbered_ids = [name for name in wanted.model_ids if column_number(name, d) is not None]
-    numbered = {column_number(name, d) for name in [*wanted.required, *numbered_ids]} - {None}
+    numbered = {
+        column_number(name, d) for name in [*wanted.required, *wanted.ids, *numbered_ids]
+    } - {None}
     if d - len(numbered) == wanted.model_width:
         present += numbered_ids
 

@@ -74,6 +74,7 @@ class Data(NamedTuple):
     table: Table
     source: Source
     column_names: Sequence[str] = ()  # of X, under which they may be candidates for a join
+    absent_ids: Sequence[str] = ()  # those of --id that neither file has
 
 
 def _libsvm(request: Request) -> Data:
@@ -107,12 +108,10 @@ def _libsvm(request: Request) -> Data:
 def _arrays(request: Request) -> Data:
     columns = request.columns
     labels_ids = request.labels.ids if request.labels else ()
+    own_ids = [name for name in columns.id if name not in labels_ids]
     wanted = arrays.Wanted(
-        required=[
-            *request.wanted,
-            *(n for n in columns.id if n not in labels_ids),
-            *columns.ignore,
-        ],
+        required=[*request.wanted, *([] if request.labels else own_ids), *columns.ignore],
+        ids=own_ids if request.labels else (),
         optional=[*request.optional, *labels_ids, *([] if columns.target else ["y"])],
         model_ids=request.remembered.ids,
         model_width=request.expected.width if request.expected else 0,
@@ -120,7 +119,8 @@ def _arrays(request: Request) -> Data:
     transposed = request.layout.samples_as_columns
     table, numbers = arrays.read(request.path, wanted, transposed, request.shortlist)
     ids = [name for name in columns.id or request.remembered.ids if name in table.columns]
-    return Data(table._replace(ids=ids), Source(["y"]), numbers)
+    absent = [name for name in own_ids if name not in table.columns]
+    return Data(table._replace(ids=ids), Source(["y"]), numbers, absent)
 
 
 def _has_samples_as_columns(sheet: Sheet, request: Request) -> bool:
@@ -139,6 +139,11 @@ def _sheet(request: Request, kind: Format) -> Data:
         raise InputError(NO_TARGET)
     known = set(map(folded, [*request.wanted, *request.optional, *(features or ())]))
     with sheet_of(request.path, kind, request.layout, known) as sheet:
+        names = Names(sheet.names)
+        absent = []
+        if request.labels:
+            unseen = [name for name in columns.id if name not in request.labels.ids]
+            absent = [name for name in unseen if not names.id_matches(name)]
         labelled: set[str] = set()
         # Without a header the columns are only numbered, which says nothing of the layout.
         if request.labels and request.layout.header_row != 0:
@@ -149,17 +154,15 @@ def _sheet(request: Request, kind: Format) -> Data:
                     "With samples as columns, the labels come from a file: pass --labels."
                 )
             table = gene_tables.by_columns(sheet, columns, features, labelled)
-            return Data(table, Source(samples_as_columns=True))
+            return Data(table, Source(samples_as_columns=True), absent_ids=absent)
 
-        names = Names(sheet.names)
-        labels_ids = request.labels.ids if request.labels else ()
-        ids = [name for name in columns.id if names.id_matches(name) or name not in labels_ids]
+        ids = [name for name in columns.id if names.id_matches(name) or not request.labels]
         ids = ids or [name for name in request.remembered.ids if names.id_matches(name)]
         columns = replace(columns, id=ids)
         table = tables.by_rows(
             sheet, columns, request.wanted, request.optional, features, request.shortlist
         )
-        return Data(table, Source(), table.features or ())
+        return Data(table, Source(), table.features or (), absent)
 
 
 def read(request: Request) -> Data:

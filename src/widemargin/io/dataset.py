@@ -93,7 +93,9 @@ def _gathered(
         data = data_file.read(request)
     if second and columns.labels:
         with blaming(columns.labels):
-            roles, keys = join.joined(data.table, _candidates(data, request), second)
+            roles, keys = join.joined(
+                data.table, _candidates(data, request), second, data.absent_ids
+            )
         table = _with_ids(data, keys, request)
         target = second.target
     else:

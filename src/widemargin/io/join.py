@@ -110,6 +110,14 @@ def _refuse_reordered_covariates(data: Sequence[Column], labels: Sequence[Column
             )
 
 
+def _refuse_position_for_absent_ids(absent_ids: Sequence[str]) -> None:
+    if absent_ids:
+        raise InputError(
+            f"Neither file has the column {listed(absent_ids)}, and no other is sure to identify "
+            "the samples. Correct --id, or leave it out to pair the rows by position."
+        )
+
+
 def _by_position(n: int, labels: Table) -> Table:
     if len(labels.X) != n:
         raise InputError(
@@ -180,8 +188,12 @@ def _by_key(key: Key, labels: Table) -> Table:
     return labels._replace(columns=columns, row=lambda k: labels.row(order[k]))
 
 
-def joined(data: Table, candidates: Sequence[Column], labels: LabelFile) -> Joined:
+def joined(
+    data: Table, candidates: Sequence[Column], labels: LabelFile, absent_ids: Sequence[str]
+) -> Joined:
     """`candidates` are the data's columns that might be ids."""
+    if absent_ids:
+        notice(f"--id names {listed(absent_ids)}, which neither file has.")
     n, width = data.X.shape
     keys = possible_keys(candidates, labels.candidates, width + len(candidates))
     row_numbers = [own.name for own in candidates if own.holds_row_numbers and not own.is_feature]
@@ -191,6 +203,7 @@ def joined(data: Table, candidates: Sequence[Column], labels: LabelFile) -> Join
         _refuse_unmatched_ids(candidates, labels.candidates)
         _refuse_reordered_row_numbers(keys)
         _refuse_reordered_covariates(candidates, labels.candidates)
+        _refuse_position_for_absent_ids(absent_ids)
         return Joined(_by_position(n, labels.table), row_numbers)
 
     best = _best(usable)
@@ -207,6 +220,7 @@ def joined(data: Table, candidates: Sequence[Column], labels: LabelFile) -> Join
         question = f"Any of {listed(doubtful)} could be the samples' id. Name it with --id"
         if not best.is_by_position:
             raise InputError(f"{question}.")
+        _refuse_position_for_absent_ids(absent_ids)
         notice(f"{question}. Rows are paired by position, and these are being used as features.")
         return Joined(labels.table, row_numbers)
     ids += [key.data.name for key in agreeing if key.data.is_named_as_key]
