@@ -122,7 +122,31 @@ def test_options_that_describe_a_layout_do_no_harm(read):
 def test_a_file_that_was_cut_short_is_noted(rows, read):
     write("x.txt", rows[:-1])
     read("x.txt", "y.csv")
-    assert "cut short" in read.notes
+    assert "may be a broken download that was cut short" in read.notes
+
+
+@pytest.mark.parametrize("lost", range(1, 18))
+@pytest.mark.parametrize("rows", [GCT, FILES["GCT 1.3"][0], GEO[-8:]])
+def test_a_file_that_stops_inside_a_row_is_refused(rows, lost, read):
+    write("x.txt", rows[:-1])
+    Path("x.txt").write_bytes(Path("x.txt").read_bytes()[:-lost])
+    with pytest.raises(InputError, match=r"middle of a row.*broken download"):
+        read("x.txt", "y.csv")
+
+
+def test_a_last_row_that_lacks_cells_is_refused(read):
+    write("x.txt", GCT)
+    Path("x.txt").write_bytes(Path("x.txt").read_bytes()[:-6])
+    with pytest.raises(InputError, match="middle of a row"):
+        read("x.txt", "y.csv")
+
+
+@pytest.mark.parametrize("rows", [GCT, FILES["GCT 1.3"][0], GEO])
+def test_a_whole_file_needs_no_last_line_break(rows, read):
+    write("x.txt", rows)
+    Path("x.txt").write_bytes(Path("x.txt").read_bytes()[:-1])
+    assert_right(read("x.txt", "y.csv"))
+    assert "broken" not in read.notes
 
 
 def test_a_fault_keeps_its_row_number_below_a_preamble(read):

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import headers
 from .headers import Row, filled
-from .layouts import GEO_END, GeneTable
+from .layouts import GEO_END, MAY_BE_BROKEN, GeneTable
 from .names import folded, tidy
 from .numerals import Numerals
 from .request import InputError, Layout, listed, notice
@@ -48,7 +48,7 @@ def _table_rows(rows: Iterator[Row], gene_table: GeneTable | None) -> Iterator[R
             return
         yield row
     if gene_table and gene_table.has_end_marker:
-        notice(f"It lacks its last line, {GEO_END}, so it may have been cut short.")
+        notice(f"It lacks its last line, {GEO_END}. {MAY_BE_BROKEN}")
 
 
 def _numbered_columns(first: Row) -> list[str]:

@@ -77,6 +77,8 @@ def _rows(lines: Iterable[str], delimiter: str, skipped: int) -> Iterator[Row]:
 
 def sheet(file: TextIO, layout: Layout, known: Collection[str]) -> TextSheet:
     recognised, lines = layouts.recognise(iter(file), str)
+    if recognised.table:
+        lines = layouts.refusing_a_cut_row(lines, recognised.table)
     top = list(islice(lines, FEWEST_ROWS))
     longest = max(map(len, top), default=1)
     top += islice(lines, min(LOOK_AHEAD_ROWS, LOOK_AHEAD // longest))

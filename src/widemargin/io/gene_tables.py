@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .keys import Column
-from .layouts import COUNTERS
+from .layouts import COUNTERS, MAY_BE_BROKEN
 from .names import Names, folded, quoted, sounds_like_a_saved_index, tidy
 from .numerals import is_number
 from .request import Columns, InputError, listed, notice
@@ -97,7 +97,7 @@ def _check_declared_shape(sheet: Sheet, rows: int) -> None:
     if (rows, samples) != sheet.gene_table.shape:
         notice(
             f"Its second line declares {declared_rows:,} rows and {declared_samples:,} samples, "
-            f"and it has {rows:,} and {samples:,}. It may have been cut short."
+            f"and it has {rows:,} and {samples:,}. {MAY_BE_BROKEN}"
         )
 
 

@@ -12,6 +12,11 @@ from .request import InputError, notice
 Line = TypeVar("Line")  # a line of text, or a row of a workbook
 MARKER_DEPTH = 10  # lines of text that are searched for a marker, which leaves room for a title
 ARFF_REFUSAL = "It is in Weka's ARFF format, which is not read. Save it as CSV."
+CUT_ROW_REFUSAL = (
+    "It stops in the middle of a row, before the end of its table, so it is probably a broken "
+    "download. Download it again. If you shortened it yourself, end its last row with a line break."
+)
+MAY_BE_BROKEN = "Unless you edited it, it may be a broken download that was cut short."
 GEO_END = "!series_matrix_table_end"
 
 # The reads that a counter gave to no gene, which it lists among the genes.
@@ -134,6 +139,29 @@ def recognise(
             return Recognised(table, skipped), chain([line], lines)
         skipped += 1
     raise InputError(f"It begins as {layout.describe(preamble).layout}, and has no table.")
+
+
+def _cell_count(line: str) -> int:
+    return len(line.rstrip().split("\t"))
+
+
+def refusing_a_cut_row(lines: Iterator[str], table: GeneTable) -> Iterator[str]:
+    """The same lines, from the header on. A broken download stops inside its last line."""
+    header = next(lines)
+    yield header
+    rows = -table.annotation_rows
+    awaits_marker = table.has_end_marker
+    for line in lines:
+        if _begins(GEO_END, line):
+            awaits_marker = False
+        elif line.strip():
+            rows += 1
+            if not line.endswith("\n"):
+                lacks_rows = table.shape is not None and rows < table.shape[0]
+                lacks_cells = table.shape is not None and _cell_count(line) < _cell_count(header)
+                if awaits_marker or lacks_rows or lacks_cells:
+                    raise InputError(CUT_ROW_REFUSAL)
+        yield line
 
 
 def counters_among(names: Sequence[str]) -> list[str]:
