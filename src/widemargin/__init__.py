@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from .estimators.linear_svm_cv import LinearSVMCV as LinearSVMCV
     from .estimators.margins import Margins as Margins
     from .estimators.min_norm import MinNormClassifier as MinNormClassifier
-    from .io.model import load_model as load_model, save_model as save_model
+    from .io.models.model_file import load_model as load_model, save_model as save_model
     from .problem.certificate import Certificate as Certificate
     from .problem.solution import NotSeparableError as NotSeparableError
     from .theory.interpolation import Proliferation as Proliferation, proliferation as proliferation

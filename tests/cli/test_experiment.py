@@ -4,7 +4,7 @@ from matplotlib.image import imread
 from typer.testing import CliRunner
 
 from widemargin.cli.app import app
-from widemargin.cli.experiment import Name
+from widemargin.cli.commands.experiment import Name
 
 CLAIMS = {
     "proliferation": "abs(probability - approximation) < 0.35",

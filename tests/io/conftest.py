@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from widemargin.io.dataset import for_fitting
-from widemargin.io.request import Columns, Layout
+from widemargin.io.data.dataset import for_fitting
+from widemargin.io.data.options import Columns, Layout
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from widemargin.io.request import InputError, Layout
+from widemargin.io.data.options import InputError, Layout
 
 N = 12
 GENES = ["g0", "g1", "g2"]

@@ -6,8 +6,10 @@ import io
 import numpy as np
 import pytest
 
-from widemargin.io import cells, dataset, libsvm, sheet
-from widemargin.io.request import Columns, InputError, Layout
+from widemargin.io.data.tables import text_reader as cells, reader as sheet
+from widemargin.io.data import dataset
+from widemargin.io.data.formats import libsvm
+from widemargin.io.data.options import Columns, InputError, Layout
 
 pytestmark = pytest.mark.filterwarnings("ignore::widemargin.io.request.Notice")
 

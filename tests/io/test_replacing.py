@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from widemargin import LinearSVM, save_model
-from widemargin.io import files
+from widemargin.io import writing as files
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="It uses POSIX's permissions.")
 

@@ -1,1 +1,1 @@
-"""The command line: one file a command."""
+"""The command line. `commands/` has a file for each command, and their shared parts lie here."""

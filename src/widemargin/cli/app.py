@@ -6,17 +6,17 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from .command import command
-from .cv import cv
-from .demo import demo
-from .diagnose import diagnose
-from .experiment import experiment
-from .export import export
-from .fit import fit
-from .path import path
-from .permute import permute
-from .predict import predict
-from .report import report
+from .wrapper import command
+from .commands.cv import cv
+from .commands.demo import demo
+from .commands.diagnose import diagnose
+from .commands.experiment import experiment
+from .commands.export import export
+from .commands.fit import fit
+from .commands.path import path
+from .commands.permute import permute
+from .commands.predict import predict
+from .commands.report import report
 
 # A hard margin has no use for costs or weights.
 SOFT = "C", "Cs", "loss", "class_weight", "sample_weight", "multi_class", "solver", "random_state"

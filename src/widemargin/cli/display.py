@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .command import printable
+from .wrapper import printable
 
 Facts = dict[str, Any]  # plain values, and lists of records, which become tables
 MOST_ROWS = 40

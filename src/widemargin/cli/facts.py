@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..io.dataset import Dataset
+from ..io.data.dataset import Dataset
 from ..machine.arrays import Array
 from .display import Facts
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ..io.files import check_writable
-from ..io.request import Columns, InputError, listed
+from ..io.writing import check_writable
+from ..io.data.options import Columns, InputError, listed
 
 if TYPE_CHECKING:
-    from ..io.dataset import Dataset
+    from ..io.data.dataset import Dataset
 
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="CSV, TSV, xlsx, Parquet, .npy, .npz or LIBSVM text.")
@@ -111,7 +111,7 @@ class Model:
         return int(text) if text.isdecimal() else [_number(C, "--Cs") for C in text.split(",")]
 
     def _class_weight(self, data: "Dataset") -> Any:
-        from ..io.labels import KnownLabels
+        from ..io.data.labels.categories import KnownLabels
 
         if self.class_weight in (None, "balanced"):
             return self.class_weight

@@ -1,1 +1,1 @@
-"""Data files and model files. Nothing here compiles a kernel."""
+"""Data files in, and model files in and out. Nothing here needs compiled code."""

@@ -1,0 +1,1 @@
+"""Reads data files. Start at `dataset.py`; `registry.py` lists the formats."""

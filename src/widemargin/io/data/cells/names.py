@@ -1,0 +1,152 @@
+"""Finding a column by a name that a person typed, and what a name says of its column."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from ...messages import InputError, listed
+
+# The names that pandas, R and readr give to a saved index.
+_SAVED_INDEX = re.compile(r"(?i:|#|index|level_0|unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1)")
+_UNIT = r"(row|sample|subject|patient|participant|record|case)"
+_ID = re.compile(
+    r"(?i:name|nr|no\.?|mrn|barcode|accession"
+    r"|(.*[\W_])?id|id[\W_].*"  # id, patient_id, id_visit
+    rf"|{_UNIT}[\W_]?(id|no|nr|number|name)?)"
+    r"|.*[a-z]I[dD]"  # PatientID
+)
+# Names that only suggest an id, and count only if the values are mostly different.
+_KEY = re.compile(r"(?i)(e|i|p|s|pt|uu|subj|usubj)id|run|key|code|donor|specimen|individual|animal")
+_COVARIATE = re.compile(
+    r"(?i)(.*[\W_])?(age|sex|gender|weight|height|bmi|dose|score|years?|months?|days?|time|count)"
+    r"([\W_].*)?"
+)
+_NUMBER_LIKE = re.compile(r"[-+.,\deE]+")
+
+
+def tidy(text: str) -> str:
+    """With one encoding of each accent, and single spaces between the words."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def folded(text: str) -> str:
+    """Tidy, and in lower case."""
+    return tidy(text).casefold()
+
+
+def uncommented(name: str) -> str:
+    """A name without the # that may open a header."""
+    return name.removeprefix("#").strip() or name
+
+
+def plain_name(name: str) -> str:
+    """The form in which two columns' names are compared."""
+    return uncommented(folded(name))
+
+
+def sounds_like_a_saved_index(name: str) -> bool:
+    return bool(_SAVED_INDEX.fullmatch(name))
+
+
+def sounds_like_an_id(name: str) -> bool:
+    return sounds_like_a_saved_index(name) or bool(_ID.fullmatch(name))
+
+
+def sounds_like_a_key(name: str) -> bool:
+    """Its name is an id's, or at least suggests one."""
+    return sounds_like_an_id(name) or bool(_KEY.fullmatch(name))
+
+
+def sounds_like_a_covariate(name: str) -> bool:
+    return bool(_COVARIATE.fullmatch(name)) and not sounds_like_an_id(name)
+
+
+def quoted(name: str) -> str:
+    """A column, as a message calls it."""
+    return repr(name) if name else "the unnamed column"
+
+
+def column_by_number(name: str, n_columns: int) -> int | None:
+    """The position of the column that a number names: 1 the first, and -1 the last."""
+    if not re.fullmatch(r"-?\d+", name):
+        return None
+    number = int(name)
+    if number == 0 or abs(number) > n_columns:
+        return None
+    return number - 1 if number > 0 else n_columns + number
+
+
+class Names:
+    """Finds the positions of a name in a list, such as a header.
+
+    An exact match wins. Failing that, letter case and a header's opening # do not count.
+    """
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self._exact: dict[str, list[int]] = {}
+        self._loose: dict[str, list[int]] = {}
+        for position, name in enumerate(map(tidy, names)):
+            self._exact.setdefault(name, []).append(position)
+            self._loose.setdefault(uncommented(name.casefold()), []).append(position)
+
+    def matches(self, name: str) -> list[int]:
+        return self._exact.get(tidy(name)) or self._loose.get(plain_name(name), [])
+
+    def has_all(self, names: Sequence[str]) -> bool:
+        """Some names are given, and each of them is here."""
+        return bool(names) and all(self.matches(name) for name in names)
+
+    def id_matches(self, name: str) -> list[int]:
+        """An unnamed column of ids also answers to what R, pandas and the predictions call it."""
+        if self.matches(name):
+            return self.matches(name)
+        if name in ("id", "X") or sounds_like_a_saved_index(name):
+            return self.matches("")
+        return []
+
+    def find(self, name: str, kind: str = "column") -> int:
+        """The one position of a name. It is an error if there is none, or several."""
+        positions = self.matches(name)
+        if not positions:
+            raise self._not_found(name, kind)
+        if len(positions) > 1:
+            numbers = listed([position + 1 for position in positions])
+            raise InputError(
+                f"{name!r} names more than one {kind} (numbers {numbers}). "
+                "Give each a name of its own."
+            )
+        return positions[0]
+
+    def as_written(self, name: str, kind: str = "column") -> str:
+        """As `find`, but gives the list's own spelling of the name."""
+        return self.names[self.find(name, kind)]
+
+    def find_all(self, name: str) -> list[int]:
+        """Every column of this name, of which there must be one or more."""
+        positions = self.matches(name)
+        if not positions:
+            raise self._not_found(name, "column")
+        return positions
+
+    def find_features(self, features: Sequence[str], kind: str) -> list[int]:
+        """The positions of a model's features, in the model's order."""
+        missing = [name for name in features if not self.matches(name)]
+        if missing:
+            raise InputError(
+                f"It lacks {len(missing):,} of the model's {len(features):,} features: "
+                f"{listed(missing, most=20)}."
+            )
+        positions = [self.find(name, kind) for name in features]
+        if len(set(positions)) < len(positions):
+            raise InputError(
+                f"Two of the model's features match one {kind}. Restore their letter case."
+            )
+        return positions
+
+    def _not_found(self, name: str, kind: str) -> InputError:
+        message = f"There is no {kind} {name!r}, only {listed(self.names) or 'features'}."
+        all_but_last = self.names[:-1]  # which may be a label
+        if all_but_last and all(map(_NUMBER_LIKE.fullmatch, all_but_last)):
+            message += " If the file has no header, pass --header-row 0."
+        return InputError(message)

@@ -1,0 +1,138 @@
+"""The ways in which programs spell one label or one sample's name."""
+
+import re
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+from typing import Any
+
+from .names import tidy
+
+# A leading zero makes a code, such as 01, and not a number.
+_DIGITS = r"[+-]?(?:0|[1-9][0-9]{0,99})"
+_INTEGER = re.compile(_DIGITS)
+_NUMERAL = re.compile(
+    rf"{_DIGITS}(?:\.0*|,0{{1,2}}"  # 1.000 and 1,0; but 1,000 may be a thousand
+    r"|[.,][0-9]*[eE][+-]?[0-9]{1,2}"  # 1.5e1
+    r"|[eE][+-][0-9]{1,2})?"  # 1e+05
+)
+_BARE_EXPONENT = re.compile(rf"{_DIGITS}[eE]([0-9]{{1,2}})")  # 1E5: a number, or a plate's well
+_VALID_START_IN_R = re.compile(r"[^\W\d_]|\.(?!\d)")  # a letter, or a dot before no digit
+_INVALID_IN_R = re.compile(r"[^\w.]")
+_ALIGNMENT_ENDING = re.compile(
+    r"(?i)([._-]?(aligned|sorted(bycoord)?|out|dedup|markdup))*\.(bam|sam|cram)$"
+    r"|[._-]?ReadsPerGene\.out\.tab$"
+)
+_SLASH = re.compile(r"[/\\]")
+
+
+def as_text(value: Any) -> str:
+    """A cell of any type as it is written, without stray spaces."""
+    return tidy(value.decode() if isinstance(value, bytes) else str(value))
+
+
+def is_integer(text: str) -> bool:
+    return bool(_INTEGER.fullmatch(text))
+
+
+def canonical(value: Any) -> str:
+    """One spelling for each label: 1, +1, 1.0 and 1.0e+00 are the same. 01 and 1E5 are names."""
+    text = as_text(value)
+    if text.isdigit() or not _NUMERAL.fullmatch(text):
+        return text
+    number = Decimal(text.replace(",", "."))  # exact, however long
+    return str(int(number)) if number == int(number) else text
+
+
+def bare_exponent(text: str) -> int | None:
+    """The 5 of 1E5."""
+    match = _BARE_EXPONENT.fullmatch(text)
+    return int(match[1]) if match else None
+
+
+def as_number(text: str) -> str:
+    """As `canonical`, and 1E5 is 100000."""
+    # Most ids are plain digits or a plain word, and need no further look.
+    is_plain = text.isascii() and text.isalnum()
+    if is_plain and (text.isdigit() or text[0].isalpha()):
+        return text
+    spelled = canonical(text)
+    if bare_exponent(spelled) is None:
+        return spelled
+    return str(int(Decimal(spelled)))
+
+
+def as_in_r(name: str) -> str:
+    """What R's make.names leaves of a name: dots for punctuation, and X before a digit."""
+    if not _VALID_START_IN_R.match(name):
+        name = "X" + name
+    return name if name.isalnum() else _INVALID_IN_R.sub(".", name)
+
+
+def _is_alignment_file(name: str) -> bool:
+    return "." in name and _ALIGNMENT_ENDING.search(name) is not None
+
+
+def file_stem(name: str) -> str:
+    """S1, of bam/S1.sorted.bam."""
+    if not _is_alignment_file(name):
+        return name
+    without_ending = _ALIGNMENT_ENDING.sub("", name)
+    return _SLASH.split(without_ending)[-1]
+
+
+def file_stem_as_in_r(name: str) -> str:
+    return as_in_r(file_stem(name))
+
+
+def file_folder(name: str) -> str:
+    """S1, of star/S1/Aligned.out.bam."""
+    if not _is_alignment_file(name):
+        return name
+    folders = _SLASH.split(name)[:-1]
+    return folders[-1] if folders else name
+
+
+Spelling = Callable[[str], str]
+# Each is in order, from the closest to the loosest.
+LABEL_SPELLINGS: tuple[Spelling, ...] = (as_text, canonical, as_number)
+SAMPLE_SPELLINGS: tuple[Spelling, ...] = (
+    str.casefold,
+    as_number,
+    as_in_r,
+    file_stem,
+    file_stem_as_in_r,
+    file_folder,
+)
+
+
+def _grouped(names: Iterable[str], spelling: Spelling) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(spelling(name), []).append(name)
+    return groups
+
+
+def matched(
+    names: Iterable[str], known: Iterable[str], spellings: Iterable[Spelling]
+) -> dict[str, str]:
+    """The known name that each name stands for, if there is one.
+
+    An exact match wins. Another spelling counts only where it fits one name on each side.
+    """
+    names = set(names)
+    known = set(known)
+    partners = {name: name for name in names & known}
+    for spelling in spellings:
+        if len(partners) == len(names):
+            break
+        # Most spellings match nothing, which is quicker to see than to group the names.
+        if set(map(spelling, names)).isdisjoint(map(spelling, known)):
+            continue
+        taken = set(partners.values())
+        known_groups = _grouped(known, spelling)
+        for spelled, group in _grouped(names, spelling).items():
+            known_group = known_groups.get(spelled, [])
+            is_one_to_one = len(group) == 1 and len(known_group) == 1
+            if is_one_to_one and known_group[0] not in taken:
+                partners.setdefault(group[0], known_group[0])
+    return partners

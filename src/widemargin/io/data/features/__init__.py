@@ -1,0 +1,1 @@
+"""Picks X and the other columns out of an opened data file."""

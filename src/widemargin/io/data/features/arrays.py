@@ -1,0 +1,146 @@
+"""NumPy's .npy and .npz, and SciPy's sparse .npz. Nothing is unpickled."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from ....machine.arrays import Array
+from ...writing import compressed, opened
+from ..labels.keys import FIRST_CELLS, Shortlist
+from ..cells.names import Names
+from ..cells.numerals import refusal
+from ..options import InputError, listed
+from ..tables.reader import Table, stacked
+
+BLOCK = 2**20  # entries
+
+
+def load(path: Path) -> dict[str, Any]:
+    """A file's arrays by name. A lone one is X, and is mapped and not read."""
+    with opened(path) as file:
+        lone = file.read(6) == np.lib.format.MAGIC_PREFIX
+        file.seek(0)
+        if lone:
+            return {"X": np.load(file) if compressed(path) else np.load(path, mmap_mode="r")}
+        with np.lib.npyio.NpzFile(file) as bundle:
+            if {"format", "data", "shape"} <= set(bundle):
+                file.seek(0)
+                return {"X": sp.csr_array(sp.load_npz(file))}
+            return dict(bundle)
+
+
+def _features(arrays: dict[str, Any], wanted: list[str]) -> Any:
+    names = [name for name, array in arrays.items() if array.ndim == 2 and name not in wanted]
+    chosen = [name for name in names if name.lower() == "x"] or names
+    if len(chosen) != 1:
+        shapes = listed([f"{name} {array.shape}" for name, array in arrays.items()])
+        raise InputError(f"It needs one array X of samples by features, and holds {shapes}.")
+    X = arrays.pop(chosen[0])
+    if X.dtype.kind not in "fiub" or 0 in X.shape:
+        raise InputError(f"Its array has type {X.dtype} and shape {X.shape}. It needs numbers.")
+    return X
+
+
+def column_number(name: str, d: int) -> int | None:
+    """The place that a number names among d columns: 1 the first, and -1 the last."""
+    number = int(name) if re.fullmatch(r"-?\d+", name) else 0
+    if number == 0 or abs(number) > d:
+        return None
+    return number - 1 if number > 0 else d + number
+
+
+def _check_finite(X: Any) -> None:
+    step = max(1, BLOCK * X.shape[0] // max(1, X.size))
+    for first in range(0, X.shape[0], step):
+        block = X[first : first + step]
+        stored = block.data if sp.issparse(block) else block
+        if not np.isfinite(stored).all():
+            entries = sp.coo_array(block)
+            k = np.isfinite(entries.data).argmin()
+            place = f"row {first + entries.row[k] + 1}, column {entries.col[k] + 1}"
+            raise refusal(str(entries.data[k]), place)
+
+
+def without_columns(X: Any, dropped: set[int]) -> Any:
+    kept = np.delete(np.arange(X.shape[1]), list(dropped))
+    if len(kept) and kept[-1] - kept[0] + 1 == len(kept):
+        return X[:, kept[0] : kept[-1] + 1]
+    if sp.issparse(X):
+        return X[:, kept]
+    step = max(1, BLOCK // X.shape[1])
+    return stacked(X[first : first + step, kept] for first in range(0, len(X), step))
+
+
+class Wanted(NamedTuple):
+    """Each name is that of an array, or is the number of a column of X."""
+
+    required: Sequence[str]
+    optional: Sequence[str]  # arrays, which are read if they are there
+    ids: Sequence[str] = ()  # arrays or columns, which are read if they are there
+    model_ids: Sequence[str] = ()  # columns, which are read if X is too wide for the model
+    model_width: int = 0
+
+
+def _column(X: Any, j: int) -> Array:
+    return X[:, [j]].toarray()[:, 0] if sp.issparse(X) else np.array(X[:, j])
+
+
+def _shortlisted(X: Any, shortlist: Shortlist, dropped: set[int]) -> dict[str, Array]:
+    """The columns of a dense X that might be ids, under their numbers."""
+    if sp.issparse(X) or X.dtype == bool or not shortlist.ids:
+        return {}
+    top = X[:FIRST_CELLS]
+    whole = np.flatnonzero((top == top.round()).all(axis=0)).tolist()
+    return {
+        str(j + 1): _column(X, j)
+        for j in whole
+        if j not in dropped and shortlist.holds(list(map(str, top[:, j])))
+    }
+
+
+def read(
+    path: Path, wanted: Wanted, transposed: bool, shortlist: Shortlist | None
+) -> tuple[Table, list[str]]:
+    """The table, and the number in the file of each column that is left in X."""
+    arrays = load(path)
+    X = _features(arrays, [*wanted.required, *wanted.ids, *wanted.optional])
+    _check_finite(X)
+    if transposed:
+        X = X.T
+    n, d = X.shape
+    names = Names(list(arrays))
+    present = [name for name in [*wanted.optional, *wanted.model_ids] if names.matches(name)]
+    present += [n for n in wanted.ids if names.matches(n) or column_number(n, d) is not None]
+    numbered_ids = [name for name in wanted.model_ids if column_number(name, d) is not None]
+    numbered = {
+        column_number(name, d) for name in [*wanted.required, *wanted.ids, *numbered_ids]
+    } - {None}
+    if d - len(numbered) == wanted.model_width:
+        present += numbered_ids
+
+    columns: dict[str, Array] = {}
+    dropped = set()
+    for name in [*wanted.required, *present]:
+        j = None if names.matches(name) else column_number(name, d)
+        if j is not None:
+            dropped.add(j)
+            columns[name] = _column(X, j)
+        elif not arrays:
+            raise InputError(f"Its columns are numbered 1 to {d}, so none is called {name!r}.")
+        else:
+            columns[name] = arrays[names.names[names.find(name, "array")]]
+            if columns[name].shape[:1] != (n,):
+                raise InputError(f"{name!r} has shape {columns[name].shape}, and X has {n} rows.")
+    candidates = {}
+    if shortlist:
+        candidates = {name: array for name, array in arrays.items() if array.shape == (n,)}
+        if d - len(dropped) != wanted.model_width:
+            candidates |= _shortlisted(X, shortlist, dropped)
+    numbers = [str(j + 1) for j in range(d) if j not in dropped] if candidates else []
+    if dropped:
+        X = without_columns(X, dropped)
+    return Table(X, None, columns, lambda k: f"row {k + 1}", candidates=candidates), numbers

@@ -1,0 +1,120 @@
+"""CSV, TSV and their kin."""
+
+import csv
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from ...messages import InputError
+from ..cells.names import folded
+from ..cells.numerals import is_number
+from ..options import Layout
+from ..tables.gene_layouts import recognise, refusing_a_cut_row
+from ..tables.headers import Row
+from ..tables.text_reader import FEWEST_LOOK_AHEAD_ROWS, LOOK_AHEAD_ROWS, TextReader
+from .streams import open_text
+
+DELIMITERS = "\t;|, "  # a comma or a space may also stand inside a cell, so they come last
+LOOK_AHEAD_CHARACTERS = 2**22  # from which the delimiter is found
+LINE_START = 100_000  # characters, which is below the csv module's limit on a cell
+
+
+class DelimiterEvidence(NamedTuple):
+    """What speaks for a delimiter, the weightier first."""
+
+    splits_most_lines: bool
+    reveals_expected_name: bool
+
+
+def _evidence(
+    delimiter: str, lines: list[str], expected_names: Collection[str]
+) -> DelimiterEvidence:
+    # Each line alone, so that a quote that this delimiter leaves open spoils no other.
+    rows = [next(csv.reader([line[:LINE_START]], delimiter=delimiter)) for line in lines]
+    half = len(rows) // 2  # any titles are above it
+    n_split_below = len([cells for cells in rows[half:] if len(cells) > 1])
+    split_cells = (cell for cells in rows if len(cells) > 1 for cell in cells)
+    reveals = bool(expected_names) and any(folded(cell) in expected_names for cell in split_cells)
+    return DelimiterEvidence(n_split_below > half / 2, reveals)
+
+
+def _are_phrases(lines: list[str], expected_names: Collection[str]) -> bool:
+    """Lines that repeat whole, such as "not ill", are one column of labels."""
+    are_mostly_different = len(set(lines[1:])) > len(lines) / 2
+    if are_mostly_different:
+        return False
+    if folded(lines[0]) in expected_names:
+        return True
+    first_words = (line.split()[0] for line in lines)
+    return not any(map(is_number, first_words))
+
+
+def _likeliest_delimiter(top: list[str], expected_names: Collection[str]) -> str:
+    """A file of one column gets the comma."""
+    lines = [line.strip(" \r\n") for line in top if line.strip()]
+    evidence = {delimiter: _evidence(delimiter, lines, expected_names) for delimiter in DELIMITERS}
+    best = max(DELIMITERS, key=lambda delimiter: evidence[delimiter])
+    if not evidence[best].splits_most_lines:
+        return ","
+    may_be_one_column = best == " " and not evidence[best].reveals_expected_name
+    if may_be_one_column and _are_phrases(lines, expected_names):
+        return ","
+    return best
+
+
+def _given_delimiter(option: str) -> str:
+    if option in ("tab", "\\t"):
+        return "\t"
+    if len(option) != 1:
+        raise InputError(f"--delimiter is {option!r}. Give one character, or 'tab'.")
+    return option
+
+
+def _has_swallowed_rows(cells: list[str], delimiter: str) -> bool:
+    delimiters_in_a_row = max(1, len(cells) - 1)
+    return any("\n" in cell and cell.count(delimiter) >= delimiters_in_a_row for cell in cells)
+
+
+def _rows(lines: Iterable[str], delimiter: str, first_number: int) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    number = first_number
+    lines_read = 0
+    try:
+        for cells in reader:
+            spans_lines = reader.line_num > lines_read + 1
+            if spans_lines and _has_swallowed_rows(cells, delimiter):
+                raise csv.Error("a cell has swallowed the rows below it")
+            lines_read = reader.line_num
+            if delimiter == " " and len(cells) > 1 and cells[0] == "#":
+                cells = [f"# {cells[1]}", *cells[2:]]  # the mark of a comment is no cell
+            yield number, cells
+            number += 1
+    except csv.Error as error:
+        raise InputError(f"Row {number} may have an unclosed quote: {error}.") from None
+
+
+def _look_ahead(lines: Iterator[str]) -> list[str]:
+    top = list(islice(lines, FEWEST_LOOK_AHEAD_ROWS))
+    longest = max(map(len, top), default=1)
+    n_more = min(LOOK_AHEAD_ROWS, LOOK_AHEAD_CHARACTERS // longest)
+    return [*top, *islice(lines, n_more)]
+
+
+@contextmanager
+def open_file(path: Path, layout: Layout, expected_names: Collection[str]) -> Iterator[TextReader]:
+    with open_text(path, layout) as file:
+        recognised = recognise(iter(file), str)
+        lines = recognised.lines
+        if recognised.gene_layout:
+            lines = refusing_a_cut_row(lines, recognised.gene_layout)
+        top = _look_ahead(lines)
+        if layout.delimiter is None:
+            delimiter = _likeliest_delimiter(top, expected_names)
+        else:
+            delimiter = _given_delimiter(layout.delimiter)
+        rows = _rows(chain(top, lines), delimiter, recognised.n_skipped + 1)
+        # Semicolons come from places where a point may group thousands.
+        trust_points = delimiter != ";"
+        yield TextReader(rows, layout, expected_names, recognised.gene_layout, trust_points)

@@ -1,0 +1,52 @@
+"""Finds a file's format, and opens it with that format's reader."""
+
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from importlib import import_module
+from pathlib import Path
+
+from ...messages import InputError
+from ..options import Layout
+from ..registry import FORMATS, Format
+from ..tables.gene_layouts import ARFF_REFUSAL, preamble_marked_by
+from .contents import Contents
+from .streams import is_compressed, open_text
+
+# Unless the registry has them, these get a clear refusal, and are not tried as text.
+BINARY_SUFFIXES = ".xls", ".ods", ".numbers", ".zip", ".zst", ".mat", ".h5", ".rds"
+FIRST_CHARACTERS = 2**16  # from which text under any other name is recognised
+
+
+def _format_of_text(path: Path, layout: Layout) -> Format:
+    from . import libsvm  # only here, as Arrow is slow to import
+
+    with open_text(path, layout) as file:
+        lines = file.readlines(FIRST_CHARACTERS)
+    is_gene_table = any(map(preamble_marked_by, lines))
+    if not is_gene_table and libsvm.resembles(lines):
+        return FORMATS["libsvm"]
+    return FORMATS["csv"]
+
+
+def _format_of(path: Path, layout: Layout) -> Format:
+    if layout.input_format:
+        return FORMATS[layout.input_format]
+    uncompressed = path.with_suffix("") if is_compressed(path) else path
+    suffix = uncompressed.suffix.lower()
+    for known in FORMATS.values():
+        if suffix in known.suffixes:
+            return known
+    if suffix == ".arff":
+        raise InputError(ARFF_REFUSAL)
+    if suffix in BINARY_SUFFIXES:
+        raise InputError(f"{suffix} files are not read. Save it as CSV, xlsx, Parquet or .npz.")
+    return _format_of_text(path, layout)
+
+
+def open_any(
+    path: Path, layout: Layout, expected_names: Collection[str]
+) -> AbstractContextManager[Contents]:
+    if path.exists() and not path.is_file():
+        raise InputError("It is a folder or a pipe. Name a file.")
+    module = import_module(f".{_format_of(path, layout).module}", __package__)
+    return module.open_file(path, layout, expected_names)

@@ -1,0 +1,229 @@
+"""Pairs each sample with its row of a file of labels: by id if there is one, or by position."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ....machine.arrays import Array
+from .keys import Column, Evidence, Key, possible_keys
+from .label_file import LabelFile
+from ..cells.names import quoted
+from ..options import InputError, listed, notice
+from ..tables.reader import Table
+from ..cells.spellings import text
+
+
+class Joined(NamedTuple):
+    labels: Table  # with a row for each sample, in the data's order
+    keys: Sequence[str] = ()  # the data's columns that turned out to be ids
+
+
+def _refuse_contradictions(best: Key, keys: list[Key]) -> None:
+    """A key that is as good as the best, or has one name in both files, must agree with it."""
+    for key in keys:
+        as_good = key.evidence == best.evidence and (key.is_complete or key.has_one_name)
+        namesake = key.has_one_name and key.evidence > Evidence.SAVED_INDEX
+        overruled = best.evidence >= Evidence.DECLARED_IN_ONE
+        if (as_good or (namesake and not overruled)) and key.contradicts(best):
+            raise InputError(
+                f"Joining on {best} pairs the samples with other rows than joining on {key}. "
+                "Name the column that identifies the samples with --id."
+            )
+
+
+def _best(keys: list[Key]) -> Key:
+    """The best attested of those that find every sample, and then the one with fewest repeats."""
+    return max(
+        keys,
+        key=lambda key: (
+            key.evidence,
+            key.is_complete,
+            key.has_one_name,
+            len(key.partners),
+            -key.matching_rows,
+            key.data.is_named_as_key,
+        ),
+    )
+
+
+def _index_is_an_id(key: Key) -> bool:
+    """A saved index may hold true ids: high numbers, or a reordering of a named column's."""
+    sides = key.data, key.labels
+    numbered = [column for column in sides if column.holds_row_numbers]
+    if not numbered or any(column.declared for column in sides):
+        return True
+    both_saved = all(column.is_saved_index for column in sides)
+    both_named = all(column.is_named_as_key for column in sides)
+    return both_named and not both_saved and not numbered[0].counts_rows
+
+
+def _namesakes(data: Sequence[Column], labels: Sequence[Column]) -> list[tuple[Column, Column]]:
+    theirs = {column.plain_name: column for column in labels if not column.is_saved_index}
+    return [(own, theirs[own.plain_name]) for own in data if own.plain_name in theirs]
+
+
+def _evident_id(columns: Sequence[Column]) -> Column | None:
+    """The first column that is an id by its name, or by being different text in every row."""
+    for column in columns:
+        is_unique_text = column.is_unique and not column.is_integer
+        is_evident = column.is_named_as_key or is_unique_text
+        if is_evident and column.may_identify and not column.holds_row_numbers:
+            return column
+    return None
+
+
+def _refuse_unmatched_ids(data: Sequence[Column], labels: Sequence[Column]) -> None:
+    pairs: list[tuple[Column | None, Column | None]] = [(_evident_id(data), _evident_id(labels))]
+    for pair in _namesakes(data, labels):
+        if all(column.is_unique and column.may_identify for column in pair):
+            pairs.append(pair)
+    for own, theirs in pairs:
+        if own and theirs and own.texts != theirs.texts:
+            raise InputError(
+                f"None of its columns holds the data's ids. Those are {listed(own.texts, 3)}, and "
+                f"{quoted(theirs.name)} has {listed(theirs.texts, 3)}. Spell them alike, or to "
+                "pair the rows by position, remove this file's ids."
+            )
+
+
+def _refuse_reordered_row_numbers(keys: list[Key]) -> None:
+    for key in keys:
+        # pandas counts from 0 and R from 1, which is no disagreement.
+        both_count = key.data.counts_rows and key.labels.counts_rows
+        same_length = len(key.data.texts) == len(key.labels.texts)
+        if not (key.is_by_position or (both_count and same_length)):
+            raise InputError(
+                f"The files share only saved row numbers, in {key}, and those pair the rows "
+                "otherwise than their order does. Give both files a column of ids; or if these "
+                "numbers identify the samples, name them with --id, as '' if they have no name."
+            )
+
+
+def _refuse_reordered_covariates(data: Sequence[Column], labels: Sequence[Column]) -> None:
+    for own, theirs in _namesakes(data, labels):
+        if own.texts != theirs.texts and sorted(own.texts) == sorted(theirs.texts):
+            raise InputError(
+                f"The files share no ids, and their rows are not in one order: {quoted(own.name)} "
+                "has the same values in another order. Give both files a column of ids, and name "
+                "it with --id."
+            )
+
+
+def _refuse_position_for_absent_ids(absent_ids: Sequence[str]) -> None:
+    if absent_ids:
+        raise InputError(
+            f"Neither file has the column {listed(absent_ids)}, and no other is sure to identify "
+            "the samples. Correct --id, or leave it out to pair the rows by position."
+        )
+
+
+def _by_position(n: int, labels: Table) -> Table:
+    if len(labels.X) != n:
+        raise InputError(
+            f"It has {len(labels.X):,} rows, and the data has {n:,} samples. No column identifies "
+            "them in both files: add one, or name it with --id. If the data's samples are its "
+            "columns, pass --samples-as-columns."
+        )
+    notice("No column identifies the samples in both files, so rows are paired by position.")
+    return labels
+
+
+def _refuse_unlabelled(key: Key) -> None:
+    missing = [own for own, rows in zip(key.data.texts, key.rows, strict=True) if not rows]
+    if missing:
+        raise InputError(
+            f"Its column {key.labels.name!r} lacks {len(missing):,} of the data's "
+            f"{len(key.rows):,} samples: {listed(missing)}. Label them; or if they are columns, "
+            "pass them to --ignore."
+        )
+
+
+def _order(key: Key, labels: Table) -> Array:
+    """Each sample's row of labels. An id may be repeated if its rows say the same."""
+    _refuse_unlabelled(key)
+    repeated = {key.labels.texts[rows[0]]: rows for rows in key.rows if len(rows) > 1}
+    if repeated and key.is_by_position:
+        notice(f"Rows with the same id are paired by position: {listed(list(repeated))}.")
+        return np.arange(len(key.rows))
+    for sample, rows in repeated.items():
+        for name, values in labels.columns.items():
+            if len({text(values[row]) for row in rows}) > 1:
+                raise InputError(
+                    f"The id {sample!r} names more than one row ({labels.row(rows[0])} and "
+                    f"{labels.row(rows[1])}), and they differ in {name!r}. Keep one, or name "
+                    "another column of ids with --id."
+                )
+    if repeated:
+        notice(f"These have several rows of labels, which agree: {listed(list(repeated))}.")
+    return np.array([rows[0] for rows in key.rows])
+
+
+def _most_specific(best: Key, keys: list[Key]) -> Key:
+    """A patient's id yields to that of the sample, which must then find every sample too."""
+    if best.data.is_unique and best.labels.is_unique:
+        return best
+    finer = [
+        key
+        for key in keys
+        if key.data.is_unique and not key.contradicts(best)
+        if key.has_one_name or key.evidence >= Evidence.NAMES or key.is_complete
+    ]
+    if best.evidence >= Evidence.DECLARED_IN_ONE:
+        finer = [key for key in finer if key.evidence >= Evidence.DECLARED_IN_ONE]
+    return _best(finer or [best])
+
+
+def _by_key(key: Key, labels: Table) -> Table:
+    order = _order(key, labels)
+    notice(f"The labels are joined on {key}, as an id and not a feature.")
+    respelled = sorted((own, theirs) for own, theirs in key.partners.items() if own != theirs)
+    if respelled:
+        own, theirs = respelled[0]
+        notice(f"{len(respelled):,} ids are matched in another spelling, as {own!r} to {theirs!r}.")
+    used = set(key.partners.values())
+    if unused := [own for own in dict.fromkeys(key.labels.present) if own not in used]:
+        notice(f"These have labels and are not in the data: {listed(unused)}.")
+    columns = {name: values[order] for name, values in labels.columns.items()}
+    return labels._replace(columns=columns, row=lambda k: labels.row(order[k]))
+
+
+def joined(
+    data: Table, candidates: Sequence[Column], labels: LabelFile, absent_ids: Sequence[str]
+) -> Joined:
+    """`candidates` are the data's columns that might be ids."""
+    if absent_ids:
+        notice(f"--id names {listed(absent_ids)}, which neither file has.")
+    n, width = data.X.shape
+    keys = possible_keys(candidates, labels.candidates, width + len(candidates))
+    row_numbers = [own.name for own in candidates if own.holds_row_numbers and not own.is_feature]
+    attested = [key for key in keys if key.evidence > Evidence.SAVED_INDEX]
+    usable = attested or [key for key in keys if _index_is_an_id(key)]
+    if not usable:
+        _refuse_unmatched_ids(candidates, labels.candidates)
+        _refuse_reordered_row_numbers(keys)
+        _refuse_reordered_covariates(candidates, labels.candidates)
+        _refuse_position_for_absent_ids(absent_ids)
+        return Joined(_by_position(n, labels.table), row_numbers)
+
+    best = _best(usable)
+    _refuse_contradictions(best, usable)
+    best = _most_specific(best, usable)
+    if not best.data.is_unique and best.is_by_position:
+        _refuse_reordered_covariates(candidates, labels.candidates)
+    agreeing = [key for key in usable if key.is_complete and not key.contradicts(best)]
+    ids = [key.data.name for key in agreeing if key.evidence >= Evidence.NAMES]
+    doubtful = [key.data.name for key in agreeing if not key.data.is_named_as_key]
+    doubtful = [name for name in dict.fromkeys(doubtful) if name not in ids]
+    if best.data.name in doubtful and len(doubtful) > 1:
+        # Each pairs the rows alike, but nothing says which is the id and which a measurement.
+        question = f"Any of {listed(doubtful)} could be the samples' id. Name it with --id"
+        if not best.is_by_position:
+            raise InputError(f"{question}.")
+        _refuse_position_for_absent_ids(absent_ids)
+        notice(f"{question}. Rows are paired by position, and these are being used as features.")
+        return Joined(labels.table, row_numbers)
+    ids += [key.data.name for key in agreeing if key.data.is_named_as_key]
+    return Joined(
+        _by_key(best, labels.table), list(dict.fromkeys([best.data.name, *ids, *row_numbers]))
+    )

@@ -1,0 +1,65 @@
+"""Python values as JSON, with their arrays set aside. An object's one key names its type."""
+
+import inspect
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+
+from ...machine.arrays import Array
+
+SPLITTERS = {
+    kind.__name__: kind
+    for kind in vars(model_selection).values()
+    if isinstance(kind, type) and hasattr(kind, "get_n_splits")
+}
+
+
+def _arguments(splitter: Any) -> dict[str, Any]:
+    known = vars(splitter) | vars(splitter).get("cvargs", {})
+    names = inspect.signature(type(splitter)).parameters
+    return {name: known[name] for name in names}
+
+
+def encode(value: Any, arrays: list[Array]) -> Any:
+    """Raises TypeError for what only code could restore."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, np.ndarray):
+        if value.dtype.hasobject:
+            return {"objects": encode(value.tolist(), arrays)}
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, list | tuple | range):
+        items = [encode(item, arrays) for item in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    if isinstance(value, Mapping):
+        return {"dict": [encode(list(pair), arrays) for pair in value.items()]}
+    if type(value) in SPLITTERS.values():
+        return {"splitter": [type(value).__name__, encode(_arguments(value), arrays)]}
+    raise TypeError(f"a {type(value).__name__}")
+
+
+def decode(value: Any, arrays: list[Array]) -> Any:
+    if isinstance(value, list):
+        return [decode(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    content = decode(content, arrays)
+    if kind == "splitter":
+        return SPLITTERS[content[0]](**content[1])
+    if kind == "objects":
+        return np.array(content, object)
+    makers: dict[str, Any] = {
+        "float": float,
+        "tuple": tuple,
+        "dict": dict,
+        "array": arrays.__getitem__,
+    }
+    return makers[kind](content)

@@ -1,0 +1,191 @@
+"""The model file: a ZIP archive of one JSON document and some .npy arrays."""
+
+import json
+import os
+import warnings
+import zipfile
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ...estimators.linear_svm import LinearSVM
+from ...estimators.linear_svm_cv import LinearSVMCV
+from ...estimators.min_norm import MinNormClassifier
+from ...machine.arrays import Array
+from ...problem.certificate import Certificate
+from ...problem.coding import MULTI_CLASS, Coding
+from ...problem.probabilities import Calibration
+from ..writing import replacing
+from .json_values import decode, encode
+
+FORMAT = "widemargin model"
+VERSION = 2  # the newest. A file gets the oldest that holds its model, which more releases read
+DOCUMENT = "model.json"
+ESTIMATORS = {kind.__name__: kind for kind in (LinearSVM, LinearSVMCV, MinNormClassifier)}
+ATTRIBUTES = (
+    *("coef_", "intercept_", "classes_", "n_features_in_", "feature_names_in_", "margin_"),
+    *("alpha_", "support_", "dual_coef_", "n_iter_", "C_", "Cs_", "cv_results_", "cv_gap_"),
+)
+
+
+def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
+    settings, own = {}, vars(model)
+    for name, value in model.get_params(deep=False).items():
+        try:
+            settings[name] = encode(value, arrays)
+        except TypeError as error:
+            text = (
+                f"A model file cannot hold {name}, which has {error}. It will load as its default."
+            )
+            warnings.warn(text, stacklevel=3)
+    try:
+        fitted = {name: encode(own[name], arrays) for name in ATTRIBUTES if name in own}
+    except TypeError as error:
+        raise TypeError(
+            f"A model file cannot hold {error} as a label. Use text or numbers."
+        ) from None
+    calibration = own.get("_calibration")
+    weighted = calibration is not None and calibration.log_weights is not None
+    if calibration is not None and not weighted:
+        calibration = calibration.slope, calibration.offset
+    return {
+        "format": FORMAT,
+        "version": 2 if weighted else 1,
+        "written_by": version("widemargin"),
+        "estimator": type(model).__name__,
+        "settings": settings,
+        "fitted": fitted,
+        "certificates": [
+            {name: encode(value, arrays) for name, value in asdict(certificate).items()}
+            for certificate in own.get("certificates_", ())
+        ],
+        "coding": model._coding.kind,
+        "log_odds": own.get("_log_odds", False),
+        "calibration": encode(calibration, arrays),
+        "source": model._source,
+    }
+
+
+def save_model(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model, in a format that runs no code when it is loaded.
+
+    A failure leaves any older file whole. A setting that is code, such as a function for
+    `scoring`, is left out with a warning: no prediction depends on it.
+
+    Parameters
+    ----------
+    model : fitted LinearSVM, LinearSVMCV or MinNormClassifier
+    path : str or path
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from widemargin import LinearSVM, load_model, save_model
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_model(LinearSVM().fit([[0], [2]], ["no", "yes"]), f"{folder}/a.model")
+    ...     load_model(f"{folder}/a.model").predict([[3]]).tolist()
+    ['yes']
+    """
+    if type(model) not in ESTIMATORS.values():
+        raise TypeError(
+            f"save_model takes one of {', '.join(ESTIMATORS)}, and got a {type(model).__name__}."
+        )
+    check_is_fitted(model, "coef_")
+    arrays: list[Array] = []
+    document = json.dumps(_document(model, arrays), allow_nan=False, indent=1)
+    with (
+        replacing(Path(path)) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        with archive.open(DOCUMENT, "w") as member:
+            member.write(document.encode())
+        for number, array in enumerate(arrays):
+            with archive.open(f"{number}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def _array(archive: zipfile.ZipFile, number: int) -> Array:
+    with archive.open(f"{number}.npy") as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read(1):  # only the end of a member checks its checksum
+            raise ValueError("an array is longer than its shape")
+    return array
+
+
+def _check(model: Any) -> None:
+    coding, (k, d) = model._coding, model.coef_.shape
+    sizes = {
+        "the coding": coding.kind in ("binary", "multilabel", *MULTI_CLASS),
+        "the classes": model.classes_.ndim == 1
+        and k == (coding.n_classes if coding.multilabel else coding.problems),
+        "the intercepts": model.intercept_.shape == (k,),
+        "the features": model.n_features_in_
+        == d
+        == len(getattr(model, "feature_names_in_", range(d))),
+        "the number types": model.coef_.dtype.kind == model.intercept_.dtype.kind == "f",
+    }
+    if faults := [name for name, agrees in sizes.items() if not agrees]:
+        raise ValueError(f"the weights do not go with {faults[0]}")
+
+
+def _model(document: dict[str, Any], arrays: list[Array]) -> Any:
+    def decoded(part: dict[str, Any]) -> dict[str, Any]:
+        return {name: decode(value, arrays) for name, value in part.items()}
+
+    model = ESTIMATORS[document["estimator"]](**decoded(document["settings"]))
+    fitted = decoded(document["fitted"])
+    for name in fitted.keys() & ATTRIBUTES:
+        setattr(model, name, fitted[name])
+    model._coding, model._source = (
+        Coding(document["coding"], len(model.classes_)),
+        document["source"],
+    )
+    if not isinstance(model, MinNormClassifier):
+        model.certificates_ = tuple(Certificate(**decoded(own)) for own in document["certificates"])
+        model.certificate_ = max(model.certificates_, key=lambda certificate: certificate.gap)
+        calibration = decode(document["calibration"], arrays)
+        model._log_odds, model._calibration = (
+            document["log_odds"],
+            calibration and Calibration(*calibration),
+        )
+    _check(model)
+    return model
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save_model` or ``widemargin fit`` wrote, in this release or before.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    LinearSVM, LinearSVMCV or MinNormClassifier
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model, or is from a newer release.
+    """
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                document = json.loads(archive.read(DOCUMENT))
+                if document["format"] != FORMAT or document["version"] < 1:
+                    raise ValueError("it names another format")
+                if document["version"] <= VERSION:
+                    count = len(archive.namelist()) - 1
+                    return _model(document, [_array(archive, k) for k in range(count)])
+        except Exception as error:  # damage can surface as any type
+            raise ValueError(
+                f"{path} is damaged, or is not a widemargin model: {error!r}."
+            ) from None
+    raise ValueError(
+        f"{path} has format version {document['version']}, from a newer release. This one, "
+        f"{version('widemargin')}, reads up to version {VERSION}. Upgrade widemargin."
+    )
