@@ -7,11 +7,11 @@ from typing import Any
 
 from widemargin.cli import facts
 from widemargin.cli.app import app
-from widemargin.design.dense import DenseDesign
+from widemargin.design.host.dense import DenseDesign
 
 READERS = (
     *("dot", "tdot", "scan", "gram", "add_moments", "squared_norms", "gathered"),
-    *("_squares", "_ranges", "_precise"),
+    *("column_sums", "ranges", "precise_products"),
 )
 
 

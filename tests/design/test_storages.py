@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
+from minimal_storage import ListDesign
 from numpy.testing import assert_allclose
 from storages import cuda, mapped
 
-from widemargin.design import Ramp, as_design, dense, device, remote
+from widemargin.design import Ramp, as_design, device, remote
 from widemargin.design.chunked import grid as chunked
+from widemargin.design.host import dense
 from widemargin.machine.threads import thread_budget
 
 
@@ -26,6 +28,7 @@ def grid(X):
 
 
 STORAGES = {
+    "minimal": lambda X: ListDesign(X.tolist()),
     "float64": lambda X: X,
     "float32": lambda X: X.astype(np.float32),
     "fortran": np.asfortranarray,
@@ -54,15 +57,18 @@ STORAGES = {
 
 @pytest.fixture(params=STORAGES)
 def storage(request, monkeypatch):
-    monkeypatch.setattr(dense, "SMALL", 0)  # so that these small arrays are read in blocks
-    monkeypatch.setattr(dense, "BLOCK", 200)
+    monkeypatch.setattr(
+        dense, "CONVERTED_WHOLE", 0
+    )  # so that these small arrays are read in blocks
+    monkeypatch.setattr(dense, "CONVERTED_BLOCK", 200)
     monkeypatch.setattr("widemargin.machine.threads.WORTH_A_THREAD", 100)
-    monkeypatch.setattr(device, "BLOCK", {"cpu": 200, "other": 200})
-    monkeypatch.setattr(device, "LARGE", 5)
+    monkeypatch.setattr(device, "CPU_BLOCK", 200)
+    monkeypatch.setattr(device, "GPU_BLOCK", 200)
+    monkeypatch.setattr(device, "LARGE_SYSTEM", 5)
     monkeypatch.setattr(remote.RemoteDesign, "copy_limit", 500)
     if request.param in ("dask_both", "dask_sparse_rows"):  # as large ones are added and sent
-        monkeypatch.setattr(chunked, "FEW", 0)
-        monkeypatch.setattr(chunked, "LONG", 0)
+        monkeypatch.setattr(chunked, "MERGED_HERE", 0)
+        monkeypatch.setattr(chunked, "LONG_VECTOR", 0)
     with thread_budget(2), dask.config.set(scheduler="sync"):
         yield STORAGES[request.param]
 
@@ -127,16 +133,16 @@ def test_products_with_the_gram_matrix(pair):
 def test_precise_products(pair):
     design, X = pair
     w, beta = random(X.shape[1]), random(len(X))
-    scores, pull = design.precisely(w, 0.5, beta)
+    scores, combination = design.precisely(w, 0.5, beta)
     close(scores, X @ w + 0.5)
-    close(pull, beta @ X)
+    close(combination, beta @ X)
 
 
 def test_precise_products_keep_what_float64_cancels(storage):
     big = np.zeros(40)
     big[[0, 18, 39]] = 2.0**60, 1, -(2.0**60)
-    scores, pull = as_design(storage(np.ones((40, 40)))).precisely(big, 0.5, big)
-    assert (scores.tolist(), pull.tolist()) == ([1.5] * 40, [1] * 40)
+    scores, combination = as_design(storage(np.ones((40, 40)))).precisely(big, 0.5, big)
+    assert (scores.tolist(), combination.tolist()) == ([1.5] * 40, [1] * 40)
 
 
 def test_factorisations(storage):

@@ -1,4 +1,4 @@
-"""The cache of kernels and Ctrl-C in the compiler, on a tiny package with a copy of `machine`."""
+"""The cache of compiled code and Ctrl-C in the compiler, on a tiny package with a copy of `machine`."""
 
 import os
 import shutil
@@ -132,7 +132,7 @@ def test_a_full_disk_costs_a_compilation_and_leaves_no_file(scratch):
     assert scratch.cached() == []
 
 
-def test_kernels_run_as_python_when_the_compiler_is_off(scratch):
+def test_functions_run_as_python_when_the_compiler_is_off(scratch):
     assert scratch.run("print(twice(0))", NUMBA_DISABLE_JIT="1") == "2"
 
 

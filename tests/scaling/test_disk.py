@@ -14,7 +14,7 @@ from storages import mapped
 
 from benchmarks.scaling import disk
 from widemargin import LinearSVM
-from widemargin.design import dense
+from widemargin.design.host import dense
 from widemargin.io import parquet, sheet
 from widemargin.io.dataset import for_fitting
 from widemargin.io.request import Columns, InputError, Layout

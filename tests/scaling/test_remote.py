@@ -42,7 +42,7 @@ FORMS = {
 
 @pytest.fixture(autouse=True)
 def _settings(monkeypatch):
-    monkeypatch.setattr(device, "LARGE", 20)
+    monkeypatch.setattr(device, "LARGE_SYSTEM", 20)
     with dask.config.set(scheduler="sync"):
         yield
 
@@ -119,7 +119,7 @@ def test_inseparable_classes_have_a_witness(form):
     ],
     ids=str,
 )
-def test_no_more_is_copied_than_there_is_room_for(form, shape, settings, monkeypatch):
+def test_no_more_is_copied_than_the_limit(form, shape, settings, monkeypatch):
     X, y = gaussian(*shape, classes=3 if "multi_class" in settings else 2)
     kind, sizes = type(as_design(form(X))), []
 

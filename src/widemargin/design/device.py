@@ -1,159 +1,208 @@
-"""A PyTorch or CuPy array, worked on where it lies, through the array API."""
+"""A PyTorch or CuPy array, worked on where it lies, through the array API.
+
+Only `precise_products` is left to the host, since the array API has no fused multiply-add.
+"""
 
 from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from array_api_compat import array_namespace, device, is_cupy_array, is_torch_array
+from numpy.typing import DTypeLike
 
 from ..machine.arrays import Array
-from . import precise
-from .base import Ramp, Scan
-from .dense import DenseDesign
+from .base import Scan
+from .derived.statistics import ColumnSums, Ranges
 from .kinds import to_host
+from .passes import Ramp
 from .remote import RemoteDesign
 
-BLOCK = {"cpu": 2**19, "other": 2**24}  # entries turned to float64 at a time
-LARGE = 1000  # unknowns from which a factorisation is sent to the device
+# Entries that are turned to float64 at a time: few for a processor's cache, many to fill a GPU.
+CPU_BLOCK = 2**19
+GPU_BLOCK = 2**24
+PRODUCT_DEPTH = 512  # the least inner size of a matrix product, to pay for adding up its result
+LARGE_SYSTEM = 1000  # unknowns from which a factorisation is sent to the device
+
+DeviceArray = Any
+
+
+def _checked(X: DeviceArray) -> DeviceArray:
+    """X without any record of gradients, if it is an array that can be worked on."""
+    if is_torch_array(X):
+        if "strided" not in str(X.layout):
+            raise ValueError("X is a sparse tensor. Pass a SciPy sparse matrix, or a dense one.")
+        if X.device.type == "mps":
+            raise ValueError("X is on Apple's GPU, which has no float64. Pass X.cpu().")
+        X = X.detach()
+    elif is_cupy_array(X) and X.device.id != 0:  # CuPy's threads each start on the first GPU
+        raise ValueError("A CuPy array must be on GPU 0. Choose it with CUDA_VISIBLE_DEVICES.")
+    if array_namespace(X).isdtype(X.dtype, "complex floating"):
+        raise ValueError("Complex data not supported. Pass the real and imaginary parts.")
+    return X
 
 
 class DeviceDesign(RemoteDesign):
     """All arithmetic is in float64, whatever the array's own type."""
 
-    def __init__(self, X: Any) -> None:
-        if is_torch_array(X):
-            if "strided" not in str(X.layout):
-                raise ValueError(
-                    "X is a sparse tensor. Pass a SciPy sparse matrix, or a dense one."
-                )
-            if X.device.type == "mps":
-                raise ValueError("X is on Apple's GPU, which has no float64. Pass X.cpu().")
-            X = X.detach()
-        elif is_cupy_array(X) and X.device.id:  # CuPy's threads each start on the first GPU
-            raise ValueError("A CuPy array must be on GPU 0. Choose it with CUDA_VISIBLE_DEVICES.")
-        self.X, self.device, self.shape = X, device(X), (X.shape[0], X.shape[1])
-        self.single = X.dtype == self.xp.float32
-        if self.xp.isdtype(X.dtype, "complex floating"):
-            raise ValueError("Complex data not supported. Pass the real and imaginary parts.")
+    def __init__(self, X: DeviceArray) -> None:
+        self.X = _checked(X)
+        self.device = device(self.X)
+        self.shape = X.shape[0], X.shape[1]
+        self.from_float32 = X.dtype == self.xp.float32
 
     @property
     def xp(self) -> Any:
+        """The array API's functions for X's library."""
         return array_namespace(self.X)
 
-    @property
-    def stored(self) -> int:
-        return self.shape[0] * self.shape[1]
+    def _to_device(self, values: Array) -> DeviceArray:
+        # PyTorch refuses negative strides, and warns of an array that cannot be written to.
+        accepted = np.require(values, requirements=["C_CONTIGUOUS", "WRITEABLE"])
+        return self.xp.asarray(accepted, device=self.device)
 
-    def _sent(self, values: Array) -> Any:
-        return self.xp.asarray(np.require(values, None, ["C", "W"]), device=self.device)
-
-    def _zeros(self, *shape: int) -> Any:
+    def _zeros(self, *shape: int) -> DeviceArray:
         return self.xp.zeros(shape, dtype=self.xp.float64, device=self.device)
 
-    def _blocks(self, axis: int = 0, least: int = 1) -> Iterator[tuple[slice, Any]]:
-        """Blocks of whole rows, or with axis 1 of whole columns. They must not be written to."""
-        xp, size = self.xp, BLOCK["cpu" if str(self.device) == "cpu" else "other"]
-        step, length = max(least, size // max(1, self.shape[1 - axis])), self.shape[axis]
-        chosen, centre, scale = map(self._sent, (self.chosen, self.centre, self.scale))
-        for first in range(0, length, step):
-            part = slice(first, min(first + step, length))
-            rows, columns = (slice(self.shape[0]), part) if axis else (part, slice(None))
-            X = self.X[:, columns]
-            X = xp.take(X, chosen[rows], axis=0) if len(self.chosen) else X[rows, :]
-            X = xp.astype(X, xp.float64, copy=False)
-            yield part, (X - centre[columns]) * scale[columns] if len(self.scale) else X
+    def _slices(self, count: int, entries_each: int, least: int) -> Iterator[slice]:
+        """Cut `count` rows or columns into blocks, of at least `least`."""
+        entries = CPU_BLOCK if str(self.device) == "cpu" else GPU_BLOCK
+        step = max(least, entries // max(1, entries_each))
+        for first in range(0, count, step):
+            yield slice(first, min(first + step, count))
 
-    def _products(self, W: Array, B: Array) -> tuple[Array, Array]:
-        vectors, factors = self._sent(W), self._sent(B)
-        scores, pulls = self._zeros(len(W), self.shape[0]), self._zeros(len(B), self.shape[1])
-        for rows, X in self._blocks():
-            if len(W):
-                scores[:, rows] = vectors @ X.T
-            if len(B):
-                pulls += factors[:, rows] @ X
-        return to_host(scores), to_host(pulls)
+    def _parts(self, places: list[tuple[slice, slice]]) -> Iterator[DeviceArray]:
+        """The view's values at each (rows, columns), in float64. They must not be written to."""
+        xp = self.xp
+        chosen = self._to_device(self.chosen)
+        centre = self._to_device(self.centre)
+        scale = self._to_device(self.scale)
+        for rows, columns in places:
+            part = self.X[:, columns]
+            part = xp.take(part, chosen[rows], axis=0) if len(self.chosen) else part[rows, :]
+            part = xp.astype(part, xp.float64, copy=False)
+            if self.is_transformed:
+                part = (part - centre[columns]) * scale[columns]
+            yield part
 
-    def scan(self, w: Array, y: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
-        xp, (n, d), (b, low, high) = self.xp, self.shape, map(float, ramp)
-        line, signs, prices = map(self._sent, (w, y, costs))
-        margins, sums = self._zeros(n), self._zeros(2, d + 1)
-        for rows, X in self._blocks():
-            own = signs[rows] * (X @ line + b)
-            half = prices[rows] / 2 * xp.clip((high - own) / (high - low), 0.0, 1.0)
-            weights = half * xp.stack([1 - signs[rows], 1 + signs[rows]])
-            margins[rows] = own
-            sums += xp.concat([weights @ X, xp.sum(weights, axis=1, keepdims=True)], axis=1)
-        return self._with_bend(to_host(margins), to_host(sums), costs, ramp, most)
+    def row_blocks(self, least: int = 1) -> Iterator[tuple[slice, DeviceArray]]:
+        """Blocks of whole rows on the device, each after its place in the view."""
+        n, d = self.shape
+        slices = list(self._slices(n, d, least))
+        blocks = self._parts([(rows, slice(None)) for rows in slices])
+        return zip(slices, blocks, strict=True)
 
-    def gram(self, dtype: Any = np.float64) -> Array:
-        K = self._zeros(self.shape[0], self.shape[0])
-        for _, X in self._blocks(axis=1, least=512):
-            K += X @ X.T
-        return to_host((K + K.T) / 2).copy()
-
-    def add_moments(self, weights: Array, out: Array) -> None:
-        (live,), xp = weights.nonzero(), self.xp
-        factors, total = self._sent(weights[live]), self._zeros(*out.shape)
-        for rows, X in self.rows(live)._blocks(least=512):
-            bordered = xp.concat([X, xp.ones_like(X[:, :1])], axis=1)
-            total += (bordered.T * factors[rows]) @ bordered
-        out += np.triu(to_host(total))
-
-    def squared_norms(self) -> Array:
-        out = self._zeros(self.shape[0])
-        for rows, X in self._blocks():
-            out[rows] = self.xp.sum(X * X, axis=1)
-        return to_host(out)
-
-    def _squares(self, weights: Array, about: Array) -> Array:
-        (live,), out = weights.nonzero(), self._zeros(2, self.shape[1])
-        factors, origin = self._sent(weights[live]), self._sent(about)
-        for rows, X in self.rows(live)._blocks():
-            apart = X - origin
-            out += self.xp.stack([factors[rows] @ apart, factors[rows] @ (apart * apart)])
-        return np.vstack([np.full(self.shape[1], weights.sum()), to_host(out)])
-
-    def _ranges(self) -> tuple[Array, Array, Array]:
-        xp, ends = self.xp, self._zeros(2, self.shape[1]) - np.inf
-        for _, X in self._blocks():
-            ends = xp.maximum(ends, xp.stack([-xp.min(X, axis=0), xp.max(X, axis=0)]))
-        below, above = to_host(ends)
-        return -below, above, np.ones(self.shape[1], bool)
-
-    def _precise(self, w: Array, beta: Array) -> tuple[Array, Array]:
-        """On the host, since the array API has no fused multiply-add."""
-        scores, pull = np.empty((2, self.shape[0])), np.zeros((2, self.shape[1]))
-        for rows, X in self._blocks():
-            scores[:, rows], part = DenseDesign.from_numpy(to_host(X))._precise(w, beta[rows])
-            pull = precise.added(pull, part)
-        return scores, pull
+    def _column_blocks(self) -> Iterator[DeviceArray]:
+        n, d = self.shape
+        return self._parts([(slice(n), columns) for columns in self._slices(d, n, PRODUCT_DEPTH)])
 
     def columns(self, index: Array) -> Self:
-        view = self._narrowed(index)
-        view.X = self.xp.take(self.X, self._sent(np.asarray(index, np.int64)), axis=1)
+        view = self._view_for_columns(index)
+        view.X = self.xp.take(self.X, self._to_device(np.asarray(index, np.int64)), axis=1)
         return view
 
     def array(self) -> Array:
         out = np.empty(self.shape)
-        for rows, X in self._blocks():
+        for rows, X in self.row_blocks():
             out[rows] = to_host(X)
         return out
 
+    def _products(self, W: Array, B: Array) -> tuple[Array, Array]:
+        n, d = self.shape
+        device_W = self._to_device(W)
+        device_B = self._to_device(B)
+        scores = self._zeros(len(W), n)
+        combinations = self._zeros(len(B), d)
+        for rows, X in self.row_blocks():
+            if len(W):
+                scores[:, rows] = device_W @ X.T
+            if len(B):
+                combinations += device_B[:, rows] @ X
+        return to_host(scores), to_host(combinations)
+
+    def scan(self, w: Array, y: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
+        xp = self.xp
+        n, d = self.shape
+        b, low, high = map(float, ramp)
+        device_w = self._to_device(w)
+        device_y = self._to_device(y)
+        device_costs = self._to_device(costs)
+        margins = self._zeros(n)
+        sums = self._zeros(2, d + 1)
+        for rows, X in self.row_blocks():
+            signs = device_y[rows]
+            block_margins = signs * (X @ device_w + b)
+            margins[rows] = block_margins
+            heights = xp.clip((high - block_margins) / (high - low), 0.0, 1.0)
+            in_class = xp.stack([1 - signs, 1 + signs]) / 2  # 1 or 0, the negative class first
+            weights = device_costs[rows] * heights * in_class
+            sums += xp.concat([weights @ X, xp.sum(weights, axis=1, keepdims=True)], axis=1)
+        return self._finished_scan(to_host(margins), to_host(sums), costs, ramp, most)
+
+    def gram(self, dtype: DTypeLike = np.float64) -> Array:
+        n = self.shape[0]
+        K = self._zeros(n, n)
+        for X in self._column_blocks():
+            K += X @ X.T
+        symmetric = (K + K.T) / 2
+        return to_host(symmetric).copy()  # which is row-major, whatever the device chose
+
+    def add_moments(self, weights: Array, out: Array) -> None:
+        xp = self.xp
+        weighted_rows = np.flatnonzero(weights)
+        device_weights = self._to_device(weights[weighted_rows])
+        total = self._zeros(*out.shape)
+        for rows, X in self.rows(weighted_rows).row_blocks(least=PRODUCT_DEPTH):
+            with_ones = xp.concat([X, xp.ones_like(X[:, :1])], axis=1)
+            total += (with_ones.T * device_weights[rows]) @ with_ones
+        out += np.triu(to_host(total))
+
+    def squared_norms(self) -> Array:
+        out = self._zeros(self.shape[0])
+        for rows, X in self.row_blocks():
+            out[rows] = self.xp.sum(X * X, axis=1)
+        return to_host(out)
+
+    def column_sums(self, weights: Array, about: Array) -> ColumnSums:
+        d = self.shape[1]
+        weighted_rows = np.flatnonzero(weights)
+        device_weights = self._to_device(weights[weighted_rows])
+        device_about = self._to_device(about)
+        linear = self._zeros(d)
+        squares = self._zeros(d)
+        for rows, X in self.rows(weighted_rows).row_blocks():
+            differences = X - device_about
+            linear += device_weights[rows] @ differences
+            squares += device_weights[rows] @ (differences * differences)
+        return ColumnSums(np.full(d, weights.sum()), to_host(linear), to_host(squares))
+
+    def ranges(self) -> Ranges:
+        xp = self.xp
+        d = self.shape[1]
+        low = self._zeros(d) + np.inf
+        high = self._zeros(d) - np.inf
+        for _, X in self.row_blocks():
+            low = xp.minimum(low, xp.min(X, axis=0))
+            high = xp.maximum(high, xp.max(X, axis=0))
+        return Ranges(to_host(low), to_host(high), full=np.ones(d, bool))
+
     def factorise(self, R: Array, size: int) -> bool:
-        if size < LARGE:
+        if size < LARGE_SYSTEM:
             return super().factorise(R, size)
         xp = self.xp
         try:
-            upper = xp.triu(self._sent(R[:size, :size]))
-            factor = to_host(xp.linalg.cholesky(upper + xp.triu(upper, k=1).T).T)
-        except (RuntimeError, MemoryError, np.linalg.LinAlgError):  # no room, or not definite
+            upper = xp.triu(self._to_device(R[:size, :size]))
+            symmetric = upper + xp.triu(upper, k=1).T
+            factor = to_host(xp.linalg.cholesky(symmetric).T)
+        except (RuntimeError, MemoryError, np.linalg.LinAlgError):  # out of memory, or indefinite
             return super().factorise(R, size)
         R[:size, :size] = factor
         return bool((factor.diagonal() > 0).all())  # CuPy does not raise
 
     def factorise_sum(self, A: Array, scale: float, size: int, diagonal: Array, R: Array) -> None:
-        if size >= LARGE:
-            R[:size, :size] = scale * A[:size, :size]
-            R[range(size), range(size)] = np.maximum(R.diagonal()[:size], 0) + diagonal[:size]
-        if size < LARGE or not self.factorise(R, size):
-            super().factorise_sum(A, scale, size, diagonal, R)
+        if size >= LARGE_SYSTEM:
+            corner = R[:size, :size]
+            corner[:] = scale * A[:size, :size]
+            np.fill_diagonal(corner, np.maximum(corner.diagonal(), 0) + diagonal[:size])
+            if self.factorise(R, size):
+                return
+        super().factorise_sum(A, scale, size, diagonal, R)  # which damps the diagonal if it must

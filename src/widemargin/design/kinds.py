@@ -10,9 +10,11 @@ import scipy.sparse as sp
 DEVICE_LIBRARIES = {"torch", "cupy", "array_api_strict"}
 # How far two computations of one number may differ, as sums in float32 do in another order.
 RECOMPUTED_ROUNDING = 1e-6
+EXACT_KINDS = "biuSU"  # NumPy's letters for booleans, integers and strings
 
 
 def _libraries(X: Any) -> set[str]:
+    """The packages that define X's class and its base classes."""
     return {kind.__module__.partition(".")[0] for kind in type(X).__mro__}
 
 
@@ -46,7 +48,7 @@ def _same_values(first: Any, second: Any) -> bool:
     first, second = np.asarray(first), np.asarray(second)
     if first.dtype.kind == "f":
         return np.allclose(first, second, rtol=RECOMPUTED_ROUNDING, atol=0, equal_nan=True)
-    if first.dtype.kind in "biuSU":
+    if first.dtype.kind in EXACT_KINDS:
         return np.array_equal(first, second)
     return np.array_equal(first.astype(str), second.astype(str))  # so a missing value equals itself
 

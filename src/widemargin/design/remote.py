@@ -1,63 +1,85 @@
 """What the storages outside this process share: few rows come here, and only when asked for."""
 
 from abc import abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ..machine.arrays import Array
-from .base import COPY_LIMIT, Design
+from .base import Design, GramRoot
+from .derived.blocks import COPY_LIMIT
+from .host import host_design
 from .rows import Rows
-from .single import design_of
-from .views import ViewDesign
 
 
-class RemoteDesign(ViewDesign):
+class RemoteDesign(Design):
+    """Supplies `block` and `gathered`, by fetching rows with `array`.
+
+    A derived method would fetch all of X, a block at a time. So a subclass overrides those that
+    read X, to work where it lies.
+    """
+
     remote = True
     copy_limit = COPY_LIMIT
+
+    @abstractmethod
+    def array(self) -> Any:
+        """The view, fetched into this process."""
+
+    @abstractmethod
+    def _products(self, W: Array, B: Array) -> tuple[Array, Array]:
+        """W X' and B X in one pass. Either of W and B may have no rows."""
+
+    def block(self, start: int, stop: int) -> Rows:
+        is_whole = stop - start == self.shape[0]
+        part = self if is_whole else self.rows(np.arange(start, stop))
+        return part.gathered().local()
+
+    def gathered(self, extra: Array | None = None) -> Design:
+        here = host_design(self.array())
+        here.from_float32 = self.from_float32
+        return here if extra is None else here.gathered(extra)
+
+    def fetched(self) -> Design:
+        return self.at_hand()
+
+    def panel(self, first: int, last: int) -> Array:
+        is_whole = last - first == self.shape[1]
+        part = self if is_whole else self.columns(np.arange(first, last))
+        X = part.array()
+        return X if isinstance(X, np.ndarray) else X.toarray()
+
+    def gram_root(self) -> GramRoot:
+        return self.gathered().gram_root()
 
     @property
     def is_dense(self) -> bool:
         """Even if the chunks are sparse: a pass costs so much that dense factorisations pay."""
         return True
 
-    def fetched(self) -> Design:
-        return self.at_hand()
-
-    @abstractmethod
-    def _products(self, W: Array, B: Array) -> tuple[Array, Array]:
-        """W X' and B X in one pass. Either of W and B may have no rows."""
-
     def products(self, W: Array, B: Array) -> tuple[Array, Array]:
-        scores, pulls = self._products(np.atleast_2d(W), np.atleast_2d(B))
-        return scores if W.ndim == 2 else scores[0], pulls if B.ndim == 2 else pulls[0]
+        scores, combinations = self._products(np.atleast_2d(W), np.atleast_2d(B))
+        if W.ndim == 1:
+            scores = scores[0]
+        if B.ndim == 1:
+            combinations = combinations[0]
+        return scores, combinations
 
     def dot(self, W: Array) -> Array:
-        return self.products(W, np.empty((0, self.shape[0])))[0]
+        no_vectors = np.empty((0, self.shape[0]))
+        scores, _ = self.products(W, no_vectors)
+        return scores
 
     def tdot(self, B: Array) -> Array:
-        return self.products(np.empty((0, self.shape[1])), B)[1]
+        no_vectors = np.empty((0, self.shape[1]))
+        _, combinations = self.products(no_vectors, B)
+        return combinations
 
-    def _narrowed(self, index: Array) -> Self:
-        """The view's own part of `columns`."""
-        view = self._view()
+    def _view_for_columns(self, index: Array) -> Self:
+        """A view with these columns' shape, centre and scale. The caller chooses them in X."""
+        view = self._new_view()
         view.shape = self.shape[0], len(index)
-        if len(self.scale):
-            view.centre, view.scale = self.centre[index], self.scale[index]
+        if self.is_transformed:
+            view.centre = self.centre[index]
+            view.scale = self.scale[index]
         return view
-
-    def gathered(self, extra: Array | None = None) -> Design:
-        here = design_of(self.array())
-        here.single = self.single
-        return here if extra is None else here.gathered(extra)
-
-    def panel(self, first: int, last: int) -> Array:
-        whole = last - first == self.shape[1]
-        X = (self if whole else self.columns(np.arange(first, last))).array()
-        return X if isinstance(X, np.ndarray) else X.toarray()
-
-    def local(self) -> Rows:
-        return self.gathered().local()
-
-    def gram_root(self) -> tuple[Rows, Array, int]:
-        return self.gathered().gram_root()

@@ -1,16 +1,21 @@
-"""Rows as compiled code reaches them: through `dot` and `axpy`, alike for both storages."""
+"""Rows as compiled code reaches them: through `dot` and `axpy`, alike if dense or sparse."""
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba import types
 from numba.extending import overload
 
-from ..machine.arrays import Array
+from ..machine.arrays import Array, read_only
 from ..machine.compiled import INLINE, inlined
+
+# Empty arrays stand for "no change". None would have each function compiled for every combination.
+ALL_ROWS = read_only(np.empty(0, np.intp))  # as `chosen`
+UNCHANGED = read_only(np.empty(0))  # as both `centre` and `scale`
 
 
 class DenseRows(NamedTuple):
-    """Row i is (values[chosen[i]] - centre) * scale. An empty array stands for "no change"."""
+    """Row i is (values[chosen[i]] - centre) * scale. `values` is row-major float64 or float32."""
 
     values: Array
     chosen: Array
@@ -19,7 +24,7 @@ class DenseRows(NamedTuple):
 
 
 class SparseRows(NamedTuple):
-    """The same in CSR form, with unsigned indices. Only a column without gaps has a centre."""
+    """The same in CSR form, with unsigned indices. Only a column that is full has a centre."""
 
     values: Array
     chosen: Array
@@ -43,21 +48,26 @@ def column(columns: Any, position: int) -> int:
 
 
 @overload(line, jit_options=INLINE, strict=False)
-def _line(rows: Any, i: Any) -> Any:
+def _compile_line(rows: Any, i: Any) -> Any:
+    """Numba calls this with the arguments' types, and compiles the function that it returns."""
+
     def dense(rows: Any, i: Any) -> Any:
-        return rows.values[rows.chosen[i] if len(rows.chosen) else i], None
+        stored_row = rows.chosen[i] if len(rows.chosen) else i
+        return rows.values[stored_row], None
 
     def sparse(rows: Any, i: Any) -> Any:
-        k = rows.chosen[i] if len(rows.chosen) else i
-        first, last = rows.indptr[k], rows.indptr[k + 1]
+        stored_row = rows.chosen[i] if len(rows.chosen) else i
+        first = rows.indptr[stored_row]
+        last = rows.indptr[stored_row + 1]
         return rows.values[first:last], rows.indices[first:last]
 
     return dense if rows.instance_class is DenseRows else sparse
 
 
 @overload(column, jit_options=INLINE, strict=False)
-def _column(columns: Any, position: Any) -> Any:
-    if isinstance(columns, types.NoneType):
+def _compile_column(columns: Any, position: Any) -> Any:
+    is_dense = isinstance(columns, types.NoneType)
+    if is_dense:
         return lambda columns, position: position
     return lambda columns, position: columns[position]
 

@@ -1,1 +1,7 @@
-"""How the work reaches the processor: compilation, BLAS, threads and memory."""
+"""How the work reaches the processor.
+
+Compilation     `compiled`, with its `cache` and the `safe_points` at which Ctrl-C may stop it
+Linear algebra  `blas`, which is called through `fortran`; `lanes`, for short rows
+Threads         `threads`, `blas_limits`, and `interrupts` for compiled code
+Memory          `arrays`; `memory`, which reads the limits of `cgroups`
+"""

@@ -8,13 +8,15 @@ from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 EPSILON = float(np.finfo(np.float64).eps)
+CACHE_LINE = 64  # bytes
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
     """An uninitialised array that starts on a cache line, where vector loads cost half as much."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    start = -raw.__array_interface__["data"][0] % 64
+    raw = np.empty(size + CACHE_LINE, np.uint8)
+    address, _ = raw.__array_interface__["data"]
+    start = -address % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
 
 

@@ -30,7 +30,7 @@ class Limits(NamedTuple):
     of_thread: list[Limit]
 
 
-Saved = list[tuple[Limit, int]]
+Saved = list[tuple[Limit, int]]  # each limit, with the value to give back to it
 
 
 def _controllers() -> list[Any]:
@@ -50,12 +50,13 @@ def _is_per_thread(controller: Any) -> bool:
         return False
     limit = _limit_of(controller)
     before = limit.get()
-    trial = threading.Thread(target=limit.set, args=[2 if before == 1 else 1])
+    different = 2 if before == 1 else 1
+    trial = threading.Thread(target=limit.set, args=[different])
     try:
         trial.start()
         trial.join()
         return limit.get() == before
-    except RuntimeError:  # no room for another thread
+    except RuntimeError:  # the system allows no more threads
         return False
     finally:
         limit.set(before)
@@ -81,6 +82,7 @@ def _limit_from_environment() -> int:
 
 
 def _lower(limits: Sequence[Limit]) -> Saved:
+    """Set the limits to one thread, and return what they were."""
     saved = [(limit, limit.get()) for limit in limits]
     for limit in limits:
         limit.set(1)

@@ -1,8 +1,8 @@
-"""Keeps compiled kernels on disk, for as long as the package's source stays the same.
+"""Keeps compiled functions on disk, for as long as the package's source stays the same.
 
-Numba's own cache looks only at a kernel's file, though the functions that it calls are compiled
-into it. It also trusts what it reads. Here each signature of a kernel has one file, which is named
-after the whole source and opens with a checksum. Whatever goes wrong costs only a compilation.
+Numba's own cache looks only at a function's file, though the functions that it calls are compiled
+into it. It also trusts what it reads. Here each signature has one file, which is named after the
+whole source and opens with a checksum. Whatever goes wrong costs only a compilation.
 """
 
 import hashlib
@@ -30,6 +30,7 @@ CACHE_FILES = "*.nb[ci]*"  # ours, Numba's own, and those that a killed process 
 
 
 def _sources(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+    """The path and the content of each module under the folder, in a fixed order."""
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
         if entry.name.endswith(".py") and entry.is_file():
             yield prefix + entry.name, entry.read_bytes()
@@ -49,19 +50,21 @@ def source_fingerprint() -> str:
 
 def _source_has_changed() -> bool:
     """If so, a module that was imported late may not be the one that the fingerprint describes."""
-    return source_fingerprint.__wrapped__() != source_fingerprint()
+    fresh_fingerprint = source_fingerprint.__wrapped__()
+    return fresh_fingerprint != source_fingerprint()
 
 
 def _short_hash(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:NAME_DIGITS]
 
 
-class _KernelFiles:
+class _CacheFiles:
     """Stands in for Numba's `IndexDataCacheFile`. With no index, processes cannot race for one."""
 
     def __init__(self, folder: str, function: Callable[..., Any], numba_stamp: object) -> None:
         self._folder = Path(folder)
-        self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        _, _, module = function.__module__.rpartition(".")
+        self._name = f"{module}.{function.__name__}"
         self._edition = _short_hash(source_fingerprint(), numba.__version__, llvmlite.__version__)
         self._numba_stamp = numba_stamp  # which covers a frozen program, that has no source
 
@@ -91,6 +94,7 @@ class _KernelFiles:
             unfinished.unlink(missing_ok=True)
 
     def flush(self) -> None:
+        """Numba's name for deleting the function's files."""
         for path in self._folder.glob(f"{self._name}.{CACHE_FILES}"):
             path.unlink(missing_ok=True)
 
@@ -105,13 +109,13 @@ class _KernelFiles:
                     path.unlink()
 
 
-class _KernelCache(FunctionCache):
+class _WholeSourceCache(FunctionCache):
     """Numba still chooses the folder, and makes the key from the signature and the processor."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         numba_stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _KernelFiles(self.cache_path, function, numba_stamp)
+        self._cache_file = _CacheFiles(self.cache_path, function, numba_stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -127,6 +131,6 @@ class _KernelCache(FunctionCache):
 def cache_for(function: Callable[..., Any]) -> Any:
     """What the function's dispatcher should hold as its cache."""
     try:
-        return _KernelCache(function)
+        return _WholeSourceCache(function)
     except (RuntimeError, OSError):  # Numba's RuntimeError says that no folder can be written
         return NullCache()

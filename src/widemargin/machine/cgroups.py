@@ -47,10 +47,10 @@ def _own_groups(root: Path) -> dict[str, PurePosixPath]:
 
 def _mounts(root: Path) -> Iterator[Mount]:
     for line in _lines(root / "proc/self/mountinfo"):
-        place, _, source = line.partition(" - ")
-        file_system = source.partition(" ")[0]
+        mount_fields, _, source_fields = line.partition(" - ")
+        file_system, _, _ = source_fields.partition(" ")
         if file_system in LIMIT_FILES:
-            top_group, folder = place.split(" ")[3:5]
+            _id, _parent_id, _device, top_group, folder, *_ = mount_fields.split(" ")
             yield Mount(file_system, _unescaped(top_group), _unescaped(folder))
 
 

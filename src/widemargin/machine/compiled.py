@@ -1,4 +1,4 @@
-"""The decorators under which every kernel is compiled."""
+"""The decorators under which every compiled function is made."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -16,13 +16,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # their meaning, which full fast-math would take away.
 OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
-    "error_model": "numpy",
-    "_nrt": False,
+    "error_model": "numpy",  # division by zero gives infinity, and raises nothing
+    "_nrt": False,  # no reference counting, and so no allocation
 }
+INLINE = OPTIONS | {"forceinline": True}
+
 # x86 without AVX-512 has 16 vector registers, and other processors have 32.
 _FEATURES = numba.config.CPU_FEATURES or get_host_cpu_features()
-MANY_REGISTERS = "+avx512f" in _FEATURES or "+sse2" not in _FEATURES
-INLINE = OPTIONS | {"forceinline": True}
+_IS_X86 = "+sse2" in _FEATURES
+MANY_REGISTERS = "+avx512f" in _FEATURES or not _IS_X86
 
 
 def _compile(function: Function, **changes: Any) -> Function:
@@ -40,10 +42,10 @@ def compiled(function: Function) -> Function:
 
 
 def strict(function: Function) -> Function:
-    """A kernel whose arithmetic runs exactly as it is written."""
+    """Compile a function whose arithmetic must run exactly as it is written."""
     return _compile(function, fastmath=False)
 
 
 def inlined(function: Function) -> Function:
-    """A helper for kernels, which is compiled into each of them."""
+    """Mark a helper, which is compiled into each compiled function that calls it."""
     return cast(Function, register_jitable(**INLINE)(function))

@@ -1,4 +1,4 @@
-"""Lets a long kernel be stopped, by Ctrl-C, on whichever thread it runs."""
+"""Lets a long compiled function be stopped, by Ctrl-C, on whichever thread it runs."""
 
 from typing import Any
 
@@ -10,23 +10,26 @@ from . import threads
 
 
 @intrinsic
-def checkpoint(_: Any) -> Any:
+def checkpoint(_typing_context: Any) -> Any:
     """`threads.checkpoint` for compiled code. Running any Python also handles pending signals.
 
     It waits for the interpreter's lock, so call it only every few milliseconds.
     """
 
-    def generate(context: Any, builder: Any, *_: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, _values: Any) -> Any:
+        # Python's C functions return a null pointer when they raise an exception.
         python = context.get_python_api(builder)
         lock = python.gil_ensure()
-        module = python.import_module(context.insert_const_string(builder.module, threads.__name__))
+        module_name = context.insert_const_string(builder.module, threads.__name__)
+        module = python.import_module(module_name)
         result = cgutils.alloca_once_value(builder, module)
         with builder.if_then(cgutils.is_not_null(builder, module)):
             builder.store(python.call_method(module, "checkpoint"), result)
             python.decref(module)
             python.decref(builder.load(result))
         python.gil_release(lock)
-        with builder.if_then(cgutils.is_null(builder, builder.load(result)), likely=False):
+        has_raised = cgutils.is_null(builder, builder.load(result))
+        with builder.if_then(has_raised, likely=False):
             context.call_conv.return_exc(builder)
         return context.get_dummy_value()
 

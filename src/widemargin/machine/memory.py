@@ -27,7 +27,7 @@ def total() -> float:
 
 
 def require(numbers: float, work: str, remedy: str) -> None:
-    """Raise MemoryError unless there is room for this many float64 numbers."""
+    """Raise MemoryError unless this many float64 numbers fit in memory."""
     needed = BYTES_PER_NUMBER * numbers
     if numbers > ALWAYS_FITS and needed > total():
         raise MemoryError(

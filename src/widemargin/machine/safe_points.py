@@ -2,7 +2,7 @@
 
 Python raises KeyboardInterrupt wherever it happens to be. In one of LLVM's callbacks or finalisers
 the exception is swallowed, and LLVM may go on with a null pointer. So the signal is only noted, and
-is raised as the compiler's next pass begins, or else once the kernel is ready.
+is raised as the compiler's next pass begins, or else once the function is ready.
 """
 
 import signal
@@ -58,7 +58,7 @@ class _StopBetweenPasses(event.Listener):
 @contextmanager
 def _ctrl_c_deferred() -> Iterator[None]:
     handler = _handler_of_this_thread()
-    already_deferred = isinstance(handler, _DeferredSignal)  # by the kernel that calls this one
+    already_deferred = isinstance(handler, _DeferredSignal)  # by the function that calls this one
     if already_deferred or not callable(handler):
         yield
         return

@@ -76,12 +76,12 @@ def available() -> int:
     return _current.team.size
 
 
-def shares(count: int, work: float, each: int = 1) -> list[tuple[int, int]]:
-    """Cut range(count) into pieces: `each` for every thread that the work is worth."""
+def shares(count: int, work: float, per_thread: int = 1) -> list[tuple[int, int]]:
+    """Cut range(count) into pieces: `per_thread` for every thread that the work is worth."""
     if work < 2 * WORTH_A_THREAD or available() == 1:
         return [(0, count)]
     threads = min(available(), int(work // WORTH_A_THREAD))
-    parts = max(1, min(count, threads * each))
+    parts = max(1, min(count, threads * per_thread))
     return [(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
 
 

@@ -1,1 +1,4 @@
-"""Dask arrays. Nothing here is imported until one is met."""
+"""Dask arrays. Nothing here is imported until one is met.
+
+`grid` is the storage, which makes a task for each chunk; `tiles` is what those tasks run.
+"""

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import dask
@@ -15,15 +15,18 @@ from dask.base import get_scheduler
 
 from ...machine.threads import checkpoint, thread_budget
 
-FAN_IN = 4
-_submitting = threading.Lock()
+FAN_IN = 4  # parts that one task merges
+# Vectors travel in the graph, from which the scheduler can repeat a dead worker's tasks.
+ALLOW_LARGE_GRAPHS = {"distributed.admin.large-graph-warning-threshold": "1 PB"}
+_config_lock = threading.Lock()  # Dask's settings are the whole process's
 
 
-class AwayError(Exception):
+class NeedsTheDataError(Exception):
     """A job on a worker needs a pass over all the data, which only the driver can ask for."""
 
 
 def client() -> Any:
+    """The active client, or None. This spares importing `distributed`."""
     owner = getattr(get_scheduler(), "__self__", None)
     return owner if hasattr(owner, "gather") else None
 
@@ -34,15 +37,14 @@ def runs_in_this_process() -> bool:
 
 
 def _submit(tasks: Sequence[Any]) -> list[Any]:
-    # The vectors travel in the graph, from which the scheduler can repeat a dead worker's tasks.
-    with _submitting, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+    with _config_lock, dask.config.set(ALLOW_LARGE_GRAPHS):
         return list(client().compute(tasks, optimize_graph=False))
 
 
 def _gather(futures: Sequence[Any]) -> list[Any]:
-    """Straight from the workers, where they are sure to be within reach."""
-    local = type(client().cluster).__name__ == "LocalCluster"
-    return list(client().gather(futures, direct=local or None))
+    """Straight from the workers if they are sure to be within reach, else as the client is set."""
+    is_local = type(client().cluster).__name__ == "LocalCluster"
+    return list(client().gather(futures, direct=True if is_local else None))
 
 
 def run(tasks: Sequence[Any]) -> list[Any]:
@@ -52,17 +54,23 @@ def run(tasks: Sequence[Any]) -> list[Any]:
     return _gather(_submit(tasks))
 
 
-def run_but_first(tasks: Sequence[Any]) -> tuple[list[Any], Callable[[], list[Any]]]:
-    """Each task's tuple without its first item, and a function that fetches those items."""
+def run_leaving_first(tasks: Sequence[Any]) -> tuple[Callable[[], list[Any]], list[Any]]:
+    """Run tasks that give pairs. Return a function that fetches the firsts, and the seconds."""
     if client() is None:
-        found = run(tasks)
-        return [own[1:] for own in found], lambda: [own[0] for own in found]
-    count = len(tasks)
-    futures = _submit([*tasks, *(task[1:] for task in tasks)])
-    return _gather(futures[count:]), lambda: _gather(client().map(itemgetter(0), futures[:count]))
+        firsts, seconds = zip(*run(tasks), strict=True)
+        return lambda: list(firsts), list(seconds)
+
+    futures = _submit([*tasks, *(task[1] for task in tasks)])
+    pair_futures = futures[: len(tasks)]
+    second_futures = futures[len(tasks) :]
+
+    def fetch_firsts() -> list[Any]:
+        return _gather(client().map(itemgetter(0), pair_futures))
+
+    return fetch_firsts, _gather(second_futures)
 
 
-def total(merge: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
+def merged(merge: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
     """Merge arrays, or tasks on the workers, in a fixed order: a rerun gives the same bits."""
     fold = dask.delayed(reduce) if dask.is_dask_collection(parts[0]) else reduce
     while len(parts) > 1:
@@ -70,41 +78,47 @@ def total(merge: Callable[[Any, Any], Any], parts: list[Any]) -> Any:
     return parts[0]
 
 
-class _Parcel:
-    """A job that travels once to each worker, and is opened once there."""
+class _PickledJob:
+    """A job that travels once to each worker, and is unpickled once there."""
 
     def __init__(self, pickled: bytes) -> None:
         self.pickled = pickled
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Parcel, (self.pickled,)
+        return _PickledJob, (self.pickled,)
 
     @cached_property
     def job(self) -> Callable[..., Any]:
         return cloudpickle.loads(self.pickled)
 
 
-def _attempt(parcel: _Parcel, *arguments: Any) -> list[Any]:
+class _Outcome(NamedTuple):
+    is_done: bool
+    result: Any = None
+
+
+def _attempt(pickled: _PickledJob, *arguments: Any) -> _Outcome:
     try:
         with thread_budget(1), np.errstate(all="ignore"):
-            return [parcel.job(*arguments)]
-    except AwayError:
-        return []
+            return _Outcome(is_done=True, result=pickled.job(*arguments))
+    except NeedsTheDataError:
+        return _Outcome(is_done=False)
 
 
-def share(job: Callable[..., Any], arguments: Sequence[Sequence[Any]]) -> Iterator[tuple[int, Any]]:
+def share(job: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> Iterator[tuple[int, Any]]:
     """See `Design.delegate`. It needs a client."""
     from distributed import as_completed
 
     try:
-        parcel = dask.delayed(_Parcel(cloudpickle.dumps(job)))
+        pickled = dask.delayed(_PickledJob(cloudpickle.dumps(job)))
     except (TypeError, pickle.PicklingError):  # a scorer that holds a lock or a file, say
         return
-    futures = _submit([dask.delayed(_attempt)(parcel, *own) for own in arguments])
-    numbers = {future.key: k for k, future in enumerate(futures)}
+    futures = _submit([dask.delayed(_attempt)(pickled, *arguments) for arguments in calls])
+    call_numbers = {future.key: number for number, future in enumerate(futures)}
     try:
         for batch in as_completed(futures, loop=client().loop).batches():
-            for future, results in zip(batch, _gather(batch), strict=True):
-                yield from ((numbers[future.key], result) for result in results)
+            for future, outcome in zip(batch, _gather(batch), strict=True):
+                if outcome.is_done:
+                    yield call_numbers[future.key], outcome.result
     finally:
         client().cancel(futures)

@@ -3,259 +3,283 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, reduce
 from itertools import product
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 from uuid import uuid4
 
 import numpy as np
 import scipy.sparse as sp
 from dask import delayed
 from dask.utils import funcname
+from numpy.typing import DTypeLike
 
 from ...machine.arrays import Array
-from .. import passes, precise
-from ..base import Ramp, Scan
+from .. import precise
+from ..base import Scan
+from ..derived.products import PreciseProducts
+from ..derived.statistics import ColumnSums, Ranges
+from ..host import host_design
+from ..passes import Ramp
 from ..remote import RemoteDesign
-from ..single import design_of
 from . import cluster, tiles
+from .layout import Layout, Span, edges_of, spans
 from .row_order import RowOrder
 
-FEW = 2**20  # partial sums that may be added up here, and not on the workers
-SLABS = 4  # put together at a time in this process, each time from all the chunks
-LONG = 2**13  # entries from which a vector is sent once to a worker, and not with each task
+MERGED_HERE = 2**20  # the most partial sums that are added up here, and not on the workers
+LONG_VECTOR = 2**13  # entries from which a vector is sent once to a worker, not with each task
+SLABS_AT_ONCE = 4  # put together at a time in this process, each time from all the chunks
+
+Operation = Callable[..., Any]  # one of those in `tiles`
+Task = Any  # Dask's `Delayed`
 
 
-class Span(NamedTuple):
-    """The part of a view's rows, or columns, that lies in one band or strip of chunks."""
-
-    number: int
-    length: int  # of the chunks
-    index_in_chunk: Array | None  # None is all
-    place: Array | slice  # in the view
-
-
-def _spans(edges: Array, index: Array | None) -> list[Span]:
-    """The spans that hold some of a view's rows or columns. An index of None takes them all."""
-    order = None
-    if index is not None and (index[1:] < index[:-1]).any():
-        order = np.argsort(index, kind="stable")
-        index = index[order]
-    cuts = edges if index is None else np.searchsorted(index, edges)
-    found = []
-    for number in np.flatnonzero(np.diff(cuts)).tolist():
-        part = slice(cuts[number], cuts[number + 1])
-        length = int(edges[number + 1] - edges[number])
-        own = None if index is None else index[part] - edges[number]
-        is_whole_chunk = own is None or (len(own) == length and np.diff(own).all())
-        place = part if order is None else order[part]
-        found.append(Span(number, length, None if is_whole_chunk else own, place))
-    return found
+def _message(span: Span, vectors: Sequence[Array], readers: int) -> tiles.Message | Task:
+    """The span's parts of the vectors, for so many tasks. An empty vector stays empty."""
+    parts = [vector[..., span.place] if vector.shape[-1] else vector for vector in vectors]
+    message = tiles.Message(span.length, span.index_in_chunk, parts)
+    is_worth_sharing = readers > 1 and span.length > LONG_VECTOR
+    return delayed(message) if is_worth_sharing else message
 
 
-def _edges(sizes: Any) -> Array:
-    return np.cumsum([0, *sizes])
+def _sum_of_slabs(tasks: list[Task], cut_across_chunks: bool) -> Array:
+    # Slabs that cut across the chunks are all held at once, and only workers spill to disk.
+    must_save_memory = cut_across_chunks and cluster.client() is None
+    step = SLABS_AT_ONCE if must_save_memory else len(tasks)
+    rounds = (cluster.merged(np.add, tasks[k : k + step]) for k in range(0, len(tasks), step))
+    return reduce(np.add, (cluster.run([task])[0] for task in rounds))
 
 
 class ChunkedDesign(RemoteDesign):
-    picked: Array | None = None  # the view's columns
+    chosen_columns: Array | None = None  # None is all
 
     def __init__(self, X: Any) -> None:
-        # Without a cluster nothing is kept, so that X may be larger than memory.
-        self.source = X if cluster.client() is None else X.persist()
-        self.chunks = self.source.to_delayed()
+        # Without a cluster nothing is kept, so that X may be larger than memory. With one, the
+        # workers keep the chunks for as long as `self.chunks` refers to them.
+        kept = X if cluster.client() is None else X.persist()
+        self.chunks = kept.to_delayed()
+        self.from_float32 = X.dtype == np.float32
         # An array made from delayed sparse matrices says that it is dense.
-        (self.sparse,) = cluster.run([delayed(tiles.is_sparse)(self.chunks[0, 0])])
+        (self.omits_zeros,) = cluster.run([delayed(tiles.is_sparse)(self.chunks[0, 0])])
         self.density = 1.0
         self.orders = {place: RowOrder() for place in np.ndindex(self.chunks.shape)}
-        heights, widths = X.chunks
-        # In this process the first pass notes the rows' order. Elsewhere its notes would be lost.
-        if self.sparse or np.isnan(X.size) or not cluster.runs_in_this_process():
-            heights, widths = self._measure()
-        self.edges = _edges(heights), _edges(widths)
-        self.shape = int(self.edges[0][-1]), int(self.edges[1][-1])
-        self.single = X.dtype == np.float32
 
-    def _measure(self) -> tuple[Array, Array]:
+        heights, widths = X.chunks
+        sizes_are_unknown = np.isnan(X.size)
+        # In this process the first pass notes the rows' order. Elsewhere its notes would be lost.
+        if self.omits_zeros or sizes_are_unknown or not cluster.runs_in_this_process():
+            heights, widths = self._measure()
+        self.row_edges = edges_of(heights)
+        self.column_edges = edges_of(widths)
+        self.shape = int(self.row_edges[-1]), int(self.column_edges[-1])
+
+    def _measure(self) -> tuple[list[int], list[int]]:
         """The chunks' heights and widths, from a pass that also notes density and row order."""
         found = cluster.run([delayed(tiles.measure)(chunk) for chunk in self.chunks.flat])
-        counts, orders = zip(*found, strict=True)
-        self.orders = dict(zip(np.ndindex(self.chunks.shape), orders, strict=True))
-        rows, columns, stored = np.transpose(counts).reshape(3, *self.chunks.shape)
-        self.density = stored.sum() / max(1, (rows * columns).sum())
-        return rows[:, 0], columns[0]
+        measured = dict(zip(np.ndindex(self.chunks.shape), found, strict=True))
+        self.orders = {place: chunk.order for place, chunk in measured.items()}
+        entries = sum(chunk.height * chunk.width for chunk in found)
+        self.density = sum(chunk.stored for chunk in found) / max(1, entries)
+        band_count, strip_count = self.chunks.shape
+        heights = [measured[i, 0].height for i in range(band_count)]
+        widths = [measured[0, j].width for j in range(strip_count)]
+        return heights, widths
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in a worker's job knows the shape, and cannot reach the data."""
-        return vars(self) | {"source": None, "chunks": None, "orders": {}}
+        return vars(self) | {"chunks": None, "orders": {}}
 
     @property
     def stored(self) -> int:
         return int(self.density * self.shape[0] * self.shape[1])
 
-    def _layout(self) -> tuple[list[Span], list[Span]]:
-        """The bands of rows and the strips of columns."""
+    # Tasks
+
+    def _layout(self) -> Layout:
         if self.chunks is None:
-            raise cluster.AwayError
-        chosen = self.chosen if len(self.chosen) or self.shape[0] == 0 else None
-        return _spans(self.edges[0], chosen), _spans(self.edges[1], self.picked)
+            raise cluster.NeedsTheDataError
+        has_all_rows = len(self.chosen) == 0 and self.shape[0] > 0
+        bands = spans(self.row_edges, None if has_all_rows else self.chosen)
+        strips = spans(self.column_edges, self.chosen_columns)
+        return Layout(bands, strips)
 
     def _tasks(
         self,
-        operation: Callable[..., Any],
-        by_row: Sequence[Array] = (),
-        by_column: Sequence[Array] = (),
-    ) -> tuple[list[Span], list[Span], list[Any]]:
-        """The layout, and a task for each of its chunks, band by band."""
-        bands, strips = self._layout()
-
-        def side(span: Span, vectors: Sequence[Array], uses: int) -> Any:
-            parts = [v[..., span.place] if v.shape[-1] else v for v in vectors]
-            own = tiles.Side(span.length, span.index_in_chunk, parts)
-            return span.number, delayed(own) if uses > 1 and span.length > LONG else own
-
-        across = [side(band, by_row, len(strips)) for band in bands]
-        down = [side(strip, [self.centre, self.scale, *by_column], len(bands)) for strip in strips]
+        operation: Operation,
+        layout: Layout,
+        row_vectors: Sequence[Array] = (),
+        column_vectors: Sequence[Array] = (),
+    ) -> list[Task]:
+        """A task for each of the layout's chunks."""
+        bands, strips = layout
+        column_vectors = [self.centre, self.scale, *column_vectors]
+        to_band = {band.number: _message(band, row_vectors, len(strips)) for band in bands}
+        to_strip = {strip.number: _message(strip, column_vectors, len(bands)) for strip in strips}
         # The scheduler learns how long tasks take by their name.
         name = f"{funcname(operation)}-{uuid4().hex}"
-        visit = delayed(partial(tiles.visit, operation, self.sparse), name=name)
-        tasks = [
-            visit(self.chunks[i, j], self.orders[i, j], band, strip, dask_key_name=(name, i, j))
-            for (i, band), (j, strip) in product(across, down)
-        ]
-        return bands, strips, tasks
+        visit = delayed(partial(tiles.visit, operation, self.omits_zeros), name=name)
+        tasks = []
+        for i, j in product(to_band, to_strip):
+            arguments = self.chunks[i, j], self.orders[i, j], to_band[i], to_strip[j]
+            tasks.append(visit(*arguments, dask_key_name=(name, i, j)))
+        return tasks
 
-    def _pass(
+    def _merged_pass(
         self,
-        operation: Callable[..., tiles.Pair],
-        heights: tuple[int, int],
-        by_row: Sequence[Array] = (),
-        by_column: Sequence[Array] = (),
+        operation: Callable[..., tiles.Results],
+        row_vectors: Sequence[Array] = (),
+        column_vectors: Sequence[Array] = (),
+        per_row: int = 0,
+        per_column: int = 0,
         merge: Callable[[Array, Array], Array] = np.add,
-    ) -> tiles.Pair:
+    ) -> tiles.Results:
         """The chunks' results, merged into so many values for each row and for each column."""
         n, d = self.shape
-        bands, strips, parts = self._tasks(operation, by_row, by_column)
-        found = np.zeros((heights[0], n)), np.zeros((heights[1], d))
-        width = len(strips)
-        partial_sums = found[0].size * (width - 1) + found[1].size * (len(bands) - 1)
-        merge_here = partial_sums <= FEW
-        if merge_here:
+        found = tiles.Results(np.zeros((per_row, n)), np.zeros((per_column, d)))
+        layout = self._layout()
+        bands, strips = layout
+        if not bands or not strips:
+            return found
+
+        parts = self._tasks(operation, layout, row_vectors, column_vectors)
+        partial_sums = per_row * n * (len(strips) - 1) + per_column * d * (len(bands) - 1)
+        merges_here = partial_sums <= MERGED_HERE
+        if merges_here:
             parts = cluster.run(parts)
-        groups = [(0, band, parts[k * width : (k + 1) * width]) for k, band in enumerate(bands)]
-        groups += [(1, strip, parts[k::width]) for k, strip in enumerate(strips)]
-        groups = [(axis, span, own) for axis, span, own in groups if found[axis].size and own]
-        totals = [cluster.total(merge, [part[axis] for part in own]) for axis, _, own in groups]
-        if not merge_here:
+
+        totals = []
+        destinations = []
+        if per_row:
+            for band, in_band in zip(bands, layout.by_band(parts), strict=True):
+                totals.append(cluster.merged(merge, [part.per_row for part in in_band]))
+                destinations.append((found.per_row, band.place))
+        if per_column:
+            for strip, in_strip in zip(strips, layout.by_strip(parts), strict=True):
+                totals.append(cluster.merged(merge, [part.per_column for part in in_strip]))
+                destinations.append((found.per_column, strip.place))
+        if not merges_here:
             totals = cluster.run(totals)
-        for (axis, span, _), total in zip(groups, totals, strict=True):
-            found[axis][:, span.place] = total
+
+        for (out, place), total in zip(destinations, totals, strict=True):
+            out[:, place] = total
         return found
 
-    def _products(self, W: Array, B: Array) -> tiles.Pair:
-        return self._pass(tiles.products, (len(W), len(B)), [B], [W])
+    def array_task(self) -> Task:
+        """`array`, as a task that puts the view together on one worker."""
+        layout = self._layout()
+        pieces = layout.by_band(self._tasks(tiles.array, layout))
+        return delayed(tiles.joined)(pieces, layout.row_places)
 
-    def _precise(self, w: Array, beta: Array) -> tiles.Pair:
-        return self._pass(tiles.precise, (2, 2), [beta], [w], precise.added)
+    def one_task(self, operation: Operation, *row_vectors: Array) -> Task:
+        """The operation on the whole view, which one worker puts together if it must."""
+        layout = self._layout()
+        is_in_one_chunk = len(layout.bands) == 1 and len(layout.strips) == 1
+        if is_in_one_chunk and layout.row_places is None:
+            (task,) = self._tasks(operation, layout, row_vectors)
+            return task
+        pieces = layout.by_band(self._tasks(tiles.array, layout))
+        return delayed(tiles.visit_joined)(operation, pieces, layout.row_places, *row_vectors)
 
-    def squared_norms(self) -> Array:
-        return self._pass(tiles.squared_norms, (1, 0))[0][0]
+    def _slabs(self, count: int, along: list[Span], across: list[Span]) -> list[Array]:
+        """Cut `count` rows, or columns, into slabs that one task can hold at their full length."""
+        everything = np.arange(count)
+        if len(across) == 1:
+            return [everything[span.place] for span in along]
+        slab_count = 1 + int(self.stored // self.copy_limit)
+        return np.array_split(everything, min(count, slab_count))
 
-    def longest(self) -> float:
-        if len(self._layout()[1]) > 1:
-            return super().longest()
-        return float(np.max(cluster.run(self._tasks(tiles.longest)[2])))
-
-    def _squares(self, weights: Array, about: Array) -> Array:
-        return self._pass(tiles.squares, (0, 3), [weights], [about])[1]
-
-    def _ranges(self) -> tuple[Array, Array, Array]:
-        below, above, gaps = self._pass(tiles.ranges, (0, 3), merge=np.maximum)[1]
-        return -below, above, gaps == 0
-
-    def _offsets(self) -> Array | None:
-        if not self.sparse:
-            return super()._offsets()
-        centre = np.empty(self.shape[1])  # as in `SparseDesign`
-        if passes.middle(self._spaced().panel(0, len(centre)), centre)[0] == 0:
-            return None
-        centre *= self._ranges()[2]
-        return centre if centre.any() else None
-
-    def scan(self, w: Array, y: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
-        if len(self._layout()[1]) > 1 or most > self.row_copy_limit:  # then it takes two passes
-            margins = y * (self.dot(w) + ramp.b)
-            shares = np.clip((ramp.high - margins) / (ramp.high - ramp.low), 0, 1)
-            weights = costs * shares * np.array([y < 0, y > 0])
-            sums = np.column_stack([self.tdot(weights), weights.sum(axis=1)])
-            return self._with_bend(margins, sums, costs, ramp, most)
-        bands, _, tasks = self._tasks(partial(tiles.scan, ramp, most / len(y)), [y, costs], [w])
-        found, fetch = cluster.run_but_first(tasks)
-        losses, counts, totals, rows, bend_costs = zip(*found, strict=True)
-
-        def fetched() -> Array:
-            out = np.empty(len(y))
-            for band, part in zip(bands, fetch(), strict=True):
-                out[band.place] = part
-            return out
-
-        bend = design_of(tiles.joined([[own] for own in rows], None))
-        sums = np.sum(totals, axis=0)
-        return Scan(fetched, sum(losses), sum(counts), sums, bend, np.concatenate(bend_costs))
+    # The core
 
     def columns(self, index: Array) -> Self:
-        view = self._narrowed(index)
-        view.picked = index if self.picked is None else self.picked[index]
+        view = self._view_for_columns(index)
+        view.chosen_columns = index if self.chosen_columns is None else self.chosen_columns[index]
         return view
-
-    def _pieces(self, fetch: bool) -> tuple[list[list[Any]], Array | None]:
-        """The arguments of `tiles.joined`: arrays here, or else tasks."""
-        bands, strips, parts = self._tasks(tiles.array)
-        if fetch:
-            parts = cluster.run(parts)
-        width = len(strips)
-        in_order = isinstance(bands[0].place, slice)
-        places = None if in_order else np.concatenate([band.place for band in bands])
-        return [parts[k : k + width] for k in range(0, len(parts), width)], places
 
     def array(self) -> Any:
         if self.shape[0] == 0:
-            return sp.csr_array(self.shape) if self.sparse else np.empty(self.shape)
-        return tiles.joined(*self._pieces(fetch=True))
-
-    def _in_one_task(self, operation: Callable[..., Any], *by_row: Array) -> Any:
-        """The operation on the whole view, which one worker puts together if it must."""
-        bands, strips = self._layout()
-        if len(bands) == len(strips) == 1 and isinstance(bands[0].place, slice):
-            return self._tasks(operation, by_row)[2][0]
-        return delayed(tiles.visit_joined)(operation, *self._pieces(fetch=False), *by_row)
-
-    def _slabs(self, axis: int) -> list[Array]:
-        """The rows, or the columns, cut into parts that one task can hold at their full length."""
+            return sp.csr_array(self.shape) if self.omits_zeros else np.empty(self.shape)
         layout = self._layout()
-        everything = np.arange(self.shape[axis])
-        if len(layout[1 - axis]) == 1:
-            return [everything[span.place] for span in layout[axis]]
-        return np.array_split(
-            everything, min(len(everything), 1 + int(self.stored // self.copy_limit))
+        pieces = cluster.run(self._tasks(tiles.array, layout))
+        return tiles.joined(layout.by_band(pieces), layout.row_places)
+
+    # Passes that run where the chunks are
+
+    def _products(self, W: Array, B: Array) -> tuple[Array, Array]:
+        return self._merged_pass(tiles.products, [B], [W], per_row=len(W), per_column=len(B))
+
+    def precise_products(self, w: Array, beta: Array) -> PreciseProducts:
+        found = self._merged_pass(
+            tiles.precise_products, [beta], [w], per_row=2, per_column=2, merge=precise.added
+        )
+        return PreciseProducts(*found)
+
+    def squared_norms(self) -> Array:
+        (norms,) = self._merged_pass(tiles.squared_norms, per_row=1).per_row
+        return norms
+
+    def longest(self) -> float:
+        """Where chunks hold whole rows, each sends one number."""
+        layout = self._layout()
+        if len(layout.strips) > 1:
+            return super().longest()
+        return float(np.max(cluster.run(self._tasks(tiles.longest, layout))))
+
+    def column_sums(self, weights: Array, about: Array) -> ColumnSums:
+        found = self._merged_pass(tiles.column_sums, [weights], [about], per_column=3)
+        return ColumnSums(*found.per_column)
+
+    def ranges(self) -> Ranges:
+        found = self._merged_pass(tiles.ranges, per_column=3, merge=np.maximum)
+        minus_low, high, has_omitted_zeros = found.per_column
+        return Ranges(-minus_low, high, full=has_omitted_zeros == 0)
+
+    def scan(self, w: Array, y: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
+        layout = self._layout()
+        if len(layout.strips) > 1 or most > self.row_copy_limit:
+            return self._scan_in_two_passes(w, y, costs, ramp, most)
+        tasks = self._tasks(partial(tiles.scan, ramp, most / len(y)), layout, [y, costs], [w])
+        fetch_margins, totals = cluster.run_leaving_first(tasks)
+
+        def margins() -> Array:
+            out = np.empty(len(y))
+            for band, part in zip(layout.bands, fetch_margins(), strict=True):
+                out[band.place] = part
+            return out
+
+        return Scan(
+            margins=margins,
+            loss=sum(part.loss for part in totals),
+            on_bend=sum(part.on_bend for part in totals),
+            sums=np.sum([part.sums for part in totals], axis=0),
+            bend=host_design(tiles.joined([[part.bend] for part in totals], None)),
+            bend_costs=np.concatenate([part.bend_costs for part in totals]),
         )
 
-    def _summed(self, parts: list[Any], axis: int) -> Array:
-        """The sum of the slabs' tasks."""
-        # Slabs that cut across the chunks are all held at once, and only workers spill to disk.
-        crossing = len(self._layout()[1 - axis]) > 1 and cluster.client() is None
-        step = SLABS if crossing else len(parts)
-        rounds = (cluster.total(np.add, parts[k : k + step]) for k in range(0, len(parts), step))
-        return reduce(np.add, (cluster.run([task])[0] for task in rounds))
+    def _scan_in_two_passes(self, w: Array, y: Array, costs: Array, ramp: Ramp, most: int) -> Scan:
+        """It needs no chunk to hold whole rows, and leaves the rows of the bend where they are."""
+        margins = y * (self.dot(w) + ramp.b)
+        heights = np.clip((ramp.high - margins) / (ramp.high - ramp.low), 0, 1)
+        weights = np.where([y < 0, y > 0], costs * heights, 0.0)
+        sums = np.column_stack([self.tdot(weights), weights.sum(axis=1)])
+        return self._finished_scan(margins, sums, costs, ramp, most)
 
-    def gram(self, dtype: Any = np.float64) -> Array:
-        parts = [self.columns(slab)._in_one_task(tiles.gram) for slab in self._slabs(1)]
-        return np.array(self._summed(parts, axis=1), order="C")
+    def gram(self, dtype: DTypeLike = np.float64) -> Array:
+        bands, strips = self._layout()
+        slabs = self._slabs(self.shape[1], along=strips, across=bands)
+        tasks = [self.columns(slab).one_task(tiles.gram) for slab in slabs]
+        return np.array(_sum_of_slabs(tasks, cut_across_chunks=len(bands) > 1), order="C")
 
     def add_moments(self, weights: Array, out: Array) -> None:
-        (live,) = weights.nonzero()
-        if len(live):
-            slabs = [live[slab] for slab in self.rows(live)._slabs(0)]
-            parts = [self.rows(slab)._in_one_task(tiles.moments, weights[slab]) for slab in slabs]
-            out += np.triu(self._summed(parts, axis=0))
+        weighted_rows = np.flatnonzero(weights)
+        if len(weighted_rows):
+            out += np.triu(self.rows(weighted_rows).moments(weights[weighted_rows]))
+
+    def moments(self, weights: Array) -> Array:
+        """The matrix that `add_moments` adds, from all the view's rows."""
+        bands, strips = self._layout()
+        slabs = self._slabs(self.shape[0], along=bands, across=strips)
+        tasks = [self.rows(slab).one_task(tiles.moments, weights[slab]) for slab in slabs]
+        return _sum_of_slabs(tasks, cut_across_chunks=len(strips) > 1)
+
+    # Whole jobs on the workers
 
     @property
     def can_delegate(self) -> bool:
@@ -264,12 +288,15 @@ class ChunkedDesign(RemoteDesign):
     def delegate(
         self, job: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
     ) -> Iterator[tuple[int, Any]]:
-        def sent(value: Any) -> Any:
-            if not isinstance(value, ChunkedDesign):
-                return value
-            if value.stored > value.copy_limit:
-                return delayed(value)  # without its data, so the call is left to the driver
-            return delayed(tiles.joined)(*value._pieces(fetch=False))
-
         if self.can_delegate:
-            yield from cluster.share(job, [list(map(sent, own)) for own in arguments])
+            calls = [[_as_sent(argument) for argument in call] for call in arguments]
+            yield from cluster.share(job, calls)
+
+
+def _as_sent(argument: Any) -> Any:
+    """What a delegated job is given in place of this argument."""
+    if not isinstance(argument, ChunkedDesign):
+        return argument
+    if argument.stored > argument.copy_limit:
+        return delayed(argument)  # without its data, so the call is left to the driver
+    return argument.array_task()

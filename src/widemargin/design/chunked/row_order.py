@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from ...machine.arrays import Array
 from ..kinds import moved_rows_error
-from ..single import design_of
+from ..unchunked import unchunked_design
 
 # A chunk is known by about so many evenly spaced rows and, if it is dense, columns.
 SAMPLED_ROWS = 64
@@ -22,14 +22,16 @@ SHARE_OF_SIZE = 1e-12
 
 
 def _marks(chunk: Any) -> Array:
-    """One number from each sampled row."""
+    """One number from each sampled row, by which it can be told from the others."""
     n, d = chunk.shape
-    sample = chunk[:: 1 + n // SAMPLED_ROWS, :]
+    row_stride = 1 + n // SAMPLED_ROWS
+    column_stride = 1 + d // SAMPLED_COLUMNS
+    sample = chunk[::row_stride, :]
     if not sp.issparse(sample):
-        sample = sample[:, :: 1 + d // SAMPLED_COLUMNS]
+        sample = sample[:, ::column_stride]
     unequal_weights = 2 + np.cos(np.arange(sample.shape[1]))
     with np.errstate(all="ignore"):
-        return design_of(sample).dot(unequal_weights)
+        return unchunked_design(sample).dot(unequal_weights)
 
 
 class RowOrder:
@@ -39,6 +41,7 @@ class RowOrder:
         self._first_marks: Array | None = None
 
     def check(self, chunk: Any) -> None:
+        """Raise ValueError if the rows have moved since the first call."""
         if 0 in chunk.shape:
             return
         marks = _marks(chunk)

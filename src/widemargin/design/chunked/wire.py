@@ -1,6 +1,7 @@
 """Shrinks the vectors that go out to the workers.
 
 Labels, costs and multipliers are nearly all one of a few values, and then take a bit or two a row.
+MEASURED
 """
 
 import math
@@ -10,40 +11,57 @@ import numpy as np
 
 from ...machine.arrays import Array
 
+SAMPLE_SIZE = 200  # entries among which the common values are looked for
+LEAST_COUNT = 8  # in the sample. A value that is this frequent saves more than its mask costs
+MOST_COMMON_VALUES = 4  # two classes' costs or multipliers, with either sign
+
 
 class Packed(NamedTuple):
+    """A mask has a bit for each entry. An entry that is in none has the commonest value."""
+
     shape: tuple[int, ...]
-    common: list[float]
-    masks: list[bytes]  # where each common value but the first stands, and then where the rest do
-    rest: bytes
+    common: list[float]  # the commonest first. If there is none, all the entries are rare
+    common_masks: list[bytes]  # for each common value but the first
+    rare: bytes  # the other values, in order
+    rare_mask: bytes  # empty if all the entries are rare, or none
+
+
+def _common_values(values: Array) -> list[float]:
+    stride = len(values) // SAMPLE_SIZE
+    if stride % 2 == 0:  # an even one would see only one class of labels that alternate
+        stride += 1
+    seen, counts = np.unique(values[::stride], return_counts=True)
+    commonest = np.argsort(-counts)[:MOST_COMMON_VALUES]
+    return [float(seen[k]) for k in commonest if counts[k] >= LEAST_COUNT]
+
+
+def _bits(mask: bytes, size: int) -> Array:
+    return np.unpackbits(np.frombuffer(mask, np.uint8), count=size).view(bool)
 
 
 def pack(array: Array) -> Packed:
     values = np.ascontiguousarray(array, np.float64).ravel()
-    seen, counts = np.unique(values[:: len(values) // 200 | 1], return_counts=True)
-    common = [float(seen[k]) for k in np.argsort(-counts)[:4] if counts[k] >= 8]
+    common = _common_values(values)
     if not common:
-        return Packed(array.shape, [], [], values.tobytes())
+        return Packed(array.shape, [], [], values.tobytes(), b"")
     masks = [np.packbits(values == value) for value in common]
-    others = ~np.bitwise_or.reduce(masks)
-    rest = values[_unpacked(others.tobytes(), len(values))]
-    masks = [*masks[1:], others][: len(masks) - (len(rest) == 0)]
-    return Packed(array.shape, common, [mask.tobytes() for mask in masks], rest.tobytes())
-
-
-def _unpacked(mask: bytes, count: int) -> Array:
-    return np.unpackbits(np.frombuffer(mask, np.uint8), count=count).view(bool)
+    rare_mask = (~np.bitwise_or.reduce(masks)).tobytes()
+    rare = values[_bits(rare_mask, len(values))].tobytes()
+    common_masks = [mask.tobytes() for mask in masks[1:]]
+    return Packed(array.shape, common, common_masks, rare, rare_mask if rare else b"")
 
 
 def unpack(packed: Packed) -> Array:
-    shape, common, masks, rest = packed
-    if not common:
-        return np.frombuffer(rest).reshape(shape).copy()
-    size = math.prod(shape)
-    codes = np.zeros(size, np.uint8)
-    for code, mask in enumerate(masks[: len(common) - 1], 1):
-        codes += _unpacked(mask, size) * np.uint8(code)
-    out = np.array(common)[codes] if len(common) > 1 else np.full(size, common[0])
-    if rest:
-        out[_unpacked(masks[-1], size)] = np.frombuffer(rest)
-    return out.reshape(shape)
+    if not packed.common:
+        return np.frombuffer(packed.rare).reshape(packed.shape).copy()
+    size = math.prod(packed.shape)
+    if packed.common_masks:
+        codes = np.zeros(size, np.uint8)  # each entry's place in `common`
+        for code, mask in enumerate(packed.common_masks, start=1):
+            codes += code * _bits(mask, size).view(np.uint8)  # far quicker than masked assignment
+        values = np.array(packed.common)[codes]
+    else:
+        values = np.full(size, packed.common[0])
+    if packed.rare:
+        values[_bits(packed.rare_mask, size)] = np.frombuffer(packed.rare)
+    return values.reshape(packed.shape)

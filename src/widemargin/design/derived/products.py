@@ -1,0 +1,100 @@
+"""Products of the matrix with vectors, and with itself."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ...machine.arrays import Array
+from ...machine.threads import WORTH_A_THREAD
+from .. import passes, precise
+from .blocks import COPY_LIMIT, Blocks
+
+CACHED_ENTRIES = 2**15  # of X, that stay in cache while several vectors meet them
+ENTRIES_PER_LOAD = 4  # of X for each entry of a vector, to pay for bringing the vector into cache
+ZEROS_STRIDE = 17  # zeros are counted in a sample. A prime is unlikely to match a pattern of rows
+WORTH_A_MATRIX = 8  # work for each entry of an output, from which threads get an output each
+
+
+class PreciseProducts(NamedTuple):
+    """Each has two rows: the float64 sums, and their rounding errors."""
+
+    scores: Array  # X w
+    combination: Array  # X' beta
+
+
+class Products(Blocks):
+    def dot(self, W: Array) -> Array:
+        """X w, for one vector or for each row of W."""
+        n, d = self.shape
+        vectors = W.reshape(-1, d)
+        out = np.empty((len(vectors), n))
+        self._run_pass(passes.products, self._rows_in_cache(), vectors, out, cost=len(vectors))
+        return out if W.ndim == 2 else out[0]
+
+    def tdot(self, B: Array) -> Array:
+        """X' beta, for one vector or for each row of B. Rows with beta = 0 cost nothing."""
+        n, d = self.shape
+        vectors = B if B.ndim == 2 else B[None]
+        cost = 0.0
+        if self.stored * len(vectors) > WORTH_A_THREAD:
+            nonzeros = ZEROS_STRIDE * np.count_nonzero(vectors[:, ::ZEROS_STRIDE] != 0)
+            cost = float(nonzeros / n)
+        out = self._sum_pass(
+            passes.combinations, self._rows_in_cache(), vectors, shape=(len(vectors), d), cost=cost
+        )
+        return out if B.ndim == 2 else out[0]
+
+    def products(self, W: Array, B: Array) -> tuple[Array, Array]:
+        """`dot` and `tdot`. A storage whose passes are costly makes both in one."""
+        return self.dot(W), self.tdot(B)
+
+    def precise_products(self, w: Array, beta: Array) -> PreciseProducts:
+        """X w and X' beta with their rounding errors, so that those of parts of X can be added."""
+        n, d = self.shape
+        scores = np.empty((2, n))
+        combination = np.zeros((2, d))
+        for block in self._blocks(0, n):
+            precise.products(*block, w, beta, scores, combination)
+        return PreciseProducts(scores, combination)
+
+    def precisely(self, w: Array, b: float, beta: Array) -> tuple[Array, Array]:
+        """X w + b and X' beta, summed in twice float64's precision. It is slow."""
+        found = self.precise_products(w, beta)
+        exact_intercept = np.array([[b], [0.0]])
+        scores = precise.added(found.scores, exact_intercept)
+        return scores.sum(axis=0), found.combination.sum(axis=0)
+
+    def gram(self, dtype: DTypeLike = np.float64) -> Array:
+        """X X'. A storage that gains nothing from float32 may answer in float64."""
+        n, d = self.shape
+        entries = int(min(self.copy_limit, COPY_LIMIT))
+        width = max(1, entries // n)
+        K = np.zeros((n, n))
+        for first in range(0, d, width):
+            panel = self.panel(first, min(first + width, d))
+            K += panel @ panel.T
+        return K
+
+    def gram_times(self) -> Callable[[Array], Array]:
+        """The function u -> X X' u, prepared for many calls."""
+        return lambda u: self.dot(self.tdot(u))
+
+    def add_moments(self, weights: Array, out: Array) -> None:
+        """Add [X 1]' diag(weights) [X 1] to the upper triangle of out. Zero weights are free."""
+        n = self.shape[0]
+        share_of_rows = float(np.count_nonzero(weights != 0) / n)
+        pairs_per_entry = self.stored / n / 2
+        cost = share_of_rows * pairs_per_entry
+        if cost * self.stored < WORTH_A_MATRIX * out.size:
+            for block in self._blocks(0, n):
+                passes.moments(*block, weights, out)
+        else:
+            out += self._sum_pass(passes.moments, weights, shape=out.shape, cost=cost)
+
+    def _rows_in_cache(self) -> int:
+        """How many rows meet one vector, before the next vector has its turn."""
+        n, d = self.shape
+        entries = max(CACHED_ENTRIES, ENTRIES_PER_LOAD * d)
+        return 1 + n * entries // (self.stored + 1)

@@ -1,0 +1,61 @@
+"""The product A B' where A has few rows, in patches of the result that fit the registers.
+
+BLAS repacks both matrices before it multiplies them, which for few rows costs more than the
+multiplication does.
+MEASURED
+"""
+
+from ...machine.arrays import Array
+from ...machine.compiled import MANY_REGISTERS, compiled, inlined
+
+# Each of a patch's sums has a vector register, and a few more are needed for the factors.
+PATCH_ROWS = 4 if MANY_REGISTERS else 3
+PATCH_COLUMNS = 4
+
+
+@inlined
+def _four_rows(A: Array, i: int, first: int, last: int) -> tuple[Array, Array, Array, Array]:
+    """Columns first to last of rows i to i + 3. The last row stands in for any beyond the end."""
+    last_row = len(A) - 1
+    return (
+        A[i][first:last],
+        A[min(i + 1, last_row)][first:last],
+        A[min(i + 2, last_row)][first:last],
+        A[min(i + 3, last_row)][first:last],
+    )
+
+
+Four = tuple[float, float, float, float]
+
+
+@inlined
+def _plus_multiple(sums: Four, factor: float, values: Four) -> Four:
+    return (
+        sums[0] + factor * values[0],
+        sums[1] + factor * values[1],
+        sums[2] + factor * values[2],
+        sums[3] + factor * values[3],
+    )
+
+
+@compiled
+def add_product(A: Array, B: Array, first: int, last: int, upper_only: bool, out: Array) -> None:
+    """Add A B', over columns first to last, to out: all of it, or at least its upper triangle."""
+    m, n = len(A), len(B)
+    for i in range(0, m, PATCH_ROWS):
+        a0, a1, a2, a3 = _four_rows(A, i, first, last)
+        for j in range(i if upper_only else 0, n, PATCH_COLUMNS):
+            b0, b1, b2, b3 = _four_rows(B, j, first, last)
+            # The patch's rows are tuples, which stay in registers as an array would not.
+            sums0 = sums1 = sums2 = sums3 = (0.0, 0.0, 0.0, 0.0)
+            for k in range(len(a0)):
+                column_of_B = b0[k], b1[k], b2[k], b3[k]
+                sums0 = _plus_multiple(sums0, a0[k], column_of_B)
+                sums1 = _plus_multiple(sums1, a1[k], column_of_B)
+                sums2 = _plus_multiple(sums2, a2[k], column_of_B)
+                if PATCH_ROWS == 4:
+                    sums3 = _plus_multiple(sums3, a3[k], column_of_B)
+            patch = sums0, sums1, sums2, sums3
+            for down in range(min(PATCH_ROWS, m - i)):
+                for across in range(min(PATCH_COLUMNS, n - j)):
+                    out[i + down, j + across] += patch[down][across]

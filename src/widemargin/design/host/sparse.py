@@ -1,0 +1,208 @@
+"""A SciPy sparse matrix, read as CSR."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import DTypeLike
+
+from ...machine.arrays import Array, read_only
+from ...machine.compiled import compiled
+from ...machine.threads import checkpoint
+from ..base import Design, GramRoot
+from ..rows import SparseRows, entry, line
+
+GRAM_BLOCK = 2**22  # entries of the Gram matrix made at a time
+LARGEST_INT32 = 2**31 - 1
+DROPPED = -1  # in place of a column's new number
+
+
+class _Packed(NamedTuple):
+    """A copy of some of the columns."""
+
+    design: "SparseDesign"
+    dropped_squares: Array  # each row's sum of squares over the other columns
+
+
+def _unsigned(indices: Array) -> Array:
+    """Unsigned indices spare compiled code a test for negative ones at every entry."""
+    return read_only(np.ascontiguousarray(indices).view(f"u{indices.itemsize}"))
+
+
+@compiled
+def _is_canonical(rows: SparseRows, width: int) -> bool:
+    """Whether the indices are in range, and rise along every row.
+
+    Faults are counted, since loops that never leave early can be vectorised.
+    """
+    indices, indptr = rows.indices, rows.indptr
+    if indptr[0] != 0 or indptr[-1] != len(indices) or len(indices) != len(rows.values):
+        return False
+    out_of_range = 0
+    for p in range(len(indices)):
+        out_of_range += 1 if indices[p] >= width else 0
+    falls = 0
+    for p in range(len(indices) - 1):
+        falls += 1 if indices[p] >= indices[p + 1] else 0
+    falls_between_rows = 0
+    for i in range(len(indptr) - 1):
+        start = np.int64(indptr[i])
+        stop = np.int64(indptr[i + 1])
+        if not 0 <= start <= stop <= len(indices):
+            return False
+        if 0 < start < stop:
+            falls_between_rows += 1 if indices[start - 1] >= indices[start] else 0
+    return out_of_range == 0 and falls == falls_between_rows
+
+
+@compiled
+def _count_columns(rows: SparseRows, n: int, counts: Array) -> None:
+    for i in range(n):
+        _, columns = line(rows, i)
+        for j in columns:
+            counts[j] += 1
+
+
+@compiled
+def _pack(
+    rows: SparseRows, new_columns: Array, csr: tuple[Array, Array, Array], dropped_squares: Array
+) -> None:
+    """Copy column j into csr as column new_columns[j], unless that is DROPPED.
+
+    Every value is written, and a dropped one is overwritten by the next. That spares a branch, and
+    needs one spare entry at the end.
+    """
+    data, indices, indptr = csr
+    end = 0
+    for i in range(len(dropped_squares)):
+        values, columns = line(rows, i)
+        squares = 0.0
+        for p in range(len(values)):
+            value = entry(rows, values[p], columns[p])
+            new_column = new_columns[columns[p]]
+            data[end] = value
+            indices[end] = new_column
+            is_dropped = new_column == DROPPED
+            end += 0 if is_dropped else 1
+            squares += value * value if is_dropped else 0.0
+        indptr[i + 1] = end
+        dropped_squares[i] = squares
+
+
+class SparseDesign(Design):
+    """CSR arrays, with sorted indices and no duplicates. Its copies are sparse too."""
+
+    omits_zeros = True
+
+    def __init__(self, data: Array, indices: Array, indptr: Array, width: int) -> None:
+        self.from_float32 = data.dtype == np.float32
+        dtype = np.float32 if self.from_float32 else np.float64
+        self.data = read_only(np.require(data, dtype, ["C_CONTIGUOUS", "ALIGNED"]))
+        self.indices = _unsigned(indices)
+        self.indptr = _unsigned(indptr)
+        self.shape = len(indptr) - 1, width
+
+    @classmethod
+    def from_scipy(cls, X: Any) -> "SparseDesign":
+        """Shares X's arrays if they are canonical CSR, and otherwise repairs a copy."""
+        if X.format != "csr":
+            X = X.tocsr()
+        n, d = X.shape
+        design = cls(X.data, X.indices, X.indptr, d)
+        if design.shape == X.shape and _is_canonical(design.block(0, n), d):
+            return design
+        copy = sp.csr_array(X, dtype=np.float64, copy=True)
+        copy.check_format()  # compiled code trusts the indices
+        copy.sum_duplicates()
+        repaired = cls(copy.data, copy.indices, copy.indptr, d)
+        repaired.from_float32 = design.from_float32
+        return repaired
+
+    @property
+    def stored(self) -> int:
+        rows_in_storage = len(self.indptr) - 1
+        return len(self.data) * self.shape[0] // rows_in_storage
+
+    def block(self, start: int, stop: int) -> SparseRows:
+        indptr = self.indptr if len(self.chosen) else self.indptr[start : stop + 1]
+        chosen = self.chosen[start:stop]
+        return SparseRows(self.data, chosen, self.centre, self.scale, self.indices, indptr)
+
+    def columns(self, index: Array) -> "SparseDesign":
+        keep = np.zeros(self.shape[1], bool)
+        keep[index] = True
+        copy = self._packed(self._column_counts(), keep).design
+        copy.from_float32 = self.from_float32
+        return copy
+
+    def gathered(self, extra: Array | None = None) -> "SparseDesign":
+        keep_all = np.ones(self.shape[1], bool)
+        copy = self._packed(self._column_counts(), keep_all).design
+        if extra is None:
+            return copy
+        return self.from_scipy(sp.vstack([_as_scipy(copy), sp.csr_array(extra)], format="csr"))
+
+    def array(self) -> Any:
+        return _as_scipy(self.gathered())
+
+    def gram(self, dtype: DTypeLike = np.float64) -> Array:
+        n = self.shape[0]
+        shared, diagonal = self._shared_columns()
+        A = _as_scipy(shared)
+        transpose = A.T.tocsr()
+        K = np.empty((n, n))
+        step = max(1, GRAM_BLOCK // n)
+        for start in range(0, n, step):
+            checkpoint()
+            rows = slice(start, start + step)
+            (A[rows] @ transpose).toarray(out=K[rows])
+        np.fill_diagonal(K, K.diagonal() + diagonal)
+        return K
+
+    def gram_times(self) -> Callable[[Array], Array]:
+        shared, diagonal = self._shared_columns()
+        if shared.shape[1] == 0:
+            return lambda u: diagonal * u
+        return lambda u: shared.dot(shared.tdot(u)) + diagonal * u
+
+    def gram_root(self) -> GramRoot:
+        shared, diagonal = self._shared_columns()
+        return GramRoot(shared.local(), diagonal, shared.shape[1])
+
+    def _full_columns(self) -> Array:
+        return self._column_counts() == self.shape[0]
+
+    def _column_counts(self) -> Array:
+        """How many of the view's rows store a value, for each column."""
+        n, d = self.shape
+        counts = np.zeros(d, np.int64)
+        _count_columns(self.block(0, n), n, counts)
+        return counts
+
+    def _shared_columns(self) -> _Packed:
+        """Those that several rows use. Any other reaches X X' through its diagonal alone."""
+        counts = self._column_counts()
+        return self._packed(counts, keep=counts > 1)
+
+    def _packed(self, counts: Array, keep: Array) -> _Packed:
+        n, d = self.shape
+        (kept,) = keep.nonzero()
+        new_columns = np.full(d, DROPPED)
+        new_columns[kept] = np.arange(len(kept))
+        size = int(counts[kept].sum())
+        index_type = np.int32 if max(size, len(kept)) < LARGEST_INT32 else np.int64
+        data = np.empty(size + 1)
+        indices = np.empty(size + 1, index_type)
+        indptr = np.zeros(n + 1, index_type)
+        dropped_squares = np.empty(n)
+        _pack(self.block(0, n), new_columns, (data, indices, indptr), dropped_squares)
+        copy = SparseDesign(data[:size], indices[:size], indptr, len(kept))
+        return _Packed(copy, dropped_squares)
+
+
+def _as_scipy(packed: SparseDesign) -> Any:
+    """The arrays of a packed copy, which is no view, as SciPy's CSR array."""
+    signed = f"i{packed.indices.itemsize}"
+    arrays = packed.data, packed.indices.view(signed), packed.indptr.view(signed)
+    return sp.csr_array(arrays, shape=packed.shape)
