@@ -15,7 +15,7 @@ from storages import mapped
 
 from benchmarks.scaling import disk
 from widemargin import LinearSVM
-from widemargin.design import dense
+from widemargin.design.host import dense
 from widemargin.io.data.formats import parquet
 from widemargin.io.data.tables import reader as sheet
 from widemargin.io.data.dataset import for_fitting
