@@ -8,8 +8,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from widemargin.io.data.features.data_file import Expected, Source
 from widemargin.io.data.dataset import for_predicting
+from widemargin.io.data.features.data_file import Expected, Source
 from widemargin.io.data.options import Columns, InputError, Layout
 
 pytestmark = pytest.mark.filterwarnings("ignore::widemargin.io.request.Notice")

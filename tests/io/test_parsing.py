@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from marks import slow_after
 
-from widemargin.io.data.tables import text_reader as cells, reader as sheet
 from widemargin.io.data import dataset
 from widemargin.io.data.formats import libsvm
 from widemargin.io.data.options import Columns, InputError, Layout
+from widemargin.io.data.tables import reader as sheet, text_reader as cells
 
 pytestmark = pytest.mark.filterwarnings("ignore::widemargin.io.request.Notice")
 

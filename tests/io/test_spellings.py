@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from widemargin.io.data.labels.categories import KnownLabels, categories
 from widemargin.io.data.cells.spellings import OF_SAMPLES, matched
+from widemargin.io.data.labels.categories import KnownLabels, categories
 
 
 def read(*cells):

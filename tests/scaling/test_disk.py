@@ -16,10 +16,10 @@ from storages import mapped
 from benchmarks.scaling import disk
 from widemargin import LinearSVM
 from widemargin.design.host import dense
-from widemargin.io.data.formats import parquet
-from widemargin.io.data.tables import reader as sheet
 from widemargin.io.data.dataset import for_fitting
+from widemargin.io.data.formats import parquet
 from widemargin.io.data.options import Columns, InputError, Layout
+from widemargin.io.data.tables import reader as sheet
 
 LAYOUTS = {
     "float64": mapped,

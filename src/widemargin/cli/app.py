@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from .wrapper import command
 from .commands.cv import cv
 from .commands.demo import demo
 from .commands.diagnose import diagnose
@@ -17,6 +16,7 @@ from .commands.path import path
 from .commands.permute import permute
 from .commands.predict import predict
 from .commands.report import report
+from .wrapper import command
 
 # A hard margin has no use for costs or weights.
 SOFT = "C", "Cs", "loss", "class_weight", "sample_weight", "multi_class", "solver", "random_state"

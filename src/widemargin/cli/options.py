@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ..io.writing import check_writable
 from ..io.data.options import Columns, InputError, listed
+from ..io.writing import check_writable
 
 if TYPE_CHECKING:
     from ..io.data.dataset import Dataset

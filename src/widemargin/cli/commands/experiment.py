@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from ...io.writing import replacing
 from ...io.data.options import InputError
+from ...io.writing import replacing
 from ..options import check_output
 
 

@@ -14,8 +14,8 @@ def _accuracy(y: Any, predictions: Any, classes: Any) -> Facts:
     """Over the rows that have a label."""
     import numpy as np
 
-    from ...io.data.labels.categories import KnownLabels, distinct
     from ...io.data.cells.numerals import MISSING
+    from ...io.data.labels.categories import KnownLabels, distinct
 
     if y is None or y.shape != predictions.shape:
         return {}
@@ -55,8 +55,8 @@ def predict(
     """
     from ... import load_model
     from ...io import csv_output as spreadsheet
-    from ...io.data.features.data_file import Expected, Source
     from ...io.data.dataset import for_predicting
+    from ...io.data.features.data_file import Expected, Source
     from ..facts import prediction_columns
 
     check_output(output, model, data, columns)

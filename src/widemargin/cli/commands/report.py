@@ -10,9 +10,9 @@ import typer
 
 from ... import __version__
 from ...io.data.options import Columns, Layout
-from ..wrapper import flag, reworded
 from ..display import Facts, show
 from ..options import AsJson, Data, Model, Shuffling, Validation, check_output
+from ..wrapper import flag, reworded
 from .path import along_C
 from .permute import of_test
 

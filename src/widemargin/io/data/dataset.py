@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...machine.arrays import Array
-from .features import arrays, data_file, by_rows as tables
-from .labels import join, label_file, categories as labels
-from .features.data_file import NO_TARGET, Data, Expected, Request, Source
 from ..writing import blaming
-from .labels.keys import HEADER, Column
 from .cells.names import Names, sounds_like_a_key
 from .cells.numerals import Numerals, is_number, refusal
+from .features import arrays, by_rows as tables, data_file
+from .features.data_file import NO_TARGET, Data, Expected, Request, Source
+from .labels import categories as labels, join, label_file
+from .labels.keys import HEADER, Column
 from .options import Columns, InputError, Layout, listed, notice
 from .tables.reader import Table
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..writing import replacing
-from ..data.options import InputError, notice
 from ..data.cells.spellings import text
+from ..data.options import InputError, notice
+from ..writing import replacing
 
 SOLVERS = {"hinge": "L2R_L1LOSS_SVC_DUAL", "squared_hinge": "L2R_L2LOSS_SVC", "logistic": "L2R_LR"}
 

@@ -10,9 +10,9 @@ import scipy.sparse as sp
 
 from ....machine.arrays import Array
 from ...writing import compressed, opened
-from ..labels.keys import FIRST_CELLS, Shortlist
 from ..cells.names import Names
 from ..cells.numerals import refusal
+from ..labels.keys import FIRST_CELLS, Shortlist
 from ..options import InputError, listed
 from ..tables.reader import Table, stacked
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..labels.keys import Column
-from ..tables.gene_layouts import COUNTERS, MAY_BE_BROKEN
 from ..cells.names import Names, folded, quoted, sounds_like_a_saved_index, tidy
 from ..cells.numerals import is_number
-from ..options import Columns, InputError, listed, notice
-from ..tables.reader import IN_MEMORY, Sheet, Table
 from ..cells.spellings import OF_SAMPLES, is_integer, matched, text
+from ..labels.keys import Column
+from ..options import Columns, InputError, listed, notice
+from ..tables.gene_layouts import COUNTERS, MAY_BE_BROKEN
+from ..tables.reader import IN_MEMORY, Sheet, Table
 from .by_rows import in_order, note_counters
 
 LARGEST_COPY = 4 * IN_MEMORY  # bytes that are worth copying, so that each sample is contiguous

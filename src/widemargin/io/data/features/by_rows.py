@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ..labels.keys import FIRST_CELLS, Shortlist
-from ..tables.gene_layouts import counters_among
 from ..cells.names import Names, quoted, sounds_like_an_id
 from ..cells.numerals import MISSING, is_number
-from ..options import Columns, InputError, listed, notice
-from ..tables.reader import Sheet, Table
 from ..cells.spellings import text
+from ..labels.keys import FIRST_CELLS, Shortlist
+from ..options import Columns, InputError, listed, notice
+from ..tables.gene_layouts import counters_among
+from ..tables.reader import Sheet, Table
 
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*")
 TELLING_ROWS = range(10, 1000)  # fewer may count upwards by chance, and more add nothing

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import arrays, by_columns as gene_tables, by_rows as tables
-from ..labels import categories as labels
+from ..cells.names import Names, folded
 from ..formats.opening import as_text, format_of, sheet_of
+from ..labels import categories as labels
 from ..labels.keys import Shortlist
 from ..labels.label_file import LabelFile
-from ..cells.names import Names, folded
 from ..options import Columns, Format, InputError, Layout, notice
 from ..tables.reader import Sheet, Table
+from . import arrays, by_columns as gene_tables, by_rows as tables
 
 NO_TARGET = "Name the labels with --target, and with --labels if they are in another file."
 LARGEST_EXACT = 2**53  # beyond it, two whole numbers may be one float

@@ -8,8 +8,8 @@ import numpy as np
 
 from ....machine.arrays import Array
 from ..cells.numerals import MISSING, Place
-from ..options import InputError, listed, notice
 from ..cells.spellings import OF_LABELS, as_number, bare_exponent, cell, is_integer, text
+from ..options import InputError, listed, notice
 
 MOST_CLASSES = 100_000
 FEW_CLASSES = 20  # so many are believed, however few the rows

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ....machine.arrays import Array
-from .keys import Column, Evidence, Key, possible_keys
-from .label_file import LabelFile
 from ..cells.names import quoted
+from ..cells.spellings import text
 from ..options import InputError, listed, notice
 from ..tables.reader import Table
-from ..cells.spellings import text
+from .keys import Column, Evidence, Key, possible_keys
+from .label_file import LabelFile
 
 
 class Joined(NamedTuple):

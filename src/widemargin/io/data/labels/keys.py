@@ -8,7 +8,15 @@ from enum import IntEnum
 from functools import cached_property
 
 from ....machine.arrays import Array
-from ..cells.names import folded, quoted, sounds_like_a_covariate, sounds_like_a_key, sounds_like_a_saved_index, sounds_like_an_id, uncommented
+from ..cells.names import (
+    folded,
+    quoted,
+    sounds_like_a_covariate,
+    sounds_like_a_key,
+    sounds_like_a_saved_index,
+    sounds_like_an_id,
+    uncommented,
+)
 from ..cells.numerals import MISSING
 from ..cells.spellings import OF_SAMPLES, as_number, is_integer, matched, text
 

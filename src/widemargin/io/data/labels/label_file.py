@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ....machine.arrays import Array
-from ..features import arrays
-from ..tables.text_reader import TextSheet
-from ..formats.opening import format_of, sheet_of
-from .keys import Column
 from ..cells.names import Names, folded
 from ..cells.numerals import is_number
+from ..cells.spellings import text
+from ..features import arrays
+from ..formats.opening import format_of, sheet_of
 from ..options import Columns, InputError, Layout, notice
 from ..tables.reader import Sheet, Table
-from ..cells.spellings import text
+from ..tables.text_reader import TextSheet
+from .keys import Column
 
 
 class LabelFile(NamedTuple):
