@@ -1,4 +1,4 @@
-"""The cache of compiled code and Ctrl-C in the compiler, on a tiny package with a copy of `machine`."""
+"""The cache of compiled code, and Ctrl-C in the compiler, on a tiny copy of `machine`."""
 
 import os
 import shutil
