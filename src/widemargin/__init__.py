@@ -57,11 +57,11 @@ _HOMES = {
     "cross_validate": "analysis.validation",
     "eliminate_features": "analysis.features",
     "leave_one_out": "analysis.validation",
-    "load_model": "io.model",
+    "load_model": "io.models.model_file",
     "permutation_test": "analysis.validation",
     "proliferation": "theory.interpolation",
     "regularization_path": "analysis.path",
-    "save_model": "io.model",
+    "save_model": "io.models.model_file",
     "searchlight": "analysis.searchlight",
     "weight_significance": "analysis.significance",
 }

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 from samples import gaussian
-from widemargin.design.dense import DenseDesign
 
 import widemargin as wm
 from widemargin.design import Design
+from widemargin.design.host.dense import DenseDesign
 from widemargin.inputs import labels
 
 X, y = gaussian(30, 40)

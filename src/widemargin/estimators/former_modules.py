@@ -15,6 +15,7 @@ MOVED = {
     "widemargin.estimators.searchlight": "widemargin.analysis.searchlight",
     "widemargin.estimators.significance": "widemargin.analysis.significance",
     "widemargin.estimators.validation": "widemargin.analysis.validation",
+    "widemargin.io.model": "widemargin.io.models.model_file",
 }
 
 

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from ..design import Design
 from ..design.kinds import is_dask, is_device_array
 from .matrix_kinds import HostMatrix, Matrix, RemoteMatrix
 
@@ -110,7 +111,7 @@ def matrix(estimator: Any, X: Any, reset: bool) -> Matrix:
         chunked = RemoteMatrix(lazy_array(estimator, X, reset))
         _check_shape(chunked.shape)  # a DataFrame's rows have only now been counted
         return chunked
-    if is_device_array(X):
+    if is_device_array(X) or isinstance(X, Design):
         _check_shape(X.shape)
         _check_unnamed_columns(estimator, X.shape[1], reset)
         return RemoteMatrix(X)

@@ -146,7 +146,7 @@ def _without_empty_columns(X: Any) -> UsedColumns:
 
 
 class RemoteMatrix(Matrix):
-    """An array of Dask, PyTorch or CuPy, which is read only through its design."""
+    """What is read only through its design: an array of Dask, PyTorch or CuPy, or any `Design`."""
 
     is_here = False
 

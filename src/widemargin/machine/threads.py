@@ -107,8 +107,11 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
     if team is None or len(items) < 2 or available() < 2:
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
-    tickets = itertools.count()
+    tickets = itertools.count()  # each `next` is atomic, so no two threads take the same item
     failures: list[_Failure] = []
+    # A bare thread cannot be joined. So each holds a lock while it works, and `_wait` takes them
+    # all. One that starts after that finds no item left. The locks are re-entrant, so that an
+    # interrupted caller can wait on its own.
     at_work = [threading.RLock() for _ in range(min(team.size, len(items)))]
 
     def cancel(interrupt: BaseException) -> None:
@@ -126,21 +129,23 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
                     if place >= len(items):
                         break
                     results[place] = job(items[place])
-            except Exception as error:  # an earlier item, still at work, may fail as well
+            except Exception as error:
+                # The others finish their items, since an earlier one's error would come first.
                 failures.append(_Failure(place, error))
             except BaseException as interrupt:
                 cancel(interrupt)
 
     def work_as_helper(lock: threading.RLock) -> None:
-        with lock:
+        with lock:  # held until this thread's own limit on BLAS is restored
             saved = blas_limits.hold_own()
             work(lock)
             blas_limits.restore(saved)
 
     try:
-        for lock in at_work[1:]:  # NumPy's error state lives in the context
+        for lock in at_work[1:]:
+            context = copy_context()  # which holds NumPy's error state
             with suppress(RuntimeError):  # no room for another thread, so the others do its share
-                _thread.start_new_thread(copy_context().run, (work_as_helper, lock))
+                _thread.start_new_thread(context.run, (work_as_helper, lock))
         work(at_work[0])
         _wait(at_work)
     except BaseException as interrupt:

@@ -69,7 +69,11 @@ def top_eigenvalue(design: Design, centred: bool) -> float:
 def _trace_of_square(
     gram_squares: float, squared_norms: Array, trace: float, centred: bool
 ) -> float:
-    """The unbiased estimate of tr S^2."""
+    """The unbiased estimate of tr S^2, from the sum of K's squared entries and K's diagonal.
+
+    About 0, it is the mean of K's squared entries off the diagonal. If the rows are `centred` on
+    their own mean it is Himeno and Yamada's formula, where `trace` is the estimate of tr S.
+    """
     n = len(squared_norms)
     diagonal_squares = float(squared_norms @ squared_norms)
     if not centred:

@@ -117,8 +117,9 @@ def _gardner_share(ratio: float) -> float:
 def support_share(n: Any, d: Any) -> Any:
     """Gardner's share of support vectors, for large isotropic data with random labels.
 
-    It is Phi(k), where the margin k solves ``d / n = (1 + k^2) Phi(k) + k phi(k)``. Such data is
-    not separable with d < n / 2, which is an error.
+    It is Phi(k), where the margin k solves ``d / n = (1 + k^2) Phi(k) + k phi(k)``. Phi and phi
+    are the standard normal distribution and density. The margin is a hard one, with no intercept.
+    Such data is not separable with d < n / 2, and a ValueError says so.
 
     Examples
     --------

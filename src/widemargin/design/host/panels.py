@@ -57,8 +57,10 @@ def moments(
 ) -> None:
     """Add [X 1]' diag(weights) [X 1] to the upper triangle of out.
 
-    The panel collects rows times the roots of their weights, and goes to BLAS when it is full.
-    A root has no sign, so the positive and the negative weights take a turn each.
+    `rows` is the block from start to stop, numbered from 0, and `weights` is for all of X.
+    The panel is scratch with d + 1 columns. It collects rows times the roots of their weights, and
+    goes to BLAS when it is full. A negative weight takes out a row that was added before. A root
+    has no sign, so the positive and the negative weights take a turn each.
     """
     d = len(out) - 1
     count = stop - start

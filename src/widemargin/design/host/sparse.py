@@ -70,6 +70,7 @@ def _pack(
 ) -> None:
     """Copy column j into csr as column new_columns[j], unless that is DROPPED.
 
+    Each row's sum of squares over the dropped columns goes to `dropped_squares`.
     Every value is written, and a dropped one is overwritten by the next. That spares a branch, and
     needs one spare entry at the end.
     """

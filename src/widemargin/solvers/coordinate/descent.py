@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...design import Design
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
 from ...problem.dual import BoxDual, violation
@@ -31,10 +32,10 @@ PATIENCE = 6  # pivots in a row that may fail to halve the violation
 # Iterations of conjugate gradients in one finish. Between these, as many as a factorisation costs.
 FEWEST_ITERATIONS = 300
 MOST_ITERATIONS = 10_000
-# Fixed rows whose residual is within this many violations, and this far at most, are copied along
-# with the free ones, so that freeing them needs no new copy.
-SPARE_VIOLATIONS = 3
-SPARE_RESIDUAL = 0.05
+# The working set is a copy of the free rows, and of the fixed ones that are so near the margin that
+# a pivot may free them: within this multiple of the largest violation, and this distance at most.
+NEAR_FACTOR = 3
+NEAR_DISTANCE = 0.05
 SETTLED_VIOLATION = 1e-4  # from here on the partition is taken as final, and is solved exactly
 SETTLED_SHARE = 0.01  # of the free rows: if no more are new, the partition is nearly final
 
@@ -88,31 +89,37 @@ def _on_one_side(dual: BoxDual, beta: Array, residuals: Array) -> tuple[Array, A
 class _Finish:
     """Solve on the free rows, free any that then violate the KKT conditions, and repeat."""
 
+    # Of the working set
+    design: Design
+    dual: BoxDual
+    equations: FreeRows
+
     def __init__(self, descent: Descent, norms: Array) -> None:
         design = descent.problem.design
         self.descent = descent
         self.norms = norms
         self.free = np.zeros(len(norms), bool)
-        self.members = np.empty(0, np.intp)  # the rows that have been copied
+        self.working_set = np.empty(0, np.intp)
         factorisation = min(design.shape) ** 3 // (design.stored + 1)
         self.iterations_left = min(MOST_ITERATIONS, FEWEST_ITERATIONS + factorisation)
 
-    def _copy_rows(self, residuals: Array, error: float) -> None:
+    def _choose_working_set(self, residuals: Array, largest_violation: float) -> None:
+        """Set `working_set`, and the design, the dual and the equations of those rows."""
         problem = self.descent.problem
-        distances = abs(abs(residuals) - problem.dual.epsilon)
-        spare = distances < min(SPARE_VIOLATIONS * error, SPARE_RESIDUAL)
-        self.members = np.flatnonzero(self.free | spare)
-        self.design = problem.design.rows(self.members)
-        self.dual = problem.dual.take(self.members)
-        norms = self.norms[self.members]
+        distances = abs(abs(residuals) - problem.dual.epsilon)  # from the margin, or a tube's edge
+        near = distances < min(NEAR_FACTOR * largest_violation, NEAR_DISTANCE)
+        self.working_set = np.flatnonzero(self.free | near)
+        self.design = problem.design.rows(self.working_set)
+        self.dual = problem.dual.take(self.working_set)
+        norms = self.norms[self.working_set]
         self.equations = FreeRows(self.design, self.dual.ridge, norms, problem.fit_intercept)
 
     def _pivot(self, residuals: Array, total: float, goal: float) -> None:
         descent, budget = self.descent, self.descent.budget
-        beta = descent.beta[self.members]
-        low, high, rhs = _on_one_side(self.dual, beta, residuals[self.members])
+        beta = descent.beta[self.working_set]
+        low, high, rhs = _on_one_side(self.dual, beta, residuals[self.working_set])
         down, up = low - beta, high - beta
-        self.equations.pose(self.free[self.members], rhs, -total, down, up, goal)
+        self.equations.pose(self.free[self.working_set], rhs, -total, down, up, goal)
         budget.begin("conjugate gradients")
         reached = False
         while not reached and self.iterations_left > 0 and budget.allows():
@@ -124,7 +131,7 @@ class _Finish:
         moved = np.minimum(np.maximum(beta + step, low), high)
         moved = np.where(step == up, high, np.where(step == down, low, moved))  # exactly there
         descent.w += self.design.tdot(moved - beta)
-        descent.beta[self.members] = moved
+        descent.beta[self.working_set] = moved
         descent.b += db
 
     def run(self) -> bool:
@@ -145,8 +152,8 @@ class _Finish:
                 break
             patience = PATIENCE if partition.violation < least_violation / 2 else patience - 1
             least_violation = min(least_violation, partition.violation)
-            if np.count_nonzero(self.free[self.members]) < partition.free:
-                self._copy_rows(residuals, partition.violation)
+            if np.count_nonzero(self.free[self.working_set]) < partition.free:
+                self._choose_working_set(residuals, partition.violation)
             self._pivot(residuals, total, _goal(partition))
             budget.report(problem, descent.point)
         return False

@@ -11,7 +11,9 @@ from ...machine.arrays import Array
 # Added to the diagonal, in proportion to it, so that dependent rows can still be factored. It is
 # a few roundings of an entry, and so goes by the entry's bytes.
 JITTER = {8: 8e-15, 4: 2e-7}
-MOST_SHRINKAGE = 30  # of K by subtracting columns, which leaves their rounding behind
+# Subtracting columns from K leaves their rounding behind. So K is formed again once it has shrunk
+# by this factor, before it has lost two digits.
+MOST_SHRINKAGE = 30
 # B K costs n^2 a row, and two products with X cost 2 n d at a tenth of the speed.
 TALL_RATIO = 20
 TALL_ROWS = 500
@@ -59,16 +61,17 @@ class Gram:
         return B @ self.K
 
     def without(self, columns: Array) -> "Gram":
-        """With these columns, which must ascend, set to zero."""
+        """The Gram matrix of X with these of its columns set to zero. They must ascend."""
         kept = np.ones(self.design.shape[1], bool) if self.kept is None else self.kept.copy()
         kept[columns] = False
-        if len(columns) == 1:
-            x = self.design.panel(columns[0], columns[0] + 1)
-            dropped = x * x.T
+        if len(columns) == 1:  # an outer product is quicker than posing a design of one column
+            column = self.design.panel(columns[0], columns[0] + 1)
+            dropped = np.outer(column, column)
         else:
             dropped = self.design.columns(columns).gram()
         new = Gram(self.design, self.K - dropped)
-        if new.longest < self._longest_when_formed / MOST_SHRINKAGE:
+        has_lost_digits = new.longest < self._longest_when_formed / MOST_SHRINKAGE
+        if has_lost_digits:
             new = Gram(self.design, self.design.scaled(kept.astype(float)).gram())
         else:
             new._longest_when_formed = self._longest_when_formed

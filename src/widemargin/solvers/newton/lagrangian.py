@@ -17,8 +17,8 @@ from . import rotation
 
 SAMPLED_ROWS = 64  # from which a median is taken
 MANY_UNKNOWNS = 200  # beyond this, Newton steps under a sharp hinge crawl
-FULL_STEP = 1e-3  # a length this close to 1 reached the minimum of one quadratic piece
-QUIET_STEPS = 3  # in a row, with no row changing sides, after which only rounding is left
+FULL_STEP_TOLERANCE = 1e-3  # a step whose length is this close to 1 is Newton's full step
+MOST_QUIET_STEPS = 4  # in a row with no row changing sides. After so many, only rounding is left
 # A step has changed nothing unless it moves the multipliers by this share, or the scores by this.
 MULTIPLIER_ROUNDING = 1e-15
 SCORE_ROUNDING = 1e-13
@@ -35,6 +35,19 @@ class Step(NamedTuple):
     crossed: int  # the rows that changed sides
     changed: bool  # whether it did more than rounding
     progress: float  # how far beta now is from where the round began, in units of the objective
+
+    @property
+    def reached_minimum(self) -> bool:
+        """A full step within one quadratic piece does, and so does one that has nowhere to go."""
+        if self.crossed == 0 and abs(self.length - 1) < FULL_STEP_TOLERANCE:
+            return True
+        was_rejected = self.length == 0  # a predicted step that turned out to go uphill
+        return not (was_rejected or self.changed)
+
+
+class RoundResult(NamedTuple):
+    steps: int
+    reached_minimum: bool
 
 
 class Errors(NamedTuple):
@@ -83,7 +96,7 @@ class Lagrangian(ABC):
 
     @property
     def lost_precision(self) -> bool:
-        """Whether the steps have, on data that `rotation` can take over."""
+        """Whether rounding spoils the Newton steps, and `rotation` could do better."""
         return self.system.imprecise and rotation.affordable(self.problem.design)
 
     @property
@@ -117,7 +130,7 @@ class Lagrangian(ABC):
 
     @abstractmethod
     def _change_in_v(self) -> Array:
-        """X' times the last change in beta."""
+        """The last change in v = X' beta. `_begin` counts as a change from beta = 0."""
 
     @abstractmethod
     def _direction(self, sigma: float) -> Direction:
@@ -133,34 +146,41 @@ class Lagrangian(ABC):
         self.b = self.b + length * direction.db
         self.gradient += dw - self._change_in_v()
 
-    def minimise(self, sigma: float, forcing_term: float, predict: bool) -> tuple[int, bool]:
-        """One round. Returns its steps, and whether it reached the minimum exactly.
+    def _round_gain(self, step: Step) -> float:
+        """About how far the round has lowered the objective so far."""
+        if not self._is_wide_and_large:
+            return step.progress
+        # The multipliers of two equal rows with opposite labels can grow for ever, and cancel in
+        # w. That is no progress, so no more is counted than w itself accounts for.
+        return min(step.progress, squared_length(self.w))
 
-        It may end once a step gains less than `forcing_term` times what the round has.
+    def minimise(self, sigma: float, forcing_term: float, predict: bool) -> RoundResult:
+        """One round of Newton steps on the loss that sigma smooths.
+
+        It may end early, once a step gains less than `forcing_term` times the round's gain so far.
+        With `predict`, the first step keeps the last round's partition: see `_begin`.
         """
-        sigma = self._begin(sigma, predict and self.budget.allows() > 0)
-        self.gradient = self.w - self._change_in_v()
+        can_step = bool(self.budget.allows())  # a predicted beta is infeasible until a step follows
+        effective_sigma = self._begin(sigma, predict and can_step)
+        v = self._change_in_v()
+        self.gradient = self.w - v
         steps = 0
         quiet_steps = 0
         while steps < self.most_steps and self.budget.allows() and not self.lost_precision:
-            direction = self._direction(sigma)
-            if not (direction.slope < 0 or predict):
-                return steps, direction.slope == 0
-            step = self._move_rows(direction, sigma, predict)
-            progress = step.progress
-            if self._is_wide_and_large:
-                # Rows that contradict their twins make progress for ever, and move no weight.
-                progress = min(progress, squared_length(self.w))
+            direction = self._direction(effective_sigma)
+            is_downhill = direction.slope < 0
+            if not (is_downhill or predict):  # `_move_rows` judges a predicted step for itself
+                return RoundResult(steps, reached_minimum=direction.slope == 0)
+            step = self._move_rows(direction, effective_sigma, predict)
+            round_gain = self._round_gain(step)
             self._move_point(direction, step.length)
             self.budget.spend(1)
             steps += 1
+            if step.reached_minimum:
+                return RoundResult(steps, reached_minimum=True)
             quiet_steps = 0 if step.crossed else quiet_steps + 1
-            at_minimum = step.crossed == 0 and abs(step.length - 1) < FULL_STEP
-            stood_still = step.length != 0 and not step.changed
-            if at_minimum or stood_still:
-                return steps, True
-            gained_little = -direction.slope <= forcing_term * progress
-            if quiet_steps > QUIET_STEPS or (gained_little and not predict):
+            gained_little = -direction.slope <= forcing_term * round_gain
+            if quiet_steps == MOST_QUIET_STEPS or (gained_little and not predict):
                 break
             predict = False
-        return steps, False
+        return RoundResult(steps, reached_minimum=False)

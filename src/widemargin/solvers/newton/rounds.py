@@ -24,6 +24,16 @@ MOST_ROUNDS = 150
 FORCING_TERM = 0.1  # a round may end once a step gains less than this share of what the round has
 SLOW_ROUNDS = 12  # from here on the fit is a hard one, and rounds are solved ever more exactly
 
+# A larger sigma needs fewer rounds, but each takes more Newton steps. These factors on it, and the
+# step counts that choose between them, were tuned on the benchmark's data.
+HARD_ROUND_STEPS = 10
+EASY_ROUND_STEPS = 3
+GROWTH_AFTER_HARD_ROUND = 2
+GROWTH_AFTER_USUAL_ROUND = 3
+GROWTH_AFTER_EARLY_END = 4
+GROWTH_AFTER_EASY_ROUND = 10
+GROWTH_WHEN_SETTLED = 100
+
 # sigma times a row's usual squared length in the first round, which is then nearly least squares.
 FIRST_SHARPNESS = 300
 LARGEST_FIRST_SIGMA = 1e100
@@ -60,9 +70,9 @@ class Round(NamedTuple):
 class _Outcome(NamedTuple):
     number: int
     steps: int
-    exact: bool  # whether it reached its minimum
+    reached_minimum: bool
     out_of_steps: bool
-    inexact_steps: bool  # whether conjugate gradients gave them
+    iterated: bool  # whether conjugate gradients gave the steps, and not a factorisation
     violation: float
     mismatch: float
 
@@ -74,9 +84,9 @@ class _Outcome(NamedTuple):
     def meets_kkt(self) -> bool:
         if not self.mismatch <= FINISHED_MISMATCH:
             return False
-        if self.inexact_steps:
+        if self.iterated:
             return self.violation <= FINISHED_VIOLATION_IF_INEXACT
-        return self.exact and self.violation <= FINISHED_VIOLATION
+        return self.reached_minimum and self.violation <= FINISHED_VIOLATION
 
 
 def _usual_squared_length(lagrangian: Lagrangian) -> float:
@@ -96,8 +106,8 @@ class _Schedule:
     """How sigma and the forcing term change from round to round."""
 
     def __init__(self, lagrangian: Lagrangian, sigma: float | None, forcing_term: float) -> None:
-        # The sigma from which a violation of 1 takes a beta to its bound.
-        self.cost = math.inf if lagrangian.smooth_loss else lagrangian.median_cost
+        # The sigma from which a violation of 1 takes a beta to its bound: the usual C.
+        self.bounding_sigma = math.inf if lagrangian.smooth_loss else lagrangian.median_cost
         self.sigma = sigma or self._first_sigma(lagrangian)
         self.forcing_term = forcing_term
         self.last_violation = math.inf
@@ -106,17 +116,20 @@ class _Schedule:
     def _first_sigma(self, lagrangian: Lagrangian) -> float:
         length = _usual_squared_length(lagrangian)
         easy = FIRST_SHARPNESS / length if length else 1.0
-        return min(self.cost, easy, LARGEST_FIRST_SIGMA)
+        return min(self.bounding_sigma, easy, LARGEST_FIRST_SIGMA)
 
     def _growth(self, outcome: _Outcome) -> float:
         """The factor on sigma. The fewer steps the last round took, the bolder the next."""
-        if outcome.steps > 10:
-            return 2
-        if outcome.steps > 3:
-            return 3
-        if not (outcome.exact or self.sigma < self.cost):
-            return 4
-        return 100 if outcome.steps <= 1 and not outcome.inexact_steps else 10
+        if outcome.steps > HARD_ROUND_STEPS:
+            return GROWTH_AFTER_HARD_ROUND
+        if outcome.steps > EASY_ROUND_STEPS:
+            return GROWTH_AFTER_USUAL_ROUND
+        bounds_are_active = self.sigma >= self.bounding_sigma
+        if bounds_are_active and not outcome.reached_minimum:  # so few steps do not show it easy
+            return GROWTH_AFTER_EARLY_END
+        if outcome.steps <= 1 and not outcome.iterated:  # the partition stands still
+            return GROWTH_WHEN_SETTLED
+        return GROWTH_AFTER_EASY_ROUND
 
     def _is_noisy(self, outcome: _Outcome) -> bool:
         """Whether the mismatch, which is sigma times the residuals' rounding, is what is left."""
@@ -130,17 +143,18 @@ class _Schedule:
         if self._is_noisy(outcome):
             is_falling = outcome.mismatch <= self.last_mismatch / 100
             return self.sigma if is_falling else self.sigma / 10
-        good_rate = 0.03 if outcome.inexact_steps else 1e-3  # of the violation, at this sigma
+        good_rate = 0.03 if outcome.iterated else 1e-3  # of the violation, at this sigma
         if outcome.number > 0 and not outcome.violation > good_rate * self.last_violation:
             return self.sigma
         grown = self.sigma * self._growth(outcome)
-        # The bounds come into play at the cost, so do not leap past it.
-        return min(grown, self.cost) if self.sigma < self.cost / 2 else grown
+        if self.sigma < self.bounding_sigma / 2:  # do not leap past where the bounds come into play
+            return min(grown, self.bounding_sigma)
+        return grown
 
     def advance(self, outcome: _Outcome, too_sharp: bool) -> None:
         # Rounds that end early are quick, but only exact ones are sure to converge.
         barely_fell = outcome.violation > 0.8 * self.last_violation
-        if (barely_fell and self.sigma >= self.cost) or outcome.number >= SLOW_ROUNDS:
+        if (barely_fell and self.sigma >= self.bounding_sigma) or outcome.number >= SLOW_ROUNDS:
             self.forcing_term /= 10
         self.sigma = self._next_sigma(outcome, too_sharp)
         self.last_violation = outcome.violation
@@ -173,10 +187,12 @@ def _run_round(lagrangian: Lagrangian, schedule: _Schedule, number: int) -> _Out
     if schedule.last_violation > SETTLED:
         lagrangian.refresh()
     predict = schedule.last_violation < 1
-    steps, exact = lagrangian.minimise(schedule.sigma, schedule.forcing_term, predict)
+    steps, reached_minimum = lagrangian.minimise(schedule.sigma, schedule.forcing_term, predict)
     out_of_steps = steps == lagrangian.most_steps
     errors = lagrangian.errors(schedule.sigma)
-    return _Outcome(number, steps, exact, out_of_steps, lagrangian.system.inexact, *errors)
+    return _Outcome(
+        number, steps, reached_minimum, out_of_steps, lagrangian.system.inexact, *errors
+    )
 
 
 def _meets_loose_tol(problem: Problem, point: Candidate, outcome: _Outcome, budget: Budget) -> bool:
@@ -217,7 +233,7 @@ def rounds(
         if overshot:  # a smaller sigma will finish it
             lagrangian.system.imprecise = False
         too_sharp = overshot or outcome.out_of_steps
-        if too_sharp or (outcome.steps == 0 and not outcome.exact):
+        if too_sharp or (outcome.steps == 0 and not outcome.reached_minimum):
             failures += 1
         gave_up = best.stalls >= MOST_STALLS or failures >= MOST_FAILURES
         broke_down = lagrangian.lost_precision or not outcome.error < math.inf
