@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from widemargin.io.data.options import InputError, Layout
+from widemargin.io.data.options import Layout
+from widemargin.io.messages import InputError
 
 N = 12
 GENES = ["g0", "g1", "g2"]

@@ -10,9 +10,10 @@ import pytest
 
 from widemargin.io.data.dataset import for_predicting
 from widemargin.io.data.features.data_file import Expected, Source
-from widemargin.io.data.options import Columns, InputError, Layout
+from widemargin.io.data.options import Columns, Layout
+from widemargin.io.messages import InputError
 
-pytestmark = pytest.mark.filterwarnings("ignore::widemargin.io.request.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::widemargin.io.messages.Notice")
 
 X = np.random.default_rng(0).poisson(50, (6, 4))
 Y = list("abbaab")

@@ -8,18 +8,20 @@ import pytest
 from marks import slow_after
 
 from widemargin.io.data import dataset
+from widemargin.io.data.features import sparse_rows
 from widemargin.io.data.formats import libsvm
-from widemargin.io.data.options import Columns, InputError, Layout
-from widemargin.io.data.tables import reader as sheet, text_reader as cells
+from widemargin.io.data.options import Columns, Layout
+from widemargin.io.data.tables import table, text_reader
+from widemargin.io.messages import InputError
 
-pytestmark = pytest.mark.filterwarnings("ignore::widemargin.io.request.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::widemargin.io.messages.Notice")
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(cells, "BATCH", 20)
+    monkeypatch.setattr(text_reader, "BATCH", 20)
     monkeypatch.setattr(libsvm, "BLOCK", 150)
-    monkeypatch.setattr(sheet, "IN_MEMORY", 500)
+    monkeypatch.setattr(table, "IN_MEMORY", 500)
 
 
 def drawn(seed):
@@ -79,7 +81,7 @@ def test_libsvm_text(seed):
         lines += pick([], [""], ["# a: b"])
         lines.append(pick(" ", "\t", "  ").join(words) + pick("", " ", " # 1:2"))
     found = libsvm.parse(io.StringIO("\n".join(lines)))
-    matrix, found_base = libsvm.matrix(found, None, None)
+    matrix, found_base = sparse_rows.matrix(found, None, None)
     assert np.array_equal(matrix.toarray(), X)
     assert (found_base, found.labels.astype(float).tolist()) == (base, y.tolist())
     k = rng.integers(len(lines))

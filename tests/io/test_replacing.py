@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from widemargin import LinearSVM, save_model
-from widemargin.io import writing as files
+from widemargin.io import writing
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="It uses POSIX's permissions.")
 
@@ -18,8 +18,8 @@ UNPRIVILEGED = """
 import os, sys
 from typer.testing import CliRunner
 from widemargin.cli.app import app
-import widemargin.cli.facts, widemargin.cli.page, widemargin.io.liblinear, widemargin.io.spreadsheet
-import widemargin.io.model, widemargin.plots
+import widemargin.cli.facts, widemargin.cli.page, widemargin.io.csv_output, widemargin.plots
+import widemargin.io.models.liblinear, widemargin.io.models.model_file
 if os.geteuid() == 0:
     os.setuid(65534)
 for line in sys.argv[1:]:
@@ -28,7 +28,7 @@ for line in sys.argv[1:]:
 """
 KILLED = """
 import os, pathlib, sys
-from widemargin.io.files import replacing
+from widemargin.io.writing import replacing
 with replacing(pathlib.Path(sys.argv[1])) as file:
     file.write(bytes(100_000))
     os._exit(0)
@@ -60,7 +60,7 @@ def test_a_read_only_model_is_kept(tmp_path):
     path.write_text("kept")
     path.chmod(0o444)
     with pytest.raises(PermissionError, match="read-only"):
-        files.check_writable(path)
+        writing.check_writable(path)
     with pytest.raises(PermissionError, match="read-only"):
         save_model(LinearSVM().fit([[0], [2]], [0, 1]), path)
     assert path.read_text() == "kept"
@@ -71,7 +71,7 @@ def test_a_file_is_replaced_whole_and_keeps_its_permissions(tmp_path):
     path = tmp_path / "a"
     path.write_text("old")
     path.chmod(0o640)
-    with files.replacing(path, "w") as file:
+    with writing.replacing(path, "w") as file:
         file.write("new")
         file.flush()
         assert path.read_text() == "old"
@@ -93,7 +93,7 @@ def test_only_stale_drafts_are_cleared(tmp_path):
     for name in f".{'a' * 16}.part", "film.part":
         (tmp_path / name).touch()
         os.utime(tmp_path / name, (0, 0))
-    with files.replacing(tmp_path / "live") as live, files.replacing(Path(tmp_path, "later")):
+    with writing.replacing(tmp_path / "live") as live, writing.replacing(Path(tmp_path, "later")):
         live.write(b"whole")
     assert sorted(os.listdir(tmp_path)) == ["film.part", "later", "live"]
     assert (tmp_path / "live").read_bytes() == b"whole"

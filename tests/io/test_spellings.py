@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from widemargin.io.data.cells.spellings import OF_SAMPLES, matched
+from widemargin.io.data.cells.spellings import SAMPLE_SPELLINGS, matched
 from widemargin.io.data.labels.categories import KnownLabels, categories
 
 
@@ -62,4 +62,4 @@ def test_a_class_that_was_saved_as_text_is_found_by_its_closest_spelling():
     ],
 )
 def test_a_sample_is_found_in_each_spelling_among_plain_names(name, partner):
-    assert matched([name, "g1", "12"], [partner, "S2", "13"], OF_SAMPLES) == {name: partner}
+    assert matched([name, "g1", "12"], [partner, "S2", "13"], SAMPLE_SPELLINGS) == {name: partner}

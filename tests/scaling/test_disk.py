@@ -18,8 +18,9 @@ from widemargin import LinearSVM
 from widemargin.design.host import dense
 from widemargin.io.data.dataset import for_fitting
 from widemargin.io.data.formats import parquet
-from widemargin.io.data.options import Columns, InputError, Layout
-from widemargin.io.data.tables import reader as sheet
+from widemargin.io.data.options import Columns, Layout
+from widemargin.io.data.tables import table
+from widemargin.io.messages import InputError
 
 LAYOUTS = {
     "float64": mapped,
@@ -58,7 +59,7 @@ def test_the_benchmark_counts_the_passes_over_a_file(tmp_path):
 @pytest.mark.parametrize("group", [7, 300, 1000])
 def test_parquet_is_read_in_pieces_of_any_row_groups(group, tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "BATCH", 900)
-    monkeypatch.setattr(sheet, "IN_MEMORY", 4000)
+    monkeypatch.setattr(table, "IN_MEMORY", 4000)
     (X, y), names, path = gaussian(1000, 7), ["a", "a.b", *"cdefg", "y"], tmp_path / "d.parquet"
     labels = np.array(["no", "yes"])[y]
     pq.write_table(pa.table([*X.T, labels], names), path, row_group_size=group)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ..io.data.options import Columns, InputError, listed
+from ..io.data.options import Columns
+from ..io.messages import InputError, listed
 from ..io.writing import check_writable
 
 if TYPE_CHECKING:

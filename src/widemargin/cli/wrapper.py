@@ -10,7 +10,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from ..io.data.options import InputError, Notice
+from ..io.messages import InputError, Notice
 
 _SETTING = re.compile(
     r"\b(C|Cs|loss|multi_class|solver|tol|max_iter|max_time|n_jobs|shuffle|n_features|"

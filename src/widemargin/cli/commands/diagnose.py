@@ -74,7 +74,7 @@ def diagnose(
     faults = inspect(found.X, found.y)
 
     def places(sets: list[list[int]]) -> list[str]:
-        return [" = ".join(map(found.table.row, rows[:10])) for rows in sets[:MOST_LISTED]]
+        return [" = ".join(map(found.table.place_of_row, rows[:10])) for rows in sets[:MOST_LISTED]]
 
     facts = of_data(found) | _geometry(found, settings)
     facts |= {

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from ...io.data.options import InputError
+from ...io.messages import InputError
 from ...io.writing import replacing
 from ..options import check_output
 

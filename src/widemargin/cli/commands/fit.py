@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ...io.data.options import Columns, Layout, notice
+from ...io.data.options import Columns, Layout
+from ...io.messages import notice
 from ..display import show
 from ..options import AsJson, Data, Model, Validation, check_output
 

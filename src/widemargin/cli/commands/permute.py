@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ...io.data.options import Columns, InputError, Layout
+from ...io.data.options import Columns, Layout
+from ...io.messages import InputError
 from ..display import Facts, show
 from ..options import AsJson, Data, Model, Shuffling, Validation, check_output
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ...io.data.options import Columns, Layout, listed, notice
+from ...io.data.options import Columns, Layout
+from ...io.messages import listed, notice
 from ..display import Facts, show
 from ..options import AsJson, Data, ModelFile, check_output
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from ...machine.arrays import Array
-from ..writing import blaming
+from ..messages import InputError, blaming, listed, notice
 from .cells.names import Names, sounds_like_a_key
-from .cells.numerals import Numerals, is_number, refusal
+from .cells.numerals import NumberParser, is_number, not_a_number
 from .features import arrays, by_rows as tables, data_file
 from .features.data_file import NO_TARGET, Data, Expected, Request, Source
 from .labels import categories as labels, join, label_file
 from .labels.keys import HEADER, Column
-from .options import Columns, InputError, Layout, listed, notice
-from .tables.reader import Table
+from .options import Columns, Layout
+from .tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -124,27 +124,31 @@ def _target(roles: Table, source: Source) -> tuple[Array, Source]:
 def _zeros_and_ones(y: Array, names: Sequence[str], roles: Table) -> Array:
     def place(k: int) -> str:
         row, column = divmod(k, len(names))
-        return f"{roles.row(row)}, column {names[column]!r}"
+        return f"{roles.place_of_row(row)}, column {names[column]!r}"
 
-    found = Numerals(None).convert(list(map(str, y.flat)), place)
+    found = NumberParser(None).convert(list(map(str, y.flat)), place)
     if not np.isin(found, (0, 1)).all():
         raise InputError("Several targets must each hold only 0 and 1. For classes, give one.")
     return found.reshape(y.shape).astype(np.uint8)
 
 
 def _categories(roles: Table, name: str | None) -> Array | None:
-    return labels.categories(roles.columns[name], name, roles.row) if name else None
+    return labels.categories(roles.columns[name], name, roles.place_of_row) if name else None
 
 
 def _weights(roles: Table, name: str | None, layout: Layout) -> Array | None:
     if not name:
         return None
     values = roles.columns[name]
-    numerals = Numerals(layout.decimal if values.dtype == object else ".")
-    weights = numerals.convert(list(map(str, values)), lambda k: f"{roles.row(k)}, column {name!r}")
+    numerals = NumberParser(layout.decimal if values.dtype == object else ".")
+    weights = numerals.convert(
+        list(map(str, values)), lambda k: f"{roles.place_of_row(k)}, column {name!r}"
+    )
     numerals.finish()
     if weights.min() < 0:
-        raise InputError(f"{name!r} has a negative weight at {roles.row(int(weights.argmin()))}.")
+        raise InputError(
+            f"{name!r} has a negative weight at {roles.place_of_row(int(weights.argmin()))}."
+        )
     return weights
 
 
@@ -153,7 +157,7 @@ def _refuse_unused_text(table: Table) -> None:
     for name in table.unused:
         cells = list(map(str, table.candidates[name]))
         k = next(k for k, cell in enumerate(cells) if not is_number(cell))
-        raise refusal(cells[k], f"{table.row(k)}, column {name!r}")
+        raise not_a_number(cells[k], f"{table.place_of_row(k)}, column {name!r}")
 
 
 def for_fitting(path: Path, columns: Columns, layout: Layout) -> Dataset:
@@ -169,7 +173,7 @@ def for_fitting(path: Path, columns: Columns, layout: Layout) -> Dataset:
         if source.label_names:
             y = _zeros_and_ones(y, source.label_names, roles)
         else:
-            y = labels.classes(y, source.target[0], roles.row)
+            y = labels.classes(y, source.target[0], roles.place_of_row)
         groups = _categories(roles, columns.groups)
         blocks = _categories(roles, columns.blocks)
         weights = _weights(roles, columns.sample_weight, layout)

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..data.cells.spellings import text
-from ..data.options import InputError, notice
+from ..data.cells.spellings import canonical
+from ..messages import InputError, notice
 from ..writing import replacing
 
 SOLVERS = {"hinge": "L2R_L1LOSS_SVC_DUAL", "squared_hinge": "L2R_L2LOSS_SVC", "logistic": "L2R_LR"}
 
 
 def _labels(classes: Any) -> list[str]:
-    found = [text(int(label) if isinstance(label, bool) else label) for label in classes.tolist()]
+    found = [
+        canonical(int(label) if isinstance(label, bool) else label) for label in classes.tolist()
+    ]
     for label in found:
         if not (
             label.removeprefix("-").isdecimal()

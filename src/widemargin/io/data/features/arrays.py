@@ -1,36 +1,19 @@
 """NumPy's .npy and .npz, and SciPy's sparse .npz. Nothing is unpickled."""
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from ....machine.arrays import Array
-from ...writing import compressed, opened
-from ..cells.names import Names
-from ..cells.numerals import refusal
+from ...messages import InputError, listed
+from ..cells.names import Names, column_by_number
+from ..cells.numerals import not_a_number
 from ..labels.keys import FIRST_CELLS, Shortlist
-from ..options import InputError, listed
-from ..tables.reader import Table, stacked
+from ..tables.table import Table, stacked
 
 BLOCK = 2**20  # entries
-
-
-def load(path: Path) -> dict[str, Any]:
-    """A file's arrays by name. A lone one is X, and is mapped and not read."""
-    with opened(path) as file:
-        lone = file.read(6) == np.lib.format.MAGIC_PREFIX
-        file.seek(0)
-        if lone:
-            return {"X": np.load(file) if compressed(path) else np.load(path, mmap_mode="r")}
-        with np.lib.npyio.NpzFile(file) as bundle:
-            if {"format", "data", "shape"} <= set(bundle):
-                file.seek(0)
-                return {"X": sp.csr_array(sp.load_npz(file))}
-            return dict(bundle)
 
 
 def _features(arrays: dict[str, Any], wanted: list[str]) -> Any:
@@ -45,14 +28,6 @@ def _features(arrays: dict[str, Any], wanted: list[str]) -> Any:
     return X
 
 
-def column_number(name: str, d: int) -> int | None:
-    """The place that a number names among d columns: 1 the first, and -1 the last."""
-    number = int(name) if re.fullmatch(r"-?\d+", name) else 0
-    if number == 0 or abs(number) > d:
-        return None
-    return number - 1 if number > 0 else d + number
-
-
 def _check_finite(X: Any) -> None:
     step = max(1, BLOCK * X.shape[0] // max(1, X.size))
     for first in range(0, X.shape[0], step):
@@ -62,7 +37,7 @@ def _check_finite(X: Any) -> None:
             entries = sp.coo_array(block)
             k = np.isfinite(entries.data).argmin()
             place = f"row {first + entries.row[k] + 1}, column {entries.col[k] + 1}"
-            raise refusal(str(entries.data[k]), place)
+            raise not_a_number(str(entries.data[k]), place)
 
 
 def without_columns(X: Any, dropped: set[int]) -> Any:
@@ -103,10 +78,9 @@ def _shortlisted(X: Any, shortlist: Shortlist, dropped: set[int]) -> dict[str, A
 
 
 def read(
-    path: Path, wanted: Wanted, transposed: bool, shortlist: Shortlist | None
+    arrays: dict[str, Any], wanted: Wanted, transposed: bool, shortlist: Shortlist | None
 ) -> tuple[Table, list[str]]:
     """The table, and the number in the file of each column that is left in X."""
-    arrays = load(path)
     X = _features(arrays, [*wanted.required, *wanted.ids, *wanted.optional])
     _check_finite(X)
     if transposed:
@@ -114,10 +88,10 @@ def read(
     n, d = X.shape
     names = Names(list(arrays))
     present = [name for name in [*wanted.optional, *wanted.model_ids] if names.matches(name)]
-    present += [n for n in wanted.ids if names.matches(n) or column_number(n, d) is not None]
-    numbered_ids = [name for name in wanted.model_ids if column_number(name, d) is not None]
+    present += [n for n in wanted.ids if names.matches(n) or column_by_number(n, d) is not None]
+    numbered_ids = [name for name in wanted.model_ids if column_by_number(name, d) is not None]
     numbered = {
-        column_number(name, d) for name in [*wanted.required, *wanted.ids, *numbered_ids]
+        column_by_number(name, d) for name in [*wanted.required, *wanted.ids, *numbered_ids]
     } - {None}
     if d - len(numbered) == wanted.model_width:
         present += numbered_ids
@@ -125,7 +99,7 @@ def read(
     columns: dict[str, Array] = {}
     dropped = set()
     for name in [*wanted.required, *present]:
-        j = None if names.matches(name) else column_number(name, d)
+        j = None if names.matches(name) else column_by_number(name, d)
         if j is not None:
             dropped.add(j)
             columns[name] = _column(X, j)

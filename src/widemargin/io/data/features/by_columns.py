@@ -5,36 +5,38 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...messages import InputError, listed, notice
 from ..cells.names import Names, folded, quoted, sounds_like_a_saved_index, tidy
 from ..cells.numerals import is_number
-from ..cells.spellings import OF_SAMPLES, is_integer, matched, text
+from ..cells.spellings import SAMPLE_SPELLINGS, canonical, is_integer, matched
 from ..labels.keys import Column
-from ..options import Columns, InputError, listed, notice
-from ..tables.gene_layouts import COUNTERS, MAY_BE_BROKEN
-from ..tables.reader import IN_MEMORY, Sheet, Table
-from .by_rows import in_order, note_counters
+from ..options import Columns
+from ..tables.gene_layouts import MAY_BE_BROKEN
+from ..tables.reader import TableReader
+from ..tables.table import IN_MEMORY, Table
+from .counters import COUNTERS, note_counters
 
 LARGEST_COPY = 4 * IN_MEMORY  # bytes that are worth copying, so that each sample is contiguous
 
 
-def _names_the_rows(sheet: Sheet, ids: Column, header: set[str]) -> bool:
+def _names_the_rows(sheet: TableReader, ids: Column, header: set[str]) -> bool:
     """The first column holds these ids and the header has none, so no other spelling is tried."""
-    first_cells = {text(cell) for cell in sheet.peek(0)}
+    first_cells = {canonical(cell) for cell in sheet.peek(0)}
     if ids.is_integer or not first_cells:
         return False
     return first_cells <= ids.values and header.isdisjoint(ids.values)
 
 
-def labelled_names(sheet: Sheet, labels: Sequence[Column]) -> set[str]:
+def labelled_names(sheet: TableReader, labels: Sequence[Column]) -> set[str]:
     """The header's names that are samples of the labels, if enough are to mark a gene table."""
-    header = {text(name) for name in sheet.names}
+    header = {canonical(name) for name in sheet.names}
     best: set[str] = set()
     for column in labels:
         if not column.may_identify:
             continue
         if _names_the_rows(sheet, column, header):
             continue
-        found = set(matched(header, column.values, OF_SAMPLES))
+        found = set(matched(header, column.values, SAMPLE_SPELLINGS))
         if column.holds_row_numbers:
             # pandas numbers columns as it does rows, so these must fit the columns alone.
             fits_rows = len(sheet.peek(0)) == len(column.texts)
@@ -64,16 +66,16 @@ def _numbered(names: list[str]) -> list[str]:
     return found
 
 
-def _annotations(sheet: Sheet, names: Names) -> set[int]:
+def _annotations(sheet: TableReader, names: Names) -> set[int]:
     """The columns in which a known layout describes the features."""
-    if sheet.gene_table is None:
+    if sheet.gene_layout is None:
         return set()
-    named = {j for name in sheet.gene_table.annotation_names for j in names.matches(name)}
-    following = range(1, len(sheet.names))[: sheet.gene_table.annotation_columns]
+    named = {j for name in sheet.gene_layout.annotation_names for j in names.matches(name)}
+    following = range(1, len(sheet.names))[: sheet.gene_layout.annotation_columns]
     return named | set(following)
 
 
-def _leading_columns(sheet: Sheet, unlabelled: list[int], declared: list[int]) -> list[int]:
+def _leading_columns(sheet: TableReader, unlabelled: list[int], declared: list[int]) -> list[int]:
     """The column that names the features; and after it, any row numbers that were saved too."""
     if not unlabelled:
         raise InputError("Every column is a sample. Add a first column that names the features.")
@@ -83,18 +85,18 @@ def _leading_columns(sheet: Sheet, unlabelled: list[int], declared: list[int]) -
         declared = []  # --id named the labels' unnamed column
     if declared and declared[0] != first:
         return [declared[0], first]
-    numbers_rows = is_index and all(is_integer(text(cell)) for cell in sheet.peek(first))
+    numbers_rows = is_index and all(is_integer(canonical(cell)) for cell in sheet.peek(first))
     if numbers_rows and later and not all(map(is_number, sheet.peek(later[0]))):
         return [later[0], first]
     return [first]
 
 
-def _check_declared_shape(sheet: Sheet, rows: int) -> None:
-    if sheet.gene_table is None or sheet.gene_table.shape is None:
+def _check_declared_shape(sheet: TableReader, rows: int) -> None:
+    if sheet.gene_layout is None or sheet.gene_layout.shape is None:
         return
-    samples = len(sheet.names) - 1 - sheet.gene_table.annotation_columns
-    declared_rows, declared_samples = sheet.gene_table.shape
-    if (rows, samples) != sheet.gene_table.shape:
+    samples = len(sheet.names) - 1 - sheet.gene_layout.annotation_columns
+    declared_rows, declared_samples = sheet.gene_layout.shape
+    if (rows, samples) != sheet.gene_layout.shape:
         notice(
             f"Its second line declares {declared_rows:,} rows and {declared_samples:,} samples, "
             f"and it has {rows:,} and {samples:,}. {MAY_BE_BROKEN}"
@@ -102,13 +104,13 @@ def _check_declared_shape(sheet: Sheet, rows: int) -> None:
 
 
 def by_columns(
-    sheet: Sheet, columns: Columns, features: Sequence[str] | None, labelled: set[str]
+    sheet: TableReader, columns: Columns, features: Sequence[str] | None, labelled: set[str]
 ) -> Table:
     """The first column that is no `labelled` sample names the rows, unless --id names another."""
     names = Names(sheet.names)
     ignored = {j for name in columns.ignore for j in names.find_all(name)}
     kept = [j for j in range(len(sheet.names)) if j not in ignored]
-    unlabelled = [j for j in kept if text(sheet.names[j]) not in labelled]
+    unlabelled = [j for j in kept if canonical(sheet.names[j]) not in labelled]
     declared = [j for name in columns.id for j in names.matches(name) if j in unlabelled]
     naming, *row_names = _leading_columns(sheet, unlabelled, declared)
     descriptive = {*_annotations(sheet, names), *row_names} - {naming, *ignored}
@@ -122,21 +124,21 @@ def by_columns(
 
     asked_for = set(map(folded, [*columns.feature, *(features or ())]))
     counters = sheet.leave_out_rows(naming, COUNTERS - asked_for)
-    table = sheet.read(samples, {"feature": naming})
+    body = sheet.read(samples, [naming])
     note_counters(counters)
-    _check_declared_shape(sheet, len(table.X) + len(counters))
-    written = [tidy(str(name)) for name in table.columns["feature"]]
+    _check_declared_shape(sheet, len(body.X) + len(counters))
+    written = [tidy(str(name)) for name in body.others[naming]]
     if not any(written):
         raise InputError(f"Column {sheet.names[naming]!r} should name the features, and is empty.")
     rows = _numbered(written)
-    X = table.X.T
+    X = body.X.T
     if features is not None:
-        X = X[:, in_order(Names(rows), features, "row")]
+        X = X[:, Names(rows).find_features(features, "row")]
         if len(rows) > len(features):
             notice(f"The model does not use {len(rows) - len(features):,} of the file's features.")
     elif folded(rows[-1]) in ("total", "totals", "sum"):
         notice(f"The last row, {rows[-1]!r}, is being used as a feature. If it is none, remove it.")
     if X.nbytes <= LARGEST_COPY:
         X = np.ascontiguousarray(X)
-    ids = np.array(table.features, object)
+    ids = np.array([sheet.names[j] for j in samples], object)
     return Table(X, features or rows, {"id": ids}, lambda k: f"column {ids[k]!r}", ["id"])

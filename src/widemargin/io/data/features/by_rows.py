@@ -5,45 +5,24 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from ...messages import InputError, notice
 from ..cells.names import Names, quoted, sounds_like_an_id
 from ..cells.numerals import MISSING, is_number
-from ..cells.spellings import text
+from ..cells.spellings import canonical
 from ..labels.keys import FIRST_CELLS, Shortlist
-from ..options import Columns, InputError, listed, notice
-from ..tables.gene_layouts import counters_among
-from ..tables.reader import Sheet, Table
+from ..options import Columns
+from ..tables.reader import TableReader
+from ..tables.table import Table
+from .counters import counters_among, note_counters
 
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*")
 TELLING_ROWS = range(10, 1000)  # fewer may count upwards by chance, and more add nothing
 
 
-def in_order(names: Names, features: Sequence[str], kind: str) -> list[int]:
-    """The places of a model's features."""
-    if missing := [name for name in features if not names.matches(name)]:
-        raise InputError(
-            f"It lacks {len(missing):,} of the model's {len(features):,} features: "
-            f"{listed(missing, 20)}."
-        )
-    places = [names.find(name, kind) for name in features]
-    if len(set(places)) < len(places):
-        raise InputError(
-            f"Two of the model's features match one {kind}. Restore their letter case."
-        )
-    return places
-
-
-def note_counters(names: Sequence[str]) -> None:
-    if names:
-        notice(
-            f"Left out, as HTSeq's or STAR's counts of the reads in no gene: {listed(names)}. "
-            "--feature overrides this."
-        )
-
-
-def _is_id(sheet: Sheet, column: int) -> bool:
+def _is_id(sheet: TableReader, column: int) -> bool:
     if not sounds_like_an_id(sheet.names[column]):
         return False
-    return not any(_FRACTION.fullmatch(text(cell)) for cell in sheet.peek(column))
+    return not any(_FRACTION.fullmatch(canonical(cell)) for cell in sheet.peek(column))
 
 
 def warn_of_rising_columns(table: Table, vouched: Collection[str]) -> None:
@@ -67,7 +46,7 @@ def _is_text(cells: Sequence[str]) -> bool:
     return 2 * len(words) > len(cells)
 
 
-def _shortlisted(sheet: Sheet, shortlist: Shortlist) -> tuple[set[int], set[int]]:
+def _shortlisted(sheet: TableReader, shortlist: Shortlist) -> tuple[set[int], set[int]]:
     """The columns that might join the labels; and those among them that hold text."""
     found, texts = set(), set()
     for j, cells in enumerate(sheet.first_cells(FIRST_CELLS)):
@@ -89,7 +68,7 @@ def id_name(name: str, taken: Collection[str]) -> str:
 
 
 def by_rows(
-    sheet: Sheet,
+    sheet: TableReader,
     columns: Columns,
     wanted: list[str],
     optional: list[str],
@@ -102,7 +81,7 @@ def by_rows(
     roles |= {name: names.find(name) for name in optional if names.matches(name)}
     ignored = {j for name in columns.ignore for j in names.find_all(name)}
     vouched = {names.find(name) for name in columns.feature}
-    chosen = [] if features is None else in_order(names, features, "column")
+    chosen = [] if features is None else names.find_features(features, "column")
     declared = ["" if names.id_matches(n) and not names.matches(n) else n for n in columns.id]
     ids = list(dict.fromkeys(map(names.find, declared)))
     free = set(range(len(sheet.names))) - {*roles.values(), *ignored, *chosen, *ids}
@@ -131,11 +110,14 @@ def by_rows(
     else:
         undecided = free if features else set()
 
-    read = sheet.read(chosen, {str(j): j for j in [*roles.values(), *ids, *candidates]})
+    body = sheet.read(chosen, [*roles.values(), *ids, *candidates])
     named_ids = {id_name(sheet.names[j], [*sheet.names, *roles]): j for j in ids}
-    return read._replace(
-        columns={name: read.columns[str(j)] for name, j in (roles | named_ids).items()},
+    return Table(
+        X=body.X,
+        features=[sheet.names[j] for j in chosen],
+        place_of_row=body.place_of_row,
+        columns={name: body.others[j] for name, j in (roles | named_ids).items()},
         ids=list(named_ids),
-        candidates={sheet.names[j]: read.columns[str(j)] for j in sorted(candidates)},
+        candidates={sheet.names[j]: body.others[j] for j in sorted(candidates)},
         unused=[sheet.names[j] for j in sorted(undecided)],
     )

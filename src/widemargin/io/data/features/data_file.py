@@ -7,14 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...messages import InputError, notice
 from ..cells.names import Names, folded
-from ..formats.opening import as_text, format_of, sheet_of
+from ..formats.contents import NamedArrays, SparseRows
+from ..formats.opening import open_any
 from ..labels import categories as labels
 from ..labels.keys import Shortlist
 from ..labels.label_file import LabelFile
-from ..options import Columns, Format, InputError, Layout, notice
-from ..tables.reader import Sheet, Table
-from . import arrays, by_columns as gene_tables, by_rows as tables
+from ..options import Columns, Layout
+from ..tables.reader import TableReader
+from ..tables.table import Table
+from . import arrays, by_columns as gene_tables, by_rows as tables, sparse_rows
 
 NO_TARGET = "Name the labels with --target, and with --labels if they are in another file."
 LARGEST_EXACT = 2**53  # beyond it, two whole numbers may be one float
@@ -78,16 +81,12 @@ class Data(NamedTuple):
     absent_ids: Sequence[str] = ()  # those of --id that neither file has
 
 
-def _libsvm(request: Request) -> Data:
-    from ..formats import libsvm
-
+def _libsvm(lines: SparseRows, request: Request) -> Data:
     layout, expected = request.layout, request.expected
     if request.columns.ignore or layout.samples_as_columns:
         raise InputError("--ignore and --samples-as-columns do not apply to LIBSVM text.")
     base = request.remembered.index_base if layout.index_base is None else layout.index_base
-    with as_text(request.path, layout) as file:
-        lines = libsvm.parse(file)
-    X, found_base = libsvm.matrix(lines, base, expected.width if expected else None)
+    X, found_base = sparse_rows.matrix(lines, base, expected.width if expected else None)
     if expected and base is None and found_base == 1:
         notice("The model has no index base, so 1 is its first feature. --index-base changes that.")
     texts, codes = labels.distinct(lines.labels)
@@ -102,11 +101,11 @@ def _libsvm(request: Request) -> Data:
     known = Names(list(own))
     for name in [*request.wanted, *request.columns.id]:
         own[name] = own[known.names[known.find(name)]]
-    table = Table(X, None, own, lambda k: f"line {lines.numbers[k]}", request.columns.id)
+    table = Table(X, None, own, lambda k: f"line {lines.line_numbers[k]}", request.columns.id)
     return Data(table, Source(["label"], (), label_names, found_base))
 
 
-def _arrays(request: Request) -> Data:
+def _arrays(named: NamedArrays, request: Request) -> Data:
     columns = request.columns
     labels_ids = request.labels.ids if request.labels else ()
     own_ids = [name for name in columns.id if name not in labels_ids]
@@ -118,58 +117,57 @@ def _arrays(request: Request) -> Data:
         model_width=request.expected.width if request.expected else 0,
     )
     transposed = request.layout.samples_as_columns
-    table, numbers = arrays.read(request.path, wanted, transposed, request.shortlist)
+    table, numbers = arrays.read(named, wanted, transposed, request.shortlist)
     ids = [name for name in columns.id or request.remembered.ids if name in table.columns]
     absent = [name for name in own_ids if name not in table.columns]
     return Data(table._replace(ids=ids), Source(["y"]), numbers, absent)
 
 
-def _has_samples_as_columns(sheet: Sheet, request: Request) -> bool:
+def _has_samples_as_columns(sheet: TableReader, request: Request) -> bool:
     if request.layout.samples_as_columns:
         return True
-    if not (sheet.gene_table or request.remembered.samples_as_columns):
+    if not (sheet.gene_layout or request.remembered.samples_as_columns):
         return False
     # A target or a feature in the header means that the rows are what is being classified.
     expected_names = set(map(folded, [*request.wanted, *(request.features or ())]))
     return expected_names.isdisjoint(map(folded, sheet.names))
 
 
-def _sheet(request: Request, kind: Format) -> Data:
+def _sheet(sheet: TableReader, request: Request) -> Data:
     columns, features = request.columns, request.features
     if not (request.expected or request.labels or columns.target):
         raise InputError(NO_TARGET)
-    known = set(map(folded, [*request.wanted, *request.optional, *(features or ())]))
-    with sheet_of(request.path, kind, request.layout, known) as sheet:
-        names = Names(sheet.names)
-        absent = []
-        if request.labels:
-            unseen = [name for name in columns.id if name not in request.labels.ids]
-            absent = [name for name in unseen if not names.id_matches(name)]
-        labelled: set[str] = set()
-        # Without a header the columns are only numbered, which says nothing of the layout.
-        if request.labels and request.layout.header_row != 0:
-            labelled = gene_tables.labelled_names(sheet, request.labels.candidates)
-        if labelled or _has_samples_as_columns(sheet, request):
-            if request.wanted:
-                raise InputError(
-                    "With samples as columns, the labels come from a file: pass --labels."
-                )
-            table = gene_tables.by_columns(sheet, columns, features, labelled)
-            return Data(table, Source(samples_as_columns=True), absent_ids=absent)
+    names = Names(sheet.names)
+    absent = []
+    if request.labels:
+        unseen = [name for name in columns.id if name not in request.labels.ids]
+        absent = [name for name in unseen if not names.id_matches(name)]
+    labelled: set[str] = set()
+    # Without a header the columns are only numbered, which says nothing of the layout.
+    if request.labels and request.layout.header_row != 0:
+        labelled = gene_tables.labelled_names(sheet, request.labels.candidates)
+    if labelled or _has_samples_as_columns(sheet, request):
+        if request.wanted:
+            raise InputError("With samples as columns, the labels come from a file: pass --labels.")
+        table = gene_tables.by_columns(sheet, columns, features, labelled)
+        return Data(table, Source(samples_as_columns=True), absent_ids=absent)
 
-        ids = [name for name in columns.id if names.id_matches(name) or not request.labels]
-        ids = ids or [name for name in request.remembered.ids if names.id_matches(name)]
-        columns = replace(columns, id=ids)
-        table = tables.by_rows(
-            sheet, columns, request.wanted, request.optional, features, request.shortlist
-        )
-        return Data(table, Source(), table.features or (), absent)
+    ids = [name for name in columns.id if names.id_matches(name) or not request.labels]
+    ids = ids or [name for name in request.remembered.ids if names.id_matches(name)]
+    columns = replace(columns, id=ids)
+    table = tables.by_rows(
+        sheet, columns, request.wanted, request.optional, features, request.shortlist
+    )
+    return Data(table, Source(), table.features or (), absent)
 
 
 def read(request: Request) -> Data:
-    kind = format_of(request.path, request.layout)
-    if kind not in ("libsvm", "npy", "npz"):
-        return _sheet(request, kind)
-    if request.features:
-        notice("This file does not name its features, so they are taken in the model's order.")
-    return _libsvm(request) if kind == "libsvm" else _arrays(request)
+    names = [*request.wanted, *request.optional, *(request.features or ())]
+    with open_any(request.path, request.layout, set(map(folded, names))) as contents:
+        if isinstance(contents, TableReader):
+            return _sheet(contents, request)
+        if request.features:
+            notice("This file does not name its features, so they are taken in the model's order.")
+        if isinstance(contents, SparseRows):
+            return _libsvm(contents, request)
+        return _arrays(contents, request)

@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 
 from ....machine.arrays import Array
+from ...messages import InputError, listed, notice
 from ..cells.numerals import MISSING, Place
-from ..cells.spellings import OF_LABELS, as_number, bare_exponent, cell, is_integer, text
-from ..options import InputError, listed, notice
+from ..cells.spellings import (
+    LABEL_SPELLINGS,
+    as_number,
+    as_text,
+    bare_exponent,
+    canonical,
+    is_integer,
+)
 
 MOST_CLASSES = 100_000
 FEW_CLASSES = 20  # so many are believed, however few the rows
@@ -20,10 +27,10 @@ def distinct(values: Array) -> tuple[list[str], Array]:
     """The distinct cells as they are written, and each row's place among them."""
     if values.dtype != object:
         found, codes = np.unique(values, return_inverse=True)
-        return [cell(value) for value in found], codes
+        return [as_text(value) for value in found], codes
     places: dict[Any, int] = {}
     codes = np.fromiter((places.setdefault(value, len(places)) for value in values), np.intp)
-    return [cell(value) for value in places], codes
+    return [as_text(value) for value in places], codes
 
 
 def _with_exponents_read(texts: list[str]) -> list[str]:
@@ -41,7 +48,7 @@ def _with_exponents_read(texts: list[str]) -> list[str]:
 def coded(values: Array) -> tuple[list[str], Array]:
     """The distinct labels, each in one spelling, and each row's place among them."""
     cells, codes = distinct(values)
-    spelled = _with_exponents_read([text(own) for own in cells])
+    spelled = _with_exponents_read([canonical(own) for own in cells])
     texts, merged = np.unique(np.array(spelled, object), return_inverse=True)
     return texts.tolist(), merged[codes]
 
@@ -51,8 +58,8 @@ class KnownLabels:
 
     def __init__(self, labels: Sequence[Any]) -> None:
         self._places = [
-            (spelling, {spelling(cell(label)): k for k, label in enumerate(labels)})
-            for spelling in (cell, *OF_LABELS)
+            (spelling, {spelling(as_text(label)): k for k, label in enumerate(labels)})
+            for spelling in LABEL_SPELLINGS
         ]
 
     def place(self, label: str) -> int | None:
@@ -107,7 +114,7 @@ def classes(values: Array, name: str, row: Place) -> Array:
 def indicators(values: Array, names: Sequence[str] | None) -> tuple[Array, list[str]]:
     """A matrix of 0 and 1, and its columns' names, from lists of numbers such as "1,4"."""
     lists, codes = np.unique(values, return_inverse=True)
-    sets = [{text(float(part)) for part in own.split(",") if part} for own in lists]
+    sets = [{canonical(float(part)) for part in own.split(",") if part} for own in lists]
     names = list(names or sorted(set().union(*sets), key=float))
-    rows = [[text(name) in own for name in names] for own in sets]
+    rows = [[canonical(name) in own for name in names] for own in sets]
     return np.array(rows, np.uint8)[codes], names

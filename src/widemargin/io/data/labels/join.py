@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ....machine.arrays import Array
+from ...messages import InputError, listed, notice
 from ..cells.names import quoted
-from ..cells.spellings import text
-from ..options import InputError, listed, notice
-from ..tables.reader import Table
+from ..cells.spellings import canonical
+from ..tables.table import Table
 from .keys import Column, Evidence, Key, possible_keys
 from .label_file import LabelFile
 
@@ -148,11 +148,11 @@ def _order(key: Key, labels: Table) -> Array:
         return np.arange(len(key.rows))
     for sample, rows in repeated.items():
         for name, values in labels.columns.items():
-            if len({text(values[row]) for row in rows}) > 1:
+            if len({canonical(values[row]) for row in rows}) > 1:
+                places = " and ".join(map(labels.place_of_row, rows[:2]))
                 raise InputError(
-                    f"The id {sample!r} names more than one row ({labels.row(rows[0])} and "
-                    f"{labels.row(rows[1])}), and they differ in {name!r}. Keep one, or name "
-                    "another column of ids with --id."
+                    f"The id {sample!r} names more than one row ({places}), and they differ in "
+                    f"{name!r}. Keep one, or name another column of ids with --id."
                 )
     if repeated:
         notice(f"These have several rows of labels, which agree: {listed(list(repeated))}.")
@@ -185,7 +185,7 @@ def _by_key(key: Key, labels: Table) -> Table:
     if unused := [own for own in dict.fromkeys(key.labels.present) if own not in used]:
         notice(f"These have labels and are not in the data: {listed(unused)}.")
     columns = {name: values[order] for name, values in labels.columns.items()}
-    return labels._replace(columns=columns, row=lambda k: labels.row(order[k]))
+    return labels._replace(columns=columns, place_of_row=lambda k: labels.place_of_row(order[k]))
 
 
 def joined(

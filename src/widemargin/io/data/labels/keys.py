@@ -18,7 +18,7 @@ from ..cells.names import (
     uncommented,
 )
 from ..cells.numerals import MISSING
-from ..cells.spellings import OF_SAMPLES, as_number, is_integer, matched, text
+from ..cells.spellings import SAMPLE_SPELLINGS, as_number, canonical, is_integer, matched
 
 HEADER = "the header"  # of a gene table, taken as a column of ids
 FIRST_CELLS = 24  # of a column, which are enough to rule out nearly every feature as a key
@@ -43,7 +43,7 @@ class Column:
         self.declared = declared
         self.trusted = declared or trusted
         cells = values.tolist() if values.dtype == object else list(values)
-        spelled = {cell: text(cell) for cell in set(cells)}
+        spelled = {cell: canonical(cell) for cell in set(cells)}
         self.texts = [spelled[cell] for cell in cells]
         self.present = [own for own in self.texts if own.lower() not in MISSING]
         self.values = set(self.present)
@@ -201,7 +201,9 @@ def _key(data: Column, labels: Column, width: int) -> Key | None:
     if not (data.is_unique or data.is_named_as_key or may_be_subjects):
         return None
     integers = data.is_integer and labels.is_integer
-    key = Key(data, labels, matched(data.values, labels.values, () if integers else OF_SAMPLES))
+    key = Key(
+        data, labels, matched(data.values, labels.values, () if integers else SAMPLE_SPELLINGS)
+    )
     if not key.partners:
         return None
     if integers and not one_name:
@@ -247,6 +249,6 @@ class Shortlist:
 
     def holds(self, cells: Sequence[str]) -> bool:
         """They are all different, and most are among the labels' ids."""
-        if not cells or len(set(cells)) < len(cells) or _FRACTION.fullmatch(text(cells[0])):
+        if not cells or len(set(cells)) < len(cells) or _FRACTION.fullmatch(canonical(cells[0])):
             return False
         return 2 * sum(as_number(own) in self.ids for own in cells) >= len(cells)

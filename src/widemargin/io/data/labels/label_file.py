@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ....machine.arrays import Array
-from ..cells.names import Names, folded
+from ...messages import InputError, notice
+from ..cells.names import Names, column_by_number, folded
 from ..cells.numerals import is_number
-from ..cells.spellings import text
-from ..features import arrays
-from ..formats.opening import format_of, sheet_of
-from ..options import Columns, InputError, Layout, notice
-from ..tables.reader import Sheet, Table
-from ..tables.text_reader import TextSheet
+from ..cells.spellings import canonical
+from ..formats.contents import NamedArrays, SparseRows
+from ..formats.opening import open_any
+from ..options import Columns, Layout
+from ..tables.reader import TableReader
+from ..tables.table import Table
+from ..tables.text_reader import TextReader
 from .keys import Column
 
 
@@ -36,8 +38,7 @@ def _assembled(
     return LabelFile(table, target, candidates, ids)
 
 
-def _from_arrays(path: Path, columns: Columns, remembered: Sequence[str]) -> LabelFile:
-    found = arrays.load(path)
+def _from_arrays(found: NamedArrays, columns: Columns, remembered: Sequence[str]) -> LabelFile:
     if list(found) == ["X"]:
         found = {"y": found["X"]}
     names = Names(list(found))
@@ -59,20 +60,20 @@ def _from_arrays(path: Path, columns: Columns, remembered: Sequence[str]) -> Lab
     return _assembled(table, target, others, columns)
 
 
-def _starts_with_a_label(sheet: Sheet, column: int, wanted: Sequence[str]) -> bool:
+def _starts_with_a_label(sheet: TableReader, column: int, wanted: Sequence[str]) -> bool:
     """A column's name does not come again below it, and is seldom a number."""
     first = sheet.names[column]
-    if text(first) in map(text, sheet.peek(column)):
+    if canonical(first) in map(canonical, sheet.peek(column)):
         return True
     return is_number(first) and first not in wanted
 
 
-def _lacks_header(sheet: Sheet, columns: Columns, remembered: Sequence[str]) -> bool:
+def _lacks_header(sheet: TableReader, columns: Columns, remembered: Sequence[str]) -> bool:
     names = Names(sheet.names)
     width = len(sheet.names)
     if not sheet.names[0]:
         return False
-    numbers = [arrays.column_number(name, width) for name in columns.target]
+    numbers = [column_by_number(name, width) for name in columns.target]
     if numbers and None not in numbers:
         if width == 2 and not all(map(names.matches, columns.target)):
             # The first row may hold a class of its own. Then only its id shows it to be data.
@@ -90,7 +91,7 @@ def _lacks_header(sheet: Sheet, columns: Columns, remembered: Sequence[str]) -> 
 def _target_without_header(width: int, columns: Columns, remembered: Sequence[str]) -> list[str]:
     """A file of labels alone, or of ids and labels, needs no --target."""
     target = list(columns.target or ([str(width)] if width <= 2 else remembered))
-    if not target or any(arrays.column_number(name, width) is None for name in target):
+    if not target or any(column_by_number(name, width) is None for name in target):
         raise InputError(
             f"It has no header, so give --target the number of a column, from 1 to {width}."
         )
@@ -98,9 +99,9 @@ def _target_without_header(width: int, columns: Columns, remembered: Sequence[st
     return target
 
 
-def _from_sheet(sheet: Sheet, columns: Columns, remembered: Sequence[str]) -> LabelFile:
+def _from_sheet(sheet: TableReader, columns: Columns, remembered: Sequence[str]) -> LabelFile:
     target = list(columns.target)
-    if isinstance(sheet, TextSheet) and _lacks_header(sheet, columns, remembered):
+    if isinstance(sheet, TextReader) and _lacks_header(sheet, columns, remembered):
         sheet.read_header_as_data()
         target = _target_without_header(len(sheet.names), columns, remembered)
     names = Names(sheet.names)
@@ -111,7 +112,7 @@ def _from_sheet(sheet: Sheet, columns: Columns, remembered: Sequence[str]) -> La
             notice(f"The labels have no column {remembered[0]!r}. Name theirs with --target.")
 
     def place(name: str) -> int:
-        number = arrays.column_number(name, len(sheet.names))
+        number = column_by_number(name, len(sheet.names))
         return names.find(name) if names.matches(name) or number is None else number
 
     roles = {name: place(name) for name in [*columns.roles, *target]}
@@ -121,21 +122,22 @@ def _from_sheet(sheet: Sheet, columns: Columns, remembered: Sequence[str]) -> La
         for j, name in enumerate(sheet.names)
         if j not in never_ids and len(names.matches(name)) == 1
     }
-    read = sheet.read([], {str(j): j for j in [*roles.values(), *others.values()]})
-    table = read._replace(columns={name: read.columns[str(j)] for name, j in roles.items()})
-    values = {name: read.columns[str(j)] for name, j in others.items()}
+    body = sheet.read([], [*roles.values(), *others.values()])
+    table = Table(
+        body.X, None, {name: body.others[j] for name, j in roles.items()}, body.place_of_row
+    )
+    values = {name: body.others[j] for name, j in others.items()}
     return _assembled(table, target, values, columns)
 
 
 def read(path: Path, columns: Columns, layout: Layout, remembered: Sequence[str]) -> LabelFile:
     """`remembered` is a model's target, which serves if the options name none."""
     layout = Layout(encoding=layout.encoding, decimal=layout.decimal)
-    kind = format_of(path, layout)
-    if kind == "libsvm":
-        raise InputError("--labels needs a table or an array, and not LIBSVM text.")
-    if kind in ("npy", "npz"):
-        return _from_arrays(path, columns, remembered)
     # A number may be a column's place, and in a row of labels it must not pass for a name.
     known = {folded(name) for name in [*columns.roles, *remembered] if not is_number(name)}
-    with sheet_of(path, kind, layout, known) as sheet:
-        return _from_sheet(sheet, columns, remembered)
+    with open_any(path, layout, known) as contents:
+        if isinstance(contents, SparseRows):
+            raise InputError("--labels needs a table or an array, and not LIBSVM text.")
+        if isinstance(contents, TableReader):
+            return _from_sheet(contents, columns, remembered)
+        return _from_arrays(contents, columns, remembered)
