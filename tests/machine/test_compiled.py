@@ -1,15 +1,20 @@
 """The cache of compiled code, and Ctrl-C in the compiler, on a tiny copy of `machine`."""
 
+import importlib
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
+import typing
 import zipfile
 from pathlib import Path
 
 import pytest
 from marks import slow_except
+from numba.extending import is_jitted
 
+import widemargin.solvers
 from widemargin import machine
 
 CALLEE = """
@@ -195,3 +200,22 @@ except KeyboardInterrupt:
     print(len(twice.signatures), twice(0))
 """
     assert scratch.run(program) == "0 2"
+
+
+def holds_only_numbers(annotation):
+    if typing.get_origin(annotation) is tuple:
+        return all(holds_only_numbers(part) for part in typing.get_args(annotation))
+    return annotation in (None, bool, int, float)
+
+
+def test_compiled_functions_return_only_numbers():
+    """Numba crashes if Ctrl-C comes while it builds a named tuple for Python."""
+    returned = {}
+    for module in pkgutil.walk_packages(widemargin.solvers.__path__, "widemargin.solvers."):
+        importlib.import_module(module.name)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("widemargin."):
+            for function in filter(is_jitted, vars(module).values()):
+                returned[function] = function.py_func.__annotations__["return"]
+    assert len(returned) > 30
+    assert [f for f, annotation in returned.items() if not holds_only_numbers(annotation)] == []

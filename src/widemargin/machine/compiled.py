@@ -37,7 +37,11 @@ def _compile(function: Function, **changes: Any) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function that allocates nothing, and so needs no reference counting."""
+    """Compile a function that allocates nothing, and so needs no reference counting.
+
+    It returns numbers, or plain tuples of them. To hand Python a named tuple Numba runs Python
+    code, and it crashes if Ctrl-C arrives just then.
+    """
     return _compile(function)
 
 

@@ -53,9 +53,9 @@ class ChunkedDesign(RemoteDesign):
 
     def __init__(self, X: Any) -> None:
         # Without a cluster nothing is kept, so that X may be larger than memory. With one, the
-        # workers keep the chunks for as long as `self.chunks` refers to them.
-        kept = X if cluster.client() is None else X.persist()
-        self.chunks = kept.to_delayed()
+        # workers keep the chunks for as long as `self._kept` lives.
+        self._kept = X if cluster.client() is None else X.persist()
+        self.chunks = self._kept.to_delayed()
         self.from_float32 = X.dtype == np.float32
         # An array made from delayed sparse matrices says that it is dense.
         (self.omits_zeros,) = cluster.run([delayed(tiles.is_sparse)(self.chunks[0, 0])])
@@ -85,7 +85,7 @@ class ChunkedDesign(RemoteDesign):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in a worker's job knows the shape, and cannot reach the data."""
-        return vars(self) | {"chunks": None, "orders": {}}
+        return vars(self) | {"_kept": None, "chunks": None, "orders": {}}
 
     @property
     def stored(self) -> int:

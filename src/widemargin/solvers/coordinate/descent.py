@@ -47,8 +47,13 @@ class _Partition(NamedTuple):
 
 
 @compiled
-def _partition(dual: BoxDual, beta: Array, b: float, residuals: Array, free: Array) -> _Partition:
-    """Turn the products X w into residuals, and mark the rows that are free or should be."""
+def _partition(
+    dual: BoxDual, beta: Array, b: float, residuals: Array, free: Array
+) -> tuple[float, int, int]:
+    """Turn the products X w into residuals, and mark the rows that are free or should be.
+
+    Returns the fields of a `_Partition`.
+    """
     worst = 0.0
     count = 0
     new = 0
@@ -62,7 +67,7 @@ def _partition(dual: BoxDual, beta: Array, b: float, residuals: Array, free: Arr
         count += is_free
         new += is_free & (not free[i])
         free[i] = is_free
-    return _Partition(worst, count, new)
+    return worst, count, new
 
 
 def _goal(partition: _Partition) -> float:
@@ -142,7 +147,8 @@ class _Finish:
         patience = PATIENCE
         while patience > 0 and self.iterations_left > 0 and budget.allows():
             residuals = problem.design.dot(descent.w)
-            partition = _partition(problem.dual, descent.beta, descent.b, residuals, self.free)
+            found = _partition(problem.dual, descent.beta, descent.b, residuals, self.free)
+            partition = _Partition(*found)
             mass, total, _ = problem.tally(descent.beta)
             if not problem.fit_intercept:
                 total = 0.0

@@ -62,7 +62,8 @@ def _steps(
     sums: _Sums,
     order: Array,
     clock: _Clock,
-) -> _Clock:
+) -> tuple[float, float, float, float, float]:
+    """One step for each row of `order`. Returns the fields of the clock after them."""
     b, t, steps, sum_of_t, sum_of_tb = clock
     n = len(dual.target)
     for i in order:
@@ -76,7 +77,7 @@ def _steps(
         steps += 1
         sum_of_t += t
         sum_of_tb += t * b
-    return _Clock(b, t, steps, sum_of_t, sum_of_tb)
+    return b, t, steps, sum_of_t, sum_of_tb
 
 
 def _windows(epochs: int) -> list[int]:
@@ -137,7 +138,7 @@ def solve(problem: Problem, _: Candidate | None, budget: Budget, norms: Array) -
         while clock.steps < window * n and budget.allows():
             for order in np.array_split(rng.permutation(n), pieces):
                 if budget.allows():
-                    clock = _steps(rows, dual, logistic, b_rate, sums, order, clock)
+                    clock = _Clock(*_steps(rows, dual, logistic, b_rate, sums, order, clock))
             budget.spend(1)
             budget.report(problem, best.point)
         if clock.steps == 0:

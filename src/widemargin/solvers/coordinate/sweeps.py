@@ -12,7 +12,7 @@ import numpy as np
 
 from ...design.rows import Rows, axpy, dot
 from ...machine.arrays import Array
-from ...machine.compiled import compiled
+from ...machine.compiled import compiled, inlined
 from ...problem.dual import BoxDual, best_gain, clip, shrink
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
@@ -43,7 +43,7 @@ class _Arrays(NamedTuple):
     order: Array
 
 
-@compiled
+@inlined
 def _sweep(rows: Rows, dual: BoxDual, arrays: _Arrays, sigma: float, last: _Progress) -> _Progress:
     norms, beta, w, order = arrays
     b, total = last.b, last.total
@@ -82,8 +82,11 @@ def _sweeps(
     progress: _Progress,
     goal: float,
     limit: int,
-) -> tuple[_Progress, int, bool]:
-    """Until no row's violation is above `goal`. Also returns the sweeps, and whether it came."""
+) -> tuple[tuple[float, float, float, int, int], int, bool]:
+    """Until no row's violation is above `goal`.
+
+    Returns the fields of the progress, the number of sweeps, and whether the goal was reached.
+    """
     n = len(arrays.beta)
     for sweep in range(limit):
         saw_all_rows = progress.active == n
@@ -92,8 +95,8 @@ def _sweeps(
             # The shrunk rows must be seen again before that counts.
             progress = _Progress(progress.b, progress.total, progress.worst, n, progress.seed)
             if saw_all_rows:
-                return progress, sweep + 1, True
-    return progress, limit, False
+                return progress[:], sweep + 1, True
+    return progress[:], limit, False
 
 
 class Descent:
@@ -132,9 +135,10 @@ class Descent:
         reached = False
         while most > 0 and not reached and budget.allows():
             limit = budget.allows(min(most, between_checks))
-            progress, sweeps, reached = _sweeps(
+            fields, sweeps, reached = _sweeps(
                 rows, problem.dual, arrays, sigma, progress, goal, limit
             )
+            progress = _Progress(*fields)
             self.b, self._seed = progress.b, progress.seed
             budget.spend(sweeps)
             most -= sweeps

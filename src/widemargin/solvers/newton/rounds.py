@@ -190,9 +190,8 @@ def _run_round(lagrangian: Lagrangian, schedule: _Schedule, number: int) -> _Out
     steps, reached_minimum = lagrangian.minimise(schedule.sigma, schedule.forcing_term, predict)
     out_of_steps = steps == lagrangian.most_steps
     errors = lagrangian.errors(schedule.sigma)
-    return _Outcome(
-        number, steps, reached_minimum, out_of_steps, lagrangian.system.inexact, *errors
-    )
+    inexact = lagrangian.system.inexact
+    return _Outcome(number, steps, reached_minimum, out_of_steps, inexact, *errors)
 
 
 def _meets_loose_tol(problem: Problem, point: Candidate, outcome: _Outcome, budget: Budget) -> bool:
