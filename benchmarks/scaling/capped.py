@@ -20,9 +20,9 @@ def main(cap: str, *words: str) -> None:
     read, of_fit, fit = [], [], facts.fitted
 
     def counted(method: Callable[..., Any]) -> Callable[..., Any]:
-        def call(design: DenseDesign, *arguments: Any) -> Any:
+        def call(design: DenseDesign, *arguments: Any, **keywords: Any) -> Any:
             read.append(design.stored * (design.copy_limit < float("inf")))
-            return method(design, *arguments)
+            return method(design, *arguments, **keywords)
 
         return call
 
