@@ -1,7 +1,6 @@
 """Shrinks the vectors that go out to the workers.
 
 Labels, costs and multipliers are nearly all one of a few values, and then take a bit or two a row.
-MEASURED
 """
 
 import math

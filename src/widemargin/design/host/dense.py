@@ -1,7 +1,6 @@
 """A NumPy array of any real type and memory order.
 
 It overrides the derived products where BLAS, or a loop that knows the rows are dense, is quicker.
-MEASURED
 """
 
 import math

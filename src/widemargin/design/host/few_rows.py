@@ -2,7 +2,6 @@
 
 BLAS repacks both matrices before it multiplies them, which for few rows costs more than the
 multiplication does.
-MEASURED
 """
 
 from ...machine.arrays import Array
