@@ -45,7 +45,7 @@ def test_names_stay_as_they_are(cells):
 def test_a_class_that_was_saved_as_text_is_found_by_its_closest_spelling():
     known = KnownLabels(["-1.000000000000000000e+00", "1", "1.0e+00", "2E0"])
     cells = "-1", "1", "1.0e+00", "2", "02"
-    assert [known.place(cell) for cell in cells] == [0, 1, 2, 3, None]
+    assert [known.position(cell) for cell in cells] == [0, 1, 2, 3, None]
 
 
 @pytest.mark.parametrize(

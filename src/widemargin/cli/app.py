@@ -18,8 +18,17 @@ from .commands.predict import predict
 from .commands.report import report
 from .wrapper import command
 
-# A hard margin has no use for costs or weights.
-SOFT = "C", "Cs", "loss", "class_weight", "sample_weight", "multi_class", "solver", "random_state"
+# The options for which a hard margin has no use.
+SOFT_MARGIN_ONLY = (
+    "C",
+    "Cs",
+    "loss",
+    "class_weight",
+    "sample_weight",
+    "multi_class",
+    "solver",
+    "random_state",
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -33,14 +42,15 @@ for function in (
     command(cv),
     command(permute),
     command(path, without=["C", "n_features"]),
-    command(diagnose, without=SOFT),
+    command(diagnose, without=SOFT_MARGIN_ONLY),
     command(report),
     command(export),
     demo,
     experiment,
 ):
     # Left to itself, the list of commands would cut each summary short.
-    app.command(short_help=str(function.__doc__).partition("\n")[0])(function)
+    summary = str(function.__doc__).splitlines()[0]
+    app.command(short_help=summary)(function)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,6 +1,7 @@
 """What the commands and the report say about data, models and predictions."""
 
 from collections.abc import Sequence
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -8,36 +9,41 @@ import numpy as np
 from ..io.data.dataset import Dataset
 from ..machine.arrays import Array
 from .display import Facts
+from .options import Validation
 
-LEADING = 10
-MOST_CONFUSED = 200  # classes
+N_LEADING_FEATURES = 10
+MOST_CONFUSION_CLASSES = 200  # beyond which the matrix is too large to read, and is left out
 
 
 def of_data(data: Dataset) -> Facts:
     assert data.y is not None
-    if names := data.source.label_names:
+    names = data.source.label_names
+    if names:
         counts = data.y.sum(axis=0)
     else:
-        names, counts = (part.tolist() for part in np.unique(data.y, return_counts=True))
-    sizes = dict(zip(names, counts, strict=True))
+        classes, counts = np.unique(data.y, return_counts=True)
+        names = classes.tolist()
+    sizes = dict(zip(names, counts.tolist(), strict=True))
     return {"n_samples": data.X.shape[0], "n_features": data.X.shape[1], "classes": sizes}
 
 
 def problem_names(classes: Sequence[Any], multi_class: str, label_names: Any) -> list[str]:
     """What each row of weights speaks for."""
-    if label_names or (len(classes) > 2 and multi_class != "ovo"):
-        return list(map(str, label_names or classes))
-    return [
-        f"{later} against {first}" for k, first in enumerate(classes) for later in classes[k + 1 :]
-    ]
+    if label_names:
+        return list(map(str, label_names))
+    if len(classes) > 2 and multi_class != "ovo":
+        return list(map(str, classes))
+    return [f"{second} against {first}" for first, second in combinations(classes, 2)]
 
 
 def problems_of(data: Dataset, multi_class: str, count: int) -> list[str]:
     """The same for a result that has no classes of its own."""
     assert data.y is not None
-    live = data.y if data.weights is None else data.y[data.weights > 0]
-    names = problem_names(np.unique(live).tolist(), multi_class, data.source.label_names)
-    return names if len(names) == count else [f"problem {k + 1}" for k in range(count)]
+    y = data.y if data.weights is None else data.y[data.weights > 0]
+    names = problem_names(np.unique(y).tolist(), multi_class, data.source.label_names)
+    if len(names) == count:
+        return names
+    return [f"problem {k + 1}" for k in range(count)]
 
 
 def of_model(model: Any) -> Facts:
@@ -59,57 +65,90 @@ def fitted(svm: Any, data: Dataset) -> Any:
     return svm.fit(data.X, data.y, data.weights, **groups)
 
 
-def leading_features(model: Any, data: Dataset) -> list[Facts]:
-    """Ranked by weight times deviation, so that the features' units do not matter."""
+def _deviations(data: Dataset, columns: Array) -> Array:
+    """The weighted standard deviations of these columns."""
     from ..design import as_design
 
-    (used,) = model.coef_.any(axis=0).nonzero()
-    X = data.X[:, used] if hasattr(data.X, "nnz") else data.X
-    weights = np.ones(X.shape[0]) if data.weights is None else data.weights
-    (live,) = weights.nonzero()
-    spread = as_design(X).rows(live).column_deviations(weights[live]) if len(used) else np.zeros(0)
-    effects = model.coef_[:, used] * (spread if len(spread) == len(used) else spread[used])
+    if len(columns) == 0:
+        return np.zeros(0)
+    weights = np.ones(data.X.shape[0]) if data.weights is None else data.weights
+    rows = np.flatnonzero(weights)
+
+    def of_all_columns(X: Any) -> Array:
+        return as_design(X).rows(rows).column_deviations(weights[rows])
+
+    # A sparse X may have millions of empty columns. A dense one may be too large to copy.
+    is_sparse = hasattr(data.X, "nnz")
+    if is_sparse:
+        return of_all_columns(data.X[:, columns])
+    return of_all_columns(data.X)[columns]
+
+
+def leading_features(model: Any, data: Dataset) -> list[Facts]:
+    """Ranked by weight times deviation, so that the features' units do not matter."""
+    used = np.flatnonzero(model.coef_.any(axis=0))
+    effects = model.coef_[:, used] * _deviations(data, used)
     names = problem_names(model.classes_.tolist(), model.multi_class, data.source.label_names)
-    strongest = abs(effects).argmax(axis=0)
+    strongest_problem = abs(effects).argmax(axis=0)
+    ranking = np.argsort(-abs(effects).max(axis=0), kind="stable")
     return [
         {
             "feature": data.feature(used[j]),
-            "for": names[strongest[j]],
-            "weight": model.coef_[strongest[j], used[j]],
-            "times_deviation": effects[strongest[j], j],
+            "for": names[strongest_problem[j]],
+            "weight": model.coef_[strongest_problem[j], used[j]],
+            "times_deviation": effects[strongest_problem[j], j],
         }
-        for j in np.argsort(-abs(effects).max(axis=0), kind="stable")[:LEADING]
+        for j in ranking[:N_LEADING_FEATURES]
     ]
+
+
+def _confusion_of_label(name: str, y: Array, predictions: Array) -> Facts:
+    is_true = y == 1
+    is_predicted = predictions == 1
+    return {
+        "label": name,
+        "both": (is_true & is_predicted).sum(),
+        "missed": (is_true & ~is_predicted).sum(),
+        "added": (~is_true & is_predicted).sum(),
+        "neither": (~is_true & ~is_predicted).sum(),
+    }
 
 
 def confusion(data: Dataset, predictions: Array) -> list[Facts]:
     """For each true class, how many of its rows got each prediction."""
     assert data.y is not None
-    if names := data.source.label_names:
-        cells = {"both": (1, 1), "missed": (1, 0), "added": (0, 1), "neither": (0, 0)}
+    if data.source.label_names:
         return [
-            {"label": name} | {key: ((y == a) & (p == b)).sum() for key, (a, b) in cells.items()}
-            for name, y, p in zip(names, data.y.T, predictions.T, strict=True)
+            _confusion_of_label(name, data.y[:, k], predictions[:, k])
+            for k, name in enumerate(data.source.label_names)
         ]
-    classes, true = np.unique(data.y, return_inverse=True)
-    k, given = len(classes), np.searchsorted(classes, predictions)
-    if k > MOST_CONFUSED:
+    classes, true_codes = np.unique(data.y, return_inverse=True)
+    if len(classes) > MOST_CONFUSION_CLASSES:
         return []
-    counts = np.bincount(k * true + given, minlength=k * k).reshape(k, k)
+    predicted_codes = np.searchsorted(classes, predictions)
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, (true_codes, predicted_codes), 1)
     return [
         {"true_class": label, "predicted": dict(zip(classes.tolist(), row, strict=True))}
         for label, row in zip(classes.tolist(), counts, strict=True)
     ]
 
 
-def validated(svm: Any, data: Dataset, keywords: dict[str, Any], loo: bool, bars: bool) -> Any:
+def validated(svm: Any, data: Dataset, validation: Validation, progress: bool) -> Any:
     """A result with a score, a gap, and out-of-fold values."""
     from .. import cross_validate, leave_one_out
 
-    if not loo or keywords["n_features"] is not None:
-        return cross_validate(svm, data.X, data.y, verbose=bars, **keywords)
-    own = {name: keywords[name] for name in ("scoring", "sample_weight")}
-    return leave_one_out(svm, data.X, data.y, verbose=bars, **own)
+    keywords = validation.keywords(data)  # which also checks --cv
+    if validation.cv == "loo" and validation.n_features is None:
+        return leave_one_out(
+            svm,
+            data.X,
+            data.y,
+            scoring=validation.scoring,
+            sample_weight=data.weights,
+            verbose=progress,
+        )
+    return cross_validate(svm, data.X, data.y, verbose=progress, **keywords)
 
 
 def of_folds(result: Any) -> Facts:
@@ -119,23 +158,30 @@ def of_folds(result: Any) -> Facts:
     return {"pooled": result.pooled, "scores": result.scores}
 
 
+def _joined_labels(names: Sequence[Any], indicators: Array) -> Array:
+    """Each row's labels as one text, such as "3,7"."""
+    texts = [",".join(map(str, compress(names, row))) for row in indicators]
+    return np.array(texts, object)
+
+
+def columns_by_class(prefix: str, names: Sequence[Any], values: Array) -> list[tuple[str, Array]]:
+    return [(f"{prefix}_{name}", column) for name, column in zip(names, values.T, strict=True)]
+
+
 def prediction_columns(
     data: Dataset, names: Sequence[Any], predictions: Array, decisions: Array
 ) -> list[tuple[str, Array]]:
     """`names` are the classes, or the labels of multilabel predictions."""
     if predictions.ndim == 2:
-        chosen = (
-            ",".join(str(n) for n, has in zip(names, row, strict=True) if has)
-            for row in predictions
-        )
-        predictions = np.array(list(chosen), object)
-    own = [("prediction", predictions)]
+        predictions = _joined_labels(names, predictions)
+    results = [("prediction", predictions)]
     if decisions.ndim == 1:
-        own.append(("decision", decisions))
+        results.append(("decision", decisions))
     else:
-        own += [
-            (f"decision_{name}", column) for name, column in zip(names, decisions.T, strict=True)
-        ]
-    taken = {name for name, _ in own}
-    ids = [(name + "_id" * (name in taken), data.table.columns[name]) for name in data.table.ids]
-    return ids + own
+        results += columns_by_class("decision", names, decisions)
+    taken = {name for name, _ in results}
+    ids = []
+    for name in data.table.ids:
+        heading = f"{name}_id" if name in taken else name
+        ids.append((heading, data.table.columns[name]))
+    return ids + results

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ..io.data.options import Columns
 from ..io.messages import InputError, listed
 from ..io.writing import check_writable
 
 if TYPE_CHECKING:
     from ..io.data.dataset import Dataset
+
+DEFAULT_C = 1.0
+DEFAULT_N_CS = 20  # values of C on a path
 
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="CSV, TSV, xlsx, Parquet, .npy, .npz or LIBSVM text.")
@@ -21,11 +23,11 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `f
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of tables.")]
 
 
-def check_output(output: Path | None, *inputs: Path | Columns) -> None:
+def check_output(output: Path | None, *inputs: Path | None) -> None:
     """Before the work, so that none of it is wasted."""
     if output is None:
         return
-    for path in (given.labels if isinstance(given, Columns) else given for given in inputs):
+    for path in inputs:
         if path and path.exists() and output.exists() and output.samefile(path):
             raise InputError(
                 f"Writing {output} would overwrite the input {path}. Name another file."
@@ -69,8 +71,13 @@ class Validation:
         return int(self.cv)
 
     def keywords(self, data: "Dataset") -> dict[str, Any]:
-        own = asdict(self) | {"cv": self.splitter(data)}
-        return own | {"groups": data.groups, "sample_weight": data.weights}
+        return {
+            "cv": self.splitter(data),
+            "scoring": self.scoring,
+            "n_features": self.n_features,
+            "groups": data.groups,
+            "sample_weight": data.weights,
+        }
 
 
 @dataclass(frozen=True)
@@ -104,12 +111,16 @@ class Model:
     verbose: Annotated[bool, "Show progress, even if standard error is not a terminal."] = False
 
     @property
-    def bars(self) -> bool:
+    def shows_progress(self) -> bool:
         return self.verbose or sys.stderr.isatty()
 
-    def costs(self) -> int | list[float]:
-        text = "20" if self.Cs is None else self.Cs.strip()
-        return int(text) if text.isdecimal() else [_number(C, "--Cs") for C in text.split(",")]
+    def _parsed_Cs(self) -> int | list[float]:
+        """A count of values, or the values themselves."""
+        assert self.Cs is not None
+        text = self.Cs.strip()
+        if text.isdecimal():
+            return int(text)
+        return [_number(C, "--Cs") for C in text.split(",")]
 
     def _class_weight(self, data: "Dataset") -> Any:
         from ..io.data.labels.categories import KnownLabels
@@ -123,29 +134,34 @@ class Model:
         weights = {}
         for part in self.class_weight.split(","):
             label, _, weight = part.rpartition("=")
-            place = known.place(label)
-            if place is None:
+            position = known.position(label)
+            if position is None:
                 raise InputError(
                     f"--class-weight has {part!r}. Give 'balanced', or LABEL=WEIGHT with labels "
                     f"among {listed(list(map(str, classes)))}."
                 )
-            weights[classes[place]] = _number(weight, "--class-weight")
+            weights[classes[position]] = _number(weight, "--class-weight")
         return weights
 
     def settings(self, data: "Dataset") -> dict[str, Any]:
-        own = asdict(self) | {"class_weight": self._class_weight(data)}
-        return {name: value for name, value in own.items() if name not in ("C", "Cs")}
+        """The keywords that LinearSVM and LinearSVMCV share."""
+        settings = asdict(self)
+        del settings["C"], settings["Cs"]
+        settings["class_weight"] = self._class_weight(data)
+        return settings
 
     def estimator(self, data: "Dataset", validation: Validation, probability: bool = False) -> Any:
         from .. import LinearSVM, LinearSVMCV
 
         if self.C is not None and self.Cs is not None:
             raise InputError("--C fixes the cost, and --Cs chooses it. Pass one of them.")
-        C, settings = 1.0 if self.C is None else self.C, self.settings(data)
-        if self.Cs is None and not (probability and self.loss != "logistic"):
+        C = DEFAULT_C if self.C is None else self.C
+        settings = self.settings(data)
+        needs_calibration = probability and self.loss != "logistic"
+        if self.Cs is None and not needs_calibration:
             return LinearSVM(C, **settings)
         return LinearSVMCV(
-            [C] if self.Cs is None else self.costs(),
+            [C] if self.Cs is None else self._parsed_Cs(),
             cv=validation.splitter(data),
             scoring=validation.scoring,
             probability=probability,

@@ -27,19 +27,22 @@ pre { white-space: pre-wrap; background: #f3f5f7; padding: .8rem }
 
 
 def paragraph(text: str, warning: bool = False) -> str:
-    return f"<p{' class=warning' * warning}>{escape(text)}</p>"
+    attribute = " class=warning" if warning else ""
+    return f"<p{attribute}>{escape(text)}</p>"
 
 
 def code(text: str) -> str:
     return f"<pre>{escape(text)}</pre>"
 
 
-def table(header: Iterable[Any], rows: Iterable[Iterable[Any]]) -> str:
-    def line(tag: str, cells: Iterable[Any]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(worded(c))}</{tag}>" for c in cells) + "</tr>"
+def _row(tag: str, values: Iterable[Any]) -> str:
+    cells = "".join(f"<{tag}>{escape(worded(value))}</{tag}>" for value in values)
+    return f"<tr>{cells}</tr>"
 
-    body = "\n".join(line("td", row) for row in rows)
-    return f"<div class=scroll><table>{line('th', header)}\n{body}</table></div>"
+
+def table(header: Iterable[Any], rows: Iterable[Iterable[Any]]) -> str:
+    body = "\n".join(_row("td", row) for row in rows)
+    return f"<div class=scroll><table>{_row('th', header)}\n{body}</table></div>"
 
 
 def pairs(facts: Facts) -> str:
@@ -47,12 +50,16 @@ def pairs(facts: Facts) -> str:
 
 
 def records(rows: list[Facts]) -> str:
-    return table(map(title, rows[0]), (row.values() for row in rows)) if rows else ""
+    if not rows:
+        return ""
+    header = map(title, rows[0])
+    return table(header, (row.values() for row in rows))
 
 
 def figure(description: str, draw: Callable[..., Any], *arguments: Any, **options: Any) -> str:
     """As an image, which can run no script. The browser draws its text, in any alphabet."""
-    drawing, buffer = Figure(figsize=(5.4, 3.6), layout="constrained"), io.BytesIO()
+    drawing = Figure(figsize=(5.4, 3.6), layout="constrained")
+    buffer = io.BytesIO()
     with (
         rc_context({"svg.fonttype": "none", "svg.hashsalt": "widemargin"}),
         warnings.catch_warnings(action="ignore"),
@@ -73,6 +80,6 @@ def document(heading: str, lead: list[str], sections: dict[str, list[str]]) -> s
         f"<body><h1>{escape(heading)}</h1>",
         *lead,
     ]
-    for name, own in sections.items():
-        parts += [f"<h2>{escape(name)}</h2>", *own]
+    for name, section in sections.items():
+        parts += [f"<h2>{escape(name)}</h2>", *section]
     return "\n".join([*parts, "</body></html>\n"])

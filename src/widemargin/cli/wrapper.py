@@ -2,111 +2,95 @@
 
 import functools
 import inspect
-import re
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import Field, fields, is_dataclass
 from typing import Annotated, Any, get_args
 
 import typer
 
-from ..io.messages import InputError, Notice
+from ..io.messages import Notice
+from .wording import flag, reworded
 
-_SETTING = re.compile(
-    r"\b(C|Cs|loss|multi_class|solver|tol|max_iter|max_time|n_jobs|shuffle|n_features|"
-    r"n_permutations|class_weight|random_state|standardize)=('\w+'|[\w+-]+(?:\.[\w+-]+)?)"
-)
-_REWORDED = {
-    r" This error's `witness` holds the proof\.| \(see row \d+\)": "",
-    r", or leave it at None|None or |, or blocks=range.*independent": "",
-    r", pooled=True": "",
-    r"blocks= with": "--blocks, a column with",
-    r"`(groups|blocks)`": r"--\1",
-    r"\b(max|n)_(iter|time|jobs|features|permutations)\b": r"--\1-\2",
-}
+KEYWORD_ONLY = inspect.Parameter.KEYWORD_ONLY
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def _flags(field: Field[Any]) -> list[str]:
+    if field.name == "C":
+        return ["--C", "-C"]
+    if field.default is True:
+        negation = flag(f"no_{field.name}")
+        return [f"{flag(field.name)}/{negation}"]
+    return [flag(field.name)]
 
 
-def reworded(problem: BaseException) -> str:
-    """The library speaks of arguments, and the command line of options."""
-    text = str(problem)
-    if isinstance(problem, OSError) and problem.strerror:
-        text = f"{problem.filename or 'A file'}: {problem.strerror}."
-    elif isinstance(problem, MemoryError):
-        text = f"There is not enough memory. {text}"
-    if not isinstance(problem, InputError | Notice | OSError):
-        text = _SETTING.sub(
-            lambda m: f"{flag(m[1])} {m[2].strip(chr(39))}".removesuffix(" True"), text
-        )
-        for pattern, replacement in _REWORDED.items():
-            text = re.sub(pattern, replacement, text)
-    return printable(" ".join(text.split()))
+def _option(field: Field[Any]) -> inspect.Parameter:
+    """The parameter from which Typer makes an option, for a field `Annotated[type, help]`."""
+    value_type, help_text = get_args(field.type)
+    default = field.default
+    is_repeatable = default == ()
+    if is_repeatable:
+        value_type = list[str] | None
+        default = None
+    metavar = "<column>" if help_text.startswith(("A column", "The column")) else None
+    option = typer.Option(*_flags(field), help=help_text, metavar=metavar)
+    annotation = Annotated[value_type, option]
+    return inspect.Parameter(field.name, KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def printable(text: str) -> str:
-    """Text from a file must not be able to steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def _options(group: Any, hidden: Sequence[str]) -> list[inspect.Parameter]:
-    found = []
+def _take_group(group: Any, arguments: dict[str, Any]) -> Any:
+    """An instance of this dataclass, whose fields are removed from the arguments."""
+    given = {}
     for field in fields(group):
-        kind, text = get_args(field.type)
-        names, default = [flag(field.name)], field.default
-        if default is True:
-            names[0] += f"/{flag('no_' + field.name)}"
-        elif default == ():
-            kind, default = list[str] | None, None
-        shown = "<column>" if text.startswith(("A column", "The column")) else None
-        option = typer.Option(*names, *["-C"] * (field.name == "C"), help=text, metavar=shown)
-        if field.name not in hidden:
-            found.append(
-                inspect.Parameter(
-                    field.name,
-                    inspect.Parameter.KEYWORD_ONLY,
-                    default=default,
-                    annotation=Annotated[kind, option],
-                )
-            )
-    return found
+        value = arguments.pop(field.name, None)
+        if value is not None:
+            given[field.name] = value
+    return group(**given)
+
+
+@contextmanager
+def _reporting_problems() -> Iterator[None]:
+    """Print each warning once, and for a mistake one line in place of a traceback."""
+    shown: set[str] = set()
+
+    def show_warning(message: Any, *_: Any, **__: Any) -> None:
+        kind = "Note" if isinstance(message, Notice) else "Warning"
+        text = f"{kind}: {reworded(message)}"
+        if text not in shown:
+            shown.add(text)
+            typer.echo(text, err=True)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = show_warning
+        try:
+            yield
+        except BrokenPipeError:  # as under `| head`, which Typer ends quietly
+            raise
+        except (ValueError, OSError, MemoryError) as error:
+            typer.echo(f"Error: {reworded(error)}", err=True)
+            raise typer.Exit(1) from None
 
 
 def command(function: Callable[..., None], without: Sequence[str] = ()) -> Callable[..., None]:
     """An argument whose type is a dataclass becomes an option for each field, but for `without`."""
-    parameters, groups = [], {}
+    parameters = []
+    groups = {}
     for name, parameter in inspect.signature(function).parameters.items():
         if is_dataclass(parameter.annotation):
-            groups[name] = parameter.annotation
-            parameters += _options(parameter.annotation, without)
+            group = parameter.annotation
+            groups[name] = group
+            parameters += [_option(field) for field in fields(group) if field.name not in without]
         else:
-            parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
-    said: set[str] = set()
-
-    def say(message: Any, *_: Any, **__: Any) -> None:
-        text = f"{'Note' if isinstance(message, Notice) else 'Warning'}: {reworded(message)}"
-        if text not in said:
-            said.add(text)
-            typer.echo(text, err=True)
+            parameters.append(parameter.replace(kind=KEYWORD_ONLY))
 
     @functools.wraps(function)
-    def run(**given: Any) -> None:
+    def run(**arguments: Any) -> None:
         for name, group in groups.items():
-            own = {field.name: given.pop(field.name, None) for field in fields(group)}
-            given[name] = group(**{key: value for key, value in own.items() if value is not None})  # type: ignore[operator]
-        said.clear()
-        with warnings.catch_warnings():
-            warnings.simplefilter("always", UserWarning)
-            warnings.showwarning = say
-            try:
-                function(**given)
-            except BrokenPipeError:
-                raise
-            except (ValueError, OSError, MemoryError) as error:
-                typer.echo(f"Error: {reworded(error)}", err=True)
-                raise typer.Exit(1) from None
+            arguments[name] = _take_group(group, arguments)
+        with _reporting_problems():
+            function(**arguments)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

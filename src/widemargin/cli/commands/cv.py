@@ -26,21 +26,24 @@ def cv(
       widemargin cv patients.csv --target diagnosis --standardize --cv 10
       widemargin cv scans.parquet --target picture --groups run --cv groups
     """
-    from ...io import csv_output as spreadsheet
+    from ...io import csv_output
     from ...io.data.dataset import for_fitting
     from .. import facts
 
-    check_output(output, data, columns)
-    found = for_fitting(data, columns, layout)
-    svm, keywords = settings.estimator(found, validation), validation.keywords(found)
-    result = facts.validated(svm, found, keywords, validation.cv == "loo", settings.bars)
-    about = facts.of_data(found)
+    check_output(output, data, columns.labels)
+    dataset = for_fitting(data, columns, layout)
+    svm = settings.estimator(dataset, validation)
+    result = facts.validated(svm, dataset, validation, settings.shows_progress)
+    summary = facts.of_data(dataset)
     if output:
-        values = result.predictions, result.decision_values
-        spreadsheet.write(output, facts.prediction_columns(found, list(about["classes"]), *values))
-    about |= {"scoring": validation.scoring, "score": result.score}
-    about |= facts.of_folds(result)
-    show(
-        about | {"gap": result.gap, "confusion": facts.confusion(found, result.predictions)},
-        as_json,
-    )
+        classes = list(summary["classes"])
+        table = facts.prediction_columns(
+            dataset, classes, result.predictions, result.decision_values
+        )
+        csv_output.write(output, table)
+    summary["scoring"] = validation.scoring
+    summary["score"] = result.score
+    summary |= facts.of_folds(result)
+    summary["gap"] = result.gap
+    summary["confusion"] = facts.confusion(dataset, result.predictions)
+    show(summary, as_json)

@@ -6,6 +6,8 @@ from typing import Any
 
 from typer import echo
 
+N_TIMINGS = 5  # of which the best is shown, as the first may load compiled code
+
 
 def _certificate(model: Any) -> None:
     certificate = model.certificate_
@@ -23,28 +25,36 @@ def _hard_margin(X: Any, y: Any) -> None:
     _certificate(model)
 
 
-def _soft_margin(X: Any, y: Any) -> None:
+def _timed_fit(model: Any, X: Any, y: Any) -> None:
     import numpy as np
     from sklearn.exceptions import ConvergenceWarning
+
+    seconds = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConvergenceWarning)
+        for _ in range(N_TIMINGS):
+            start = time.perf_counter()
+            model.fit(X, y)
+            seconds.append(time.perf_counter() - start)
+    signs = 2 * y - 1
+    slack = np.maximum(0, 1 - signs * model.decision_function(X))
+    objective = (model.coef_**2).sum() / 2 + slack.sum()
+    milliseconds = 1000 * min(seconds)
+    line = f"   {type(model).__name__:16} objective {objective:10.4f} in {milliseconds:5.1f} ms"
+    if any(warning.category is ConvergenceWarning for warning in caught):
+        line += ", not converged"
+    echo(line)
+
+
+def _soft_margin(X: Any, y: Any) -> None:
     from sklearn.svm import LinearSVC
 
     from ...estimators.linear_svm import LinearSVM
 
-    echo("\n2. A soft margin on the same data (hinge loss, C = 1, best time of 5)")
+    echo(f"\n2. A soft margin on the same data (hinge loss, C = 1, best time of {N_TIMINGS})")
     ours = LinearSVM()
-    for model in (ours, LinearSVC(loss="hinge", random_state=0)):
-        times = []
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", ConvergenceWarning)
-            for _ in range(5):
-                start = time.perf_counter()
-                model.fit(X, y)
-                times.append(time.perf_counter() - start)
-        slack = np.maximum(0, 1 - (2 * y - 1) * model.decision_function(X))
-        objective = (model.coef_**2).sum() / 2 + slack.sum()
-        stopped = any(warning.category is ConvergenceWarning for warning in caught)
-        line = f"   {type(model).__name__:16} objective {objective:10.4f}"
-        echo(f"{line} in {1e3 * min(times):5.1f} ms" + ", not converged" * stopped)
+    _timed_fit(ours, X, y)
+    _timed_fit(LinearSVC(loss="hinge", random_state=0), X, y)
     _certificate(ours)
 
 
@@ -57,8 +67,10 @@ def _interpolation() -> None:
     n, d = 50, 5000
     echo(f"\n3. On wide random data ({n} x {d}) the SVM is the minimum-norm interpolator")
     rng = np.random.default_rng(0)
-    X, y = rng.standard_normal((n, d)), rng.integers(2, size=n)
-    svm, interpolator = LinearSVM(C=float("inf")).fit(X, y), MinNormClassifier().fit(X, y)
+    X = rng.standard_normal((n, d))
+    y = rng.integers(2, size=n)
+    svm = LinearSVM(C=float("inf")).fit(X, y)
+    interpolator = MinNormClassifier().fit(X, y)
     distance = np.linalg.norm(svm.coef_ - interpolator.coef_) / np.linalg.norm(svm.coef_)
     echo(f"   support vectors  {len(svm.support_)} of {n}")
     echo(f"   weights differ   by {distance:.1e} of their length")

@@ -57,7 +57,8 @@ def experiment(
     Example:
       widemargin experiment proliferation --output figures
     """
-    image, numbers = output / f"{name}.png", output / f"{name}.csv"
+    image = output / f"{name}.png"
+    numbers = output / f"{name}.csv"
     try:
         output.mkdir(parents=True, exist_ok=True)
         check_output(image)

@@ -37,19 +37,18 @@ def fit(
     from ...io.data.dataset import for_fitting
     from .. import facts
 
-    check_output(model, data, columns)
-    found = for_fitting(data, columns, layout)
-    svm = settings.estimator(found, validation, probability)
+    check_output(model, data, columns.labels)
+    dataset = for_fitting(data, columns, layout)
+    svm = settings.estimator(dataset, validation, probability)
     if columns.groups and not hasattr(svm, "Cs"):
         notice("--groups shapes folds, and without --Cs there are none. It is only left out.")
-    fitted = facts.fitted(svm, found)
-    if found.table.features:
-        fitted.feature_names_in_ = np.array(found.table.features, object)
-    fitted._source = found.source._asdict()
+    fitted = facts.fitted(svm, dataset)
+    if dataset.table.features:
+        fitted.feature_names_in_ = np.array(dataset.table.features, object)
+    fitted._source = dataset.source._asdict()
     if model:
         save_model(fitted, model)
-    leading = {"leading_features": facts.leading_features(fitted, found)}
-    show(
-        facts.of_data(found) | facts.of_model(fitted) | {"model": model and str(model)} | leading,
-        as_json,
-    )
+    summary = facts.of_data(dataset) | facts.of_model(fitted)
+    summary["model"] = str(model) if model else None
+    summary["leading_features"] = facts.leading_features(fitted, dataset)
+    show(summary, as_json)

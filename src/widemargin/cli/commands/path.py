@@ -1,36 +1,47 @@
 """`widemargin path`: the model and its score as C varies."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...io.data.options import Columns, Layout
 from ..display import Facts, show
-from ..options import AsJson, Data, Model, Validation
+from ..options import DEFAULT_N_CS, AsJson, Data, Model, Validation
 
 
-def along_C(data: Any, settings: Model, validation: Validation) -> tuple[Any, Any, Facts]:
-    """The fitted search, the path, and their facts."""
+class PathStudy(NamedTuple):
+    search: Any  # a fitted LinearSVMCV
+    path: Any  # from regularization_path, at the same values of C
+    facts: Facts
+
+
+def along_C(data: Any, settings: Model, validation: Validation) -> PathStudy:
     from ... import LinearSVM, regularization_path
     from ..facts import fitted
 
-    ranged = replace(settings, C=None, Cs=settings.Cs or "20", verbose=settings.bars)
-    search, svm = (
-        fitted(ranged.estimator(data, validation), data),
-        LinearSVM(**ranged.settings(data)),
-    )
+    Cs = settings.Cs or str(DEFAULT_N_CS)
+    settings = replace(settings, C=None, Cs=Cs, verbose=settings.shows_progress)
+    search = fitted(settings.estimator(data, validation), data)
+    svm = LinearSVM(**settings.settings(data))
     path = regularization_path(svm, data.X, data.y, Cs=search.Cs_, sample_weight=data.weights)
-    scores = (search.cv_results_[f"{part}_test_score"] for part in ("mean", "std"))
     W = path.coefs if path.scale is None else path.coefs * path.scale
-    lengths = (W**2).sum(axis=(1, 2)) ** 0.5
-    rows = zip(path.Cs, *scores, path.n_support, lengths, strict=True)
-    names = "C", "score", "deviation", "n_support", "weight_norm"
+    weight_norms = (W**2).sum(axis=(1, 2)) ** 0.5
+    rows = [
+        {
+            "C": C,
+            "score": search.cv_results_["mean_test_score"][k],
+            "deviation": search.cv_results_["std_test_score"][k],
+            "n_support": path.n_support[k],
+            "weight_norm": weight_norms[k],
+        }
+        for k, C in enumerate(path.Cs)
+    ]
     facts = {
         "scoring": validation.scoring,
         "best_C": search.C_,
         "gap": max(path.gap, search.cv_gap_),
-        "path": [dict(zip(names, row, strict=True)) for row in rows],
+        "path": rows,
     }
-    return search, path, facts
+    return PathStudy(search, path, facts)
 
 
 def path(
@@ -53,5 +64,6 @@ def path(
     from ...io.data.dataset import for_fitting
     from ..facts import of_data
 
-    found = for_fitting(data, columns, layout)
-    show(of_data(found) | along_C(found, settings, validation)[2], as_json)
+    dataset = for_fitting(data, columns, layout)
+    study = along_C(dataset, settings, validation)
+    show(of_data(dataset) | study.facts, as_json)

@@ -29,17 +29,18 @@ def _of_weights(result: Any, data: Any, multi_class: str) -> dict[str, Any]:
 
     from ..facts import problems_of
 
-    sizes = abs(result.weights if result.scale is None else result.weights * result.scale)
-    order = np.lexsort((-sizes.ravel(), result.pvalues.ravel(), result.pvalues_fwer.ravel()))
+    W = result.weights if result.scale is None else result.weights * result.scale
+    # The last key is the first to be compared.
+    order = np.lexsort((-abs(W).ravel(), result.pvalues.ravel(), result.pvalues_fwer.ravel()))
+    problem_names = np.array(problems_of(data, multi_class, len(W)), object)
     problems, features = np.unravel_index(order, result.weights.shape)
     return {
         "feature": np.array([data.feature(j) for j in features], object),
-        "for": np.array(problems_of(data, multi_class, len(result.weights)), object)[problems],
+        "for": problem_names[problems],
         "weight": result.weights.flat[order],
-        **{
-            f"pvalue{end}": getattr(result, f"pvalues{end}").flat[order]
-            for end in ("", "_fwer", "_fdr")
-        },
+        "pvalue": result.pvalues.flat[order],
+        "pvalue_fwer": result.pvalues_fwer.flat[order],
+        "pvalue_fdr": result.pvalues_fdr.flat[order],
     }
 
 
@@ -65,29 +66,28 @@ def permute(
       widemargin permute genes.csv --target tumour --test weights --output p.csv
     """
     from ... import permutation_test, weight_significance
-    from ...io import csv_output as spreadsheet
+    from ...io import csv_output
     from ...io.data.dataset import for_fitting
-    from ..facts import LEADING, of_data
+    from ..facts import N_LEADING_FEATURES, of_data
 
-    check_output(output, data, columns)
-    found = for_fitting(data, columns, layout)
-    given = settings.estimator(found, validation), found.X, found.y
-    keywords = validation.keywords(found) | shuffling.keywords(found, settings)
+    check_output(output, data, columns.labels)
+    dataset = for_fitting(data, columns, layout)
+    svm = settings.estimator(dataset, validation)
+    keywords = validation.keywords(dataset) | shuffling.keywords(dataset, settings)
+    keywords["verbose"] = settings.shows_progress
     if test == "score":
-        result = permutation_test(*given, verbose=settings.bars, **keywords)
+        result = permutation_test(svm, dataset.X, dataset.y, **keywords)
         facts = {"scoring": validation.scoring} | of_test(result)
         table = {"permuted_score": result.permutation_scores}
     else:
-        if keywords.pop("n_features"):
+        if validation.n_features:
             raise InputError("--test weights tests every feature, so it takes no --n-features.")
-        del keywords["cv"], keywords["scoring"]
-        weights = weight_significance(*given, verbose=settings.bars, **keywords)
-        table = _of_weights(weights, found, settings.multi_class)
-        rows = zip(*(column[:LEADING] for column in table.values()), strict=True)
-        facts = {
-            "gap": weights.gap,
-            "leading_features": [dict(zip(table, row, strict=True)) for row in rows],
-        }
+        del keywords["cv"], keywords["scoring"], keywords["n_features"]
+        weights = weight_significance(svm, dataset.X, dataset.y, **keywords)
+        table = _of_weights(weights, dataset, settings.multi_class)
+        n_shown = min(N_LEADING_FEATURES, weights.weights.size)
+        leading = [{name: column[k] for name, column in table.items()} for k in range(n_shown)]
+        facts = {"gap": weights.gap, "leading_features": leading}
     if output:
-        spreadsheet.write(output, list(table.items()))
-    show(of_data(found) | facts | {"random_state": settings.random_state}, as_json)
+        csv_output.write(output, list(table.items()))
+    show(of_data(dataset) | facts | {"random_state": settings.random_state}, as_json)

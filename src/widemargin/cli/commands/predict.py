@@ -15,7 +15,7 @@ def _accuracy(y: Any, predictions: Any, classes: Any) -> Facts:
     """Over the rows that have a label."""
     import numpy as np
 
-    from ...io.data.cells.numerals import MISSING
+    from ...io.data.cells.numerals import is_missing
     from ...io.data.labels.categories import KnownLabels, distinct
 
     if y is None or y.shape != predictions.shape:
@@ -24,17 +24,25 @@ def _accuracy(y: Any, predictions: Any, classes: Any) -> Facts:
         return {"n_labelled": len(y), "accuracy": (y == predictions).all(axis=1).mean()}
     texts, codes = distinct(y)
     known = KnownLabels(classes.tolist())
-    places = {text: known.place(text) for text in texts}
-    unknown = [text for text in places if places[text] is None and text.lower() not in MISSING]
+    class_of = {text: known.position(text) for text in texts}
+    not_classes = [text for text, position in class_of.items() if position is None]
+    unknown = [text for text in not_classes if not is_missing(text)]
     if unknown:
         notice(f"The model has no class {listed(unknown)}, so those rows count as wrong.")
-    is_label = np.array([places[text] is not None or text.lower() not in MISSING for text in texts])
-    labelled = is_label[codes]
-    if not labelled.any():
+    missing = set(filter(is_missing, not_classes))
+    is_labelled = np.array([text not in missing for text in texts])[codes]
+    if not is_labelled.any():
         return {}
-    true_places = np.array([places[text] for text in texts], object)[codes]
-    right = true_places == np.searchsorted(classes, predictions)
-    return {"n_labelled": labelled.sum(), "accuracy": right[labelled].mean()}
+    true_classes = np.array([class_of[text] for text in texts], object)[codes]
+    is_correct = true_classes == np.searchsorted(classes, predictions)
+    return {"n_labelled": is_labelled.sum(), "accuracy": is_correct[is_labelled].mean()}
+
+
+def _counts(predictions: Any, classes: Any) -> list[int]:
+    """How many rows got each class, or each label of a multilabel model."""
+    if predictions.ndim == 2:
+        return predictions.sum(axis=0).tolist()
+    return [(predictions == label).sum() for label in classes]
 
 
 def predict(
@@ -55,28 +63,30 @@ def predict(
       widemargin predict a.model new.csv --output predictions.csv
     """
     from ... import load_model
-    from ...io import csv_output as spreadsheet
+    from ...io import csv_output
     from ...io.data.dataset import for_predicting
     from ...io.data.features.data_file import Expected, Source
-    from ..facts import prediction_columns
+    from ..facts import columns_by_class, prediction_columns
 
-    check_output(output, model, data, columns)
+    check_output(output, model, data, columns.labels)
     fitted = load_model(model)
-    source = Source(**fitted._source or {})
-    features = vars(fitted).pop("feature_names_in_", None)
-    expected = Expected(fitted.n_features_in_, None if features is None else list(features), source)
-    found = for_predicting(data, columns, layout, expected)
-    predictions = fitted.predict(found.X)
+    source = Source(**(fitted._source or {}))
+    features = None
+    if hasattr(fitted, "feature_names_in_"):
+        features = list(fitted.feature_names_in_)
+        del fitted.feature_names_in_  # the reader matches them, and the model gets a bare array
+    expected = Expected(fitted.n_features_in_, features, source)
+    dataset = for_predicting(data, columns, layout, expected)
+    predictions = fitted.predict(dataset.X)
     names = source.label_names or fitted.classes_.tolist()
     if output:
-        table = prediction_columns(found, names, predictions, fitted.decision_function(found.X))
+        decisions = fitted.decision_function(dataset.X)
+        table = prediction_columns(dataset, names, predictions, decisions)
         if hasattr(fitted, "predict_proba"):
-            table += zip(
-                (f"probability_{n}" for n in names), fitted.predict_proba(found.X).T, strict=True
-            )
-        spreadsheet.write(output, table)
-    chosen = predictions.T if predictions.ndim == 2 else (predictions == c for c in fitted.classes_)
-    counts = {name: rows.sum() for name, rows in zip(names, chosen, strict=True)}
-    facts = {"n_samples": len(predictions), "predicted": counts}
-    accuracy = _accuracy(found.y, predictions, fitted.classes_)
-    show(facts | accuracy | {"output": output and str(output)}, as_json)
+            table += columns_by_class("probability", names, fitted.predict_proba(dataset.X))
+        csv_output.write(output, table)
+    counts = dict(zip(names, _counts(predictions, fitted.classes_), strict=True))
+    summary: Facts = {"n_samples": len(predictions), "predicted": counts}
+    summary |= _accuracy(dataset.y, predictions, fitted.classes_)
+    summary["output"] = str(output) if output else None
+    show(summary, as_json)

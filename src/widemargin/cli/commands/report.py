@@ -11,31 +11,62 @@ import typer
 from ... import __version__
 from ...io.data.options import Columns, Layout
 from ..display import Facts, show
-from ..options import AsJson, Data, Model, Shuffling, Validation, check_output
-from ..wrapper import flag, reworded
+from ..options import DEFAULT_C, AsJson, Data, Model, Shuffling, Validation, check_output
+from ..wording import flag, reworded
 from .path import along_C
 from .permute import of_test
 
 
+def _option_words(name: str, value: Any) -> list[str]:
+    if isinstance(value, bool):
+        return [flag(name if value else f"no_{name}")]
+    items = value if isinstance(value, list) else [value]
+    words = []
+    for item in items:
+        words += [flag(name), str(item)]
+    return words
+
+
 def _command_line(data: Path, output: Path, *groups: Any) -> str:
+    """With the options that are not at their defaults, and always the seed."""
     words = ["widemargin", "report", str(data), "--output", str(output)]
     for group in groups:
         for field in fields(group):
-            value, name = getattr(group, field.name), field.name
-            if value == field.default and name != "random_state":
-                continue
-            if isinstance(value, bool):
-                words.append(flag(name if value else f"no_{name}"))
-            else:
-                for item in value if isinstance(value, list) else [value]:
-                    words += [flag(name), str(item)]
+            value = getattr(group, field.name)
+            if value != field.default or field.name == "random_state":
+                words += _option_words(field.name, value)
     return shlex.join(words)
+
+
+def _settings_in_force(settings: Model, validation: Validation, shuffling: Shuffling) -> Facts:
+    in_force: Facts = {"C": None if settings.Cs else DEFAULT_C}
+    for group in (settings, validation, shuffling):
+        for name, value in vars(group).items():
+            if value is not None and name != "verbose":
+                in_force[name] = value
+    return in_force
+
+
+def _record_warnings() -> list[str]:
+    """A list that fills as warnings are shown, until `wrapper.command` restores their handler."""
+    texts: list[str] = []
+    show_warning = warnings.showwarning
+
+    def record_and_show(message: Any, *arguments: Any, **keywords: Any) -> None:
+        text = reworded(message)
+        if text not in texts:
+            texts.append(text)
+        show_warning(message, *arguments, **keywords)
+
+    warnings.showwarning = record_and_show
+    return texts
 
 
 def _confusion(rows: list[Facts]) -> str:
     from .. import page
 
-    if not (rows and "predicted" in rows[0]):
+    is_matrix = bool(rows) and "predicted" in rows[0]  # and not a record for each of several labels
+    if not is_matrix:
         return page.records(rows)
     header = ["true class", *(f"predicted {label}" for label in rows[0]["predicted"])]
     return page.table(header, ([row["true_class"], *row["predicted"].values()] for row in rows))
@@ -48,14 +79,15 @@ def _study(
     from ... import permutation_test, plots
     from .. import facts, page
 
-    svm, keywords = settings.estimator(data, validation), validation.keywords(data)
-    scored = facts.validated(svm, data, keywords, validation.cv == "loo", settings.bars)
-    keywords |= shuffling.keywords(data, settings)
-    test = permutation_test(svm, data.X, data.y, verbose=settings.bars, **keywords)
-    search, path, along = along_C(data, settings, validation)
+    svm = settings.estimator(data, validation)
+    scored = facts.validated(svm, data, validation, settings.shows_progress)
+    keywords = validation.keywords(data) | shuffling.keywords(data, settings)
+    test = permutation_test(svm, data.X, data.y, verbose=settings.shows_progress, **keywords)
+    search, path, path_facts = along_C(data, settings, validation)
     model = facts.fitted(svm, data)
     names = [data.feature(j) for j in range(data.X.shape[1])]
-    first = facts.problems_of(data, settings.multi_class, path.coefs.shape[1])[0]
+    n_problems = path.coefs.shape[1]
+    first_problem = facts.problems_of(data, settings.multi_class, n_problems)[0]
     folds = facts.of_folds(scored)
     sections = {
         "Data": [page.pairs(facts.of_data(data))],
@@ -73,8 +105,8 @@ def _study(
         ],
         "C path": [
             page.paragraph(
-                f"The score peaks at C = {along['best_C']:.3g}, and that peak is optimistic. The "
-                f"weights are those for {first}."
+                f"The score peaks at C = {search.C_:.3g}, and that peak is optimistic. The "
+                f"weights are those for {first_problem}."
             ),
             page.figure("The score against C", plots.validation_curve, search),
             page.figure(
@@ -94,9 +126,14 @@ def _study(
             page.pairs(facts.of_model(model)),
         ],
     }
-    headline = {"scoring": validation.scoring, "score": scored.score, "pvalue": test.pvalue}
-    gap = max(scored.gap, test.gap, along["gap"], model.certificate_.gap)
-    return headline | {"status": model.certificate_.status, "gap": gap}, sections
+    headline = {
+        "scoring": validation.scoring,
+        "score": scored.score,
+        "pvalue": test.pvalue,
+        "status": model.certificate_.status,
+        "gap": max(scored.gap, test.gap, path_facts["gap"], model.certificate_.gap),
+    }
+    return headline, sections
 
 
 def report(
@@ -119,29 +156,18 @@ def report(
     from ...io.writing import replacing
     from .. import page
 
-    check_output(output, data, columns)
-    said: dict[str, None] = {}
-    say = warnings.showwarning
-
-    def keep(message: Any, *rest: Any, **more: Any) -> None:
-        said[reworded(message)] = None
-        say(message, *rest, **more)
-
-    warnings.showwarning = keep  # `command` restores it
-    facts, sections = _study(for_fitting(data, columns, layout), settings, validation, shuffling)
-    every = {"C": None if settings.Cs else 1.0} | {
-        name: value
-        for group in (settings, validation, shuffling)
-        for name, value in vars(group).items()
-        if value is not None and name != "verbose"
-    }
+    check_output(output, data, columns.labels)
+    warning_texts = _record_warnings()
+    dataset = for_fitting(data, columns, layout)
+    facts, sections = _study(dataset, settings, validation, shuffling)
     sections["Settings"] = [
         page.paragraph(f"This command reproduces the page, with widemargin {__version__}."),
         page.code(_command_line(data, output, columns, settings, validation, shuffling, layout)),
-        page.pairs(every),
+        page.pairs(_settings_in_force(settings, validation, shuffling)),
     ]
     summary = "Cross-validated {scoring} is {score:.3f}, with p = {pvalue:.3g}.".format(**facts)
-    lead = [page.paragraph(summary), *(page.paragraph(text, warning=True) for text in said)]
+    lead = [page.paragraph(summary)]
+    lead += [page.paragraph(text, warning=True) for text in warning_texts]
     with replacing(output, "w", encoding="utf-8") as file:
         file.write(page.document(f"Linear SVM on {data.name}", lead, sections))
     show(facts | {"output": str(output)}, as_json)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,13 @@ from ...machine.arrays import Array
 from ..messages import InputError, blaming, listed, notice
 from .cells.names import Names, sounds_like_a_key
 from .cells.numerals import NumberParser, is_number, not_a_number
-from .features import arrays, by_rows as tables, data_file
+from .features import arrays, data_file
+from .features.by_rows import warn_of_rising_columns
 from .features.data_file import NO_TARGET, Data, Expected, Request, Source
-from .labels import categories as labels, join, label_file
+from .labels import join, label_file
+from .labels.categories import categories, classes
 from .labels.keys import HEADER, Column
+from .labels.label_file import LabelFile
 from .options import Columns, Layout
 from .tables.table import Table
 
@@ -36,8 +39,8 @@ class Dataset:
         """A feature's name, or its number as the file counts."""
         if self.table.features:
             return self.table.features[j]
-        base = self.source.index_base
-        return str(j + (1 if base is None else base))
+        first_number = 1 if self.source.index_base is None else self.source.index_base
+        return str(first_number + j)
 
 
 def _candidates(data: Data, request: Request) -> list[Column]:
@@ -52,14 +55,22 @@ def _candidates(data: Data, request: Request) -> list[Column]:
     declared = {j for name in request.columns.id for j in names.id_matches(name)}
     remembered = {j for name in request.remembered.ids for j in names.matches(name)}
     features = Names(request.features or ())
-    vouched = Names(list(request.columns.feature))
-    found = []
+    declared_features = Names(request.columns.feature)
+    candidates = []
     for j, name in enumerate(names.names):
         # A model may have been fitted with an id among its features, and that still joins.
         in_model = bool(features.matches(name)) and not sounds_like_a_key(name)
-        is_feature = in_model or bool(vouched.matches(name))
-        found.append(Column(name, values[name], j in declared, j in remembered, is_feature))
-    return found
+        is_feature = in_model or bool(declared_features.matches(name))
+        candidates.append(
+            Column(
+                name,
+                values[name],
+                declared=j in declared,
+                trusted=j in remembered,
+                is_feature=is_feature,
+            )
+        )
+    return candidates
 
 
 def _with_ids(data: Data, keys: Sequence[str], request: Request) -> Table:
@@ -72,40 +83,52 @@ def _with_ids(data: Data, keys: Sequence[str], request: Request) -> Table:
         unused=[name for name in table.unused if name not in keys],
     )
     dropped = {j for j, name in enumerate(data.column_names) if name in keys}
-    if not dropped or (request.features and table.features):  # a model gets all that it names
+    is_chosen_by_model = bool(request.features and table.features)  # which gets all that it names
+    if not dropped or is_chosen_by_model:
         return table
     if len(dropped) == table.X.shape[1]:
         raise InputError(f"{request.path}: No column but the ids is left to be a feature.")
-    features = table.features and [name for name in table.features if name not in keys]
-    return table._replace(X=arrays.without_columns(table.X, dropped), features=features)
+    if table.features:
+        table = table._replace(features=[name for name in table.features if name not in keys])
+    return table._replace(X=arrays.without_columns(table.X, dropped))
 
 
-def _gathered(
-    path: Path, columns: Columns, layout: Layout, expected: Expected | None
-) -> tuple[Table, Table, Source]:
-    """The data, the table that holds the target and its like, and how they were read."""
-    remembered = list(expected.source.target) if expected else []
-    second = None
+class Files(NamedTuple):
+    """What the data file and any file of labels hold, with their rows in one order."""
+
+    table: Table
+    roles: Table  # has the target, groups, blocks and weights. It may be `table` itself
+    source: Source
+
+
+def _first_present(choices: Sequence[Sequence[str]], table: Table) -> Sequence[str]:
+    """The first choice of target whose columns the table has."""
+    for names in choices:
+        if names and all(name in table.columns for name in names):
+            return names
+    return ()
+
+
+def _read_files(path: Path, columns: Columns, layout: Layout, expected: Expected | None) -> Files:
+    model_target = list(expected.source.target) if expected else []
+    labels: LabelFile | None = None
     if columns.labels:
         with blaming(columns.labels):
-            second = label_file.read(columns.labels, columns, layout, remembered)
-    request = Request(path, columns, layout, expected, second)
+            labels = label_file.read(columns.labels, columns, layout, model_target)
+    request = Request(path, columns, layout, expected, labels)
     with blaming(path):
         data = data_file.read(request)
-    if second and columns.labels:
+    if labels and columns.labels:
         with blaming(columns.labels):
-            roles, keys = join.joined(
-                data.table, _candidates(data, request), second, data.absent_ids
-            )
+            candidates = _candidates(data, request)
+            roles, keys = join.joined(data.table, candidates, labels, data.absent_ids)
         table = _with_ids(data, keys, request)
-        target = second.target
+        target = labels.target
     else:
         table = roles = data.table
-        choices = columns.target, remembered, data.source.target
-        target = next(
-            (names for names in choices if names and set(names) <= set(roles.columns)), ()
-        )
-    return table, roles, data.source._replace(target=list(target), ids=list(table.ids))
+        target = _first_present([columns.target, model_target, data.source.target], table)
+    source = data.source._replace(target=list(target), ids=list(table.ids))
+    return Files(table, roles, source)
 
 
 def _target(roles: Table, source: Source) -> tuple[Array, Source]:
@@ -126,46 +149,48 @@ def _zeros_and_ones(y: Array, names: Sequence[str], roles: Table) -> Array:
         row, column = divmod(k, len(names))
         return f"{roles.place_of_row(row)}, column {names[column]!r}"
 
-    found = NumberParser(None).convert(list(map(str, y.flat)), place)
-    if not np.isin(found, (0, 1)).all():
+    values = NumberParser(None).convert(list(map(str, y.flat)), place)
+    if not np.isin(values, (0, 1)).all():
         raise InputError("Several targets must each hold only 0 and 1. For classes, give one.")
-    return found.reshape(y.shape).astype(np.uint8)
+    return values.reshape(y.shape).astype(np.uint8)
 
 
 def _categories(roles: Table, name: str | None) -> Array | None:
-    return labels.categories(roles.columns[name], name, roles.place_of_row) if name else None
+    if not name:
+        return None
+    return categories(roles.columns[name], name, roles.place_of_row)
 
 
 def _weights(roles: Table, name: str | None, layout: Layout) -> Array | None:
     if not name:
         return None
     values = roles.columns[name]
-    numerals = NumberParser(layout.decimal if values.dtype == object else ".")
-    weights = numerals.convert(
+    is_text = values.dtype == object
+    parser = NumberParser(layout.decimal if is_text else ".")
+    weights = parser.convert(
         list(map(str, values)), lambda k: f"{roles.place_of_row(k)}, column {name!r}"
     )
-    numerals.finish()
+    parser.finish()
     if weights.min() < 0:
-        raise InputError(
-            f"{name!r} has a negative weight at {roles.place_of_row(int(weights.argmin()))}."
-        )
+        place = roles.place_of_row(int(weights.argmin()))
+        raise InputError(f"{name!r} has a negative weight at {place}.")
     return weights
 
 
 def _refuse_unused_text(table: Table) -> None:
     """A column of text that joined nothing is as wrong as any text among the features."""
     for name in table.unused:
-        cells = list(map(str, table.candidates[name]))
-        k = next(k for k, cell in enumerate(cells) if not is_number(cell))
-        raise not_a_number(cells[k], f"{table.place_of_row(k)}, column {name!r}")
+        for row, cell in enumerate(map(str, table.candidates[name])):
+            if not is_number(cell):
+                raise not_a_number(cell, f"{table.place_of_row(row)}, column {name!r}")
 
 
 def for_fitting(path: Path, columns: Columns, layout: Layout) -> Dataset:
-    table, roles, source = _gathered(path, columns, layout, None)
+    table, roles, source = _read_files(path, columns, layout, None)
     with blaming(path):
         _refuse_unused_text(table)
     if table.features and not source.samples_as_columns:
-        tables.warn_of_rising_columns(table, columns.feature)
+        warn_of_rising_columns(table, columns.feature)
     with blaming(columns.labels or path):
         if not source.target:
             raise InputError(NO_TARGET)
@@ -173,7 +198,7 @@ def for_fitting(path: Path, columns: Columns, layout: Layout) -> Dataset:
         if source.label_names:
             y = _zeros_and_ones(y, source.label_names, roles)
         else:
-            y = labels.classes(y, source.target[0], roles.place_of_row)
+            y = classes(y, source.target[0], roles.place_of_row)
         groups = _categories(roles, columns.groups)
         blocks = _categories(roles, columns.blocks)
         weights = _weights(roles, columns.sample_weight, layout)
@@ -181,7 +206,7 @@ def for_fitting(path: Path, columns: Columns, layout: Layout) -> Dataset:
 
 
 def for_predicting(path: Path, columns: Columns, layout: Layout, expected: Expected) -> Dataset:
-    table, roles, source = _gathered(path, columns, layout, expected)
+    table, roles, source = _read_files(path, columns, layout, expected)
     if not expected.features:
         with blaming(path):
             _refuse_unused_text(table)
@@ -199,7 +224,8 @@ def for_predicting(path: Path, columns: Columns, layout: Layout, expected: Expec
     y, source = _target(roles, source)
     if not source.label_names:
         return Dataset(table, source, y)
-    if y.dtype == object and not "".join(map(str, y.flat)).strip():
+    is_blank = y.dtype == object and not any(str(cell).strip() for cell in y.flat)
+    if is_blank:
         return Dataset(table, source, None)
     with blaming(columns.labels or path):
         return Dataset(table, source, _zeros_and_ones(y, source.label_names, roles))

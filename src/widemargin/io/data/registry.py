@@ -9,15 +9,14 @@ from typing import NamedTuple
 class Format(NamedTuple):
     module: str  # in `formats/`, with an `open_file` as `formats/contents.py` describes
     suffixes: tuple[str, ...]
-    title: str  # for --help
 
 
 # The keys are the values of --input-format.
 FORMATS = {
-    "csv": Format("delimited", (".csv", ".tsv", ".tab", ".gct"), "CSV, TSV"),
-    "xlsx": Format("xlsx", (".xlsx", ".xlsm"), "xlsx"),
-    "parquet": Format("parquet", (".parquet", ".pq"), "Parquet"),
-    "npy": Format("numpy_files", (".npy",), ".npy"),
-    "npz": Format("numpy_files", (".npz",), ".npz"),
-    "libsvm": Format("libsvm", (".svm", ".libsvm", ".svmlight"), "LIBSVM text"),
+    "csv": Format("delimited", (".csv", ".tsv", ".tab", ".gct")),
+    "xlsx": Format("xlsx", (".xlsx", ".xlsm")),
+    "parquet": Format("parquet", (".parquet", ".pq")),
+    "npy": Format("numpy_files", (".npy",)),
+    "npz": Format("numpy_files", (".npz",)),
+    "libsvm": Format("libsvm", (".svm", ".libsvm", ".svmlight")),
 }

@@ -10,6 +10,7 @@ from sklearn import model_selection
 
 from ...machine.arrays import Array
 
+BUILT_IN_TYPES: dict[str, Any] = {"float": float, "tuple": tuple, "dict": dict}
 SPLITTERS = {
     kind.__name__: kind
     for kind in vars(model_selection).values()
@@ -18,6 +19,7 @@ SPLITTERS = {
 
 
 def _arguments(splitter: Any) -> dict[str, Any]:
+    # A repeated splitter keeps some of its arguments in `cvargs`.
     known = vars(splitter) | vars(splitter).get("cvargs", {})
     names = inspect.signature(type(splitter)).parameters
     return {name: known[name] for name in names}
@@ -25,7 +27,8 @@ def _arguments(splitter: Any) -> dict[str, Any]:
 
 def encode(value: Any, arrays: list[Array]) -> Any:
     """Raises TypeError for what only code could restore."""
-    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": str(value)}
     if value is None or type(value) in (bool, int, float, str):
@@ -52,14 +55,11 @@ def decode(value: Any, arrays: list[Array]) -> Any:
         return value
     ((kind, content),) = value.items()
     content = decode(content, arrays)
-    if kind == "splitter":
-        return SPLITTERS[content[0]](**content[1])
+    if kind == "array":
+        return arrays[content]
     if kind == "objects":
         return np.array(content, object)
-    makers: dict[str, Any] = {
-        "float": float,
-        "tuple": tuple,
-        "dict": dict,
-        "array": arrays.__getitem__,
-    }
-    return makers[kind](content)
+    if kind == "splitter":
+        name, arguments = content
+        return SPLITTERS[name](**arguments)
+    return BUILT_IN_TYPES[kind](content)

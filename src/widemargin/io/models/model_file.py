@@ -32,8 +32,16 @@ ATTRIBUTES = (
 )
 
 
-def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
-    settings, own = {}, vars(model)
+def _encoded(values: dict[str, Any], arrays: list[Array]) -> dict[str, Any]:
+    return {name: encode(value, arrays) for name, value in values.items()}
+
+
+def _decoded(values: dict[str, Any], arrays: list[Array]) -> dict[str, Any]:
+    return {name: decode(value, arrays) for name, value in values.items()}
+
+
+def _encoded_settings(model: Any, arrays: list[Array]) -> dict[str, Any]:
+    settings = {}
     for name, value in model.get_params(deep=False).items():
         try:
             settings[name] = encode(value, arrays)
@@ -41,30 +49,38 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
             text = (
                 f"A model file cannot hold {name}, which has {error}. It will load as its default."
             )
-            warnings.warn(text, stacklevel=3)
+            warnings.warn(text, stacklevel=4)  # at the caller of `save_model`
+    return settings
+
+
+def _encoded_attributes(model: Any, arrays: list[Array]) -> dict[str, Any]:
+    state = vars(model)
     try:
-        fitted = {name: encode(own[name], arrays) for name in ATTRIBUTES if name in own}
+        return _encoded({name: state[name] for name in ATTRIBUTES if name in state}, arrays)
     except TypeError as error:
         raise TypeError(
             f"A model file cannot hold {error} as a label. Use text or numbers."
         ) from None
-    calibration = own.get("_calibration")
-    weighted = calibration is not None and calibration.log_weights is not None
-    if calibration is not None and not weighted:
-        calibration = calibration.slope, calibration.offset
+
+
+def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
+    """The content of DOCUMENT. The arrays that it refers to are appended to `arrays`."""
+    state = vars(model)
+    calibration = state.get("_calibration")
+    has_class_weights = calibration is not None and calibration.log_weights is not None
+    if calibration is not None and not has_class_weights:
+        calibration = calibration.slope, calibration.offset  # as version 1 has it
+    certificates = state.get("certificates_", ())
     return {
         "format": FORMAT,
-        "version": 2 if weighted else 1,
+        "version": 2 if has_class_weights else 1,
         "written_by": version("widemargin"),
         "estimator": type(model).__name__,
-        "settings": settings,
-        "fitted": fitted,
-        "certificates": [
-            {name: encode(value, arrays) for name, value in asdict(certificate).items()}
-            for certificate in own.get("certificates_", ())
-        ],
+        "settings": _encoded_settings(model, arrays),
+        "fitted": _encoded_attributes(model, arrays),
+        "certificates": [_encoded(asdict(certificate), arrays) for certificate in certificates],
         "coding": model._coding.kind,
-        "log_odds": own.get("_log_odds", False),
+        "log_odds": state.get("_log_odds", False),
         "calibration": encode(calibration, arrays),
         "source": model._source,
     }
@@ -116,43 +132,39 @@ def _array(archive: zipfile.ZipFile, number: int) -> Array:
     return array
 
 
-def _check(model: Any) -> None:
-    coding, (k, d) = model._coding, model.coef_.shape
-    sizes = {
+def _check_consistent(model: Any) -> None:
+    coding = model._coding
+    n_problems, n_features = model.coef_.shape
+    n_coded = coding.n_classes if coding.multilabel else coding.problems
+    n_names = len(model.feature_names_in_) if hasattr(model, "feature_names_in_") else n_features
+    agreements = {
         "the coding": coding.kind in ("binary", "multilabel", *MULTI_CLASS),
-        "the classes": model.classes_.ndim == 1
-        and k == (coding.n_classes if coding.multilabel else coding.problems),
-        "the intercepts": model.intercept_.shape == (k,),
-        "the features": model.n_features_in_
-        == d
-        == len(getattr(model, "feature_names_in_", range(d))),
+        "the classes": model.classes_.ndim == 1 and n_problems == n_coded,
+        "the intercepts": model.intercept_.shape == (n_problems,),
+        "the features": model.n_features_in_ == n_features == n_names,
         "the number types": model.coef_.dtype.kind == model.intercept_.dtype.kind == "f",
     }
-    if faults := [name for name, agrees in sizes.items() if not agrees]:
-        raise ValueError(f"the weights do not go with {faults[0]}")
+    for part, agrees in agreements.items():
+        if not agrees:
+            raise ValueError(f"the weights do not go with {part}")
 
 
 def _model(document: dict[str, Any], arrays: list[Array]) -> Any:
-    def decoded(part: dict[str, Any]) -> dict[str, Any]:
-        return {name: decode(value, arrays) for name, value in part.items()}
-
-    model = ESTIMATORS[document["estimator"]](**decoded(document["settings"]))
-    fitted = decoded(document["fitted"])
-    for name in fitted.keys() & ATTRIBUTES:
-        setattr(model, name, fitted[name])
-    model._coding, model._source = (
-        Coding(document["coding"], len(model.classes_)),
-        document["source"],
-    )
+    estimator = ESTIMATORS[document["estimator"]]
+    model = estimator(**_decoded(document["settings"], arrays))
+    for name, value in _decoded(document["fitted"], arrays).items():
+        if name in ATTRIBUTES:
+            setattr(model, name, value)
+    model._coding = Coding(document["coding"], len(model.classes_))
+    model._source = document["source"]
     if not isinstance(model, MinNormClassifier):
-        model.certificates_ = tuple(Certificate(**decoded(own)) for own in document["certificates"])
+        certificates = [_decoded(fields, arrays) for fields in document["certificates"]]
+        model.certificates_ = tuple(Certificate(**fields) for fields in certificates)
         model.certificate_ = max(model.certificates_, key=lambda certificate: certificate.gap)
+        model._log_odds = document["log_odds"]
         calibration = decode(document["calibration"], arrays)
-        model._log_odds, model._calibration = (
-            document["log_odds"],
-            calibration and Calibration(*calibration),
-        )
-    _check(model)
+        model._calibration = Calibration(*calibration) if calibration else None
+    _check_consistent(model)
     return model
 
 
@@ -179,8 +191,9 @@ def load_model(path: str | os.PathLike[str]) -> Any:
                 if document["format"] != FORMAT or document["version"] < 1:
                     raise ValueError("it names another format")
                 if document["version"] <= VERSION:
-                    count = len(archive.namelist()) - 1
-                    return _model(document, [_array(archive, k) for k in range(count)])
+                    n_arrays = len(archive.namelist()) - 1  # all but the document
+                    arrays = [_array(archive, number) for number in range(n_arrays)]
+                    return _model(document, arrays)
         except Exception as error:  # damage can surface as any type
             raise ValueError(
                 f"{path} is damaged, or is not a widemargin model: {error!r}."

@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz, and SciPy's sparse .npz. Nothing is unpickled."""
+"""Picks X and the other columns out of named arrays. X's columns are known by their numbers."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,14 +11,16 @@ from ...messages import InputError, listed
 from ..cells.names import Names, column_by_number
 from ..cells.numerals import not_a_number
 from ..labels.keys import FIRST_CELLS, Shortlist
-from ..tables.table import Table, stacked
+from ..tables.table import Table, counted_from_one, stacked
 
-BLOCK = 2**20  # entries
+BLOCK = 2**20  # entries that are copied or checked at once, as X may be mapped from a huge file
 
 
-def _features(arrays: dict[str, Any], wanted: list[str]) -> Any:
-    names = [name for name, array in arrays.items() if array.ndim == 2 and name not in wanted]
-    chosen = [name for name in names if name.lower() == "x"] or names
+def _pop_features(arrays: dict[str, Any], wanted: list[str]) -> Any:
+    """Remove and return the matrix called X, or else the only one that has no other part."""
+    matrices = [name for name, array in arrays.items() if array.ndim == 2 and name not in wanted]
+    called_X = [name for name in matrices if name.lower() == "x"]
+    chosen = called_X or matrices
     if len(chosen) != 1:
         shapes = listed([f"{name} {array.shape}" for name, array in arrays.items()])
         raise InputError(f"It needs one array X of samples by features, and holds {shapes}.")
@@ -29,7 +31,8 @@ def _features(arrays: dict[str, Any], wanted: list[str]) -> Any:
 
 
 def _check_finite(X: Any) -> None:
-    step = max(1, BLOCK * X.shape[0] // max(1, X.size))
+    n_stored = max(1, X.size)
+    step = max(1, BLOCK * X.shape[0] // n_stored)
     for first in range(0, X.shape[0], step):
         block = X[first : first + step]
         stored = block.data if sp.issparse(block) else block
@@ -42,7 +45,8 @@ def _check_finite(X: Any) -> None:
 
 def without_columns(X: Any, dropped: set[int]) -> Any:
     kept = np.delete(np.arange(X.shape[1]), list(dropped))
-    if len(kept) and kept[-1] - kept[0] + 1 == len(kept):
+    is_contiguous = len(kept) > 0 and kept[-1] - kept[0] + 1 == len(kept)
+    if is_contiguous:
         return X[:, kept[0] : kept[-1] + 1]
     if sp.issparse(X):
         return X[:, kept]
@@ -69,52 +73,65 @@ def _shortlisted(X: Any, shortlist: Shortlist, dropped: set[int]) -> dict[str, A
     if sp.issparse(X) or X.dtype == bool or not shortlist.ids:
         return {}
     top = X[:FIRST_CELLS]
-    whole = np.flatnonzero((top == top.round()).all(axis=0)).tolist()
-    return {
-        str(j + 1): _column(X, j)
-        for j in whole
-        if j not in dropped and shortlist.holds(list(map(str, top[:, j])))
-    }
+    has_whole_numbers = (top == top.round()).all(axis=0)
+    columns = {}
+    for j in np.flatnonzero(has_whole_numbers).tolist():
+        cells = list(map(str, top[:, j]))
+        if j not in dropped and shortlist.holds(cells):
+            columns[str(j + 1)] = _column(X, j)
+    return columns
+
+
+def _names_to_read(wanted: Wanted, array_names: Names, width: int) -> list[str]:
+    """The required names, and those of the others that this file has."""
+
+    def is_column(name: str) -> bool:
+        return column_by_number(name, width) is not None
+
+    names = list(wanted.required)
+    names += [name for name in [*wanted.optional, *wanted.model_ids] if array_names.matches(name)]
+    names += [name for name in wanted.ids if array_names.matches(name) or is_column(name)]
+    model_id_columns = list(filter(is_column, wanted.model_ids))
+    not_features = filter(is_column, [*wanted.required, *wanted.ids, *model_id_columns])
+    n_not_features = len({column_by_number(name, width) for name in not_features})
+    if width - n_not_features == wanted.model_width:
+        names += model_id_columns
+    return names
 
 
 def read(
     arrays: dict[str, Any], wanted: Wanted, transposed: bool, shortlist: Shortlist | None
 ) -> tuple[Table, list[str]]:
     """The table, and the number in the file of each column that is left in X."""
-    X = _features(arrays, [*wanted.required, *wanted.ids, *wanted.optional])
+    X = _pop_features(arrays, [*wanted.required, *wanted.ids, *wanted.optional])
     _check_finite(X)
     if transposed:
         X = X.T
     n, d = X.shape
-    names = Names(list(arrays))
-    present = [name for name in [*wanted.optional, *wanted.model_ids] if names.matches(name)]
-    present += [n for n in wanted.ids if names.matches(n) or column_by_number(n, d) is not None]
-    numbered_ids = [name for name in wanted.model_ids if column_by_number(name, d) is not None]
-    numbered = {
-        column_by_number(name, d) for name in [*wanted.required, *wanted.ids, *numbered_ids]
-    } - {None}
-    if d - len(numbered) == wanted.model_width:
-        present += numbered_ids
-
+    array_names = Names(list(arrays))
     columns: dict[str, Array] = {}
     dropped = set()
-    for name in [*wanted.required, *present]:
-        j = None if names.matches(name) else column_by_number(name, d)
+    for name in _names_to_read(wanted, array_names, d):
+        j = None if array_names.matches(name) else column_by_number(name, d)
         if j is not None:
             dropped.add(j)
             columns[name] = _column(X, j)
         elif not arrays:
             raise InputError(f"Its columns are numbered 1 to {d}, so none is called {name!r}.")
         else:
-            columns[name] = arrays[names.names[names.find(name, "array")]]
-            if columns[name].shape[:1] != (n,):
-                raise InputError(f"{name!r} has shape {columns[name].shape}, and X has {n} rows.")
+            array = arrays[array_names.as_written(name, "array")]
+            if array.shape[:1] != (n,):
+                raise InputError(f"{name!r} has shape {array.shape}, and X has {n} rows.")
+            columns[name] = array
     candidates = {}
     if shortlist:
         candidates = {name: array for name, array in arrays.items() if array.shape == (n,)}
-        if d - len(dropped) != wanted.model_width:
+        fits_model = d - len(dropped) == wanted.model_width
+        if not fits_model:
             candidates |= _shortlisted(X, shortlist, dropped)
-    numbers = [str(j + 1) for j in range(d) if j not in dropped] if candidates else []
+    numbers = []
+    if candidates:
+        numbers = [str(j + 1) for j in range(d) if j not in dropped]
     if dropped:
         X = without_columns(X, dropped)
-    return Table(X, None, columns, lambda k: f"row {k + 1}", candidates=candidates), numbers
+    return Table(X, None, columns, counted_from_one, candidates=candidates), numbers

@@ -17,6 +17,7 @@ from ..tables.table import IN_MEMORY, Table
 from .counters import COUNTERS, note_counters
 
 LARGEST_COPY = 4 * IN_MEMORY  # bytes that are worth copying, so that each sample is contiguous
+NAMES_OF_A_TOTAL = "total", "totals", "sum"
 
 
 def _names_the_rows(sheet: TableReader, ids: Column, header: set[str]) -> bool:
@@ -27,27 +28,30 @@ def _names_the_rows(sheet: TableReader, ids: Column, header: set[str]) -> bool:
     return first_cells <= ids.values and header.isdisjoint(ids.values)
 
 
+def _are_enough(found: set[str], header: set[str], ids: Column, sheet: TableReader) -> bool:
+    """So many of the header's names were found among these ids that its columns are samples."""
+    most_possible = min(len(header), len(ids.values))
+    if not ids.is_integer:
+        return len(found) > most_possible / 2
+    numbered = set(filter(is_integer, header))
+    if ids.holds_row_numbers:
+        # pandas numbers columns as it does rows, so these must fit the columns alone.
+        fits_columns = found == numbered == ids.values
+        fits_rows = len(sheet.peek(0)) == len(ids.texts)
+        return fits_columns and not fits_rows
+    # A few ids such as 1, 2 and 3 are also among many numbered features.
+    return len(found) > max(len(numbered), most_possible) / 2
+
+
 def labelled_names(sheet: TableReader, labels: Sequence[Column]) -> set[str]:
     """The header's names that are samples of the labels, if enough are to mark a gene table."""
     header = {canonical(name) for name in sheet.names}
     best: set[str] = set()
-    for column in labels:
-        if not column.may_identify:
+    for ids in labels:
+        if not ids.may_identify or _names_the_rows(sheet, ids, header):
             continue
-        if _names_the_rows(sheet, column, header):
-            continue
-        found = set(matched(header, column.values, SAMPLE_SPELLINGS))
-        if column.holds_row_numbers:
-            # pandas numbers columns as it does rows, so these must fit the columns alone.
-            fits_rows = len(sheet.peek(0)) == len(column.texts)
-            enough = found == set(filter(is_integer, header)) == column.values and not fits_rows
-        elif column.is_integer:
-            # A few ids such as 1, 2 and 3 are also among many numbered features.
-            numbered = [name for name in header if is_integer(name)]
-            enough = 2 * len(found) > max(len(numbered), min(len(header), len(column.values)))
-        else:
-            enough = 2 * len(found) > min(len(header), len(column.values))
-        if enough and len(found) > len(best):
+        found = set(matched(header, ids.values, SAMPLE_SPELLINGS))
+        if len(found) > len(best) and _are_enough(found, header, ids, sheet):
             best = found
     return best
 
@@ -55,15 +59,16 @@ def labelled_names(sheet: TableReader, labels: Sequence[Column]) -> set[str]:
 def _numbered(names: list[str]) -> list[str]:
     """Several probes often share a gene's name."""
     seen: Counter[str] = Counter()
-    found = []
+    numbered = []
     for name in names:
         seen[name] += 1
-        found.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    if repeated := [name for name, count in seen.items() if count > 1]:
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    repeated = [name for name, count in seen.items() if count > 1]
+    if repeated:
         notice(
             f"These features come more than once, and are told apart by order: {listed(repeated)}."
         )
-    return found
+    return numbered
 
 
 def _annotations(sheet: TableReader, names: Names) -> set[int]:
@@ -81,7 +86,7 @@ def _leading_columns(sheet: TableReader, unlabelled: list[int], declared: list[i
         raise InputError("Every column is a sample. Add a first column that names the features.")
     first, *later = unlabelled
     is_index = sounds_like_a_saved_index(sheet.names[first])
-    if is_index and first in declared and len(declared) == 1:
+    if is_index and declared == [first]:
         declared = []  # --id named the labels' unnamed column
     if declared and declared[0] != first:
         return [declared[0], first]
@@ -103,25 +108,32 @@ def _check_declared_shape(sheet: TableReader, rows: int) -> None:
         )
 
 
-def by_columns(
-    sheet: TableReader, columns: Columns, features: Sequence[str] | None, labelled: set[str]
-) -> Table:
+def _naming_and_sample_columns(
+    sheet: TableReader, columns: Columns, labelled: set[str]
+) -> tuple[int, list[int]]:
     """The first column that is no `labelled` sample names the rows, unless --id names another."""
     names = Names(sheet.names)
     ignored = {j for name in columns.ignore for j in names.find_all(name)}
     kept = [j for j in range(len(sheet.names)) if j not in ignored]
     unlabelled = [j for j in kept if canonical(sheet.names[j]) not in labelled]
     declared = [j for name in columns.id for j in names.matches(name) if j in unlabelled]
-    naming, *row_names = _leading_columns(sheet, unlabelled, declared)
-    descriptive = {*_annotations(sheet, names), *row_names} - {naming, *ignored}
+    naming, *row_numbers = _leading_columns(sheet, unlabelled, declared)
+    descriptive = {*_annotations(sheet, names), *row_numbers} - {naming, *ignored}
     if descriptive:
-        found = ", ".join(quoted(sheet.names[j]) for j in sorted(descriptive))
-        notice(f"Left out, as columns that describe the features and are no samples: {found}.")
+        shown = ", ".join(quoted(sheet.names[j]) for j in sorted(descriptive))
+        notice(f"Left out, as columns that describe the features and are no samples: {shown}.")
     # `find` refuses a repeated name.
     samples = [names.find(sheet.names[j]) for j in kept if j != naming and j not in descriptive]
     if not samples:
         raise InputError("No column is left to be a sample. Check --delimiter and --ignore.")
+    return naming, samples
 
+
+def by_columns(
+    sheet: TableReader, columns: Columns, features: Sequence[str] | None, labelled: set[str]
+) -> Table:
+    """With a model's `features`, just those are kept, in that order."""
+    naming, samples = _naming_and_sample_columns(sheet, columns, labelled)
     asked_for = set(map(folded, [*columns.feature, *(features or ())]))
     counters = sheet.leave_out_rows(naming, COUNTERS - asked_for)
     body = sheet.read(samples, [naming])
@@ -130,15 +142,23 @@ def by_columns(
     written = [tidy(str(name)) for name in body.others[naming]]
     if not any(written):
         raise InputError(f"Column {sheet.names[naming]!r} should name the features, and is empty.")
-    rows = _numbered(written)
+    row_names = _numbered(written)
     X = body.X.T
     if features is not None:
-        X = X[:, Names(rows).find_features(features, "row")]
-        if len(rows) > len(features):
-            notice(f"The model does not use {len(rows) - len(features):,} of the file's features.")
-    elif folded(rows[-1]) in ("total", "totals", "sum"):
-        notice(f"The last row, {rows[-1]!r}, is being used as a feature. If it is none, remove it.")
+        X = X[:, Names(row_names).find_features(features, "row")]
+        n_unused = len(row_names) - len(features)
+        if n_unused:
+            notice(f"The model does not use {n_unused:,} of the file's features.")
+    elif folded(row_names[-1]) in NAMES_OF_A_TOTAL:
+        last = row_names[-1]
+        notice(f"The last row, {last!r}, is being used as a feature. If it is none, remove it.")
     if X.nbytes <= LARGEST_COPY:
         X = np.ascontiguousarray(X)
     ids = np.array([sheet.names[j] for j in samples], object)
-    return Table(X, features or rows, {"id": ids}, lambda k: f"column {ids[k]!r}", ["id"])
+    return Table(
+        X=X,
+        features=features or row_names,
+        columns={"id": ids},
+        place_of_row=lambda sample: f"column {ids[sample]!r}",
+        ids=["id"],
+    )

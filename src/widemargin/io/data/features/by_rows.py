@@ -7,7 +7,7 @@ import numpy as np
 
 from ...messages import InputError, notice
 from ..cells.names import Names, quoted, sounds_like_an_id
-from ..cells.numerals import MISSING, is_number
+from ..cells.numerals import is_missing, is_number
 from ..cells.spellings import canonical
 from ..labels.keys import FIRST_CELLS, Shortlist
 from ..options import Columns
@@ -16,7 +16,8 @@ from ..tables.table import Table
 from .counters import counters_among, note_counters
 
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*")
-TELLING_ROWS = range(10, 1000)  # fewer may count upwards by chance, and more add nothing
+FEWEST_RISING_ROWS = 10  # fewer may count upwards by chance
+MOST_RISING_ROWS = 1000  # that are looked at, as more add nothing
 
 
 def _is_id(sheet: TableReader, column: int) -> bool:
@@ -25,42 +26,61 @@ def _is_id(sheet: TableReader, column: int) -> bool:
     return not any(_FRACTION.fullmatch(canonical(cell)) for cell in sheet.peek(column))
 
 
-def warn_of_rising_columns(table: Table, vouched: Collection[str]) -> None:
+def warn_of_rising_columns(table: Table, declared_features: Sequence[str]) -> None:
     assert table.features is not None
-    top = table.X[: TELLING_ROWS.stop]
-    if len(top) < TELLING_ROWS.start:
+    top = table.X[:MOST_RISING_ROWS]
+    if len(top) < FEWEST_RISING_ROWS:
         return
-    vouched_names = Names(list(vouched))
-    for j in np.flatnonzero((top[1:] > top[:-1]).all(axis=0)).tolist():
+    declared = Names(declared_features)
+    is_rising = (top[1:] > top[:-1]).all(axis=0)
+    for j in np.flatnonzero(is_rising).tolist():
         name = table.features[j]
-        if not vouched_names.matches(name) and not (top[:, j] % 1).any():
+        has_fractions = (top[:, j] % 1).any()
+        if not has_fractions and not declared.matches(name):
             notice(
                 f"Column {name!r} counts upwards like an id, and is being used as a feature. "
                 "Pass it to --id if it is one, or to --feature if it is not."
             )
 
 
+def _is_word(cell: str) -> bool:
+    return not is_number(cell) and not is_missing(cell)
+
+
 def _is_text(cells: Sequence[str]) -> bool:
     """Text in most of them, as a stray word among numbers is a fault to be placed."""
-    words = [cell for cell in cells if not is_number(cell) and cell.strip().lower() not in MISSING]
-    return 2 * len(words) > len(cells)
+    if not cells or is_number(cells[0]):
+        return False
+    return sum(map(_is_word, cells)) > len(cells) / 2
 
 
 def _shortlisted(sheet: TableReader, shortlist: Shortlist) -> tuple[set[int], set[int]]:
     """The columns that might join the labels; and those among them that hold text."""
-    found, texts = set(), set()
+    candidates = set()
+    texts = set()
     for j, cells in enumerate(sheet.first_cells(FIRST_CELLS)):
         if shortlist.admits(sheet.names[j], cells):
-            found.add(j)
-            if not all(is_number(cell) or cell.strip().lower() in MISSING for cell in cells):
+            candidates.add(j)
+            if any(map(_is_word, cells)):
                 texts.add(j)
-        elif cells and not is_number(cells[0]) and _is_text(cells):
-            found.add(j)
+        elif _is_text(cells):
+            candidates.add(j)
             texts.add(j)
-    return found, texts
+    return candidates, texts
 
 
-def id_name(name: str, taken: Collection[str]) -> str:
+def _declared_ids(names: Names, ids: Sequence[str]) -> list[int]:
+    """The columns that --id names, each once."""
+    positions = []
+    for name in ids:
+        means_unnamed_column = names.id_matches(name) and not names.matches(name)
+        position = names.find("" if means_unnamed_column else name)
+        if position not in positions:
+            positions.append(position)
+    return positions
+
+
+def _id_name(name: str, taken: Collection[str]) -> str:
     """What the predictions and the model call a column of ids, which may have no name."""
     if name:
         return name
@@ -80,19 +100,18 @@ def by_rows(
     roles = {name: names.find(name) for name in wanted}
     roles |= {name: names.find(name) for name in optional if names.matches(name)}
     ignored = {j for name in columns.ignore for j in names.find_all(name)}
-    vouched = {names.find(name) for name in columns.feature}
+    declared_features = {names.find(name) for name in columns.feature}
     chosen = [] if features is None else names.find_features(features, "column")
-    declared = ["" if names.id_matches(n) and not names.matches(n) else n for n in columns.id]
-    ids = list(dict.fromkeys(map(names.find, declared)))
+    ids = _declared_ids(names, columns.id)
     free = set(range(len(sheet.names))) - {*roles.values(), *ignored, *chosen, *ids}
 
-    evident_ids = [j for j in sorted(free - vouched) if _is_id(sheet, j)]
+    evident_ids = [j for j in sorted(free - declared_features) if _is_id(sheet, j)]
     ids += evident_ids
     free -= set(evident_ids)
     if evident_ids and features is None:
-        found = ", ".join(quoted(sheet.names[j]) for j in evident_ids)
-        notice(f"Taken as an id, and not as a feature: {found}. --feature overrides this.")
-    counters = counters_among([sheet.names[j] for j in sorted(free - vouched)])
+        shown = ", ".join(quoted(sheet.names[j]) for j in evident_ids)
+        notice(f"Taken as an id, and not as a feature: {shown}. --feature overrides this.")
+    counters = counters_among([sheet.names[j] for j in sorted(free - declared_features)])
     note_counters(counters)
     free -= {j for name in counters for j in names.matches(name)}
 
@@ -100,7 +119,8 @@ def by_rows(
     texts: set[int] = set()
     if shortlist:
         candidates, texts = _shortlisted(sheet, shortlist)
-        candidates = {j for j in candidates if len(names.matches(sheet.names[j])) == 1} | set(ids)
+        candidates = {j for j in candidates if len(names.matches(sheet.names[j])) == 1}
+        candidates.update(ids)
     if features is None:
         undecided = free & texts & candidates
         # `find` refuses a repeated name.
@@ -111,7 +131,7 @@ def by_rows(
         undecided = free if features else set()
 
     body = sheet.read(chosen, [*roles.values(), *ids, *candidates])
-    named_ids = {id_name(sheet.names[j], [*sheet.names, *roles]): j for j in ids}
+    named_ids = {_id_name(sheet.names[j], [*sheet.names, *roles]): j for j in ids}
     return Table(
         X=body.X,
         features=[sheet.names[j] for j in chosen],

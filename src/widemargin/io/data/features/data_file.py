@@ -7,17 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....machine.arrays import Array
 from ...messages import InputError, notice
 from ..cells.names import Names, folded
 from ..formats.contents import NamedArrays, SparseRows
 from ..formats.opening import open_any
-from ..labels import categories as labels
+from ..labels.categories import distinct, indicators
 from ..labels.keys import Shortlist
 from ..labels.label_file import LabelFile
 from ..options import Columns, Layout
 from ..tables.reader import TableReader
 from ..tables.table import Table
-from . import arrays, by_columns as gene_tables, by_rows as tables, sparse_rows
+from . import arrays, sparse_rows
+from .by_columns import by_columns, labelled_names
+from .by_rows import by_rows
 
 NO_TARGET = "Name the labels with --target, and with --labels if they are in another file."
 LARGEST_EXACT = 2**53  # beyond it, two whole numbers may be one float
@@ -81,46 +84,64 @@ class Data(NamedTuple):
     absent_ids: Sequence[str] = ()  # those of --id that neither file has
 
 
-def _libsvm(lines: SparseRows, request: Request) -> Data:
-    layout, expected = request.layout, request.expected
+def _libsvm_target(
+    labels: Array, label_names: Sequence[str] | None
+) -> tuple[Array, Sequence[str] | None]:
+    """A number for each row; or a matrix of 0 and 1, and the names of its columns."""
+    texts, codes = distinct(labels)
+    is_multilabel = bool(label_names) or any("," in text for text in texts)
+    if is_multilabel:
+        return indicators(labels, label_names)
+    numbers = np.array([float(text or "nan") for text in texts])
+    if (abs(numbers) >= LARGEST_EXACT).any():
+        return labels, label_names  # as text, which is exact
+    return numbers[codes], label_names
+
+
+def _from_sparse_rows(lines: SparseRows, request: Request) -> Data:
+    layout = request.layout
     if request.columns.ignore or layout.samples_as_columns:
         raise InputError("--ignore and --samples-as-columns do not apply to LIBSVM text.")
     base = request.remembered.index_base if layout.index_base is None else layout.index_base
-    X, found_base = sparse_rows.matrix(lines, base, expected.width if expected else None)
-    if expected and base is None and found_base == 1:
+    width = request.expected.width if request.expected else None
+    X, found_base = sparse_rows.matrix(lines, base, width)
+    if request.expected and base is None and found_base == 1:
         notice("The model has no index base, so 1 is its first feature. --index-base changes that.")
-    texts, codes = labels.distinct(lines.labels)
-    label_names = request.remembered.label_names
-    if label_names or any("," in text for text in texts):
-        y, label_names = labels.indicators(lines.labels, label_names)
-    else:
-        y = np.array([float(text or "nan") for text in texts])[codes]
-        if (abs(y) >= LARGEST_EXACT).any():
-            y = lines.labels
-    own = {"label": y, "qid": lines.qids}
-    known = Names(list(own))
+    y, label_names = _libsvm_target(lines.labels, request.remembered.label_names)
+    columns = {"label": y, "qid": lines.qids}
+    names = Names(list(columns))
     for name in [*request.wanted, *request.columns.id]:
-        own[name] = own[known.names[known.find(name)]]
-    table = Table(X, None, own, lambda k: f"line {lines.line_numbers[k]}", request.columns.id)
-    return Data(table, Source(["label"], (), label_names, found_base))
+        columns[name] = columns[names.as_written(name)]
+    table = Table(
+        X=X,
+        features=None,
+        columns=columns,
+        place_of_row=lambda row: f"line {lines.line_numbers[row]}",
+        ids=request.columns.id,
+    )
+    return Data(table, Source(target=["label"], label_names=label_names, index_base=found_base))
 
 
-def _arrays(named: NamedArrays, request: Request) -> Data:
+def _from_arrays(named: NamedArrays, request: Request) -> Data:
     columns = request.columns
     labels_ids = request.labels.ids if request.labels else ()
     own_ids = [name for name in columns.id if name not in labels_ids]
+    # With a file of labels, the join may find another id if one that is named is absent.
+    required_ids = [] if request.labels else own_ids
+    default_target = [] if columns.target else ["y"]
     wanted = arrays.Wanted(
-        required=[*request.wanted, *([] if request.labels else own_ids), *columns.ignore],
+        required=[*request.wanted, *required_ids, *columns.ignore],
         ids=own_ids if request.labels else (),
-        optional=[*request.optional, *labels_ids, *([] if columns.target else ["y"])],
+        optional=[*request.optional, *labels_ids, *default_target],
         model_ids=request.remembered.ids,
         model_width=request.expected.width if request.expected else 0,
     )
     transposed = request.layout.samples_as_columns
     table, numbers = arrays.read(named, wanted, transposed, request.shortlist)
-    ids = [name for name in columns.id or request.remembered.ids if name in table.columns]
+    named_ids = columns.id or request.remembered.ids
+    ids = [name for name in named_ids if name in table.columns]
     absent = [name for name in own_ids if name not in table.columns]
-    return Data(table._replace(ids=ids), Source(["y"]), numbers, absent)
+    return Data(table._replace(ids=ids), Source(target=["y"]), numbers, absent)
 
 
 def _has_samples_as_columns(sheet: TableReader, request: Request) -> bool:
@@ -133,8 +154,9 @@ def _has_samples_as_columns(sheet: TableReader, request: Request) -> bool:
     return expected_names.isdisjoint(map(folded, sheet.names))
 
 
-def _sheet(sheet: TableReader, request: Request) -> Data:
-    columns, features = request.columns, request.features
+def _from_sheet(sheet: TableReader, request: Request) -> Data:
+    columns = request.columns
+    features = request.features
     if not (request.expected or request.labels or columns.target):
         raise InputError(NO_TARGET)
     names = Names(sheet.names)
@@ -145,19 +167,20 @@ def _sheet(sheet: TableReader, request: Request) -> Data:
     labelled: set[str] = set()
     # Without a header the columns are only numbered, which says nothing of the layout.
     if request.labels and request.layout.header_row != 0:
-        labelled = gene_tables.labelled_names(sheet, request.labels.candidates)
+        labelled = labelled_names(sheet, request.labels.candidates)
     if labelled or _has_samples_as_columns(sheet, request):
         if request.wanted:
             raise InputError("With samples as columns, the labels come from a file: pass --labels.")
-        table = gene_tables.by_columns(sheet, columns, features, labelled)
+        table = by_columns(sheet, columns, features, labelled)
         return Data(table, Source(samples_as_columns=True), absent_ids=absent)
 
-    ids = [name for name in columns.id if names.id_matches(name) or not request.labels]
-    ids = ids or [name for name in request.remembered.ids if names.id_matches(name)]
+    ids = list(columns.id)
+    if request.labels:  # some may be that file's
+        ids = [name for name in ids if names.id_matches(name)]
+    if not ids:
+        ids = [name for name in request.remembered.ids if names.id_matches(name)]
     columns = replace(columns, id=ids)
-    table = tables.by_rows(
-        sheet, columns, request.wanted, request.optional, features, request.shortlist
-    )
+    table = by_rows(sheet, columns, request.wanted, request.optional, features, request.shortlist)
     return Data(table, Source(), table.features or (), absent)
 
 
@@ -165,9 +188,9 @@ def read(request: Request) -> Data:
     names = [*request.wanted, *request.optional, *(request.features or ())]
     with open_any(request.path, request.layout, set(map(folded, names))) as contents:
         if isinstance(contents, TableReader):
-            return _sheet(contents, request)
+            return _from_sheet(contents, request)
         if request.features:
             notice("This file does not name its features, so they are taken in the model's order.")
         if isinstance(contents, SparseRows):
-            return _libsvm(contents, request)
-        return _arrays(contents, request)
+            return _from_sparse_rows(contents, request)
+        return _from_arrays(contents, request)

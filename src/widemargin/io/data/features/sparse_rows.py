@@ -13,22 +13,26 @@ def matrix(lines: SparseRows, base: int | None, width: int | None) -> tuple[Any,
     """X, and its index base. A `width` is a model's, which gives later features no weight."""
     indices = lines.indices
     indptr = np.append(0, lines.row_lengths.cumsum())
-    least = int(indices.min(initial=1))
+    has_index_zero = indices.min(initial=1) == 0
     if base not in (None, 0, 1):
         raise InputError(f"--index-base is {base}, and must be 0 or 1.")
-    if base == 1 and least == 0:
-        line = lines.line_numbers[np.searchsorted(indptr, indices.argmin(), "right") - 1]
+    if base == 1 and has_index_zero:
+        row = np.searchsorted(indptr, indices.argmin(), "right") - 1
+        line = lines.line_numbers[row]
         raise InputError(
             f"Line {line} has index 0, and the features are numbered from 1. If this file numbers "
             "them from 0, pass --index-base 0. If the training file did too, pass that to fit."
         )
-    base = least if base is None else base
+    if base is None:
+        base = 0 if has_index_zero else 1
     indices -= base
     d = int(indices.max(initial=-1)) + 1
     if not (d or width):
         raise InputError("No line has a feature. Each needs index:value after its label.")
-    indptr = indptr.astype(np.int32 if len(indices) < 2**31 else np.int64)
-    X = sp.csr_array((lines.values, indices, indptr), shape=(len(indptr) - 1, max(d, width or 0)))
+    if len(indices) <= np.iinfo(np.int32).max:
+        indptr = indptr.astype(np.int32)  # or SciPy would widen the indices to match
+    shape = len(lines.row_lengths), max(d, width or 0)
+    X = sp.csr_array((lines.values, indices, indptr), shape=shape)
     if width is not None and d > width:
         notice(f"The model's last feature is {width + base - 1}. Later ones have no weight.")
         X = X[:, :width]

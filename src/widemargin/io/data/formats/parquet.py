@@ -18,7 +18,7 @@ from ..tables.table import stacked
 from .streams import open_bytes
 
 BATCH = 2**21  # values that are held at once
-PEEK_ROWS = 200
+PEEK_ROWS = 200  # as many as a text table shows
 FEWEST_ROWS = 128  # that are worth the cost of opening every column
 COLUMNS_AT_ONCE = 256  # whose first pages are held together
 BUFFER_BYTES = 2**14  # for each open column, so it is small

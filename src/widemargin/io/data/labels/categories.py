@@ -8,7 +8,7 @@ import numpy as np
 
 from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
-from ..cells.numerals import MISSING, Place
+from ..cells.numerals import Place, is_missing
 from ..cells.spellings import (
     LABEL_SPELLINGS,
     as_number,
@@ -24,31 +24,33 @@ MOST_DIGITS = 18  # that always fit in 64 bits
 
 
 def distinct(values: Array) -> tuple[list[str], Array]:
-    """The distinct cells as they are written, and each row's place among them."""
+    """The distinct cells as they are written, and each row's position among them."""
     if values.dtype != object:
-        found, codes = np.unique(values, return_inverse=True)
-        return [as_text(value) for value in found], codes
-    places: dict[Any, int] = {}
-    codes = np.fromiter((places.setdefault(value, len(places)) for value in values), np.intp)
-    return [as_text(value) for value in places], codes
+        unique, codes = np.unique(values, return_inverse=True)
+        return [as_text(value) for value in unique], codes
+    # Objects of mixed types cannot be sorted, so they are numbered as they come.
+    code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    codes = np.fromiter((code_of[value] for value in values), np.intp)
+    return [as_text(value) for value in code_of], codes
 
 
 def _with_exponents_read(texts: list[str]) -> list[str]:
     """1E5 may be a well's name. No well is 1E0, so that marks a column of numbers."""
-    if not any(bare_exponent(own) == 0 for own in texts):
+    if not any(bare_exponent(text) == 0 for text in texts):
         return texts
-    numbers = [as_number(own) for own in texts]
-    if not all(is_integer(number) or number.lower() in MISSING for number in numbers):
+    numbers = [as_number(text) for text in texts]
+    if not all(is_integer(number) or is_missing(number) for number in numbers):
         return texts
-    if doubtful := [own for own in texts if bare_exponent(own)]:
+    doubtful = list(filter(bare_exponent, texts))
+    if doubtful:
         notice(f"These are read as numbers, like the rest of their column: {listed(doubtful)}.")
     return numbers
 
 
-def coded(values: Array) -> tuple[list[str], Array]:
-    """The distinct labels, each in one spelling, and each row's place among them."""
+def _coded(values: Array) -> tuple[list[str], Array]:
+    """The distinct labels, each in one spelling, and each row's position among them."""
     cells, codes = distinct(values)
-    spelled = _with_exponents_read([canonical(own) for own in cells])
+    spelled = _with_exponents_read([canonical(text) for text in cells])
     texts, merged = np.unique(np.array(spelled, object), return_inverse=True)
     return texts.tolist(), merged[codes]
 
@@ -57,20 +59,20 @@ class KnownLabels:
     """Finds a class by any spelling of it. The closest spelling wins."""
 
     def __init__(self, labels: Sequence[Any]) -> None:
-        self._places = [
-            (spelling, {spelling(as_text(label)): k for k, label in enumerate(labels)})
+        self._positions = {
+            spelling: {spelling(as_text(label)): k for k, label in enumerate(labels)}
             for spelling in LABEL_SPELLINGS
-        ]
+        }
 
-    def place(self, label: str) -> int | None:
-        for spelling, places in self._places:
-            if spelling(label) in places:
-                return places[spelling(label)]
+    def position(self, label: str) -> int | None:
+        for spelling, positions in self._positions.items():
+            if spelling(label) in positions:
+                return positions[spelling(label)]
         return None
 
 
 def _refuse_missing(texts: list[str], codes: Array, name: str, row: Place) -> None:
-    missing = np.array([own.lower() in MISSING for own in texts])[codes]
+    missing = np.array([is_missing(text) for text in texts])[codes]
     if not missing.any():
         return
     first = int(missing.argmax())
@@ -87,34 +89,43 @@ def categories(values: Array, name: str, row: Place) -> Array:
     """Integers if they all are, and otherwise text. None may be missing."""
     if values.ndim != 1:
         raise InputError(f"{name!r} has shape {values.shape}. It needs one entry for each row.")
-    texts, codes = coded(values)
+    texts, codes = _coded(values)
     _refuse_missing(texts, codes, name, row)
-    if all(is_integer(own) and len(own.lstrip("-")) <= MOST_DIGITS for own in texts):
-        return np.array([int(own) for own in texts])[codes]
+    if all(is_integer(text) and len(text.lstrip("-")) <= MOST_DIGITS for text in texts):
+        return np.array([int(text) for text in texts])[codes]
     return np.array(texts, object)[codes]
 
 
 def classes(values: Array, name: str, row: Place) -> Array:
     y = categories(values, name, row)
     counts = Counter(y.tolist())
-    if len(counts) > min(MOST_CLASSES, max(FEW_CLASSES, len(y) / 2)):
+    is_mostly_distinct = len(counts) > FEW_CLASSES and len(counts) > len(y) / 2
+    if is_mostly_distinct or len(counts) > MOST_CLASSES:
         raise InputError(
             f"{name!r} has {len(counts):,} different values in {len(y):,} rows, so it is a "
             f"measurement or an id. --target needs classes, and at most {MOST_CLASSES:,}."
         )
     spellings = Counter(str(label).casefold() for label in counts)
-    if alike := [label for label in counts if spellings[str(label).casefold()] > 1]:
+    alike = [label for label in counts if spellings[str(label).casefold()] > 1]
+    if alike:
         notice(f"The labels {listed(alike)} differ only in letter case, and are different classes.")
-    if lone := [label for label, count in counts.items() if count == 1]:
+    lone = [label for label, count in counts.items() if count == 1]
+    if lone:
         noun = "labels" if len(lone) > 1 else "label"
         notice(f"Only one row has the {noun} {listed(lone)}.")
     return y
 
 
+def _label_set(text: str) -> set[str]:
+    return {canonical(float(label)) for label in text.split(",") if label}
+
+
 def indicators(values: Array, names: Sequence[str] | None) -> tuple[Array, list[str]]:
     """A matrix of 0 and 1, and its columns' names, from lists of numbers such as "1,4"."""
-    lists, codes = np.unique(values, return_inverse=True)
-    sets = [{canonical(float(part)) for part in own.split(",") if part} for own in lists]
-    names = list(names or sorted(set().union(*sets), key=float))
-    rows = [[canonical(name) in own for name in names] for own in sets]
-    return np.array(rows, np.uint8)[codes], names
+    texts, codes = np.unique(values, return_inverse=True)
+    label_sets = [_label_set(text) for text in texts]
+    if not names:
+        every_label = set().union(*label_sets)
+        names = sorted(every_label, key=float)
+    rows = [[canonical(name) in labels for name in names] for labels in label_sets]
+    return np.array(rows, np.uint8)[codes], list(names)

@@ -10,7 +10,7 @@ from ...messages import InputError, listed, notice
 from ..cells.names import quoted
 from ..cells.spellings import canonical
 from ..tables.table import Table
-from .keys import Column, Evidence, Key, possible_keys
+from .keys import Column, Evidence, Key, namesakes, possible_keys
 from .label_file import LabelFile
 
 
@@ -21,11 +21,12 @@ class Joined(NamedTuple):
 
 def _refuse_contradictions(best: Key, keys: list[Key]) -> None:
     """A key that is as good as the best, or has one name in both files, must agree with it."""
+    is_declared = best.evidence >= Evidence.DECLARED_IN_ONE
     for key in keys:
-        as_good = key.evidence == best.evidence and (key.is_complete or key.has_one_name)
-        namesake = key.has_one_name and key.evidence > Evidence.SAVED_INDEX
-        overruled = best.evidence >= Evidence.DECLARED_IN_ONE
-        if (as_good or (namesake and not overruled)) and key.contradicts(best):
+        is_as_good = key.evidence == best.evidence and (key.is_complete or key.has_one_name)
+        is_namesake = key.has_one_name and key.evidence > Evidence.SAVED_INDEX
+        must_agree = is_as_good or (is_namesake and not is_declared)
+        if must_agree and key.contradicts(best):
             raise InputError(
                 f"Joining on {best} pairs the samples with other rows than joining on {key}. "
                 "Name the column that identifies the samples with --id."
@@ -41,7 +42,7 @@ def _best(keys: list[Key]) -> Key:
             key.is_complete,
             key.has_one_name,
             len(key.partners),
-            -key.matching_rows,
+            -key.n_matching_rows,
             key.data.is_named_as_key,
         ),
     )
@@ -58,9 +59,9 @@ def _index_is_an_id(key: Key) -> bool:
     return both_named and not both_saved and not numbered[0].counts_rows
 
 
-def _namesakes(data: Sequence[Column], labels: Sequence[Column]) -> list[tuple[Column, Column]]:
-    theirs = {column.plain_name: column for column in labels if not column.is_saved_index}
-    return [(own, theirs[own.plain_name]) for own in data if own.plain_name in theirs]
+def _named_pairs(data: Sequence[Column], labels: Sequence[Column]) -> list[tuple[Column, Column]]:
+    """Namesakes, other than saved indexes."""
+    return namesakes(data, [column for column in labels if not column.is_saved_index])
 
 
 def _evident_id(columns: Sequence[Column]) -> Column | None:
@@ -75,7 +76,7 @@ def _evident_id(columns: Sequence[Column]) -> Column | None:
 
 def _refuse_unmatched_ids(data: Sequence[Column], labels: Sequence[Column]) -> None:
     pairs: list[tuple[Column | None, Column | None]] = [(_evident_id(data), _evident_id(labels))]
-    for pair in _namesakes(data, labels):
+    for pair in _named_pairs(data, labels):
         if all(column.is_unique and column.may_identify for column in pair):
             pairs.append(pair)
     for own, theirs in pairs:
@@ -101,7 +102,7 @@ def _refuse_reordered_row_numbers(keys: list[Key]) -> None:
 
 
 def _refuse_reordered_covariates(data: Sequence[Column], labels: Sequence[Column]) -> None:
-    for own, theirs in _namesakes(data, labels):
+    for own, theirs in _named_pairs(data, labels):
         if own.texts != theirs.texts and sorted(own.texts) == sorted(theirs.texts):
             raise InputError(
                 f"The files share no ids, and their rows are not in one order: {quoted(own.name)} "
@@ -163,12 +164,11 @@ def _most_specific(best: Key, keys: list[Key]) -> Key:
     """A patient's id yields to that of the sample, which must then find every sample too."""
     if best.data.is_unique and best.labels.is_unique:
         return best
-    finer = [
-        key
-        for key in keys
-        if key.data.is_unique and not key.contradicts(best)
-        if key.has_one_name or key.evidence >= Evidence.NAMES or key.is_complete
-    ]
+    finer = []
+    for key in keys:
+        is_credible = key.has_one_name or key.evidence >= Evidence.NAMES or key.is_complete
+        if is_credible and key.data.is_unique and not key.contradicts(best):
+            finer.append(key)
     if best.evidence >= Evidence.DECLARED_IN_ONE:
         finer = [key for key in finer if key.evidence >= Evidence.DECLARED_IN_ONE]
     return _best(finer or [best])
@@ -182,7 +182,8 @@ def _by_key(key: Key, labels: Table) -> Table:
         own, theirs = respelled[0]
         notice(f"{len(respelled):,} ids are matched in another spelling, as {own!r} to {theirs!r}.")
     used = set(key.partners.values())
-    if unused := [own for own in dict.fromkeys(key.labels.present) if own not in used]:
+    unused = [text for text in dict.fromkeys(key.labels.present) if text not in used]
+    if unused:
         notice(f"These have labels and are not in the data: {listed(unused)}.")
     columns = {name: values[order] for name, values in labels.columns.items()}
     return labels._replace(columns=columns, place_of_row=lambda k: labels.place_of_row(order[k]))
@@ -196,7 +197,9 @@ def joined(
         notice(f"--id names {listed(absent_ids)}, which neither file has.")
     n, width = data.X.shape
     keys = possible_keys(candidates, labels.candidates, width + len(candidates))
-    row_numbers = [own.name for own in candidates if own.holds_row_numbers and not own.is_feature]
+    row_numbers = [
+        column.name for column in candidates if column.holds_row_numbers and not column.is_feature
+    ]
     attested = [key for key in keys if key.evidence > Evidence.SAVED_INDEX]
     usable = attested or [key for key in keys if _index_is_an_id(key)]
     if not usable:
@@ -224,6 +227,5 @@ def joined(
         notice(f"{question}. Rows are paired by position, and these are being used as features.")
         return Joined(labels.table, row_numbers)
     ids += [key.data.name for key in agreeing if key.data.is_named_as_key]
-    return Joined(
-        _by_key(best, labels.table), list(dict.fromkeys([best.data.name, *ids, *row_numbers]))
-    )
+    distinct_ids = list(dict.fromkeys([best.data.name, *ids, *row_numbers]))
+    return Joined(_by_key(best, labels.table), distinct_ids)

@@ -2,22 +2,22 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import product
 
 from ....machine.arrays import Array
 from ..cells.names import (
-    folded,
+    plain_name,
     quoted,
     sounds_like_a_covariate,
     sounds_like_a_key,
     sounds_like_a_saved_index,
     sounds_like_an_id,
-    uncommented,
 )
-from ..cells.numerals import MISSING
+from ..cells.numerals import is_missing
 from ..cells.spellings import SAMPLE_SPELLINGS, as_number, canonical, is_integer, matched
 
 HEADER = "the header"  # of a gene table, taken as a column of ids
@@ -39,13 +39,13 @@ class Column:
     ) -> None:
         self.is_feature = is_feature
         self.name = name
-        self.plain_name = uncommented(folded(name))
+        self.plain_name = plain_name(name)
         self.declared = declared
         self.trusted = declared or trusted
         cells = values.tolist() if values.dtype == object else list(values)
         spelled = {cell: canonical(cell) for cell in set(cells)}
-        self.texts = [spelled[cell] for cell in cells]
-        self.present = [own for own in self.texts if own.lower() not in MISSING]
+        self.texts = [spelled[cell] for cell in cells]  # one for each row
+        self.present = [text for text in self.texts if not is_missing(text)]
         self.values = set(self.present)
 
     @cached_property
@@ -58,8 +58,9 @@ class Column:
             return False
         if self.is_feature:
             return True
-        numeric = all(is_integer(own) or _FRACTION.fullmatch(own) for own in self.values)
-        return sounds_like_a_covariate(self.name) or (numeric and not self.is_integer)
+        is_numeric = all(is_integer(text) or _FRACTION.fullmatch(text) for text in self.values)
+        has_fractions = is_numeric and not self.is_integer
+        return has_fractions or sounds_like_a_covariate(self.name)
 
     @property
     def is_unique(self) -> bool:
@@ -67,7 +68,7 @@ class Column:
 
     @property
     def is_mostly_unique(self) -> bool:
-        return 2 * len(self.values) >= len(self.texts)
+        return len(self.values) >= len(self.texts) / 2
 
     @cached_property
     def is_saved_index(self) -> bool:
@@ -79,8 +80,8 @@ class Column:
     @property
     def counts_rows(self) -> bool:
         """It is 0, 1, 2, ... or 1, 2, 3, ..."""
-        n = len(self.texts)
-        return any(self.texts == list(map(str, range(first, first + n))) for first in (0, 1))
+        numbers = [str(number) for number in range(len(self.texts) + 1)]
+        return self.texts in (numbers[:-1], numbers[1:])
 
     @property
     def holds_row_numbers(self) -> bool:
@@ -102,10 +103,11 @@ class Column:
 
     @cached_property
     def rows(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {}
-        for row, own in enumerate(self.texts):
-            found.setdefault(own, []).append(row)
-        return found
+        """The rows that have each value."""
+        rows: dict[str, list[int]] = {}
+        for row, text in enumerate(self.texts):
+            rows.setdefault(text, []).append(row)
+        return rows
 
 
 class Evidence(IntEnum):
@@ -130,8 +132,8 @@ class Key:
     def rows(self) -> list[list[int]]:
         """For each sample, the rows of labels with its id."""
         return [
-            self.labels.rows[self.partners[own]] if own in self.partners else []
-            for own in self.data.texts
+            self.labels.rows[self.partners[text]] if text in self.partners else []
+            for text in self.data.texts
         ]
 
     @property
@@ -143,7 +145,7 @@ class Key:
         return all(self.rows)
 
     @property
-    def matching_rows(self) -> int:
+    def n_matching_rows(self) -> int:
         return sum(map(len, self.rows))
 
     @property
@@ -184,11 +186,12 @@ def _is_coincidence(key: Key, tries: int) -> bool:
     if key.data.values == key.labels.values:
         return False
     hits = len(key.partners)
-    if 2 * hits <= len(key.data.values):
+    if hits <= len(key.data.values) / 2:
         return True
-    ids = len(key.labels.values)
-    span = max(ids, 1 + max(abs(int(own)) for own in key.labels.values))
-    log_chance = sum(math.log(ids - k) - math.log(span) for k in range(hits))
+    n_ids = len(key.labels.values)
+    largest_id = max(abs(int(text)) for text in key.labels.values)
+    span = max(n_ids, largest_id + 1)
+    log_chance = sum(math.log(n_ids - k) - math.log(span) for k in range(hits))
     return log_chance + math.log(tries) > math.log(COINCIDENCE)
 
 
@@ -201,9 +204,8 @@ def _key(data: Column, labels: Column, width: int) -> Key | None:
     if not (data.is_unique or data.is_named_as_key or may_be_subjects):
         return None
     integers = data.is_integer and labels.is_integer
-    key = Key(
-        data, labels, matched(data.values, labels.values, () if integers else SAMPLE_SPELLINGS)
-    )
+    spellings = () if integers else SAMPLE_SPELLINGS
+    key = Key(data, labels, matched(data.values, labels.values, spellings))
     if not key.partners:
         return None
     if integers and not one_name:
@@ -215,20 +217,30 @@ def _key(data: Column, labels: Column, width: int) -> Key | None:
     return key
 
 
+def _keys(pairs: Iterable[tuple[Column, Column]], width: int) -> list[Key]:
+    tried = (_key(data, labels, width) for data, labels in pairs)
+    return [key for key in tried if key is not None]
+
+
+def namesakes(data: Sequence[Column], labels: Sequence[Column]) -> list[tuple[Column, Column]]:
+    """The pairs of columns that have one name in both files."""
+    by_name = {column.plain_name: column for column in labels}
+    return [(column, by_name[column.plain_name]) for column in data if column.plain_name in by_name]
+
+
 def possible_keys(data: Sequence[Column], labels: Sequence[Column], width: int) -> list[Key]:
     """Columns pair with their namesakes first. `width` is the data's number of columns."""
-    namesakes = {column.plain_name: column for column in labels}
-    pairs = [(own, namesakes[own.plain_name]) for own in data if own.plain_name in namesakes]
-    keys = [key for own, theirs in pairs if (key := _key(own, theirs, width))]
+    keys = _keys(namesakes(data, labels), width)
     # Two saved indexes match by their nature, so either may yet be another column's partner.
     paired = {key.data.plain_name for key in keys if key.evidence > Evidence.SAVED_INDEX}
-    others = [column for column in labels if column.plain_name not in paired]
-    for own in data:
-        if own.plain_name in paired:
-            continue
-        strangers = (theirs for theirs in others if theirs.plain_name != own.plain_name)
-        keys += filter(None, (_key(own, theirs, width) for theirs in strangers))
-    return keys
+    unpaired_data = [column for column in data if column.plain_name not in paired]
+    unpaired_labels = [column for column in labels if column.plain_name not in paired]
+    differently_named = (
+        (own, theirs)
+        for own, theirs in product(unpaired_data, unpaired_labels)
+        if own.plain_name != theirs.plain_name
+    )
+    return keys + _keys(differently_named, width)
 
 
 class Shortlist:
@@ -236,19 +248,19 @@ class Shortlist:
 
     def __init__(self, labels: Collection[Column]) -> None:
         self.names = {column.plain_name for column in labels}
-        self.ids = {
-            as_number(own)
-            for column in labels
-            if column.may_identify and not column.holds_row_numbers
-            for own in column.values
-        }
+        self.ids: set[str] = set()
+        for column in labels:
+            if column.may_identify and not column.holds_row_numbers:
+                self.ids.update(map(as_number, column.values))
 
     def admits(self, name: str, cells: Sequence[str]) -> bool:
-        is_shared = uncommented(folded(name)) in self.names
+        is_shared = plain_name(name) in self.names
         return is_shared or sounds_like_a_key(name) or self.holds(cells)
 
     def holds(self, cells: Sequence[str]) -> bool:
         """They are all different, and most are among the labels' ids."""
-        if not cells or len(set(cells)) < len(cells) or _FRACTION.fullmatch(canonical(cells[0])):
+        has_repeats = len(set(cells)) < len(cells)
+        if not cells or has_repeats or _FRACTION.fullmatch(canonical(cells[0])):
             return False
-        return 2 * sum(as_number(own) in self.ids for own in cells) >= len(cells)
+        n_known = sum(as_number(cell) in self.ids for cell in cells)
+        return n_known >= len(cells) / 2

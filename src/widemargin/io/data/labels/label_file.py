@@ -16,7 +16,7 @@ from ..formats.contents import NamedArrays, SparseRows
 from ..formats.opening import open_any
 from ..options import Columns, Layout
 from ..tables.reader import TableReader
-from ..tables.table import Table
+from ..tables.table import Table, counted_from_one
 from ..tables.text_reader import TextReader
 from .keys import Column
 
@@ -38,25 +38,26 @@ def _assembled(
     return LabelFile(table, target, candidates, ids)
 
 
-def _from_arrays(found: NamedArrays, columns: Columns, remembered: Sequence[str]) -> LabelFile:
-    if list(found) == ["X"]:
-        found = {"y": found["X"]}
-    names = Names(list(found))
-    remembered_is_here = bool(remembered) and all(map(names.matches, remembered))
-    target = columns.target or (remembered if remembered_is_here else ["y"])
-    stored = {name: names.names[names.find(name, "array")] for name in [*columns.roles, *target]}
-    own = {name: found[key] for name, key in stored.items()}
-    lengths = {array.shape[:1] for array in own.values()}
-    if len(lengths) != 1 or () in lengths:
+def _from_arrays(arrays: NamedArrays, columns: Columns, remembered: Sequence[str]) -> LabelFile:
+    if list(arrays) == ["X"]:  # as a lone array is called
+        arrays = {"y": arrays["X"]}
+    names = Names(list(arrays))
+    default_target = remembered if names.has_all(remembered) else ["y"]
+    target = columns.target or default_target
+    stored_as = {name: names.as_written(name, "array") for name in [*columns.roles, *target]}
+    roles = {name: arrays[key] for name, key in stored_as.items()}
+    lengths = {array.shape[:1] for array in roles.values()}
+    has_scalar = () in lengths
+    if has_scalar or len(lengths) != 1:
         raise InputError("Each of its arrays needs one entry for each sample.")
     (n,) = lengths.pop()
-    never_ids = {stored.get(name) for name in [*target, columns.sample_weight or ""]}
+    never_ids = {stored_as[name] for name in [*target, columns.sample_weight] if name}
     others = {
         name: array
-        for name, array in found.items()
+        for name, array in arrays.items()
         if array.shape == (n,) and name not in never_ids
     }
-    table = Table(np.empty((n, 0)), None, own, lambda k: f"row {k + 1}")
+    table = Table(np.empty((n, 0)), None, roles, counted_from_one)
     return _assembled(table, target, others, columns)
 
 
@@ -68,29 +69,37 @@ def _starts_with_a_label(sheet: TableReader, column: int, wanted: Sequence[str])
     return is_number(first) and first not in wanted
 
 
+def _starts_with_an_id(sheet: TableReader) -> bool:
+    """The first column's name has a digit, like every id below it."""
+    cells = [sheet.names[0], *sheet.peek(0)]
+    return all(re.search(r"\d", cell) for cell in cells)
+
+
 def _lacks_header(sheet: TableReader, columns: Columns, remembered: Sequence[str]) -> bool:
+    if not sheet.names[0]:  # a saved index, which comes with a header
+        return False
     names = Names(sheet.names)
     width = len(sheet.names)
-    if not sheet.names[0]:
-        return False
-    numbers = [column_by_number(name, width) for name in columns.target]
-    if numbers and None not in numbers:
-        if width == 2 and not all(map(names.matches, columns.target)):
-            # The first row may hold a class of its own. Then only its id shows it to be data.
-            ids = [sheet.names[0], *sheet.peek(0)]
-            if all(re.search(r"\d", own) for own in ids):
-                return True
-        places = [j for j in numbers if j is not None]
-        return all(_starts_with_a_label(sheet, j, columns.target) for j in places)
-    wanted = columns.target or [name for name in remembered if not re.fullmatch(r"-?\d+", name)]
-    if wanted and all(map(names.matches, wanted)):
+    by_number = [column_by_number(name, width) for name in columns.target]
+    positions = [j for j in by_number if j is not None]
+    is_target_numbered = bool(positions) and None not in by_number
+    if is_target_numbered:
+        # The first row may hold a class of its own. Then only its id shows it to be data.
+        if width == 2 and not names.has_all(columns.target) and _starts_with_an_id(sheet):
+            return True
+        return all(_starts_with_a_label(sheet, j, columns.target) for j in positions)
+    remembered_names = [name for name in remembered if not re.fullmatch(r"-?\d+", name)]
+    wanted = columns.target or remembered_names
+    if names.has_all(wanted):
         return False
     return _starts_with_a_label(sheet, width - 1, wanted)
 
 
 def _target_without_header(width: int, columns: Columns, remembered: Sequence[str]) -> list[str]:
     """A file of labels alone, or of ids and labels, needs no --target."""
-    target = list(columns.target or ([str(width)] if width <= 2 else remembered))
+    last_column = [str(width)]
+    default_target = last_column if width <= 2 else remembered
+    target = list(columns.target or default_target)
     if not target or any(column_by_number(name, width) is None for name in target):
         raise InputError(
             f"It has no header, so give --target the number of a column, from 1 to {width}."
@@ -106,16 +115,18 @@ def _from_sheet(sheet: TableReader, columns: Columns, remembered: Sequence[str])
         target = _target_without_header(len(sheet.names), columns, remembered)
     names = Names(sheet.names)
     if not target and remembered:
-        if all(map(names.matches, remembered)):
+        if names.has_all(remembered):
             target = list(remembered)
         else:
             notice(f"The labels have no column {remembered[0]!r}. Name theirs with --target.")
 
-    def place(name: str) -> int:
-        number = column_by_number(name, len(sheet.names))
-        return names.find(name) if names.matches(name) or number is None else number
+    def position(name: str) -> int:
+        by_number = column_by_number(name, len(sheet.names))
+        if by_number is None or names.matches(name):
+            return names.find(name)
+        return by_number
 
-    roles = {name: place(name) for name in [*columns.roles, *target]}
+    roles = {name: position(name) for name in [*columns.roles, *target]}
     never_ids = {roles[name] for name in [*target, columns.sample_weight] if name}
     others = {
         name: j
@@ -123,9 +134,8 @@ def _from_sheet(sheet: TableReader, columns: Columns, remembered: Sequence[str])
         if j not in never_ids and len(names.matches(name)) == 1
     }
     body = sheet.read([], [*roles.values(), *others.values()])
-    table = Table(
-        body.X, None, {name: body.others[j] for name, j in roles.items()}, body.place_of_row
-    )
+    role_values = {name: body.others[j] for name, j in roles.items()}
+    table = Table(body.X, None, role_values, body.place_of_row)
     values = {name: body.others[j] for name, j in others.items()}
     return _assembled(table, target, values, columns)
 
