@@ -27,6 +27,7 @@ def _flags(field: Field[Any]) -> list[str]:
 
 def _option(field: Field[Any]) -> inspect.Parameter:
     """The parameter from which Typer makes an option, for a field `Annotated[type, help]`."""
+    value_type: Any
     value_type, help_text = get_args(field.type)
     default = field.default
     is_repeatable = default == ()

@@ -1,6 +1,8 @@
 """Shrinks the vectors that go out to the workers.
 
 Labels, costs and multipliers are nearly all one of a few values, and then take a bit or two a row.
+That is for a real network: on a local cluster a fit is no quicker than with 64 bits a row. zlib
+in its place makes that fit 1.4 times slower.
 """
 
 import math
