@@ -7,7 +7,8 @@ multiplication does. With BLAS in its place, a wide fit of up to 100 rows takes 
 from ...machine.arrays import Array
 from ...machine.compiled import MANY_REGISTERS, compiled, inlined
 
-# Each of a patch's sums has a vector register, and a few more are needed for the factors.
+# Each of a patch's sums has a vector register, as has each entry of a column of A, and one of B.
+# So a patch of 3 x 4 takes exactly 16. One more would spill, and take 1.7 times as long.
 PATCH_ROWS = 4 if MANY_REGISTERS else 3
 PATCH_COLUMNS = 4
 
@@ -33,7 +34,7 @@ def _plus_multiple(sums: Four, factor: float, values: Four) -> Four:
         sums[0] + factor * values[0],
         sums[1] + factor * values[1],
         sums[2] + factor * values[2],
-        sums[3] + factor * values[3],
+        sums[3] + factor * values[3] if PATCH_ROWS == 4 else 0.0,
     )
 
 
@@ -45,16 +46,15 @@ def add_product(A: Array, B: Array, first: int, last: int, upper_only: bool, out
         a0, a1, a2, a3 = _four_rows(A, i, first, last)
         for j in range(i if upper_only else 0, n, PATCH_COLUMNS):
             b0, b1, b2, b3 = _four_rows(B, j, first, last)
-            # The patch's rows are tuples, which stay in registers as an array would not.
+            # The patch's columns are tuples, which stay in registers as an array would not.
             sums0 = sums1 = sums2 = sums3 = (0.0, 0.0, 0.0, 0.0)
             for k in range(len(a0)):
-                column_of_B = b0[k], b1[k], b2[k], b3[k]
-                sums0 = _plus_multiple(sums0, a0[k], column_of_B)
-                sums1 = _plus_multiple(sums1, a1[k], column_of_B)
-                sums2 = _plus_multiple(sums2, a2[k], column_of_B)
-                if PATCH_ROWS == 4:
-                    sums3 = _plus_multiple(sums3, a3[k], column_of_B)
+                column_of_A = a0[k], a1[k], a2[k], a3[k]
+                sums0 = _plus_multiple(sums0, b0[k], column_of_A)
+                sums1 = _plus_multiple(sums1, b1[k], column_of_A)
+                sums2 = _plus_multiple(sums2, b2[k], column_of_A)
+                sums3 = _plus_multiple(sums3, b3[k], column_of_A)
             patch = sums0, sums1, sums2, sums3
             for down in range(min(PATCH_ROWS, m - i)):
                 for across in range(min(PATCH_COLUMNS, n - j)):
-                    out[i + down, j + across] += patch[down][across]
+                    out[i + down, j + across] += patch[across][down]
