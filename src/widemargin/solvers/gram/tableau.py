@@ -168,11 +168,14 @@ def _solve_swapped(T: Array, m: int, scratch: _Scratch) -> None:
 def _set_known(base: Tableau, dual: BoxDual, scratch: _Scratch, beta: Array) -> int:
     """Put the fixed rows at their bounds, update the image, and list the rows D. Returns |D|."""
     sides, known = scratch.sides, scratch.known
+    # In a loop of its own this vectorises. As a branch on random labels it is often mispredicted.
+    for i in range(len(beta)):
+        low, high = dual.low[i], dual.high[i]
+        bound = high if sides[i] == HIGH else low
+        beta[i] = 0.0 if sides[i] == FREE else bound
     changes = 0
     m = 0
     for i in range(len(beta)):
-        bound = dual.high[i] if sides[i] == HIGH else dual.low[i]
-        beta[i] = 0.0 if sides[i] == FREE else bound
         wanted = dual.target[i] if base.sides[i] == FREE else beta[i]
         if wanted != known[i]:
             scratch.changed[changes] = i
@@ -221,10 +224,11 @@ def _block_pivot(base: Tableau, dual: BoxDual, scratch: _Scratch, beta: Array) -
         return -1
     _find_unknown(base, dual, scratch, m, beta)
     sides, unknown = scratch.sides, scratch.unknown
+    for i in range(len(beta)):
+        beta[i] = unknown[i] if sides[i] == FREE else beta[i]
     moved = 0
     for i in range(len(beta)):
         side = _next_side(sides[i], unknown[i], dual.target[i], dual.low[i], dual.high[i])
-        beta[i] = unknown[i] if sides[i] == FREE else beta[i]
         moved += side != sides[i]
         sides[i] = side
     return moved
