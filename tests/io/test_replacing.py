@@ -13,14 +13,16 @@ from widemargin.io import writing
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="It uses POSIX's permissions.")
 
-# Root may write anywhere, so it becomes nobody once the program is loaded.
+# Root may write anywhere, so it becomes nobody, who may be unable to read the program. So each line
+# first runs in a folder that is open to it, and so does a wrong one: that loads all their modules.
 UNPRIVILEGED = """
-import os, sys
+import contextlib, os, sys, tempfile
 from typer.testing import CliRunner
 from widemargin.cli.app import app
-import widemargin.cli.facts, widemargin.cli.page, widemargin.io.csv_output, widemargin.plots
-import widemargin.io.models.liblinear, widemargin.io.models.model_file
 if os.geteuid() == 0:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for line in [*sys.argv[1:], "fit --no-such-flag"]:
+            CliRunner().invoke(app, line.split())
     os.setuid(65534)
 for line in sys.argv[1:]:
     result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
