@@ -17,8 +17,8 @@ from .gram import cost as gram_cost
 
 def _run_routes(jobs: Sequence[Job]) -> list[Record]:
     problems = [job.problem for job in jobs]
-    first = routes.first_route(problems[0], jobs[0].budget.settings.solver)
-    gram_type = gram_cost.precision(problems[0].design, len(jobs)) if first.needs_gram else None
+    first = routes.first_route(problems, jobs[0].budget.settings.solver)
+    gram_type = gram_cost.precision(problems) if first.needs_gram else None
     frame = Frame(problems, gram_type)
     records = [Record(frame, job, posed) for job, posed in zip(jobs, frame.problems, strict=True)]
     open_records = records

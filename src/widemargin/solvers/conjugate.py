@@ -37,7 +37,7 @@ class Vectors(NamedTuple):
 
 
 @compiled
-def _inner(first: Array, second: Array) -> float:
+def inner(first: Array, second: Array) -> float:
     total = 0.0
     for i in range(len(first)):
         total += first[i] * second[i]
@@ -51,7 +51,7 @@ def _turn(direction: Array, preconditioned: Array, memory: float) -> None:
 
 
 @compiled
-def _add(total: Array, factor: float, vector: Array) -> None:
+def add_multiple(total: Array, factor: float, vector: Array) -> None:
     for i in range(len(total)):
         total[i] += factor * vector[i]
 
@@ -59,8 +59,8 @@ def _add(total: Array, factor: float, vector: Array) -> None:
 @inlined
 def full_step(_: object, vectors: Vectors, length: float) -> bool:
     """`advance` for a system without bounds."""
-    _add(vectors.solution, length, vectors.direction)
-    _add(vectors.residual, -length, vectors.image)
+    add_multiple(vectors.solution, length, vectors.direction)
+    add_multiple(vectors.residual, -length, vectors.image)
     return False
 
 
@@ -77,13 +77,13 @@ def conjugate_gradients(
     """Returns the iterations taken, and whether the system was solved within `limit`."""
     for iteration in range(limit):
         precondition(system, vectors)
-        product = _inner(vectors.residual, vectors.preconditioned)
+        product = inner(vectors.residual, vectors.preconditioned)
         if is_solved(system, vectors, product):
             return iteration, True
         last = vectors.last_product[0]
         _turn(vectors.direction, vectors.preconditioned, product / last if last > 0 else 0.0)
         multiply(system, vectors)
-        length = np.float64(product) / _inner(vectors.direction, vectors.image)
+        length = np.float64(product) / inner(vectors.direction, vectors.image)
         restart = advance(system, vectors, length)
         vectors.last_product[0] = 0.0 if restart else product
     return limit, False

@@ -25,7 +25,8 @@ from .crammer_singer.lagrangian import JointLagrangian
 from .frame import Frame
 from .gram import cost as gram_cost, single
 from .gram.matrix import Gram
-from .newton import logistic, rotation, rounds, separability
+from .logistic import lbfgs, newton as logistic_newton, on_gram, sweeps as logistic_sweeps
+from .newton import rotation, rounds, separability
 from .newton.box import BoxLagrangian
 from .screening import screen
 
@@ -37,6 +38,7 @@ TINY_JOINT_PROBLEM = 500  # n min(n, d), up to which Newton's rounds need no swe
 # The reach (see `frame`) up to which the rounding of beta leaves w its digits.
 RESOLVED_REACH = 1e18
 
+Problems = Sequence[Problem]  # which differ only in their labels
 Run = Callable[[Frame, Sequence[Job]], list[Candidate]]
 
 
@@ -51,7 +53,7 @@ class InseparableError(Exception):
 class Route(NamedTuple):
     solver: str  # the setting that asks for it by name; "auto" if none does
     applies: Callable[[Problem], bool]  # whether it can solve the problem at all
-    pays: Callable[[Problem], bool]  # whether it costs less than the routes after it
+    pays: Callable[[Problems], bool]  # whether it costs less than the routes after it
     run: Run
     needs_gram: bool = False
     robust: bool = False  # whether it ends in Newton's rounds, which need not then run again
@@ -88,6 +90,16 @@ def _on_double_gram(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
     return single.solve(Gram.of(frame.design), jobs)
 
 
+def _logistic_on_gram(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    assert frame.gram is not None
+    return on_gram.solve(frame.gram, jobs)
+
+
+def _logistic_by_sweeps(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    solver = partial(logistic_sweeps.solve, norms=frame.norms, root=frame.design.gram_root())
+    return _each(solver)(frame, jobs)
+
+
 def _is_box(problem: Problem) -> bool:
     return problem.has_box_dual
 
@@ -100,38 +112,41 @@ def _is_logistic(problem: Problem) -> bool:
     return isinstance(problem.loss, Logistic)
 
 
-def _gram_pays(problem: Problem) -> bool:
-    return gram_cost.ONE_FIT.pays(problem.design)
+def _on_design(pays: Callable[[Design], bool]) -> Callable[[Problems], bool]:
+    return lambda problems: pays(problems[0].design)
 
 
-def _sweeps_pay(problem: Problem) -> bool:
-    design = problem.design
+def _sweeps_pay(design: Design) -> bool:
     n, d = design.shape
     most_columns = MOST_DENSE_COLUMNS if design.is_dense else MOST_SPARSE_COLUMNS
     return design.sweepable and d > min(most_columns, n / 2)
 
 
-def _joint_sweeps_pay(problem: Problem) -> bool:
-    n, d = problem.design.shape
-    return problem.design.sweepable and n * min(n, d) > TINY_JOINT_PROBLEM
+def _joint_sweeps_pay(design: Design) -> bool:
+    n, d = design.shape
+    return design.sweepable and n * min(n, d) > TINY_JOINT_PROBLEM
 
 
-def _always(_: Problem) -> bool:
+def _always(_: object) -> bool:
     return True
 
 
-def _never(_: Problem) -> bool:
+def _never(_: object) -> bool:
     return False
 
 
 ROUTES = (
     # n^2 d for K, and then n^2 a pivot.
-    Route("auto", _is_box, _gram_pays, _on_gram, needs_gram=True),
+    Route("auto", _is_box, _on_design(gram_cost.ONE_FIT.pays), _on_gram, needs_gram=True),
     # Some hundreds of passes over the non-zeros.
-    Route("coordinate", _is_box, _sweeps_pay, _each_with_norms(descent.solve)),
+    Route("coordinate", _is_box, _on_design(_sweeps_pay), _each_with_norms(descent.solve)),
     # About ten passes over X, and Newton's rounds on the rows near the margin.
     Route(
-        "auto", _is_box, screen.pays, _each(_if_separable(screen.solve, BoxLagrangian)), robust=True
+        "auto",
+        _is_box,
+        _on_design(screen.pays),
+        _each(_if_separable(screen.solve, BoxLagrangian)),
+        robust=True,
     ),
     # Tens of steps, each a pass over X and a system in min(free rows, d) unknowns.
     Route(
@@ -141,7 +156,7 @@ ROUTES = (
     Route(
         "coordinate",
         _is_joint,
-        _joint_sweeps_pay,
+        _on_design(_joint_sweeps_pay),
         _each_with_norms(_if_separable(crammer_singer.by_sweeps, JointLagrangian)),
         robust=True,
     ),
@@ -152,14 +167,21 @@ ROUTES = (
         _each(_if_separable(crammer_singer.by_newton, JointLagrangian)),
         robust=True,
     ),
+    # n^2 d for K, and then one of the next routes on n columns.
+    Route("auto", _is_logistic, _on_design(on_gram.pays), _logistic_on_gram, needs_gram=True),
+    # About a hundred passes over X, which all the problems share.
+    Route("auto", _is_logistic, lbfgs.pays, lambda _, jobs: lbfgs.solve(jobs)),
+    # Some tens of passes over the non-zeros.
+    Route("auto", _is_logistic, _on_design(_sweeps_pay), _logistic_by_sweeps),
     # About ten steps, each a pass over X and a system in min(n, d) unknowns.
-    Route("newton", _is_logistic, _always, _each(logistic.solve), robust=True),
+    Route("newton", _is_logistic, _always, _each(logistic_newton.solve), robust=True),
     # A thousand passes over the non-zeros, for a gap of 1e-4.
     Route("subgradient", _always, _never, _each_with_norms(subgradient.solve)),
 )
 
 
-def first_route(problem: Problem, solver: str) -> Route:
+def first_route(problems: Problems, solver: str) -> Route:
+    problem = problems[0]
     if solver in ("coordinate", "subgradient") and not problem.design.sweepable:
         raise ValueError(
             f"solver={solver!r} sweeps over the rows in memory, and X is too large to be copied "
@@ -167,7 +189,7 @@ def first_route(problem: Problem, solver: str) -> Route:
         )
     able = (route for route in ROUTES if route.applies(problem))
     if solver == "auto":
-        return next(route for route in able if route.pays(problem))
+        return next(route for route in able if route.pays(problems))
     return next(route for route in able if route.solver == solver)
 
 
@@ -175,7 +197,7 @@ def _by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Can
     """With no test of separability, which by now has been passed."""
     if problem.joint:
         return crammer_singer.by_newton(problem, start, budget)
-    solver: Solver = rounds.solve if problem.has_box_dual else logistic.solve
+    solver: Solver = rounds.solve if problem.has_box_dual else logistic_newton.solve
     return solver(problem, start, budget)
 
 
@@ -200,7 +222,7 @@ def in_order(first: Route, frame: Frame) -> Iterator[Run]:
     if frame.gram is not None and frame.gram.K.dtype == np.float32:
         yield _on_double_gram
     if not first.robust:
-        yield first_route(problem, "newton").run
+        yield first_route(frame.problems, "newton").run
     if rotation.affordable(problem.design):
         yield _each(partial(rotation.solve, solver=_by_newton))
     reach = frame.longest * float(problem.costs.sum())

@@ -17,6 +17,7 @@ FLOAT32_ROUNDING = 1e-6
 LARGEST_EXPONENT = 1000  # of a power of two that data is scaled by. Float64 ends at 1023
 NEARLY_INFINITE = 1e308  # stands in for infinity, which has no exponent
 FAR_ROWS = 3  # rows are centred if they lie this many times farther from 0 than from each other
+MORE_ROWS = 32  # that get a look before tall data is centred, which slows every pass
 
 
 class Ranges(NamedTuple):
@@ -133,9 +134,18 @@ class Statistics(Views, Products):
         far_columns_allowed = d // 2 if n <= d else 0
         bound = FAR_ROWS**2 * squared_spread
         rows_are_near_zero = math.isfinite(bound) and squared_length <= bound
+        if rows_are_near_zero and far_columns > far_columns_allowed and n > max(d, MORE_ROWS):
+            far_columns = self._count_far_columns(median)
         if rows_are_near_zero and far_columns <= far_columns_allowed:
             return None
         return median
+
+    def _count_far_columns(self, centre: Array) -> int:
+        """From more rows, since three can agree by chance. One wild row does not count."""
+        n, d = self.shape
+        sample = self.rows(np.arange(MORE_ROWS) * n // MORE_ROWS).panel(0, d)
+        is_unlike_centre = passes.FAR_COLUMN * abs(sample - centre) >= abs(centre)
+        return int(np.count_nonzero(is_unlike_centre.sum(axis=0) <= 1))
 
     def _full_columns(self) -> Array:
         """Whether every row stores a value, for each column."""

@@ -6,6 +6,7 @@ Without the overrides a wide fit takes 1.4 to 2.3 times as long, and a tall one 
 
 import math
 import mmap
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ SKIP_BELOW = 0.5  # nonzero factors for each row, with one vector
 SKIP_BELOW_SEVERAL = 2  # the same with several
 
 # Where `few_rows` beats BLAS
-FEW_VECTORS = 16  # in `dot`
+FEW_VECTORS = 16  # in `dot`; and the same for `panels.combine` in `tdot`
 FEW_ROWS = 320  # in `gram`
 FEW_ROWS_IN_PLACE = 128  # up to here it does not pay to copy the columns into a panel first
 
@@ -51,6 +52,11 @@ FEW_ROWS_PANEL_COLUMNS = 1024
 FEW_ROWS_PANEL_ENTRIES = 100_000  # which stay in the second cache
 COLUMNS_PER_CACHE_LINE = 16  # of float32. A width is a multiple, so that each row is aligned
 MOMENTS_PANEL_ROWS = 256
+
+# A view that BLAS cannot read in place is copied for it, a tile at a time
+WORTH_TILES = 5  # vectors that meet each row, from which BLAS wins back the copy
+TILE_COLUMNS = 512
+TILE_ENTRIES = 2**17  # which stay in the second cache
 
 
 def _is_readable(X: Array) -> bool:
@@ -78,6 +84,11 @@ def _few_rows_product(A: Array, B: Array) -> Array:
     out = np.zeros((len(A), len(B)))
     few_rows.add_product(read_only(np.ascontiguousarray(A)), B, 0, B.shape[1], False, out)
     return out
+
+
+def _nonzeros(B: Array) -> int:
+    """About how many there are."""
+    return ZEROS_STRIDE * int(np.count_nonzero(B[..., ::ZEROS_STRIDE] != 0))
 
 
 def _panel_width(columns: int, widest: int) -> int:
@@ -162,15 +173,56 @@ class DenseDesign(Design):
         self._fill(first, last, out)
         return out
 
+    def _tiles(self, start: int, stop: int) -> Iterator[tuple[slice, slice, Array]]:
+        """Rows start to stop, as (rows, columns, values). Each tile overwrites the last."""
+        d = self.shape[1]
+        width = min(d, TILE_COLUMNS)
+        height = TILE_ENTRIES // width
+        space = aligned((min(height, stop - start) * width,))
+        for top in range(start, stop, height):
+            checkpoint()
+            bottom = min(top + height, stop)
+            band = self.rows(np.arange(top, bottom))
+            for left in range(0, d, width):
+                right = min(left + width, d)
+                tile = space[: (bottom - top) * (right - left)].reshape(bottom - top, -1)
+                band._fill(left, right, tile)
+                yield slice(top, bottom), slice(left, right), tile
+
     # Products with vectors
+
+    def _shares_for(self, vectors: Array, least_cost: float) -> list[tuple[int, int]]:
+        """Of the rows, for a matrix product that costs at least so many passes."""
+        passes = max(least_cost, len(vectors) / MULTIPLICATIONS_PER_READ)
+        return shares(self.shape[0], passes * self.stored)
+
+    def _dot_by_tiles(self, W: Array) -> Array:
+        out = np.zeros((len(W), self.shape[0]))
+
+        def multiply(share: tuple[int, int]) -> None:
+            for rows, columns, tile in self._tiles(*share):
+                out[:, rows] += W[:, columns] @ tile.T
+
+        spread(multiply, self._shares_for(W, SEVERAL_DOT_COST))
+        return out
+
+    def _tdot_by_tiles(self, B: Array) -> Array:
+        def multiply(share: tuple[int, int]) -> Array:
+            out = np.zeros((len(B), self.shape[1]))
+            for rows, columns, tile in self._tiles(*share):
+                out[:, columns] += B[:, rows] @ tile
+            return out
+
+        return np.sum(spread(multiply, self._shares_for(B, SEVERAL_TDOT_COST)), axis=0)
 
     def dot(self, W: Array) -> Array:
         if not self._suits_blas:
-            return super().dot(W)
+            has_many = W.ndim == 2 and len(W) >= WORTH_TILES
+            return self._dot_by_tiles(W) if has_many else super().dot(W)
         X = self.X
         several = W.ndim == 2 and len(W) > 1
         if several:
-            pieces = shares(len(X), SEVERAL_DOT_COST * X.size)
+            pieces = self._shares_for(W, SEVERAL_DOT_COST)
         else:
             pieces = shares(len(X), X.size, per_thread=DOT_SHARES)
             if len(pieces) == 1:
@@ -190,12 +242,15 @@ class DenseDesign(Design):
     def tdot(self, B: Array) -> Array:
         n, d = self.shape
         several = B.ndim == 2 and len(B) > 1
-        if several and self.in_place and d >= n:
+        if several and self.in_place and d >= n and len(B) <= FEW_VECTORS:
             return self._tdot_by_columns(B)
-        if not self._suits_blas or self._skipping_zeros_pays(B, several):
+        if not self._suits_blas:
+            has_many = several and _nonzeros(B) >= WORTH_TILES * n > 0
+            return self._tdot_by_tiles(B) if has_many else super().tdot(B)
+        if self._skipping_zeros_pays(B, several):
             return super().tdot(B)
         X = self.X
-        pieces = shares(n, SEVERAL_TDOT_COST * X.size if several else X.size)
+        pieces = self._shares_for(B, SEVERAL_TDOT_COST) if several else shares(n, X.size)
         if len(pieces) == 1:
             return B @ X
 
@@ -217,9 +272,8 @@ class DenseDesign(Design):
     def _skipping_zeros_pays(self, B: Array, several: bool) -> bool:
         if self.X.size <= WORTH_COUNTING_ZEROS:
             return False
-        nonzeros = ZEROS_STRIDE * np.count_nonzero(B[..., ::ZEROS_STRIDE] != 0)
         most_per_row = SKIP_BELOW_SEVERAL if several else SKIP_BELOW
-        return bool(nonzeros < most_per_row * self.shape[0])
+        return _nonzeros(B) < most_per_row * self.shape[0]
 
     # Products with itself
 

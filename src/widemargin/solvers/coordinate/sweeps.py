@@ -99,6 +99,12 @@ def _sweeps(
     return progress[:], limit, False
 
 
+def intercept_sigma(curvatures: Array) -> float:
+    """From each row's curvature in the dual."""
+    sample = np.sort(curvatures[:: 1 + len(curvatures) // SAMPLED_ROWS])
+    return SIGMA_SHARE * float(sample[len(sample) // 2] or curvatures.mean() or 1)
+
+
 class Descent:
     """A point that sweeps improve. The finish may move it between two runs of them."""
 
@@ -116,20 +122,13 @@ class Descent:
     def point(self) -> Candidate:
         return Candidate(self.w.copy(), self.b, self.beta.copy())
 
-    def _sigma(self, norms: Array) -> float:
-        if not self.problem.fit_intercept:
-            return 0.0
-        stride = 1 + len(norms) // SAMPLED_ROWS
-        sample = np.sort(norms[::stride] + self.problem.dual.ridge[::stride])
-        return SIGMA_SHARE * float(sample[len(sample) // 2] or norms.mean() or 1)
-
     def sweep(self, norms: Array, goal: float, most: int) -> None:
         """Until no row's violation is above `goal`, or at most so many times."""
         problem, budget = self.problem, self.budget
         n = len(self.beta)
         rows = problem.design.local()
         arrays = _Arrays(norms, self.beta, self.w, self._order)
-        sigma = self._sigma(norms)
+        sigma = intercept_sigma(norms + problem.dual.ridge) if problem.fit_intercept else 0.0
         between_checks = 1 + ENTRIES_BETWEEN_CHECKS // (problem.design.stored + n)
         progress = _Progress(self.b, float(self.beta.sum()), math.inf, n, self._seed)
         reached = False

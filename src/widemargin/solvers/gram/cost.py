@@ -1,5 +1,6 @@
 """When the Gram matrix pays. It costs n^2 d to form and n^2 to hold, and a pivot on it n^2."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from ...design import Design
 from ...machine.compiled import MANY_REGISTERS
+from ...problem.problem import Problem
 
 ROWS_PER_COLUMN = 4  # on taller data a d x d Newton system is the smaller one
 ROWS_PER_TABLEAU = 3000  # beyond this, inverting K takes longer than the fits that it would spare
@@ -36,13 +38,15 @@ MANY_FITS = Use(at_any_width=600, if_dense=8000, if_sparse=2000)
 NEIGHBOURS = Use(at_any_width=6000, if_dense=8000, if_sparse=2000)
 
 
-def precision(design: Design, problems: int) -> DTypeLike:
-    """In which to form K for one fit of so many problems."""
+def precision(problems: Sequence[Problem]) -> DTypeLike:
+    """In which to form K for one fit. Only the solver of a box dual refines against X."""
+    design = problems[0].design
     n, d = design.shape
-    at_best = problems == 1 and not MANY_REGISTERS
+    at_best = len(problems) == 1 and not MANY_REGISTERS
     least = SINGLE_PRECISION_ROWS_AT_BEST if at_best else SINGLE_PRECISION_ROWS
     is_wide = d >= n
-    return np.float32 if design.is_dense and is_wide and n > least else np.float64
+    is_large = design.is_dense and is_wide and n > least
+    return np.float32 if is_large and problems[0].has_box_dual else np.float64
 
 
 def worth_forming_whole(n: int, wanted: int) -> bool:

@@ -1,1 +1,1 @@
-"""Newton's method, on the hinges' augmented Lagrangian and on the logistic loss itself."""
+"""Newton's method on the hinges' augmented Lagrangian, and the linear systems of its steps."""

@@ -168,6 +168,7 @@ class NewtonSystem:
         self.budget = budget
         self.inexact = False  # an error in (dw, db) is corrected by the next step, at any sigma
         self.imprecise = False
+        self.iterated = False  # whether conjugate gradients gave the last step
         self._iterations_pay = True  # until they prove slower than a factorisation
 
     @cached_property
@@ -186,7 +187,8 @@ class NewtonSystem:
         m = int(np.count_nonzero(curvature > 0))
         if m == 0:  # the objective is linear in b here, and the line search finds how far to go
             return (np.zeros(d), -float(np.sign(g_b))) if g_b else (-g, 0.0)
-        if min(m, d) > (ALWAYS_FACTORED if self._iterations_pay else MOST_FACTORED):
+        self.iterated = min(m, d) > (ALWAYS_FACTORED if self._iterations_pay else MOST_FACTORED)
+        if self.iterated:
             return self._iterate(sigma * curvature, g, g_b, accuracy)
         by_columns = d <= max(ALWAYS_COLUMNS, min(2 * m, MOST_FACTORED))
         if (

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...design import Design
 from ...machine.arrays import Array
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
@@ -119,9 +120,9 @@ class _Screening:
         return newton.solve(self.problem, self.point, self.budget, self.first_sigma)
 
 
-def pays(problem: Problem) -> bool:
+def pays(design: Design) -> bool:
     """Whether a working set would be much smaller than the whole."""
-    n, d = problem.design.shape
+    n, d = design.shape
     return n >= 1000 + 3 * d
 
 

@@ -1,0 +1,184 @@
+"""L-BFGS on all of a model's problems in step, so that they share each pass over X.
+
+An iteration is two matrix products and a line search, and nothing is factored. The objective is
+strongly convex, so the length of the gradient bounds the error in w.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...machine.arrays import Array
+from ...machine.compiled import compiled
+from ...machine.threads import shares, spread
+from ...problem.problem import Problem
+from ...problem.solution import Candidate
+from ..budget import Job
+from .memory import Memory, Metric, times_inverse_hessian
+from .rows import Rows, differentiate, first_line, one_of, step
+
+FINISHED_GRADIENT = 1e-10  # relative to w
+ROUNDING_STEP = 1e-15  # a size, in the scores, at which the iterations have stalled
+MOST_REMEMBERED = 60  # steps. With 10, hard problems take half as many iterations again
+FEWEST_REMEMBERED = 5
+MEMORY_NUMBERS = 2**23  # that all the problems' memories may hold, if that is more than the fewest
+METRIC_UPDATES = (0, 3, 9, 27)  # the iterations that renew it, while the curvature settles
+
+# Costs. Newton's steps, in all, take as long as min(n, d) / 4 iterations on one problem.
+NEWTON_ITERATIONS = 1 / 4
+MOST_SHARED = 12  # problems beyond which a product is bound by arithmetic, and not by reading X
+USUAL_ITERATIONS = 100
+MOST_ITERATIONS = 2000
+FEWEST_SHARING = 3  # problems that gain by sharing, on few columns too
+FEWEST_ENTRIES = 20_000  # of X. On fewer, Python's own time counts, and Newton takes fewer steps
+ROW_COST = 50  # of a row's exponential, in entries of X that could be read meanwhile
+
+
+def _newton_cost(problems: Sequence[Problem]) -> int:
+    """In iterations."""
+    unknowns = min(problems[0].design.shape)
+    return int(NEWTON_ITERATIONS * unknowns * min(len(problems), MOST_SHARED))
+
+
+def pays(problems: Sequence[Problem]) -> bool:
+    design = problems[0].design
+    shares_passes = len(problems) >= FEWEST_SHARING and design.stored >= FEWEST_ENTRIES
+    return design.is_dense and (shares_passes or _newton_cost(problems) >= USUAL_ITERATIONS)
+
+
+def _row_products(A: Array, B: Array) -> Array:
+    return np.einsum("kj,kj->k", A, B)
+
+
+@compiled
+def _turn_all(memory: Memory, metric: Metric, count: int, numbers: Array, vectors: Array) -> None:
+    for place, k in enumerate(numbers):
+        times_inverse_hessian(memory, metric, count, k, vectors[place])
+
+
+@compiled
+def _step_all(
+    rows: Rows, numbers: Array, directions: Array, products: Array, slopes: Array, sizes: Array
+) -> None:
+    """Turn each direction into the best step along it. `products` holds X dw."""
+    for place, k in enumerate(numbers):
+        direction, df = directions[place], products[place]
+        for i in range(len(df)):
+            df[i] += direction[-1]
+        squared_step = 0.0
+        for j in range(len(direction) - 1):
+            squared_step += direction[j] * direction[j]
+        t, sizes[place] = step(one_of(rows, k), df, slopes[place], squared_step)
+        for j in range(len(direction)):
+            direction[j] *= t
+
+
+class _Fits:
+    """The problems' points. `numbers` are the problems that a method is to work on."""
+
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        first = jobs[0].problem
+        n, d = first.design.shape
+        count = len(jobs)
+        self.design = first.design
+        self.fit_intercept = first.fit_intercept
+        self.lines = np.array([np.append(*first_line(job.problem, job.start)) for job in jobs])
+        W, b = self.lines[:, :-1], self.lines[:, -1:]
+        products = self.design.dot(W.copy()) if W.any() else np.zeros((count, n))
+        Y = np.array([job.problem.y for job in jobs])
+        self.rows = Rows(first.costs, Y, Y * (products + b), *np.zeros((2, count, n)))
+        for k in range(count):
+            differentiate(one_of(self.rows, k), Y[k], 0.0)
+        places = MEMORY_NUMBERS // (2 * count * (d + 1))
+        self.memory = Memory.empty(count, min(max(places, FEWEST_REMEMBERED), MOST_REMEMBERED), d)
+        self.metric = Metric(np.zeros((count, d)), np.ones(d), np.zeros(count))
+
+    def point(self, k: int) -> Candidate:
+        return Candidate(self.lines[k, :-1].copy(), float(self.lines[k, -1]), self.rows.beta[k])
+
+    def gradients(self, numbers: Array) -> Array:
+        beta = self.rows.beta
+        B = beta if len(numbers) == len(beta) else beta[numbers]
+        gradients = self.lines[numbers]
+        gradients[:, :-1] -= self.design.tdot(B)
+        gradients[:, -1] = -B.sum(axis=1) if self.fit_intercept else 0.0
+        return gradients
+
+    def errors(self, numbers: Array, gradients: Array) -> Array:
+        """The larger of the relative error in w, and the error in b."""
+        W, G = self.lines[numbers, :-1], gradients[:, :-1]
+        squares = _row_products(G, G)
+        of_w = np.sqrt(np.where(squares == 0, 0, squares / _row_products(W, W)))
+        of_b = abs(gradients[:, -1]) * self.metric.inverse_totals[numbers]
+        return np.maximum(of_w, of_b)
+
+    def update_metric(self, numbers: Array) -> None:
+        curvature = self.rows.curvature[numbers]
+        totals = curvature.sum(axis=1)
+        squares = self.design.column_squares(curvature.mean(axis=0))
+        if self.fit_intercept:
+            centres = self.design.tdot(curvature) / totals[:, None]
+            self.metric.centres[numbers] = centres
+            self.metric.inverse_totals[numbers] = 1 / totals
+            squares -= totals @ centres**2 / len(numbers)
+        self.metric.inverse_diagonal[:] = 1 / (1 + np.maximum(squares, 0))
+
+    def step(self, numbers: Array, gradients: Array, count: int) -> tuple[Array, Array]:
+        """Move each point, after `count` earlier steps. Returns the steps, and their sizes."""
+        n, d = self.design.shape
+        directions = -gradients
+        sizes = np.empty(len(numbers))
+
+        def in_shares(work_for_each: float) -> list[slice]:
+            return [slice(*share) for share in shares(len(numbers), len(numbers) * work_for_each)]
+
+        def turn(part: slice) -> None:
+            _turn_all(self.memory, self.metric, count, numbers[part], directions[part])
+
+        def search(part: slice) -> None:
+            line = directions[part], products[part], slopes[part]
+            _step_all(self.rows, numbers[part], *line, sizes[part])
+
+        spread(turn, in_shares(4 * d * min(count, MOST_REMEMBERED)))
+        slopes = _row_products(gradients, directions)
+        products = self.design.dot(directions[:, :-1].copy())
+        spread(search, in_shares(ROW_COST * n))
+        self.lines[numbers] += directions
+        return directions, sizes
+
+
+def _is_finished(job: Job, fits: _Fits, k: int, error: float) -> bool:
+    """The gap is at most the error's square, which says when a loose `tol` is worth a look."""
+    if error <= FINISHED_GRADIENT:
+        return True
+    return error**2 <= job.budget.early_gap and job.budget.may_end_at(job.problem, fits.point(k))
+
+
+def solve(jobs: Sequence[Job]) -> list[Candidate]:
+    """Problems that differ only in their labels. One that is slow is left unfinished."""
+    fits = _Fits(jobs)
+    limit = min(USUAL_ITERATIONS + _newton_cost([job.problem for job in jobs]), MOST_ITERATIONS)
+    finished = np.zeros(len(jobs), bool)
+    numbers: Array = np.arange(len(jobs))
+    gradients = fits.gradients(numbers)
+    for job in jobs:
+        job.budget.begin("L-BFGS")
+    for count in range(limit):
+        allowed = np.array([jobs[k].budget.allows() for k in numbers.tolist()], np.bool_)
+        numbers, gradients = numbers[allowed], gradients[allowed]
+        if len(numbers) == 0:
+            break
+        if count in METRIC_UPDATES:
+            fits.update_metric(numbers)
+        steps, sizes = fits.step(numbers, gradients, count)
+        new_gradients = fits.gradients(numbers)
+        fits.memory.add(numbers, count, steps, new_gradients - gradients)
+
+        errors = fits.errors(numbers, new_gradients)
+        for k, error in zip(numbers.tolist(), errors.tolist(), strict=True):
+            jobs[k].budget.spend(1)
+            jobs[k].budget.report(jobs[k].problem, lambda: fits.point(k))  # noqa: B023
+            finished[k] = _is_finished(jobs[k], fits, k, error)
+        going_on = ~finished[numbers] & (sizes > ROUNDING_STEP)
+        numbers, gradients = numbers[going_on], new_gradients[going_on]
+    return [fits.point(k)._replace(finished=bool(done)) for k, done in enumerate(finished)]
