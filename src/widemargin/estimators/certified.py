@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg.blas import dnrm2
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
@@ -17,6 +18,7 @@ from ..machine import memory
 from ..machine.arrays import Array
 from ..problem.coding import Coding
 from ..problem.losses import LOSSES
+from ..problem.pairs import Pairs
 from ..problem.penalty import Penalty, column_scale
 from ..problem.probabilities import Calibration, probabilities
 from ..problem.solution import Candidate
@@ -27,10 +29,11 @@ from ..solvers.routes import InseparableError
 from .linear import LinearClassifier
 from .margins import Margins, place_rows
 from .messages import FitMessages
+from .multipliers import Multipliers
 
 # About how many vectors a fit holds for each problem.
 ROW_VECTORS = 5
-COLUMN_VECTORS = 3
+COLUMN_VECTORS = 4
 
 
 def _has_probabilities(svm: Any) -> bool:
@@ -51,8 +54,10 @@ def _probabilities(coding: Coding, calibration: Calibration | None, scores: Arra
 
 def _require_memory(training: Training) -> None:
     n, d = training.design.shape
-    problems = training.coding.problems
-    needed = problems * (ROW_VECTORS * n + COLUMN_VECTORS * d)
+    coding = training.coding
+    problems = coding.problems
+    problems_of_a_row = coding.n_classes - 1 if coding.kind == "ovo" else problems
+    needed = ROW_VECTORS * n * problems_of_a_row + COLUMN_VECTORS * d * problems
     work = f"A model of {problems:,} problems"
     memory.require(needed, work, "Use fewer classes, rows or columns")
 
@@ -72,8 +77,7 @@ def _margin(w: Array) -> float:
     return 1 / length if length > 0 else math.inf
 
 
-class CertifiedSVM(LinearClassifier):
-    alpha_: Array
+class CertifiedSVM(Multipliers, LinearClassifier):
     _log_odds = False  # whether the fitted scores are those of a logistic model
     _calibration: Calibration | None = None
 
@@ -141,7 +145,7 @@ class CertifiedSVM(LinearClassifier):
         messages = FitMessages(self, training)
         settings = options.solver_settings(self, messages.listener())
         try:
-            model = solver.fit(family, settings, self._warm_start(training, family.signs))
+            model = solver.fit(family, settings, self._warm_start(training, family))
         except NotFiniteError:
             raise data.X.non_finite_error() from None
         except InseparableError as error:
@@ -152,16 +156,19 @@ class CertifiedSVM(LinearClassifier):
         due = messages.constant_label_warnings()
         due += messages.convergence_warnings(model.solutions)
         due += labels.quantity_warnings(training.classes, training.codes)
-        constant_problems = model.constant_problems(family.signs)
+        constant_problems = model.constant_problems(family)
         if constant_problems:
             return [*due, messages.constant_model_warning(constant_problems)]
-        return due + self._small_value_warnings(C, training)
+        return due + self._small_value_warnings(C, training, model)
 
     def _pose(self, C: float, data: CheckedData, training: Training) -> solver.Family:
+        coding = training.coding
+        is_ovo = coding.kind == "ovo"
+        signs = Pairs(training.codes, coding.n_classes) if is_ovo else training.signs()
         return solver.Family(
-            coding=training.coding,
+            coding=coding,
             design=training.design,
-            signs=training.signs(),
+            signs=signs,
             costs=_row_costs(float(C), training),
             loss=LOSSES[self.loss].at(C),
             fit_intercept=bool(self.fit_intercept),
@@ -180,45 +187,49 @@ class CertifiedSVM(LinearClassifier):
     def _last_fit_suits(self, training: Training) -> bool:
         """Whether there was one, with the same problems and columns."""
         return (
-            hasattr(self, "alpha_")
+            hasattr(self, "support_")
             and self._coding.kind == training.coding.kind
             and self.coef_.shape[1] == training.full_shape[1]
             and self.classes_.tolist() == training.names.tolist()
         )
 
-    def _warm_start(self, training: Training, signs: Array) -> Candidate | None:
+    def _warm_start(self, training: Training, family: solver.Family) -> Candidate | None:
         if not (self.warm_start and self._last_fit_suits(training)):
             return None
         W = self.coef_
         if training.columns is not None:
             W = W.take(training.columns, axis=1)
-        alpha = self.alpha_
+        alpha = self._stored_alpha()
         has_same_rows = alpha.shape[1] == training.full_shape[0]
         if not has_same_rows:
-            alpha = np.zeros(signs.shape)
+            alpha = 0.0
         elif training.rows is not None:
-            alpha = alpha.take(training.rows, axis=1)
-        return Candidate(np.ascontiguousarray(W), self.intercept_, signs * alpha)
+            alpha = alpha[:, training.rows]
+        signs = family.signs
+        if isinstance(signs, Pairs):
+            beta = sp.csr_array(signs.as_matrix(signs.y) * alpha)
+        else:
+            beta = np.ascontiguousarray(signs * alpha)
+        return Candidate(np.ascontiguousarray(W), self.intercept_, beta)
 
     def _adopt(self, training: Training, family: solver.Family, model: solver.Model) -> None:
         self._adopt_lines(training, model.W, model.b)
         self._log_odds = family.loss.gives_log_odds
         self._calibration = None
         self.margin_ = np.array([_margin(family.penalty.standardised(w)) for w in model.W])
-        self.alpha_ = training.on_all_rows(abs(model.beta))
-        support = np.flatnonzero(model.beta.any(axis=0))
-        self.support_ = support if training.rows is None else training.rows[support]
-        self.dual_coef_ = model.beta.take(support, axis=1)
+        self._adopt_multipliers(training, model.beta)
         self.certificates_ = tuple(solution.certificate for solution in model.solutions)
         self.certificate_ = max(self.certificates_, key=lambda certificate: certificate.gap)
         self.n_iter_ = max(solution.iterations for solution in model.solutions)
 
-    def _small_value_warnings(self, C: float, training: Training) -> list[Warning]:
+    def _small_value_warnings(
+        self, C: float, training: Training, model: solver.Model
+    ) -> list[Warning]:
         if self.standardize or math.isinf(C):
             return []
         # The scores vary by at least |w|^2 / sum(alpha), so most fits need no closer look.
         length = 1 / self.margin_[0]
-        if length >= math.sqrt(small_values.FLAT_SCORES * self.alpha_[0].sum()):
+        if length >= math.sqrt(small_values.FLAT_SCORES * abs(model.beta[:1]).sum()):
             return []
         weights = training.weights
         total_weight = len(training.codes) if weights is None else weights.sum(axis=-1).max()

@@ -18,6 +18,8 @@ from ..machine.arrays import Array
 from ..problem.coding import Coding
 from .dask_prediction import Finish, predict_lazily
 
+SCORES_AT_ONCE = 2**22  # of the pairs, which far outnumber the classes that they vote for
+
 
 def decision_values(coding: Coding, scores: Array) -> Array:
     """What `decision_function` gives for scores of shape (n_samples, problems)."""
@@ -68,10 +70,16 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
 
     def _for_each_row(self, X: Any, finish: Finish) -> Array:
         """finish(scores), which is lazy for a Dask collection."""
-        if not is_dask(X):
+        if is_dask(X):
+            X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
+            return predict_lazily(X, self.coef_, self.intercept_, finish)
+        if self._coding.kind != "ovo":
             return finish(self._scores(X))
-        X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
-        return predict_lazily(X, self.coef_, self.intercept_, finish)
+        matrix = matrices.matrix(self, X, reset=False)
+        height = 1 + SCORES_AT_ONCE // len(self.coef_)
+        bands = [slice(top, top + height) for top in range(0, matrix.shape[0], height)]
+        scores = (matrix.products(self.coef_, rows) + self.intercept_ for rows in bands)
+        return np.concatenate([finish(band) for band in scores])
 
     def decision_function(self, X: Any) -> Array:
         """The score w . x + b of each row.

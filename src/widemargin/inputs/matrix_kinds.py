@@ -46,8 +46,8 @@ class Matrix(ABC):
         """What the caller's own splitter gets as X."""
 
     @abstractmethod
-    def products(self, W: Array) -> Array:
-        """X W', of shape (n, len(W)). It refuses values that are not finite."""
+    def products(self, W: Array, rows: slice | None = None) -> Array:
+        """X W', on these rows or on all. It refuses values that are not finite."""
 
     @abstractmethod
     def non_finite_error(self) -> ValueError:
@@ -101,24 +101,24 @@ class HostMatrix(Matrix):
             self._used_columns = _without_empty_columns(self.array)
         return self._used_columns
 
-    def products(self, W: Array) -> Array:
-        scores = np.empty((self.shape[0], len(W)))
+    def products(self, W: Array, rows: slice | None = None) -> Array:
+        X = self.array if rows is None else self.array[rows]
+        scores = np.empty((X.shape[0], len(W)))
         with np.errstate(all="ignore"):
             if isinstance(self.array, np.ndarray):
-                self._dense_products(W, scores)
+                self._dense_products(X, W, scores)
             else:
-                self._sparse_products(W, scores)
+                self._sparse_products(X, W, scores)
         return scores
 
-    def _dense_products(self, W: Array, out: Array) -> None:
+    def _dense_products(self, X: Any, W: Array, out: Array) -> None:
         step = non_finite.rows_per_block(self.shape[1])
-        for top in range(0, self.shape[0], step):
-            block = self.array[top : top + step].astype(np.float64, copy=False)
+        for top in range(0, len(X), step):
+            block = X[top : top + step].astype(np.float64, copy=False)
             self._require_finite_values(block)
             out[top : top + step] = block @ W.T
 
-    def _sparse_products(self, W: Array, out: Array) -> None:
-        X = self.array
+    def _sparse_products(self, X: Any, W: Array, out: Array) -> None:
         self._require_finite_values(X.data)
         if X.nnz > X.shape[1]:
             out[:] = X @ W.T
@@ -173,9 +173,12 @@ class RemoteMatrix(Matrix):
     def non_finite_error(self) -> ValueError:
         return non_finite.error_in_design(self._design, self.origin)
 
-    def products(self, W: Array) -> Array:
+    def products(self, W: Array, rows: slice | None = None) -> Array:
+        design = self._design
+        if rows is not None:
+            design = design.rows(np.arange(self.shape[0])[rows])
         # A last row of zeros shows, in the same pass, whether any value is not finite.
-        scores = self._design.dot(np.vstack([W, np.zeros(self.shape[1])]))
+        scores = design.dot(np.vstack([W, np.zeros(self.shape[1])]))
         if not np.isfinite(scores[-1]).all():
             raise self.non_finite_error()
         return scores[:-1].T

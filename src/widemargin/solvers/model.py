@@ -1,7 +1,8 @@
 """Poses and solves all the problems of one model: the way in to the solvers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +13,13 @@ from ..problem.certificate import Certificate
 from ..problem.coding import Coding
 from ..problem.joint import JointProblem
 from ..problem.losses import Loss
+from ..problem.pairs import PairProblems, Pairs
 from ..problem.penalty import Penalty
 from ..problem.problem import Problem
 from ..problem.solution import Candidate, Solution
-from . import certified
+from . import certified, one_vs_one
 from .budget import Budget, Job, Settings
 from .frame import NotFiniteError
-from .routes import InseparableError
 
 
 class Family(NamedTuple):
@@ -26,7 +27,7 @@ class Family(NamedTuple):
 
     coding: Coding
     design: Design
-    signs: Array  # (problems, n): 0 where a row takes no part
+    signs: Array | Pairs  # (problems, n); or under "ovo", those of each pair's own rows
     costs: Array  # (n,), or (problems, n) where the problems' differ
     loss: Loss
     fit_intercept: bool
@@ -36,17 +37,17 @@ class Family(NamedTuple):
 class Model(NamedTuple):
     W: Array
     b: Array
-    beta: Array
+    beta: Any  # (problems, n): an array, or under "ovo" a sparse matrix
     solutions: Sequence[Solution]  # one for each row of W, or one for all of a joint problem's
 
-    def constant_problems(self, signs: Array) -> list[int]:
+    def constant_problems(self, family: Family) -> list[int]:
         """Those whose optimum is w = 0, although they have rows on both sides."""
         return [
             number
             for number, solution in enumerate(self.solutions)
             if not solution.w.any()
             and solution.certificate.status == "optimal"
-            and np.ptp(signs[number]) > 0
+            and (isinstance(family.signs, Pairs) or np.ptp(family.signs[number]) > 0)
         ]
 
 
@@ -58,70 +59,70 @@ def _of_one_label(family: Family, label: float) -> Solution:
     return Solution(np.zeros(d), b, np.zeros(n), certificate, iterations=0, cause="")
 
 
-def _on_all_rows(values: Array, rows: Array | slice, n: int) -> Array:
-    if isinstance(rows, slice):
-        return values
-    everywhere = np.zeros(n)
-    everywhere[rows] = values
-    return everywhere
-
-
 def _solve_group(
-    family: Family, numbers: Sequence[int], budgets: Sequence[Budget], start: Candidate | None
+    family: Family, signs: Array, budgets: Sequence[Budget], start: Candidate | None
 ) -> list[Solution]:
-    """Problems that have the same rows and costs."""
-    design = family.design
-    n = design.shape[0]
-    costs = family.costs if family.costs.ndim == 1 else family.costs[numbers[0]]
-    rows: Array | slice = slice(None)
-    if family.coding.kind == "ovo":
-        rows = np.flatnonzero(family.signs[numbers[0]])
-        design, costs = design.rows(rows), costs[rows]
+    """The problems that have these budgets, which have the same costs."""
+    _, design, _, costs, loss, fit_intercept, penalty = family
+    if costs.ndim == 2:
+        costs = costs[budgets[0].number]
     jobs = []
-    for k in numbers:
-        y = family.signs[k, rows]
-        problem = Problem(design, y, costs, family.loss, family.fit_intercept, family.penalty)
-        own_start = (
-            None if start is None else Candidate(start.w[k], start.b[k], start.beta[k, rows])
-        )
-        jobs.append(Job(problem, own_start, budgets[k]))
-    try:
-        solutions = certified.solve(jobs)
-    except InseparableError as error:
-        raise InseparableError(error.number, _on_all_rows(error.witness, rows, n)) from None
-    return [found._replace(beta=_on_all_rows(found.beta, rows, n)) for found in solutions]
+    for budget in budgets:
+        k = budget.number
+        problem = Problem(design, signs[k], costs, loss, fit_intercept, penalty)
+        own_start = None if start is None else Candidate(start.w[k], start.b[k], start.beta[k])
+        jobs.append(Job(problem, own_start, budget))
+    return certified.solve(jobs)
 
 
-def _fit_jointly(family: Family, settings: Settings, start: Candidate | None) -> Model:
-    _, design, signs, costs, loss, fit_intercept, penalty = family
+def _model(solutions: Sequence[Solution], beta: Any) -> Model:
+    W = stacked([solution.w for solution in solutions])
+    b = np.array([solution.b for solution in solutions])
+    return Model(W, b, beta, solutions)
+
+
+def _fit_jointly(
+    family: Family, signs: Array, settings: Settings, start: Candidate | None
+) -> Model:
+    _, design, _, costs, loss, fit_intercept, penalty = family
     problem = JointProblem(design, signs, costs, loss, fit_intercept, penalty)
     (solution,) = certified.solve([Job(problem, start, Budget(settings))])
     return Model(solution.w, solution.b, solution.beta, [solution])
 
 
-def fit(family: Family, settings: Settings, start: Candidate | None = None) -> Model:
-    """`start` holds a row for each problem."""
-    if family.coding.joint:
-        return _fit_jointly(family, settings, start)
-    count = len(family.signs)
+def _fit_pairs(family: Family, pairs: Pairs, settings: Settings, start: Candidate | None) -> Model:
+    _, design, _, costs, loss, fit_intercept, penalty = family
+    problems = PairProblems(design, pairs, costs[pairs.rows], loss, fit_intercept, penalty)
+    if start is not None:
+        start = start._replace(beta=pairs.from_matrix(start.beta))
+    solutions = one_vs_one.solve(problems, settings, start)
+    beta = np.concatenate([solution.beta for solution in solutions])
+    return _model(solutions, pairs.as_matrix(beta))
+
+
+def _fit_each(family: Family, signs: Array, settings: Settings, start: Candidate | None) -> Model:
     found: dict[int, Solution] = {}
     if family.coding.multilabel and family.fit_intercept:
-        for k, y in enumerate(family.signs):
+        for k, y in enumerate(signs):
             if np.ptp(y) == 0:
                 found[k] = _of_one_label(family, y[0])
-    left = [k for k in range(count) if k not in found]
-    if not (left or family.design.is_finite()):  # no solver will look at the data
+    budgets = [Budget(settings, k) for k in range(len(signs)) if k not in found]
+    if not (budgets or family.design.is_finite()):  # no solver will look at the data
         raise NotFiniteError
 
-    share_rows_and_costs = family.coding.kind != "ovo" and family.costs.ndim == 1
-    groups = [left] if share_rows_and_costs and left else [[k] for k in left]
-    budgets = [Budget(settings, k) for k in range(count)]
-    solved = spread(lambda group: _solve_group(family, group, budgets, start), groups)
-    for group, solutions in zip(groups, solved, strict=True):
-        found.update(zip(group, solutions, strict=True))
+    share_costs = family.costs.ndim == 1
+    groups = [budgets] if share_costs and budgets else [[budget] for budget in budgets]
+    solved = spread(lambda group: _solve_group(family, signs, group, start), groups)
+    for budget, solution in zip(budgets, chain.from_iterable(solved), strict=True):
+        found[budget.number] = solution
+    solutions = [found[k] for k in range(len(signs))]
+    return _model(solutions, stacked([solution.beta for solution in solutions]))
 
-    solutions = [found[k] for k in range(count)]
-    W = stacked([solution.w for solution in solutions])
-    b = np.array([solution.b for solution in solutions])
-    beta = stacked([solution.beta for solution in solutions])
-    return Model(W, b, beta, solutions)
+
+def fit(family: Family, settings: Settings, start: Candidate | None = None) -> Model:
+    """`start` has the shapes of a `Model`."""
+    if isinstance(family.signs, Pairs):
+        return _fit_pairs(family, family.signs, settings, start)
+    if family.coding.joint:
+        return _fit_jointly(family, family.signs, settings, start)
+    return _fit_each(family, family.signs, settings, start)

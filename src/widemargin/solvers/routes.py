@@ -28,7 +28,7 @@ from .gram.matrix import Gram
 from .logistic import lbfgs, newton as logistic_newton, on_gram, sweeps as logistic_sweeps
 from .newton import rotation, rounds, separability
 from .newton.box import BoxLagrangian
-from .screening import screen
+from .screening import growing, screen
 
 SOLVERS = ("auto", "newton", "coordinate", "subgradient")
 # Columns up to which a d x d Newton system is quicker than sweeps, on data that is tall enough.
@@ -136,6 +136,8 @@ def _never(_: object) -> bool:
 
 
 ROUTES = (
+    # A few passes over X that all the problems share, and for each a K of some hundreds of rows.
+    Route("auto", _is_box, growing.pays, lambda _, jobs: growing.solve(jobs)),
     # n^2 d for K, and then n^2 a pivot.
     Route("auto", _is_box, _on_design(gram_cost.ONE_FIT.pays), _on_gram, needs_gram=True),
     # Some hundreds of passes over the non-zeros.
@@ -222,7 +224,8 @@ def in_order(first: Route, frame: Frame) -> Iterator[Run]:
     if frame.gram is not None and frame.gram.K.dtype == np.float32:
         yield _on_double_gram
     if not first.robust:
-        yield first_route(frame.problems, "newton").run
+        robust = (route for route in ROUTES if route.robust and route.applies(problem))
+        yield next(route for route in robust if route.pays(frame.problems)).run
     if rotation.affordable(problem.design):
         yield _each(partial(rotation.solve, solver=_by_newton))
     reach = frame.longest * float(problem.costs.sum())

@@ -141,11 +141,11 @@ class Statistics(Views, Products):
         return median
 
     def _count_far_columns(self, centre: Array) -> int:
-        """From more rows, since three can agree by chance. One wild row does not count."""
+        """From more rows, since three can agree by chance."""
         n, d = self.shape
         sample = self.rows(np.arange(MORE_ROWS) * n // MORE_ROWS).panel(0, d)
         is_unlike_centre = passes.FAR_COLUMN * abs(sample - centre) >= abs(centre)
-        return int(np.count_nonzero(is_unlike_centre.sum(axis=0) <= 1))
+        return d - int(np.count_nonzero(is_unlike_centre.any(axis=0)))
 
     def _full_columns(self) -> Array:
         """Whether every row stores a value, for each column."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
 from ...estimators.linear_svm import LinearSVM
@@ -23,7 +24,7 @@ from ..writing import replacing
 from .json_values import decode, encode
 
 FORMAT = "widemargin model"
-VERSION = 2  # the newest. A file gets the oldest that holds its model, which more releases read
+VERSION = 3  # the newest. A file gets the oldest that holds its model, which more releases read
 DOCUMENT = "model.json"
 ESTIMATORS = {kind.__name__: kind for kind in (LinearSVM, LinearSVMCV, MinNormClassifier)}
 ATTRIBUTES = (
@@ -54,7 +55,7 @@ def _encoded_settings(model: Any, arrays: list[Array]) -> dict[str, Any]:
 
 
 def _encoded_attributes(model: Any, arrays: list[Array]) -> dict[str, Any]:
-    state = vars(model)
+    state = model.__getstate__()  # which leaves out what is built when it is read
     try:
         return _encoded({name: state[name] for name in ATTRIBUTES if name in state}, arrays)
     except TypeError as error:
@@ -71,7 +72,7 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
     if calibration is not None and not has_class_weights:
         calibration = calibration.slope, calibration.offset  # as version 1 has it
     certificates = state.get("certificates_", ())
-    return {
+    document = {
         "format": FORMAT,
         "version": 2 if has_class_weights else 1,
         "written_by": version("widemargin"),
@@ -84,6 +85,12 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
         "calibration": encode(calibration, arrays),
         "source": model._source,
     }
+    beta = state.get("_sparse_beta")
+    if beta is not None:
+        parts = {"values": beta.data, "rows": beta.indices, "edges": beta.indptr}
+        document["version"] = 3
+        document["beta"] = _encoded(parts | {"n_samples": beta.shape[1]}, arrays)
+    return document
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
@@ -149,6 +156,13 @@ def _check_consistent(model: Any) -> None:
             raise ValueError(f"the weights do not go with {part}")
 
 
+def _sparse_beta(parts: dict[str, Any], problems: int) -> Any:
+    shape = problems, parts["n_samples"]
+    beta = sp.csr_array((parts["values"], parts["rows"], parts["edges"]), shape=shape)
+    beta.check_format()  # SciPy's compiled code trusts the indices
+    return beta
+
+
 def _model(document: dict[str, Any], arrays: list[Array]) -> Any:
     estimator = ESTIMATORS[document["estimator"]]
     model = estimator(**_decoded(document["settings"], arrays))
@@ -164,6 +178,8 @@ def _model(document: dict[str, Any], arrays: list[Array]) -> Any:
         model._log_odds = document["log_odds"]
         calibration = decode(document["calibration"], arrays)
         model._calibration = Calibration(*calibration) if calibration else None
+    if "beta" in document:
+        model._sparse_beta = _sparse_beta(_decoded(document["beta"], arrays), len(model.coef_))
     _check_consistent(model)
     return model
 

@@ -64,7 +64,7 @@ def _loss(residual: float, low: float, high: float, ridge: float) -> float:
 
 
 @compiled
-def _prove(
+def prove(
     dual: BoxDual, norms: Array, stretchable: bool, beta: Array, f: Array, scratch: Array
 ) -> tuple[float, float]:
     """(gap, b). f comes as K beta, and leaves as the scores."""
@@ -113,7 +113,7 @@ def _prove_each(
     duals: BoxDual, norms: Array, stretchable: bool, B: Array, F: Array, scratch: Array, out: Proofs
 ) -> None:
     for t in range(len(B)):
-        gap, b = _prove(one_of(duals, t), norms, stretchable, B[t], F[t], scratch)
+        gap, b = prove(one_of(duals, t), norms, stretchable, B[t], F[t], scratch)
         out.gaps[t] = gap
         out.intercepts[t] = b
 

@@ -4,6 +4,8 @@ A margin of 1 - 1e-16 times a large cost is a real loss, and can make the whole 
 1 + h removes it, and raises the penalty by a share of only 2 h.
 """
 
+from typing import TypeVar
+
 import numpy as np
 
 from ...machine.arrays import Array
@@ -12,6 +14,8 @@ from ..problem import Problem
 from ..solution import Candidate
 from .gap import Evidence, certify
 
+Size = TypeVar("Size", float, Array)
+
 # The values of h to try. The largest still leaves a gap within the default tol.
 STRETCHES = (1e-14, 1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 4e-9)
 SMALL_GAP = 1e-9  # one that is not worth another pass over the data
@@ -19,7 +23,7 @@ NO_SLACK = 1e-10  # a shortfall of the least margin that is a solver's error
 
 
 @inlined
-def clearing(error: float) -> float:
+def clearing(error: Size) -> Size:
     """The factor that lifts a margin of 1 - error to 1, and as far again for its rounding."""
     return 1 + 2 * error
 

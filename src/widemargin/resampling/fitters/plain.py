@@ -4,6 +4,7 @@ import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
+from ...problem.pairs import Pairs
 from ...problem.solution import Candidate, NotSeparableError
 from ...solvers import model
 from ...solvers.routes import InseparableError
@@ -60,9 +61,15 @@ class PlainFitter(Fitter):
         rows = np.flatnonzero(costs[0])
         costs = costs.take(rows, axis=1)
         problems = recipe.coding.posed(present)
-        signs = recipe.coding.signs(tasks.codes[t, rows])[problems]
+        coding, _ = recipe.coding.among(present)
+        codes = tasks.codes[t, rows]
+        signs: Array | Pairs
+        if coding.kind == "ovo":
+            signs = Pairs(np.searchsorted(np.flatnonzero(present), codes), coding.n_classes)
+        else:
+            signs = recipe.coding.signs(codes)[problems]
         family = model.Family(
-            coding=recipe.coding.among(present)[0],
+            coding=coding,
             design=self.design if len(rows) == n else self.design.rows(rows),
             signs=signs,
             costs=costs[0] if len(costs) == 1 else costs,
@@ -77,9 +84,10 @@ class PlainFitter(Fitter):
 
         fits.scores[t] = -np.inf
         fits.scores[t, problems] = self.design.dot(found.W) + found.b[:, None]
-        fits.beta[t, problems[:, None], rows] = found.beta
+        beta = found.beta.toarray() if isinstance(signs, Pairs) else found.beta
+        fits.beta[t, problems[:, None], rows] = beta
         fits.gaps[t] = max(solution.certificate.gap for solution in found.solutions)
-        fits.constant[t] = len(found.constant_problems(signs)) > 0
+        fits.constant[t] = len(found.constant_problems(family)) > 0
         if fits.lines.size:
             fits.lines[t, :, -1] = -np.inf
             fits.lines[t, problems] = np.column_stack([found.W, found.b])

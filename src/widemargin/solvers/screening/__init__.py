@@ -1,1 +1,1 @@
-"""The route for tall data, where only the few rows near the margin need a solver's attention."""
+"""The routes for data on which only the few rows near the margin need a solver's attention."""

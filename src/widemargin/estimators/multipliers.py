@@ -1,0 +1,68 @@
+"""A fitted model's `alpha_`, `support_` and `dual_coef_`.
+
+Under "ovo" a row takes part in few of the problems, so nearly all of those matrices is zero. Such a
+model keeps a sparse beta, builds them when they are read, and leaves them out of a pickle.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..inputs.training import Training
+from ..machine import memory
+from ..machine.arrays import Array
+
+BUILT_WHEN_READ = "alpha_", "dual_coef_"
+
+
+def _dense(name: str, matrix: Any) -> Array:
+    problems, rows = matrix.shape
+    work = f"`{name}` of {problems:,} problems and {rows:,} rows"
+    memory.require(problems * rows, work, "`support_` has the rows that count")
+    return matrix.toarray()
+
+
+class Multipliers:
+    support_: Array
+    _sparse_beta: Any = None  # (problems, n_samples), under "ovo"
+
+    def _beta_to_build(self, name: str) -> Any:
+        if self._sparse_beta is None:  # any other fitted model has the attribute itself
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return self._sparse_beta
+
+    @cached_property
+    def alpha_(self) -> Array:
+        """The dual solution, unsigned, of shape (problems, n_samples)."""
+        return _dense("alpha_", abs(self._beta_to_build("alpha_")))
+
+    @cached_property
+    def dual_coef_(self) -> Array:
+        """``alpha * y`` on the rows of `support_`."""
+        return _dense("dual_coef_", self._beta_to_build("dual_coef_")[:, self.support_])
+
+    def _stored_alpha(self) -> Any:
+        """`alpha_`, but sparse where the model keeps it so."""
+        return self.alpha_ if self._sparse_beta is None else abs(self._sparse_beta)
+
+    def _adopt_multipliers(self, training: Training, beta: Any) -> None:
+        for name in (*BUILT_WHEN_READ, "_sparse_beta"):
+            vars(self).pop(name, None)
+        if sp.issparse(beta):
+            rows = beta.indices if training.rows is None else training.rows[beta.indices]
+            shape = beta.shape[0], training.full_shape[0]
+            self._sparse_beta = sp.csr_array((beta.data, rows, beta.indptr), shape=shape)
+            self.support_ = np.unique(rows).astype(np.intp)
+            return
+        self.alpha_ = training.on_all_rows(abs(beta))
+        support = np.flatnonzero(beta.any(axis=0))
+        self.support_ = support if training.rows is None else training.rows[support]
+        self.dual_coef_ = beta.take(support, axis=1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = super().__getstate__()  # type: ignore[assignment]
+        if self._sparse_beta is None:
+            return state
+        return {name: value for name, value in state.items() if name not in BUILT_WHEN_READ}

@@ -1,0 +1,102 @@
+"""Solves one-vs-one's problems: small ones all together, and the rest by a plain fit each."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..machine.threads import spread
+from ..problem.certificate import Certificate
+from ..problem.dual import ROUNDING_BETA
+from ..problem.losses import BoxLoss
+from ..problem.pairs import PairProblems
+from ..problem.problem import Problem
+from ..problem.proof.of_pairs import certify_pairs, score_errors
+from ..problem.proof.stretch import clearing
+from ..problem.solution import Candidate, Solution
+from . import certified
+from .budget import Budget, Job, Settings
+from .finish.constant import MAYBE_FLAT
+from .finish.record import DOUBT_SHARE, TIGHT_GAP
+from .gram import blocks, cost
+from .routes import InseparableError
+
+FEWEST_PAIRS = 10  # on fewer, the plain fits' Python costs less than compiling the loop would
+MOST_ROWS = 1000  # of a pair. On more, a plain fit's Python is nothing beside its arithmetic
+SMALL_PANEL = 2**22  # entries of one class's rows, made dense
+
+
+def _together_pays(problems: PairProblems, settings: Settings) -> bool:
+    design, pairs = problems.design, problems.pairs
+    is_ordinary = settings.exact and settings.solver == "auto" and settings.listener is None
+    if not (is_ordinary and isinstance(problems.loss, BoxLoss) and design.sweepable):
+        return False
+    longest = design.rows(pairs.rows[pairs.entries(int(pairs.lengths.argmax()))])
+    are_small = longest.shape[0] <= MOST_ROWS and cost.MANY_FITS.pays(longest)
+    panel = pairs.sizes.max() * design.shape[1]
+    panel_fits = panel <= max(SMALL_PANEL, len(pairs) * design.shape[1])  # the second is `coef_`
+    return len(pairs) >= FEWEST_PAIRS and are_small and bool(panel_fits)
+
+
+def _together(
+    problems: PairProblems, tol: float, start: Candidate | None
+) -> Iterator[tuple[int, Solution]]:
+    """The pairs that are proved beyond doubt, with their solutions."""
+    design, pairs, costs, loss, fit_intercept, penalty = problems
+    assert isinstance(loss, BoxLoss)
+    posed, centre = design.centred() if fit_intercept else (design, np.zeros(design.shape[1]))
+    if penalty.scale is not None:
+        posed = posed.scaled(1 / penalty.scale)
+    radius = np.sqrt(posed.longest()) + np.linalg.norm(penalty.per_scale(centre))
+    if not np.isfinite(radius):
+        return
+    duals = loss.dual(pairs.y, costs, fit_intercept)
+    first_beta = np.zeros(len(costs)) if start is None else start.beta
+    answers = blocks.solve(posed, pairs, duals, first_beta)
+
+    beta = answers.beta
+    usual_sizes = np.minimum(costs, pairs.repeated(pairs.sums(abs(beta)) / pairs.lengths))
+    beta[abs(beta) <= ROUNDING_BETA * usual_sizes] = 0
+    W = penalty.per_scale(pairs.tdot(posed, beta))
+    point = Candidate(W, answers.intercepts - W @ centre, beta)
+    stretches = clearing(answers.errors + score_errors(problems, point, radius))
+    point = Candidate(W * stretches[:, None], point.b * stretches, beta)
+
+    gaps, primal, dual, doubts, spreads = certify_pairs(problems, point, radius)
+    beyond_doubt = doubts <= DOUBT_SHARE * (max(tol, TIGHT_GAP) - gaps)
+    proved = np.isfinite(answers.gaps) & (gaps <= min(tol, TIGHT_GAP)) & beyond_doubt
+    for pair in np.flatnonzero(proved & (spreads > MAYBE_FLAT)).tolist():
+        figures = float(gaps[pair]), float(primal[pair]), float(dual[pair])
+        certificate = Certificate("optimal", *figures, route="SMO, pivoting")
+        line = point.w[pair], point.b[pair], beta[pairs.entries(pair)]
+        yield pair, Solution(*line, certificate, 1 + int(answers.pivots[pair]), cause="")
+
+
+def _plainly(
+    problems: PairProblems, pair: int, budget: Budget, start: Candidate | None
+) -> Solution:
+    design, pairs, costs, loss, fit_intercept, penalty = problems
+    own = pairs.entries(pair)
+    rows = pairs.rows[own]
+    problem = Problem(design.rows(rows), pairs.y[own], costs[own], loss, fit_intercept, penalty)
+    own_start = None if start is None else Candidate(start.w[pair], start.b[pair], start.beta[own])
+    try:
+        (solution,) = certified.solve([Job(problem, own_start, budget)])
+    except InseparableError as error:
+        witness = np.zeros(pairs.n_rows)
+        witness[rows] = error.witness
+        raise InseparableError(pair, witness) from None
+    return solution
+
+
+def solve(problems: PairProblems, settings: Settings, start: Candidate | None) -> list[Solution]:
+    """The start's beta has a value for each entry, and a solution's for each of its own pair's."""
+    problems = problems._replace(design=problems.design.fetched())
+    found: dict[int, Solution] = {}
+    if _together_pays(problems, settings):
+        with np.errstate(all="ignore"):  # overflow leaves a pair unproved
+            found.update(_together(problems, settings.tol, start))
+    count = len(problems.pairs)
+    budgets = [Budget(settings, pair) for pair in range(count) if pair not in found]
+    solved = spread(lambda budget: _plainly(problems, budget.number, budget, start), budgets)
+    found.update((budget.number, one) for budget, one in zip(budgets, solved, strict=True))
+    return [found[pair] for pair in range(count)]
