@@ -122,8 +122,8 @@ class Descent:
     def point(self) -> Candidate:
         return Candidate(self.w.copy(), self.b, self.beta.copy())
 
-    def sweep(self, norms: Array, goal: float, most: int) -> None:
-        """Until no row's violation is above `goal`, or at most so many times."""
+    def sweep(self, norms: Array, goal: float, most: int) -> float:
+        """Until no row's violation is above `goal`, or at most so many times. Returns the worst."""
         problem, budget = self.problem, self.budget
         n = len(self.beta)
         rows = problem.design.local()
@@ -142,3 +142,4 @@ class Descent:
             budget.spend(sweeps)
             most -= sweeps
             budget.report(problem, self.point)
+        return progress.worst

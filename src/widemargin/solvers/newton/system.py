@@ -15,8 +15,9 @@ from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
 from ..budget import Budget
-from ..conjugate import Vectors, conjugate_gradients, full_step
+from . import iterated
 from .heavy import Split
+from .iterated import NewtonStep
 
 ALWAYS_COLUMNS = 300  # the d x d form is blind to the columns' scales, so it is preferred
 ALWAYS_FACTORED = 1000  # unknowns up to which a factorisation is not worth avoiding
@@ -27,8 +28,7 @@ NEGLIGIBLE_CURVATURE = 1e-40  # of the largest: one over less would overflow the
 MOST_SHRINKAGE = 8  # of the rows in the moments, since subtracting leaves their rounding behind
 ACCURACY = 1e-3  # the relative residual at which conjugate gradients stop, unless told
 MOST_ITERATIONS = 1000  # of conjugate gradients, where no factorisation could take over
-
-NewtonStep = tuple[Array, float]  # dw, db
+SLOW_ITERATIONS = 50  # under the diagonal, which cost as much as a solve on sparse rows
 
 
 @compiled
@@ -121,44 +121,6 @@ def _heavy_step(columns: Array, u_per_source: Array, downhill: Array) -> Array:
     return step
 
 
-class _Iterated:
-    """The d + 1 equations for `conjugate_gradients`, under their diagonal. b comes last."""
-
-    def __init__(self, system: "NewtonSystem", h: Array, accuracy: float) -> None:
-        active = np.flatnonzero(h > 0)
-        self.budget = system.budget
-        self.rows = system.design.rows(active)
-        self.h = h[active]
-        self.inverse_diagonal = 1 / np.append(1 + self.rows.column_squares(self.h), self.h.sum())
-        if not system.fit_intercept:
-            self.inverse_diagonal[-1] = 0
-        self.accuracy = accuracy
-        self.goal: float | None = None
-
-    @property
-    def limit(self) -> int:
-        """The iterations that cost about as much as a factorisation, and a few more."""
-        size = min(self.rows.shape)
-        if size > MOST_FACTORED:
-            return MOST_ITERATIONS
-        return 30 + size**3 // (100 * self.rows.stored + 1)
-
-    def precondition(self, vectors: Vectors) -> None:
-        np.multiply(self.inverse_diagonal, vectors.residual, out=vectors.preconditioned)
-
-    def is_solved(self, _: Vectors, product: float) -> bool:
-        """Cut short by the budget, the step still goes downhill."""
-        if self.goal is None:
-            self.goal = self.accuracy**2 * product
-        return not (product > self.goal and self.budget.allows())
-
-    def multiply(self, vectors: Vectors) -> None:
-        dw, db = vectors.direction[:-1], vectors.direction[-1]
-        u = self.h * (self.rows.dot(dw) + db)
-        np.add(dw, self.rows.tdot(u), out=vectors.image[:-1])
-        vectors.image[-1] = u.sum()
-
-
 class NewtonSystem:
     """Keeps what one step can hand on to the next. Its flags are those of `lagrangian.System`."""
 
@@ -170,6 +132,9 @@ class NewtonSystem:
         self.imprecise = False
         self.iterated = False  # whether conjugate gradients gave the last step
         self._iterations_pay = True  # until they prove slower than a factorisation
+        self._diagonal_is_slow = False
+        n, d = design.shape
+        self._rows_may_serve = not design.is_dense and design.sweepable and d > n / 2
 
     @cached_property
     def _columns(self) -> _ColumnSpace:
@@ -202,10 +167,18 @@ class NewtonSystem:
         return self._rows.solve(sigma * curvature, g, g_b)
 
     def _iterate(self, h: Array, g: Array, g_b: float, accuracy: float) -> NewtonStep:
-        equations = _Iterated(self, h, accuracy)
-        vectors = Vectors.starting_at_zero(-np.append(g, g_b))
-        steps = _Iterated.precondition, _Iterated.is_solved, _Iterated.multiply, full_step
-        _, solved = conjugate_gradients(equations, vectors, equations.limit, *steps)
+        """Under the diagonal while that is quick, and then on sparse rows if that works."""
+        equations = iterated.Equations(self.design, self.fit_intercept, h, g, g_b, accuracy)
+        if self._diagonal_is_slow and self._rows_may_serve:
+            step, self._rows_may_serve = iterated.on_rows(equations, self.budget)
+            if self._rows_may_serve:
+                return step
+        size = min(int(np.count_nonzero(h > 0)), len(g))
+        limit = MOST_ITERATIONS if size > MOST_FACTORED else iterated.factorisation_cost(equations)
+        if self._rows_may_serve:
+            limit = min(limit, SLOW_ITERATIONS)
+        step, solved = iterated.on_columns(equations, self.budget, limit)
         if not solved:
-            self._iterations_pay = False
-        return vectors.solution[:-1], float(vectors.solution[-1])
+            self._diagonal_is_slow = True
+            self._iterations_pay = self._rows_may_serve
+        return step

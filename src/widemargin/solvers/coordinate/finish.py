@@ -1,0 +1,113 @@
+"""The usual finish after the sweeps: conjugate gradients on the free rows, inside their box.
+
+It never goes uphill, and nothing in it costs more than a pass over the non-zeros.
+"""
+
+import math
+
+import numpy as np
+
+from ...design import Design
+from ...machine.arrays import Array
+from ...problem.dual import BoxDual
+from .free_rows import FreeRows
+from .partition import KKT_TOLERANCE, Partition, is_solved, mark_free, on_one_side
+from .sweeps import Descent
+
+PATIENCE = 6  # pivots in a row that may fail to halve the violation
+# Iterations of conjugate gradients in one finish. Between these, as many as a factorisation costs.
+FEWEST_ITERATIONS = 300
+MOST_ITERATIONS = 10_000
+MOST_SPARSE_ITERATIONS = 600  # which cost as much as `block_pivots`, the next thing to try
+# The working set is a copy of the free rows, and of the fixed ones that are so near the margin that
+# a pivot may free them: within this multiple of the largest violation, and this distance at most.
+NEAR_FACTOR = 3
+NEAR_DISTANCE = 0.05
+SMALL_VIOLATION = 0.03  # from here on few rows change sides
+SETTLED_VIOLATION = 1e-4  # from here on the partition is taken as final, and is solved exactly
+SETTLED_SHARE = 0.01  # of the free rows: if no more are new, the partition is nearly final
+
+
+def _goal(partition: Partition) -> float:
+    """The residual to solve to. A partition that is still changing needs only a rough one."""
+    error = partition.violation
+    if error < SETTLED_VIOLATION:
+        forcing_term = 0.0
+    elif error < SMALL_VIOLATION or partition.newly_free < SETTLED_SHARE * partition.free:
+        forcing_term = 1e-3
+    else:
+        forcing_term = 0.1
+    return max(forcing_term * error, KKT_TOLERANCE / 2)
+
+
+class Finish:
+    """Solve on the free rows, free any that then violate the KKT conditions, and repeat."""
+
+    # Of the working set
+    design: Design
+    dual: BoxDual
+    equations: FreeRows
+
+    def __init__(self, descent: Descent, norms: Array) -> None:
+        design = descent.problem.design
+        self.descent = descent
+        self.norms = norms
+        self.free = np.zeros(len(norms), bool)
+        self.working_set = np.empty(0, np.intp)
+        factorisation = min(design.shape) ** 3 // (design.stored + 1)
+        most = MOST_ITERATIONS if design.is_dense else MOST_SPARSE_ITERATIONS
+        self.iterations_left = min(most, FEWEST_ITERATIONS + factorisation)
+
+    def _choose_working_set(self, residuals: Array, largest_violation: float) -> None:
+        """Set `working_set`, and the design, the dual and the equations of those rows."""
+        problem = self.descent.problem
+        distances = abs(abs(residuals) - problem.dual.epsilon)  # from the margin, or a tube's edge
+        near = distances < min(NEAR_FACTOR * largest_violation, NEAR_DISTANCE)
+        self.working_set = np.flatnonzero(self.free | near)
+        self.design = problem.design.rows(self.working_set)
+        self.dual = problem.dual.take(self.working_set)
+        norms = self.norms[self.working_set]
+        self.equations = FreeRows(self.design, self.dual.ridge, norms, problem.fit_intercept)
+
+    def _pivot(self, residuals: Array, total: float, goal: float) -> None:
+        descent, budget = self.descent, self.descent.budget
+        beta = descent.beta[self.working_set]
+        low, high, rhs = on_one_side(self.dual, beta, residuals[self.working_set])
+        down, up = low - beta, high - beta
+        self.equations.pose(self.free[self.working_set], rhs, -total, down, up, goal)
+        budget.begin("conjugate gradients")
+        reached = False
+        while not reached and self.iterations_left > 0 and budget.allows():
+            limit = min(self.equations.between_checks, self.iterations_left)
+            iterations, reached = self.equations.iterate(limit)
+            self.iterations_left -= iterations
+        budget.spend(1)
+        step, db = self.equations.answer()
+        moved = np.minimum(np.maximum(beta + step, low), high)
+        moved = np.where(step == up, high, np.where(step == down, low, moved))  # exactly there
+        descent.w += self.design.tdot(moved - beta)
+        descent.beta[self.working_set] = moved
+        descent.b += db
+
+    def run(self) -> bool:
+        """Whether the KKT conditions were met before it stalled."""
+        descent = self.descent
+        problem, budget = descent.problem, descent.budget
+        least_violation = math.inf
+        patience = PATIENCE
+        while patience > 0 and self.iterations_left > 0 and budget.allows():
+            residuals = problem.design.dot(descent.w)
+            found = mark_free(problem.dual, descent.beta, descent.b, residuals, self.free)
+            partition = Partition(*found)
+            if is_solved(problem, descent.beta, partition):
+                return True
+            if partition.free == 0:
+                break
+            patience = PATIENCE if partition.violation < least_violation / 2 else patience - 1
+            least_violation = min(least_violation, partition.violation)
+            if np.count_nonzero(self.free[self.working_set]) < partition.free:
+                self._choose_working_set(residuals, partition.violation)
+            total = problem.tally(descent.beta).total if problem.fit_intercept else 0.0
+            self._pivot(residuals, total, _goal(partition))
+            budget.report(problem, descent.point)
+        return False
