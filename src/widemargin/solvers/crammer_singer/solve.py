@@ -1,4 +1,8 @@
-"""The two ways to solve the joint problem: Newton's rounds alone, or after cheap sweeps."""
+"""The two ways to solve the joint problem: sweeps and block pivots, or Newton's rounds."""
+
+from dataclasses import replace
+
+import numpy as np
 
 from ...machine.arrays import Array
 from ...problem.joint import JointProblem
@@ -6,9 +10,14 @@ from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Budget
 from ..newton import rounds
-from . import sweeps
+from . import block_pivots
 from .lagrangian import JointLagrangian
+from .sweeps import JointDescent
 
+# The sweeps hand over at this violation, in units of the margin, or after so many.
+HANDOVER = 0.03
+SWEEPS = 60
+FEW_WEIGHTS = 500  # up to which Newton's systems are small, and K has too low a rank for pivots
 USEFUL_VIOLATION = 1.0  # sweeps that end further off than the margin is wide are no start
 
 
@@ -16,11 +25,41 @@ def by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Cand
     return rounds.solve(problem, start, budget, kind=JointLagrangian)
 
 
+def _descend(
+    problem: JointProblem, start: Candidate | None, budget: Budget, norms: Array
+) -> Candidate | None:
+    """The optimum, a start for Newton's rounds, or nothing."""
+    descent = JointDescent(problem, start, budget, norms)
+    budget.begin("coordinate descent")
+    violation = descent.sweep(HANDOVER, SWEEPS)
+    point = descent.point()
+    if budget.may_end_at(problem, point):
+        return point._replace(finished=True)
+    pivots_pay = point.w.size > FEW_WEIGHTS
+    finished = block_pivots.finish(problem, point, budget, norms) if pivots_pay else None
+    return finished or (point if violation < USEFUL_VIOLATION or budget.limit else None)
+
+
+def _descend_about_the_mean(
+    problem: JointProblem, start: Candidate | None, budget: Budget
+) -> Candidate | None:
+    """The mean row is K's largest eigenvector, and slows the sweeps. The intercepts can take it."""
+    n = problem.design.shape[0]
+    mean = problem.design.tdot(np.full(n, 1 / n))
+    centred = replace(problem, design=problem.design.transformed(mean, 1.0))
+    if start is not None:
+        start = start._replace(b=start.b + start.w @ mean)
+    point = _descend(centred, start, budget, centred.design.squared_norms())
+    return None if point is None else point._replace(b=point.b - point.w @ mean)
+
+
 def by_sweeps(problem: Problem, start: Candidate | None, budget: Budget, norms: Array) -> Candidate:
-    """`norms` holds the rows' squared lengths. A warm start takes the place of the sweeps."""
+    """`norms` holds the rows' squared lengths. Newton's rounds take over if the pivots give up."""
     assert isinstance(problem, JointProblem)
-    if start is None:
-        point, violation = sweeps.descend(problem, budget, norms)
-        if violation < USEFUL_VIOLATION or budget.limit:
-            start = point
-    return by_newton(problem, start, budget)
+    if problem.fit_intercept and not problem.design.omits_zeros:
+        point = _descend_about_the_mean(problem, start, budget)
+    else:
+        point = _descend(problem, start, budget, norms)
+    if point is not None and point.finished:
+        return point
+    return by_newton(problem, point or start, budget)

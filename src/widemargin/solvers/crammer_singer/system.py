@@ -57,7 +57,7 @@ class JointSystem:
         in_columns = len(G) * (d + 1)
         self.inexact = self._should_iterate(min(face.unknowns, in_columns))
         if self.inexact:
-            step, was_quick = iterated.solve(face, self._split, self.budget, G, g_b)
+            step, was_quick = iterated.solve(face, self.budget, G, g_b)
             self._iterations_pay &= was_quick
             return step
         if in_columns <= max(ALWAYS_COLUMNS, min(COLUMN_PREFERENCE * face.unknowns, MOST_FACTORED)):

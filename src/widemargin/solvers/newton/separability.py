@@ -40,6 +40,26 @@ def _rows_with(mask: Array) -> Array:
     return np.flatnonzero(np.atleast_2d(mask).any(axis=0))
 
 
+def _from_twins(problem: Problem) -> Array | None:
+    """Two equal rows of different classes are a witness, and in text they are the usual one.
+
+    Equal rows are neighbours when sorted along any direction, so one product finds them.
+    """
+    direction = np.random.default_rng(0).uniform(1, 2, problem.design.shape[1])
+    products = problem.design.dot(direction)
+    order = np.argsort(products)
+    y = np.atleast_2d(problem.y)
+    differ_in_class = np.diff(y[:, order]).any(axis=0)
+    first = int(np.where(differ_in_class, np.diff(products[order]), np.inf).argmin())
+    twins = order[first : first + 2]
+    weights = np.zeros(y.shape)
+    weights[np.ix_(y[:, twins[0]] != y[:, twins[1]], twins)] = 1
+    if not weights.any():
+        return None
+    witness = problem.witness(weights.reshape(problem.y.shape))
+    return witness if _distance(problem, witness) <= HULLS_MEET else None
+
+
 class _Search:
     def __init__(self, budget: Budget, kind: Kind) -> None:
         self.budget = budget
@@ -118,4 +138,6 @@ def find_witness(problem: Problem, budget: Budget, kind: Kind) -> Array | None:
     ranges = high - low if problem.fit_intercept else np.maximum(high, -low)
     design = problem.design.scaled(1 / np.where(ranges > LEAST_RANGE, ranges, 1))
     budget.begin("separability test")
-    return _Search(budget, kind).on_columns_or_whitened(replace(problem, design=design))
+    scaled = replace(problem, design=design)
+    witness = _from_twins(scaled)
+    return _Search(budget, kind).on_columns_or_whitened(scaled) if witness is None else witness

@@ -1,0 +1,130 @@
+"""The exact finish after the sweeps: `coordinate.block_pivots`, for the joint problem."""
+
+import math
+
+import numpy as np
+
+from ...machine.arrays import Array
+from ...machine.compiled import compiled
+from ...problem.joint import JointProblem
+from ...problem.problem import ROUNDED_TOTAL
+from ...problem.solution import Candidate
+from ..budget import Budget
+from ..coordinate.partition import KKT_TOLERANCE
+from ..coordinate.schedule import Schedule
+from .entries import Entries, Equations
+from .simplex import project_on_face
+
+MOST_ITERATIONS = 2000  # of conjugate gradients in one pivot, beyond which they are crawling
+
+
+@compiled
+def _repartition(
+    codes: Array, costs: Array, leads: Array, free: Array, beta: Array, scratch: Array
+) -> tuple[int, float]:
+    """Fix the multipliers that are beyond their bounds, and free the classes that lead.
+
+    Returns how many changed sides, and the largest violation. The matrices are (n, k).
+    """
+    n, k = beta.shape
+    moved = 0
+    worst = 0.0
+    for i in range(n):
+        best_free = -math.inf
+        least_free = math.inf
+        for c in range(k):
+            if free[i, c]:
+                best_free = max(best_free, leads[i, c])
+                least_free = min(least_free, leads[i, c])
+        worst = max(worst, best_free - least_free)
+        left_bounds = False
+        for c in range(k):
+            bound = costs[i] if c == codes[i] else 0.0
+            if free[i, c] and beta[i, c] > bound:
+                free[i, c] = False
+                left_bounds = True
+                moved += 1
+            elif not free[i, c] and leads[i, c] > best_free + KKT_TOLERANCE:
+                free[i, c] = True
+                moved += 1
+        if left_bounds:  # the row's free classes take up what the fixed ones give back
+            for c in range(k):
+                scratch[c] = beta[i, c]
+            project_on_face(scratch, codes[i], costs[i], free[i], beta[i])
+    return moved, worst
+
+
+class _Pivots:
+    def __init__(self, problem: JointProblem, start: Candidate, norms: Array) -> None:
+        self.problem = problem
+        self.norms = norms
+        self.is_rival = problem.y < 0
+        self.W, self.b = start.w.copy(), start.b.copy()
+        self.beta = start.beta.T.copy()
+        self.free = np.ascontiguousarray((start.beta < np.where(self.is_rival, 0, problem.costs)).T)
+
+    def point(self) -> Candidate:
+        return Candidate(self.W.copy(), self.b.copy(), self.beta.T.copy())
+
+    def _leads(self) -> Array:
+        """(k, n)."""
+        leads = self.problem.design.dot(self.W)
+        leads += self.b[:, None]
+        leads += self.is_rival
+        return leads
+
+    def _totals(self) -> Array:
+        return np.ascontiguousarray(self.beta.T).sum(axis=1)  # along a row, NumPy sums pairwise
+
+    def solve_on_face(self, schedule: Schedule, budget: Budget) -> bool:
+        """False if conjugate gradients crawl."""
+        problem = self.problem
+        entries = Entries.of(self.free)
+        rows, classes = entries.rows, entries.classes
+        if len(rows) == 0:
+            return True
+        rhs = -entries.centred(self._leads()[classes, rows])
+        norms, ridge, goal = self.norms[rows], schedule.ridge(rows), schedule.goal(rhs)
+        equations = Equations(problem.design, entries, norms, ridge, problem.fit_intercept)
+        step, db, solved = equations.solve(
+            rhs, -self._totals(), lambda left: abs(left).max() <= goal, MOST_ITERATIONS, budget
+        )
+        change = np.zeros(problem.y.shape)
+        change[classes, rows] = step
+        self.beta[rows, classes] += step
+        self.W += problem.design.tdot(change)
+        self.b += db
+        return solved
+
+    def repartition(self) -> tuple[int, float]:
+        problem = self.problem
+        leads = np.ascontiguousarray(self._leads().T)
+        before = self.beta.copy()
+        scratch = np.empty(len(self.b))
+        found = _repartition(problem.codes, problem.costs, leads, self.free, self.beta, scratch)
+        self.W += problem.design.tdot(np.ascontiguousarray((self.beta - before).T))
+        return found
+
+    def is_balanced(self) -> bool:
+        if not self.problem.fit_intercept:
+            return True
+        return bool(abs(self._totals()).max() <= ROUNDED_TOTAL * abs(self.beta).sum())
+
+
+def finish(
+    problem: JointProblem, start: Candidate, budget: Budget, norms: Array
+) -> Candidate | None:
+    """The optimum, or None if the pivots give up. The start's W must be its beta X."""
+    pivots = _Pivots(problem, start, norms)
+    schedule = Schedule(norms)
+    while schedule.goes_on and budget.allows():
+        budget.begin("block pivots")
+        if not pivots.solve_on_face(schedule, budget):
+            break
+        moved, violation = pivots.repartition()
+        schedule.advance(moved)
+        budget.spend(1)
+        budget.report(problem, pivots.point)
+        if moved == 0 and violation <= KKT_TOLERANCE and pivots.is_balanced():
+            return pivots.point()._replace(finished=True)
+    return None

@@ -1,0 +1,171 @@
+"""The equations of the joint problem's free multipliers, by conjugate gradients.
+
+An entry is one free class of a row that has several. The entries are listed class by class, so
+their Gram matrix is a block for each class, and only the constraints join the blocks: a row's
+changes sum to 0, and with an intercept a class's sum to a given total. Both are kept by projection.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from ...design import Design
+from ...machine.arrays import Array
+from ...machine.compiled import compiled
+from ...machine.threads import WORTH_A_THREAD, spread
+from ..budget import Budget
+from ..conjugate import Vectors, conjugate_gradients, full_step, inner
+
+MOST_BLOCK_NUMBERS = 2**25
+SINGULAR = 1e-12  # the least eigenvalue of the classes' Laplacian that is not rounding
+
+
+class Entries(NamedTuple):
+    rows: Array
+    classes: Array
+    shares: Array  # 1 over the number of entries in its row
+    edges: Array  # where each class's entries begin
+
+    @classmethod
+    def of(cls, free: Array) -> "Entries":
+        """`free` is a mask of shape (n, k)."""
+        n, k = free.shape
+        rows, classes = free.nonzero()
+        counts = np.bincount(rows, minlength=n)
+        (kept,) = (counts[rows] > 1).nonzero()
+        kept = kept[np.argsort(classes[kept], kind="stable")]
+        edges = np.searchsorted(classes[kept], np.arange(k + 1))
+        return cls(rows[kept], classes[kept], 1 / counts[rows[kept]], edges)
+
+    @property
+    def spans(self) -> list[slice]:
+        """Of the classes that have entries."""
+        return [slice(first, last) for first, last in pairwise(self.edges) if last > first]
+
+    def centred(self, values: Array) -> Array:
+        """With each row's mean taken out."""
+        return values - np.bincount(self.rows, values)[self.rows] * self.shares
+
+    def class_sums(self, values: Array) -> Array:
+        return np.bincount(self.classes, values, len(self.edges) - 1)
+
+
+@compiled
+def _times_blocks(blocks: Array, edges: Array, u: Array, out: Array) -> None:
+    """The blocks lie flat, one class's after another's."""
+    start = 0
+    for c in range(len(edges) - 1):
+        own = u[edges[c] : edges[c + 1]]
+        for e in range(edges[c], edges[c + 1]):
+            out[e] = inner(blocks[start : start + len(own)], own)
+            start += len(own)
+
+
+class _Product:
+    """By the blocks of the Gram matrix, or through X where that reads fewer numbers."""
+
+    def __init__(self, design: Design, entries: Entries) -> None:
+        self.entries = entries
+        self.spans = entries.spans
+        of_each_class = [design.rows(entries.rows[span]) for span in self.spans]
+        in_blocks = int((np.diff(entries.edges) ** 2).sum())
+        through_data = 2 * sum(rows.stored for rows in of_each_class)
+        self.numbers_read = through_data
+        self.blocks = None
+        if design.is_dense and in_blocks <= min(through_data, MOST_BLOCK_NUMBERS):
+            self.numbers_read = in_blocks
+            self.blocks = np.concatenate(spread(lambda rows: rows.gram().ravel(), of_each_class))
+        else:
+            self.of_each_class = spread(lambda rows: rows.gram_times(), of_each_class)
+
+    def __call__(self, u: Array) -> Array:
+        out = np.empty(len(u))
+
+        def multiply(place: int) -> None:
+            span = self.spans[place]
+            out[span] = self.of_each_class[place](u[span])
+
+        if self.blocks is not None:
+            _times_blocks(self.blocks, self.entries.edges, u, out)
+        elif self.numbers_read > WORTH_A_THREAD:
+            spread(multiply, range(len(self.spans)))
+        else:
+            for place in range(len(self.spans)):
+                multiply(place)
+        return out
+
+
+def _inverse_laplacian(entries: Entries, weights: Array) -> Array:
+    """Of the graph in which each row links its free classes. `weights` has one for each entry."""
+    shape = len(entries.edges) - 1, entries.rows.max() + 1
+    roots = sp.csr_array((np.sqrt(weights), (entries.classes, entries.rows)), shape=shape)
+    links = (roots @ roots.T).toarray()
+    np.fill_diagonal(links, 0)
+    laplacian = np.diag(links.sum(axis=1)) - links
+    if not np.isfinite(laplacian).all():
+        return laplacian  # which ends the iterations
+    return np.linalg.pinv(laplacian, SINGULAR, hermitian=True)
+
+
+class Equations:
+    """(K + ridge) u + b = rhs for each entry, but for one number that each row may add."""
+
+    _is_close_enough: Callable[[Array], bool]
+    _budget: Budget
+
+    def __init__(
+        self, design: Design, entries: Entries, norms: Array, ridge: Array, fit_intercept: bool
+    ) -> None:
+        """`norms` and `ridge` have a value for each entry, which is the same within a row."""
+        k = len(entries.edges) - 1
+        self.entries = entries
+        self.ridge = ridge
+        self.times_gram = _Product(design, entries)
+        self.inverse_diagonal = 1 / (norms + ridge)
+        self.b = np.zeros(k)
+        self.inverse_laplacian = np.zeros((k, k))
+        if fit_intercept:
+            weights = self.inverse_diagonal * entries.shares
+            self.inverse_laplacian = _inverse_laplacian(entries, weights)
+
+    def precondition(self, vectors: Vectors) -> None:
+        """b takes the part of the residual that would change the classes' totals."""
+        entries, residual = self.entries, vectors.residual
+        db = self.inverse_laplacian @ entries.class_sums(self.inverse_diagonal * residual)
+        self.b += db
+        residual[:] = entries.centred(residual - db[entries.classes])
+        np.multiply(self.inverse_diagonal, residual, out=vectors.preconditioned)
+
+    def is_solved(self, vectors: Vectors, product: float) -> bool:
+        can_go_on = product > 0 and self._budget.allows()
+        return not can_go_on or self._is_close_enough(vectors.residual)
+
+    def multiply(self, vectors: Vectors) -> None:
+        u = vectors.direction
+        vectors.image[:] = self.entries.centred(self.times_gram(u)) + self.ridge * u
+
+    def solve(
+        self,
+        rhs: Array,
+        totals: Array,
+        is_close_enough: Callable[[Array], bool],
+        limit: int,
+        budget: Budget,
+    ) -> tuple[Array, Array, bool]:
+        """u, b, and whether the residual is close enough. Each class's u sums to its total."""
+        entries = self.entries
+        self._is_close_enough = is_close_enough
+        self._budget = budget
+        self.b = np.zeros(len(totals))
+        vectors = Vectors.starting_at_zero(entries.centred(rhs))
+        # The directions keep the totals, so the start must have them.
+        potentials = self.inverse_laplacian @ totals
+        vectors.direction[:] = self.inverse_diagonal * entries.centred(potentials[entries.classes])
+        self.multiply(vectors)
+        full_step(self, vectors, 1.0)
+        steps = Equations.precondition, Equations.is_solved, Equations.multiply, full_step
+        conjugate_gradients(self, vectors, limit, *steps)
+        return vectors.solution, self.b, is_close_enough(vectors.residual)
