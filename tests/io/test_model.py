@@ -53,7 +53,8 @@ def test_a_model_comes_back_whole(model, labels, tmp_path):
     loaded = load_model(tmp_path / "m")
     assert repr(loaded) == repr(model)
     assert vars(loaded).keys() == vars(model).keys()
-    for name in vars(model).keys() - {"_coding", "cv"}:
+    built_when_read = {"alpha_", "dual_coef_"} & set(dir(model))
+    for name in vars(model).keys() - {"_coding", "cv", "_sparse_beta"} | built_when_read:
         assert_equal(getattr(loaded, name), getattr(model, name))
     for method in "predict", "decision_function", "predict_proba":
         if hasattr(model, method):
@@ -94,8 +95,8 @@ def test_damage_anywhere_is_noticed_or_harmless(saved):
 
 
 def test_a_newer_version_is_named(saved):
-    rewritten(saved, "model.json", lambda text: json.dumps(json.loads(text) | {"version": 3}))
-    with pytest.raises(ValueError, match="version 3, from a newer release"):
+    rewritten(saved, "model.json", lambda text: json.dumps(json.loads(text) | {"version": 4}))
+    with pytest.raises(ValueError, match="version 4, from a newer release"):
         load_model(saved)
 
 

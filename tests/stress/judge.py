@@ -1,6 +1,7 @@
 """Fits a case and checks the outcome, in extended precision and with none of the library's code."""
 
 import itertools
+import time
 import warnings
 from typing import Any, NamedTuple
 
@@ -19,6 +20,12 @@ class Posed(NamedTuple):
     rows: np.ndarray
     signs: np.ndarray
     lines: Any  # its places in coef_
+
+
+class Verdict(NamedTuple):
+    outcome: str
+    confirmed: bool  # by Clarabel
+    seconds: float  # of the fit alone
 
 
 def _weights(case):
@@ -129,19 +136,28 @@ def _clarabels(model, X, signs, costs, scale):
     )[0]
 
 
+def posed_problems(case):
+    """(Each row's weight, the problems)."""
+    _, weights = _weights(case)
+    return weights, list(_problems(case.y, weights > 0, case.settings["multi_class"]))
+
+
 def judge(case):
-    """(The outcome, whether Clarabel confirmed it). A fault raises AssertionError."""
+    """A `Verdict`. A fault raises AssertionError."""
     model, X = LinearSVM(max_time=PATIENCE, **case.settings), case.X.astype("g")
-    own, weights = _weights(case)
-    problems = list(_problems(case.y, weights > 0, model.multi_class))
+    own, _ = _weights(case)
+    weights, problems = posed_problems(case)
+    began = time.perf_counter()
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             model.fit(case.X, case.y, case.weights)
     except NotSeparableError as error:
+        seconds = time.perf_counter() - began
         assert np.inf == model.C
         _check_witness(error.witness, X, problems, model.fit_intercept)
-        return "inseparable", False
+        return Verdict("inseparable", False, seconds)
+    seconds = time.perf_counter() - began
     kinds = {warning.category.__name__ for warning in caught} - {"UserWarning"}
     if "ConstantModelWarning" in kinds:
         assert not model.coef_.any(axis=1).all()
@@ -160,4 +176,4 @@ def judge(case):
         if (theirs := _clarabels(model, rows, posed.signs, costs, scale)) is not None:
             assert primal <= theirs * (1 + TOL), f"Clarabel reached {theirs:.12g}: {report}"
             confirmed |= theirs <= primal * (1 + 1e-6)
-    return model.certificate_.status, bool(confirmed)
+    return Verdict(model.certificate_.status, bool(confirmed), seconds)

@@ -21,6 +21,7 @@ class Case(NamedTuple):
     y: np.ndarray
     weights: np.ndarray | None
     settings: dict
+    family: str  # its shape and its problem
 
 
 class _Draw:
@@ -81,11 +82,11 @@ class _Draw:
         return X
 
 
-def case(seed):
+def case(seed, scale=1):
     draw = _Draw(seed)
     rng, shares = draw.rng, np.array([share for *_, share in SHAPES.values()])
     shape = rng.choice(list(SHAPES), p=shares / shares.sum())
-    n, d = (draw.size(*span) for span in SHAPES[shape][:2])
+    n, d = (scale * draw.size(*span) for span in SHAPES[shape][:2])
     X = draw.words(n, d) if shape == "text" else draw.values(n, d)
     k = draw.pick(2, 2, 2, 2, 3, 5)
     y = draw.labels(X, k)
@@ -115,4 +116,5 @@ def case(seed):
         "class_weight": draw.pick(None, None, None, "balanced", {int(y[0]): 1000.0}),
         "solver": draw.pick(*solvers) if draw.chance(0.2) else "auto",
     }
-    return Case(X, y, weights, settings)
+    kind = "crammer_singer" if joint and len(np.unique(y)) > 2 else loss
+    return Case(X, y, weights, settings, f"{shape}, {kind}")

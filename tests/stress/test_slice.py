@@ -15,6 +15,7 @@ FAULTS = {
     "a round ended with every alpha at zero": [12204],
     "only merged rows were misplaced": [12787],
     "an offset magnified the rounding of alpha . y": [6079],
+    "equal rows of different classes went unnoticed": [10968],
 }
 
 
@@ -22,4 +23,4 @@ FAULTS = {
     "seed", [*slow_after(20, range(50, 200)), *(s for seeds in FAULTS.values() for s in seeds)]
 )
 def test_the_outcome_is_true(seed):
-    assert judge(case(seed))[0] in ("optimal", "inseparable", "precision_limit")
+    assert judge(case(seed)).outcome in ("optimal", "inseparable", "precision_limit")

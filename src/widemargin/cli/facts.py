@@ -10,6 +10,7 @@ from ..io.data.dataset import Dataset
 from ..machine.arrays import Array
 from .display import Facts
 from .options import Validation
+from .status import status_line
 
 N_LEADING_FEATURES = 10
 MOST_CONFUSION_CLASSES = 200  # beyond which the matrix is too large to read, and is left out
@@ -62,7 +63,8 @@ def of_model(model: Any) -> Facts:
 
 def fitted(svm: Any, data: Dataset) -> Any:
     groups = {"groups": data.groups} if hasattr(svm, "Cs") else {}
-    return svm.fit(data.X, data.y, data.weights, **groups)
+    with status_line(svm.verbose):
+        return svm.fit(data.X, data.y, data.weights, **groups)
 
 
 def _deviations(data: Dataset, columns: Array) -> Array:

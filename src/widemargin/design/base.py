@@ -47,6 +47,7 @@ class Design(Statistics):
     """
 
     remote = False  # whether the data lies outside this process's address space
+    has_costly_passes = False  # whether a pass waits for a disk or a scheduler
 
     # The core, with `Blocks.block`
 

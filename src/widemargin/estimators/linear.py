@@ -68,6 +68,13 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         scores += self.intercept_
         return scores
 
+    def _scores_in_bands(self, X: Any) -> Iterator[Array]:
+        """`_scores`, for some of the rows at a time."""
+        matrix = matrices.matrix(self, X, reset=False)
+        height = 1 + SCORES_AT_ONCE // len(self.coef_)
+        for top in range(0, matrix.shape[0], height):
+            yield matrix.products(self.coef_, slice(top, top + height)) + self.intercept_
+
     def _for_each_row(self, X: Any, finish: Finish) -> Array:
         """finish(scores), which is lazy for a Dask collection."""
         if is_dask(X):
@@ -75,11 +82,7 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
             return predict_lazily(X, self.coef_, self.intercept_, finish)
         if self._coding.kind != "ovo":
             return finish(self._scores(X))
-        matrix = matrices.matrix(self, X, reset=False)
-        height = 1 + SCORES_AT_ONCE // len(self.coef_)
-        bands = [slice(top, top + height) for top in range(0, matrix.shape[0], height)]
-        scores = (matrix.products(self.coef_, rows) + self.intercept_ for rows in bands)
-        return np.concatenate([finish(band) for band in scores])
+        return np.concatenate([finish(scores) for scores in self._scores_in_bands(X)])
 
     def decision_function(self, X: Any) -> Array:
         """The score w . x + b of each row.

@@ -9,9 +9,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..inputs.training import Training
+from ..machine.watching import watcher
 from ..problem.solution import NotSeparableError, Solution
 from ..solvers.budget import Listener
 from ..solvers.routes import InseparableError
+from .listeners import AnyProblem, EachProblem
 
 
 class ConstantModelWarning(UserWarning):
@@ -55,24 +57,29 @@ class FitMessages:
         first, second = self._sides(problem)
         return f"{first} against {second}" if self.coding.kind == "ovo" else first
 
-    def _show(self, problem: int, iterations: int, stage: str, gap: float) -> None:
-        seconds = time.monotonic() - self.began
+    def _state(self, problem: int, iterations: int, stage: str, gap: float) -> str:
         name = self._name(problem)
         prefix = f"{name}: " if name else ""
-        line = f"{seconds:7.2f} s  {prefix}iteration {iterations}, gap {gap:.1e} ({stage})\n"
-        sys.stderr.write(line)
+        return f"{prefix}iteration {iterations}, gap {gap:.1e} ({stage})"
+
+    def _write(self, state: str) -> None:
+        seconds = time.monotonic() - self.began
+        sys.stderr.write(f"{seconds:7.2f} s  {state}\n")
         sys.stderr.flush()
 
     def listener(self) -> Listener | None:
-        return self._show if self.svm.verbose else None
+        if self.svm.verbose:
+            return EachProblem(self._state, self._write)
+        show = watcher()
+        return None if show is None else AnyProblem(self._state, show)
 
     def show_outcome(self, solutions: Sequence[Solution]) -> None:
         """Close the report of progress."""
         if not self.svm.verbose:
             return
         for problem, solution in enumerate(solutions):
-            certificate = solution.certificate
-            self._show(problem, solution.iterations, certificate.status, certificate.gap)
+            status, gap = solution.certificate.status, solution.certificate.gap
+            self._write(self._state(problem, solution.iterations, status, gap))
 
     def not_separable_error(self, error: InseparableError) -> NotSeparableError:
         first, second = self._sides(error.number)

@@ -1,5 +1,6 @@
 """A stand-in for the folds' models, through which a scorer reads their pooled values."""
 
+from collections.abc import Iterator
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -70,6 +71,9 @@ class PooledModel(LinearSVM):
 
     def _scores(self, X: Any) -> Array:
         return self._pool.scores[:, self._places(X)].T
+
+    def _scores_in_bands(self, X: Any) -> Iterator[Array]:
+        yield self._scores(X)
 
     def decision_function(self, X: Any) -> Array:
         """A class that a fold never saw comes last, at a value that scikit-learn accepts."""

@@ -2,6 +2,7 @@
 
 Compilation     `compiled`, with its `cache` and the `safe_points` at which Ctrl-C may stop it
 Linear algebra  `blas`, which is called through `fortran`; `lanes`, for short rows
-Threads         `threads`, `blas_limits`, and `interrupts` for compiled code
+Threads         `threads`, `blas_limits`, and `interrupts` for compiled code; `in_step` and `lazy`
+Progress        `watching`
 Memory          `arrays`; `memory`, which reads the limits of `cgroups`
 """

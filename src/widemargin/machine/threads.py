@@ -96,15 +96,18 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def spread(
+    job: Callable[[Item], Result], items: Sequence[Item], threads: int | None = None
+) -> list[Result]:
     """[job(item) for item in items] on the team, the calling thread included.
 
     The helpers are bare threads that end with the call. An executor's would each be waited for as
     they start and as they stop, which makes a wide fit 15 to 40% slower. Of several errors, the
-    one that a plain loop would meet is raised.
+    one that a plain loop would meet is raised. `threads` replaces the team's size, for jobs that
+    see to it themselves that few of them run at once.
     """
     team = _current.team
-    if team is None or len(items) < 2 or available() < 2:
+    if team is None or _current.sharing or min(len(items), threads or team.size) < 2:
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()  # each `next` is atomic, so no two threads take the same item
@@ -112,7 +115,7 @@ def spread(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]
     # A bare thread cannot be joined. So each holds a lock while it works, and `_wait` takes them
     # all. One that starts after that finds no item left. The locks are re-entrant, so that an
     # interrupted caller can wait on its own.
-    at_work = [threading.RLock() for _ in range(min(team.size, len(items)))]
+    at_work = [threading.RLock() for _ in range(min(threads or team.size, len(items)))]
 
     def cancel(interrupt: BaseException) -> None:
         failures.append(_Failure(BEFORE_ALL_ITEMS, interrupt))

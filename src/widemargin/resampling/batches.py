@@ -10,16 +10,31 @@ import numpy as np
 from ..design import Design
 from ..machine.arrays import Array
 from ..machine.threads import spread
+from ..machine.watching import watcher
 
 Result = TypeVar("Result")
 Advance = Callable[[int], None]
+
+
+def _counter(title: str, total: int) -> Advance:
+    """Tells the watcher, if there is one."""
+    show = watcher()
+    done = 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if show is not None:
+            show(f"{title}, {done} of {total}")
+
+    return advance
 
 
 @contextmanager
 def progress(title: str, total: int, verbose: bool) -> Iterator[Advance]:
     """Yields the function that moves a bar on standard error."""
     if not verbose:
-        yield lambda _: None
+        yield _counter(title, total)
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress

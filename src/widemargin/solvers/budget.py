@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..machine.threads import checkpoint
 from ..problem.certificate import Status
@@ -13,9 +13,13 @@ from ..problem.proof.gap import certify_on_the_way
 from ..problem.solution import Candidate
 
 DEFAULT_TOL = 1e-8
-REPORT_EVERY = 0.5  # seconds
 
-Listener = Callable[[int, int, str, float], None]  # problem, iterations, method, gap
+
+class Listener(Protocol):
+    def is_due(self, problem: int) -> bool:
+        """Whether it wants a report now. The gap costs two passes over the data."""
+
+    def hear(self, problem: int, iterations: int, method: str, gap: float) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,6 @@ class Budget:
         self.methods: list[str] = []
         self.limit: Status | None = None  # the one that has been reached
         self._deadline = time.monotonic() + (settings.max_time or math.inf)
-        self._next_report = 0.0
 
     @property
     def early_gap(self) -> float:
@@ -83,11 +86,10 @@ class Budget:
     def report(self, problem: Problem, point: Candidate | Callable[[], Candidate]) -> None:
         """Give the listener the point's gap, if one is due. A point that is dear comes lazily."""
         listener = self.settings.listener
-        if listener is None or time.monotonic() < self._next_report:
+        if listener is None or not listener.is_due(self.number):
             return
         evidence = certify_on_the_way(problem, point() if callable(point) else point)
-        listener(self.number, self.iterations, self.methods[-1], evidence.gap)
-        self._next_report = time.monotonic() + REPORT_EVERY
+        listener.hear(self.number, self.iterations, self.methods[-1], evidence.gap)
 
 
 class Job(NamedTuple):

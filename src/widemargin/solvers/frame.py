@@ -9,13 +9,13 @@ A problem's reach bounds every |x . w|: the longest row's square, times the sum 
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..design import Design
 from ..machine.arrays import Array, squared_length
+from ..machine.lazy import lazy
 from ..problem.problem import Problem
 from ..problem.solution import Candidate
 from .gram.matrix import Gram
@@ -74,7 +74,7 @@ class Frame:
         self.gram = None if self._gram_type is None else Gram.of(design, self._gram_type)
         self.longest = design.longest() if self.gram is None else self.gram.longest
 
-    @cached_property
+    @lazy
     def norms(self) -> Array:
         """The rows' squared lengths."""
         return self.design.squared_norms() if self.gram is None else self.gram.norms
@@ -90,7 +90,7 @@ class Frame:
         raised = least - reach if reach < least - WORTH_RAISING else 0
         return raised, max(0, reach - most)
 
-    @cached_property
+    @lazy
     def radius(self) -> float:
         """At least the length of the caller's longest row, in the problem's own units."""
         length = float(np.ldexp(math.sqrt(self.longest), -self.data_exponent))

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array, stacked
-from ..machine.threads import spread
 from ..problem.certificate import Certificate
 from ..problem.coding import Coding
 from ..problem.joint import JointProblem
@@ -20,6 +19,7 @@ from ..problem.solution import Candidate, Solution
 from . import certified, one_vs_one
 from .budget import Budget, Job, Settings
 from .frame import NotFiniteError
+from .sharing import for_each
 
 
 class Family(NamedTuple):
@@ -112,7 +112,9 @@ def _fit_each(family: Family, signs: Array, settings: Settings, start: Candidate
 
     share_costs = family.costs.ndim == 1
     groups = [budgets] if share_costs and budgets else [[budget] for budget in budgets]
-    solved = spread(lambda group: _solve_group(family, signs, group, start), groups)
+    solved = for_each(
+        family.design, lambda group: _solve_group(family, signs, group, start), groups
+    )
     for budget, solution in zip(budgets, chain.from_iterable(solved), strict=True):
         found[budget.number] = solution
     solutions = [found[k] for k in range(len(signs))]

@@ -1,10 +1,10 @@
 """Solves one-vs-one's problems: small ones all together, and the rest by a plain fit each."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from ..machine.threads import spread
 from ..problem.certificate import Certificate
 from ..problem.dual import ROUNDING_BETA
 from ..problem.losses import BoxLoss
@@ -19,6 +19,7 @@ from .finish.constant import MAYBE_FLAT
 from .finish.record import DOUBT_SHARE, TIGHT_GAP
 from .gram import blocks, cost
 from .routes import InseparableError
+from .sharing import for_each
 
 FEWEST_PAIRS = 10  # on fewer, the plain fits' Python costs less than compiling the loop would
 MOST_ROWS = 1000  # of a pair. On more, a plain fit's Python is nothing beside its arithmetic
@@ -27,7 +28,7 @@ SMALL_PANEL = 2**22  # entries of one class's rows, made dense
 
 def _together_pays(problems: PairProblems, settings: Settings) -> bool:
     design, pairs = problems.design, problems.pairs
-    is_ordinary = settings.exact and settings.solver == "auto" and settings.listener is None
+    is_ordinary = settings.exact and settings.solver == "auto"
     if not (is_ordinary and isinstance(problems.loss, BoxLoss) and design.sweepable):
         return False
     longest = design.rows(pairs.rows[pairs.entries(int(pairs.lengths.argmax()))])
@@ -71,10 +72,9 @@ def _together(
         yield pair, Solution(*line, certificate, 1 + int(answers.pivots[pair]), cause="")
 
 
-def _plainly(
-    problems: PairProblems, pair: int, budget: Budget, start: Candidate | None
-) -> Solution:
+def _plainly(problems: PairProblems, start: Candidate | None, budget: Budget) -> Solution:
     design, pairs, costs, loss, fit_intercept, penalty = problems
+    pair = budget.number
     own = pairs.entries(pair)
     rows = pairs.rows[own]
     problem = Problem(design.rows(rows), pairs.y[own], costs[own], loss, fit_intercept, penalty)
@@ -97,6 +97,6 @@ def solve(problems: PairProblems, settings: Settings, start: Candidate | None) -
             found.update(_together(problems, settings.tol, start))
     count = len(problems.pairs)
     budgets = [Budget(settings, pair) for pair in range(count) if pair not in found]
-    solved = spread(lambda budget: _plainly(problems, budget.number, budget, start), budgets)
+    solved = for_each(problems.design, partial(_plainly, problems, start), budgets)
     found.update((budget.number, one) for budget, one in zip(budgets, solved, strict=True))
     return [found[pair] for pair in range(count)]

@@ -13,7 +13,6 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
-from ..machine.threads import spread
 from ..problem.coding import Coding
 from ..problem.losses import BoxLoss, Logistic, Loss
 from ..problem.problem import Problem
@@ -29,6 +28,7 @@ from .logistic import lbfgs, newton as logistic_newton, on_gram, sweeps as logis
 from .newton import rotation, rounds, separability
 from .newton.box import BoxLagrangian
 from .screening import growing, screen
+from .sharing import for_each
 
 SOLVERS = ("auto", "newton", "coordinate", "subgradient")
 # Columns up to which a d x d Newton system is quicker than sweeps, on data that is tall enough.
@@ -60,7 +60,7 @@ class Route(NamedTuple):
 
 
 def _each(solver: Solver) -> Run:
-    return lambda _, jobs: spread(lambda job: solver(*job), jobs)
+    return lambda frame, jobs: for_each(frame.design, lambda job: solver(*job), jobs)
 
 
 def _each_with_norms(solver: Callable[..., Candidate]) -> Run:
@@ -122,6 +122,10 @@ def _sweeps_pay(design: Design) -> bool:
     return design.sweepable and d > min(most_columns, n / 2)
 
 
+def _sparse_sweeps_pay(design: Design) -> bool:
+    return not design.is_dense and _sweeps_pay(design)
+
+
 def _joint_sweeps_pay(design: Design) -> bool:
     n, d = design.shape
     return design.sweepable and n * min(n, d) > TINY_JOINT_PROBLEM
@@ -174,7 +178,7 @@ ROUTES = (
     # About a hundred passes over X, which all the problems share.
     Route("auto", _is_logistic, lbfgs.pays, lambda _, jobs: lbfgs.solve(jobs)),
     # Some tens of passes over the non-zeros.
-    Route("auto", _is_logistic, _on_design(_sweeps_pay), _logistic_by_sweeps),
+    Route("auto", _is_logistic, _on_design(_sparse_sweeps_pay), _logistic_by_sweeps),
     # About ten steps, each a pass over X and a system in min(n, d) unknowns.
     Route("newton", _is_logistic, _always, _each(logistic_newton.solve), robust=True),
     # A thousand passes over the non-zeros, for a gap of 1e-4.

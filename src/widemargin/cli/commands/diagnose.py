@@ -19,10 +19,12 @@ def _geometry(data: Any, settings: Model) -> Facts:
 
     from ... import LinearSVM, NotSeparableError, proliferation
     from ...inputs.inspection import standardised
+    from ..status import status_line
 
     X = standardised(data.X, settings.fit_intercept) if settings.standardize else data.X
     try:
-        svm = LinearSVM(np.inf, **settings.settings(data)).fit(X, data.y)
+        with status_line(settings.verbose):
+            svm = LinearSVM(np.inf, **settings.settings(data)).fit(X, data.y)
     except NotSeparableError:
         return {"separable": False, "margin": None, "n_support": None, "proliferation": False}
     if not np.isfinite(svm.certificate_.gap):  # the fit ended first, and has said why

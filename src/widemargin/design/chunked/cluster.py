@@ -4,6 +4,7 @@ import pickle
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import dask.threaded
 import numpy as np
 from dask.base import get_scheduler
 
+from ...machine.in_step import meet
 from ...machine.threads import checkpoint, thread_budget
 
 FAN_IN = 4  # parts that one task merges
@@ -47,11 +49,20 @@ def _gather(futures: Sequence[Any]) -> list[Any]:
     return list(client().gather(futures, direct=True if is_local else None))
 
 
+def _run_together(groups: list[Sequence[Any]]) -> list[list[Any]]:
+    """In one graph, so that each chunk is computed once, and there is one trip to the workers."""
+    tasks = list(chain.from_iterable(groups))
+    if tasks and client() is not None:
+        results = iter(_gather(_submit(tasks)))
+    else:
+        results = iter(dask.compute(*tasks, optimize_graph=False))
+    return [list(islice(results, len(group))) for group in groups]
+
+
 def run(tasks: Sequence[Any]) -> list[Any]:
+    """Along with the tasks of any jobs that go in step with this one."""
     checkpoint()
-    if not tasks or client() is None:
-        return list(dask.compute(*tasks, optimize_graph=False))
-    return _gather(_submit(tasks))
+    return meet(tasks, _run_together)
 
 
 def run_leaving_first(tasks: Sequence[Any]) -> tuple[Callable[[], list[Any]], list[Any]]:
@@ -60,6 +71,7 @@ def run_leaving_first(tasks: Sequence[Any]) -> tuple[Callable[[], list[Any]], li
         firsts, seconds = zip(*run(tasks), strict=True)
         return lambda: list(firsts), list(seconds)
 
+    meet()  # the scheduler then has all the jobs' tasks at about the same time
     futures = _submit([*tasks, *(task[1] for task in tasks)])
     pair_futures = futures[: len(tasks)]
     second_futures = futures[len(tasks) :]

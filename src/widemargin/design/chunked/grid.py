@@ -49,6 +49,7 @@ def _sum_of_slabs(tasks: list[Task], cut_across_chunks: bool) -> Array:
 
 
 class ChunkedDesign(RemoteDesign):
+    has_costly_passes = True
     chosen_columns: Array | None = None  # None is all
 
     def __init__(self, X: Any) -> None:

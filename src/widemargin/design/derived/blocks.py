@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
+from ...machine.in_step import meet
 from ...machine.threads import checkpoint, shares, spread
 from .. import passes
 from ..rows import Rows
@@ -59,6 +60,8 @@ class Blocks(ABC):
         step = self._rows_per_block()
         for first in range(start, stop, step):
             checkpoint()
+            if stop - start > step:
+                meet()  # so that the jobs in step find the block in the system's cache
             last = min(first + step, stop)
             yield Block(self.block(first, last), first, last)
 

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from ...machine import blas
 from ...machine.arrays import Array, aligned, read_only
+from ...machine.in_step import is_in_step
 from ...machine.threads import WORTH_A_THREAD, available, blas_threads, checkpoint, shares, spread
 from ..base import Design
 from ..derived.blocks import COPY_LIMIT
@@ -108,6 +109,7 @@ class DenseDesign(Design):
         self.from_float32 = X.dtype == np.float32
         if X.size > COPY_LIMIT and _is_mapped(X):
             self.copy_limit = COPY_LIMIT
+            self.has_costly_passes = True
 
     @classmethod
     def from_numpy(cls, X: Array) -> "DenseDesign":
@@ -146,7 +148,9 @@ class DenseDesign(Design):
 
     @property
     def _suits_blas(self) -> bool:
-        """Whether the view is the array as it stands, in row-major float64."""
+        """Whether the view is the array as it stands, in row-major float64, and is read at once."""
+        if self.has_costly_passes and is_in_step():
+            return False
         has_all_rows = len(self.chosen) == 0 and self.shape[0] > 0
         is_unchanged = has_all_rows and not self.is_transformed
         return is_unchanged and self.in_place and self.X.dtype == np.float64

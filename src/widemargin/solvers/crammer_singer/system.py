@@ -6,11 +6,10 @@ That is k (d + 1) equations in the step, or m in U, where m counts each row's fr
 Where both are many, conjugate gradients on U go first.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from ...machine.arrays import Array
+from ...machine.lazy import lazy
 from ...problem.joint import JointProblem, tie_classes
 from ...problem.problem import ROUNDED_TOTAL
 from ..budget import Budget
@@ -42,7 +41,7 @@ class JointSystem:
         self.imprecise = False
         self._iterations_pay = True  # until they prove slower than a factorisation
 
-    @cached_property
+    @lazy
     def _split(self) -> Split:
         return Split(self.design)
 

@@ -1,19 +1,22 @@
 """L-BFGS on all of a model's problems in step, so that they share each pass over X.
 
-An iteration is two matrix products and a line search, and nothing is factored. The objective is
-strongly convex, so the length of the gradient bounds the error in w.
+An iteration is two matrix products and a line search, and nothing is factored unless a problem
+proves slow. The objective is strongly convex, so the gradient's length bounds the error in w.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from ...design import Design
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
 from ...machine.threads import shares, spread
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Job
+from ..newton.system import MOST_FACTORED
+from ..sharing import for_each
 from .memory import Memory, Metric, times_inverse_hessian
 from .rows import Rows, differentiate, first_line, one_of, step
 
@@ -24,26 +27,25 @@ FEWEST_REMEMBERED = 5
 MEMORY_NUMBERS = 2**23  # that all the problems' memories may hold, if that is more than the fewest
 METRIC_UPDATES = (0, 3, 9, 27)  # the iterations that renew it, while the curvature settles
 
-# Costs. Newton's steps, in all, take as long as min(n, d) / 4 iterations on one problem.
-NEWTON_ITERATIONS = 1 / 4
+FLAT_ROW = 0.01  # of the mean curvature. Rows with less are left out of a Hessian
+FACTORED_ROUNDS = 8  # each with a new Hessian, after which Newton's method takes over
+
+# Costs
+FACTOR_ITERATIONS = 1 / 64  # for each column, that take as long as a Hessian and its factor
+FEWEST_ITERATIONS = 30  # that are worth making under one metric
+MOST_ITERATIONS = 2000  # where no Hessian can be factored
 MOST_SHARED = 12  # problems beyond which a product is bound by arithmetic, and not by reading X
-USUAL_ITERATIONS = 100
-MOST_ITERATIONS = 2000
-FEWEST_SHARING = 3  # problems that gain by sharing, on few columns too
-FEWEST_ENTRIES = 20_000  # of X. On fewer, Python's own time counts, and Newton takes fewer steps
+FEWEST_UNKNOWNS = 400  # from which a Hessian at every step is too dear, even for one problem
+FEWEST_SHARED_UNKNOWNS = 1000  # the same, over all the problems that share a pass
 ROW_COST = 50  # of a row's exponential, in entries of X that could be read meanwhile
-
-
-def _newton_cost(problems: Sequence[Problem]) -> int:
-    """In iterations."""
-    unknowns = min(problems[0].design.shape)
-    return int(NEWTON_ITERATIONS * unknowns * min(len(problems), MOST_SHARED))
 
 
 def pays(problems: Sequence[Problem]) -> bool:
     design = problems[0].design
-    shares_passes = len(problems) >= FEWEST_SHARING and design.stored >= FEWEST_ENTRIES
-    return design.is_dense and (shares_passes or _newton_cost(problems) >= USUAL_ITERATIONS)
+    unknowns = min(design.shape)
+    shared_unknowns = unknowns * min(len(problems), MOST_SHARED)
+    is_large = unknowns >= FEWEST_UNKNOWNS or shared_unknowns >= FEWEST_SHARED_UNKNOWNS
+    return design.is_dense and is_large
 
 
 def _row_products(A: Array, B: Array) -> Array:
@@ -91,7 +93,7 @@ class _Fits:
             differentiate(one_of(self.rows, k), Y[k], 0.0)
         places = MEMORY_NUMBERS // (2 * count * (d + 1))
         self.memory = Memory.empty(count, min(max(places, FEWEST_REMEMBERED), MOST_REMEMBERED), d)
-        self.metric = Metric(np.zeros((count, d)), np.ones(d), np.zeros(count))
+        self.metric = Metric(np.zeros((count, d)), np.ones(d), np.zeros(count), np.empty((0, 0)))
 
     def point(self, k: int) -> Candidate:
         return Candidate(self.lines[k, :-1].copy(), float(self.lines[k, -1]), self.rows.beta[k])
@@ -122,6 +124,19 @@ class _Fits:
             self.metric.inverse_totals[numbers] = 1 / totals
             squares -= totals @ centres**2 / len(numbers)
         self.metric.inverse_diagonal[:] = 1 / (1 + np.maximum(squares, 0))
+
+    def factor_hessian(self) -> None:
+        """Of the only problem, as its metric."""
+        d = self.design.shape[1]
+        (curvature,) = self.rows.curvature
+        moments, R = np.zeros((d + 1, d + 1)), np.empty((d + 1, d + 1))
+        self.design.add_moments(curvature * (curvature > FLAT_ROW * curvature.mean()), moments)
+        if not self.fit_intercept:  # b's equation then keeps it at 0
+            moments[:, d] = 0
+        penalised = np.append(np.ones(d), not self.fit_intercept)
+        self.design.factorise_sum(moments, 1.0, d + 1, penalised, R)
+        self.metric.inverse_totals[:] = self.fit_intercept / curvature.sum()
+        self.metric = self.metric._replace(R=R)
 
     def step(self, numbers: Array, gradients: Array, count: int) -> tuple[Array, Array]:
         """Move each point, after `count` earlier steps. Returns the steps, and their sizes."""
@@ -154,10 +169,10 @@ def _is_finished(job: Job, fits: _Fits, k: int, error: float) -> bool:
     return error**2 <= job.budget.early_gap and job.budget.may_end_at(job.problem, fits.point(k))
 
 
-def solve(jobs: Sequence[Job]) -> list[Candidate]:
-    """Problems that differ only in their labels. One that is slow is left unfinished."""
+def _iterate(jobs: Sequence[Job], limit: int, factored: bool = False) -> list[Candidate]:
     fits = _Fits(jobs)
-    limit = min(USUAL_ITERATIONS + _newton_cost([job.problem for job in jobs]), MOST_ITERATIONS)
+    if factored:
+        fits.factor_hessian()
     finished = np.zeros(len(jobs), bool)
     numbers: Array = np.arange(len(jobs))
     gradients = fits.gradients(numbers)
@@ -168,7 +183,7 @@ def solve(jobs: Sequence[Job]) -> list[Candidate]:
         numbers, gradients = numbers[allowed], gradients[allowed]
         if len(numbers) == 0:
             break
-        if count in METRIC_UPDATES:
+        if count in METRIC_UPDATES and not factored:
             fits.update_metric(numbers)
         steps, sizes = fits.step(numbers, gradients, count)
         new_gradients = fits.gradients(numbers)
@@ -182,3 +197,30 @@ def solve(jobs: Sequence[Job]) -> list[Candidate]:
         going_on = ~finished[numbers] & (sizes > ROUNDING_STEP)
         numbers, gradients = numbers[going_on], new_gradients[going_on]
     return [fits.point(k)._replace(finished=bool(done)) for k, done in enumerate(finished)]
+
+
+def _iterations_per_factor(design: Design) -> int:
+    return max(FEWEST_ITERATIONS, int(FACTOR_ITERATIONS * design.shape[1]))
+
+
+def _finish_alone(job: Job, point: Candidate) -> Candidate:
+    """Under its own Hessian, which is renewed when the iterations have cost as much as that."""
+    limit = _iterations_per_factor(job.problem.design)
+    for _ in range(FACTORED_ROUNDS):
+        if point.finished or not (point.finite and job.budget.allows()):
+            break
+        (point,) = _iterate([job._replace(start=point)], limit, factored=True)
+    return point
+
+
+def solve(jobs: Sequence[Job]) -> list[Candidate]:
+    """The problems differ only in their labels. One that is slow is left unfinished."""
+    design = jobs[0].problem.design
+    n, d = design.shape
+    if d > min(MOST_FACTORED, 2 * n):
+        return _iterate(jobs, MOST_ITERATIONS)
+    shared_per_factor = _iterations_per_factor(design) * min(len(jobs), MOST_SHARED)
+    points = _iterate(jobs, FEWEST_ITERATIONS + shared_per_factor // 2)
+    if d < FEWEST_UNKNOWNS:
+        return points
+    return for_each(design, lambda k: _finish_alone(jobs[k], points[k]), range(len(jobs)))

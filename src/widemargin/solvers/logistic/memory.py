@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
 from ..conjugate import add_multiple, inner
@@ -22,6 +23,8 @@ class Metric(NamedTuple):
     centres: Array
     inverse_diagonal: Array  # one for all problems
     inverse_totals: Array  # one over the sum of the curvature; 0 without an intercept
+    # For one problem, the Cholesky factor of a recent Hessian can stand in for all that.
+    R: Array  # empty if it does not
 
 
 class Memory(NamedTuple):
@@ -73,11 +76,15 @@ def times_inverse_hessian(
         factors[place] = inverse_products[place] * inner(steps[place], vector)
         add_multiple(vector, -factors[place], changes[place])
 
-    scale = 1.0  # which makes the metric agree with the curvature along the last step
     newest = (count - 1) % places
-    if count > 0 and inverse_products[newest] > 0:
+    if len(metric.R):
+        blas.solve_factored(metric.R, len(metric.R), vector)
+    elif count > 0 and inverse_products[newest] > 0:
+        # This scale makes the metric agree with the curvature along the last step.
         scale = 1 / (inverse_products[newest] * _squared_length(metric, k, changes[newest]))
-    _apply(metric, k, scale, vector)
+        _apply(metric, k, scale, vector)
+    else:
+        _apply(metric, k, 1.0, vector)
 
     for number in range(oldest, count):
         place = number % places

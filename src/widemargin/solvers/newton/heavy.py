@@ -1,11 +1,10 @@
 """The few columns that would drown a Gram matrix, which a system on the rows keeps as unknowns."""
 
-from functools import cached_property
-
 import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
+from ...machine.lazy import lazy
 from ..gram import cost
 
 MOST_HEAVY = 32
@@ -35,7 +34,7 @@ class Split:
             self.light = design.scaled(np.isin(np.arange(d), self.heavy, invert=True))
         self.norms = self.light.squared_norms()
 
-    @cached_property
+    @lazy
     def _whole_gram(self) -> Array:
         return self.light.gram()
 

@@ -6,14 +6,13 @@ Only the m rows with h > 0 take part. Eliminating u leaves d + 1 equations, and 
 leaves m equations on the Gram matrix. Where both are large, conjugate gradients go first.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from ...design import Design
 from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
+from ...machine.lazy import lazy
 from ..budget import Budget
 from . import iterated
 from .heavy import Split
@@ -136,11 +135,11 @@ class NewtonSystem:
         n, d = design.shape
         self._rows_may_serve = not design.is_dense and design.sweepable and d > n / 2
 
-    @cached_property
+    @lazy
     def _columns(self) -> _ColumnSpace:
         return _ColumnSpace(self.design, self.fit_intercept)
 
-    @cached_property
+    @lazy
     def _rows(self) -> _RowSpace:
         return _RowSpace(self.design, self.fit_intercept)
 

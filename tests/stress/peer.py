@@ -1,0 +1,55 @@
+"""The time that scikit-learn's LIBLINEAR takes on a case, at its default tolerance."""
+
+import multiprocessing
+import time
+import warnings
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from .judge import posed_problems
+
+DEADLINE = 20  # seconds. Its solver for Crammer and Singer's problem ignores max_iter
+HARD_C = 1e8  # which stands in for a hard margin, since it has none
+
+
+def _estimator(settings):
+    shared = {"C": min(settings["C"], HARD_C), "fit_intercept": settings["fit_intercept"]}
+    if settings["loss"] == "logistic":
+        return LogisticRegression(solver="liblinear", random_state=0, **shared)
+    multi_class = "crammer_singer" if settings["multi_class"] == "crammer_singer" else "ovr"
+    return LinearSVC(loss=settings["loss"], multi_class=multi_class, random_state=0, **shared)
+
+
+def _fit(case, pipe):
+    warnings.simplefilter("ignore")
+    X = case.X
+    if sp.issparse(X):
+        X = sp.csr_matrix((X.data, X.indices, X.indptr), shape=X.shape)  # with 32-bit indices
+    weights, problems = posed_problems(case)
+    began = time.perf_counter()
+    if case.settings["standardize"]:
+        X = StandardScaler(with_mean=False).fit_transform(X)
+    for rows, signs, _ in problems:
+        labels = signs[0] if len(signs) == 1 else signs.argmax(axis=0)
+        try:
+            _estimator(case.settings).fit(X[rows], labels, weights[rows])
+        except ValueError:  # it refuses very large values
+            return pipe.send(np.nan)
+    return pipe.send(time.perf_counter() - began)
+
+
+def seconds(case):
+    """At most DEADLINE, and NaN if it refuses the case. A child process runs it."""
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_fit, args=(case, theirs))
+    process.start()
+    try:
+        return ours.recv() if ours.poll(DEADLINE) else DEADLINE
+    finally:
+        process.kill()
+        process.join()
