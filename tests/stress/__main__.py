@@ -20,6 +20,7 @@ from .problems import case
 CLIFF = 5  # times the peer's time
 NOTICED = 1.0  # seconds, below which a slow fit bothers nobody
 RETIMED = 0.5  # seconds, from which a fit is timed again, since the first may have compiled
+LEAST_DEADLINE = 0.1  # seconds. Beyond that, the peer is stopped once it is twice as slow
 
 
 class Attempt(NamedTuple):
@@ -45,36 +46,40 @@ def attempt(seed, scale):
         about = f"{drawn.X.shape} {type(drawn.X).__name__} {drawn.settings}"
         print(f"seed {seed} FAILED: {type(error).__name__}: {error}\n    {about}", flush=True)
         return Attempt(seed, drawn.family, "FAILED", False, np.nan, np.nan)
-    return Attempt(seed, drawn.family, *verdict, peer.seconds(drawn))
+    deadline = max(LEAST_DEADLINE, 2 * verdict.seconds)
+    return Attempt(seed, drawn.family, *verdict, peer.seconds(drawn, deadline))
 
 
-def print_times(attempts):
+def print_families(attempts):
     families = defaultdict(list)
     for one in attempts:
         if np.isfinite(one.peer_seconds):
             families[one.family].append(one)
-    print(f"\n{'Family':28} {'Fits':>6} {'Seconds':>9} {'Peer':>9} {'Slowest':>9}  Cliffs")
+    print(f"\n{'Family':28} {'Fits':>6} {'Seconds':>9} {'Peer >=':>9} {'Slowest':>9} {'Cliffs':>7}")
     for family, members in sorted(families.items()):
         ours = [one.seconds for one in members]
         theirs = sum(one.peer_seconds for one in members)
         cliffs = sum(one.is_cliff for one in members)
-        print(
-            f"{family:28} {len(ours):6} {sum(ours):9.1f} {theirs:9.1f} {max(ours):9.2f} {cliffs:7}"
-        )
-    print(
-        f"\nA cliff is a fit that takes over {NOTICED:g} s, and over {CLIFF} times the peer's time."
-    )
-    for one in sorted(attempts, key=lambda one: -one.seconds):
-        if one.is_cliff:
-            print(
-                f"seed {one.seed}, {one.family}: {one.seconds:.1f} s, peer {one.peer_seconds:.2f} s"
-            )
+        times = f"{sum(ours):9.1f} {theirs:9.1f} {max(ours):9.2f}"
+        print(f"{family:28} {len(members):6} {times} {cliffs:7}")
 
 
-def write_times(attempts, path):
+def print_cliffs(attempts):
+    print(f"\nCliffs take over {NOTICED:g} s, and over {CLIFF} times the peer's time:")
+    cliffs = [one for one in attempts if one.is_cliff]
+    for seed, family, _, _, ours, theirs in sorted(cliffs, key=lambda one: -one.seconds):
+        print(f"seed {seed}, {family}: {ours:.1f} s, and the peer {theirs:.2f} s")
+
+
+def recorded(attempts, path):
+    """Each is written as it comes, so that a run that is stopped keeps them."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([Attempt._fields, *attempts])
+    with path.open("w", newline="", buffering=1) as file:
+        table = csv.writer(file)
+        table.writerow(Attempt._fields)
+        for one in attempts:
+            table.writerow(one)
+            yield one
 
 
 def main(arguments=None):
@@ -86,15 +91,15 @@ def main(arguments=None):
     parser.add_argument("--times", type=Path, default=Path("build/stress.csv"))
     options = parser.parse_args(arguments)
     seeds = range(options.first, options.first + options.count)
-    attempts = Parallel(options.jobs)(delayed(attempt)(seed, options.scale) for seed in seeds)
-    write_times(attempts, options.times)
+    calls = (delayed(attempt)(seed, options.scale) for seed in seeds)
+    attempts = list(recorded(Parallel(options.jobs, return_as="generator")(calls), options.times))
     outcomes = Counter(one.outcome for one in attempts)
     for outcome, count in outcomes.most_common():
         print(f"{outcome:16} {count:6}")
-    print(
-        f"{sum(one.confirmed for one in attempts)} of the optimal ones were also matched by Clarabel"
-    )
-    print_times(attempts)
+    confirmed = sum(one.confirmed for one in attempts)
+    print(f"{confirmed} of the optimal ones were also matched by Clarabel")
+    print_families(attempts)
+    print_cliffs(attempts)
     return int("FAILED" in outcomes)
 
 

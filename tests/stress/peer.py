@@ -12,7 +12,6 @@ from sklearn.svm import LinearSVC
 
 from .judge import posed_problems
 
-DEADLINE = 20  # seconds. Its solver for Crammer and Singer's problem ignores max_iter
 HARD_C = 1e8  # which stands in for a hard margin, since it has none
 
 
@@ -42,14 +41,17 @@ def _fit(case, pipe):
     return pipe.send(time.perf_counter() - began)
 
 
-def seconds(case):
-    """At most DEADLINE, and NaN if it refuses the case. A child process runs it."""
+def seconds(case, deadline):
+    """At most the deadline, and NaN if it refuses the case.
+
+    A child process runs it, since its solver for Crammer and Singer's problem ignores max_iter.
+    """
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
     process = context.Process(target=_fit, args=(case, theirs))
     process.start()
     try:
-        return ours.recv() if ours.poll(DEADLINE) else DEADLINE
+        return ours.recv() if ours.poll(deadline) else deadline
     finally:
         process.kill()
         process.join()
