@@ -19,7 +19,7 @@ from .problems import case
 
 CLIFF = 5  # times the peer's time
 NOTICED = 1.0  # seconds, below which a slow fit bothers nobody
-RETIMED = 0.5  # seconds, from which a fit is timed again, since the first may have compiled
+RETIMED = 0.5, 30  # seconds, between which a fit is timed again, since it may have been compiling
 LEAST_DEADLINE = 0.1  # seconds. Beyond that, the peer is stopped once it is twice as slow
 
 
@@ -40,7 +40,10 @@ def attempt(seed, scale):
     drawn = case(seed, scale)
     try:
         verdict = judge(drawn)
-        if verdict.seconds > RETIMED and (again := judge(drawn)).seconds < verdict.seconds:
+        if (
+            RETIMED[0] < verdict.seconds < RETIMED[1]
+            and (again := judge(drawn)).seconds < verdict.seconds
+        ):
             verdict = again
     except Exception as error:
         about = f"{drawn.X.shape} {type(drawn.X).__name__} {drawn.settings}"
@@ -92,7 +95,8 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     seeds = range(options.first, options.first + options.count)
     calls = (delayed(attempt)(seed, options.scale) for seed in seeds)
-    attempts = list(recorded(Parallel(options.jobs, return_as="generator")(calls), options.times))
+    as_they_end = Parallel(options.jobs, return_as="generator_unordered")(calls)
+    attempts = list(recorded(as_they_end, options.times))
     outcomes = Counter(one.outcome for one in attempts)
     for outcome, count in outcomes.most_common():
         print(f"{outcome:16} {count:6}")

@@ -11,9 +11,11 @@ from ...machine.arrays import Array, read_only
 from ...machine.compiled import compiled
 from ...machine.threads import checkpoint
 from ..base import Design, GramRoot
+from ..derived.products import Products
 from ..rows import SparseRows, entry, line
 
 GRAM_BLOCK = 2**22  # entries of the Gram matrix made at a time
+COMMON_SHARE = 1 / 16  # of the rows. A column in more is quicker to multiply as a dense one
 LARGEST_INT32 = 2**31 - 1
 DROPPED = -1  # in place of a column's new number
 
@@ -148,17 +150,21 @@ class SparseDesign(Design):
         return _as_scipy(self.gathered())
 
     def gram(self, dtype: DTypeLike = np.float64) -> Array:
+        """The common columns go to BLAS, and the rare ones to SciPy's sparse product."""
         n = self.shape[0]
-        shared, diagonal = self._shared_columns()
-        A = _as_scipy(shared)
+        counts = self._column_counts()
+        is_common = counts > max(1, COMMON_SHARE * n)
+        rare, _ = self._packed(counts, keep=(counts > 1) & ~is_common)
+        common, _ = self._packed(counts, keep=is_common)
+        K = Products.gram(common)
+        A = _as_scipy(rare)
         transpose = A.T.tocsr()
-        K = np.empty((n, n))
         step = max(1, GRAM_BLOCK // n)
         for start in range(0, n, step):
             checkpoint()
             rows = slice(start, start + step)
-            (A[rows] @ transpose).toarray(out=K[rows])
-        np.fill_diagonal(K, K.diagonal() + diagonal)
+            K[rows] += (A[rows] @ transpose).toarray()
+        np.fill_diagonal(K, self.squared_norms())
         return K
 
     def gram_times(self) -> Callable[[Array], Array]:

@@ -13,7 +13,7 @@ from .free_rows import LEAST_RIDGE
 from .partition import KKT_TOLERANCE
 
 MOST_PIVOTS = 60
-PATIENCE = 12  # pivots in a row that may fail to move fewer multipliers than any before
+PATIENCE = 14  # pivots in a row that may fail to move fewer multipliers than any before
 JITTER = 1e-10  # times a row's squared length: the least proximal term, for dependent rows
 FIRST_PROXIMAL = 0.01  # times the median row's squared length
 FADING = 2  # of the proximal term, at each pivot

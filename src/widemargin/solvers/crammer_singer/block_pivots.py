@@ -12,10 +12,10 @@ from ...problem.solution import Candidate
 from ..budget import Budget
 from ..coordinate.partition import KKT_TOLERANCE
 from ..coordinate.schedule import Schedule
+from ..newton.system import MOST_FACTORED
+from . import direct
 from .entries import Entries, Equations
 from .simplex import project_on_face
-
-MOST_ITERATIONS = 2000  # of conjugate gradients in one pivot, beyond which they are crawling
 
 
 @compiled
@@ -58,6 +58,7 @@ class _Pivots:
     def __init__(self, problem: JointProblem, start: Candidate, norms: Array) -> None:
         self.problem = problem
         self.norms = norms
+        self.iterations_pay = True  # until they prove slower than a factorisation
         self.is_rival = problem.y < 0
         self.W, self.b = start.w.copy(), start.b.copy()
         self.beta = start.beta.T.copy()
@@ -76,25 +77,42 @@ class _Pivots:
     def _totals(self) -> Array:
         return np.ascontiguousarray(self.beta.T).sum(axis=1)  # along a row, NumPy sums pairwise
 
+    def _step(
+        self, entries: Entries, rhs: Array, schedule: Schedule, budget: Budget
+    ) -> tuple[Array, Array] | None:
+        design, fit_intercept = self.problem.design, self.problem.fit_intercept
+        ridge, totals = schedule.ridge(entries.rows), -self._totals()
+        if self.iterations_pay:
+            goal = schedule.goal(rhs)
+            equations = Equations(design, entries, self.norms[entries.rows], ridge, fit_intercept)
+            limit = equations.limit(entries.unknowns)
+            step, db, self.iterations_pay = equations.solve(
+                rhs, totals, lambda left: abs(left).max() <= goal, limit, budget
+            )
+            if self.iterations_pay:
+                return step, db
+        if entries.unknowns > MOST_FACTORED or not (np.isfinite(rhs).all() and budget.allows()):
+            return None
+        return direct.solve(design, entries, ridge, rhs, totals if fit_intercept else None)
+
     def solve_on_face(self, schedule: Schedule, budget: Budget) -> bool:
-        """False if conjugate gradients crawl."""
+        """False if that proves too costly."""
         problem = self.problem
         entries = Entries.of(self.free)
         rows, classes = entries.rows, entries.classes
         if len(rows) == 0:
             return True
         rhs = -entries.centred(self._leads()[classes, rows])
-        norms, ridge, goal = self.norms[rows], schedule.ridge(rows), schedule.goal(rhs)
-        equations = Equations(problem.design, entries, norms, ridge, problem.fit_intercept)
-        step, db, solved = equations.solve(
-            rhs, -self._totals(), lambda left: abs(left).max() <= goal, MOST_ITERATIONS, budget
-        )
+        found = self._step(entries, rhs, schedule, budget)
+        if found is None:
+            return False
+        step, db = found
         change = np.zeros(problem.y.shape)
         change[classes, rows] = step
         self.beta[rows, classes] += step
         self.W += problem.design.tdot(change)
         self.b += db
-        return solved
+        return True
 
     def repartition(self) -> tuple[int, float]:
         problem = self.problem

@@ -18,7 +18,13 @@ from ...machine.compiled import compiled
 from ...machine.threads import WORTH_A_THREAD, spread
 from ..budget import Budget
 from ..conjugate import Vectors, conjugate_gradients, full_step, inner
+from ..newton.system import MOST_FACTORED
 
+MOST_ITERATIONS = 2000  # where no factorisation could take over
+FEWEST_ITERATIONS = 50  # beyond those that cost as much as a factorisation
+# Operations of a factorisation that take as long as: a number read; an unknown's share of NumPy.
+READ_COST = 15
+UNKNOWN_COST = 3000
 MOST_BLOCK_NUMBERS = 2**25
 SINGULAR = 1e-12  # the least eigenvalue of the classes' Laplacian that is not rounding
 
@@ -39,6 +45,11 @@ class Entries(NamedTuple):
         kept = kept[np.argsort(classes[kept], kind="stable")]
         edges = np.searchsorted(classes[kept], np.arange(k + 1))
         return cls(rows[kept], classes[kept], 1 / counts[rows[kept]], edges)
+
+    @property
+    def unknowns(self) -> int:
+        """Each row's entries but one, since their changes sum to 0."""
+        return len(self.rows) - round(self.shares.sum())
 
     @property
     def spans(self) -> list[slice]:
@@ -98,16 +109,18 @@ class _Product:
         return out
 
 
+def pseudo_inverse(A: Array) -> Array:
+    """Of a symmetric matrix. One that has overflowed is handed on, and spoils the step."""
+    return np.linalg.pinv(A, SINGULAR, hermitian=True) if np.isfinite(A).all() else A
+
+
 def _inverse_laplacian(entries: Entries, weights: Array) -> Array:
     """Of the graph in which each row links its free classes. `weights` has one for each entry."""
     shape = len(entries.edges) - 1, entries.rows.max() + 1
     roots = sp.csr_array((np.sqrt(weights), (entries.classes, entries.rows)), shape=shape)
     links = (roots @ roots.T).toarray()
     np.fill_diagonal(links, 0)
-    laplacian = np.diag(links.sum(axis=1)) - links
-    if not np.isfinite(laplacian).all():
-        return laplacian  # which ends the iterations
-    return np.linalg.pinv(laplacian, SINGULAR, hermitian=True)
+    return pseudo_inverse(np.diag(links.sum(axis=1)) - links)
 
 
 class Equations:
@@ -130,6 +143,13 @@ class Equations:
         if fit_intercept:
             weights = self.inverse_diagonal * entries.shares
             self.inverse_laplacian = _inverse_laplacian(entries, weights)
+
+    def limit(self, size: int) -> int:
+        """The iterations that are worth making, if a factorisation would have this size."""
+        if size > MOST_FACTORED:
+            return MOST_ITERATIONS
+        iteration = READ_COST * self.times_gram.numbers_read + UNKNOWN_COST * len(self.ridge)
+        return FEWEST_ITERATIONS + size**3 // iteration
 
     def precondition(self, vectors: Vectors) -> None:
         """b takes the part of the residual that would change the classes' totals."""

@@ -4,11 +4,10 @@ import numpy as np
 
 from ...machine import blas
 from ...machine.arrays import Array
-from ...machine.threads import blas_threads, checkpoint
+from ...machine.threads import blas_threads
 from ..newton.heavy import Split
+from .direct import contrast_gram
 from .face import Face, JointStep
-
-ROWS_BETWEEN_CHECKS = 512  # of the matrix, formed between two looks for Ctrl-C
 
 
 def _solved(A: Array, diagonal: Array, right_hand_sides: Array) -> Array:
@@ -75,11 +74,7 @@ def by_rows(face: Face, split: Split, G: Array, g_b: Array) -> JointStep:
     shift = float(K.diagonal() @ face.sigmas / face.sigmas.sum()) if face.fit_intercept else 0.0
     K += shift  # as in `newton.system`
     K[np.diag_indices_from(K)] += 1 / face.sigmas
-    A = K[np.ix_(rows, rows)]
-    for first in range(0, len(A), ROWS_BETWEEN_CHECKS):
-        checkpoint()
-        part = slice(first, first + ROWS_BETWEEN_CHECKS)
-        A[part] *= contrasts[part] @ contrasts.T
+    A = contrast_gram(K, rows, contrasts)
 
     light, heavy = split.light.rows(face.places), split.heavy
     width = len(heavy) + 1 if face.fit_intercept else len(heavy)

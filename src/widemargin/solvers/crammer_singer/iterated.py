@@ -4,24 +4,10 @@ import numpy as np
 
 from ...machine.arrays import Array, squared_length
 from ..budget import Budget
-from ..newton.system import MOST_FACTORED
 from .entries import Entries, Equations
 from .face import Face, JointStep
 
 ACCURACY = 1e-2  # the share of the gradient that a step may leave
-MOST_ITERATIONS = 2000  # where no factorisation could take over
-FEWEST_ITERATIONS = 50  # beyond those that cost as much as a factorisation
-# Operations of a factorisation that take as long as: a number read; an unknown's share of NumPy.
-READ_COST = 15
-UNKNOWN_COST = 3000
-
-
-def _limit(face: Face, equations: Equations, in_columns: int) -> int:
-    size = min(face.unknowns, in_columns)
-    if size > MOST_FACTORED:
-        return MOST_ITERATIONS
-    iteration = READ_COST * equations.times_gram.numbers_read + UNKNOWN_COST * len(equations.ridge)
-    return FEWEST_ITERATIONS + size**3 // iteration
 
 
 def solve(face: Face, budget: Budget, G: Array, g_b: Array) -> tuple[JointStep, bool]:
@@ -39,7 +25,7 @@ def solve(face: Face, budget: Budget, G: Array, g_b: Array) -> tuple[JointStep, 
         return bool((sigmas * residual) ** 2 @ (norms + constant) <= goal)
 
     rhs = -face.design.dot(G)[classes, rows]
-    limit = _limit(face, equations, in_columns=G.size + len(G))
+    limit = equations.limit(min(face.unknowns, G.size + len(G)))
     u, minus_db, solved = equations.solve(rhs, -g_b, is_close_enough, limit, budget)
     U = np.zeros(face.free.T.shape)
     U[classes, rows] = u
