@@ -1,4 +1,4 @@
-"""Time widemargin and its installed peers on the hinge loss, with the accuracy of each."""
+"""Time widemargin and its installed peers, with the accuracy of each."""
 
 import argparse
 import json
@@ -9,9 +9,9 @@ from zipfile import BadZipFile
 
 from widemargin import LinearSVM
 
-from .cases import CASES, load
+from .cases import CASES, OTHER_PROBLEMS, load
 from .measure import Measurement, measure
-from .peers import PEERS, suited
+from .peers import CODINGS, LOSSES, PEERS, Problem, suited
 from .plot import gap_against_time
 
 
@@ -39,10 +39,12 @@ def _write_json(results: dict[str, list[Measurement]], path: Path) -> None:
     path.write_text(json.dumps(records, indent=1))
 
 
-def _compare(X: Any, y: Any, optimum: LinearSVM, options: argparse.Namespace) -> list[Measurement]:
+def _compare(
+    X: Any, y: Any, problem: Problem, optimum: LinearSVM, options: argparse.Namespace
+) -> list[Measurement]:
     """Measures widemargin and then each chosen peer, and prints their default runs."""
     measurements: list[Measurement] = []
-    for library in suited(X):
+    for library in suited(X, problem):
         if library == "widemargin" or library in options.peers:
             found = measure(library, X, y, optimum, not options.defaults_only, options.deadline)
             measurements += found
@@ -55,6 +57,8 @@ def _parser() -> argparse.ArgumentParser:
     files = "files (.npz with arrays X and y, or LIBSVM text)"
     parser.add_argument("data", nargs="*", help=f"{files}, or any of: {', '.join(CASES)}")
     parser.add_argument("--C", type=float, default=1.0)
+    usual = "by default the hinge, and for some cases more"
+    parser.add_argument("--problems", nargs="+", choices=LOSSES + CODINGS, help=usual)
     parser.add_argument("--peers", nargs="*", choices=list(PEERS)[1:], default=list(PEERS))
     parser.add_argument("--deadline", type=float, default=10, help="seconds for one fit")
     parser.add_argument("--defaults-only", action="store_true", help="skip the other tolerances")
@@ -62,19 +66,28 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _runs(options: argparse.Namespace) -> list[tuple[str, Problem]]:
+    return [
+        (name, Problem(problem, options.C))
+        for name in options.data or CASES
+        for problem in options.problems or ("hinge", *OTHER_PROBLEMS.get(name, ()))
+    ]
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = _parser()
     options = parser.parse_args(arguments)
     options.output.mkdir(parents=True, exist_ok=True)
     results: dict[str, list[Measurement]] = {}
-    for name in options.data or CASES:
+    for name, problem in _runs(options):
         try:
             X, y = load(name)
-            optimum = LinearSVM(options.C).fit(X, y)
+            optimum = problem.estimator().fit(X, y)
         except (ValueError, OSError, EOFError, BadZipFile) as error:
             parser.error(f"cannot use {name}: {error}")
-        print(f"{name}: {X.shape[0]} x {X.shape[1]}, {len(optimum.classes_)} classes", flush=True)
-        results[name] = _compare(X, y, optimum, options)
+        title = name if problem.name == "hinge" else f"{name}, {problem.name}"
+        print(f"{title}: {X.shape[0]} x {X.shape[1]}, {len(optimum.classes_)} classes", flush=True)
+        results[title] = _compare(X, y, problem, optimum, options)
         _write_json(results, options.output / "results.json")
     gap_against_time(results, options.output / "gap.png")
     print(f"Wrote results.json and gap.png in {options.output}")

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 Data = tuple[Any, Any]  # X and y
 
 FACTORS = 12
+FAMILY = 5  # classes
 STOP_WORDS = 20  # the commonest words, which every class uses alike
 VOCABULARY_SHIFT = 997  # columns between one class's own words and the next's
 
@@ -41,6 +42,26 @@ def documents(n: int, words: int, classes: int, weighted: bool) -> Data:
     return X, y
 
 
+def discussions(n: int, words: int) -> Data:
+    """Raw counts, of which a third also quote another document, whatever its class."""
+    rng = np.random.default_rng(0)
+    X, y = documents(n, words, classes=2, weighted=False)
+    replies = rng.choice(n, n // 3, replace=False)
+    quoted = rng.integers(n, size=len(replies))
+    quotes = sp.csr_matrix((np.ones(len(replies)), (replies, quoted)), shape=(n, n))
+    return (X + quotes @ X).sorted_indices(), y
+
+
+def embeddings(n: int, d: int, classes: int) -> Data:
+    """Rows of length 1 in float32, with a falling spectrum. The classes come in close families."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(classes, size=n)
+    families = rng.standard_normal((classes, d))[np.arange(classes) // FAMILY]
+    centres = rng.standard_normal(d) + families + 0.6 * rng.standard_normal((classes, d))
+    X = (centres[y] + 1.5 * rng.standard_normal((n, d))) / np.sqrt(1 + np.arange(d))
+    return (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32), y
+
+
 def scans(n: int, side: int) -> tuple[Any, Any, Any]:
     """(Images of a cube of voxels, its mask, labels). One corner responds to the labels."""
     from nibabel import Nifti1Image
@@ -63,6 +84,16 @@ CASES: dict[str, Callable[[], Data]] = {
     "tall": lambda: correlated(100_000, 50, 0.5),
     "text_tfidf": lambda: documents(20_000, 100_000, 4, weighted=True),
     "text_counts": lambda: documents(5000, 30_000, 2, weighted=False),
+    "text_replies": lambda: discussions(20_000, 100_000),
+    "embeddings": lambda: embeddings(10_000, 384, 77),
+}
+OTHER_PROBLEMS = {  # that a case is given after the hinge
+    "wide_small": ("squared_hinge", "logistic"),
+    "square_classes": ("squared_hinge", "logistic", "crammer_singer"),
+    "tall": ("squared_hinge", "logistic"),
+    "text_tfidf": ("squared_hinge", "logistic", "crammer_singer"),
+    "text_replies": ("squared_hinge", "logistic"),
+    "embeddings": ("squared_hinge", "logistic", "ovo", "crammer_singer"),
 }
 
 

@@ -1,5 +1,6 @@
 """Times a library in a process of its own, which can be stopped if it never returns."""
 
+import copy
 import multiprocessing
 import time
 import warnings
@@ -10,11 +11,16 @@ import numpy as np
 
 from widemargin import LinearSVM
 
-from .peers import PEERS, Model, signs
+from .peers import PEERS, Model, Problem
 
 # A fit is repeated until a second has passed, and its best time counts.
 ENOUGH_SECONDS = 1
 MOST_REPEATS = 15
+LOSS_VALUES = {
+    "hinge": lambda margins: np.maximum(0, 1 - margins),
+    "squared_hinge": lambda margins: np.maximum(0, 1 - margins) ** 2,
+    "logistic": lambda margins: np.logaddexp(0, -margins),
+}
 
 
 class Measurement(NamedTuple):
@@ -32,23 +38,26 @@ class _Fit(NamedTuple):
     model: Model
 
 
-def _timed_fit(library: str, X: Any, y: Any, C: float, settings: dict[str, Any]) -> _Fit:
+def _timed_fit(library: str, X: Any, y: Any, problem: Problem, settings: dict[str, Any]) -> _Fit:
     times: list[float] = []
     while len(times) < MOST_REPEATS and sum(times) < ENOUGH_SECONDS:
         start = time.perf_counter()
-        model = PEERS[library].fit(X, y, C, **settings)
+        model = PEERS[library].fit(X, y, problem, **settings)
         times.append(time.perf_counter() - start)
     return _Fit(min(times), model)
 
 
-def _work(pipe: Connection, library: str, X: Any, y: Any, C: float, efforts: list[Any]) -> None:
+def _work(
+    pipe: Connection, library: str, X: Any, y: Any, problem: Problem, efforts: list[Any]
+) -> None:
     """Sends None when it is ready, and then a `_Fit` for each effort. A string is a failure."""
     warnings.simplefilter("ignore")
     try:
-        PEERS[library].fit(np.array([[0.0], [1], [2], [3]]), np.array([0, 0, 1, 1]), C)  # imports
+        four_points = np.array([[0.0], [1], [2], [3]]), np.array([0, 0, 1, 1])
+        PEERS[library].fit(*four_points, problem)  # imports
         pipe.send(None)
         for settings in efforts:
-            pipe.send(_timed_fit(library, X, y, C, settings))
+            pipe.send(_timed_fit(library, X, y, problem, settings))
     except Exception as error:  # one library's failure is a result, not the end of the run
         pipe.send(f"failed: {error}")
 
@@ -66,17 +75,17 @@ def _receive(pipe: Connection, optimum: LinearSVM, deadline: float) -> _Fit | st
 def _judge(model: Model, optimum: LinearSVM, X: Any, y: Any) -> dict[str, float]:
     """The gap, the distance and the accuracy of a `Measurement`."""
     W, b = model
-    Y = np.transpose(signs(y))
-    scores = X @ W.T + b
-    objective = (W**2).sum() / 2 + optimum.C * np.maximum(0, 1 - Y * scores).sum()
+    judged = copy.copy(optimum)
+    judged.coef_, judged.intercept_ = W, np.asarray(b)
+    margins = judged.margins(X, y).margins
+    margins = margins[~np.isnan(margins)]  # a pair has none for the other classes' rows
+    objective = (W**2).sum() / 2 + optimum.C * LOSS_VALUES[optimum.loss](margins).sum()
     bound = sum(certificate.dual for certificate in optimum.certificates_)
-    two_classes = len(W) == 1
-    correct = (Y * scores > 0) if two_classes else (Y.argmax(axis=1) == scores.argmax(axis=1))
     distance = np.linalg.norm(W - optimum.coef_) / np.linalg.norm(optimum.coef_)
     return {
         "gap": abs(1 - bound / objective),
         "distance": float(distance),
-        "accuracy": float(correct.mean()),
+        "accuracy": judged.score(X, y),
     }
 
 
@@ -89,7 +98,9 @@ def measure(
         efforts += PEERS[library].efforts
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_work, args=(theirs, library, X, y, optimum.C, efforts))
+    name = optimum.loss if optimum.multi_class == "ovr" else optimum.multi_class
+    arguments = theirs, library, X, y, Problem(name, optimum.C), efforts
+    process = context.Process(target=_work, args=arguments)
     process.start()
     theirs.close()
     found = []

@@ -10,7 +10,8 @@ from .peers import PEERS
 
 # Okabe and Ito's palette, with a marker each so that colour is never the only cue.
 COLOURS = ["#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7"]
-MARKERS = "osv^DPX"
+COLOURS += ["#999999", "#F0E442"]  # its grey and its yellow
+MARKERS = "osv^DPX<>"
 LEAST_GAP = 1e-15  # smaller ones are rounding, and a log scale has no place for 0
 
 

@@ -32,6 +32,26 @@ def word_counts(n, d, seed=0, noise=0.5, classes=2):
     return labelled(X, rng, noise, classes)
 
 
+def quoting(n, d, seed=0):
+    """Word counts in which every fifth document quotes the one before, under a label of its own."""
+    rng = np.random.default_rng(seed)
+    X, y = word_counts(n, d, seed)
+    replies = np.arange(1, n, 5)
+    quotes = sp.csr_array((np.full(len(replies), 5.0), (replies, replies - 1)), shape=(n, n))
+    words = (np.arange(n), rng.permutation(max(n, d))[:n] % d)  # so that no two are equal
+    X = X + sp.csr_array((np.ones(n), words), shape=(n, d))
+    repeats = sp.diags_array(np.where(np.arange(n) % 5 == 0, 5.0, 1.0))
+    return sp.csr_array(repeats @ X + quotes @ X), y
+
+
+def clusters(n, d, classes, seed=0):
+    """As sentence embeddings are: rows of length 1, around a centre for each class."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(n) % classes
+    X = rng.standard_normal((n, d)) + rng.standard_normal((classes, d))[y] + 0.5
+    return X / np.linalg.norm(X, axis=1, keepdims=True), y
+
+
 def awkward(seed):
     """(X, y, weights, settings): a small problem with a random mix of ordinary troubles."""
     rng = np.random.default_rng(seed)

@@ -9,6 +9,8 @@ from sklearn.datasets import dump_svmlight_file
 
 from benchmarks.__main__ import main
 from benchmarks.cases import load
+from benchmarks.measure import _judge
+from benchmarks.peers import PEERS, Problem
 
 
 @pytest.mark.slow
@@ -23,6 +25,26 @@ def test_a_users_file_is_measured_and_plotted(tmp_path):
     assert theirs["distance"] < 0.01
     assert ours["accuracy"] == theirs["accuracy"] == 1
     assert (tmp_path / "gap.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("problem", "peer"),
+    [
+        ("squared_hinge", "LinearSVC"),
+        ("logistic", "L-BFGS"),
+        ("ovo", "SVC"),
+        ("crammer_singer", "LinearSVC"),
+    ],
+)
+def test_a_peer_is_judged_on_the_same_problem(problem, peer):
+    X, y = gaussian(60, 5, classes=3)
+    posed = Problem(problem, 1.0)
+    optimum = posed.estimator().fit(X, y)
+    ours, theirs = (
+        _judge(PEERS[name].fit(X, y, posed), optimum, X, y) for name in ("widemargin", peer)
+    )
+    assert ours["gap"] < 1e-8 < theirs["gap"] < 0.1
+    assert theirs["distance"] < 0.3
 
 
 def test_libsvm_text_is_read(tmp_path):

@@ -48,6 +48,27 @@ def test_a_fit_allocates_under_a_third_of_a_copy(shape, loss, layout, monkeypatc
     assert_certified(model, X, y)
 
 
+def test_the_classes_read_each_block_of_a_file_together(monkeypatch):
+    monkeypatch.setattr(dense, "COPY_LIMIT", 2**15)
+    X, y = gaussian(40_000, 10, classes=6)
+    blocks = []
+
+    def block(self, start, stop, read=dense.DenseDesign.block):
+        if self.has_costly_passes and self.shape[0] == len(X):
+            blocks.append(start)
+        return read(self, start, stop)
+
+    monkeypatch.setattr(dense.DenseDesign, "block", block)
+    model = LinearSVM(loss="squared_hinge", n_jobs=1).fit(mapped(X), y)
+    # A cache of two blocks misses one that is not among the last two.
+    cached, misses = [], 0
+    for start in blocks:
+        misses += start not in cached
+        cached = [*(other for other in cached if other != start), start][-2:]
+    assert misses < len(blocks) / 2
+    assert_certified(model, X, y)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limit on a process's data")
 @pytest.mark.slow
 def test_the_benchmark_counts_the_passes_over_a_file(tmp_path):

@@ -329,3 +329,19 @@ def test_vectors_survive_packing(seed):
     values = rng.choice(rng.standard_normal(1 + seed % 7), (rng.integers(3), rng.integers(3000)))
     values[rng.random(values.shape) < rng.choice([0, 0.01, 0.9])] *= rng.choice([np.inf, 0.3])
     assert_array_equal(wire.unpack(wire.pack(values)), values, strict=True)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("multilabel", [False, True])
+@pytest.mark.filterwarnings("ignore:.*is w = 0")
+def test_the_classes_share_their_passes_over_the_chunks(loss, multilabel):
+    X, y = gaussian(6000, 6, classes=8)
+    Y = 0.3 * X[::-1] + 0.5 < X if multilabel else y[:, None] == np.arange(8)
+    reads = []
+    lazy = chunked(X, 3, 1).map_blocks(lambda chunk: reads.append(1) or chunk, meta=X[:0])
+    model = LinearSVM(loss=loss, class_weight="balanced" if multilabel else None)
+    W = model.fit(lazy, Y if multilabel else y).coef_
+    shared_reads = len(reads)
+    for w, labels in zip(W, Y.T, strict=True):
+        assert_allclose(w, model.fit(lazy, labels).coef_[0], atol=1e-8)
+    assert shared_reads < 0.45 * (len(reads) - shared_reads)

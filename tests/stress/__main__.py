@@ -19,7 +19,9 @@ from .problems import case
 
 CLIFF = 5  # times the peer's time
 NOTICED = 1.0  # seconds, below which a slow fit bothers nobody
-RETIMED = 0.5, 30  # seconds, between which a fit is timed again, since it may have been compiling
+# A fit that takes between so many seconds is timed again, since it may have been compiling.
+RETIMED_FROM = 0.5
+RETIMED_UP_TO = 30
 LEAST_DEADLINE = 0.1  # seconds. Beyond that, the peer is stopped once it is twice as slow
 
 
@@ -40,11 +42,8 @@ def attempt(seed, scale):
     drawn = case(seed, scale)
     try:
         verdict = judge(drawn)
-        if (
-            RETIMED[0] < verdict.seconds < RETIMED[1]
-            and (again := judge(drawn)).seconds < verdict.seconds
-        ):
-            verdict = again
+        if RETIMED_FROM < verdict.seconds < RETIMED_UP_TO:
+            verdict = min(verdict, judge(drawn), key=lambda found: found.seconds)
     except Exception as error:
         about = f"{drawn.X.shape} {type(drawn.X).__name__} {drawn.settings}"
         print(f"seed {seed} FAILED: {type(error).__name__}: {error}\n    {about}", flush=True)

@@ -16,6 +16,7 @@ FAULTS = {
     "only merged rows were misplaced": [12787],
     "an offset magnified the rounding of alpha . y": [6079],
     "equal rows of different classes went unnoticed": [10968],
+    "the logistic loss took its rounding for progress": [1055],
 }
 
 

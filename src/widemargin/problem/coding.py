@@ -6,6 +6,7 @@ because the training rows lack one of its classes, scores -inf.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,10 @@ class Coding:
         if classes.ndim == 2:
             return cls("multilabel", len(classes), classes)
         return BINARY if len(classes) == 2 else cls(multi_class, len(classes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the cached tables, which for many pairs outweigh the model."""
+        return type(self), (self.kind, self.n_classes, self.combinations)
 
     @property
     def joint(self) -> bool:

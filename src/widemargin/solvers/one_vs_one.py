@@ -28,8 +28,9 @@ SMALL_PANEL = 2**22  # entries of one class's rows, made dense
 
 def _together_pays(problems: PairProblems, settings: Settings) -> bool:
     design, pairs = problems.design, problems.pairs
-    is_ordinary = settings.exact and settings.solver == "auto"
-    if not (is_ordinary and isinstance(problems.loss, BoxLoss) and design.sweepable):
+    is_ordinary = settings.solver == "auto" and settings.max_iter is None
+    is_hinge = isinstance(problems.loss, BoxLoss) and problems.loss.has_margin
+    if not (is_ordinary and is_hinge and design.sweepable):
         return False
     longest = design.rows(pairs.rows[pairs.entries(int(pairs.lengths.argmax()))])
     are_small = longest.shape[0] <= MOST_ROWS and cost.MANY_FITS.pays(longest)
@@ -39,7 +40,7 @@ def _together_pays(problems: PairProblems, settings: Settings) -> bool:
 
 
 def _together(
-    problems: PairProblems, tol: float, start: Candidate | None
+    problems: PairProblems, budget: Budget, start: Candidate | None
 ) -> Iterator[tuple[int, Solution]]:
     """The pairs that are proved beyond doubt, with their solutions."""
     design, pairs, costs, loss, fit_intercept, penalty = problems
@@ -52,7 +53,7 @@ def _together(
         return
     duals = loss.dual(pairs.y, costs, fit_intercept)
     first_beta = np.zeros(len(costs)) if start is None else start.beta
-    answers = blocks.solve(posed, pairs, duals, first_beta)
+    answers = blocks.solve(posed, pairs, duals, first_beta, budget)
 
     beta = answers.beta
     usual_sizes = np.minimum(costs, pairs.repeated(pairs.sums(abs(beta)) / pairs.lengths))
@@ -63,6 +64,7 @@ def _together(
     point = Candidate(W * stretches[:, None], point.b * stretches, beta)
 
     gaps, primal, dual, doubts, spreads = certify_pairs(problems, point, radius)
+    tol = budget.settings.tol
     beyond_doubt = doubts <= DOUBT_SHARE * (max(tol, TIGHT_GAP) - gaps)
     proved = np.isfinite(answers.gaps) & (gaps <= min(tol, TIGHT_GAP)) & beyond_doubt
     for pair in np.flatnonzero(proved & (spreads > MAYBE_FLAT)).tolist():
@@ -91,12 +93,13 @@ def _plainly(problems: PairProblems, start: Candidate | None, budget: Budget) ->
 def solve(problems: PairProblems, settings: Settings, start: Candidate | None) -> list[Solution]:
     """The start's beta has a value for each entry, and a solution's for each of its own pair's."""
     problems = problems._replace(design=problems.design.fetched())
+    count = len(problems.pairs)
+    budgets = [Budget(settings, pair) for pair in range(count)]
     found: dict[int, Solution] = {}
     if _together_pays(problems, settings):
         with np.errstate(all="ignore"):  # overflow leaves a pair unproved
-            found.update(_together(problems, settings.tol, start))
-    count = len(problems.pairs)
-    budgets = [Budget(settings, pair) for pair in range(count) if pair not in found]
+            found.update(_together(problems, budgets[0], start))
+    budgets = [budget for budget in budgets if budget.number not in found]
     solved = for_each(problems.design, partial(_plainly, problems, start), budgets)
     found.update((budget.number, one) for budget, one in zip(budgets, solved, strict=True))
     return [found[pair] for pair in range(count)]

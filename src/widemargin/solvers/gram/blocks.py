@@ -15,6 +15,7 @@ from ...machine.threads import checkpoint, spread
 from ...problem.dual import BoxDual
 from ...problem.pairs import Pairs
 from ...problem.proof.on_gram import prove
+from ..budget import Budget
 from ..conjugate import add_multiple
 from . import face as faces, pivoting, smo
 from .face import Face
@@ -142,8 +143,11 @@ def _solve_pairs(
         out.intercepts[pair], out.gaps[pair], out.errors[pair], out.pivots[pair] = found
 
 
-def solve(design: Design, pairs: Pairs, duals: BoxDual, start: Array) -> Answers:
-    """`duals` and `start` have a value for each entry. The start need not be feasible."""
+def solve(design: Design, pairs: Pairs, duals: BoxDual, start: Array, budget: Budget) -> Answers:
+    """`duals` and `start` have a value for each entry. The start need not be feasible.
+
+    Once the budget's time is up, the pairs that are left keep an infinite gap.
+    """
     d = design.shape[1]
     members, sizes = pairs.members, pairs.sizes
     own = np.concatenate(spread(lambda rows: design.rows(rows).gram().ravel(), members))
@@ -151,10 +155,13 @@ def solve(design: Design, pairs: Pairs, duals: BoxDual, start: Array) -> Answers
     class_edges = np.append(0, np.cumsum(sizes))
     longest = int(pairs.lengths.max())
     at_once = 1 + WORK_BETWEEN_CHECKS // longest**3
-    intercepts, gaps, errors = np.empty((3, len(pairs)))
+    intercepts, errors = np.zeros((2, len(pairs)))
+    gaps = np.full(len(pairs), np.inf)
     answers = Answers(start.copy(), intercepts, gaps, errors, np.empty(len(pairs), np.intp))
 
     def against_later_classes(code: int) -> None:
+        if not budget.allows():
+            return
         later_rows = np.concatenate(members[code + 1 :])
         across = design.rows(later_rows).dot(design.rows(members[code]).panel(0, d))
         blocks = _Blocks(sizes, own, own_edges, across, class_edges - class_edges[code + 1])

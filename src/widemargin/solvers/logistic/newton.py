@@ -21,6 +21,8 @@ LARGE_STEP = 0.3  # after one, the optimum is still far, and a rough direction w
 ROUGH_ACCURACY = 0.1
 FINE_ACCURACY = 3e-3
 STALLED_STEP = 1e-7  # below this, a step that fails to halve is rounding
+NOISY_STEP = 1e-4  # the same below this, on badly scaled data, once it has happened so many times
+MOST_NOISY_STEPS = 8
 ROUNDING_STEP = 1e4 * EPSILON
 
 TALL = 20  # rows for each column, from which the matrix costs far more to form than to factor
@@ -74,6 +76,7 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
     curvature = _Curvature(problem, cold=start is None)
     point = Candidate(w, b, rows.beta)
     last_size = math.inf
+    noisy_steps = 0
     budget.begin("Newton")
     for number in range(MOST_STEPS):
         if not budget.allows():
@@ -99,7 +102,8 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
         seen_error = size / last_size if number > 0 and last_size > 0 else 1.0
         solver_error = accuracy if system.iterated else 0.0
         next_size = size * min(1.0, max(seen_error, solver_error, curvature.error))
-        stalled = last_size / 2 < size < STALLED_STEP
+        noisy_steps += last_size / 2 < size < NOISY_STEP
+        stalled = last_size / 2 < size < STALLED_STEP or noisy_steps == MOST_NOISY_STEPS
         worth_a_look = -slope <= budget.early_gap * float(point.w @ point.w)
         meets_loose_tol = worth_a_look and budget.may_end_at(problem, point)
         if next_size <= ROUNDING_STEP or stalled or meets_loose_tol:
