@@ -23,6 +23,7 @@ from .matrix import JITTER
 from .state import State, pose, reset
 
 DOUBLE_JITTER = JITTER[8]
+SMO_UPDATES = 4  # for each row, at most
 WORK_BETWEEN_CHECKS = 10**10  # of the cubes of the pairs' rows, between two looks for Ctrl-C
 
 
@@ -45,18 +46,35 @@ class _Blocks(NamedTuple):
 
 
 class _Space(NamedTuple):
-    """For the longest pair. Each pair works in the front of it."""
+    """For the longest pair. Each pair works in the front of it, as `_front` has it."""
 
-    K: Array  # flat
-    R: Array
-    vectors: Array
-    whole_numbers: Array
-    free: Array
+    flat_K: Array
+    norms: Array
+    jitter: Array
+    scores: Array
+    proof_scratch: Array
+    state: State  # whose K is not used
+    face: Face
+    scratch: pivoting.Scratch
 
     @classmethod
     def for_rows(cls, m: int) -> "_Space":
-        K, R = np.empty((2, m * m))
-        return cls(K, R, np.zeros(14 * m), np.empty((3, m), np.intp), np.empty(m, bool))
+        norms, jitter, scores = np.empty((3, m))
+        state = State(np.empty((0, 0)), 0.0, *np.zeros((6, m)))
+        for_pivots = state, Face.empty(m), pivoting.Scratch.for_rows(m)
+        return cls(np.empty(m * m), norms, jitter, scores, np.empty(2 * m), *for_pivots)
+
+
+@inlined
+def _front(space: _Space, K: Array, shift: float) -> tuple[State, Face, pivoting.Scratch]:
+    """What the pivots need for a pair with this K."""
+    m = len(K)
+    _, _, diagonal, target, low, high, beta, residual = space.state
+    state = State(K, shift, diagonal[:m], target[:m], low[:m], high[:m], beta[:m], residual[:m])
+    R, members, size, free, step, scratch, scratch_rows = space.face
+    face = Face(R, members[:m], size, free[:m], step[:m], scratch[:m], scratch_rows[:m])
+    values, pending = space.scratch
+    return state, face, pivoting.Scratch(values[:m], pending[:m])
 
 
 @inlined
@@ -87,27 +105,23 @@ def _solve_pair(
 ) -> tuple[float, float, float, int]:
     """Beta comes as the start. Returns this pair's entries of the other `Answers`."""
     m = len(K)
-    v = space.vectors[: 14 * m].reshape(14, m)
-    norms, jitter, scores = v[0], v[1], v[2]
+    norms, jitter, scores = space.norms[:m], space.jitter[:m], space.scores[:m]
     typical = 0.0
     for i in range(m):
         norms[i] = K[i, i]
         typical += norms[i] / m
     for i in range(m):
         jitter[i] = DOUBLE_JITTER * (norms[i] + typical)
-    state = State(K, typical if dual.zero_total else 0.0, v[3], v[4], v[5], v[6], v[7], v[8])
-    scratch = pivoting.Scratch(v[9], v[10])
-    members, size, rows = space.whole_numbers[0], space.whole_numbers[1], space.whole_numbers[2]
-    R = space.R[: m * m].reshape(m, m)
-    face = Face(R, members[:m], size[:1], space.free[:m], v[11], v[12], rows[:m])
+        scores[i] = 0.0
+    state, face, scratch = _front(space, K, typical if dual.zero_total else 0.0)
 
     reset(state)
     pose(state, dual, jitter, beta)
-    smo.improve(state, norms, scratch.values, 0.0, 4 * m)
+    smo.improve(state, norms, scratch.values, 0.0, SMO_UPDATES * m)
     faces.free_the_interior(state, face)
     pivots = 0
     if faces.refactor(state, face):
-        pivots, _ = pivoting.active_set(state, face, dual, scratch, 200 + 4 * m)
+        pivots, _ = pivoting.active_set(state, face, dual, scratch, pivoting.most_pivots(m))
 
     error = 0.0
     for i in range(m):
@@ -115,7 +129,8 @@ def _solve_pair(
         error = max(error, abs(beta[i]) * jitter[i])
         if beta[i] != 0:
             add_multiple(scores, beta[i], K[i])
-    gap, b = prove(dual, norms, True, beta, scores, v[12:])
+    proof_scratch = space.proof_scratch[: 2 * m].reshape(2, m)
+    gap, b = prove(dual, norms, True, beta, scores, proof_scratch)
     return b, gap, error, pivots
 
 
@@ -134,10 +149,8 @@ def _solve_pairs(
     for pair in range(first, last):
         own = slice(edges[pair], edges[pair + 1])
         m = edges[pair + 1] - edges[pair]
-        K = space.K[: m * m].reshape(m, m)
+        K = space.flat_K[: m * m].reshape(m, m)
         _assemble(blocks, classes[0][pair], classes[1][pair], K)
-        for i in range(len(space.vectors)):
-            space.vectors[i] = 0
         dual = BoxDual(target[own], low[own], high[own], ridge[own], epsilon, zero_total)
         found = _solve_pair(K, dual, space, out.beta[own])
         out.intercepts[pair], out.gaps[pair], out.errors[pair], out.pivots[pair] = found

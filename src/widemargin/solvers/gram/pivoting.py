@@ -37,6 +37,12 @@ class Scratch(NamedTuple):
 
 
 @inlined
+def most_pivots(rows: int) -> int:
+    """Several times what a problem that is not cycling takes."""
+    return 200 + 4 * rows
+
+
+@inlined
 def _violation(state: State, i: int, b: float) -> float:
     return violation(state.residual[i] - b, state.beta[i], state.low[i], state.high[i], 0.0)
 

@@ -46,7 +46,7 @@ class _Fit:
         self.face = faces.Face.empty(n)
         self.scratch = pivoting.Scratch.for_rows(n)
         self.solved = False
-        self.pivots_left = 200 + 4 * n  # several times what a problem that is not cycling takes
+        self.pivots_left = pivoting.most_pivots(n)
         self.error = 0.0  # about how far the rounding of K, and the jitter, have moved the margins
         self._last_measured = 1.0  # the last error that was seen on X itself
         self._refining = True
