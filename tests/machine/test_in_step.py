@@ -41,6 +41,15 @@ def test_requests_are_served_together_and_each_job_gets_its_own_answer(n_jobs):
     assert len(served) <= 55  # the longest job's 50, and a few while the others caught up
 
 
+def test_a_pass_that_is_made_while_serving_waits_for_nobody():
+    def serve(numbers):
+        return [meet(number, list) + 1 for number in numbers]
+
+    with thread_budget(2):
+        found = in_step(lambda number: [meet(number, serve) for _ in range(30)], range(4), most=4)
+    assert found == [[number + 1] * 30 for number in range(4)]
+
+
 def test_no_more_jobs_run_at_once_than_the_budget_allows():
     running = []
     most_running = []

@@ -66,6 +66,15 @@ def test_rare_labels_share_the_route_and_a_warm_start_gives_the_same():
         assert_allclose(w, LinearSVM(2.0, solver="newton").fit(X, labels).coef_[0], atol=1e-8)
 
 
+def test_a_label_that_no_row_has_may_join_rare_ones():
+    X, y = clusters(2400, 80, 40)
+    Y = np.column_stack([y == 1, y == 2, y == 99])
+    with pytest.warns(UserWarning, match="never vary"):
+        model = LinearSVM(fit_intercept=False).fit(X, Y)
+    assert model.certificate_.status == "optimal"
+    assert not model.predict(X)[:, 2].any()
+
+
 def test_a_working_set_that_grows_too_large_is_handed_on(monkeypatch):
     monkeypatch.setattr(growing, "MOST_ROWS", 300)
     X, _ = gaussian(3000, 40)

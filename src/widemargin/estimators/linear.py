@@ -72,8 +72,11 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         """`_scores`, for some of the rows at a time."""
         matrix = matrices.matrix(self, X, reset=False)
         height = 1 + SCORES_AT_ONCE // len(self.coef_)
+        W = self.coef_
+        if sp.issparse(X) and matrix.shape[0] > height:
+            W = np.asfortranarray(W)  # or SciPy would make this copy for every band
         for top in range(0, matrix.shape[0], height):
-            yield matrix.products(self.coef_, slice(top, top + height)) + self.intercept_
+            yield matrix.products(W, slice(top, top + height)) + self.intercept_
 
     def _for_each_row(self, X: Any, finish: Finish) -> Array:
         """finish(scores), which is lazy for a Dask collection."""

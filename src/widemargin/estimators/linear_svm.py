@@ -62,7 +62,8 @@ class LinearSVM(CertifiedSVM):
     margin_ : ndarray of shape (problems,)
         1 / |w|, half the width of the street. Under `standardize` it is in standardised units.
     alpha_ : ndarray of shape (problems, n_samples)
-        The dual solution, unsigned, for every row of X.
+        The dual solution, unsigned, for every row of X. Under "ovo" it and `dual_coef_` are
+        built when they are first read, and are left out of a saved model.
     support_ : ndarray of shape (n_support,)
         The rows with alpha > 0 in any problem.
     dual_coef_ : ndarray of shape (problems, n_support)

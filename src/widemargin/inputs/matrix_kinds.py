@@ -120,7 +120,7 @@ class HostMatrix(Matrix):
 
     def _sparse_products(self, X: Any, W: Array, out: Array) -> None:
         self._require_finite_values(X.data)
-        if X.nnz > X.shape[1]:
+        if X.nnz > X.shape[1] or W.T.flags.c_contiguous:
             out[:] = X @ W.T
             return
         for problem, w in enumerate(W):  # SciPy would first copy all of W, which is the larger

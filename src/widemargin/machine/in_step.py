@@ -82,8 +82,10 @@ class _Party:
                 if not request.is_answered:
                     taken = list(self._waiting.values())
                     self._waiting.clear()
+            _current.party = None  # a pass that serving makes has nobody to wait for
             _serve(taken)
         finally:  # even after Ctrl-C, nobody may be left waiting
+            _current.party = self
             with self._changed:
                 for served in taken:
                     served.is_answered = True

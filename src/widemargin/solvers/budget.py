@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -46,6 +47,7 @@ class Budget:
         self.iterations = 0
         self.methods: list[str] = []
         self.limit: Status | None = None  # the one that has been reached
+        self._listener = settings.listener
         self._deadline = time.monotonic() + (settings.max_time or math.inf)
 
     @property
@@ -83,9 +85,18 @@ class Budget:
             return 0
         return wanted if most is None else min(wanted, most - self.iterations)
 
+    @contextmanager
+    def unheard(self) -> Iterator[None]:
+        """For work on a part of the problem, whose gap would mislead the listener."""
+        self._listener = None
+        try:
+            yield
+        finally:
+            self._listener = self.settings.listener
+
     def report(self, problem: Problem, point: Candidate | Callable[[], Candidate]) -> None:
         """Give the listener the point's gap, if one is due. A point that is dear comes lazily."""
-        listener = self.settings.listener
+        listener = self._listener
         if listener is None or not listener.is_due(self.number):
             return
         evidence = certify_on_the_way(problem, point() if callable(point) else point)

@@ -21,7 +21,7 @@ from .gram import blocks, cost
 from .routes import InseparableError
 from .sharing import for_each
 
-FEWEST_PAIRS = 10  # on fewer, the plain fits' Python costs less than compiling the loop would
+FEWEST_PAIRS = 10  # on fewer, plain fits are quick enough, and spare compiling `gram.blocks`
 MOST_ROWS = 1000  # of a pair. On more, a plain fit's Python is nothing beside its arithmetic
 SMALL_PANEL = 2**22  # entries of one class's rows, made dense
 
@@ -35,7 +35,8 @@ def _together_pays(problems: PairProblems, settings: Settings) -> bool:
     longest = design.rows(pairs.rows[pairs.entries(int(pairs.lengths.argmax()))])
     are_small = longest.shape[0] <= MOST_ROWS and cost.MANY_FITS.pays(longest)
     panel = pairs.sizes.max() * design.shape[1]
-    panel_fits = panel <= max(SMALL_PANEL, len(pairs) * design.shape[1])  # the second is `coef_`
+    size_of_coef = len(pairs) * design.shape[1]
+    panel_fits = panel <= max(SMALL_PANEL, size_of_coef)
     return len(pairs) >= FEWEST_PAIRS and are_small and bool(panel_fits)
 
 

@@ -58,10 +58,14 @@ class Blocks(ABC):
 
     def _blocks(self, start: int, stop: int) -> Iterator[Block]:
         step = self._rows_per_block()
+        # Jobs in step keep within a copy's length of each other, so the system's cache serves them.
+        rows_between_meetings = self.shape[0] * self.copy_limit / max(1, self.stored)
+        next_meeting: float = start if stop - start > rows_between_meetings else math.inf
         for first in range(start, stop, step):
             checkpoint()
-            if stop - start > step:
-                meet()  # so that the jobs in step find the block in the system's cache
+            if first >= next_meeting:
+                meet()
+                next_meeting += rows_between_meetings
             last = min(first + step, stop)
             yield Block(self.block(first, last), first, last)
 

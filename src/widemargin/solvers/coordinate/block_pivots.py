@@ -35,7 +35,7 @@ def _pivot(descent: Descent, is_free: Array, schedule: Schedule) -> bool:
     descent.w += rows.tdot(step)
     descent.b += db
 
-    # The violators are those of the unbounded step, since clipping upsets the heavy columns.
+    # The violators are those of the unbounded step, since clipping moves every other score.
     unbounded = beta + step
     descent.beta[free] = np.clip(unbounded, low, high)
     overshoot = unbounded - descent.beta[free]

@@ -86,7 +86,8 @@ class _Product:
         through_data = 2 * sum(rows.stored for rows in of_each_class)
         self.numbers_read = through_data
         self.blocks = None
-        if design.is_dense and in_blocks <= min(through_data, MOST_BLOCK_NUMBERS):
+        blocks_pay = design.has_costly_passes or (design.is_dense and in_blocks <= through_data)
+        if blocks_pay and in_blocks <= MOST_BLOCK_NUMBERS:
             self.numbers_read = in_blocks
             self.blocks = np.concatenate(spread(lambda rows: rows.gram().ravel(), of_each_class))
         else:
@@ -124,7 +125,7 @@ def _inverse_laplacian(entries: Entries, weights: Array) -> Array:
 
 
 class Equations:
-    """(K + ridge) u + b = rhs for each entry, but for one number that each row may add."""
+    """(K + ridge) u + b = rhs, up to the multiplier of each row's constraint that u sums to 0."""
 
     _is_close_enough: Callable[[Array], bool]
     _budget: Budget

@@ -12,6 +12,7 @@ ACCURACY = 1e-2  # the share of the gradient that a step may leave
 
 def solve(face: Face, budget: Budget, G: Array, g_b: Array) -> tuple[JointStep, bool]:
     """The step, and whether it came sooner than a factorisation's would have."""
+    face = face._replace(design=face.design.fetched())
     entries = Entries.of(face.free)
     rows, classes = entries.rows, entries.classes
     norms, sigmas = face.design.squared_norms()[rows], face.sigmas[rows]

@@ -56,6 +56,7 @@ def _descend_about_the_mean(
 def by_sweeps(problem: Problem, start: Candidate | None, budget: Budget, norms: Array) -> Candidate:
     """`norms` holds the rows' squared lengths. Newton's rounds take over if the pivots give up."""
     assert isinstance(problem, JointProblem)
+    problem = replace(problem, design=problem.design.fetched())
     if problem.fit_intercept and not problem.design.omits_zeros:
         point = _descend_about_the_mean(problem, start, budget)
     else:

@@ -1,7 +1,7 @@
 """One-vs-one's problems, each on a Gram matrix that is put together from its classes' blocks.
 
 One matrix product gives a class's block with every later class, and one compiled loop then solves
-all those pairs. So each product of two rows is made once, and a pair costs no Python.
+all those pairs. So each entry of K is formed once, and a pair costs no Python.
 """
 
 from typing import NamedTuple
@@ -24,7 +24,7 @@ from .state import State, pose, reset
 
 DOUBLE_JITTER = JITTER[8]
 SMO_UPDATES = 4  # for each row, at most
-WORK_BETWEEN_CHECKS = 10**10  # of the cubes of the pairs' rows, between two looks for Ctrl-C
+WORK_BETWEEN_CHECKS = 10**10  # between two looks for Ctrl-C. A pair of m rows counts as m^3
 
 
 class Answers(NamedTuple):

@@ -24,14 +24,14 @@ FINISHED_GRADIENT = 1e-10  # relative to w
 ROUNDING_STEP = 1e-15  # a size, in the scores, at which the iterations have stalled
 MOST_REMEMBERED = 60  # steps. With 10, hard problems take half as many iterations again
 FEWEST_REMEMBERED = 5
-MEMORY_NUMBERS = 2**23  # that all the problems' memories may hold, if that is more than the fewest
+MEMORY_NUMBERS = 2**23  # in all the problems' memories, unless the fewest steps take more
 METRIC_UPDATES = (0, 3, 9, 27)  # the iterations that renew it, while the curvature settles
 
 FLAT_ROW = 0.01  # of the mean curvature. Rows with less are left out of a Hessian
 FACTORED_ROUNDS = 8  # each with a new Hessian, after which Newton's method takes over
 
 # Costs
-FACTOR_ITERATIONS = 1 / 64  # for each column, that take as long as a Hessian and its factor
+FACTOR_ITERATIONS = 1 / 64  # a Hessian and its factor cost d times so many iterations
 FEWEST_ITERATIONS = 30  # that are worth making under one metric
 MOST_ITERATIONS = 2000  # where no Hessian can be factored
 MOST_SHARED = 12  # problems beyond which a product is bound by arithmetic, and not by reading X

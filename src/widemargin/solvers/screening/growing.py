@@ -23,7 +23,7 @@ from .working_set import KKT_TOLERANCE
 
 RARE = 15  # rows for each rare one, from which a working set is much smaller than the whole
 MOST_RARE_ROWS = 1000
-ROWS_PER_COLUMN = 3  # of the rare rows. On more, K is of low rank, and a d x d system is smaller
+MOST_RARE_PER_COLUMN = 3  # with more rare rows K is of low rank, and a d x d system is smaller
 FEWEST_ROWS = 2000  # on fewer, one K of all the rows serves every problem sooner
 FEWEST_JOINING = 100  # rows that a scan may add, or half as many as there are support vectors
 NEAR_MARGIN = 0.1  # rows that clear the margin by less may join too, since they often come to count
@@ -45,7 +45,7 @@ def pays(problems: Sequence[Problem]) -> bool:
     if len(problems) > 1 and d >= n and cost.ONE_FIT.pays(design):  # most rows will count
         return False
     rare_rows = np.median([_rare_rows(problem) for problem in problems])
-    return bool(rare_rows <= min(n / RARE, MOST_RARE_ROWS, ROWS_PER_COLUMN * d))
+    return bool(rare_rows <= min(n / RARE, MOST_RARE_ROWS, MOST_RARE_PER_COLUMN * d))
 
 
 def _least(values: Array, count: int) -> Array:
@@ -70,7 +70,7 @@ class _Fit:
         """The weights that make the difference of the classes' means."""
         y = self.problem.y
         positives = np.count_nonzero(y > 0)
-        return np.where(y > 0, 1 / positives, -1 / (len(y) - positives))
+        return y / np.where(y > 0, positives, len(y) - positives)
 
     def choose_first_rows(self, products: Array) -> None:
         """The support vectors of the start, and from each class the rows nearest to the other."""
@@ -91,8 +91,8 @@ class _Fit:
         """`design` holds the working set."""
         local = replace(self.problem.rows(self.rows), design=design)
         start = self.point._replace(beta=self.point.beta[self.rows])
-        job = Job(local, start, self.budget)
-        (found,) = single.solve(Gram.of(design), [job])
+        with self.budget.unheard():
+            (found,) = single.solve(Gram.of(design), [Job(local, start, self.budget)])
         beta = np.zeros(len(self.problem.y))
         beta[self.rows] = found.beta
         self.point = found._replace(beta=beta, finished=False)
