@@ -36,15 +36,26 @@ def _rare_rows(problem: Problem) -> int:
     return min(positives, len(problem.y) - positives)
 
 
+def _weighted_rare_rows(problem: Problem) -> float:
+    """Rare rows of a large weight, as under balanced classes, can hold up as many common ones."""
+    count = _rare_rows(problem)
+    if problem.hard:
+        return count
+    total = float(problem.costs.sum())
+    difference = float(problem.costs @ problem.y)
+    lighter_share = (1 - abs(difference) / total) / 2
+    return max(count, lighter_share * len(problem.y))
+
+
 def pays(problems: Sequence[Problem]) -> bool:
     """It goes by the median problem: the others can still be handed on."""
     design = problems[0].design
     n, d = design.shape
     if n < FEWEST_ROWS or not (design.is_dense and problems[0].loss.has_margin):
         return False
-    if len(problems) > 1 and d >= n and cost.ONE_FIT.pays(design):  # most rows will count
+    if d >= n and cost.ONE_FIT.pays(design):  # most rows will count
         return False
-    rare_rows = np.median([_rare_rows(problem) for problem in problems])
+    rare_rows = np.median([_weighted_rare_rows(problem) for problem in problems])
     return bool(rare_rows <= min(n / RARE, MOST_RARE_ROWS, MOST_RARE_PER_COLUMN * d))
 
 
