@@ -10,12 +10,12 @@ import math
 from abc import ABC, abstractmethod
 
 import numpy as np
-from scipy.special import xlog1py, xlogy
 
-from ..machine.arrays import Array
+from ..machine.arrays import EPSILON, Array
 from .dual import BoxDual
 
 BALANCED = 1e-12  # a mean label this small is the rounding of balanced class weights
+LEAST_SHARE = 5e-324  # the least positive float
 
 
 def slack(margins: Array) -> Array:
@@ -139,7 +139,7 @@ class Logistic(Loss):
     flawless_margin = 750.0
 
     def value(self, margins: Array) -> Array:
-        return np.logaddexp(0, -margins)
+        return np.maximum(-margins, 0) + np.log1p(np.exp(-abs(margins)))  # logaddexp is slower
 
     def bounds(self, y: Array, costs: Array) -> tuple[Array, Array]:
         return _towards_labels(y, costs)
@@ -147,12 +147,15 @@ class Logistic(Loss):
     def gain(self, y: Array, costs: Array, beta: Array) -> float:
         """Each row's cost times the entropy of alpha / cost."""
         share = abs(beta) / costs
-        return float(-costs @ (xlogy(share, share) + xlog1py(1 - share, -share)))
+        # At a share of 0 or 1 the entropy is 0, and the logarithms must stay finite for that.
+        log_share = np.log(np.maximum(share, LEAST_SHARE))
+        log_rest = np.log1p(-np.minimum(share, 1 - EPSILON / 2))
+        return float(-costs @ (share * log_share + (1 - share) * log_rest))
 
     def constant_intercept(self, y: Array, costs: Array) -> float:
         if _mean_label(y, costs) == 0:
             return 0.0
-        return math.log(costs[y > 0].sum() / costs[y < 0].sum())
+        return math.log((costs @ (y > 0)) / (costs @ (y < 0)))
 
 
 HINGE = Hinge()

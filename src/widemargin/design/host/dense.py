@@ -41,6 +41,9 @@ WORTH_COUNTING_ZEROS = 50_000  # entries of X
 ZEROS_STRIDE = 7  # they are counted in a sample. A prime is unlikely to match a pattern of rows
 SKIP_BELOW = 0.5  # nonzero factors for each row, with one vector
 SKIP_BELOW_SEVERAL = 2  # the same with several
+# With one vector, on short rows that stream from memory, it beats BLAS even if none is zero.
+BEYOND_CACHE = 2**22  # entries of X
+SHORT_ROW = 1024
 
 # Where `few_rows` beats BLAS
 FEW_VECTORS = 16  # in `dot`; and the same for `panels.combine` in `tdot`
@@ -276,6 +279,8 @@ class DenseDesign(Design):
     def _skipping_zeros_pays(self, B: Array, several: bool) -> bool:
         if self.X.size <= WORTH_COUNTING_ZEROS:
             return False
+        if not several and self.X.size >= BEYOND_CACHE and self.shape[1] <= SHORT_ROW:
+            return True
         most_per_row = SKIP_BELOW_SEVERAL if several else SKIP_BELOW
         return _nonzeros(B) < most_per_row * self.shape[0]
 

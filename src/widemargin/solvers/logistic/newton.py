@@ -1,4 +1,4 @@
-"""Newton's method with a line search, run until rounding stops it.
+"""Newton's method with a line search, run until the next step would hardly move a margin.
 
 A step costs two products with X and one Newton `system`. On tall data the system's matrix costs
 most. So there the first steps take it from a sample of the rows, and the last keep an older one.
@@ -24,6 +24,7 @@ STALLED_STEP = 1e-7  # below this, a step that fails to halve is rounding
 NOISY_STEP = 1e-4  # the same below this, on badly scaled data, once it has happened so many times
 MOST_NOISY_STEPS = 8
 ROUNDING_STEP = 1e4 * EPSILON
+FINISHED_ERROR = 1e-10  # in the margins, or relative to all the steps so far if those are smaller
 
 TALL = 20  # rows for each column, from which the matrix costs far more to form than to factor
 SAMPLED_PER_COLUMN = 200  # rows that give the matrix to about a tenth
@@ -77,6 +78,7 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
     point = Candidate(w, b, rows.beta)
     last_size = math.inf
     noisy_steps = 0
+    moved = 0.0
     budget.begin("Newton")
     for number in range(MOST_STEPS):
         if not budget.allows():
@@ -94,6 +96,7 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
         df += db
         t, size = step(rows, df, slope, float(dw @ dw))
         curvature.error += size
+        moved += size
         point = Candidate(point.w + t * dw, point.b + t * db, rows.beta)
         budget.spend(1)
         budget.report(problem, point)
@@ -106,7 +109,8 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
         stalled = last_size / 2 < size < STALLED_STEP or noisy_steps == MOST_NOISY_STEPS
         worth_a_look = -slope <= budget.early_gap * float(point.w @ point.w)
         meets_loose_tol = worth_a_look and budget.may_end_at(problem, point)
-        if next_size <= ROUNDING_STEP or stalled or meets_loose_tol:
+        is_exact = next_size <= max(ROUNDING_STEP, FINISHED_ERROR * min(1.0, moved))
+        if is_exact or stalled or meets_loose_tol:
             return point._replace(finished=True)
         last_size = size
     return point
