@@ -69,6 +69,7 @@ OPTIONAL_CASES = [pytest.param(name, marks=pytest.mark.optional) for name in OPT
 def storage(request, monkeypatch):
     monkeypatch.setattr(dense, "CONVERTED_WHOLE", 0)  # so these small arrays are read in blocks
     monkeypatch.setattr(dense, "CONVERTED_BLOCK", 200)
+    monkeypatch.setattr("widemargin.design.host.tiled.TILE_ENTRIES", 2**12)
     monkeypatch.setattr("widemargin.machine.threads.WORTH_A_THREAD", 100)
     if request.param in STORAGES:
         with thread_budget(2):
@@ -112,7 +113,7 @@ def close(found, expected, tolerance=1e-13):
     assert_allclose(found, expected, rtol=0, atol=tolerance * abs(expected).max())
 
 
-@pytest.mark.parametrize("vectors", [(), (1,), (7,)])
+@pytest.mark.parametrize("vectors", [(), (1,), (7,), (20,)])
 def test_products(pair, vectors):
     design, X = pair
     W, B = random(*vectors, X.shape[1]), random(*vectors, len(X))

@@ -33,7 +33,8 @@ class AnyProblem:
     def __init__(self, wording: Wording, show: Callable[[str], None]) -> None:
         self._wording = wording
         self._show = show
-        self._next_report = time.monotonic() + FIRST_REPORT
+        self._asked = time.monotonic()  # for the last report
+        self._next_report = self._asked + FIRST_REPORT
 
     def is_due(self, problem: int) -> bool:
         if time.monotonic() < self._next_report:

@@ -158,7 +158,7 @@ ROUTES = (
     Route(
         "newton", _is_box, _always, _each(_if_separable(rounds.solve, BoxLagrangian)), robust=True
     ),
-    # The same with k times the unknowns, after up to a hundred sweeps or none.
+    # Some tens of sweeps and about ten block pivots. Newton's rounds follow if those give up.
     Route(
         "coordinate",
         _is_joint,
@@ -166,6 +166,7 @@ ROUTES = (
         _each_with_norms(_if_separable(crammer_singer.by_sweeps, JointLagrangian)),
         robust=True,
     ),
+    # Newton's rounds, with k times the unknowns.
     Route(
         "newton",
         _is_joint,

@@ -6,7 +6,6 @@ Without the overrides a wide fit takes 1.4 to 2.3 times as long, and a tall one 
 
 import math
 import mmap
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from ..base import Design
 from ..derived.blocks import COPY_LIMIT
 from ..derived.products import WORTH_A_MATRIX
 from ..rows import ALL_ROWS, DenseRows
-from . import few_rows, panels
+from . import few_rows, panels, tiled
 
 # An array that compiled code cannot read in place
 CONVERTED_WHOLE = 2**21  # entries up to which it is converted once, and not on every pass
@@ -56,11 +55,6 @@ FEW_ROWS_PANEL_COLUMNS = 1024
 FEW_ROWS_PANEL_ENTRIES = 100_000  # which stay in the second cache
 COLUMNS_PER_CACHE_LINE = 16  # of float32. A width is a multiple, so that each row is aligned
 MOMENTS_PANEL_ROWS = 256
-
-# A view that BLAS cannot read in place is copied for it, a tile at a time
-WORTH_TILES = 5  # vectors that meet each row, from which BLAS wins back the copy
-TILE_COLUMNS = 512
-TILE_ENTRIES = 2**17  # which stay in the second cache
 
 
 def _is_readable(X: Array) -> bool:
@@ -180,21 +174,8 @@ class DenseDesign(Design):
         self._fill(first, last, out)
         return out
 
-    def _tiles(self, start: int, stop: int) -> Iterator[tuple[slice, slice, Array]]:
-        """Rows start to stop, as (rows, columns, values). Each tile overwrites the last."""
-        d = self.shape[1]
-        width = min(d, TILE_COLUMNS)
-        height = TILE_ENTRIES // width
-        space = aligned((min(height, stop - start) * width,))
-        for top in range(start, stop, height):
-            checkpoint()
-            bottom = min(top + height, stop)
-            band = self.rows(np.arange(top, bottom))
-            for left in range(0, d, width):
-                right = min(left + width, d)
-                tile = space[: (bottom - top) * (right - left)].reshape(bottom - top, -1)
-                band._fill(left, right, tile)
-                yield slice(top, bottom), slice(left, right), tile
+    def _fill_tile(self, rows: slice, columns: slice, out: Array) -> None:
+        self.rows(np.arange(rows.start, rows.stop))._fill(columns.start, columns.stop, out)
 
     # Products with vectors
 
@@ -203,29 +184,11 @@ class DenseDesign(Design):
         passes = max(least_cost, len(vectors) / MULTIPLICATIONS_PER_READ)
         return shares(self.shape[0], passes * self.stored)
 
-    def _dot_by_tiles(self, W: Array) -> Array:
-        out = np.zeros((len(W), self.shape[0]))
-
-        def multiply(share: tuple[int, int]) -> None:
-            for rows, columns, tile in self._tiles(*share):
-                out[:, rows] += W[:, columns] @ tile.T
-
-        spread(multiply, self._shares_for(W, SEVERAL_DOT_COST))
-        return out
-
-    def _tdot_by_tiles(self, B: Array) -> Array:
-        def multiply(share: tuple[int, int]) -> Array:
-            out = np.zeros((len(B), self.shape[1]))
-            for rows, columns, tile in self._tiles(*share):
-                out[:, columns] += B[:, rows] @ tile
-            return out
-
-        return np.sum(spread(multiply, self._shares_for(B, SEVERAL_TDOT_COST)), axis=0)
-
     def dot(self, W: Array) -> Array:
         if not self._suits_blas:
-            has_many = W.ndim == 2 and len(W) >= WORTH_TILES
-            return self._dot_by_tiles(W) if has_many else super().dot(W)
+            if W.ndim == 1 or len(W) < tiled.WORTH_TILES:
+                return super().dot(W)
+            return tiled.dot(self._fill_tile, self.shape, self._shares_for(W, SEVERAL_DOT_COST), W)
         X = self.X
         several = W.ndim == 2 and len(W) > 1
         if several:
@@ -252,8 +215,10 @@ class DenseDesign(Design):
         if several and self.in_place and d >= n and len(B) <= FEW_VECTORS:
             return self._tdot_by_columns(B)
         if not self._suits_blas:
-            has_many = several and _nonzeros(B) >= WORTH_TILES * n > 0
-            return self._tdot_by_tiles(B) if has_many else super().tdot(B)
+            if not several or _nonzeros(B) <= tiled.WORTH_TILES * n:
+                return super().tdot(B)
+            pieces = self._shares_for(B, SEVERAL_TDOT_COST)
+            return tiled.tdot(self._fill_tile, self.shape, pieces, B)
         if self._skipping_zeros_pays(B, several):
             return super().tdot(B)
         X = self.X
