@@ -9,16 +9,22 @@ if TYPE_CHECKING:
         activation_pattern as activation_pattern,
         eliminate_features as eliminate_features,
     )
+    from .analysis.neighborhoods import spheres as spheres
+    from .analysis.over_time import decode_over_time as decode_over_time
     from .analysis.path import regularization_path as regularization_path
     from .analysis.results import (
         CrossValidation as CrossValidation,
         Elimination as Elimination,
         LeaveOneOut as LeaveOneOut,
+        MapTest as MapTest,
         PermutationTest as PermutationTest,
         RegularizationPath as RegularizationPath,
         WeightSignificance as WeightSignificance,
     )
-    from .analysis.searchlight import searchlight as searchlight
+    from .analysis.searchlight import (
+        searchlight as searchlight,
+        searchlight_test as searchlight_test,
+    )
     from .analysis.significance import weight_significance as weight_significance
     from .analysis.validation import (
         cross_validate as cross_validate,
@@ -46,6 +52,7 @@ _HOMES = {
     "LeaveOneOut": "analysis.results",
     "LinearSVM": "estimators.linear_svm",
     "LinearSVMCV": "estimators.linear_svm_cv",
+    "MapTest": "analysis.results",
     "Margins": "estimators.margins",
     "MinNormClassifier": "estimators.min_norm",
     "NotSeparableError": "problem.solution",
@@ -55,6 +62,7 @@ _HOMES = {
     "WeightSignificance": "analysis.results",
     "activation_pattern": "analysis.features",
     "cross_validate": "analysis.validation",
+    "decode_over_time": "analysis.over_time",
     "eliminate_features": "analysis.features",
     "leave_one_out": "analysis.validation",
     "load_model": "io.models.model_file",
@@ -63,6 +71,8 @@ _HOMES = {
     "regularization_path": "analysis.path",
     "save_model": "io.models.model_file",
     "searchlight": "analysis.searchlight",
+    "searchlight_test": "analysis.searchlight",
+    "spheres": "analysis.neighborhoods",
     "weight_significance": "analysis.significance",
 }
 _MODULES = ("plots", "theory")

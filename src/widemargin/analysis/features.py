@@ -10,6 +10,7 @@ from ..inputs import matrices, options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..resampling.batches import progress
+from ..resampling.fitters.assemble import prepared
 from ..resampling.steps.elimination import Eliminate
 from .results import Elimination
 
@@ -23,19 +24,21 @@ def eliminate_features(
     step: float = ELIMINATION_STEP,
     groups: Any = None,
     sample_weight: Any = None,
+    confounds: Any = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> Elimination:
     """Fit, drop the features with the smallest weights, and repeat, as scikit-learn's RFE does.
 
-    Under `standardize` the weights are ranked in standardised units.
+    Under `standardize` the weights are ranked in standardised units. A Pipeline's steps are fitted
+    once, and any columns that they drop are ranked last.
 
     A score on the surviving features of the same rows is biased. To measure how well they
     predict, pass `n_features` to `cross_validate` or `permutation_test` instead.
 
     Parameters
     ----------
-    svm, X, y, sample_weight, n_jobs, verbose
+    svm, X, y, sample_weight, confounds, n_jobs, verbose
         As in `cross_validate`. A `LinearSVMCV` chooses C again at every step.
     n_features : int
         How many survive.
@@ -55,13 +58,19 @@ def eliminate_features(
     >>> eliminate_features(LinearSVM(), X, [0, 0, 1, 1], n_features=1).support
     array([False, False,  True])
     """
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        d = study.design.shape[1]
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+        task = study.full_task()
+        stage = prepared(study.design, study.plan(), task)
+        d = stage.design.shape[1]
+        columns = stage.sources(np.arange(d))
         n_features = options.count("n_features", n_features, most=d)
-        elimination = Eliminate(n_features, options.elimination_step(step, d))
+        elimination = Eliminate(n_features, options.elimination_step(step))
         with progress("Features dropped", d - n_features, study.verbose) as advance:
-            ranking, fit = elimination.rank(study.fitter(), study.full_task(), advance)
-        return Elimination(support=ranking == 1, ranking=ranking, gap=study.review(fit.quality))
+            ranked = elimination.rank(stage.svm(), task, advance)
+        ranking = np.full(study.design.shape[1], ranked.ranking.max() + 1)
+        ranking[columns] = ranked.ranking
+        gap = study.review(ranked.fit.quality)
+        return Elimination(support=ranking == 1, ranking=ranking, gap=gap)
 
 
 def activation_pattern(model: Any, X: Any) -> Array:

@@ -8,7 +8,7 @@ from ..estimators.study import studying
 from ..inputs import options
 from ..resampling import path
 from ..resampling.batches import progress
-from ..resampling.fitters.assemble import fitter_for
+from ..resampling.fitters.assemble import prepared
 from .results import RegularizationPath
 
 
@@ -19,6 +19,7 @@ def regularization_path(
     *,
     Cs: Any = 20,
     sample_weight: Any = None,
+    confounds: Any = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> RegularizationPath:
@@ -26,10 +27,10 @@ def regularization_path(
 
     Parameters
     ----------
-    svm : LinearSVM
+    svm : LinearSVM, MinNormClassifier, or a Pipeline that ends in one
         The settings. Its own C is not used.
-    X, y, sample_weight
-        As in `LinearSVM.fit`.
+    X, y, sample_weight, confounds
+        As in `cross_validate`.
     Cs : int or array-like, default=20
         The values of C, in any order, or how many to spread over a range taken from the data.
     n_jobs, verbose : default=None
@@ -46,10 +47,14 @@ def regularization_path(
     >>> found.coefs.ravel().round(6)
     array([0.2, 0.8, 1. , 1. ])
     """
-    with studying(svm, X, y, sample_weight, None, n_jobs, verbose, uses_own_C=False) as study:
-        values = options.values_of_C(Cs, svm)
-        fitter = fitter_for(study.design, study.plan_at_fixed_C())
+    with studying(
+        svm, X, y, sample_weight, None, n_jobs, verbose, confounds, uses_own_C=False
+    ) as study:
+        values = options.values_of_C(Cs, study.svm)
         task = study.full_task()
+        stage = prepared(study.design, study.plan_at_fixed_C(), task)
+        fitter = stage.svm()
+        scale = stage.scale_back(fitter.column_scale(task))
         if isinstance(values, int):
             values = path.default_range(fitter, task, values)
         problems = study.plain_problems()
@@ -58,7 +63,7 @@ def regularization_path(
         qualities = []
         with progress("Values of C", len(values), study.verbose) as advance:
             for place, fits in path.along(fitter, task, values, lines=True):
-                lines[place] = fits.lines[0, problems]
+                lines[place] = stage.map_back(fits.lines[0, problems])
                 n_support[place] = np.count_nonzero(fits.beta[0].any(axis=0))
                 qualities.append(fits.quality)
                 advance(1)
@@ -68,5 +73,5 @@ def regularization_path(
             intercepts=lines[..., -1],
             n_support=n_support,
             gap=study.review(*qualities),
-            scale=fitter.column_scale(task) if svm.standardize else None,
+            scale=study.reported_scale(scale),
         )

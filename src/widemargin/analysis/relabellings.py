@@ -37,6 +37,11 @@ def _given_maps(permutations: Any, codes: Array) -> Array:
     return maps
 
 
+def asks_for_none(n_permutations: Any, permutations: Any) -> bool:
+    """A map may be asked for its scores alone."""
+    return permutations is None and options.count("n_permutations", n_permutations, least=0) == 0
+
+
 def relabellings(
     study: Study,
     n_permutations: Any,

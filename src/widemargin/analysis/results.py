@@ -1,10 +1,14 @@
 """What the functions of many fits return. Each `gap` is the worst of the fits behind it."""
 
+import warnings
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
 from ..machine.arrays import Array
+from ..machine.lazy import lazy
+from .tested_rows import TestedRows
 
 
 def _brief(value: object) -> str:
@@ -13,6 +17,8 @@ def _brief(value: object) -> str:
         return f"<{shape} array>"
     if isinstance(value, float):
         return f"{value:.4g}"
+    if isinstance(value, tuple):
+        return f"<{len(value)} models>"
     return repr(value)
 
 
@@ -38,7 +44,8 @@ class RegularizationPath(Result):
         The rows that are support vectors in any problem.
     gap : float
     scale : ndarray of shape (n_features,), or None
-        Under `standardize`, the columns' deviations: ``coefs * scale`` is in standardised units.
+        Under `standardize` or a scaler, the columns' deviations: ``coefs * scale`` is in
+        standardised units.
     """
 
     Cs: Array
@@ -65,6 +72,14 @@ class CrossValidation(Result):
     gap : float
     pooled : bool
         Whether the folds of each repeat were scored together.
+    confusion : ndarray of shape (n_classes, n_classes)
+        How often a test row of class i was predicted as class j, over all the folds. The classes
+        are in sorted order. Multilabel targets have a 2 x 2 matrix for each label.
+    models : tuple, or None
+        With `return_models`, a fitted copy of `svm` for each fold. A column that `n_features` drops
+        has a weight of 0. Under `confounds` the models take what is left of X after their removal.
+    interval : tuple of two floats
+        A 95% confidence interval for `score`. It is computed when it is first read.
     """
 
     score: float
@@ -73,6 +88,25 @@ class CrossValidation(Result):
     predictions: Array | None
     gap: float
     pooled: bool = False
+    confusion: Array | None = None
+    models: tuple[Any, ...] | None = None
+
+    def _tested_rows(self) -> TestedRows:
+        if "_tested" not in vars(self):
+            raise ValueError("This result does not hold its test rows. Run cross_validate again.")
+        return vars(self)["_tested"]
+
+    @lazy
+    def interval(self) -> tuple[float, float]:
+        """By resampling the tested rows, or their groups, with the folds' models held fixed."""
+        low, high = self._tested_rows().interval()
+        if low == high:
+            warnings.warn(
+                f"Every resampling of the test rows scores {low:g}, so the interval has no width, "
+                "and understates the doubt. It takes more rows to measure it.",
+                stacklevel=3,
+            )
+        return low, high
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,6 +154,50 @@ class PermutationTest(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class MapTest(Result):
+    """The result of `searchlight_test` and `decode_over_time`.
+
+    The p-values and `clusters` have the shape of `scores`. With ``n_permutations=0``, all but
+    `scores` and `gap` are None.
+
+    Attributes
+    ----------
+    scores : ndarray of shape (n_sets,), (n_times,) or (n_training_times, n_test_times)
+    pvalues : ndarray
+        Not corrected.
+    pvalues_fwer : ndarray
+        Corrected for the family-wise error, by the largest score of each relabelled map.
+    pvalues_fdr : ndarray
+        Corrected for the false discovery rate, by Benjamini and Hochberg's method.
+    null_maxima : ndarray of shape (n_permutations,)
+    permutations : ndarray of shape (n_permutations, n_samples)
+        The labels behind ``null_maxima[k]`` are ``y[permutations[k]]``.
+    gap : float
+    exact : bool
+        Whether every distinct relabelling was tried. The true one is then the first.
+    clusters : ndarray of int, or None without an adjacency
+        The number of each place's cluster, from 0 for the heaviest; or -1 for none.
+    cluster_masses : ndarray of shape (n_clusters,), or None
+        The sum, over a cluster, of how far each score lies above its mean under relabelling.
+    pvalues_cluster : ndarray, or None
+        That of each place's cluster, by the largest mass of each relabelled map; or 1 for none.
+        It speaks of the cluster as a whole, and not of any place in it.
+    """
+
+    scores: Array
+    pvalues: Array | None
+    pvalues_fwer: Array | None
+    pvalues_fdr: Array | None
+    null_maxima: Array | None
+    permutations: Array | None
+    gap: float
+    exact: bool = False
+    clusters: Array | None = None
+    cluster_masses: Array | None = None
+    pvalues_cluster: Array | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class WeightSignificance(Result):
     """The result of `weight_significance`. The arrays have the shape of ``coef_``.
 
@@ -138,7 +216,8 @@ class WeightSignificance(Result):
         method assumes that it is 1.
     gap : float
     scale : ndarray of shape (n_features,), or None
-        Under `standardize`, the columns' deviations. The test is of ``weights * scale``.
+        Under `standardize` or a scaler, the columns' deviations. The test is of
+        ``weights * scale``.
     """
 
     weights: Array

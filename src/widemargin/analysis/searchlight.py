@@ -1,77 +1,19 @@
-"""A cross-validated score for each of many sets of columns."""
+"""A cross-validated score for each of many sets of columns, and the test of that map."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-import scipy.sparse as sp
-
-from ..design import Design, as_design
-from ..design.kinds import to_host
-from ..estimators.study import check_pooled, studying
+from ..estimators.study import studying
+from ..inputs import options
 from ..machine.arrays import Array
-from ..resampling.batches import in_batches
-from ..resampling.cross_validation import Validation, validate
-from ..resampling.fitters.assemble import fitter_for
-from ..resampling.tasks import Quality
-
-# A trip to a cluster or a device fetches the columns of many sets at once.
-TRIPS = 64  # about how many there are, so that the workers can share them evenly
-MOST_SETS_PER_TRIP = 256
+from .maps import CLUSTER_THRESHOLD, Layout, MapRun
+from .neighborhoods import adjacency_matrix, column_sets
+from .relabellings import asks_for_none, relabellings
+from .results import MapTest
 
 
-class _Outcome(NamedTuple):
-    score: float
-    quality: Quality
-
-
-def _is_dense_adjacency(given: Any, d: int) -> bool:
-    """An array of d columns might also list d column numbers for each set."""
-    if not isinstance(given, np.ndarray) or given.shape[1:] != (d,):
-        return False
-    return given.dtype.kind not in "iu" or bool(np.isin(given, (0, 1)).all())
-
-
-def _rows_of_adjacency(matrix: Any, d: int) -> list[Array]:
-    if matrix.shape[1:] != (d,):
-        raise ValueError(
-            f"neighborhoods has shape {matrix.shape}, and X has {d} columns. An "
-            "adjacency matrix needs one column for each of X's."
-        )
-    adjacency = sp.csr_array(matrix, copy=True) != 0
-    return np.split(adjacency.indices, adjacency.indptr[1:-1])
-
-
-def _column_set(given: Any, number: int, d: int) -> Array:
-    """One neighbourhood, from column numbers or a mask, as distinct columns in ascending order."""
-    columns = np.asarray(sorted(given) if isinstance(given, set) else given)
-    is_mask = columns.dtype == bool and columns.shape == (d,)
-    if is_mask:
-        columns = np.flatnonzero(columns)
-    are_integers = columns.ndim == 1 and len(columns) > 0 and columns.dtype.kind in "iu"
-    if not are_integers or columns.min() < 0 or columns.max() >= d:
-        raise ValueError(
-            f"Entry {number} of neighborhoods is {np.array2string(columns, threshold=8)}. Each "
-            f"must hold one or more column numbers from 0 to {d - 1}."
-        )
-    return np.unique(columns)
-
-
-def _column_sets(neighborhoods: Any, d: int) -> list[Array]:
-    if _is_dense_adjacency(neighborhoods, d):
-        neighborhoods = sp.csr_array(neighborhoods != 0)
-    if sp.issparse(neighborhoods):
-        neighborhoods = _rows_of_adjacency(neighborhoods, d)
-    listed = neighborhoods if np.iterable(neighborhoods) else []
-    sets = [_column_set(given, number, d) for number, given in enumerate(listed)]
-    if not sets:
-        raise ValueError("neighborhoods is empty. Give an adjacency matrix, or lists of columns.")
-    return sets
-
-
-def _union(sets: list[Array], index: Array) -> Array:
-    if len(index) == 1:
-        return sets[index[0]]
-    return np.unique(np.concatenate([sets[number] for number in index]))
+def _layout(neighborhoods: Any, d: int, adjacency: Any = None) -> Layout:
+    sets = column_sets(neighborhoods, d)
+    return Layout(sets, "neighborhood", adjacency_matrix(adjacency, len(sets)))
 
 
 def searchlight(
@@ -85,6 +27,7 @@ def searchlight(
     scoring: Any = None,
     sample_weight: Any = None,
     pooled: bool | None = None,
+    confounds: Any = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> Array:
@@ -92,7 +35,7 @@ def searchlight(
 
     Parameters
     ----------
-    svm, X, y, cv, groups, scoring, sample_weight, pooled, n_jobs, verbose
+    svm, X, y, cv, groups, scoring, sample_weight, pooled, confounds, n_jobs, verbose
         As in `cross_validate`. All sets share the same folds.
     neighborhoods : matrix of shape (n_sets, n_features), or a list of lists of columns
         In a matrix, dense or sparse, the non-zeros of each row are one set.
@@ -111,36 +54,81 @@ def searchlight(
     >>> bool(sepals < 0.85 < petals)
     True
     """
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        design = study.design
-        sets = _column_sets(to_host(neighborhoods), design.shape[1])
-        folds = study.splitter(cv).split(study.codes)
-        check_pooled(pooled)
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+        layout = _layout(neighborhoods, study.design.shape[1])
+        result, quality = MapRun(study, layout, cv, scoring, pooled).run()
+        study.review(quality)
+        return result.scores
 
-        def validate_set(number: int, own_design: Design) -> _Outcome:
-            scorer = study.scorer(scoring, sets[number])
-            plan = study.plan(calibrated=scorer.reads_probabilities, columns=sets[number])
-            how = Validation(fitter_for(own_design, plan), study.C, scorer, pooled)
-            validated = validate(how, study.codes, folds, suffix=f" of neighborhood {number}")
-            return _Outcome(validated.mean, validated.quality)
 
-        def view(index: Array) -> Design:
-            return design.columns(_union(sets, index))
+def searchlight_test(
+    svm: Any,
+    X: Any,
+    y: Any,
+    *,
+    neighborhoods: Any,
+    adjacency: Any = None,
+    cluster_threshold: float = CLUSTER_THRESHOLD,
+    checkpoint: Any = None,
+    cv: Any = 5,
+    groups: Any = None,
+    scoring: Any = None,
+    sample_weight: Any = None,
+    n_features: int | None = None,
+    pooled: bool | None = None,
+    n_permutations: int = 1000,
+    shuffle: str = "within",
+    blocks: Any = None,
+    permutations: Any = None,
+    random_state: Any = 0,
+    confounds: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool | None = None,
+) -> MapTest:
+    """A searchlight map with p-values, from one set of relabellings for all its neighbourhoods.
 
-        def run(index: Array, sent: Any) -> list[_Outcome]:
-            """`sent` is view(index), or on a worker its array."""
-            shared = as_design(sent).fetched()
-            if len(index) == 1:
-                return [validate_set(index[0], shared)]
-            union = _union(sets, index)
-            outcomes = []
-            for number in index:
-                places = np.searchsorted(union, sets[number])
-                outcomes.append(validate_set(number, shared.columns(places)))
-            return outcomes
+    It is quickest by far with a `MinNormClassifier` and folds that do not depend on the labels.
+    Under an active ``dask.distributed`` client, its workers share the neighbourhoods.
 
-        size = 1 if study.data.X.is_here else min(1 + len(sets) // TRIPS, MOST_SETS_PER_TRIP)
-        batches = in_batches(run, len(sets), size, "Neighborhoods", study.verbose, design, view)
-        outcomes = [outcome for batch in batches for outcome in batch]
-        study.review(*(outcome.quality for outcome in outcomes))
-        return np.array([outcome.score for outcome in outcomes])
+    Parameters
+    ----------
+    svm, X, y, cv, groups, scoring, sample_weight, n_features, pooled, shuffle, blocks, \\
+permutations, random_state, confounds, n_jobs, verbose
+        As in `permutation_test`.
+    neighborhoods
+        As in `searchlight`.
+    adjacency : matrix of shape (n_sets, n_sets), default=None
+        Its non-zeros join the sets whose centres are neighbours. With it, clusters are tested too.
+    cluster_threshold : float, default=0.05
+        The largest uncorrected p-value with which a set joins a cluster.
+    checkpoint : str or path, default=None
+        A file that keeps the finished sets. The same call resumes from it, and any other is
+        refused.
+    n_permutations : int, default=1000
+        0 gives the scores alone.
+
+    Returns
+    -------
+    MapTest
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from widemargin import MinNormClassifier, searchlight_test, spheres
+    >>> X, y = np.random.default_rng(0).standard_normal((60, 40)), np.arange(60) % 2
+    >>> X[:, 20] += 3 * y
+    >>> near = spheres(np.arange(40), radius=1)
+    >>> found = searchlight_test(MinNormClassifier(C=1.0), X, y, neighborhoods=near)
+    >>> np.flatnonzero(found.pvalues_fwer <= 0.01)
+    array([19, 20, 21])
+    """
+    options.positive("cluster_threshold", cluster_threshold, below=1)
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+        layout = _layout(neighborhoods, study.design.shape[1], adjacency)
+        drawn = None
+        if not asks_for_none(n_permutations, permutations):
+            drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)
+        run = MapRun(study, layout, cv, scoring, pooled, n_features, drawn, cluster_threshold)
+        result, quality = run.run(checkpoint)
+        study.review(quality)
+        return result

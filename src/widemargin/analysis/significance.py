@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+import numpy as np
 from scipy.stats import false_discovery_control
 
 from ..estimators.study import Study, studying
@@ -16,6 +17,10 @@ from .results import WeightSignificance
 
 TRUSTED_SHARE = 0.9  # of the rows on the margin: with fewer, the analytic method warns
 TRIAL_FITS = 50  # relabelled fits by which it checks that
+# The weights' sizes have no power if none passes at this level, while their length is less than
+# under every relabelling, and at most this share of its median there.
+USUAL_LEVEL = 0.05
+SHRUNKEN_SHARE = 0.9
 
 
 def _analytic_pvalues(
@@ -28,14 +33,32 @@ def _analytic_pvalues(
     trials = shuffles.draw(
         study.codes, groups=None, blocks=None, shuffle="within", count=TRIAL_FITS, seed=seed
     )
-    share, gap = weight_pvalues.support_share(fitter, study.codes, trials.maps, study.C)
+    pvalues = weight_pvalues.with_trial_fits(pvalues, fitter, study.codes, trials.maps, study.C)
+    share = pvalues.support_share or 0.0
     if share < TRUSTED_SHARE:
         warnings.warn(
             "method='analytic' assumes that relabelled fits put every row on the margin, and here "
             f"they put {share:.0%} there, so its p-values may be wrong. Use method='permutation'.",
             stacklevel=3,
         )
-    return pvalues._replace(gap=gap, support_share=share)
+    return pvalues
+
+
+def _warn_if_powerless(pvalues: PValues, length: float) -> None:
+    """It looks at the length of w alone, and not at what the other statistic would find."""
+    null_lengths = pvalues.lengths
+    assert null_lengths is not None
+    could_pass = 1 / (1 + len(null_lengths)) <= USUAL_LEVEL
+    if not could_pass or pvalues.familywise.min() <= USUAL_LEVEL:
+        return
+    usual_length = np.median(null_lengths)
+    if 0 < length < min(null_lengths.min(), SHRUNKEN_SHARE * usual_length):
+        warnings.warn(
+            "statistic='weight' has no power here. The true labels widen the margin, so their "
+            f"weights are only {length / usual_length:.0%} of the size of relabelled ones, and no "
+            "feature stands out. Use statistic='margin', which allows for that.",
+            stacklevel=3,
+        )
 
 
 def _check_analytic_applies(study: Study, shuffle: Any, blocks: Any, permutations: Any) -> None:
@@ -47,7 +70,8 @@ def _check_analytic_applies(study: Study, shuffle: Any, blocks: Any, permutation
         "permutations": permutations is not None,
         "shuffle": shuffle not in ("within", None),
         "fit_intercept=False": not recipe.fit_intercept,
-        f"loss={recipe.loss.name!r}": not recipe.loss.has_margin,
+        f"loss={recipe.loss.name!r}": recipe.loss.gives_log_odds,
+        "confounds, or steps other than StandardScaler": not study.preparation.only_scales,
         f"multi_class={kind!r}": kind in ("ovo", "crammer_singer"),
         "weights of zero": not recipe.sample_weights(study.full_task()).all(),
     }
@@ -73,6 +97,7 @@ def weight_significance(
     blocks: Any = None,
     permutations: Any = None,
     random_state: Any = 0,
+    confounds: Any = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> WeightSignificance:
@@ -81,15 +106,15 @@ def weight_significance(
     Parameters
     ----------
     svm, X, y, groups, sample_weight, n_permutations, shuffle, blocks, permutations, \\
-random_state, n_jobs, verbose
+random_state, confounds, n_jobs, verbose
         As in `permutation_test`.
     method : {"permutation", "analytic"}, default="permutation"
         "analytic" takes the null distribution of the minimum-norm interpolator, which is the
         SVM's on very wide data. It reports how far that holds, and refuses groups and blocks.
     statistic : {"weight", "margin"}, default="weight"
         ``|w_j|``, or ``|w_j| / |w|^2`` (Gaonkar and Davatzikos). Real labels widen the margin and
-        so shrink all weights, which makes the first conservative. Under `standardize` both are
-        taken in standardised units.
+        so shrink all weights, so the first loses its power as the signal grows, and warns when it
+        has none. Prefer "margin". Under `standardize` both are taken in standardised units.
 
     Returns
     -------
@@ -106,7 +131,7 @@ random_state, n_jobs, verbose
     """
     options.one_of("method", method, ("permutation", "analytic"))
     options.one_of("statistic", statistic, ("weight", "margin"))
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
         if method == "analytic":
             _check_analytic_applies(study, shuffle, blocks, permutations)
         else:
@@ -123,6 +148,8 @@ random_state, n_jobs, verbose
             pvalues = weight_pvalues.by_permutation(
                 fitter, study.codes, drawn.null, study.C, measure, observed, study.verbose
             )
+        if statistic == "weight":
+            _warn_if_powerless(pvalues, measure.lengths(true_fit.lines)[0])
         problems = study.plain_problems()
         uncorrected = pvalues.uncorrected[problems]
         return WeightSignificance(
@@ -132,5 +159,5 @@ random_state, n_jobs, verbose
             pvalues_fdr=false_discovery_control(uncorrected.ravel()).reshape(uncorrected.shape),
             support_share=pvalues.support_share,
             gap=study.review(true_fit.quality, Quality(pvalues.gap)),
-            scale=measure.scale if svm.standardize else None,
+            scale=study.reported_scale(measure.scale),
         )

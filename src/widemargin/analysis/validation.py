@@ -1,18 +1,22 @@
 """How well the model predicts, and whether that could be chance."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from ..estimators.linear import decision_values, predicted_labels
 from ..estimators.study import Study, studying
+from ..inputs import options
 from ..machine.arrays import Array
-from ..resampling.cross_validation import validate, validate_relabellings
+from ..resampling.cross_validation import linear_null, validate, validate_relabellings
+from ..resampling.folds import Folds, fold_tasks
 from ..resampling.leave_one_out import leave_each_out
+from ..resampling.relabelled import Relabelled
 from ..resampling.scoring.scorer import OutOfFold, at_least
-from ..resampling.tasks import Quality
 from .relabellings import relabellings
 from .results import CrossValidation, LeaveOneOut, PermutationTest
+from .tested_rows import TestedRows
 
 
 def _decisions_and_predictions(study: Study, values: OutOfFold) -> tuple[Array, Array]:
@@ -20,6 +24,12 @@ def _decisions_and_predictions(study: Study, values: OutOfFold) -> tuple[Array, 
     scores = values.scores[:, values.rows.argsort()].T
     decisions = decision_values(study.coding, scores)
     return decisions, predicted_labels(study.coding, study.data.classes, scores)
+
+
+def _fold_models(study: Study, folds: Folds, n_features: Any) -> tuple[Any, ...]:
+    tasks = fold_tasks(study.codes[None], [folds], study.C, lambda _: "").tasks
+    with warnings.catch_warnings(action="ignore"):  # the same fits have already given theirs
+        return tuple(study.fold_model(tasks.one(t), n_features) for t in range(tasks.size))
 
 
 def cross_validate(
@@ -33,33 +43,41 @@ def cross_validate(
     sample_weight: Any = None,
     n_features: int | None = None,
     pooled: bool | None = None,
+    confounds: Any = None,
+    return_models: bool = False,
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> CrossValidation:
     """Score the model on rows that it has not seen.
 
-    Scaling, class weights, elimination, the choice of C and the calibration of probabilities all
-    happen inside the training fold.
+    The removal of confounds, a Pipeline's steps, scaling, class weights, elimination, the choice of
+    C and the calibration of probabilities all happen inside the training fold.
 
     Parameters
     ----------
-    svm : LinearSVM or LinearSVMCV
+    svm : LinearSVM, LinearSVMCV, MinNormClassifier, or a Pipeline that ends in one
         The settings. It is not fitted or changed.
     X, y
-        As in `LinearSVM.fit`.
+        As in `LinearSVM.fit`; or whatever the Pipeline's first step takes, such as text.
     cv : int, splitter or iterable, default=5
         As in scikit-learn, except that an integer with `groups` keeps each group in one fold.
     groups : array-like of shape (n_samples,), default=None
     scoring : str, callable or None, default=None
         As in scikit-learn. None is accuracy.
     sample_weight : array-like of shape (n_samples,), default=None
-        It weights the fits and the choice of C, and not the scores that are returned.
+        It weights the fits, the choice of C and the regression on `confounds`. It does not weight
+        a Pipeline's steps, or the scores that are returned.
     n_features : int, default=None
         Eliminate down to this many features, as `eliminate_features` does by default.
     pooled : bool or None, default=None
         True scores all the out-of-fold values together, once for each repeat of the folds, and
         False scores each fold. None pools them if a test fold holds only one class, as under
         leave-one-out, unless the score is a mean over rows, as accuracy and log loss are.
+    confounds : array-like of shape (n_samples, n_confounds), default=None
+        Each column of X is regressed on these and a constant in the training rows. That fit is
+        subtracted from the training and the test rows, before any other step.
+    return_models : bool, default=False
+        Also fit a copy of `svm` on each training fold, and return those.
     n_jobs, verbose : default=None
         None takes them from `svm`.
 
@@ -75,22 +93,28 @@ def cross_validate(
     >>> round(cross_validate(LinearSVM(standardize=True), X, y).score, 2)
     0.97
     """
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        scorer = study.scorer(scoring)
+    options.check_flag("return_models", return_models)
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+        scorer = study.scorer(scoring, n_features=n_features)
         folds = study.splitter(cv).split(study.codes)
         how = study.validation(scorer, pooled, n_features)
-        validated = validate(how, study.codes, folds, study.verbose, keep_values=folds.partition)
+        validated = validate(how, study.codes, folds, study.verbose, keep_values=True)
         decisions = predictions = None
         if folds.partition:
             decisions, predictions = _decisions_and_predictions(study, validated.out_of_fold)
-        return CrossValidation(
+        tested = TestedRows.of(study, folds, validated, scoring, scorer)
+        result = CrossValidation(
             score=validated.mean,
             scores=validated.fold_scores,
             decision_values=decisions,
             predictions=predictions,
             gap=study.review(validated.quality),
             pooled=validated.pooled,
+            confusion=tested.confusion(),
+            models=_fold_models(study, folds, n_features) if return_models else None,
         )
+        vars(result)["_tested"] = tested  # which is no field, and the class is frozen
+        return result
 
 
 def leave_one_out(
@@ -101,6 +125,7 @@ def leave_one_out(
     groups: Any = None,
     scoring: Any = None,
     sample_weight: Any = None,
+    confounds: Any = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> LeaveOneOut:
@@ -110,7 +135,7 @@ def leave_one_out(
 
     Parameters
     ----------
-    svm, X, y, sample_weight, n_jobs, verbose
+    svm, X, y, sample_weight, confounds, n_jobs, verbose
         As in `cross_validate`.
     groups : array-like of shape (n_samples,), default=None
         For the inner folds of a `LinearSVMCV`. To leave out whole groups, use `cross_validate`.
@@ -127,7 +152,7 @@ def leave_one_out(
     >>> leave_one_out(LinearSVM(), [[0], [1], [2], [4], [9]], [0, 0, 0, 1, 1]).predictions
     array([0, 0, 0, 0, 1])
     """
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
         scorer = study.scorer(scoring)
         plan = study.plan(calibrated=scorer.reads_probabilities)
         if groups is not None and plan.search is None:
@@ -159,6 +184,7 @@ def permutation_test(
     blocks: Any = None,
     permutations: Any = None,
     random_state: Any = 0,
+    confounds: Any = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
 ) -> PermutationTest:
@@ -184,6 +210,9 @@ def permutation_test(
     permutations : array-like of shape (n_permutations, n_samples), default=None
         Your own index maps, in place of the three above.
     random_state : int, NumPy generator or None, default=0
+    confounds : array-like of shape (n_samples, n_confounds), default=None
+        As in `cross_validate`. They stay with their rows. A free shuffle tests for no relation at
+        all. To test for none beyond a confound, give its strata as `groups`.
 
     Returns
     -------
@@ -199,20 +228,24 @@ def permutation_test(
     >>> found.score, found.pvalue, found.exact
     (1.0, 0.1, True)
     """
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose) as study:
-        scorer = study.scorer(scoring)
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+        scorer = study.scorer(scoring, n_features=n_features)
         drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)
         splitter = study.splitter(cv, quiet=True)
         how = study.validation(scorer, pooled, n_features)
         folds = splitter.split(study.codes)
         true = validate(how, study.codes, folds)
-        null = validate_relabellings(how, study.codes, drawn.null, splitter, folds, study.verbose)
-        n_as_good = int(np.count_nonzero(at_least(null.means, true.mean)))
+        relabelled = Relabelled(study.codes, drawn.null, splitter, folds)
+        linear = linear_null(study.recipe, scorer, pooled, relabelled)
+        null = validate_relabellings(how, relabelled, linear, study.verbose)
+        n_as_good = int(np.count_nonzero(at_least(null.scores, true.mean)))
         return PermutationTest(
             score=true.mean,
-            pvalue=(1 + n_as_good) / (1 + len(null.means)),
+            pvalue=(1 + n_as_good) / (1 + len(null.scores)),
             exact=drawn.exhaustive,
-            permutation_scores=np.append(true.mean, null.means) if drawn.exhaustive else null.means,
+            permutation_scores=np.append(true.mean, null.scores)
+            if drawn.exhaustive
+            else null.scores,
             permutations=drawn.maps,
-            gap=study.review(true.quality, Quality(null.gap)),
+            gap=study.review(true.quality, null.quality),
         )

@@ -41,8 +41,8 @@ class CrossValidatedSVM(BaseEstimator):
 
     Parameters
     ----------
-    svm : LinearSVM or LinearSVMCV, default=None
-        The settings. None is ``LinearSVM()``.
+    svm : estimator or Pipeline, default=None
+        As in `cross_validate`. None is ``LinearSVM()``.
     cv, scoring
         As in `cross_validate`. The folds are drawn again only when y, the groups or `cv` change,
         so that spheres share them.

@@ -1,5 +1,6 @@
 """The minimum-norm interpolator as a classifier."""
 
+import math
 import warnings
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from ..inputs import labels, options
 from ..inputs.data import check_data
 from ..inputs.training import training_set
 from ..machine.threads import thread_budget
-from ..solvers.interpolator import least_norm
+from ..solvers.interpolator import least_norm, ridge_at
 from .linear import LinearClassifier
 
 
@@ -20,10 +21,16 @@ class MinNormClassifier(LinearClassifier):
     independent it fits every label exactly, and in high dimensions it is often the hard-margin SVM.
     More than two classes are fitted one against the rest.
 
+    Its predictions are linear in the labels, so in the functions of many fits all the relabellings
+    of a fold are one matrix product.
+
     Parameters
     ----------
     fit_intercept : bool, default=True
         Whether to fit b, which takes no part in the norm.
+    C : float, default=inf
+        A finite C minimises ``|w|^2 / 2 + C |X w + b - y|^2`` instead. That is scikit-learn's
+        ``RidgeClassifier(alpha=1 / (2 C))``.
 
     Attributes
     ----------
@@ -43,8 +50,11 @@ class MinNormClassifier(LinearClassifier):
     array([-1.,  1., -1.])
     """
 
-    def __init__(self, *, fit_intercept: bool = True) -> None:
+    C = math.inf  # for pickles that hold none
+
+    def __init__(self, *, fit_intercept: bool = True, C: float = math.inf) -> None:
         self.fit_intercept = fit_intercept
+        self.C = C
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the least-norm solution.
@@ -58,13 +68,14 @@ class MinNormClassifier(LinearClassifier):
         -------
         self
         """
-        options.check_flag("fit_intercept", self.fit_intercept)
+        options.check_least_squares(self)
         with self._all_or_nothing(), thread_budget(None):
             data = check_data(self, X, y)
             data.X.require_finite()
             training = training_set(data)
             signs = training.signs()
-            W, b, converged = least_norm(training.design, signs, bool(self.fit_intercept))
+            ridge = ridge_at(self.C)
+            W, b, converged = least_norm(training.design, signs, bool(self.fit_intercept), ridge)
             self._adopt_lines(training, W, b)
         for warning in labels.quantity_warnings(data.classes, data.codes):
             warnings.warn(warning, stacklevel=2)

@@ -1,16 +1,18 @@
 """A stand-in for the folds' models, through which a scorer reads their pooled values."""
 
 from collections.abc import Iterator
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from ..inputs.inspection import row_contents
 from ..machine.arrays import Array
-from ..problem.coding import Coding
+from ..problem.coding import MULTI_CLASS, Coding
 from ..resampling.scoring.scorer import OutOfFold
 from .linear_svm import LinearSVM
+
+Model = TypeVar("Model", bound=LinearSVM)
 
 SAME_SCORE = 1e-6  # equal rows under equal fits differ by less, in units of the margin
 
@@ -25,6 +27,11 @@ class FoldModelError(ValueError):
         )
 
 
+def stand_in(kind: type[Model], loss: str, coding: Coding) -> Model:
+    """An unfitted model with the settings that its predictions depend on."""
+    return kind(loss=loss, multi_class=coding.kind if coding.kind in MULTI_CLASS else "ovr")
+
+
 class PooledModel(LinearSVM):
     """It answers for the rows of one X, each as the model that did not see it would."""
 
@@ -32,11 +39,12 @@ class PooledModel(LinearSVM):
     _X: Any
 
     @classmethod
-    def of(cls, svm: Any, coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Self:
+    def of(cls, loss: str, coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Self:
         """X holds the rows of the pool, in its order."""
-        model = cls(loss=svm.loss, multi_class=svm.multi_class)
+        model = stand_in(cls, loss, coding)
         model.classes_ = np.arange(coding.problems) if coding.multilabel else classes
-        model.n_features_in_ = X.shape[1]
+        if len(getattr(X, "shape", ())) == 2:
+            model.n_features_in_ = X.shape[1]
         model._coding = coding
         model._pool = pool
         model._X = X

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import metrics as sklearn_metrics
 
-from ..inputs.data import CheckedData
+from ..design import Design
 from ..machine.arrays import Array
-from ..problem.losses import LOSSES
+from ..problem.coding import Coding
+from ..problem.losses import Loss
 from ..resampling.scoring import metrics
 from ..resampling.scoring.scorer import BatchScorer, OutOfFold, Scorer
-from ..resampling.tasks import Fits
+from ..resampling.tasks import Fits, Tasks
 from .linear_svm import LinearSVM
-from .pooled_model import FoldModelError, PooledModel
+from .pooled_model import FoldModelError, PooledModel, stand_in
 
 MEANS_OVER_ROWS = {
     "accuracy_score",
@@ -42,14 +43,24 @@ NEED_ALL_CLASSES = {
 MOST_COPIES = 1000  # the largest whole weight that is met by repeating its row
 
 
+class Refits(NamedTuple):
+    """Real models, for a function as `scoring`, where lines cannot stand in for them."""
+
+    model: Callable[[Tasks], Any]  # of one task
+    features: Callable[[Tasks, Array], Any]  # these rows of X, as that model takes them
+
+
 class ScoringContext(NamedTuple):
     """What a scorer needs to know of the study."""
 
-    svm: Any
-    data: CheckedData
-    columns: Array | slice  # those of X that the model sees
+    loss: Loss
+    classes: Array
+    coding: Coding
     has_probabilities: bool
-    row_weights: Array | None  # of the test rows
+    row_weights: Array | None = None  # of the test rows
+    features: Callable[[Array], Any] | None = None  # gives rows of X, for a function as `scoring`
+    follows_steps: bool = False  # whether the fits see a Pipeline's output in place of X
+    refits: Refits | None = None
 
 
 def _arguments(function: Callable[..., Any]) -> Any:
@@ -69,8 +80,8 @@ class _CallingScorer(Scorer):
     ) -> None:
         self.function = function
         self.context = context
-        self.classes = context.data.classes
-        self.coding = context.data.coding
+        self.classes = context.classes
+        self.coding = context.coding
         self.reads_probabilities = context.has_probabilities
         self.row_weights = context.row_weights
         self.copies: Array | None = None  # of each row, for a function that takes no weights
@@ -79,7 +90,8 @@ class _CallingScorer(Scorer):
 
     def _features(self, rows: Array) -> Any:
         """What the function gets as X."""
-        return self.context.data.X.entries(rows, self.context.columns)
+        assert self.context.features is not None
+        return self.context.features(rows)
 
     def _repeated(self, rows: Array) -> Array:
         """The places in `rows` that the function gets."""
@@ -103,7 +115,7 @@ class _CallingScorer(Scorer):
     def of_pool(self, pool: OutOfFold, codes: Array) -> float:
         pool = pool.take(self._repeated(pool.rows))
         X = self._features(pool.rows)
-        model = PooledModel.of(self.context.svm, self.coding, self.classes, pool, X)
+        model = PooledModel.of(self.context.loss.name, self.coding, self.classes, pool, X)
         return self._call(model, X, pool.rows, codes)
 
 
@@ -136,12 +148,12 @@ class _MetricScorer(_CallingScorer):
         """The metric never sees X, so the rows' numbers stand in for it."""
         return rows[:, None]
 
-    def of_folds(self, fits: Fits, codes: Array, tests: Array) -> Array:
+    def of_folds(self, fits: Fits, tasks: Tasks, tests: Array) -> Array:
         scores = np.empty(len(tests))
         for fold, counts in enumerate(tests):
             rows = _rows_of(counts)
             values = self.out_of_fold(fits, np.full(len(rows), fold), rows)
-            scores[fold] = self.of_pool(values, codes[fold])
+            scores[fold] = self.of_pool(values, tasks.codes[fold])
         return scores
 
 
@@ -154,9 +166,9 @@ def _is_mean_over_rows(name: str, average: Any, multilabel: bool) -> bool:
 
 def _label_keywords(metric: Any, name: str, given: Any, context: ScoringContext) -> dict[str, Any]:
     """What a metric cannot tell from a fold's labels: the classes, and the positive one."""
-    if context.data.coding.multilabel:
+    if context.coding.multilabel:
         return {}
-    classes = context.data.classes.tolist()
+    classes = context.classes.tolist()
     keywords: dict[str, Any] = {}
     if name in NEED_ALL_CLASSES and "labels" in _arguments(metric):
         keywords["labels"] = classes
@@ -172,33 +184,45 @@ def _label_keywords(metric: Any, name: str, given: Any, context: ScoringContext)
 class _FunctionScorer(_CallingScorer):
     """Any other function. It gets each fold's own model and the test rows of X."""
 
-    reads_lines = True
-
     def __init__(self, function: Callable[..., Any], context: ScoringContext) -> None:
         super().__init__(function, context, "sample_weight" in _arguments(function))
+        self.reads_lines = context.refits is None
         self._poolable: bool | None = None
+
+    def on(self, design: Design) -> Scorer:
+        if not self.context.follows_steps:
+            return self
+        new = copy.copy(self)
+        new.context = self.context._replace(features=lambda rows: design.rows(rows).array())
+        return new
 
     def _model(self, fits: Fits, fold: int) -> LinearSVM:
         """As a plain fit on the fold's training rows would be."""
-        svm = self.context.svm
+        loss = self.context.loss
         present = self.coding.present(fits.scores[fold])
-        model = LinearSVM(loss=svm.loss, multi_class=svm.multi_class)
+        model = stand_in(LinearSVM, loss.name, self.coding)
         model._coding, problems = self.coding.among(present)
         model.classes_ = problems if self.coding.multilabel else self.classes[present]
         model.coef_ = fits.lines[fold, problems, :-1]
         model.intercept_ = fits.lines[fold, problems, -1]
         model.n_features_in_ = model.coef_.shape[1]
-        model._log_odds = LOSSES[svm.loss].gives_log_odds
+        model._log_odds = loss.gives_log_odds
         model._calibration = fits.calibrations[fold]
         return model
 
-    def of_folds(self, fits: Fits, codes: Array, tests: Array) -> Array:
+    def of_folds(self, fits: Fits, tasks: Tasks, tests: Array) -> Array:
+        refits = self.context.refits
         scores = np.empty(len(tests))
         for fold, counts in enumerate(tests):
             rows = _rows_of(counts)
             rows = rows[self._repeated(rows)]
-            model = self._model(fits, fold)
-            scores[fold] = self._call(model, self._features(rows), rows, codes[fold])
+            if refits is None:
+                model = self._model(fits, fold)
+                X = self._features(rows)
+            else:
+                model = refits.model(tasks.one(fold))
+                X = refits.features(tasks.one(fold), rows)
+            scores[fold] = self._call(model, X, rows, tasks.codes[fold])
         return scores
 
     def can_pool(self, codes: Array) -> bool:
@@ -231,7 +255,7 @@ def scorer_for(scoring: Any, context: ScoringContext) -> Scorer:
             f"scoring={scoring!r} is not valid. It must be None for accuracy, the name of one of "
             "scikit-learn's scorers, or a function of (model, X, y)."
         )
-    coding = context.data.coding
+    coding = context.coding
     weights = context.row_weights
     if scoring in (None, "accuracy"):
         return BatchScorer(partial(metrics.accuracy, coding), coding, weights, mean_over_rows=True)

@@ -4,31 +4,39 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..inputs import labels, options
+from ..inputs.confounds import confound_matrix
 from ..inputs.data import CheckedData, check_data
+from ..inputs.matrix_kinds import Matrix
 from ..inputs.small_values import small_value_warnings
 from ..machine import memory
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
-from ..problem.losses import LOSSES
+from ..problem.losses import LOSSES, SQUARED_ERROR
 from ..resampling.cross_validation import Validation
-from ..resampling.fitters.assemble import Plan, fitter_for
+from ..resampling.fitters.assemble import Plan, fitter_for, prepared
 from ..resampling.fitters.nested import Search
 from ..resampling.folds import Splitter
 from ..resampling.scoring.scorer import Scorer
 from ..resampling.steps.elimination import Eliminate
 from ..resampling.steps.protocol import Step
+from ..resampling.steps.refitted import rows_of
 from ..resampling.steps.standardize import Standardize
 from ..resampling.tasks import Fitter, Quality, Recipe, Tasks, on_all_rows
 from .certified import CertifiedSVM
+from .fold_models import FoldModels
 from .linear import LinearClassifier
+from .linear_svm import LinearSVM
 from .messages import constant_model_warning
-from .sklearn_scoring import ScoringContext, scorer_for
+from .min_norm import MinNormClassifier
+from .pipelines import Preparation, as_source, is_opaque, parts_of, placeholder
+from .sklearn_scoring import Refits, ScoringContext, scorer_for
 
 ELIMINATION_STEP = 0.1  # the share of the columns that `n_features` drops at a time
 ALL_COLUMNS = slice(None)
@@ -37,6 +45,15 @@ ALL_COLUMNS = slice(None)
 ROW_VECTORS_PER_PROBLEM = 20
 COLUMN_VECTORS_PER_PROBLEM = 3
 SHARED_COLUMN_VECTORS = 8
+
+
+class Given(NamedTuple):
+    """What the caller passed."""
+
+    estimator: Any  # which may be a Pipeline
+    X: Any
+    confounds: Any = None
+    is_opaque: bool = False  # see `pipelines.is_opaque`
 
 
 def fold_steps(svm: Any, elimination: Eliminate | None) -> list[Step]:
@@ -51,8 +68,15 @@ def fold_steps(svm: Any, elimination: Eliminate | None) -> list[Step]:
 class Study:
     """Rows without weight stay in: they are still scored, and still shape the folds."""
 
-    def __init__(self, svm: Any, data: CheckedData, groups: Any, verbose: Any = None) -> None:
-        """`svm` has passed `check_settings`. A `verbose` of None is the svm's own."""
+    def __init__(
+        self,
+        svm: Any,
+        data: CheckedData,
+        groups: Any,
+        verbose: Any = None,
+        given: Given | None = None,
+    ) -> None:
+        """`svm` comes from `settings_of`. A `verbose` of None is its own."""
         self.svm = svm
         self.data = data
         self.coding = data.coding
@@ -61,10 +85,16 @@ class Study:
         self.verbose = bool(svm.verbose if verbose is None else verbose)
         self._require_memory()
         self.design = data.X.design()
-        data.X.require_finite()
-        self.recipe = Recipe(
-            LOSSES[svm.loss], bool(svm.fit_intercept), data.weighting, options.solver_settings(svm)
+        self.given = given or Given(svm, X=None)
+        self.preparation = Preparation(
+            parts_of(self.given.estimator).transformers,
+            confound_matrix(self.given.confounds, len(self.codes)),
+            data,
+            self.given.X if self.given.is_opaque else None,
         )
+        loss = SQUARED_ERROR if svm.loss == SQUARED_ERROR.name else LOSSES[svm.loss]
+        settings = options.solver_settings(svm)
+        self.recipe = Recipe(loss, bool(svm.fit_intercept), data.weighting, settings)
         self.C = float(getattr(svm, "C", math.nan))
         self.searches_for_C = hasattr(svm, "Cs")
         self.quality = Quality()  # the worst of the fits so far
@@ -75,9 +105,12 @@ class Study:
         needed = self.coding.problems * per_problem + SHARED_COLUMN_VECTORS * d
         memory.require(needed, "Each batch of fits", "Use fewer classes, rows or columns")
 
-    def plan_at_fixed_C(self, elimination: Eliminate | None = None) -> Plan:
-        """It makes no search, even for a `LinearSVMCV`."""
-        return Plan(self.recipe, self.C, fold_steps(self.svm, elimination))
+    def plan_at_fixed_C(
+        self, elimination: Eliminate | None = None, columns: Any = ALL_COLUMNS
+    ) -> Plan:
+        """It makes no search, even for a `LinearSVMCV`. `columns` are as in `plan`."""
+        steps = fold_steps(self.svm, elimination)
+        return Plan(self.recipe, self.C, steps, pipeline=self.preparation.steps(columns))
 
     def plan(
         self, n_features: Any = None, calibrated: bool = False, columns: Any = ALL_COLUMNS
@@ -86,26 +119,30 @@ class Study:
 
         `columns` are those of X that the plan will be fitted on.
         """
-        plan = self.plan_at_fixed_C(self._elimination(n_features))
+        plan = self.plan_at_fixed_C(self._elimination(n_features), columns)
         if not self.searches_for_C:
             return plan
         return plan._replace(search=self.search(calibrated, columns))
 
     def _elimination(self, n_features: Any) -> Eliminate | None:
-        d = self.design.shape[1]
+        """A Pipeline may give any number of columns. With too few, all of them survive."""
+        d = math.inf if self.preparation.transformers else self.design.shape[1]
         if n_features is None or options.count("n_features", n_features, most=d) == d:
             return None
-        return Eliminate(int(n_features), options.elimination_step(ELIMINATION_STEP, d))
+        return Eliminate(int(n_features), ELIMINATION_STEP)
+
+    def _scoring_context(self, columns: Any, has_probabilities: bool) -> ScoringContext:
+        features = partial(_entries, self.data.X, self.preparation, columns)
+        return ScoringContext(
+            self.recipe.loss, self.data.classes, self.coding, has_probabilities, features=features
+        )
 
     def search(self, calibrated: bool, columns: Any = ALL_COLUMNS, quiet: bool = True) -> Search:
         """That of a `LinearSVMCV`. `quiet` is as in `Splitter`."""
         svm = self.svm
-        context = ScoringContext(
-            svm,
-            self.data,
-            columns,
-            has_probabilities=self.recipe.loss.gives_log_odds,
+        context = self._scoring_context(columns, self.recipe.loss.gives_log_odds)._replace(
             row_weights=self.data.weighting.sample_weight,
+            follows_steps=not self.preparation.is_empty,
         )
         return Search(
             Cs=options.values_of_C(svm.Cs, svm),
@@ -118,12 +155,44 @@ class Study:
         """The one that fits as the svm itself would."""
         return fitter_for(self.design, self.plan())
 
-    def scorer(self, scoring: Any, columns: Any = ALL_COLUMNS) -> Scorer:
-        """For the scores that are reported. A function as `scoring` gets these columns of X."""
+    def scorer(
+        self,
+        scoring: Any,
+        columns: Any = ALL_COLUMNS,
+        n_features: Any = None,
+        tested_columns: Any = None,
+    ) -> Scorer:
+        """For the scores that are reported, of fits on these columns of X.
+
+        A function as `scoring` gets the same columns, unless there are other `tested_columns`.
+        """
+        if tested_columns is None:
+            tested_columns = columns
         is_calibrated = getattr(self.svm, "probability", False)
         has_probabilities = self.recipe.loss.gives_log_odds or is_calibrated
-        context = ScoringContext(self.svm, self.data, columns, has_probabilities, row_weights=None)
+        context = self._scoring_context(tested_columns, has_probabilities)
+        if not self.preparation.is_empty:
+            refits = Refits(
+                model=partial(self.fold_model, n_features=n_features, columns=columns),
+                features=partial(self._fold_models().rows, columns=tested_columns),
+            )
+            context = context._replace(refits=refits)
         return scorer_for(scoring, context)
+
+    def _fold_models(self) -> FoldModels:
+        return FoldModels(
+            self.given.estimator, self.given.X, self.data, self.groups, self.preparation
+        )
+
+    def fold_model(self, task: Tasks, n_features: Any = None, columns: Any = ALL_COLUMNS) -> Any:
+        """A copy of the caller's estimator, fitted on one task."""
+        elimination = self._elimination(n_features)
+        if elimination is None:
+            return self._fold_models().fitted(task, columns)
+        design = self.design if columns is ALL_COLUMNS else self.design.columns(columns)
+        svm = prepared(design, self.plan(columns=columns), task).svm()
+        survivors = elimination.rank(svm, task).ranking == 1
+        return self._fold_models().fitted(task, columns, survivors)
 
     def validation(self, scorer: Scorer, pooled: Any = None, n_features: Any = None) -> Validation:
         """How the folds are fitted, on all the columns, and scored."""
@@ -132,7 +201,8 @@ class Study:
         return Validation(fitter_for(self.design, plan), self.C, scorer, pooled)
 
     def splitter(self, cv: Any, quiet: bool = False) -> Splitter:
-        return Splitter(cv, self.groups, self.data.X.for_splitter(), self.data.classes, quiet)
+        X = self.given.X if self.given.is_opaque else self.data.X.for_splitter()
+        return Splitter(cv, self.groups, X, self.data.classes, quiet)
 
     def full_task(self) -> Tasks:
         """The fit on all rows."""
@@ -144,8 +214,12 @@ class Study:
         _, problems = self.coding.among(present)
         return problems
 
+    def reported_scale(self, scale: Array) -> Array | None:
+        """None if nothing scales the columns."""
+        return scale if self.svm.standardize or (scale != 1).any() else None
+
     def small_value_warnings(self) -> list[Warning]:
-        if not math.isfinite(self.C) or self.svm.standardize:
+        if not math.isfinite(self.C) or self.svm.standardize or not self.preparation.keeps_units:
             return []
         total_weight = self.recipe.sample_weights(self.full_task()).sum()
         return small_value_warnings(self.design, self.C, total_weight)
@@ -169,41 +243,65 @@ class Study:
         return gap
 
 
+def _entries(X: Matrix, preparation: Preparation, columns: Any, rows: Array) -> Any:
+    source = preparation.source(columns)
+    return X.entries(rows, columns) if source is None else rows_of(source, rows)
+
+
 def check_pooled(pooled: Any) -> None:
     if pooled is not None:
         options.check_flag("pooled", pooled)
 
 
-def check_settings(svm: Any) -> None:
-    if not isinstance(svm, CertifiedSVM):
-        raise TypeError(
-            f"svm must be a LinearSVM or a LinearSVMCV, and is a {type(svm).__name__}. For scaling "
-            "use LinearSVM(standardize=True), which scales inside each training fold."
-        )
+def check_settings(svm: CertifiedSVM) -> None:
     options.check_svm(svm)
     options.check_flag("probability", getattr(svm, "probability", False))
     if hasattr(svm, "C"):
         options.check_cost(svm.C, svm)
 
 
+def settings_of(model: Any, has_weights: bool) -> Any:
+    """The model itself, checked; or for least squares, an SVM that carries its settings."""
+    if isinstance(model, CertifiedSVM):
+        check_settings(model)
+        return model
+    if not isinstance(model, MinNormClassifier):
+        raise TypeError(
+            "svm must be a LinearSVM, a LinearSVMCV or a MinNormClassifier, or a Pipeline that "
+            f"ends in one. Its model is a {type(model).__name__}."
+        )
+    options.check_least_squares(model)
+    if has_weights:
+        raise ValueError(
+            "MinNormClassifier takes no sample_weight. Use LinearSVM(loss='squared_hinge')."
+        )
+    return LinearSVM(model.C, loss=SQUARED_ERROR.name, fit_intercept=model.fit_intercept)
+
+
 @contextmanager
 def studying(
-    svm: Any,
+    estimator: Any,
     X: Any,
     y: Any,
     sample_weight: Any = None,
     groups: Any = None,
     n_jobs: Any = None,
     verbose: Any = None,
+    confounds: Any = None,
     uses_own_C: bool = True,
 ) -> Iterator[Study]:
-    """A study under its thread budget. `n_jobs` and `verbose` default to the svm's own."""
-    check_settings(svm)
+    """A study under its thread budget. `n_jobs` and `verbose` default to the model's own."""
+    transformers, model = parts_of(estimator)
+    svm = settings_of(model, has_weights=sample_weight is not None)
     options.check_jobs(n_jobs)
+    given = Given(estimator, X, confounds)
+    if confounds is None and is_opaque(X, transformers):
+        given = Given(estimator, as_source(X), is_opaque=True)
+        X = placeholder(given.X)
     with thread_budget(svm.n_jobs if n_jobs is None else n_jobs), np.errstate(all="ignore"):
         stand_in = LinearClassifier()  # takes the record of X's columns, so that svm is unchanged
         data = check_data(stand_in, X, y, sample_weight, svm.class_weight, svm.multi_class)
-        study = Study(svm, data, groups, verbose)
+        study = Study(svm, data, groups, verbose, given)
         due = labels.quantity_warnings(data.classes, data.codes)
         if uses_own_C:
             due += study.small_value_warnings()

@@ -57,6 +57,11 @@ class Matrix(ABC):
         """The design, less its empty columns if those are nearly all."""
         return UsedColumns(self.design(), None)
 
+    def require_in_memory(self, caller: str) -> None:
+        """`caller` is named in the error if X is too large to be brought here."""
+        if not (self.is_here or self.design().sweepable):
+            raise ValueError(f"{caller} works in this process's memory. Pass X as a NumPy array.")
+
     def require_finite(self) -> None:
         if self._known_finite:
             return
@@ -159,8 +164,7 @@ class RemoteMatrix(Matrix):
         return self._design
 
     def in_memory(self, caller: str) -> Any:
-        if not self._design.sweepable:
-            raise ValueError(f"{caller} works in this process's memory. Pass X as a NumPy array.")
+        self.require_in_memory(caller)
         return self._design.array()
 
     def entries(self, rows: Array, columns: Array | slice) -> Any:

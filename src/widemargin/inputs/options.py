@@ -9,12 +9,13 @@ import numpy as np
 
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
-from ..problem.losses import LOSSES, BoxLoss
+from ..problem.losses import LOSSES, SQUARED_ERROR, BoxLoss
 from ..solvers.budget import Listener, Settings
 from ..solvers.routes import SOLVERS
 
 SEEDS = 2**63  # a seed must fit a signed 64-bit integer
 LEGACY_SEEDS = 2**31 - 1  # what `RandomState.randint` can draw on every platform
+LEAST_RIDGE_COST = 1e-300  # one over a smaller C could overflow
 
 
 def _invalid(name: str, value: Any, needed: str) -> ValueError:
@@ -63,11 +64,24 @@ def positive(name: str, value: Any, below: float = math.inf) -> float:
     raise _invalid(name, value, f"a positive number{upper_limit}")
 
 
+def not_negative(name: str, value: Any) -> float:
+    if _is_real(value) and 0 <= value < math.inf:
+        return float(value)
+    raise _invalid(name, value, "a finite number of at least 0")
+
+
+def check_least_squares(model: Any) -> None:
+    """The settings of a `MinNormClassifier`."""
+    check_flag("fit_intercept", model.fit_intercept)
+    if not (_is_positive(model.C) and model.C >= LEAST_RIDGE_COST):
+        raise _invalid("C", model.C, "a positive number, or inf for the least-norm solution")
+
+
 def check_cost(C: Any, svm: Any) -> None:
     """`svm` has passed `check_svm`."""
     if not _is_positive(C):
         raise _invalid("C", C, "a positive number, or inf for the hard margin")
-    if not math.isinf(C):
+    if not math.isinf(C) or svm.loss == SQUARED_ERROR.name:
         return
     if not LOSSES[svm.loss].has_margin:
         raise ValueError(
@@ -92,13 +106,9 @@ def values_of_C(Cs: Any, svm: Any) -> Array | int:
     return np.array(values, np.float64)
 
 
-def elimination_step(step: Any, n_columns: int) -> int:
-    """How many columns go at a time."""
-    if _is_positive(step) and math.isfinite(step):
-        if step < 1:
-            return max(1, int(step * n_columns))
-        if step == int(step):
-            return int(step)
+def elimination_step(step: Any) -> float:
+    if _is_positive(step) and math.isfinite(step) and (step < 1 or step == int(step)):
+        return float(step)
     raise _invalid("step", step, "a number of features, or a share of them between 0 and 1")
 
 

@@ -50,6 +50,13 @@ def add_column_products(A: Array, sign: float, out: Array) -> None:
 
 
 @compiled
+def column_products(A: Array, out: Array) -> None:
+    """Set the upper triangle of out to A'A."""
+    n, d = A.shape
+    call("syrk", (LOWER, PLAIN, d, n, 1.0, A, d, 0.0, out, out.shape[1]))
+
+
+@compiled
 def factorise(R: Array, size: int) -> bool:
     """Overwrite the leading corner with its Cholesky factor; False if it is not definite.
 

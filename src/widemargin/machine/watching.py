@@ -14,7 +14,7 @@ def watcher() -> Watcher | None:
 
 
 @contextmanager
-def watched_by(new: Watcher) -> Iterator[None]:
+def watched_by(new: Watcher | None) -> Iterator[None]:
     token = _watcher.set(new)
     try:
         yield

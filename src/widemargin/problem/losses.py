@@ -133,6 +133,25 @@ class SquaredHinge(BoxLoss):
         return _mean_label(y, costs)
 
 
+class SquaredError(BoxLoss):
+    """That of `MinNormClassifier`. It is solved directly, and so is not one of `LOSSES`."""
+
+    name = "squared_error"
+
+    def value(self, margins: Array) -> Array:
+        return (1 - margins) ** 2
+
+    def bounds(self, y: Array, costs: Array) -> tuple[Array, Array]:
+        high = np.where(costs > 0, np.inf, 0)
+        return -high, high
+
+    def ridge(self, costs: Array) -> Array:
+        return SQUARED_HINGE.ridge(costs)
+
+    def constant_intercept(self, y: Array, costs: Array) -> float:
+        return _mean_label(y, costs)
+
+
 class Logistic(Loss):
     name = "logistic"
     gives_log_odds = True
@@ -160,5 +179,6 @@ class Logistic(Loss):
 
 HINGE = Hinge()
 SQUARED_HINGE = SquaredHinge()
+SQUARED_ERROR = SquaredError()
 LOGISTIC = Logistic()
 LOSSES: dict[str, Loss] = {loss.name: loss for loss in (HINGE, SQUARED_HINGE, LOGISTIC)}

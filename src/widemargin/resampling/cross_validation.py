@@ -1,21 +1,37 @@
 """Cross-validation on arrays: of the true labels, and of many relabellings."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ..design import Design
 from ..machine.arrays import Array
+from ..problem.losses import SQUARED_ERROR
 from .batches import in_batches
-from .folds import Folds, FoldTasks, Splitter, fold_tasks
+from .folds import Folds, FoldTasks, fold_tasks
+from .linear_null import LinearNull
+from .relabelled import Relabelled
 from .scoring.scorecard import Scorecard
-from .scoring.scorer import OutOfFold, Scorer
-from .tasks import BLOCK, Fitter, Quality
+from .scoring.scorer import BatchScorer, OutOfFold, Scorer
+from .tasks import BLOCK, Fitter, Quality, Recipe
 
 # The folds of a batch start from one another, and the batches are shared between the threads.
 LEAST_FOLDS_PER_BATCH = 3
 MOST_FOLDS_PER_BATCH = 32
 LEAST_RELABELLED_FOLDS_PER_FIT = 16
 CODES_PER_BATCH = 4 * BLOCK  # tasks times rows, in one batch of relabellings
+# Where each fold has its own steps, a batch needs many relabellings for them to be shared.
+MOST_SHARING_RELABELLINGS = 128
+LEAST_SHARING_BATCHES = 8
+
+
+class Target(NamedTuple):
+    """Other values of the same rows and columns, on which the fits are tested."""
+
+    design: Design
+    scorer: Scorer
 
 
 class Validation(NamedTuple):
@@ -25,12 +41,14 @@ class Validation(NamedTuple):
     C: float
     scorer: Scorer
     pooled: bool | None  # as in `cross_validate`
+    targets: Sequence[Target] = ()  # if there are any, they are scored in place of the fits' own
 
 
 class Validated(NamedTuple):
     fold_scores: Array  # one for each fold, or if they are pooled for each repeat
     pooled: bool
     out_of_fold: OutOfFold  # if it was asked for
+    fold_of_value: Array
     quality: Quality
 
     @property
@@ -38,9 +56,11 @@ class Validated(NamedTuple):
         return float(self.fold_scores.mean())
 
 
-class NullScores(NamedTuple):
-    means: Array  # the mean score over the folds, for each relabelling
-    gap: float  # the worst
+class Means(NamedTuple):
+    """The mean score over the folds, for each of some labellings."""
+
+    scores: Array  # (labellings,), or (labellings, targets)
+    quality: Quality
 
 
 def validate(
@@ -63,42 +83,81 @@ def validate(
 
     size = min(max(LEAST_FOLDS_PER_BATCH, how.fitter.batch_size(lines)), MOST_FOLDS_PER_BATCH)
     qualities = in_batches(run, posed.tasks.size, size, "Folds", verbose)
-    return Validated(card.scores(), bool(card.pooled[0]), card.values, Quality.worst(qualities))
+    quality = Quality.worst(qualities)
+    return Validated(card.scores(), bool(card.pooled[0]), card.values, card.fold_of_value, quality)
 
 
-def _score_labellings(how: Validation, posed: FoldTasks) -> NullScores:
-    card = Scorecard(how.scorer, posed, how.pooled)
-    lines = how.scorer.reads_lines
-    count = posed.tasks.size
-    size = max(LEAST_RELABELLED_FOLDS_PER_FIT, how.fitter.batch_size(lines))
-    gap = 0.0
+def _tasks_per_batch(how: Validation, n: int) -> int:
+    lines = how.scorer.reads_lines or len(how.targets) > 0
+    return min(how.fitter.batch_size(lines), CODES_PER_BATCH // (n * max(1, len(how.targets))))
+
+
+def score_labellings(how: Validation, posed: FoldTasks, least_size: int = 0) -> Means:
+    """At least `least_size` tasks are fitted at a time."""
+    scorers = [target.scorer for target in how.targets] or [how.scorer]
+    cards = [Scorecard(scorer, posed, how.pooled) for scorer in scorers]
+    count, n = posed.tasks.codes.shape
+    size = max(LEAST_RELABELLED_FOLDS_PER_FIT, least_size, _tasks_per_batch(how, n))
+    qualities = []
     for first in range(0, count, size):
         index = np.arange(first, min(first + size, count))
         tasks = posed.tasks if size >= count else posed.tasks.take(index)
-        fits = how.fitter.fit(tasks, lines)
-        card.record(index, fits)
-        gap = max(gap, fits.gaps.max())
-    return NullScores(card.means(), gap)
+        if how.targets:
+            fits, scores = how.fitter.transfer(tasks, [target.design for target in how.targets])
+            for card, own_scores in zip(cards, scores, strict=True):
+                card.record(index, fits._replace(scores=own_scores))
+        else:
+            fits = how.fitter.fit(tasks, how.scorer.reads_lines)
+            cards[0].record(index, fits)
+        qualities.append(fits.quality)
+    means = np.column_stack([card.means() for card in cards])
+    return Means(means if how.targets else means[:, 0], Quality.worst(qualities))
+
+
+def linear_null(
+    recipe: Recipe, scorer: Scorer, pooled: bool | None, relabelled: Relabelled
+) -> LinearNull | None:
+    """The shortcut for least squares, if it may apply."""
+    if recipe.loss is not SQUARED_ERROR or not isinstance(scorer, BatchScorer):
+        return None
+    if not (relabelled.has_fixed_folds and len(relabelled) > 0):
+        return None
+    return LinearNull(relabelled, recipe.coding, scorer, pooled)
+
+
+def _sharing_relabellings(how: Validation, relabelled: Relabelled) -> int:
+    """How many a batch should hold for the sake of each fold's steps, or 0."""
+    if not (how.fitter.shares_training_rows and relabelled.has_fixed_folds):
+        return 0
+    if how.scorer.reads_lines:
+        return 0
+    numbers_each = relabelled.true_folds.train_counts.size * how.fitter.recipe.problems
+    most_held = CODES_PER_BATCH // (numbers_each * max(1, len(how.targets)))
+    even_share = math.ceil(len(relabelled) / LEAST_SHARING_BATCHES)
+    return min(MOST_SHARING_RELABELLINGS, even_share, most_held)
 
 
 def validate_relabellings(
-    how: Validation, codes: Array, maps: Array, splitter: Splitter, true_folds: Folds, verbose: bool
-) -> NullScores:
-    """Cross-validate the labels codes[map], for each row of `maps`."""
+    how: Validation,
+    relabelled: Relabelled,
+    linear: LinearNull | None,
+    verbose: bool = False,
+    suffix: str = "",
+) -> Means:
+    """Cross-validate each of them. `suffix` follows its name in an error."""
+    if linear is not None and not how.targets:
+        means = linear.means(how.fitter, how.C, suffix)
+        if means is not None:
+            return Means(means, Quality())
     how = how._replace(fitter=how.fitter.expecting(None))
+    n_folds, n = relabelled.true_folds.train_counts.shape
+    sharing = _sharing_relabellings(how, relabelled)
 
-    def folds_for(labelling: Array) -> Folds:
-        # Folds that depend on the labels are drawn again: the true labels' would bias the test.
-        return true_folds if splitter.ignores_labels else splitter.split(labelling)
+    def run(index: Array) -> Means:
+        return score_labellings(how, relabelled.tasks(index, how.C, suffix), sharing * n_folds)
 
-    def run(index: Array) -> NullScores:
-        labellings = codes[maps[index]]
-        folds = [folds_for(labelling) for labelling in labellings]
-        posed = fold_tasks(labellings, folds, how.C, lambda p: f" of permutation {index[p]}")
-        return _score_labellings(how, posed)
-
-    n_tasks = min(how.fitter.batch_size(how.scorer.reads_lines), CODES_PER_BATCH // len(codes))
-    size = n_tasks // len(true_folds.trains)
-    batches = in_batches(run, len(maps), size, "Permutations", verbose, how.fitter.design)
-    means = np.concatenate([batch.means for batch in batches])
-    return NullScores(means, float(max(batch.gap for batch in batches)))
+    size = max(sharing, _tasks_per_batch(how, n) // n_folds)
+    batches = in_batches(run, len(relabelled), size, "Permutations", verbose, how.fitter.design)
+    means = np.concatenate([batch.scores for batch in batches])
+    # A relabelled fit often has the optimum w = 0, which is no news.
+    return Means(means, Quality(max(batch.quality.gap for batch in batches)))

@@ -1,12 +1,13 @@
 """Turns scikit-learn's splitters into tasks."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import model_selection
+from sklearn.utils import _safe_indexing
 
 from ..machine.arrays import Array
 from .tasks import Tasks
@@ -32,6 +33,12 @@ STRATIFIERS = (
     model_selection.StratifiedShuffleSplit,
     model_selection.RepeatedStratifiedKFold,
 )
+# These deal each class's rows out in turn, so their folds follow from the classes' sizes alone.
+DEALERS = (model_selection.StratifiedKFold, model_selection.RepeatedStratifiedKFold)
+MOST_DEALS = 256  # that are remembered
+LABELLINGS_AT_ONCE = 256
+
+Pairs = Iterable[tuple[Any, Any]]  # each fold's training and test rows
 
 
 class Folds(NamedTuple):
@@ -90,25 +97,66 @@ class Splitter:
         self.ignores_labels = self.from_sklearn and name in SPLITTERS_THAT_IGNORE_LABELS
         warns_of_groups = self.from_sklearn and "Group" not in name
         self.groups = None if quiet and warns_of_groups else groups
+        self._deals: dict[bytes, Array] = {}  # by the classes' sizes, in their order of appearance
 
-    def _X_of(self, rows: Array) -> Any:
+    @property
+    def _is_repeatable(self) -> bool:
+        shuffles = getattr(self.cv, "shuffle", True)
+        return not shuffles or getattr(self.cv, "random_state", None) is not None
+
+    def gives_the_same_folds(self, codes: Array, maps: Array) -> bool:
+        """Whether every relabelling is sure to get the folds of the true labels."""
+        if self.ignores_labels:
+            return True
+        if type(self.cv) is not model_selection.StratifiedGroupKFold or self.groups is None:
+            return False
+        # It sees only how many rows of each class each group has.
+        group_numbers = np.unique(self.groups, return_inverse=True)[1]
+        offsets = group_numbers * len(self.labels)
+        true_cells = np.sort(offsets + codes)
+        parts = np.array_split(maps, 1 + len(maps) // LABELLINGS_AT_ONCE)
+        has_same_cells = all((np.sort(offsets + codes[part]) == true_cells).all() for part in parts)
+        return has_same_cells and self._is_repeatable
+
+    def _X_of(self, rows: Array, n: int) -> Any:
         if self.from_sklearn:
             return np.zeros((len(rows), 1))
-        is_all_of_X = np.array_equal(rows, np.arange(self.X.shape[0]))
-        return self.X if is_all_of_X else self.X[rows]
+        is_all_of_X = np.array_equal(rows, np.arange(n))
+        return self.X if is_all_of_X else _safe_indexing(self.X, rows)
 
     def _repeatable_cv(self) -> Any:
         """A splitter that holds a generator would give other folds at each call."""
         has_state = isinstance(getattr(self.cv, "random_state", None), np.random.RandomState)
         return copy.deepcopy(self.cv) if has_state else self.cv
 
+    def _pairs(self, codes: Array, rows: Array) -> Pairs:
+        groups = None if self.groups is None else self.groups[rows]
+        X = self._X_of(rows, len(codes))
+        return self._repeatable_cv().split(X, self.labels[codes[rows]], groups)
+
+    def _dealt_pairs(self, codes: Array, rows: Array) -> Pairs:
+        """The same for one of `DEALERS`, which takes far longer than a small fit to draw them."""
+        _, first, inverse = np.unique(codes[rows], return_index=True, return_inverse=True)
+        class_by_class = np.argsort(first[inverse], kind="stable")
+        key = np.bincount(inverse)[first.argsort()].tobytes()
+        deal = self._deals.get(key)
+        if deal is None:
+            pairs = list(self._pairs(codes, rows))
+            if len(self._deals) < MOST_DEALS:
+                tests = [test for _, test in pairs]
+                self._deals[key] = _counts(tests, len(rows))[:, class_by_class] > 0
+            return pairs
+        is_tested = np.empty_like(deal)
+        is_tested[:, class_by_class] = deal
+        return zip(~is_tested, is_tested, strict=True)
+
     def split(self, codes: Array, rows: Array | None = None) -> Folds:
         """The folds for these labels, of all rows or of the listed ones."""
         n = len(codes)
         if rows is None:
             rows = np.arange(n)
-        groups = None if self.groups is None else self.groups[rows]
-        pairs = self._repeatable_cv().split(self._X_of(rows), self.labels[codes[rows]], groups)
+        deals = type(self.cv) in DEALERS and self._is_repeatable and self.labels.ndim == 1
+        pairs = self._dealt_pairs(codes, rows) if deals else self._pairs(codes, rows)
         trains = []
         tests = []
         for fold, (train, test) in enumerate(pairs):

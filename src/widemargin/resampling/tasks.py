@@ -4,7 +4,7 @@ Throughout, T counts the tasks, k the problems of one task, n the rows and d the
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -169,6 +169,8 @@ class Fitter(ABC):
     design: Design
     recipe: Recipe
     batch = 1  # how many tasks are worth asking for at once
+    shares_training_rows = False  # whether a batch's tasks share work only if they have the same
+    scale_reads_labels = False  # whether `column_scale` does, even with no weightless class
 
     @abstractmethod
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
@@ -177,6 +179,18 @@ class Fitter(ABC):
     @abstractmethod
     def without(self, columns: Array) -> "Fitter":
         """The fitter for the design with these columns set to zero."""
+
+    def transfer(self, tasks: Tasks, others: Sequence[Design]) -> tuple[Fits, Array]:
+        """The fits with their lines, and their scores on other values of X: (others, T, k, n)."""
+        fits = self.fit(tasks, lines=True)
+        lines = fits.lines.reshape(-1, fits.lines.shape[2])
+        W = np.ascontiguousarray(lines[:, :-1])
+        scores = np.array([other.dot(W) + lines[:, -1:] for other in others])
+        return fits, scores.reshape(len(others), *fits.scores.shape)
+
+    def hat_rows(self, task: Tasks, tested: Array) -> Array | None:
+        """If there is one, the matrix that turns any n signs into the scores of these rows."""
+        return None
 
     def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
         """One task's fit with its lines, and again each time it is sent columns to drop."""
@@ -209,6 +223,14 @@ class Fitter(ABC):
             return self.batch
         weights_per_task = self.recipe.problems * self.design.shape[1] + 1
         return max(1, min(self.batch, WEIGHTS_PER_BATCH // weights_per_task))
+
+
+def grouped(keys: Iterable[Hashable]) -> list[Array]:
+    """The keys' places, in groups that have the same key."""
+    groups: dict[Hashable, list[int]] = {}
+    for place, key in enumerate(keys):
+        groups.setdefault(key, []).append(place)
+    return [np.array(places) for places in groups.values()]
 
 
 def masked(design: Design, columns: Array) -> Design:

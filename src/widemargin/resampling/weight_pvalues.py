@@ -4,6 +4,7 @@ import threading
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.blas import dnrm2
 from scipy.special import ndtr
 
 from ..design import Design
@@ -23,6 +24,7 @@ class PValues(NamedTuple):
     familywise: Array
     gap: float = 0.0  # the worst of the relabelled fits
     support_share: float | None = None
+    lengths: Array | None = None  # of the relabelled fits' weights
 
 
 class Statistic(NamedTuple):
@@ -30,6 +32,11 @@ class Statistic(NamedTuple):
 
     scale: Array  # of the columns
     by_margin: bool
+
+    def lengths(self, lines: Array) -> Array:
+        """Of each fit's weights, over all its problems."""
+        sizes = (lines[..., :-1] * self.scale).reshape(len(lines), -1)
+        return np.array([dnrm2(own) for own in sizes])  # which cannot overflow
 
     def of(self, lines: Array) -> Array:
         sizes = abs(lines[..., :-1]) * self.scale
@@ -42,12 +49,13 @@ class Statistic(NamedTuple):
 
 class _Batch(NamedTuple):
     maxima: Array  # of each relabelling's statistics
+    lengths: Array
     gap: float
 
 
 def _for_tasks(statistic: Statistic, fitter: Fitter, tasks: Tasks) -> Statistic:
-    """Where a class has no weight, each task's labels say which rows set its scale."""
-    if not fitter.recipe.weighting.has_weightless_class:
+    """A task's labels may say which rows set its scale, or which columns a scaler meets."""
+    if not (fitter.recipe.weighting.has_weightless_class or fitter.scale_reads_labels):
         return statistic
     scales = np.array([fitter.column_scale(tasks.one(t)) for t in range(tasks.size)])
     return statistic._replace(scale=scales[:, None])
@@ -71,11 +79,12 @@ def by_permutation(
     def run(index: Array) -> _Batch:
         tasks = on_all_rows(codes[maps[index]], C, lambda t: f"permutation {index[t]}")
         fits = fitter.fit(tasks, lines=True)
-        values = _for_tasks(statistic, fitter, tasks).of(fits.lines)
+        own_statistic = _for_tasks(statistic, fitter, tasks)
+        values = own_statistic.of(fits.lines)
         reached = (values >= threshold).sum(axis=0)
         with lock:
             times_reached[:] += reached
-        return _Batch(values.max(axis=(1, 2)), fits.gaps.max())
+        return _Batch(values.max(axis=(1, 2)), own_statistic.lengths(fits.lines), fits.gaps.max())
 
     size = min(MOST_FITS_PER_BATCH, fitter.batch_size(lines=True))
     batches = in_batches(run, len(maps), size, "Permutations", verbose)
@@ -85,6 +94,7 @@ def by_permutation(
         uncorrected=(1 + times_reached) / (1 + len(maps)),
         familywise=(1 + times_maximum_reached) / (1 + len(maps)),
         gap=float(max(batch.gap for batch in batches)),
+        lengths=np.concatenate([batch.lengths for batch in batches]),
     )
 
 
@@ -128,9 +138,14 @@ def analytically(design: Design, Y: Array, observed: Array, by_margin: bool) -> 
     return PValues(uncorrected, familywise)
 
 
-def support_share(fitter: Fitter, codes: Array, maps: Array, C: float) -> tuple[float, float]:
-    """(The share of rows that relabelled fits put on the margin, their worst gap)."""
+def with_trial_fits(
+    pvalues: PValues, fitter: Fitter, codes: Array, maps: Array, C: float
+) -> PValues:
+    """Adds what a few relabelled fits show: the share of rows on the margin, and their lengths."""
     labellings = codes[maps]
-    fits = fitter.expecting(None).fit(on_all_rows(labellings, C, lambda t: f"permutation {t}"))
+    tasks = on_all_rows(labellings, C, lambda t: f"permutation {t}")
+    fits = fitter.expecting(None).fit(tasks)
     margins = fitter.recipe.coding.signs(labellings) * fits.scores
-    return float(np.mean(abs(margins - 1) < ON_THE_MARGIN)), fits.quality.gap
+    share = float(np.mean(abs(margins - 1) < ON_THE_MARGIN))
+    lengths = np.sqrt(abs((fits.beta * fits.scores).sum(axis=(1, 2))))  # as sum(beta) is 0
+    return pvalues._replace(gap=fits.quality.gap, support_share=share, lengths=lengths)

@@ -6,9 +6,12 @@ Either is refined against X itself, and trusted only if it is well conditioned. 
 reduces X, a block at a time, to a triangle whose singular values reveal the rank. Data too large
 for these goes to LSMR, which converges to the same w.
 
+With a ridge, the same routes minimise |X w + b - y|^2 + ridge |w|^2.
+
 Y and W have a row for each problem.
 """
 
+import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -35,9 +38,10 @@ Inverse = Callable[[Array], Array]
 class _Centred:
     """X with its exact column means taken out, if there is an intercept to absorb them."""
 
-    def __init__(self, design: Design, fit_intercept: bool) -> None:
+    def __init__(self, design: Design, fit_intercept: bool, ridge: float) -> None:
         n, d = design.shape
         self.design = design
+        self.ridge = ridge
         self.fit_intercept = fit_intercept
         self.mean = design.tdot(np.full(n, 1 / n)) if fit_intercept else np.zeros(d)
 
@@ -51,10 +55,21 @@ class _Centred:
     def tdot(self, B: Array) -> Array:
         return self.design.tdot(np.ascontiguousarray(self.centre(B)))
 
-    def refined(self, pseudoinverse: Inverse, Y: Array) -> Array:
-        W = pseudoinverse(Y)
+    def dual_solution(self, inverse: Inverse, Y: Array) -> Array:
+        """W = X' B, refined against X. `inverse` is that of K + ridge."""
+        B = inverse(Y)
+        W = self.tdot(B)
         for _ in range(REFINEMENTS):
-            W += pseudoinverse(Y - self.dot(W))
+            step = inverse(Y - self.dot(W) - self.ridge * B)
+            B += step
+            W += self.tdot(step)
+        return W
+
+    def primal_solution(self, inverse: Inverse, Y: Array) -> Array:
+        """The same, from the inverse of X'X + ridge."""
+        W = inverse(self.tdot(Y))
+        for _ in range(REFINEMENTS):
+            W += inverse(self.tdot(Y - self.dot(W)) - self.ridge * W)
         return W
 
 
@@ -78,8 +93,9 @@ def _by_gram(X: _Centred, Y: Array) -> Array | None:
     if X.fit_intercept:  # centring makes K singular, and a constant mends just that
         K = X.centre(X.centre(K).T)
         K += K.trace() / len(K) ** 2
+    K[np.diag_indices_from(K)] += X.ridge
     inverse = _inverse_if_definite(K)
-    return None if inverse is None else X.refined(lambda R: X.tdot(inverse(R)), Y)
+    return None if inverse is None else X.dual_solution(inverse, Y)
 
 
 def _by_normal_equations(X: _Centred, Y: Array) -> Array | None:
@@ -87,8 +103,9 @@ def _by_normal_equations(X: _Centred, Y: Array) -> Array | None:
     moments = np.zeros((d + 1, d + 1))
     X.design.add_moments(np.ones(n), moments)
     upper = np.triu(moments[:d, :d] - n * np.outer(X.mean, X.mean))
+    upper[np.diag_indices(d)] += X.ridge
     inverse = _inverse_if_definite(upper + np.triu(upper, 1).T)
-    return None if inverse is None else X.refined(lambda R: inverse(X.tdot(R)), Y)
+    return None if inverse is None else X.primal_solution(inverse, Y)
 
 
 def _triangle(blocks: Iterable[Array], width: int) -> Array:
@@ -114,6 +131,8 @@ def _by_qr_of_rows(X: _Centred, Y: Array) -> Array:
         return np.hstack([rows - X.mean, Y.T[first:last]])
 
     R = _triangle((with_labels(*edges) for edges in _block_edges(n, d)), d + len(Y))
+    if X.ridge:  # it is d more rows, whose labels are 0
+        R = _triangle([R, math.sqrt(X.ridge) * np.eye(d, d + len(Y))], d + len(Y))
     # The rank is judged on columns of one length, so that a small column is not mistaken for a
     # dependent one. The least norm is then taken in the columns' own units.
     lengths = np.linalg.norm(R[:, :d], axis=0)
@@ -133,13 +152,15 @@ def _by_qr_of_columns(X: _Centred, Y: Array) -> Array:
     columns = (X.centre(X.design.panel(*edges).T) for edges in _block_edges(d, n))
     _, values, Ut = scipy.linalg.svd(_triangle(columns, n))
     kept = values > EPSILON * d * values[0]
-    root = Ut[kept] / values[kept, None]  # root' root is the pseudoinverse of K
-    return X.refined(lambda R: X.tdot(R @ root.T @ root), Y)
+    damped_values = np.hypot(values[kept], math.sqrt(X.ridge))
+    root = Ut[kept] / damped_values[:, None]  # root' root is the pseudoinverse of K + ridge
+    return X.dual_solution(lambda R: R @ root.T @ root, Y)
 
 
 def _by_lsmr(X: _Centred, Y: Array) -> tuple[Array, bool]:
     operator = LinearOperator(X.design.shape, X.dot, X.tdot, dtype=np.float64)
-    weights, reasons, *_ = zip(*(lsmr(operator, y, **LSMR_OPTIONS) for y in Y), strict=True)
+    runs = [lsmr(operator, y, damp=math.sqrt(X.ridge), **LSMR_OPTIONS) for y in Y]
+    weights, reasons, *_ = zip(*runs, strict=True)
     return np.array(weights), LSMR_RAN_OUT not in reasons
 
 
@@ -154,13 +175,23 @@ def _solve(X: _Centred, Y: Array) -> tuple[Array, bool]:
     return _by_lsmr(X, Y)
 
 
-def least_norm(design: Design, Y: Array, fit_intercept: bool) -> tuple[Array, Array, bool]:
+def ridge_at(C: float) -> float:
+    """The ridge that poses |w|^2 / 2 + C |X w + b - y|^2."""
+    return 1 / (2 * float(C))
+
+
+def least_norm(
+    design: Design, Y: Array, fit_intercept: bool, ridge: float = 0.0
+) -> tuple[Array, Array, bool]:
     """(W, b, whether the iterations, if there were any, converged)."""
     offsets = np.zeros(design.shape[1])
     if fit_intercept:
         design, offsets = design.centred()
     exponent = design.unit_exponent()
-    X = _Centred(design.scaled(2.0**exponent), fit_intercept)
+    if ridge:  # which is scaled too, and must not overflow
+        _, ridge_exponent = math.frexp(math.sqrt(ridge))
+        exponent = min(exponent, -ridge_exponent)
+    X = _Centred(design.scaled(2.0**exponent), fit_intercept, math.ldexp(ridge, 2 * exponent))
     W, converged = _solve(X, X.centre(Y))
     b = Y.mean(axis=1) - W @ X.mean if fit_intercept else np.zeros(len(Y))
     W = np.ldexp(W, exponent)

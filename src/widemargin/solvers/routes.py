@@ -14,7 +14,7 @@ import numpy as np
 from ..design import Design
 from ..machine.arrays import Array
 from ..problem.coding import Coding
-from ..problem.losses import BoxLoss, Logistic, Loss
+from ..problem.losses import Logistic, Loss
 from ..problem.problem import Problem
 from ..problem.solution import Candidate
 from .budget import Budget, Job, Settings, Solver
@@ -242,6 +242,8 @@ def shares_gram(
     design: Design, loss: Loss, coding: Coding, settings: Settings, neighbours: bool = False
 ) -> bool:
     """Whether many fits should share one Gram matrix. `neighbours` differ in few rows."""
-    if not (isinstance(loss, BoxLoss) and settings.exact) or coding.joint:
+    if not settings.exact or coding.joint:
         return False
+    if isinstance(loss, Logistic):
+        return gram_cost.MANY_LOGISTIC_FITS.pays(design)
     return (gram_cost.NEIGHBOURS if neighbours else gram_cost.MANY_FITS).pays(design)

@@ -33,6 +33,13 @@ def client() -> Any:
     return owner if hasattr(owner, "gather") else None
 
 
+def is_in_a_task() -> bool:
+    """Whether this thread runs a worker's task, which must not wait for other tasks."""
+    from distributed.worker import thread_state
+
+    return hasattr(thread_state, "key")
+
+
 def runs_in_this_process() -> bool:
     """Whether a task works on the very objects that it is given, and not on copies."""
     return get_scheduler() in (None, dask.get, dask.threaded.get)
@@ -130,6 +137,7 @@ def share(job: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> Iterator[t
     try:
         for batch in as_completed(futures, loop=client().loop).batches():
             for future, outcome in zip(batch, _gather(batch), strict=True):
+                future.release()  # or its worker would hold the result until the last is done
                 if outcome.is_done:
                     yield call_numbers[future.key], outcome.result
     finally:

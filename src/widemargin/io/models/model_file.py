@@ -1,6 +1,7 @@
 """The model file: a ZIP archive of one JSON document and some .npy arrays."""
 
 import json
+import math
 import os
 import warnings
 import zipfile
@@ -24,7 +25,7 @@ from ..writing import replacing
 from .json_values import decode, encode
 
 FORMAT = "widemargin model"
-VERSION = 3  # the newest. A file gets the oldest that holds its model, which more releases read
+VERSION = 4  # the newest. A file gets the oldest that holds its model, which more releases read
 DOCUMENT = "model.json"
 ESTIMATORS = {kind.__name__: kind for kind in (LinearSVM, LinearSVMCV, MinNormClassifier)}
 ATTRIBUTES = (
@@ -90,6 +91,11 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
         parts = {"values": beta.data, "rows": beta.indices, "edges": beta.indptr}
         document["version"] = 3
         document["beta"] = _encoded(parts | {"n_samples": beta.shape[1]}, arrays)
+    if isinstance(model, MinNormClassifier):
+        if math.isinf(model.C):
+            del document["settings"]["C"]  # the earlier versions have no such setting
+        else:
+            document["version"] = 4
     return document
 
 

@@ -2,20 +2,27 @@
 
 A search fits the steps again inside each of its own folds. But a step that itself fits the SVM,
 as elimination does, stands outside the search, and so has C chosen again for each of its fits.
+The steps of a Pipeline stand outside everything, as they do in scikit-learn.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
 from ...design import Design
+from ...problem.losses import SQUARED_ERROR, BoxLoss
 from ...solvers.routes import shares_gram
+from ..steps.columnwise import Columnwise
 from ..steps.protocol import Step
-from ..tasks import Fitter, Recipe
-from .gram import GramFitter
+from ..tasks import Fitter, Recipe, Tasks
+from .gram import GramFitter, LogisticGramFitter
+from .least_squares import LeastSquaresFitter
 from .nested import NestedFitter, Search
+from .pipeline import PipelineFitter
 from .plain import PlainFitter
-from .stepwise import MakeFitter, StepwiseFitter
+from .selection import SelectionFitter
+from .stepwise import MakeFitter, Stage, StepwiseFitter
 
 
 class Plan(NamedTuple):
@@ -25,13 +32,17 @@ class Plan(NamedTuple):
     C: float  # unless there is a search
     steps: Sequence[Step]  # in the order in which they are fitted
     search: Search | None = None
+    pipeline: Sequence[Step] = ()  # the steps before the estimator, whose own are `steps`
 
 
 def _solver(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
     recipe = plan.recipe
-    if shares_gram(design, recipe.loss, recipe.coding, recipe.settings, neighbours):
-        return GramFitter(design, recipe, plan.C)
-    return PlainFitter(design, recipe)
+    if recipe.loss is SQUARED_ERROR:
+        return LeastSquaresFitter(design, recipe)
+    if not shares_gram(design, recipe.loss, recipe.coding, recipe.settings, neighbours):
+        return PlainFitter(design, recipe)
+    kind = GramFitter if isinstance(recipe.loss, BoxLoss) else LogisticGramFitter
+    return kind(design, recipe, plan.C)
 
 
 def _after_steps(
@@ -40,8 +51,34 @@ def _after_steps(
     return StepwiseFitter(design, recipe, steps, make_svm) if steps else make_svm(design)
 
 
+def _after_pipeline(design: Design, plan: Plan) -> Fitter:
+    recipe = plan.recipe
+    steps = plan.pipeline
+    fixed_steps = list(takewhile(lambda step: not step.reads_rows, steps))
+    last = steps[-1]
+    selects_last = isinstance(last, Columnwise) and last.reads_labels
+    # Each of the fitters takes some of the first steps, and leaves the others to the next.
+    outer_steps = fixed_steps or (steps[:-1] if selects_last else steps)
+    rest = plan._replace(pipeline=steps[len(outer_steps) or 1 :])
+    make_rest = partial(fitter_for, plan=rest)
+    if outer_steps:
+        return PipelineFitter(design, recipe, outer_steps, make_rest)
+    assert isinstance(last, Columnwise)
+    is_plain = plan.search is None and not plan.steps
+    return SelectionFitter(design, recipe, last, make_rest, is_plain)
+
+
+def prepared(design: Design, plan: Plan, task: Tasks) -> Stage:
+    """The data after the Pipeline's steps, fitted on one task. Its `svm` fits the rest."""
+    make_rest = partial(fitter_for, plan=plan._replace(pipeline=()))
+    weights = plan.recipe.sample_weights(task)[0]
+    return Stage(design, (), make_rest).after(plan.pipeline, task, weights, plan.recipe)
+
+
 def fitter_for(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
     """With `neighbours`, the tasks will be many and will differ in few rows."""
+    if plan.pipeline:
+        return _after_pipeline(design, plan)
     recipe = plan.recipe
     search = plan.search
     if search is None and not plan.steps:

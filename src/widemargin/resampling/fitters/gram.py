@@ -1,12 +1,12 @@
-"""Fits on a Gram matrix that is formed once, for any loss with a `BoxDual`.
+"""Fits on a Gram matrix that is formed once.
 
-A held-out row is a row whose cost is 0, so every task is a problem on the same K. The Gram solver
-proves its answers on K, and a task that it cannot prove goes to a plain fit.
+A held-out row is a row whose cost is 0, so every task is a problem on the same K. The solvers
+prove their answers on K, and a task that they cannot prove goes to a plain fit.
 """
 
 import copy
 from collections.abc import Generator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,20 +17,21 @@ from ...problem.proof.on_gram import unproved
 from ...problem.weighting import costs_at
 from ...solvers.gram import cost, many, tableau
 from ...solvers.gram.matrix import Gram
+from ...solvers.logistic import many as many_logistic
 from ..tasks import BLOCK, Anchor, Fits, Fitter, Recipe, Tasks
 from .plain import PlainFitter
+from .posing import is_ordinary_size, is_within_reach, pose
 
 LEAST_BATCH = 16  # tasks, over which the calls from Python are spread
-ORDINARY_SQUARES = 1e-100, 1e100  # a longest row's square for which K needs no `frame`
-LEAST_REACH = 1e-2  # (see `frame`) below which scores are too small to keep their digits beside b
+LOGISTIC_SLOWDOWN = 10  # such a fit takes so much longer that a batch should be so much smaller
 MOST_PAIRS = 3  # under "ovo", beyond which most rows are held out of a tableau's problems
 
 
 class _Posed(NamedTuple):
     """T tasks as k T problems, listed by problem, so that neighbours are folds of one problem."""
 
-    problems: many.Problems
-    largest_costs: Array  # (T,): 0 if a task lacks a class, and so needs a plain fit
+    problems: Any  # as the solver takes them
+    largest_costs: Array  # as in `posing.Posed`
 
 
 def _by_problem(array: Array) -> Array:
@@ -44,6 +45,8 @@ def _by_task(array: Array, T: int) -> Array:
 
 
 class GramFitter(Fitter):
+    """For any loss with a `BoxDual`."""
+
     def __init__(self, design: Design, recipe: Recipe, C: float) -> None:
         """`C` is the one that a tableau will be made for."""
         n, d = design.shape
@@ -56,7 +59,7 @@ class GramFitter(Fitter):
         if recipe.fit_intercept:
             centred, self.centre = design.centred()
         self.gram = Gram.of(centred)
-        self.tableau: tableau.Tableau | None = None
+        self.tableau: tableau.Tableau | tableau.Guided | None = None
         self.workspace: many.Workspace | None = None  # only one thread's own fitter may keep one
 
     @property
@@ -116,25 +119,21 @@ class GramFitter(Fitter):
             sides = tableau.sides_of(dual, anchor.fit.beta[0, 0], anchor.fit.scores[0, 0])
         new = copy.copy(self)
         new.tableau = tableau.around(self.gram.K, ridge, sides, recipe.fit_intercept)
+        if new.tableau is None and anchor is None:
+            new.tableau = tableau.guided(self.gram.K, ridge, recipe.fit_intercept)
         return new
 
+    def _problems(self, Y: Array, costs: Array, C: float) -> Any:
+        return many.Problems.of(self._loss(C), Y, costs, self.recipe.fit_intercept)
+
     def _pose(self, tasks: Tasks) -> _Posed:
-        coding = self.recipe.coding
-        costs, present = self.recipe.costs(tasks)
-        largest_costs = costs.max(axis=(1, 2))
-        if not coding.multilabel:
-            largest_costs[~present.all(axis=1)] = 0
-        Y = coding.signs(tasks.codes)
-        if coding.kind == "ovo":  # a row outside the pair is held out, under either label
-            costs = np.where(Y == 0, 0, costs)
-            Y = np.where(Y == 0, 1.0, Y)
-        elif costs.shape != Y.shape:
-            costs = costs.repeat(coding.problems, axis=1)
-        loss = self._loss(float(tasks.C.min()))
-        problems = many.Problems.of(
-            loss, _by_problem(Y), _by_problem(costs), self.recipe.fit_intercept
-        )
+        Y, costs, largest_costs = pose(self.recipe, tasks)
+        problems = self._problems(_by_problem(Y), _by_problem(costs), float(tasks.C.min()))
         return _Posed(problems, largest_costs)
+
+    def _solve(self, problems: Any, starts: Array | None) -> many.Answers:
+        tol = self.recipe.settings.tol
+        return many.solve(self.gram, problems, starts, tol, self.tableau, self.workspace)
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
         starts = None
@@ -160,13 +159,11 @@ class GramFitter(Fitter):
         gram = self.gram
         tol = self.recipe.settings.tol
         T = tasks.size
-        least, most = ORDINARY_SQUARES
         needs_a_start = not cost.MANY_FITS.pays(self.whole)
-        is_ordinary_size = least < gram.longest < most
-        if (needs_a_start and start is None) or not is_ordinary_size:
+        if (needs_a_start and start is None) or not is_ordinary_size(gram.longest):
             return PlainFitter(self.design, self.recipe).fit(tasks, lines, start)
 
-        answers = many.solve(gram, posed.problems, starts, tol, self.tableau, self.workspace)
+        answers = self._solve(posed.problems, starts)
         found_lines = self._lines(answers) if lines else np.empty((len(answers.beta), 0))
         fits = Fits(
             beta=_by_task(answers.beta, T),
@@ -177,11 +174,25 @@ class GramFitter(Fitter):
             constant=np.logical_or.reduce(_by_task(answers.constant, T), axis=1),
             calibrations=np.empty(T, object),
         )
-        scores_too_small = posed.largest_costs < LEAST_REACH / (len(gram) * gram.longest)
-        fits.gaps[scores_too_small] = np.inf
+        fits.gaps[~is_within_reach(posed.largest_costs, len(gram), gram.longest)] = np.inf
         left = unproved(fits.gaps, tol)
         if len(left):
             their_start = None if start is None else start.take(left)
             plain = PlainFitter(self.design, self.recipe)
             fits.put(left, plain.fit(tasks.take(left), lines, their_start))
         return fits
+
+
+class LogisticGramFitter(GramFitter):
+    def __init__(self, design: Design, recipe: Recipe, C: float) -> None:
+        super().__init__(design, recipe, C)
+        self.batch = max(LEAST_BATCH, self.batch // LOGISTIC_SLOWDOWN)
+
+    def _tableau_pays(self, anchor: Anchor | None) -> bool:
+        return False
+
+    def _problems(self, Y: Array, costs: Array, C: float) -> Any:
+        return many_logistic.Problems(Y, costs, self.recipe.fit_intercept)
+
+    def _solve(self, problems: Any, starts: Array | None) -> many.Answers:
+        return many_logistic.solve(self.gram, problems, starts)

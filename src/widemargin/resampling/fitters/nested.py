@@ -123,7 +123,7 @@ class NestedFitter(Fitter):
 
     def __init__(self, inner: Fitter, search: Search) -> None:
         self.inner = inner
-        self.search = search
+        self.search = search._replace(scorer=search.scorer.on(inner.design))
         self.design = inner.design
         self.recipe = inner.recipe
 

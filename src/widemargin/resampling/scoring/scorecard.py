@@ -102,7 +102,8 @@ class Scorecard:
             self._score_each(folds[scored_alone], fits.take(scored_alone))
 
     def _score_each(self, folds: Array, fits: Fits) -> None:
-        fold_scores = self.scorer.of_folds(fits, self.tasks.codes[folds], self.tests[folds])
+        tasks = self.tasks if len(folds) == self.tasks.size else self.tasks.take(folds)
+        fold_scores = self.scorer.of_folds(fits, tasks, self.tests[folds])
         is_undefined = np.isnan(fold_scores)
         if is_undefined.any():
             name = self.tasks.name(int(folds[is_undefined.argmax()]))

@@ -2,23 +2,29 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...design import Design
 from ...machine.arrays import Array
 from ...problem.coding import Coding
 from ...problem.probabilities import Calibration, probabilities
-from ..tasks import Fits
+from ..tasks import Fits, Tasks
 
 Metric = Callable[[Array, Array, Array], Array]  # see `metrics`
 
 TIE = 1e-12  # mean scores this close differ only by the order of a sum
 
 
+def lowered(mean_scores: Any) -> Any:
+    """The least scores that are as good as these, but for rounding."""
+    return mean_scores - TIE * np.maximum(1, abs(mean_scores))
+
+
 def at_least(mean_scores: Array, reference: float) -> Array:
     """Which of the mean scores are as good as the reference, but for rounding."""
-    return mean_scores >= reference - TIE * max(1, abs(reference))
+    return mean_scores >= lowered(reference)
 
 
 class OutOfFold(NamedTuple):
@@ -57,12 +63,16 @@ class Scorer(ABC):
     reads_probabilities = False
 
     @abstractmethod
-    def of_folds(self, fits: Fits, codes: Array, tests: Array) -> Array:
-        """A score for each fit, on the rows that `tests` counts. It and `codes` are (T, n)."""
+    def of_folds(self, fits: Fits, tasks: Tasks, tests: Array) -> Array:
+        """A score for each fit, on the rows that `tests` counts, which is (T, n)."""
 
     @abstractmethod
     def of_pool(self, pool: OutOfFold, codes: Array) -> float:
         """One score for all the rows together."""
+
+    def on(self, design: Design) -> "Scorer":
+        """The scorer for fits on this design, which earlier steps have made from X."""
+        return self
 
     def can_pool(self, codes: Array) -> bool:
         """Whether the score can be had without each fold's own model."""
@@ -101,9 +111,9 @@ class BatchScorer(Scorer):
         self.row_weights = row_weights
         self.mean_over_rows = mean_over_rows
 
-    def of_folds(self, fits: Fits, codes: Array, tests: Array) -> Array:
+    def of_folds(self, fits: Fits, tasks: Tasks, tests: Array) -> Array:
         weights = tests if self.row_weights is None else tests * self.row_weights
-        return self.metric(fits.scores, codes, weights)
+        return self.metric(fits.scores, tasks.codes, weights)
 
     def of_pool(self, pool: OutOfFold, codes: Array) -> float:
         rows = pool.rows

@@ -34,7 +34,7 @@ def _smallest(sizes: Array, count: int) -> Array:
 @dataclass(frozen=True)
 class Eliminate(Step):
     n_features: int  # how many survive
-    per_round: int  # how many go at a time
+    step: float  # how many go at a time; or, below 1, what share of the first number
 
     reads_labels = True
     fits_svm = True
@@ -51,6 +51,7 @@ class Eliminate(Step):
         """`advance` is told how many columns each round drops."""
         scale = svm.column_scale(task)  # from any earlier steps that `svm` runs for itself
         n_left = svm.design.shape[1]
+        per_round = int(self.step) if self.step >= 1 else max(1, int(self.step * n_left))
         ranking = np.ones(n_left, np.intp)
         rounds = svm.narrowing(task)
         fit = next(rounds)
@@ -59,9 +60,9 @@ class Eliminate(Step):
             checkpoint()
             sizes = scale * _weight_sizes(fit)
             sizes[ranking > 1] = np.inf  # those are gone already
-            dropped = _smallest(sizes, min(self.per_round, n_left - self.n_features))
+            dropped = _smallest(sizes, min(per_round, n_left - self.n_features))
             n_left -= len(dropped)
-            rounds_to_come = math.ceil((n_left - self.n_features) / self.per_round)
+            rounds_to_come = math.ceil((n_left - self.n_features) / per_round)
             ranking[dropped] = 2 + rounds_to_come
             fit = rounds.send(dropped)
             worst_gap = max(worst_gap, fit.gaps[0])

@@ -5,15 +5,37 @@ step, and at last the SVM, see the columns that it gives. Their lines are then m
 each transform in turn, so that they come out in the caller's columns.
 """
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
 from ..tasks import Fits, Fitter, Recipe, Tasks
+
+Value = TypeVar("Value")
+
+
+class Memo:
+    """What all the folds would each compute from one design, such as its Gram matrix."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self._values: dict[Any, Any] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memo, (self.design,)
+
+    def __call__(self, compute: Callable[[Design], Value]) -> Value:
+        """compute(design), which is called only once."""
+        with self._lock:
+            if compute not in self._values:
+                self._values[compute] = compute(self.design)
+            return self._values[compute]
 
 
 class Fold(NamedTuple):
@@ -24,11 +46,17 @@ class Fold(NamedTuple):
     task: Tasks  # its labels are for a step that `reads_labels` alone
     recipe: Recipe
     svm: Callable[[], Fitter]  # gives the fitter of the SVM on `design`
+    once: Memo  # of `design`
 
     @property
     def rows(self) -> Array:
         """The training rows that have weight."""
         return np.flatnonzero(self.weights)
+
+
+def step_error(step: str, where: str, fault: str) -> ValueError:
+    """`where` is the name of a task."""
+    return ValueError(f"{step} failed on the training rows of {where}: {fault}")
 
 
 class Transform(ABC):
@@ -38,6 +66,7 @@ class Transform(ABC):
     scale: Array | None = None
     # The SVM's fit on the new columns, with its lines, if the step has had to make it anyway.
     svm_fit: Fits | None = None
+    copies = False  # whether the new columns take memory of their own
 
     @abstractmethod
     def apply(self, design: Design) -> Design:
@@ -45,16 +74,26 @@ class Transform(ABC):
 
     @abstractmethod
     def map_back(self, lines: Array) -> Array:
-        """Lines (..., w and then b) on the new columns, as lines on the old with equal scores.
+        """Lines (..., w and then b) on the new columns, as lines on the old. It may overwrite them.
 
-        It may overwrite them.
+        If one affine map takes every row to its new values, they give the same scores. Otherwise
+        each weight only goes back to its own column.
         """
+
+    def scale_back(self, scale: Array) -> Array:
+        """`Fitter.column_scale` of the old columns, from that of the new."""
+        return scale if self.scale is None else scale * self.scale
+
+    def sources(self, columns: Array) -> Array:
+        """The old column that each of these new ones was made from."""
+        return columns
 
 
 class Step(ABC):
     # If it does not, and nor does an earlier step, one fit of it serves all the tasks that have
     # the same training rows, such as the relabellings of a fold.
     reads_labels: bool
+    reads_rows = True  # if it does not either, one fit of it serves all the tasks
     fits_svm = False  # whether it calls `Fold.svm`; see `fitters.assemble` for what follows
 
     @abstractmethod
@@ -64,6 +103,8 @@ class Step(ABC):
 
 class KeptColumns(Transform):
     """What any step that selects features gives."""
+
+    copies = True
 
     def __init__(self, kept: Array, svm_fit: Fits | None = None) -> None:
         """`kept` is a mask of the old columns."""
@@ -78,3 +119,11 @@ class KeptColumns(Transform):
         old_lines = np.zeros((*lines.shape[:-1], len(kept_and_intercept)))
         old_lines[..., kept_and_intercept] = lines
         return old_lines
+
+    def scale_back(self, scale: Array) -> Array:
+        old_scale = np.ones(len(self.kept))
+        old_scale[self.kept] = scale
+        return old_scale
+
+    def sources(self, columns: Array) -> Array:
+        return np.flatnonzero(self.kept)[columns]

@@ -34,6 +34,8 @@ class Use(NamedTuple):
 
 ONE_FIT = Use(at_any_width=150, if_dense=8000, if_sparse=600)
 MANY_FITS = Use(at_any_width=600, if_dense=8000, if_sparse=2000)
+# Each of these factors K a few times.
+MANY_LOGISTIC_FITS = Use(at_any_width=400, if_dense=2000, if_sparse=600)
 # Fits that each start from one which differs in few rows, as in leave-one-out.
 NEIGHBOURS = Use(at_any_width=6000, if_dense=8000, if_sparse=2000)
 

@@ -19,7 +19,7 @@ from . import cost, face as faces, pivoting, smo, tableau
 from .face import Face
 from .matrix import Gram
 from .state import State, pose, reset
-from .tableau import Tableau
+from .tableau import Guided, Tableau
 
 WORK_BETWEEN_CHECKS = 10**9  # operations in compiled code between two looks for Ctrl-C
 MOST_WORK = 10**10  # of one problem's pivots, beyond which a plain fit is the quicker
@@ -57,22 +57,54 @@ class Workspace(NamedTuple):
         return cls(np.empty((6, n)), Face.empty(n), pivoting.Scratch.for_rows(n))
 
 
-class _Limits(NamedTuple):
+class Limits(NamedTuple):
     updates: int  # of SMO
     pivots: int
 
+    @classmethod
+    def for_shape(cls, n: int, d: int) -> "Limits":
+        # On a K of low rank SMO only fills the face with dependent rows.
+        low_rank = n > cost.ROWS_PER_COLUMN * d
+        return cls(updates=0 if low_rank else 4 * n, pivots=min(200 + 6 * n, MOST_WORK // n**2))
+
 
 @compiled
-def _continue_from_last(state: State, duals: BoxDual, t: int, start: Array) -> None:
-    """A problem without a start takes the last one's answer, if it has the same targets."""
+def continue_from(duals: BoxDual, B: Array, t: int, earlier: int) -> None:
+    """A problem without a start takes an earlier one's answer, if it has the same targets."""
+    start = B[t]
     cold = True
     same = True
     for i in range(len(start)):
         cold &= start[i] == 0
-        same &= duals.target[t, i] == duals.target[t - 1, i]
+        same &= duals.target[t, i] == duals.target[earlier, i]
     if cold and same:
         for i in range(len(start)):
-            start[i] = state.beta[i]
+            start[i] = B[earlier, i]
+
+
+@compiled
+def solve_one(
+    state: State,
+    face: Face,
+    scratch: pivoting.Scratch,
+    norms: Array,
+    jitter: Array,
+    dual: BoxDual,
+    limits: Limits,
+    beta: Array,
+) -> None:
+    """beta comes as a start, or as zeros, and leaves as the answer."""
+    pose(state, dual, jitter, beta)
+    smo.improve(state, norms, scratch.values, 0.0, limits.updates)
+    faces.free_the_interior(state, face)
+    if faces.refactor(state, face):
+        pivoting.active_set(state, face, dual, scratch, limits.pivots)
+    largest_term = 0.0
+    for i in range(len(beta)):
+        beta[i] = state.beta[i]
+        largest_term = max(largest_term, abs(beta[i]) * norms[i])
+    if not largest_term < LARGE_TERM:
+        reset(state)
 
 
 @compiled
@@ -83,25 +115,13 @@ def _solve_each(
     norms: Array,
     jitter: Array,
     duals: BoxDual,
-    limits: _Limits,
+    limits: Limits,
     B: Array,
 ) -> None:
-    """Each row of B comes as a start, or as zeros, and leaves as the answer."""
     for t in range(len(B)):
-        dual, beta = one_of(duals, t), B[t]
         if t > 0:
-            _continue_from_last(state, duals, t, beta)
-        pose(state, dual, jitter, beta)
-        smo.improve(state, norms, scratch.values, 0.0, limits.updates)
-        faces.free_the_interior(state, face)
-        if faces.refactor(state, face):
-            pivoting.active_set(state, face, dual, scratch, limits.pivots)
-        largest_term = 0.0
-        for i in range(len(beta)):
-            beta[i] = state.beta[i]
-            largest_term = max(largest_term, abs(beta[i]) * norms[i])
-        if not largest_term < LARGE_TERM:
-            reset(state)
+            continue_from(duals, B, t, t - 1)
+        solve_one(state, face, scratch, norms, jitter, one_of(duals, t), limits, B[t])
 
 
 def _by_active_set(gram: Gram, duals: BoxDual, B: Array, workspace: Workspace | None) -> None:
@@ -109,9 +129,7 @@ def _by_active_set(gram: Gram, duals: BoxDual, B: Array, workspace: Workspace | 
     vectors, face, scratch = workspace or Workspace.for_rows(n)
     vectors[:] = 0
     state = State(gram.K, gram.typical if duals.zero_total else 0.0, *vectors)
-    # On a K of low rank SMO only fills the face with dependent rows.
-    low_rank = n > cost.ROWS_PER_COLUMN * d
-    limits = _Limits(updates=0 if low_rank else 4 * n, pivots=min(200 + 6 * n, MOST_WORK // n**2))
+    limits = Limits.for_shape(n, d)
     step = 1 + WORK_BETWEEN_CHECKS // n**3
     for first in range(0, len(B), step):
         checkpoint()
@@ -126,15 +144,19 @@ def _proved(gram: Gram, loss: BoxLoss, duals: BoxDual, B: Array) -> tuple[Array,
     return F, prove_all(duals, gram.norms, loss.has_margin, B, F)
 
 
+def flat_problems(F: Array) -> Array:
+    """The numbers of those whose scores are the same in every row, but for rounding."""
+    (flat,) = (abs(F[:, 0] - F[:, -1]) <= constant.FLAT).nonzero()  # a quick first look
+    return flat[np.ptp(F[flat], axis=1) <= constant.FLAT] if len(flat) else flat
+
+
 def _settle_constants(gram: Gram, problems: Problems, B: Array, F: Array, proofs: Proofs) -> Array:
     """Make the scores exact where w is 0 but for rounding, and return the mask of those.
 
     Flat scores from any other w lose their proof, so that a plain fit decides.
     """
     mask = np.zeros(len(B), bool)
-    (flat,) = (abs(F[:, 0] - F[:, -1]) <= constant.FLAT).nonzero()  # a quick first look
-    if len(flat):
-        flat = flat[np.ptp(F[flat], axis=1) <= constant.FLAT]
+    flat = flat_problems(F)
     if len(flat) == 0:
         return mask
     sizes = constant.column_sizes(gram.design)
@@ -155,7 +177,7 @@ def solve(
     problems: Problems,
     starts: Array | None,
     tol: float,
-    base: Tableau | None = None,
+    base: Tableau | Guided | None = None,
     workspace: Workspace | None = None,
 ) -> Answers:
     """`starts` has a beta for each problem. It need not be feasible."""

@@ -9,6 +9,9 @@ With every row free, T is the inverse Gram matrix with the intercept eliminated,
 interpolator. Another fit differs from the base in a few rows D: those held out, and those that
 have changed sides. Swapping their known and unknown is a |D| x |D| solve with T_DD, so a block
 pivot costs |D|^3 / 6 + |D| n, and every fold, left-out row and relabelling shares one T.
+
+Detrending the rows, or taking confounds off, leaves K singular. Then not all rows can be free, and
+the pivots need a start. They get it from a `guide`: the tableau of K with a small ridge added.
 """
 
 from typing import NamedTuple
@@ -33,6 +36,10 @@ LEAST_CONDITION = 1e-9  # the reciprocal condition number from which T is accura
 ON_THE_MARGIN = 1e-9  # a residual that is 0 as far as a proved fit can say
 INVERTED_AT_ONCE = 3000  # rows up to which an inversion is over before Ctrl-C would seem ignored
 WORK_BETWEEN_CHECKS = 2**32  # beyond that
+# Of a row's usual squared length: the guide's ridge, and the least that a row of the base adds.
+GUIDING_RIDGE = 1e-2
+INDEPENDENT = 1e-5
+LEAST_INDEPENDENT_SHARE = 0.75  # of the rows, below which too many would always be swapped
 
 
 class Tableau(NamedTuple):
@@ -40,13 +47,18 @@ class Tableau(NamedTuple):
     sides: Array  # the base partition
 
 
-def _inverse(A: Array) -> Array | None:
+class Guided(NamedTuple):
+    guide: Tableau
+    base: Tableau
+
+
+def _inverse(A: Array, least_condition: float) -> Array | None:
     """None if A is nearly singular. It overwrites A with its factor."""
     n = len(A)
     norm = abs(A).sum(axis=0).max()
     if not blas.factorise(A, n):
         return None
-    if not scipy.linalg.lapack.dpocon(A.T, norm, "L")[0] > LEAST_CONDITION:
+    if not scipy.linalg.lapack.dpocon(A.T, norm, "L")[0] > least_condition:
         return None
     if n <= INVERTED_AT_ONCE:
         H = scipy.linalg.lapack.dpotri(A.T, lower=True)[0].T
@@ -59,7 +71,13 @@ def _inverse(A: Array) -> Array | None:
     return H
 
 
-def around(K: Array, ridge: Array, sides: Array, fit_intercept: bool) -> Tableau | None:
+def around(
+    K: Array,
+    ridge: Array,
+    sides: Array,
+    fit_intercept: bool,
+    least_condition: float = LEAST_CONDITION,
+) -> Tableau | None:
     """The tableau of a base partition, or None if its free rows are too nearly dependent."""
     free, fixed = np.flatnonzero(sides == FREE), np.flatnonzero(sides != FREE)
     if len(free) < 2:
@@ -68,7 +86,7 @@ def around(K: Array, ridge: Array, sides: Array, fit_intercept: bool) -> Tableau
     A = K + np.diag(ridge) + shift
     coupling = A[np.ix_(free, fixed)]
     with blas_threads(len(K) ** 3):
-        H = _inverse(A[np.ix_(free, free)])
+        H = _inverse(A[np.ix_(free, free)], least_condition)
         if H is None:
             return None
         G = H @ coupling
@@ -91,6 +109,21 @@ def around(K: Array, ridge: Array, sides: Array, fit_intercept: bool) -> Tableau
 def all_free(n: int) -> Array:
     """The interpolator's partition."""
     return np.full(n, FREE, np.int8)
+
+
+def guided(K: Array, ridge: Array, fit_intercept: bool) -> Guided | None:
+    """For rows of which a few depend on the others. The base leaves those few fixed."""
+    n = len(K)
+    typical = K.trace() / n
+    A = K + np.diag(ridge) + (typical if fit_intercept else 0.0)
+    _, order, rank, _ = scipy.linalg.lapack.dpstrf(A, tol=INDEPENDENT * typical)
+    if rank < LEAST_INDEPENDENT_SHARE * n:
+        return None
+    sides = all_free(n)
+    sides[order[rank:] - 1] = LOW  # LAPACK counts from 1
+    base = around(K, ridge, sides, fit_intercept)
+    guide = around(K, ridge + GUIDING_RIDGE * typical, all_free(n), fit_intercept)
+    return None if base is None or guide is None else Guided(guide, base)
 
 
 def sides_of(dual: BoxDual, beta: Array, scores: Array) -> Array:
@@ -191,6 +224,18 @@ def _set_known(base: Tableau, dual: BoxDual, scratch: _Scratch, beta: Array) -> 
 
 
 @compiled
+def _put_freed_rows_last(base: Tableau, swapped: Array, m: int) -> None:
+    """A dependent row has a pivot of 0, until the rows that leave have made room for it."""
+    leaving = 0
+    for p in range(m):
+        row = swapped[p]
+        if base.sides[row] == FREE:
+            swapped[p] = swapped[leaving]
+            swapped[leaving] = row
+            leaving += 1
+
+
+@compiled
 def _find_unknown(base: Tableau, dual: BoxDual, scratch: _Scratch, m: int, beta: Array) -> None:
     sides, swapped = scratch.sides, scratch.swapped
     step, unknown = scratch.step, scratch.unknown
@@ -222,6 +267,7 @@ def _block_pivot(base: Tableau, dual: BoxDual, scratch: _Scratch, beta: Array) -
     m = _set_known(base, dual, scratch, beta)
     if m > len(scratch.triangle):
         return -1
+    _put_freed_rows_last(base, scratch.swapped, m)
     _find_unknown(base, dual, scratch, m, beta)
     sides, unknown = scratch.sides, scratch.unknown
     for i in range(len(beta)):
@@ -248,11 +294,20 @@ def _guess_sides(base: Tableau, dual: BoxDual, last: BoxDual, solved: bool, side
 
 
 @compiled
-def _solve_each(base: Tableau, duals: BoxDual, scratch: _Scratch, B: Array) -> None:
+def _sides_from(dual: BoxDual, beta: Array, sides: Array) -> None:
+    for i in range(len(sides)):
+        sides[i] = LOW if beta[i] <= dual.low[i] else (HIGH if beta[i] >= dual.high[i] else FREE)
+
+
+@compiled
+def _solve_each(base: Tableau, duals: BoxDual, scratch: _Scratch, has_starts: bool, B: Array) -> None:
     solved = False
     for t in range(len(B)):
         dual, beta = one_of(duals, t), B[t]
-        _guess_sides(base, dual, one_of(duals, max(0, t - 1)), solved, scratch.sides)
+        if has_starts:
+            _sides_from(dual, beta, scratch.sides)
+        else:
+            _guess_sides(base, dual, one_of(duals, max(0, t - 1)), solved, scratch.sides)
         moved = 1
         for _ in range(MOST_PIVOTS):
             moved = _block_pivot(base, dual, scratch, beta)
@@ -264,6 +319,11 @@ def _solve_each(base: Tableau, duals: BoxDual, scratch: _Scratch, B: Array) -> N
                 beta[i] = 0
 
 
-def solve(base: Tableau, duals: BoxDual, B: Array) -> None:
+def solve(tableau: Tableau | Guided, duals: BoxDual, B: Array) -> None:
     """Fill each row of B with its problem's beta, or with zeros where the pivots fail."""
-    _solve_each(base, duals, _Scratch.for_rows(len(base.T)), B)
+    n = B.shape[1]
+    if isinstance(tableau, Tableau):
+        _solve_each(tableau, duals, _Scratch.for_rows(n), False, B)
+        return
+    _solve_each(tableau.guide, duals, _Scratch.for_rows(n), False, B)
+    _solve_each(tableau.base, duals, _Scratch.for_rows(n), True, B)

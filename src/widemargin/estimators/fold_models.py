@@ -1,0 +1,81 @@
+"""A fold's own copy of the caller's estimator, fitted as the caller would have fitted it."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from ..design import Design
+from ..inputs import matrices
+from ..inputs.data import CheckedData
+from ..machine import memory
+from ..machine.arrays import Array
+from ..resampling.steps.confounds import residualisation
+from ..resampling.steps.refitted import fit_step, rows_of
+from ..resampling.tasks import Tasks, masked
+from .linear import LinearClassifier
+from .pipelines import Preparation, as_source, parts_of
+
+
+class FoldModels(NamedTuple):
+    estimator: Any  # the caller's, which may be a Pipeline
+    X: Any  # the caller's
+    data: CheckedData
+    groups: Array | None
+    preparation: Preparation
+
+    def rows(self, task: Tasks, rows: Array, columns: Array | slice) -> Any:
+        """These rows of X as the task's model takes them: less the confounds, if there are any."""
+        preparation = self.preparation
+        if preparation.confounds is None:
+            if preparation.opaque is not None:
+                return rows_of(preparation.source(columns), rows)
+            if hasattr(self.X, "columns") and self.data.X.is_here and isinstance(columns, slice):
+                return rows_of(as_source(self.X), rows)
+            if self.data.X.is_here:
+                return self.data.X.entries(rows, columns)
+        design = self.data.X.design()
+        if not isinstance(columns, slice):
+            design = design.columns(columns)
+        if preparation.confounds is not None:
+            weights = self.data.weighting.sample_weights(task.codes, task.counts)[0]
+            transform = residualisation(preparation.confounds, weights, preparation.has_missing)
+            design = transform.apply(design)
+        design = design.rows(rows)
+        is_large = design.stored > design.copy_limit
+        if is_large and not preparation.transformers:
+            return design  # which the library's own estimators take as it is
+        memory.require(design.stored, "A fold's model", "Leave return_models out")
+        return design.array()
+
+    def fitted(self, task: Tasks, columns: Array | slice, survivors: Array | None = None) -> Any:
+        """`survivors` is the mask of the estimator's columns that elimination keeps."""
+        copy = clone(self.estimator)
+        transformers, model = parts_of(copy)
+        rows = task.rows(0)
+        X = self.rows(task, rows, columns)
+        y = self.data.classes[task.codes[0, rows]]
+        for step in transformers:
+            X = fit_step(step, X, y)
+
+        names = LinearClassifier()
+        if survivors is not None:  # the dropped columns get weights of exactly 0
+            design: Design = matrices.matrix(names, X, reset=True).design()
+            X = masked(design, np.flatnonzero(~survivors))
+        self._fit(model, X, y, rows)
+        vars(model).update(vars(names))
+        return copy
+
+    def _fit(self, model: Any, X: Any, y: Array, rows: Array) -> None:
+        keywords = {}
+        sample_weight = self.data.weighting.sample_weight
+        if sample_weight is not None:
+            keywords["sample_weight"] = sample_weight[rows]
+        if self.groups is not None and hasattr(model, "cv"):
+            keywords["groups"] = self.groups[rows]
+        class_weight = getattr(model, "class_weight", None)
+        if isinstance(class_weight, Mapping) and y.ndim == 1:  # it may name no class that y lacks
+            present = set(y.tolist())
+            model.class_weight = {k: v for k, v in class_weight.items() if k in present}
+        model.fit(X, y, **keywords)

@@ -1,0 +1,103 @@
+"""The fits of `MinNormClassifier`: from one factorisation where that is safe, and else plainly."""
+
+import numpy as np
+
+from ...design import Design
+from ...machine.arrays import Array
+from ...solvers import held_out
+from ...solvers.gram.cost import ROWS_PER_TABLEAU
+from ...solvers.interpolator import least_norm, ridge_at
+from ..tasks import BLOCK, Fits, Fitter, Recipe, Tasks, grouped, masked
+
+LEAST_BATCH = 16
+
+
+class LeastSquaresFitter(Fitter):
+    """A direct solve has no duality gap. Its fits report 0, or inf if an iteration ran out."""
+
+    def __init__(self, design: Design, recipe: Recipe) -> None:
+        n, d = design.shape
+        self.design = design
+        self.recipe = recipe
+        self.batch = max(LEAST_BATCH, BLOCK // (n * recipe.problems))
+        self.centred = design
+        self.centre: Array = np.zeros(d)
+        if recipe.fit_intercept:
+            self.centred, self.centre = design.centred()
+        self._last: tuple[float, held_out.Residuals | None] | None = None  # after its C
+
+    def without(self, columns: Array) -> Fitter:
+        return LeastSquaresFitter(masked(self.design, columns), self.recipe)
+
+    def _residuals(self, C: float) -> held_out.Residuals | None:
+        if self.design.shape[0] > ROWS_PER_TABLEAU:
+            return None
+        last = self._last  # read once, since threads share this fitter
+        if last is None or last[0] != C:
+            last = C, held_out.residuals_of(self.centred, ridge_at(C), self.recipe.fit_intercept)
+            self._last = last
+        return last[1]
+
+    def hat_rows(self, task: Tasks, tested: Array) -> Array | None:
+        counts = task.counts[0]
+        residuals = self._residuals(float(task.C[0]))
+        if residuals is None or counts.max() > 1:
+            return None
+        return held_out.hat_rows(residuals, counts == 0, tested)
+
+    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+        present = self.recipe.costs(tasks).present
+        fits = self.blank(tasks, lines)
+        done = np.zeros(tasks.size, bool)
+        residuals = self._residuals(float(tasks.C[0]))
+        if residuals is not None:
+            done = self._fit_together(residuals, tasks, fits)
+            done &= (tasks.counts.max(axis=1) == 1) & (tasks.C[0] == tasks.C)
+            if not self.recipe.coding.multilabel:
+                done &= present.all(axis=1)
+        left = np.flatnonzero(~done)
+        keys = ((tasks.counts[t].tobytes(), present[t].tobytes(), tasks.C[t]) for t in left)
+        for places in grouped(keys):
+            index = left[places]
+            fits.put(index, self._fit_plainly(tasks.take(index), present[index[0]], lines))
+        return fits
+
+    def _fit_together(self, residuals: held_out.Residuals, tasks: Tasks, fits: Fits) -> Array:
+        """Fill in `fits`, and return the mask of the tasks whose held-out rows allowed that."""
+        n = self.design.shape[0]
+        is_held = tasks.counts == 0
+        Y = np.ascontiguousarray(self.recipe.coding.signs(tasks.codes))
+        done = held_out.complete(residuals, Y, is_held)
+        labels = Y.reshape(-1, n)
+        fits.beta[:] = (labels @ residuals.H).reshape(Y.shape) * ~is_held[:, None]
+        fits.scores[:] = Y - residuals.factor * fits.beta
+        if fits.lines.size:
+            W = residuals.weights(labels)
+            b = np.zeros(len(W))
+            if self.recipe.fit_intercept:  # the residuals then have a mean of 0
+                mean_row = self.centred.tdot(np.full(n, 1 / n)) + self.centre
+                b = labels.mean(axis=1) - W @ mean_row
+            fits.lines[:] = np.column_stack([W, b]).reshape(fits.lines.shape)
+        return done
+
+    def _fit_plainly(self, tasks: Tasks, present: Array, lines: bool) -> Fits:
+        """For tasks with the same training rows, classes and C, which share a factorisation."""
+        recipe = self.recipe
+        n = self.design.shape[0]
+        rows = np.arange(n).repeat(tasks.counts[0])
+        problems = recipe.coding.posed(present)
+        Y = recipe.coding.signs(tasks.codes)[:, problems]
+        labels = Y.reshape(-1, n).take(rows, axis=1)
+        ridge = ridge_at(tasks.C[0])
+        W, b, converged = least_norm(self.design.rows(rows), labels, recipe.fit_intercept, ridge)
+        scores = (self.design.dot(W) + b[:, None]).reshape(Y.shape)
+
+        fits = self.blank(tasks, lines)
+        fits.scores[:] = -np.inf
+        fits.scores[:, problems] = scores
+        fits.beta[:, problems] = tasks.counts[0] > 0  # only its support is ever read
+        fits.gaps[:] = 0 if converged else np.inf
+        if lines:
+            fits.lines[..., -1] = -np.inf
+            fits.lines[:, problems] = np.column_stack([W, b]).reshape(*Y.shape[:2], -1)
+        return fits

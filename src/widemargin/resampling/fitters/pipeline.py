@@ -1,0 +1,48 @@
+"""The steps that come before the estimator: `confounds`, and those of a Pipeline.
+
+Unlike the estimator's own, they need not be affine, and a search for C sees only their output.
+"""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from ...design import Design
+from ...machine.arrays import Array
+from ..steps.protocol import Step
+from ..tasks import Fits, Recipe, Tasks
+from .stepwise import MakeFitter, StepwiseFitter
+
+
+class PipelineFitter(StepwiseFitter):
+    def __init__(
+        self, design: Design, recipe: Recipe, steps: Sequence[Step], make_svm: MakeFitter
+    ) -> None:
+        super().__init__(design, recipe, steps, make_svm)
+        self.batch = 1  # a step takes long enough for the folds to be shared between the threads
+        self.scale_reads_labels = bool(self.per_task_steps)
+        self.learns = any(step.reads_rows for step in steps)
+        if not self.learns:  # then the one stage is as good as the caller's own X
+            no_task = Tasks(np.empty((1, 0)), np.empty((1, 0)), np.empty(1), lambda _: "the data")
+            stage = self.first_stage.after(steps, no_task, np.empty(0), recipe)
+            self.shared_stages[None] = stage
+            self.batch = stage.svm().batch
+            self.shares_training_rows = stage.svm().shares_training_rows
+            self.scale_reads_labels = stage.svm().scale_reads_labels
+
+    def _training_set(self, counts: Array, weights: Array) -> Hashable:
+        return super()._training_set(counts, weights) if self.learns else None
+
+    def column_scale(self, task: Tasks) -> Array:
+        stage = self.stage_of(task)
+        return stage.scale_back(stage.svm().column_scale(task))
+
+    def transfer(self, tasks: Tasks, others: Sequence[Design]) -> tuple[Fits, Array]:
+        """The fits come without their lines."""
+        fits = self.blank(tasks, lines=False)
+        scores = np.empty((len(others), *fits.scores.shape))
+        for index, own_tasks, stage in self._stages(tasks):
+            transformed = [stage.apply(other) for other in others]
+            own_fits, scores[:, index] = stage.svm().transfer(own_tasks, transformed)
+            fits.put(index, own_fits._replace(lines=own_fits.lines[..., :0]))
+        return fits, scores

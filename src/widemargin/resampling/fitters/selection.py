@@ -1,0 +1,129 @@
+"""Fits after a choice of columns that reads the labels, so that each task has its own columns.
+
+The choices of a whole batch are made at once. Where the SVM is a plain one with a `BoxDual`, they
+are also solved and proved in one compiled call. Any other task gets a fitter on its own columns.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ...design import Design
+from ...machine.arrays import Array
+from ...machine.lazy import lazy
+from ...problem.losses import BoxLoss
+from ...problem.proof.on_gram import unproved
+from ...solvers.gram import cost, many, selected
+from ..steps.columnwise import ColumnMaps, Columnwise
+from ..steps.moments import ColumnSums
+from ..tasks import BLOCK, Fits, Fitter, Recipe, Tasks, masked
+from .posing import is_within_reach, pose
+
+LEAST_BATCH = 16  # tasks, over which a pass over X is spread
+MOST_BATCH = 128
+MOST_SELECTED = 2**22  # entries in the columns of one task, and of a whole batch if they are sparse
+
+
+class SelectionFitter(Fitter):
+    def __init__(
+        self,
+        design: Design,
+        recipe: Recipe,
+        step: Columnwise,
+        make_svm: Callable[[Design], Fitter],
+        is_plain: bool,
+    ) -> None:
+        """`is_plain` says that `make_svm` adds no steps and no search."""
+        self.design = design
+        self.recipe = recipe
+        self.step = step
+        self.make_svm = make_svm
+        self.is_plain = is_plain
+        self.sums = ColumnSums(design)
+        self.batch = int(np.clip(BLOCK // design.shape[1], LEAST_BATCH, MOST_BATCH))
+        n = design.shape[0]
+        suits_gram = isinstance(recipe.loss, BoxLoss) and recipe.loss.has_margin
+        suits_gram &= recipe.settings.exact and not recipe.coding.joint
+        is_small = n <= cost.MANY_FITS.at_any_width and self.sums.can_copy
+        self.solves_together = is_plain and suits_gram and is_small
+
+    def without(self, columns: Array) -> Fitter:
+        design = masked(self.design, columns)
+        return SelectionFitter(design, self.recipe, self.step, self.make_svm, self.is_plain)
+
+    def column_scale(self, task: Tasks) -> Array:
+        maps, _ = self.step.fit_all(self.sums, task, self.recipe.coding.n_classes)
+        # The SVM's own scaling is of single columns too, so it is the same whichever are chosen.
+        if self.is_plain:
+            return maps.scale[0]
+        scaled = self.design.scaled(1 / maps.scale[0])
+        return maps.scale[0] * self.make_svm(scaled).column_scale(task)
+
+    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+        self.recipe.require_two_classes(tasks)
+        fits = self.blank(tasks, lines)
+        n_parts = max(1, round(tasks.size / self.batch))
+        for index in np.array_split(np.arange(tasks.size), n_parts):
+            fits.put(index, self._fit_batch(tasks.take(index), lines))
+        return fits
+
+    def _fit_batch(self, tasks: Tasks, lines: bool) -> Fits:
+        maps, moments = self.step.fit_all(self.sums, tasks, self.recipe.coding.n_classes)
+        fits = self.blank(tasks, lines)
+        fits.gaps[:] = np.inf
+        widths = np.count_nonzero(maps.kept, axis=1)
+        if self.solves_together and widths.max() * self.design.shape[0] <= MOST_SELECTED:
+            centre = moments.mean if self.recipe.fit_intercept else maps.centre
+            self._solve_together(tasks, maps._replace(centre=centre), widths, fits)
+        for t in unproved(fits.gaps, self.recipe.settings.tol):
+            transform = maps.of_task(t)
+            fit = self.make_svm(transform.apply(self.design)).fit(tasks.one(t), lines)
+            fits.put([t], fit._replace(lines=transform.map_back(fit.lines)) if lines else fit)
+        return fits
+
+    @lazy
+    def _columns(self) -> Any:
+        """The centred design, transposed."""
+        values = self.sums.values
+        return values.T.tocsr() if sp.issparse(values) else np.ascontiguousarray(values.T)
+
+    def _selections(self, maps: ColumnMaps, widths: Array) -> tuple[selected.Selections, Array]:
+        """Also their columns of X. A narrower one is padded, with factors of 0."""
+        is_real = np.arange(widths.max()) < widths[:, None]
+        places = np.zeros(is_real.shape, np.intp)
+        places[is_real] = np.flatnonzero(maps.kept) % maps.kept.shape[1]
+        centre = np.take_along_axis(maps.centre, places, axis=1) - self.sums.centre[places]
+        factors = is_real / np.take_along_axis(maps.scale, places, axis=1)
+        columns, chosen = self._columns, places
+        if sp.issparse(columns):
+            used, chosen = np.unique(places, return_inverse=True)
+            columns = columns[used].toarray()
+        return selected.Selections(columns, chosen.reshape(places.shape), centre, factors), places
+
+    def _solve_together(self, tasks: Tasks, maps: ColumnMaps, widths: Array, fits: Fits) -> None:
+        """Fill in `fits`, with an infinite gap for each task that is not proved."""
+        recipe = self.recipe
+        T, k, n = fits.beta.shape
+        Y, costs, largest_costs = pose(recipe, tasks)
+        loss = recipe.loss.at(float(tasks.C.min()))
+        assert isinstance(loss, BoxLoss)
+        Y = np.ascontiguousarray(Y).reshape(-1, n)
+        problems = many.Problems.of(loss, Y, costs.reshape(-1, n), recipe.fit_intercept)
+        selections, places = self._selections(maps, widths)
+        answers = selected.solve(selections, problems)
+
+        fits.beta[:] = answers.beta.reshape(T, k, n)
+        fits.scores[:] = answers.scores.reshape(T, k, n)
+        gaps = answers.proofs.gaps.reshape(T, k).max(axis=1)
+        fits.gaps[:] = np.where(is_within_reach(largest_costs, n, answers.longest), gaps, np.inf)
+        if fits.lines.size == 0:
+            return
+        intercepts = answers.proofs.intercepts.reshape(T, k)
+        for t, width in enumerate(widths):
+            columns = selections.columns[selections.chosen[t, :width]]
+            centred = columns - selections.centre[t, :width, None]
+            W = fits.beta[t] @ centred.T * selections.factors[t, :width] ** 2
+            fits.lines[t][:, places[t, :width]] = W
+            fits.lines[t, :, -1] = intercepts[t] - W @ maps.centre[t, places[t, :width]]

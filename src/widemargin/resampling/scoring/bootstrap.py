@@ -1,0 +1,89 @@
+"""A confidence interval for a cross-validated score, by resampling the tested rows or their groups.
+
+The folds' models stay as they are, and a unit that several folds test is drawn once for all of
+them. The score is a mean over parts, which are folds or pooled repeats. In a draw, each part counts
+in proportion to how many of its rows were drawn, so a fold of one row may count twice, or not at
+all. The percentiles are widened as Student's t is, for few units (Hesterberg, 2015).
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import stats
+
+from ...machine.arrays import Array
+from .scorer import BatchScorer, OutOfFold, Scorer
+
+CONFIDENCE = 0.95
+DRAWS = 2000
+DRAWS_OF_A_CALLED_SCORER = 1000  # each of which takes a millisecond or more
+COUNTS_AT_ONCE = 2**20
+SEED = 0  # so that one result has one interval
+
+
+def _draws(n_units: int, count: int, width: int) -> Iterator[Array]:
+    """How often each unit is drawn, for some draws at a time. `width` is the work for each."""
+    rng = np.random.default_rng(SEED)
+    size = max(1, COUNTS_AT_ONCE // width)
+    for first in range(0, count, size):
+        yield rng.multinomial(n_units, np.full(n_units, 1 / n_units), min(size, count - first))
+
+
+class _Part:
+    """Scores one part under any counts of its rows."""
+
+    def __init__(self, scorer: Scorer, values: OutOfFold, codes: Array) -> None:
+        self.scorer = scorer
+        self.values = values
+        self.codes = codes
+        self._known: dict[bytes, float] = {}
+
+    def _called(self, counts: Array) -> float:
+        if not counts.any():
+            return math.nan
+        counts = counts // np.gcd.reduce(counts)
+        key = counts.tobytes()
+        if key not in self._known:
+            drawn = self.values.take(np.arange(len(counts)).repeat(counts))
+            self._known[key] = self.scorer.of_pool(drawn, self.codes)
+        return self._known[key]
+
+    def scores(self, counts: Array) -> Array:
+        """For each row of counts. NaN where the score is undefined."""
+        if not isinstance(self.scorer, BatchScorer):
+            return np.array([self._called(own) for own in counts])
+        scores = np.broadcast_to(self.values.scores, (len(counts), *self.values.scores.shape))
+        codes = np.broadcast_to(self.codes[self.values.rows], counts.shape)
+        return self.scorer.metric(scores, codes, counts)
+
+
+def _tail(n_units: int) -> float:
+    """The share of the draws that lies beyond each end."""
+    quantile = stats.t.ppf((1 + CONFIDENCE) / 2, n_units - 1)
+    return float(stats.norm.sf(quantile * math.sqrt(n_units / (n_units - 1))))
+
+
+def interval(
+    scorer: Scorer, values: OutOfFold, codes: Array, part_of_value: Array, unit_of_value: Array
+) -> tuple[float, float]:
+    """The units are numbered from 0, and there are at least two."""
+    n_units = int(unit_of_value.max()) + 1
+    places = [np.flatnonzero(part_of_value == part) for part in np.unique(part_of_value)]
+    parts = [_Part(scorer, values.take(own), codes) for own in places]
+    count = DRAWS if isinstance(scorer, BatchScorer) else DRAWS_OF_A_CALLED_SCORER
+    means = []
+    for unit_counts in _draws(n_units, count, values.scores.size):
+        totals = np.zeros(len(unit_counts))
+        total_shares = np.zeros(len(unit_counts))
+        for part, own in zip(parts, places, strict=True):
+            counts = unit_counts[:, unit_of_value[own]]
+            scores = part.scores(counts)
+            is_defined = ~np.isnan(scores)
+            shares = counts.mean(axis=1)[is_defined]
+            totals[is_defined] += shares * scores[is_defined]
+            total_shares[is_defined] += shares
+        means.append(totals[total_shares > 0] / total_shares[total_shares > 0])
+    tail = _tail(n_units)
+    low, high = np.quantile(np.concatenate(means), [tail, 1 - tail])
+    return float(low), float(high)

@@ -1,0 +1,205 @@
+"""`StandardScaler`, `VarianceThreshold`, and selection by ANOVA: the steps that need only moments.
+
+Any run of them keeps some columns, and centres and scales each. So the run is one step, which is
+fitted for many tasks at once. Where a choice hangs on a tie, rounding makes it. Then the tied
+columns alone go through scikit-learn's own steps, so that it is the same choice.
+"""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest, f_classif
+
+from ...design import Design
+from ...machine.arrays import EPSILON, Array
+from ..tasks import Tasks
+from .moments import CONSTANT, ColumnSums, Moments
+from .protocol import Fold, KeptColumns, Step, Transform, step_error
+
+TIE = 1e-9  # statistics this close, relative to their size, may be equal but for rounding
+LEAST_EXPLAINED = 1e-14  # the same for shares of the variance that are nearly 0
+DROPPED = -2.0  # the explained share of a column that has gone, below even a constant one's
+
+
+class ColumnMaps(NamedTuple):
+    """For each of T tasks, the new columns are (X - centre) / scale where they are kept."""
+
+    kept: Array  # each is (T, d)
+    centre: Array
+    scale: Array
+
+    def of_task(self, t: int) -> "ColumnMap":
+        return ColumnMap(self.kept[t].copy(), self.centre[t].copy(), self.scale[t].copy())
+
+
+class ColumnMap(Transform):
+    def __init__(self, kept: Array, centre: Array, divisors: Array) -> None:
+        self.selection = KeptColumns(kept)
+        self.centre = centre
+        self.divisors = divisors
+        self.copies = not kept.all()
+        if not self.copies:
+            self.scale = divisors
+
+    def apply(self, design: Design) -> Design:
+        scaled = design.transformed(self.centre, 1 / self.divisors)
+        return self.selection.apply(scaled) if self.copies else scaled
+
+    def map_back(self, lines: Array) -> Array:
+        lines = self.selection.map_back(lines)
+        lines[..., :-1] /= self.divisors
+        lines[..., -1] -= lines[..., :-1] @ self.centre
+        return lines
+
+    def scale_back(self, scale: Array) -> Array:
+        return self.selection.scale_back(scale) * self.divisors
+
+    def sources(self, columns: Array) -> Array:
+        return self.selection.sources(columns)
+
+
+class Batch(NamedTuple):
+    """What a rule reads, and the maps that it changes."""
+
+    tasks: Tasks
+    moments: Moments  # of the columns from before any rule
+    maps: ColumnMaps
+    is_sparse: bool
+    # Task t's training rows in some columns, as scikit-learn's earlier steps would give them.
+    values: Callable[[int, Array], Any]
+
+
+class Rule(ABC):
+    reads_labels = False
+    rescales = False
+
+    def __init__(self, step: Any) -> None:
+        """`step` is scikit-learn's, with settings that are valid."""
+        self.step = step
+
+    @abstractmethod
+    def update(self, batch: Batch) -> None: ...
+
+    def error(self, batch: Batch, t: int, fault: str) -> ValueError:
+        return step_error(type(self.step).__name__, batch.tasks.name(t), fault)
+
+
+class Scale(Rule):
+    rescales = True
+
+    def update(self, batch: Batch) -> None:
+        mean, variance, _ = batch.moments
+        _, centre, scale = batch.maps
+        if self.step.with_mean and batch.is_sparse:
+            raise self.error(batch, 0, "sparse data cannot be centred. Pass with_mean=False.")
+        if self.step.with_std:
+            n_rows = batch.tasks.counts.sum(axis=1, keepdims=True)
+            deviation = np.sqrt(variance)
+            rounding = abs(mean - centre)
+            rounding *= n_rows * EPSILON  # scikit-learn's bound for a constant column
+            np.copyto(scale, deviation, where=deviation > rounding)
+        if self.step.with_mean:
+            centre[:] = mean
+
+
+class LeastVariance(Rule):
+    def update(self, batch: Batch) -> None:
+        kept, _, scale = batch.maps
+        threshold = self.step.threshold
+        variance = batch.moments.variance / scale**2
+        passes = variance > threshold
+        tied = kept & (abs(variance - threshold) < TIE * threshold)
+        for t in np.flatnonzero(tied.any(axis=1)).tolist():
+            columns = np.flatnonzero(tied[t])
+            try:
+                passes[t, columns] = clone(self.step).fit(batch.values(t, columns)).get_support()
+            except ValueError:  # none of them passes
+                passes[t, columns] = False
+        kept &= passes
+
+
+class BestByAnova(Rule):
+    reads_labels = True
+
+    def _count(self, d: int) -> int:
+        """How many of d columns are kept, if none tie."""
+        if isinstance(self.step, SelectKBest):
+            return d if self.step.k == "all" else min(d, int(self.step.k))
+        if self.step.percentile == 100:
+            return d
+        return math.ceil((d - 1) * self.step.percentile / 100)  # above the interpolated percentile
+
+    def update(self, batch: Batch) -> None:
+        for t, kept in enumerate(batch.maps.kept):
+            n_left = int(np.count_nonzero(kept))
+            count = self._count(n_left)
+            if count == 0:
+                kept[:] = False
+            elif count < n_left:
+                explained = batch.moments.explained[t]
+                if n_left < len(kept):
+                    explained = np.where(kept, explained, DROPPED)
+                kept[:] = self._best(batch, t, explained, count)
+
+    def _best(self, batch: Batch, t: int, explained: Array, count: int) -> Array:
+        least_kept = np.partition(explained, -count)[-count]
+        rounding = TIE * abs(least_kept) + LEAST_EXPLAINED
+        best = explained >= least_kept - rounding
+        if np.count_nonzero(best) == count:
+            return best
+        (tied,) = np.nonzero(best & (explained <= least_kept + rounding))
+        scores = np.where(best, len(tied), -1.0)
+        scores[tied] = 0 if least_kept == CONSTANT else _anova_of_sklearn(batch, t, tied)
+        selector = copy.copy(self.step)
+        is_left = explained != DROPPED
+        selector.scores_ = scores[is_left]
+        best[is_left] = selector.get_support()
+        return best
+
+
+def _anova_of_sklearn(batch: Batch, t: int, columns: Array) -> Array:
+    """Ranks from 0, which are in the order of the columns' F, and tie where it does."""
+    codes = batch.tasks.codes[t, batch.tasks.rows(t)]
+    F, _ = f_classif(batch.values(t, columns), codes)
+    return np.unique(F, return_inverse=True)[1]
+
+
+class Columnwise(Step):
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.rules = rules
+        self.reads_labels = any(rule.reads_labels for rule in rules)
+
+    def fit(self, fold: Fold) -> Transform:
+        maps, _ = self.fit_all(fold.once(ColumnSums), fold.task, fold.recipe.coding.n_classes)
+        return maps.of_task(0)
+
+    def fit_all(self, sums: ColumnSums, tasks: Tasks, n_classes: int) -> tuple[ColumnMaps, Moments]:
+        moments = sums.moments(tasks, n_classes if self.reads_labels else 0)
+        shape = moments.mean.shape
+        maps = ColumnMaps(np.ones(shape, bool), np.zeros(shape), np.ones(shape))
+        for place, rule in enumerate(self.rules):
+            values = partial(_replayed, sums.design, tasks, self.rules[:place])
+            batch = Batch(tasks, moments, maps, sums.design.omits_zeros, values)
+            rule.update(batch)
+            has_columns = maps.kept.any(axis=1)
+            if not has_columns.all():
+                fault = "it drops every column. Lower its threshold, or let it keep more."
+                raise rule.error(batch, int(has_columns.argmin()), fault)
+        return maps, moments
+
+
+def _replayed(design: Design, tasks: Tasks, rules: Sequence[Rule], t: int, columns: Array) -> Any:
+    """`Batch.values`, after these rules."""
+    values = design.rows(tasks.rows(t)).columns(columns).array()
+    if design.from_float32:
+        values = values.astype(np.float32)
+    for rule in rules:
+        if rule.rescales:
+            values = clone(rule.step).fit_transform(values)
+    return values
