@@ -8,14 +8,20 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.feature_selection import RFE
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import RFE, SelectKBest
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, cross_val_score
-from sklearn.svm import SVC
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
 
 import widemargin as wm
 
 from .cases import correlated, scans
 
+HINGE = wm.LinearSVM()
+LINEAR_SVC = SVC(kernel="linear")
 ON_GRAM = SVC(kernel="precomputed")
 
 # A call is repeated until a second has passed, but at least twice, since the first warms up.
@@ -28,12 +34,13 @@ class Calls(NamedTuple):
     ours: Callable[[], Any]
     theirs: Callable[[], Any]
     reference: Callable[[], Any] | None = None  # gives our answer, if `theirs` does not
+    their_share: float = 1.0  # of the work, that `theirs` does
 
 
 def permutations() -> Calls:
     X, y = correlated(200, 10_000, 0.3)
     cv = KFold(10)
-    maps = np.random.default_rng(0).permuted(np.tile(np.arange(200), (200, 1)), axis=1)
+    maps = _relabellings(200, 200)
 
     def theirs() -> Any:
         K = X @ X.T
@@ -74,6 +81,43 @@ def elimination() -> Calls:
     )
 
 
+def _relabellings(n: int, count: int) -> Any:
+    return np.random.default_rng(0).permuted(np.tile(np.arange(n), (count, 1)), axis=1)
+
+
+def _study(steps: list[Any], model: Any, peer: Any, count: int) -> Calls:
+    """A permutation test. The peer does one relabelling, and its time is scaled up."""
+    X, y = correlated(200, 10_000, 0.3)
+    cv = KFold(10)
+    maps = _relabellings(200, count)
+
+    def ours() -> Any:
+        found = wm.permutation_test(make_pipeline(*steps, model), X, y, cv=cv, permutations=maps)
+        return found.permutation_scores[0]
+
+    def refitted(last: Any) -> Any:
+        return cross_val_score(make_pipeline(*steps, last), X, y[maps[0]], cv=cv).mean()
+
+    return Calls(ours, partial(refitted, peer), partial(refitted, model), their_share=1 / count)
+
+
+def _searchlight(model: Any, peer: Any, count: int) -> Calls:
+    """50 spheres of 33 columns. The peer does one relabelling."""
+    X, y = correlated(216, 50 * 33, 0.3)
+    sets = np.arange(X.shape[1]).reshape(50, 33)
+    cv = KFold(12)
+    maps = _relabellings(216, count)
+
+    def ours() -> Any:
+        found = wm.searchlight_test(model, X, y, neighborhoods=sets, cv=cv, permutations=maps)
+        return np.asarray(found.null_maxima)[0]
+
+    def refitted(last: Any) -> Any:
+        return max(cross_val_score(last, X[:, own], y[maps[0]], cv=cv).mean() for own in sets)
+
+    return Calls(ours, partial(refitted, peer), partial(refitted, model), their_share=1 / count)
+
+
 def nilearn_searchlight(radius: int, folds: int) -> Calls:
     from nilearn.decoding import SearchLight
 
@@ -96,6 +140,11 @@ WORK: dict[str, Callable[[], Calls]] = {
     "leave_one_out": leave_one_out,
     "choose_C": choose_C,
     "elimination": elimination,
+    "anova": partial(_study, [StandardScaler(), SelectKBest(k=100)], HINGE, LINEAR_SVC, 200),
+    "pca": partial(_study, [PCA(50, svd_solver="full")], HINGE, LINEAR_SVC, 200),
+    "logistic": partial(_study, [], wm.LinearSVM(loss="logistic"), LogisticRegression(), 200),
+    "map_hinge": partial(_searchlight, HINGE, LinearSVC(), 20),
+    "map_least_squares": partial(_searchlight, wm.MinNormClassifier(C=1), RidgeClassifier(), 1000),
     "sphere_2_folds_4": partial(nilearn_searchlight, radius=2, folds=4),
     "sphere_2_folds_12": partial(nilearn_searchlight, radius=2, folds=12),
     "sphere_3_folds_4": partial(nilearn_searchlight, radius=3, folds=4),
@@ -126,7 +175,7 @@ def main(arguments: list[str] | None = None) -> None:
         if calls.reference is not None:
             expected = calls.reference()
         difference = abs(answer - expected).max()
-        ratio = f"{their_seconds / seconds:7.1f}x"
+        ratio = f"{their_seconds / calls.their_share / seconds:7.1f}x"
         print(f"{name:20} {seconds:8.3f} s {ratio}   results differ by {difference:.1e}")
 
 

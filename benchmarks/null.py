@@ -4,23 +4,32 @@ import argparse
 import math
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
+from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import KFold, LeaveOneGroupOut, PredefinedSplit
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from widemargin import (
     LinearSVM,
     LinearSVMCV,
+    MinNormClassifier,
+    decode_over_time,
     eliminate_features,
     permutation_test,
+    searchlight_test,
+    spheres,
     weight_significance,
 )
 
 LEVEL = 0.05
 SHUFFLE_SEEDS = 10**6  # added to a study's seed, so that its shuffles are unrelated to its data
+RIDGE = MinNormClassifier(C=1.0)
 Study = dict[str, Any]  # the arguments of a test, by name
 
 
@@ -54,6 +63,38 @@ def scans(rng: Generator) -> Study:
     return {"X": X, "y": y, "groups": rows // 20, "blocks": rows // 5, "cv": LeaveOneGroupOut()}
 
 
+def ages(rng: Generator) -> Study:
+    """Age shows in every column, and has nothing to do with the labels."""
+    study = independent(rng)
+    age = rng.standard_normal(60)
+    return study | {"X": study["X"] + np.outer(age, rng.standard_normal(300)), "confounds": age}
+
+
+def older_cases(rng: Generator) -> Study:
+    """The cases are older, and age shows in every column, also in a way that is not linear."""
+    band = np.repeat(np.arange(4), 20)
+    age = band + rng.random(80)
+    y = np.concatenate([rng.permutation(20) < cases for cases in (3, 7, 13, 17)])
+    effects = np.column_stack([age, np.tanh(2 * (age - 2))]) @ rng.standard_normal((2, 300))
+    cv = KFold(5, shuffle=True, random_state=0)
+    X = rng.standard_normal((80, 300)) + effects
+    return {"X": X, "y": y, "confounds": age, "groups": band, "cv": cv}
+
+
+def smooth_map(rng: Generator) -> Study:
+    """A line of 24 voxels with smooth noise, and spheres of five."""
+    X = lfilter([1], [1, -0.5], rng.standard_normal((40, 24)), axis=1)
+    voxels = np.arange(24)
+    layout = {"neighborhoods": spheres(voxels, 2), "adjacency": spheres(voxels, 1)}
+    return {"X": X, "y": rng.permutation(40) % 2, "cv": 4, **layout}
+
+
+def epochs(rng: Generator) -> Study:
+    """Eight channels at ten times, with noise that changes slowly."""
+    X = lfilter([1], [1, -0.7], rng.standard_normal((40, 8, 10)), axis=2)
+    return {"X": X, "y": rng.permutation(40) % 2, "cv": 4, "scoring": "roc_auc"}
+
+
 def _test(study: Study, svm: Any = None, **changes: Any) -> float:
     arguments = study | changes
     return permutation_test(svm or LinearSVM(), **arguments).pvalue
@@ -73,6 +114,18 @@ def _any_weight(study: Study, method: str) -> float:
     return float(weight_significance(LinearSVM(), **study, method=method).pvalues_fwer.min())
 
 
+def _selected(study: Study) -> float:
+    return _test(study, make_pipeline(StandardScaler(), SelectKBest(k=20), LinearSVM()))
+
+
+def _searchlight(study: Study, model: Any, field: str) -> float:
+    return float(getattr(searchlight_test(model, **study), field).min())
+
+
+def _generalisation(study: Study, field: str) -> float:
+    return float(getattr(decode_over_time(RIDGE, **study, generalize=True), field).min())
+
+
 def _very_wide(rng: Generator) -> Study:
     return independent(rng, 2000)
 
@@ -88,6 +141,16 @@ DESIGNS: dict[str, tuple[Callable[[Generator], Study], Callable[[Study], float]]
     "n_features": (independent, lambda study: _test(study, n_features=30)),
     "weights": (_very_wide, lambda study: _any_weight(study, "permutation")),
     "weights-analytic": (_very_wide, lambda study: _any_weight(study, "analytic")),
+    "selection": (independent, _selected),
+    "confounds": (ages, _test),
+    "confounds-strata": (older_cases, _test),
+    "map-familywise": (smooth_map, partial(_searchlight, model=RIDGE, field="pvalues_fwer")),
+    "map-clusters": (smooth_map, partial(_searchlight, model=RIDGE, field="pvalues_cluster")),
+    "map-hinge": (smooth_map, partial(_searchlight, model=LinearSVM(), field="pvalues_fwer")),
+    "times-familywise": (epochs, partial(_generalisation, field="pvalues_fwer")),
+    "times-clusters": (epochs, partial(_generalisation, field="pvalues_cluster")),
+    "wrong:strata-ignored": (older_cases, lambda study: _test(study, groups=None)),
+    "wrong:map-uncorrected": (smooth_map, partial(_searchlight, model=RIDGE, field="pvalues")),
     "wrong:sites-ignored": (sites, lambda study: _test(study, groups=None)),
     "wrong:subjects-ignored": (subjects, lambda study: _test(study, groups=None)),
     "wrong:blocks-ignored": (scans, lambda study: _test(study, blocks=None)),

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from marks import slow
 from mixes import draw
 from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.pipeline import make_pipeline
 
 import widemargin as wm
 
@@ -31,10 +32,14 @@ SMALL_FOLD_WARNINGS = [
 UNPOOLED_WARNING = "A test fold holds only one class, but `scoring` needs each fold's own model"
 
 
-def svm_of(mix):
+def model_of(mix):
     if mix.tuning is None:
         return wm.LinearSVM(mix.C, **mix.settings)
     return wm.LinearSVMCV(mix.Cs, probability=mix.probability, **mix.tuning, **mix.settings)
+
+
+def svm_of(mix):
+    return make_pipeline(*mix.steps, model_of(mix)) if mix.steps else model_of(mix)
 
 
 def stored(mix):
@@ -42,6 +47,8 @@ def stored(mix):
 
 
 def call(function, mix, **keywords):
+    if mix.confounds is not None:
+        keywords["confounds"] = mix.confounds
     return function(svm_of(mix), stored(mix), mix.y, sample_weight=mix.sample_weight, **keywords)
 
 
@@ -101,6 +108,12 @@ def searchlight(mix):
     return {"scores": found}
 
 
+def searchlight_test(mix):
+    keywords = {"neighborhoods": mix.neighborhoods, "permutations": mix.permutations}
+    found = call(wm.searchlight_test, mix, **keywords, **validation_of(mix))
+    return fields(found, "scores", "pvalues", "pvalues_fwer", "null_maxima")
+
+
 def regularization_path(mix):
     found = call(wm.regularization_path, mix, Cs=mix.Cs)
     return {"Cs": found.Cs, "coef": found.coefs, "intercept": found.intercepts}
@@ -131,6 +144,7 @@ FIXED = {
     weight_significance: {"probability": False},
     eliminate_features: {"eliminate": True, "probability": False},
     searchlight: {},
+    searchlight_test: {},
     regularization_path: {"nested": False},
     linear_svm_cv: {"nested": False},
     cross_validated_svm: {"weights": None},

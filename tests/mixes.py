@@ -4,14 +4,19 @@
 `draw(seed, loss="hinge")` holds a choice fixed. The data is continuous, so that ties are rare.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from plain.scores import OF_PROBABILITIES, OF_RANKINGS, OF_THE_MODEL, shortness, worst_recall
 from sklearn import model_selection
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest, SelectPercentile, VarianceThreshold
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import Normalizer, RobustScaler, StandardScaler
 
 SHAPES = {"wide": (21, 60), "square": (24, 24), "tall": (36, 5), "rare positives": (56, 3)}
+FEWEST_SELECTED = 12
 RARE_SHARE = 1 / 8
 TARGETS = 3 * ["two classes"] + 2 * ["three classes"] + ["multilabel"]
 NAMES = {
@@ -53,6 +58,8 @@ class Mix:
     neighborhoods: list
     permutations: np.ndarray
     statistic: str
+    steps: list = field(default_factory=list)  # those of a Pipeline, before the model
+    confounds: np.ndarray | None = None
 
     @property
     def weights(self):
@@ -111,6 +118,8 @@ def draw(seed, **fixed):
         permutations=np.array([chooser.rng.permutation(len(y)) for _ in range(2)]),
         statistic=chooser.pick("statistic", ["weight", "margin"]),
     )
+    if chooser.pick("prepared", [False]):  # only a test that asks for it gets one
+        draw_preparation(chooser, mix)
     assert fixed.keys() <= chooser.choices.keys(), "a fixed choice is not one that is drawn"
     return mix
 
@@ -201,7 +210,8 @@ def draw_settings(chooser, y):
     codings = ["ovr"]
     if chooser["targets"] == "three classes":
         codings.append("ovo")
-        if loss == "hinge" and chooser["shape"] != "tall":  # see `draw_neighborhoods`
+        has_many_columns = chooser["shape"] != "tall" and "prepared" not in chooser.fixed
+        if loss == "hinge" and has_many_columns:  # see `draw_neighborhoods`
             codings += 2 * ["crammer_singer"]
     classes = np.unique(y).tolist()
     class_weights = [None, None, "balanced", {classes[0]: 2.3}]
@@ -267,6 +277,8 @@ def draw_scoring(chooser):
     pooled = chooser.pick("pooled", [None, None, True, False])
     # Pooled rows have no one model, and a fold of one class has no ranking to score.
     unfit = {None: [], True: OF_THE_MODEL, False: OF_RANKINGS}[pooled]
+    if "prepared" in chooser.fixed:  # a Pipeline has no `coef_`
+        unfit = unfit + OF_THE_MODEL
     options = scorings(chooser, calibrated=chooser["probability"])
     return chooser.pick("scoring", [option for option in options if option not in unfit]), pooled
 
@@ -278,3 +290,34 @@ def draw_neighborhoods(chooser, d):
     small = d // 2 if chooser["multi_class"] == "crammer_singer" else 1
     others = [chooser.rng.choice(np.arange(1, d), size, replace=False) for size in (small, large)]
     return [[*columns.tolist(), 0] for columns in others]
+
+
+def draw_preparation(chooser, mix):
+    """Confounds, missing values, and a Pipeline's steps in any order."""
+    rng = chooser.rng
+    n, d = mix.X.shape
+    if chooser.pick("confounds", [False, True]):
+        mix.confounds = rng.standard_normal((n, 2)) * [1, 30] + [0, 50]
+    is_dense = not mix.sparse or mix.confounds is not None
+    options = {
+        "scale": StandardScaler(with_mean=is_dense and bool(rng.integers(2))),
+        "robust": RobustScaler(with_centering=False),
+    }
+    if d > FEWEST_SELECTED:
+        options["normalize"] = Normalizer(["l1", "l2", "max"][rng.integers(3)])
+        options["variance"] = VarianceThreshold(1e-4)
+    if d > FEWEST_SELECTED and chooser["targets"] != "multilabel":
+        options["best"] = SelectKBest(k=FEWEST_SELECTED)
+        options["percentile"] = SelectPercentile(percentile=70)
+    if chooser.pick("may mix columns", [True]) and is_dense:
+        options["pca"] = PCA(0.99, whiten=bool(rng.integers(2)), svd_solver="full")
+    names = [name for name in rng.permutation(list(options)).tolist() if rng.random() < 0.4]
+    if "pca" in names:  # it leaves too few columns for the steps that choose among them
+        names = names[: names.index("pca") + 1] + ["scale"] * ("scale" in names)
+    mix.steps = [options[name] for name in chooser.pick("steps", [names])]
+    if not mix.sparse and chooser.pick("missing", [False, False, True]):
+        mix.X[rng.random((n, d)) < 0.05] = np.nan
+        mix.steps.insert(0, SimpleImputer(strategy=["mean", "median"][rng.integers(2)]))
+    if mix.n_features is not None:
+        mix.n_features = min(mix.n_features, 4)
+    mix.neighborhoods = [np.sort(rng.permutation(d)[: d - 1]).tolist(), list(range(d))]

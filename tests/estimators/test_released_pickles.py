@@ -21,6 +21,7 @@ FILE = Path(__file__).with_name("release_0_1_0.pickle")
 y = np.arange(12) % 2
 X = np.sin(np.arange(12 * 14).reshape(12, 14) ** 2.0)
 X[:, 0] += y
+ADDED_FIELDS = ["confusion"]  # which an older result cannot have
 STUDIES = {
     "cross_validate": {"cv": 3},
     "eliminate_features": {"n_features": 3},
@@ -45,7 +46,7 @@ def test_results(name, released):
     assert type(old) is type(new)
     for field in dataclasses.fields(new):
         expected = getattr(new, field.name)
-        if expected is None:
+        if expected is None or field.name in ADDED_FIELDS:
             assert getattr(old, field.name) is None
         else:
             assert_allclose(getattr(old, field.name), expected, atol=1e-8)

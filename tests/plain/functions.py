@@ -6,16 +6,35 @@ from sklearn.model_selection import LeaveOneOut
 
 from plain.folds import folds_of, refit, scores_of
 from plain.models import TIE, Calibrated, Eliminated, Single, Tuned
+from plain.preparation import Prepared
 from plain.scores import pool
 
 
-def model_of(mix):
+def estimator_of(mix):
     model = Single(mix.C, **mix.settings)
     if mix.tuning is not None:
         model = Tuned(model, mix.Cs, **mix.tuning)
     if mix.probability:
         model = Calibrated(model)
     return model
+
+
+def prepared(mix, model):
+    """The model after the mix's confounds and steps. It takes `table_of(mix)`."""
+    if not mix.steps and mix.confounds is None:
+        return model
+    n_confounds = 0 if mix.confounds is None else mix.confounds.shape[1]
+    return Prepared(mix.steps, n_confounds, model)
+
+
+def model_of(mix):
+    return prepared(mix, estimator_of(mix))
+
+
+def table_of(mix, columns=slice(None)):
+    """These columns of X, and then the confounds, which so stay with their rows."""
+    X = mix.X[:, columns]
+    return X if mix.confounds is None else np.hstack([X, mix.confounds])
 
 
 def validate(model, mix, X, y, cv, pooled):
@@ -46,15 +65,16 @@ def validate(model, mix, X, y, cv, pooled):
 
 
 def cross_validate(mix, y=None):
-    model = model_of(mix)
+    model = estimator_of(mix)
     if mix.n_features is not None:
         model = Eliminated(model, mix.n_features)
-    return validate(model, mix, mix.X, mix.y if y is None else y, mix.cv, mix.pooled)
+    y = mix.y if y is None else y
+    return validate(prepared(mix, model), mix, table_of(mix), y, mix.cv, mix.pooled)
 
 
 def leave_one_out(mix):
     folds = list(LeaveOneOut().split(mix.X))
-    result = validate(model_of(mix), mix, mix.X, mix.y, folds, pooled=True)
+    result = validate(model_of(mix), mix, table_of(mix), mix.y, folds, pooled=True)
     del result["scores"]
     return result
 
@@ -80,7 +100,7 @@ def statistic_of(model, statistic):
 
 def weight_significance(mix):
     def fit(y):
-        return model_of(mix).fit(mix.X, y, mix.weights, mix.groups)
+        return model_of(mix).fit(table_of(mix), y, mix.weights, mix.groups)
 
     model = fit(mix.y)
     true = statistic_of(model, mix.statistic)
@@ -96,22 +116,43 @@ def weight_significance(mix):
 
 
 def eliminate_features(mix):
-    model = Eliminated(model_of(mix), mix.n_features, mix.step)
-    model.fit(mix.X, mix.y, mix.weights, mix.groups)
-    return {"support": model.rfe_.support_, "ranking": model.rfe_.ranking_}
+    model = prepared(mix, Eliminated(estimator_of(mix), mix.n_features, mix.step))
+    model.fit(table_of(mix), mix.y, mix.weights, mix.groups)
+    if not isinstance(model, Prepared):
+        return {"support": model.rfe_.support_, "ranking": model.rfe_.ranking_}
+    ranking = model.in_first_columns(model.model_.rfe_.ranking_[None])[0].astype(int)
+    ranking[ranking == 0] = ranking.max() + 1
+    return {"support": ranking == 1, "ranking": ranking}
 
 
-def searchlight(mix):
+def searchlight(mix, y=None):
+    y = mix.y if y is None else y
     results = [
-        validate(model_of(mix), mix, mix.X[:, columns], mix.y, mix.cv, mix.pooled)
+        validate(model_of(mix), mix, table_of(mix, columns), y, mix.cv, mix.pooled)
         for columns in mix.neighborhoods
     ]
     return {"scores": np.array([result["score"] for result in results])}
 
 
+def searchlight_test(mix):
+    scores = searchlight(mix)["scores"]
+    null = np.array([searchlight(mix, y)["scores"] for y in mix.y[mix.permutations]])
+    return {
+        "scores": scores,
+        "pvalues": pvalues_of(scores, null, TIE),
+        "pvalues_fwer": pvalues_of(scores, null.max(axis=1, keepdims=True), TIE),
+        "null_maxima": null.max(axis=1),
+    }
+
+
 def regularization_path(mix):
-    Cs = Single(mix.C, **mix.settings).spread_of_Cs(mix.Cs, mix.X, mix.y, mix.weights)
-    models = [Single(C, **mix.settings).fit(mix.X, mix.y, mix.weights) for C in Cs]
+    def fit(C):
+        return prepared(mix, Single(C, **mix.settings)).fit(table_of(mix), mix.y, mix.weights)
+
+    first = fit(mix.C)
+    X = first.columns(table_of(mix)) if isinstance(first, Prepared) else mix.X
+    Cs = Single(mix.C, **mix.settings).spread_of_Cs(mix.Cs, X, mix.y, mix.weights)
+    models = [fit(C) for C in Cs]
     return {
         "Cs": Cs,
         "coef": np.array([model.coef_ for model in models]),

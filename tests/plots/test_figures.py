@@ -6,13 +6,22 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from samples import SIDES, STREET, gaussian
+from sklearn.metrics import roc_auc_score
 
 import widemargin as wm
 from widemargin import plots, theory
 
 X, y = gaussian(30, 40)
 SVM = wm.LinearSVM()
+EPOCHS = np.random.default_rng(0).standard_normal((30, 4, 8))
+EPOCHS[y == 1, :, 3:6] += 3
 ARGUMENTS = {
+    "confusion": lambda: (wm.cross_validate(SVM, X, y),),
+    "generalization": lambda: (
+        wm.decode_over_time(SVM, EPOCHS, y, generalize=True, n_permutations=199),
+    ),
+    "roc_curve": lambda: (wm.cross_validate(SVM, X, y),),
+    "time_course": lambda: (wm.decode_over_time(SVM, EPOCHS, y, n_permutations=199),),
     "boundary": lambda: (wm.LinearSVM().fit(X[:, :2], y), X[:, :2], y),
     "descent": lambda: (theory.gradient_descent(X, y, steps=20),),
     "loo_margins": lambda: (wm.proliferation(X, y),),
@@ -45,7 +54,46 @@ def test_each_figure_draws_on_given_or_new_labelled_axes(name, ax, monkeypatch):
     new = figure(*arguments)
     new.figure.savefig(io.BytesIO())
     pyplot.close(new.figure)
-    assert all([new.get_xlabel(), new.get_ylabel(), new.get_legend()])
+    has_colour_bar = len(new.figure.axes) == 2
+    assert all([new.get_xlabel(), new.get_ylabel(), new.get_legend() or has_colour_bar])
+
+
+def test_a_time_course_marks_its_window_in_the_callers_times(ax):
+    plots.time_course(*ARGUMENTS["time_course"](), times=np.arange(8) / 10, level=0.01, ax=ax)
+    assert np.allclose(drawn(ax, "family-wise").get_offsets()[:, 0], [0.3, 0.4, 0.5])
+    window = drawn(ax, "cluster")
+    assert np.allclose([window.get_x(), window.get_width()], [0.25, 0.3])
+
+
+def test_a_generalisation_matrix_outlines_its_square(ax):
+    plots.generalization(*ARGUMENTS["generalization"](), level=0.01, ax=ax)
+    segments = np.array(drawn(ax, "family-wise").get_segments())
+    assert (len(segments), segments.min(), segments.max()) == (12, 2.5, 5.5)
+
+
+@pytest.mark.parametrize("name", ["time_course", "generalization"])
+def test_scores_without_pvalues_are_drawn_unmarked(name, ax):
+    found = wm.decode_over_time(SVM, EPOCHS, y, generalize=True, n_permutations=0)
+    getattr(plots, name)(found, ax=ax)
+    assert not any(str(part.get_label()).startswith("family") for part in ax.get_children())
+
+
+def test_a_roc_curve_has_the_pooled_area_of_each_class(ax):
+    X, y = gaussian(60, 5, classes=3)
+    names = np.array(["$a", "_b", "c"])[y]
+    found = wm.cross_validate(SVM, X, names)
+    plots.roc_curve(found, ax=ax)
+    false_rates, true_rates = drawn(ax, "c: AUC").get_data()
+    area = roc_auc_score(y == 2, found.decision_values[:, 2])
+    assert np.trapezoid(true_rates, false_rates) == pytest.approx(area)
+    ax.figure.savefig(io.BytesIO())
+
+
+def test_a_confusion_matrix_has_the_true_classes_down_its_side(ax):
+    found = wm.cross_validate(SVM, X, y)
+    plots.confusion(found, ax=ax)
+    cells = {text.get_position(): int(text.get_text()) for text in ax.texts}
+    assert cells[1, 0] == np.count_nonzero((y == 0) & (found.predictions == 1))
 
 
 def test_slacks_end_on_the_edge_of_the_street(ax):

@@ -18,8 +18,9 @@ WORK = {
     "cross_validate": {"cv": 30},
     "leave_one_out": {},
     "permutation_test": {"n_permutations": 600},
-    "weight_significance": {"n_permutations": 200},
+    "weight_significance": {"n_permutations": 200, "statistic": "margin"},
     "searchlight": {"neighborhoods": np.arange(300).reshape(30, 10)},
+    "searchlight_test": {"neighborhoods": np.arange(300).reshape(3, 100), "n_permutations": 20},
     "eliminate_features": {"n_features": 5},
 }
 

@@ -1,5 +1,7 @@
 """Every function of many fits equals a plain loop, over random mixes of settings."""
 
+import warnings
+
 import calls
 import numpy as np
 import pytest
@@ -14,9 +16,21 @@ MIXES = {
     calls.weight_significance: 14,
     calls.eliminate_features: 14,
     calls.searchlight: 6,
+    calls.searchlight_test: 3,
     calls.regularization_path: 14,
     calls.linear_svm_cv: 18,
     calls.cross_validated_svm: 4,
+}
+
+# The same after confounds and a Pipeline's steps.
+PREPARED_MIXES = {
+    calls.cross_validate: 30,
+    calls.leave_one_out: 4,
+    calls.permutation_test: 10,
+    calls.weight_significance: 14,
+    calls.eliminate_features: 8,
+    calls.searchlight_test: 3,
+    calls.regularization_path: 10,
 }
 
 OFTEN_ZERO = {
@@ -101,6 +115,8 @@ CORNERS = {
 def check(function, mix):
     try:
         with zero_weight_warnings():
+            # A single fit sees the small values that a Normalizer gives, and a study does not.
+            warnings.filterwarnings("ignore", "The columns of X vary by at most")
             expected = getattr(plain, function.__name__)(mix)
     except OneClassError:
         with pytest.raises(ValueError, match="class"):
@@ -112,6 +128,14 @@ def check(function, mix):
 @pytest.mark.parametrize(("function", "seed"), cases(MIXES), ids=name_of)
 def test_equals_a_plain_loop(function, seed):
     check(function, mix_for(function, seed))
+
+
+@pytest.mark.parametrize(("function", "seed"), cases(PREPARED_MIXES), ids=name_of)
+def test_equals_a_plain_loop_after_confounds_and_steps(function, seed):
+    fixed = {"prepared": True}
+    if function is calls.eliminate_features:  # which cannot rank mixtures of columns
+        fixed |= {"may mix columns": False}
+    check(function, mix_for(function, seed, **fixed))
 
 
 @pytest.mark.parametrize("seed", range(SEED_FACTOR))

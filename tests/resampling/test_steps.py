@@ -143,7 +143,7 @@ def test_a_search_refits_the_steps_inside_its_own_folds(monkeypatch):
 @pytest.mark.parametrize(
     ("order", "fits_per_fold"),
     [
-        ("project", 2),  # once for the true labels, and once for all the others
+        ("project", 1),
         ("project eliminate", 1),
         ("select project", 21),
     ],

@@ -12,7 +12,10 @@ from distributed import Client
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_certified
 from samples import gaussian, word_counts
+from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import widemargin as wm
 from widemargin import LinearSVM
@@ -172,3 +175,57 @@ def test_labels_from_a_collection_whose_rows_move_are_refused():
     table = table.persist()
     kept = table.compute()
     assert_certified(LinearSVM().fit(table[:, :3], table[:, 3]), kept[:, :3], kept[:, 3])
+
+
+MAP = {"neighborhoods": wm.spheres(np.arange(40), 2), "cv": KFold(3), "n_permutations": 19}
+MAP |= {"adjacency": wm.spheres(np.arange(40), 1), "cluster_threshold": 0.2}
+
+
+def without_the_cluster(function, *arguments, **keywords):
+    with cluster.dask.config.set(scheduler="sync"):
+        return function(*arguments, **keywords)
+
+
+def assert_same_map(found, expected):
+    for name, value in vars(expected).items():
+        assert_allclose(getattr(found, name), value, atol=1e-12, err_msg=name)
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+@pytest.mark.parametrize("model", [LinearSVM(), wm.MinNormClassifier(C=1.0)])
+def test_the_workers_share_a_map(model, is_chunked, delegated):
+    X, y = gaussian(36, 40)
+    svm = make_pipeline(StandardScaler(), SelectKBest(k=2), model)
+    settings = MAP | {"confounds": np.arange(36)}
+    expected = without_the_cluster(wm.searchlight_test, svm, X, y, **settings)
+    assert not delegated
+    given = da.from_array(X, (-1, 10)) if is_chunked else X
+    assert_same_map(wm.searchlight_test(svm, given, y, **settings), expected)
+    assert sorted(delegated) == list(range(40))
+
+
+def test_a_map_is_the_same_when_a_worker_is_lost(client, tmp_path):
+    X, y = gaussian(36, 40)
+    once = tmp_path / "once"
+    driver = os.getpid()
+
+    def fatal_accuracy(model, tested, labels):
+        if os.getpid() != driver and tested[0, 0] == X[0, 20] and not once.exists():
+            once.touch()
+            os._exit(1)
+        return np.mean(model.predict(tested) == labels)
+
+    expected = without_the_cluster(wm.searchlight_test, LinearSVM(), X, y, **MAP)
+    before = set(client.run(os.getpid).values())
+    found = wm.searchlight_test(LinearSVM(), X, y, scoring=fatal_accuracy, **MAP)
+    client.wait_for_workers(2)
+    assert len(before - set(client.run(os.getpid).values())) == 1
+    assert_same_map(found, expected)
+
+
+def test_a_map_inside_a_task_waits_for_no_other_task(client):
+    X, y = gaussian(36, 40)
+    tasks = [client.submit(wm.searchlight_test, LinearSVM(), X, y, **MAP, pure=False) for _ in "ab"]
+    expected = without_the_cluster(wm.searchlight_test, LinearSVM(), X, y, **MAP)
+    for task in tasks:
+        assert_same_map(task.result(timeout=120), expected)

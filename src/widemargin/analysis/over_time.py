@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from ..estimators.pipelines import parts_of
 from ..estimators.study import studying
 from ..inputs import options
 from ..inputs.matrices import REAL_KINDS
@@ -24,6 +25,17 @@ def _epochs(X: Any) -> Array:
             "axes: trials, channels and times. From MNE, pass epochs.get_data()."
         )
     return epochs
+
+
+def _require_finite(epochs: Array) -> None:
+    if np.isfinite(epochs).all():
+        return
+    trial, channel, time = np.argwhere(~np.isfinite(epochs))[0]
+    what = "NaN" if np.isnan(epochs[trial, channel, time]) else "infinity"
+    raise ValueError(
+        f"X contains {what} at trial {trial}, channel {channel}, time {time}. Every value must be "
+        "finite: drop those trials or channels, or begin a Pipeline with a SimpleImputer."
+    )
 
 
 def _layout(n_channels: int, n_times: int, generalises: bool) -> Layout:
@@ -91,6 +103,8 @@ permutations, random_state, n_jobs, verbose
     options.check_flag("generalize", generalize)
     options.positive("cluster_threshold", cluster_threshold, below=1)
     epochs = _epochs(X)
+    if not parts_of(svm).transformers:  # which might fill them in
+        _require_finite(epochs)
     n_trials, n_channels, n_times = epochs.shape
     columns = epochs.reshape(n_trials, -1)
     layout = _layout(n_channels, n_times, bool(generalize))

@@ -5,18 +5,24 @@ The public names are those in ``__all__``. The modules behind them are internal.
 
 from .many_fits import null_distribution, regularization_path, validation_curve, weights
 from .margin_axis import losses, margins
+from .over_time import generalization, time_course
 from .plane import boundary
+from .predictions import confusion, roc_curve
 from .theory_results import descent, loo_margins, phase_diagram
 
 __all__ = [
     "boundary",
+    "confusion",
     "descent",
+    "generalization",
     "loo_margins",
     "losses",
     "margins",
     "null_distribution",
     "phase_diagram",
     "regularization_path",
+    "roc_curve",
+    "time_course",
     "validation_curve",
     "weights",
 ]

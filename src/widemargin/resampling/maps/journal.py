@@ -91,14 +91,16 @@ def _begin(database: sqlite3.Connection, path: str, fingerprint: str, n_relabell
     database.execute("BEGIN EXCLUSIVE")
     (owner,) = database.execute("PRAGMA application_id").fetchone()
     (n_tables,) = database.execute("SELECT COUNT(*) FROM sqlite_master").fetchone()
-    if n_tables == 0:
+    # SQLite also takes a file of one byte for an empty one.
+    is_new = n_tables == 0 and (path == TEMPORARY or Path(path).stat().st_size == 0)
+    if is_new:
         database.execute(f"PRAGMA application_id = {APPLICATION}")
         for table in TABLES:
             database.execute(table)
         no_maxima = _bytes(np.full(n_relabellings, -np.inf), SCORE)
         database.execute("INSERT INTO run VALUES (?, ?, 0, 0)", (fingerprint, no_maxima))
     elif owner != APPLICATION:
-        raise sqlite3.DatabaseError("it is another program's database")
+        raise sqlite3.DatabaseError("it is another program's file")
     elif database.execute("SELECT fingerprint FROM run").fetchone() != (fingerprint,):
         raise ValueError(
             f"The checkpoint {path} was made for other data or other settings, which include "

@@ -25,17 +25,18 @@ class Use(NamedTuple):
     at_any_width: int
     if_dense: int  # 8,000 rows take 0.5 GB, and as much again for a factor
     if_sparse: int  # sweeps over the non-zeros soon overtake a dense K
+    rows_per_column: int = ROWS_PER_COLUMN
 
     def pays(self, design: Design) -> bool:
         n, d = design.shape
         most = self.if_dense if design.is_dense else self.if_sparse
-        return n <= max(self.at_any_width, min(ROWS_PER_COLUMN * d, most))
+        return n <= max(self.at_any_width, min(self.rows_per_column * d, most))
 
 
 ONE_FIT = Use(at_any_width=150, if_dense=8000, if_sparse=600)
 MANY_FITS = Use(at_any_width=600, if_dense=8000, if_sparse=2000)
 # Each of these factors K a few times.
-MANY_LOGISTIC_FITS = Use(at_any_width=400, if_dense=2000, if_sparse=600)
+MANY_LOGISTIC_FITS = Use(at_any_width=350, if_dense=2000, if_sparse=600, rows_per_column=1)
 # Fits that each start from one which differs in few rows, as in leave-one-out.
 NEIGHBOURS = Use(at_any_width=6000, if_dense=8000, if_sparse=2000)
 

@@ -22,6 +22,7 @@ from .pivoting import KKT_TOLERANCE
 from .state import State, pose, reset
 
 THREADED_ROWS = 150  # up to here, threads would only queue for the interpreter
+FACTORED_HERE = 500  # rows up to which a factorisation is too short to share out
 FACTOR_NUMBERS = 2**25  # held at once in the factors of the problems being solved
 WORK_BETWEEN_CHECKS = 10**8  # operations in compiled code between two looks at the budget
 STALLED_BLOCK_PIVOTS = 2  # those that may fail to move fewer rows than any before
@@ -60,7 +61,9 @@ class _Fit:
         self.budget.report(self.problem, self.candidate)
 
     def _factor(self) -> bool:
-        """The design factors, since a large block may be quicker on its device."""
+        """A large block goes to the design, which may have threads or a device for it."""
+        if len(self.gram) <= FACTORED_HERE:
+            return faces.refactor(self.state, self.face)
         size = faces.load(self.state, self.face)
         return self.gram.design.factorise(self.face.R, size)
 

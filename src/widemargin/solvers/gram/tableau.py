@@ -300,7 +300,9 @@ def _sides_from(dual: BoxDual, beta: Array, sides: Array) -> None:
 
 
 @compiled
-def _solve_each(base: Tableau, duals: BoxDual, scratch: _Scratch, has_starts: bool, B: Array) -> None:
+def _solve_each(
+    base: Tableau, duals: BoxDual, scratch: _Scratch, has_starts: bool, B: Array
+) -> None:
     solved = False
     for t in range(len(B)):
         dual, beta = one_of(duals, t), B[t]

@@ -25,9 +25,10 @@ from ..gram.many import WORK_BETWEEN_CHECKS, Answers, flat_problems
 from ..gram.matrix import Gram
 
 MOST_STEPS = 80
-FINISHED_STEP = 1e-10  # in the margins
+FINISHED_RESIDUAL = 1e-11  # in the margins
+STALLED_RESIDUAL = 1e-9  # below this, one that fails to halve is rounding
 STALE_DRIFT = 0.5  # of a margin, which changes its D by at most so large a share
-SLOW_RATE = 0.3  # of one step over the last, from which a new factor pays
+SLOW_RATE = 0.3  # of one residual over the last, from which a new factor pays
 FARTHEST_MARGIN = 300.0  # beyond this D is as good as 0, and one over it could overflow
 
 
@@ -151,6 +152,14 @@ def _find_step(y: Array, m: int, has_intercept: bool, b: float, scratch: _Scratc
     return b + change
 
 
+@compiled
+def _largest_residual(y: Array, m: int, b: float, scratch: _Scratch) -> float:
+    largest = 0.0
+    for i in scratch.rows[:m]:
+        largest = max(largest, abs(y[i] * scratch.margins[i] - scratch.scores[i] - b))
+    return largest
+
+
 @inlined
 def _damped(change: float, margin: float, cost: float, norm: float) -> float:
     """Towards 0, alpha grows exponentially, so there the step is taken in alpha and not in u.
@@ -164,17 +173,15 @@ def _damped(change: float, margin: float, cost: float, norm: float) -> float:
 
 
 @compiled
-def _move(norms: Array, y: Array, costs: Array, m: int, scratch: _Scratch) -> tuple[float, float]:
-    """Returns the largest change of a margin, and the largest since the factor was made."""
-    size = 0.0
+def _move(norms: Array, y: Array, costs: Array, m: int, scratch: _Scratch) -> float:
+    """Returns the largest change of a margin since the factor was made."""
     drift = 0.0
     for p in range(m):
         i = scratch.rows[p]
         change = -y[i] * scratch.step[p] / scratch.curvature[p]
         scratch.margins[i] += _damped(change, scratch.margins[i], costs[i], norms[i])
-        size = max(size, abs(change))
         drift = max(drift, abs(scratch.margins[i] - scratch.factored_margins[p]))
-    return size, drift
+    return drift
 
 
 @compiled
@@ -183,20 +190,22 @@ def _newton(
 ) -> tuple[float, bool]:
     """From the margins in `scratch`. Returns b, and whether it converged."""
     b = 0.0
-    last_size = math.inf
+    last_residual = math.inf
     needs_factor = True
     _evaluate(matrix.K, y, costs, m, scratch)
     for _ in range(MOST_STEPS):
         if needs_factor and not _factor(matrix, m, scratch):
             break
         b = _find_step(y, m, matrix.shift > 0, b, scratch)
-        size, drift = _move(matrix.norms, y, costs, m, scratch)
+        drift = _move(matrix.norms, y, costs, m, scratch)
         _evaluate(matrix.K, y, costs, m, scratch)
-        if size <= FINISHED_STEP:
+        residual = _largest_residual(y, m, b, scratch)
+        has_stalled = last_residual / 2 < residual <= STALLED_RESIDUAL
+        if residual <= FINISHED_RESIDUAL or has_stalled:
             return b, True
-        is_slow = not needs_factor and size > SLOW_RATE * last_size
+        is_slow = not needs_factor and residual > SLOW_RATE * last_residual
         needs_factor = is_slow or drift > STALE_DRIFT
-        last_size = size
+        last_residual = residual
     return b, False
 
 

@@ -127,7 +127,8 @@ class _Schedule:
         bounds_are_active = self.sigma >= self.bounding_sigma
         if bounds_are_active and not outcome.reached_minimum:  # so few steps do not show it easy
             return GROWTH_AFTER_EARLY_END
-        if outcome.steps <= 1 and not outcome.iterated:  # the partition stands still
+        partition_stands_still = outcome.steps <= 1 and not outcome.iterated
+        if partition_stands_still and not bounds_are_active:  # or a leap may throw rows at them
             return GROWTH_WHEN_SETTLED
         return GROWTH_AFTER_EASY_ROUND
 

@@ -1,0 +1,80 @@
+"""Figures of a cross-validation's test rows."""
+
+from itertools import cycle, product
+
+import numpy as np
+from matplotlib.axes import Axes
+from sklearn import metrics
+
+from ..analysis.results import CrossValidation
+from ..inputs import options
+from ..machine.arrays import Array
+from .style import COLOURS, DASHES, GREY, axes, legend, literal, require
+
+MOST_NUMBERED = 15  # classes. With more, the counts would not fit their cells
+DARK_SHARE = 0.55  # of a row, from which a cell is dark enough to need white text
+SHORT_NAMES = 40  # characters in all, up to which the classes' names fit side by side
+
+
+def _curves(result: CrossValidation) -> list[tuple[str, Array, Array]]:
+    """For each class that has a curve: its name, which tested rows have it, and their scores."""
+    tested = result._tested_rows()
+    coding = tested.coding
+    codes = tested.codes[tested.rows]
+    values = np.nan_to_num(coding.decisions(tested.scores))
+    if coding.multilabel:
+        names = [f"label {number}" for number in range(coding.problems)]
+        return list(zip(names, coding.signs(codes) > 0, values, strict=True))
+    classes = [1] if coding.kind == "binary" else range(coding.n_classes)
+    return [
+        (literal(tested.classes[code]), codes == code, own_values)
+        for code, own_values in zip(classes, values, strict=True)
+    ]
+
+
+def roc_curve(result: CrossValidation, *, ax: Axes | None = None) -> Axes:
+    """The ROC curve of all the test rows of `cross_validate` together.
+
+    With more than two classes, each has its own against the rest. The area under it is a pooled
+    score, which can differ from the mean of the folds' own.
+    """
+    require(result, CrossValidation, "the result of cross_validate")
+    curves = [curve for curve in _curves(result) if 0 < curve[1].mean() < 1]
+    if not curves:
+        raise ValueError("A ROC curve needs test rows of two classes, and these are all of one.")
+    ax = axes(ax, "false positive rate (1 - specificity)", "true positive rate (sensitivity)")
+    ax.set_aspect("equal")
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", label="chance")
+    styles = cycle(product(DASHES, COLOURS))
+    for (name, is_positive, values), (dashes, colour) in zip(curves, styles, strict=False):
+        false_rates, true_rates, _ = metrics.roc_curve(is_positive, values)
+        label = f"{name}: AUC {metrics.auc(false_rates, true_rates):.2f}"
+        ax.plot(false_rates, true_rates, color=colour, linestyle=dashes, label=label)
+    return legend(ax, loc="lower right")
+
+
+def confusion(result: CrossValidation, *, problem: int = 0, ax: Axes | None = None) -> Axes:
+    """The confusion matrix of `cross_validate`. A cell's shade is its share of its row.
+
+    For multilabel targets, `problem` is the label's number.
+    """
+    require(result, CrossValidation, "the result of cross_validate")
+    tested = result._tested_rows()
+    counts = tested.confusion()
+    names = [literal(label) for label in tested.classes]
+    if tested.coding.multilabel:
+        counts = counts[options.count("problem", problem, len(counts) - 1, least=0)]
+        names = ["0", "1"]
+    shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+
+    ax = axes(ax, "predicted class", "true class")
+    cells = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    ax.figure.colorbar(cells, ax=ax, label="share of the true class")
+    are_short = sum(map(len, names)) <= SHORT_NAMES
+    ax.set_xticks(range(len(names)), names, rotation=0 if are_short else 90)
+    ax.set_yticks(range(len(names)), names)
+    if len(names) <= MOST_NUMBERED:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > DARK_SHARE else "black"
+            ax.text(column, row, str(count), color=colour, ha="center", va="center")
+    return ax

@@ -1,0 +1,151 @@
+"""A map resumes from its checkpoint to the same result, and only the same run may."""
+
+import pickle
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from samples import gaussian
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+
+import widemargin as wm
+from widemargin.analysis.maps import MapRun
+
+X, y = gaussian(30, 12)
+NEAR = wm.spheres(np.arange(12), 1)
+CALL = {"svm": wm.LinearSVM(), "X": X, "y": y, "neighborhoods": NEAR, "adjacency": NEAR}
+CALL |= {"n_permutations": 19, "n_jobs": 1}
+
+KILLED_RUN = """
+import os, pickle, sys
+import widemargin as wm
+from widemargin.resampling.maps import journal
+
+journal.SECONDS_BETWEEN_COMMITS = 0
+record = journal.Journal.record
+
+def fatal(self, summary):
+    if summary.units[0].number == 5:
+        journal.SECONDS_BETWEEN_COMMITS = 1e9
+    record(self, summary)
+    if summary.units[0].number == 7:
+        os._exit(9)
+
+journal.Journal.record = fatal
+wm.searchlight_test(**pickle.load(sys.stdin.buffer))
+"""
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """The numbers of the neighbourhoods that are fitted."""
+    numbers = []
+    unit = MapRun._unit
+
+    def counted(run, number, design):
+        numbers.append(number)
+        return unit(run, number, design)
+
+    monkeypatch.setattr(MapRun, "_unit", counted)
+    return numbers
+
+
+def assert_same(found, expected):
+    for name, value in vars(expected).items():
+        assert_array_equal(getattr(found, name), value, err_msg=name)
+
+
+@pytest.mark.slow
+def test_a_killed_run_resumes(tmp_path, made):
+    call = CALL | {"checkpoint": tmp_path / "map"}
+    killed = subprocess.run([sys.executable, "-c", KILLED_RUN], input=pickle.dumps(call))
+    assert killed.returncode == 9
+    resumed = wm.searchlight_test(**call)
+    assert made == list(range(5, 12))
+    assert_same(resumed, wm.searchlight_test(**CALL))
+
+
+def test_an_interrupted_run_keeps_all_that_it_finished(tmp_path, made, monkeypatch):
+    call = CALL | {"checkpoint": str(tmp_path / "map")}
+    unit = MapRun._unit
+
+    def interrupted(run, number, design):
+        if number == 8:
+            raise KeyboardInterrupt
+        return unit(run, number, design)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(MapRun, "_unit", interrupted)
+        wm.searchlight_test(**call)
+    resumed = wm.searchlight_test(**call | {"n_jobs": 2, "svm": wm.LinearSVM(n_jobs=2)})
+    again = wm.searchlight_test(**call)
+    assert sorted(made) == list(range(12))
+    assert_same(resumed, wm.searchlight_test(**CALL))
+    assert_same(again, resumed)
+    assert [path.name for path in tmp_path.iterdir()] == ["map"]
+
+
+def scaled_accuracy(factor):
+    return lambda model, X, y: factor * model.score(X, y)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({}, {"X": X + np.eye(30, 12) * 1e-9}),
+        ({}, {"y": 1 - y}),
+        ({}, {"svm": wm.LinearSVM(2.0)}),
+        ({}, {"svm": wm.MinNormClassifier(C=1.0)}),
+        ({}, {"neighborhoods": NEAR[::-1]}),
+        ({}, {"adjacency": None}),
+        ({}, {"cluster_threshold": 0.1}),
+        ({}, {"cv": 4}),
+        ({}, {"scoring": "roc_auc"}),
+        ({}, {"pooled": True}),
+        ({}, {"n_features": 1}),
+        ({}, {"sample_weight": np.arange(30)}),
+        ({}, {"confounds": np.arange(30)}),
+        ({}, {"random_state": 1}),
+        ({}, {"n_permutations": 20}),
+        ({"cv": KFold(shuffle=True)}, {"cv": KFold(shuffle=True)}),
+        ({"scoring": scaled_accuracy(1)}, {"scoring": scaled_accuracy(2)}),
+        tuple({"svm": make_pipeline(SelectKBest(k=k), wm.LinearSVM())} for k in (1, 2)),
+    ],
+)
+def test_other_data_or_settings_are_refused(first, second, tmp_path):
+    call = CALL | {"checkpoint": tmp_path / "map", "n_permutations": 2}
+    wm.searchlight_test(**call | first)
+    before = call["checkpoint"].read_bytes()
+    with pytest.raises(ValueError, match="made for other data or other settings"):
+        wm.searchlight_test(**call | second)
+    assert call["checkpoint"].read_bytes() == before
+
+
+def test_another_kind_of_file_is_refused_and_left_whole(tmp_path):
+    (tmp_path / "notes").write_text("Not a checkpoint. " * 20)
+    (tmp_path / "one byte").write_text("x")
+    with closing(sqlite3.connect(tmp_path / "database")) as database:
+        database.execute("CREATE TABLE run (a)")
+    for path in list(tmp_path.iterdir()):
+        before = path.read_bytes()
+        with pytest.raises(ValueError, match=f"checkpoint .*{path.name} cannot be used"):
+            wm.searchlight_test(**CALL, checkpoint=path)
+        assert path.read_bytes() == before
+    with pytest.raises(ValueError, match="cannot be used: unable to open"):
+        wm.searchlight_test(**CALL, checkpoint=tmp_path / "no folder" / "map")
+
+
+def test_two_runs_cannot_share_a_checkpoint(tmp_path):
+    call = CALL | {"checkpoint": tmp_path / "map"}
+
+    def second_run(model, X, y):
+        return wm.searchlight_test(**CALL, checkpoint=tmp_path / "map").gap
+
+    with pytest.raises(ValueError, match=r"locked.*one run at a time"):
+        wm.searchlight_test(**call, scoring=second_run)

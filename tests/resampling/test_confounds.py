@@ -1,0 +1,103 @@
+"""Confounds are regressed out inside each training fold. See also `test_properties`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose
+from samples import gaussian, word_counts
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import widemargin as wm
+from widemargin.resampling.steps import confounds as confound_step
+from widemargin.solvers.gram import many
+
+X, y = gaussian(60, 150)
+Z = np.random.default_rng(1).standard_normal((60, 2))
+FOLDS = KFold(4, shuffle=True, random_state=0)
+SVM = wm.LinearSVM()
+
+
+def refitted_values(svm, X, y, Z):
+    values = np.empty(len(y))
+    for train, test in FOLDS.split(X):
+        clean = X - LinearRegression().fit(Z[train], X[train]).predict(Z)
+        values[test] = svm.fit(clean[train], y[train]).decision_function(clean[test])
+    return values
+
+
+def values(svm, X, y, confounds):
+    return wm.cross_validate(svm, X, y, cv=FOLDS, confounds=confounds).decision_values
+
+
+@pytest.mark.parametrize("data", [(X + 1000, y), gaussian(700, 5), word_counts(60, 3000)])
+@pytest.mark.parametrize(
+    "svm",
+    [
+        wm.LinearSVM(standardize=True),
+        wm.LinearSVM(loss="logistic", fit_intercept=False),
+        wm.LinearSVM(0.01, solver="coordinate", max_iter=10**6),
+        wm.MinNormClassifier(C=1.0),
+    ],
+)
+def test_residuals_that_are_never_formed(svm, data, monkeypatch):
+    monkeypatch.setattr(confound_step, "COPIED_WHOLE", 0)
+    X, y = data
+    Z = np.random.default_rng(1).standard_normal((len(y), 2))
+    expected = refitted_values(svm, X.toarray() if sp.issparse(X) else X, y, Z)
+    assert_allclose(values(svm, X, y, Z), expected, atol=1e-6)
+
+
+def test_redundant_constant_and_rescaled_confounds_change_nothing():
+    more = pd.DataFrame(np.column_stack([Z * [1e-9, 1e9] + [0, 1e12], Z.sum(axis=1), np.ones(60)]))
+    assert_allclose(values(SVM, X, y, more), values(SVM, X, y, Z), atol=1e-6)
+    assert_allclose(values(SVM, X, y, Z[:, 0]), values(SVM, X, y, Z[:, :1]))
+
+
+def test_a_column_that_is_a_confound_is_not_scaled_up_from_its_rounding():
+    svm = make_pipeline(StandardScaler(), SVM)
+    with_confounds = np.column_stack([X, 50 + Z @ [3, 0.1], Z])
+    assert_allclose(values(svm, with_confounds, y, Z), values(svm, X, y, Z), atol=1e-7)
+
+
+def test_a_signal_that_is_all_the_confounds_goes():
+    age = y + Z[:, 0] / 2
+    driven = X + 3 * np.outer(age, np.ones(150))
+    assert_allclose(values(SVM, driven, y, age), values(SVM, X, y, age), atol=1e-7)
+
+
+@pytest.mark.parametrize("C", [0.03, 1.0])
+def test_relabellings_of_a_singular_gram_matrix(C, monkeypatch):
+    left_over = []
+    by_active_set = many._by_active_set
+
+    def counted(gram, duals, B, workspace):
+        left_over.append(len(B))
+        by_active_set(gram, duals, B, workspace)
+
+    monkeypatch.setattr(many, "_by_active_set", counted)
+    svm = wm.LinearSVM(C)
+    found = wm.permutation_test(svm, X, y, cv=FOLDS, confounds=Z, n_permutations=40)
+    if C == 1:  # few rows then reach their bound, so the tableau takes most of the fits
+        assert sum(left_over) < 40 * 4 / 2
+    for score, labels in zip(found.permutation_scores, y[found.permutations], strict=True):
+        assert score == pytest.approx(np.mean((refitted_values(svm, X, labels, Z) > 0) == labels))
+
+
+@pytest.mark.parametrize(
+    ("confounds", "message"),
+    [
+        (np.where(np.arange(60) == 7, np.nan, 1), r"missing value \(NaN\) at row 7, column 0"),
+        (np.where(np.arange(60) == 7, np.inf, 1), "infinity at row 7"),
+        (pd.array([None, *range(59)], "Int64"), "missing"),
+        (Z[:59], r"shape \(59, 2\), and X has 60 rows"),
+        (np.resize(["Paris", "Oslo"], 60), "must hold numbers.*column of 0 and 1"),
+        (X[:, :50], "training rows of fold 0: they explain all 45 rows"),
+    ],
+)
+def test_bad_confounds_are_refused(confounds, message):
+    with pytest.raises(ValueError, match=message):
+        values(SVM, X, y, confounds)
