@@ -74,9 +74,9 @@ def test_relabellings_of_a_singular_gram_matrix(C, monkeypatch):
     left_over = []
     by_active_set = many._by_active_set
 
-    def counted(gram, duals, B, workspace):
+    def counted(gram, duals, B, *others):
         left_over.append(len(B))
-        by_active_set(gram, duals, B, workspace)
+        by_active_set(gram, duals, B, *others)
 
     monkeypatch.setattr(many, "_by_active_set", counted)
     svm = wm.LinearSVM(C)

@@ -107,7 +107,7 @@ def test_permutations_are_spread_and_share_their_gram_matrices(standardize, dele
     expected = wm.permutation_test(svm, X, y, **settings)
     assert_array_equal(found.permutation_scores, expected.permutation_scores)
     assert delegated
-    assert len(formed) == (6 if standardize else 1)  # each fold's, for true and for shuffled labels
+    assert len(formed) == (3 if standardize else 1)  # each fold's
 
 
 def test_a_batch_that_needs_the_data_comes_back_to_the_driver(delegated):
@@ -123,8 +123,9 @@ def test_a_searchlight_is_spread(delegated, received):
     X, y = WIDE
     settings = {"neighborhoods": [range(k, k + 20) for k in range(0, 6000 - 20, 40)], "cv": 3}
     found = wm.searchlight(LinearSVM(), on_workers(X, (30, 2000)), y, **settings)
-    assert_allclose(found, wm.searchlight(LinearSVM(), X, y, **settings), atol=1e-15)
-    assert len(delegated) == 49
+    assert len(delegated) == 50
+    expected = without_the_cluster(wm.searchlight, LinearSVM(), X, y, **settings)
+    assert_allclose(found, expected, atol=1e-15)
     assert sum(received) < X.nbytes / 10
 
 

@@ -175,7 +175,7 @@ class StepwiseFitter(Fitter):
             ):
                 own_start = fits.take(last_index)  # another fold of the same labels
             fits.put(index, stage.fit(own_tasks, lines, own_start, self.relabelled))
-            last_index = None if self.per_task_steps else index
+            last_index = index if self.shares_training_rows and len(index) < MANY_TASKS else None
         return fits
 
     def hat_rows(self, task: Tasks, tested: Array) -> Array | None:

@@ -1,7 +1,8 @@
 """Many problems on one Gram matrix, in compiled loops, each proved on K.
 
 A problem goes to the tableau if there is one, and then, unless its answer is proved, to SMO and the
-active-set method. What neither proves is left to the caller.
+active-set method. On tall data, ADMM takes the place of SMO. What is not proved is left to the
+caller.
 """
 
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from ...problem import constant
 from ...problem.dual import BoxDual, one_of
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import Proofs, prove_all, unproved
-from . import cost, face as faces, pivoting, smo, tableau
+from . import admm, cost, face as faces, pivoting, smo, tableau
 from .face import Face
 from .matrix import Gram
 from .state import State, pose, reset
@@ -124,12 +125,17 @@ def _solve_each(
         solve_one(state, face, scratch, norms, jitter, one_of(duals, t), limits, B[t])
 
 
-def _by_active_set(gram: Gram, duals: BoxDual, B: Array, workspace: Workspace | None) -> None:
+def _by_active_set(
+    gram: Gram, duals: BoxDual, B: Array, workspace: Workspace | None, is_near: bool = False
+) -> None:
+    """`is_near` says that the starts in B are too good for SMO to improve."""
     n, d = gram.design.shape
     vectors, face, scratch = workspace or Workspace.for_rows(n)
     vectors[:] = 0
     state = State(gram.K, gram.typical if duals.zero_total else 0.0, *vectors)
     limits = Limits.for_shape(n, d)
+    if is_near:
+        limits = limits._replace(updates=0)
     step = 1 + WORK_BETWEEN_CHECKS // n**3
     for first in range(0, len(B), step):
         checkpoint()
@@ -181,10 +187,14 @@ def solve(
     workspace: Workspace | None = None,
 ) -> Answers:
     """`starts` has a beta for each problem. It need not be feasible."""
-    loss, _, duals = problems
+    loss, costs, duals = problems
+    is_near = False
+    if starts is None and base is None and admm.pays(gram, costs):
+        starts = admm.starts(gram, duals, costs)
+        is_near = starts is not None
     B = np.zeros(duals.target.shape) if starts is None else starts.copy()
     if base is None:
-        _by_active_set(gram, duals, B, workspace)
+        _by_active_set(gram, duals, B, workspace, is_near)
     else:
         tableau.solve(base, duals, B)
     F, proofs = _proved(gram, loss, duals, B)
