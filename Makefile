@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-all lint bench many reading scaling null stress
+.PHONY: demo test test-all lint bench many reading scaling null intervals power whole-brain stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -33,6 +33,15 @@ scaling: $(VENV)/.test-all
 
 null: $(VENV)/.core
 	$(BIN)/python -m benchmarks.null $(ARGS)
+
+intervals: $(VENV)/.core
+	$(BIN)/python -m benchmarks.intervals $(ARGS)
+
+power: $(VENV)/.core
+	$(BIN)/python -m benchmarks.power $(ARGS)
+
+whole-brain: $(VENV)/.core
+	$(BIN)/python -m benchmarks.whole_brain $(ARGS)
 
 stress: $(VENV)/.test
 	PYTHONPATH=tests $(BIN)/python -m stress $(ARGS)

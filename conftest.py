@@ -10,6 +10,7 @@ import pytest
 # `optional` from here. A test in any other file imports such a package inside a function.
 OPTIONAL_FILES = (
     "docs/scaling.md",
+    "docs/studies.md",
     "src/widemargin/design/chunked",
     "src/widemargin/design/device.py",
     "tests/estimators/test_brain_imaging.py",

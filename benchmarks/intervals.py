@@ -4,7 +4,6 @@ The classes are Gaussian, so any linear model's accuracy on new rows is known ex
 """
 
 import argparse
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,9 +52,7 @@ def study(design: Design, seed: int) -> Outcome:
         X += rng.standard_normal((design.subjects, design.d))[subject]
         groups = subject
     found = cross_validate(LinearSVM(), X, y, groups=groups, return_models=True)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Every resampling")
-        low, high = found.interval
+    low, high = found.interval
     assert found.models is not None
     of_folds = np.mean([_true_accuracy(model, design) for model in found.models])
     of_final = _true_accuracy(LinearSVM().fit(X, y), design)

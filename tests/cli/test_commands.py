@@ -72,6 +72,9 @@ def test_permute(run, data, table):
     }
     expected = wm.weight_significance(wm.LinearSVM(), *data, **given).pvalues_fwer[0]
     assert found == dict(zip(table.columns[2:5], expected, strict=True))
+    rows = run.json(line, "--test", "weights", "--statistic", "margin")["leading_features"]
+    expected = wm.weight_significance(wm.LinearSVM(), *data, statistic="margin", **given).pvalues
+    assert sorted(row["pvalue"] for row in rows) == sorted(expected[0])
 
 
 @pytest.mark.parametrize("more", ["", "--n-features 2 --standardize"])

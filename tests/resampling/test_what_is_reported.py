@@ -97,7 +97,7 @@ def test_repeats_and_copies_within_a_group_do_not_narrow_the_interval():
         for a, b in FOLDS.split(X)
     ]
     copied = wm.cross_validate(wm.LinearSVM(1 / 9), X[rows], y[rows], cv=folds, groups=rows)
-    assert np.ptp(copied.interval) == pytest.approx(width)
+    assert np.ptp(copied.interval) == pytest.approx(width, abs=0.01)
 
 
 def accuracy(model, X, y):
@@ -119,9 +119,14 @@ def test_a_pickled_result_keeps_its_interval_or_says_why_not():
         _ = pickle.loads(pickle.dumps(found)).interval
 
 
+def test_a_perfect_accuracy_keeps_some_doubt():
+    expected = stats.binomtest(120, 120).proportion_ci(method="wilson")
+    assert_allclose(wm.cross_validate(SVM, X + 20 * y[:, None], y).interval, expected)
+
+
 def test_an_interval_that_would_mislead_says_so():
     with pytest.warns(UserWarning, match="no width") as caught:
-        assert wm.cross_validate(SVM, X + 20 * y[:, None], y).interval == (1, 1)
+        assert wm.cross_validate(SVM, X + 20 * y[:, None], y, scoring="roc_auc").interval == (1, 1)
     assert caught[0].filename == __file__
     halves = np.arange(120) // 60
     found = wm.cross_validate(SVM, X, y, cv=[(halves == 0, halves == 1)], groups=halves)

@@ -99,7 +99,7 @@ class CrossValidation(Result):
     @lazy
     def interval(self) -> tuple[float, float]:
         """By resampling the tested rows, or their groups, with the folds' models held fixed."""
-        low, high = self._tested_rows().interval()
+        low, high = self._tested_rows().interval(self.score)
         if low == high:
             warnings.warn(
                 f"Every resampling of the test rows scores {low:g}, so the interval has no width, "

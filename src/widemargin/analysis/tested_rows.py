@@ -17,6 +17,7 @@ from ..resampling.scoring import bootstrap
 from ..resampling.scoring.scorecard import repeat_of_each_fold
 from ..resampling.scoring.scorer import OutOfFold, Scorer
 
+SHARES_OF_ROWS = (None, "accuracy", "balanced_accuracy")
 SCORE_DECIMALS = 12  # beyond which the ends of an interval differ only by the order of a sum
 
 
@@ -82,7 +83,7 @@ class TestedRows:
         context = ScoringContext(self.loss, self.classes, self.coding, has_probabilities)
         return scorer_for(self.scoring, context)
 
-    def interval(self) -> tuple[float, float]:
+    def interval(self, score: float) -> tuple[float, float]:
         ids = self.rows if self.groups is None else self.groups[self.rows]
         distinct, units = np.unique(ids, return_inverse=True)
         if len(distinct) < 2:
@@ -93,6 +94,10 @@ class TestedRows:
         # A draw may lack a class, which the metrics remark on.
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             low, high = bootstrap.interval(scorer, values, self.codes, self.parts, units)
+        if self.scoring in SHARES_OF_ROWS and not self.needs_own_scorer:
+            least, most = bootstrap.wilson_interval(score, len(np.unique(self.rows)))
+            low = min(low, least)
+            high = max(high, most)
         return round(low, SCORE_DECIMALS), round(high, SCORE_DECIMALS)
 
 

@@ -40,7 +40,8 @@ def progress(title: str, total: int, verbose: bool) -> Iterator[Advance]:
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+    settings: dict[str, Any] = {"redirect_stdout": False, "speed_estimate_period": math.inf}
+    with Progress(*columns, console=Console(stderr=True), **settings) as bar:
         task = bar.add_task(title, total=total)
         yield lambda count: bar.advance(task, count)
 

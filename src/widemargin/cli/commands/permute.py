@@ -54,6 +54,10 @@ def permute(
     test: Annotated[
         Literal["score", "weights"], typer.Option(help="The cross-validated score, or each weight.")
     ] = "score",
+    statistic: Annotated[
+        Literal["weight", "margin"],
+        typer.Option(help="For --test weights. 'margin' keeps its power under a strong signal."),
+    ] = "weight",
     output: Annotated[Path | None, typer.Option(help="A CSV of every score or weight.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -63,7 +67,7 @@ def permute(
     Examples:
       widemargin permute patients.csv --target diagnosis --standardize
       widemargin permute scans.csv --target picture --groups run --blocks block
-      widemargin permute genes.csv --target tumour --test weights --output p.csv
+      widemargin permute genes.csv --target tumour --test weights --statistic margin --output p.csv
     """
     from ... import permutation_test, weight_significance
     from ...io import csv_output
@@ -76,6 +80,8 @@ def permute(
     keywords = validation.keywords(dataset) | shuffling.keywords(dataset, settings)
     keywords["verbose"] = settings.shows_progress
     if test == "score":
+        if statistic != "weight":
+            raise InputError("--statistic is for the test of each weight. Add --test weights.")
         result = permutation_test(svm, dataset.X, dataset.y, **keywords)
         facts = {"scoring": validation.scoring} | of_test(result)
         table = {"permuted_score": result.permutation_scores}
@@ -83,7 +89,7 @@ def permute(
         if validation.n_features:
             raise InputError("--test weights tests every feature, so it takes no --n-features.")
         del keywords["cv"], keywords["scoring"], keywords["n_features"]
-        weights = weight_significance(svm, dataset.X, dataset.y, **keywords)
+        weights = weight_significance(svm, dataset.X, dataset.y, statistic=statistic, **keywords)
         table = _of_weights(weights, dataset, settings.multi_class)
         n_shown = min(N_LEADING_FEATURES, weights.weights.size)
         leading = [{name: column[k] for name, column in table.items()} for k in range(n_shown)]

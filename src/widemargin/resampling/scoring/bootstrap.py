@@ -87,3 +87,14 @@ def interval(
     tail = _tail(n_units)
     low, high = np.quantile(np.concatenate(means), [tail, 1 - tail])
     return float(low), float(high)
+
+
+def wilson_interval(share: float, n_rows: int) -> tuple[float, float]:
+    """Of a share of independent rows. Resampling shows no doubt about errors that it never saw."""
+    z = stats.norm.ppf((1 + CONFIDENCE) / 2)
+    pseudo_rows = z * z
+    centre = (n_rows * share + pseudo_rows / 2) / (n_rows + pseudo_rows)
+    half_width = (
+        z * math.sqrt(n_rows * share * (1 - share) + pseudo_rows / 4) / (n_rows + pseudo_rows)
+    )
+    return float(centre - half_width), float(centre + half_width)

@@ -12,6 +12,7 @@ tens of them, in float32, leave a handful of pivots. Nothing here needs to be ac
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def _root_of_hat_matrix(gram: Gram, step: float, has_intercept: bool) -> Array |
 def _advance(duals: BoxDual, projected: Array, s: Array, g: Array, reflected: Array) -> None:
     """One iteration's work between its products. All are flat, and `ridge` holds 1 / (1 + it)."""
     relaxation = np.float32(RELAXATION)
-    epsilon = np.float32(duals.epsilon)
+    epsilon: Any = np.float32(duals.epsilon)  # so that the loop stays in float32
     for i in range(len(s)):
         s[i] += relaxation * (projected[i] - s[i] - g[i])
         unbounded = shrink(duals.target[i] - s[i], epsilon) * duals.ridge[i]
