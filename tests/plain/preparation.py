@@ -3,12 +3,9 @@
 import numpy as np
 from sklearn.base import clone
 from sklearn.decomposition import PCA
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import RobustScaler, StandardScaler
 
 from plain.models import Wrapper
-
-SHORTCUTS = {"StandardScaler", "VarianceThreshold", "SelectKBest", "SelectPercentile"}
-SHORTCUTS |= {"PCA", "SimpleImputer", "Normalizer"}
 
 
 def confound_coefficients(X, confounds, weights):
@@ -79,15 +76,14 @@ class Prepared(Wrapper):
         return values
 
     def _trace_the_weights_back(self):
-        """As documented, the units stay as they are from the last step without a shortcut back."""
         coef, standardized, intercept = self.coef_, self.standardized_coef_, self.intercept_
-        converts_units = True
         for step in reversed(self.steps_):
-            converts_units &= type(step).__name__ in SHORTCUTS
             if hasattr(step, "get_support"):
                 coef = step.inverse_transform(coef)
                 standardized = step.inverse_transform(standardized)
-            elif isinstance(step, StandardScaler) and converts_units:
+            elif isinstance(step, RobustScaler):  # which the mixes never let centre
+                coef = coef / step.scale_
+            elif isinstance(step, StandardScaler):
                 coef = coef / step.scale_
                 intercept = intercept - step.with_mean * coef @ step.mean_
             elif isinstance(step, PCA):

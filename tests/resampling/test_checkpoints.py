@@ -91,6 +91,13 @@ def test_an_interrupted_run_keeps_all_that_it_finished(tmp_path, made, monkeypat
     assert [path.name for path in tmp_path.iterdir()] == ["map"]
 
 
+class Scaled:
+    factor = 1
+
+    def __call__(self, model, X, y):
+        return self.factor * model.score(X, y)
+
+
 def scaled_accuracy(factor):
     return lambda model, X, y: factor * model.score(X, y)
 
@@ -125,6 +132,14 @@ def test_other_data_or_settings_are_refused(first, second, tmp_path):
     with pytest.raises(ValueError, match="made for other data or other settings"):
         wm.searchlight_test(**call | second)
     assert call["checkpoint"].read_bytes() == before
+
+
+def test_a_change_that_no_hash_sees_is_refused(tmp_path, monkeypatch):
+    call = CALL | {"checkpoint": tmp_path / "map", "scoring": Scaled(), "n_permutations": 2}
+    wm.searchlight_test(**call)
+    monkeypatch.setattr(Scaled, "factor", 2)
+    with pytest.raises(ValueError, match="made for other data or other settings"):
+        wm.searchlight_test(**call)
 
 
 def test_another_kind_of_file_is_refused_and_left_whole(tmp_path):

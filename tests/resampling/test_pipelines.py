@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
@@ -25,11 +26,14 @@ from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
+    MaxAbsScaler,
     MinMaxScaler,
     Normalizer,
     OneHotEncoder,
+    RobustScaler,
     StandardScaler,
 )
+from sklearn.random_projection import GaussianRandomProjection
 
 import widemargin as wm
 from widemargin.resampling.steps import refitted
@@ -93,6 +97,51 @@ def test_any_other_step_subclass_or_setting(steps):
 def test_ties_fall_as_they_do_in_scikit_learn(scalers, selector, storage):
     binary = np.random.default_rng(0).random((40, 150)) < 0.15
     assert_as_refitted([*scalers, selector], storage(binary.astype(float)), y)
+
+
+@pytest.mark.parametrize(("d", "percentile"), [(51, 42), (101, 43), (201, 71), (51, 50)])
+def test_a_percentile_that_falls_on_a_column(d, percentile):
+    assert_as_refitted([SelectPercentile(percentile=percentile)], *gaussian(40, d))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [StandardScaler(), SelectFpr(alpha=0.5)],
+        [MinMaxScaler((2, 5)), MaxAbsScaler()],
+        [RobustScaler(), PCA(4, whiten=True, svd_solver="randomized", random_state=0)],
+    ],
+)
+def test_weights_come_back_through_refitted_steps_in_the_units_of_X(steps):
+    pipeline = make_pipeline(*steps, wm.LinearSVM())
+    path = wm.regularization_path(pipeline, X, y, Cs=[1.0])
+    last = pipeline[-1].fit(pipeline[:-1].fit_transform(X, y), y)
+    expected = last.decision_function(pipeline[:-1].transform(X))
+    assert_allclose(X @ path.coefs[0, 0] + path.intercepts[0], expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("step", [GaussianRandomProjection(2), PCA(3)])
+def test_the_models_are_those_that_were_scored_even_without_a_seed(step):
+    X, y = gaussian(40, 600)
+    found = wm.cross_validate(make_pipeline(step, SVM), X, y, cv=FOLDS, return_models=True)
+    for model, (_, test) in zip(found.models, FOLDS.split(X), strict=True):
+        assert_allclose(model.decision_function(X[test]), found.decision_values[test], atol=1e-7)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_confounds_keep_the_form_of_X(library):
+    settings = {"cv": FOLDS, "confounds": sp.csr_array(np.eye(2)[np.arange(40) // 20])}
+    expected = wm.cross_validate(make_pipeline(MinMaxScaler(), SVM), X[:, :2], y, **settings)
+    table = library.DataFrame({"a": X[:, 0], "b": X[:, 1], "c": X[:, 2]})
+    by_name = make_column_transformer((MinMaxScaler(), ["a", "b"]))
+    found = wm.cross_validate(make_pipeline(by_name, SVM), table, y, return_models=True, **settings)
+    assert_allclose(found.decision_values, expected.decision_values, atol=1e-7)
+    assert found.models[0].feature_names_in_.tolist() == ["a", "b", "c"]
+    from_epochs = make_pipeline(FunctionTransformer(lambda X: X[:, 0, :2]), MinMaxScaler(), SVM)
+    found = wm.cross_validate(from_epochs, X.reshape(40, 6, 10), y, **settings)
+    assert_allclose(found.decision_values, expected.decision_values, atol=1e-7)
+    with pytest.raises(ValueError, match="X must hold only numbers"):
+        wm.cross_validate(make_pipeline(TfidfVectorizer(), SVM), 40 * ["a word"], y, **settings)
 
 
 def test_columns_that_are_constant_in_a_training_fold():

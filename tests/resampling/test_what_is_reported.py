@@ -73,7 +73,7 @@ def test_the_models_hold_the_chosen_C_and_features(steps, n_features, confounds)
         if confounds is not None:
             roots = np.sqrt(settings["sample_weight"][train])
             slopes, levels = np.polyfit(confounds[train], X[train], 1, w=roots)
-            tested = X[test] - levels - np.outer(confounds[test], slopes)
+            tested = tested - levels - np.outer(confounds[test], slopes)
         assert_allclose(model.decision_function(tested), found.decision_values[test], atol=1e-7)
         last = model[-1] if steps else model
         assert last.C_ in (0.01, 1.0)
@@ -117,6 +117,19 @@ def test_a_pickled_result_keeps_its_interval_or_says_why_not():
     found = wm.cross_validate(SVM, X, y, scoring=lambda *given: accuracy(*given))
     with pytest.raises(ValueError, match="before pickling"):
         _ = pickle.loads(pickle.dumps(found)).interval
+
+
+@pytest.mark.parametrize("scoring", ["f1", "matthews_corrcoef", "average_precision"])
+def test_small_folds_do_not_drag_the_interval_down(scoring):
+    labels = np.arange(12) % 2
+    found = wm.cross_validate(SVM, X[:12] + 20 * labels[:, None], labels, cv=6, scoring=scoring)
+    with pytest.warns(UserWarning, match="no width"):
+        assert found.interval == (1, 1)
+
+
+def test_a_result_can_be_built_from_its_attributes():
+    found = wm.cross_validate(SVM, X, y)
+    assert type(found)(**vars(found)).interval == found.interval
 
 
 def test_a_perfect_accuracy_keeps_some_doubt():

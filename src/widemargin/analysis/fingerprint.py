@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from functools import partial
+from numbers import Number
 from types import CodeType, FunctionType
 from typing import Any
 
 import joblib
 import numpy as np
 import scipy.sparse as sp
+from sklearn.frozen import FrozenEstimator
 
 from ..design import Design
 
@@ -18,10 +20,17 @@ NO_EFFECT = ("n_jobs", "verbose", "memory")  # the settings that cannot change a
 
 
 def _of_function(function: FunctionType) -> list[Any]:
-    """Its code and what it has captured. What it reads from its module is not seen."""
+    """Its code, what it has captured, and the plain values that it reads from its module."""
     captured = [cell.cell_contents for cell in function.__closure__ or ()]
-    values = [value for value in captured if value is not function]
-    return [function.__qualname__, function.__code__, function.__defaults__, values]
+    read = [function.__globals__.get(name) for name in function.__code__.co_names]
+    return [
+        function.__qualname__,
+        function.__code__,
+        function.__defaults__,
+        function.__kwdefaults__,
+        [value for value in captured if value is not function],
+        [value for value in read if isinstance(value, Number | str | np.ndarray)],
+    ]
 
 
 def _pieces(value: Any) -> Iterator[bytes]:
@@ -46,6 +55,8 @@ def _pieces(value: Any) -> Iterator[bytes]:
         yield from _pieces([value.co_code, value.co_consts, value.co_names])
     elif isinstance(value, partial):
         yield from _pieces([value.func, value.args, value.keywords])
+    elif isinstance(value, FrozenEstimator):  # which keeps what it has learnt
+        yield from _pieces([value.estimator, vars(value.estimator)])
     elif hasattr(value, "get_params") and not isinstance(value, type):
         settings = value.get_params(deep=False)
         settings = {name: settings[name] for name in settings if name not in NO_EFFECT}

@@ -26,6 +26,8 @@ from .fingerprint import fingerprint
 from .results import MapTest
 
 CLUSTER_THRESHOLD = 0.05
+CHECKED_UNITS = 3  # of a checkpoint
+SAME_SCORE = 1e-6  # another machine may round otherwise
 
 
 class Layout(NamedTuple):
@@ -134,6 +136,17 @@ class MapRun:
         layout = self.layout.sets, self.layout.generalises, self.cluster_threshold
         return fingerprint(data, weights, relabelled.maps, folds, model, layout)
 
+    def _check_resumed(self, journal: Journal, path: Path) -> None:
+        """Score a few finished units again. That shows a change in code, which no hash can see."""
+        finished = journal.finished()
+        scores = np.split(journal.scores(), len(finished)) if finished else []
+        for number, kept in list(zip(finished, scores, strict=True))[:CHECKED_UNITS]:
+            columns = self.layout.sets[number]
+            how = self._validation(columns, self.study.design.columns(columns).fetched())
+            again = self._true_scores(how, suffix="").scores.ravel()
+            if not np.allclose(again, kept, rtol=SAME_SCORE, atol=SAME_SCORE):
+                raise journals.other_run_error(str(path))
+
     def _fits_per_unit(self) -> int:
         n_labellings = 1 if self.linear is not None else 1 + len(self.relabelled)
         return n_labellings * len(self.folds.trains)
@@ -143,6 +156,8 @@ class MapRun:
         path = None if checkpoint is None else Path(checkpoint)
         own_fingerprint = "" if path is None else self._fingerprint()
         with journals.opened(path, own_fingerprint, len(self.relabelled)) as journal:
+            if path is not None:
+                self._check_resumed(journal, path)
             run_units(
                 job=self._units,
                 numbers=np.setdiff1d(np.arange(len(self.layout.sets)), journal.finished()),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..estimators.pipelines import parts_of
+from ..estimators.pipelines import may_fill, parts_of
 from ..estimators.study import studying
 from ..inputs import options
 from ..inputs.matrices import REAL_KINDS
@@ -103,7 +103,7 @@ permutations, random_state, n_jobs, verbose
     options.check_flag("generalize", generalize)
     options.positive("cluster_threshold", cluster_threshold, below=1)
     epochs = _epochs(X)
-    if not parts_of(svm).transformers:  # which might fill them in
+    if not may_fill(parts_of(svm).transformers):
         _require_finite(epochs)
     n_trials, n_channels, n_times = epochs.shape
     columns = epochs.reshape(n_trials, -1)

@@ -1,7 +1,7 @@
 """What the functions of many fits return. Each `gap` is the worst of the fits behind it."""
 
 import warnings
-from dataclasses import dataclass, fields
+from dataclasses import InitVar, dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -90,9 +90,13 @@ class CrossValidation(Result):
     pooled: bool = False
     confusion: Array | None = None
     models: tuple[Any, ...] | None = None
+    _tested: InitVar[TestedRows | None] = None
+
+    def __post_init__(self, tested: TestedRows | None) -> None:
+        vars(self)["_tested"] = tested  # which is no field, and the class is frozen
 
     def _tested_rows(self) -> TestedRows:
-        if "_tested" not in vars(self):
+        if vars(self).get("_tested") is None:
             raise ValueError("This result does not hold its test rows. Run cross_validate again.")
         return vars(self)["_tested"]
 

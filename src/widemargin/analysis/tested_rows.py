@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..estimators.pooled_model import FoldModelError
 from ..estimators.sklearn_scoring import ScoringContext, scorer_for
 from ..estimators.study import Study
 from ..machine.arrays import Array
@@ -76,8 +77,8 @@ class TestedRows:
             return self.own_scorer
         if self.needs_own_scorer:
             raise ValueError(
-                "A pickle does not hold a function as `scoring`, which the interval needs. Read "
-                "`interval` before pickling the result."
+                "A pickle or a deep copy does not hold a function as `scoring`, which the interval "
+                "needs. Read `interval` before pickling the result."
             )
         has_probabilities = len(self.probabilities) > 0
         context = ScoringContext(self.loss, self.classes, self.coding, has_probabilities)
@@ -93,7 +94,13 @@ class TestedRows:
         values = OutOfFold(self.rows, self.scores, self.probabilities)
         # A draw may lack a class, which the metrics remark on.
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            low, high = bootstrap.interval(scorer, values, self.codes, self.parts, units)
+            try:
+                low, high = bootstrap.interval(scorer, values, self.codes, self.parts, units)
+            except FoldModelError:
+                raise ValueError(
+                    "An interval resamples the test rows' values, and this `scoring` needs each "
+                    "fold's own model. Use a score of the predictions alone."
+                ) from None
         if self.scoring in SHARES_OF_ROWS and not self.needs_own_scorer:
             least, most = bootstrap.wilson_interval(score, len(np.unique(self.rows)))
             low = min(low, least)

@@ -103,7 +103,7 @@ def cross_validate(
         if folds.partition:
             decisions, predictions = _decisions_and_predictions(study, validated.out_of_fold)
         tested = TestedRows.of(study, folds, validated, scoring, scorer)
-        result = CrossValidation(
+        return CrossValidation(
             score=validated.mean,
             scores=validated.fold_scores,
             decision_values=decisions,
@@ -112,9 +112,8 @@ def cross_validate(
             pooled=validated.pooled,
             confusion=tested.confusion(),
             models=_fold_models(study, folds, n_features) if return_models else None,
+            _tested=tested,
         )
-        vars(result)["_tested"] = tested  # which is no field, and the class is frozen
-        return result
 
 
 def leave_one_out(

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from ..design import Design
 from ..inputs import matrices
 from ..inputs.data import CheckedData
 from ..machine import memory
 from ..machine.arrays import Array
 from ..resampling.steps.confounds import residualisation
-from ..resampling.steps.refitted import fit_step, rows_of
+from ..resampling.steps.refitted import rows_of
 from ..resampling.tasks import Tasks, masked
 from .linear import LinearClassifier
 from .pipelines import Preparation, as_source, parts_of
@@ -47,7 +46,7 @@ class FoldModels(NamedTuple):
         if is_large and not preparation.transformers:
             return design  # which the library's own estimators take as it is
         memory.require(design.stored, "A fold's model", "Leave return_models out")
-        return design.array()
+        return preparation.reformed(design.array(), columns)
 
     def fitted(self, task: Tasks, columns: Array | slice, survivors: Array | None = None) -> Any:
         """`survivors` is the mask of the estimator's columns that elimination keeps."""
@@ -56,15 +55,17 @@ class FoldModels(NamedTuple):
         rows = task.rows(0)
         X = self.rows(task, rows, columns)
         y = self.data.classes[task.codes[0, rows]]
-        for step in transformers:
-            X = fit_step(step, X, y)
+        X = self.preparation.fit_copies(transformers, X, y)
+        if survivors is None:
+            self._fit(model, X, y, rows)
+            return copy
 
-        names = LinearClassifier()
-        if survivors is not None:  # the dropped columns get weights of exactly 0
-            design: Design = matrices.matrix(names, X, reset=True).design()
-            X = masked(design, np.flatnonzero(~survivors))
-        self._fit(model, X, y, rows)
-        vars(model).update(vars(names))
+        # The dropped columns are set to 0, and so get weights of exactly 0.
+        record = LinearClassifier()  # of the columns' names, which a design does not carry
+        design = matrices.matrix(record, X, reset=True).design()
+        self._fit(model, masked(design, np.flatnonzero(~survivors)), y, rows)
+        if hasattr(record, "feature_names_in_"):
+            model.feature_names_in_ = record.feature_names_in_
         return copy
 
     def _fit(self, model: Any, X: Any, y: Array, rows: Array) -> None:

@@ -5,11 +5,13 @@ reproduces. Every step up to the last that has none is left to scikit-learn, on 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import (
     SelectKBest,
@@ -24,14 +26,15 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils import _safe_indexing
 
 from ..design.kinds import is_dask, is_device_array
+from ..inputs.confounds import confound_matrix
 from ..inputs.data import CheckedData
 from ..inputs.matrices import REAL_KINDS
 from ..machine.arrays import Array
 from ..resampling.steps import columnwise, rowwise
 from ..resampling.steps.confounds import RemoveConfounds
-from ..resampling.steps.pca import PrincipalComponents
+from ..resampling.steps.pca import PrincipalComponents, made_exact
 from ..resampling.steps.protocol import Step
-from ..resampling.steps.refitted import Refit
+from ..resampling.steps.refitted import Refit, fit_step
 
 RULES: dict[type, type[columnwise.Rule]] = {
     StandardScaler: columnwise.Scale,
@@ -41,7 +44,17 @@ RULES: dict[type, type[columnwise.Rule]] = {
 }
 INTEGER: Any = int, np.integer
 REAL: Any = int, float, np.integer, np.floating
+SEEDS = 2**32  # that scikit-learn takes
 EXACT_SVD_SOLVERS = ("full", "covariance_eigh")
+
+
+class Given(NamedTuple):
+    """What the caller passed."""
+
+    estimator: Any  # which may be a Pipeline
+    X: Any
+    confounds: Any = None
+    is_opaque: bool = False  # whether X is for the steps alone to read, as a table or text may be
 
 
 class Parts(NamedTuple):
@@ -107,6 +120,11 @@ def has_shortcut(step: Any) -> bool:
     return kind is Normalizer and step.norm in ("l1", "l2", "max")
 
 
+def may_fill(transformers: Sequence[Any]) -> bool:
+    """Whether any of them may fill in missing values."""
+    return any(type(step) is SimpleImputer or not has_shortcut(step) for step in transformers)
+
+
 def _is_numeric_matrix(X: Any) -> bool:
     if isinstance(X, np.ndarray):
         return X.ndim == 2 and X.dtype.kind in REAL_KINDS
@@ -123,12 +141,33 @@ def as_source(X: Any) -> Any:
     return X
 
 
-def is_opaque(X: Any, transformers: Sequence[Any]) -> bool:
-    """Whether X is for the Pipeline's steps alone to read, as a table or text may be."""
+def _is_opaque(X: Any, transformers: Sequence[Any]) -> bool:
     return not (all(map(has_shortcut, transformers)) or _is_numeric_matrix(as_source(X)))
 
 
-def placeholder(X: Any) -> Any:
+def _numbers_of(X: Any) -> Array:
+    """An opaque X, for the confounds to be regressed out of."""
+    try:
+        values = np.asarray(X, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(
+            "confounds are regressed out of X before any step, so X must hold only numbers. Encode "
+            "its text or categories first."
+        ) from None
+    return values.reshape(len(values), -1)
+
+
+def take_in(estimator: Any, X: Any, confounds: Any) -> tuple[Given, Any]:
+    """Also the matrix that stands for X."""
+    if not _is_opaque(X, parts_of(estimator).transformers):
+        return Given(estimator, X, confounds), X
+    if confounds is not None:
+        return Given(estimator, X, confounds), _numbers_of(X)
+    source = as_source(X)
+    return Given(estimator, source, is_opaque=True), _placeholder(source)
+
+
+def _placeholder(X: Any) -> Any:
     """An empty matrix that stands for an opaque X, with its columns if it has any."""
     shape: Sequence[int] = getattr(X, "shape", None) or [len(X)]
     return sp.csr_array((shape[0], shape[1] if len(shape) == 2 else 1))
@@ -149,32 +188,40 @@ def _shortcuts(transformers: Sequence[Any]) -> list[Step]:
     return steps
 
 
+def _seed_in_place(step: Any, seed: int) -> None:
+    """So that a fold's scores and its returned model come from the same steps."""
+    settings = step.get_params() if hasattr(step, "get_params") else {}
+    names = [name for name in settings if name.endswith("random_state") and settings[name] is None]
+    if names:
+        step.set_params(**dict.fromkeys(names, seed % SEEDS))
+
+
 class Preparation:
     """All that is done to X in a training fold before the estimator sees it."""
 
-    def __init__(
-        self, transformers: Sequence[Any], confounds: Array | None, data: CheckedData, opaque: Any
-    ) -> None:
-        """`opaque` is the caller's X if `data` holds only its placeholder, and otherwise None."""
-        self.transformers = transformers
-        self.confounds = confounds
+    def __init__(self, given: Given, data: CheckedData, seed: int) -> None:
+        self.transformers = parts_of(given.estimator).transformers
+        self.confounds = confound_matrix(given.confounds, len(data.codes))
         self.classes = data.classes
-        self.opaque = opaque
-        self.has_missing = False
-        self.n_refitted = self._count_without_shortcuts(data)
-        imputers = [k for k, step in enumerate(transformers) if isinstance(step, SimpleImputer)]
-        if not (self.n_refitted or imputers):
+        self.X = given.X
+        self.opaque = given.X if given.is_opaque else None
+        self.seed = seed
+        n_without_shortcuts = self._count_without_shortcuts(data)
+        imputers = [k for k, step in enumerate(self.transformers) if type(step) is SimpleImputer]
+        may_be_filled = n_without_shortcuts > 0 or len(imputers) > 0
+        if not may_be_filled:
             data.X.require_finite()
-        elif opaque is None:
-            self.has_missing = not data.X.design().is_finite()
-        if self.n_refitted or self.has_missing or self._copies_X():
+        self.has_missing = may_be_filled and not data.X.design().is_finite()
+        if n_without_shortcuts or self.has_missing or self._copies_X():
             data.X.require_in_memory("This Pipeline")
 
-        # Only an imputer that comes first, on dense data, has a shortcut.
-        self.fills_first = self.has_missing and imputers == [0] and self.n_refitted == 0
-        self.fills_first = self.fills_first and _is_dense_without_infinity(data)
-        if imputers and not self.fills_first and (self.has_missing or self.n_refitted):
-            self.n_refitted = max(self.n_refitted, imputers[-1] + 1)
+        # An imputer is needless if nothing can be missing. It has a shortcut if it comes first.
+        needs_imputers = len(imputers) > 0 and (self.has_missing or n_without_shortcuts > 0)
+        is_first_alone = imputers == [0] and n_without_shortcuts == 0
+        self.fills_first = needs_imputers and is_first_alone and _is_dense_without_infinity(data)
+        self.n_refitted = n_without_shortcuts  # of the first steps, which scikit-learn fits
+        if needs_imputers and not self.fills_first:
+            self.n_refitted = max(n_without_shortcuts, imputers[-1] + 1)
 
     def _count_without_shortcuts(self, data: CheckedData) -> int:
         """The steps up to the last that has none."""
@@ -209,6 +256,28 @@ class Preparation:
             return self.opaque
         return _safe_indexing(self.opaque, columns, axis=1)
 
+    def reformed(self, values: Any, columns: Array | slice) -> Any:
+        """Numbers for these columns of X, as a table with its names, or with its further axes."""
+        if isinstance(self.X, np.ndarray) and self.X.ndim > 2 and isinstance(columns, slice):
+            return values.reshape(len(values), *self.X.shape[1:])
+        if not hasattr(self.X, "columns") or is_dask(self.X):
+            return values
+        names = np.asarray(self.X.columns, object)[columns].tolist()
+        is_polars = hasattr(self.X, "schema")
+        if is_polars:
+            return type(self.X)(values, schema=names, orient="row")
+        return type(self.X)(values, columns=names)
+
+    def fit_copies(self, copies: Sequence[Any], X: Any, y: Array) -> Any:
+        """Fit copies of the transformers as the folds fit them. Returns their output."""
+        for place, step in enumerate(copies):
+            if place < self.n_refitted:
+                _seed_in_place(step, self.seed)
+            elif isinstance(step, PCA):
+                made_exact(step, X)
+            X = fit_step(step, X, y)
+        return X
+
     def steps(self, columns: Array | slice) -> list[Step]:
         """For a design of these columns of X."""
         steps: list[Step] = []
@@ -217,8 +286,11 @@ class Preparation:
         if self.fills_first:
             steps.append(rowwise.Impute(self.transformers[0]))
         if self.n_refitted:
-            refitted = self.transformers[: self.n_refitted]
-            steps.append(Refit(refitted, self.classes, self.source(columns)))
+            refitted = [clone(step) for step in self.transformers[: self.n_refitted]]
+            for step in refitted:
+                _seed_in_place(step, self.seed)
+            reformed = partial(self.reformed, columns=columns)
+            steps.append(Refit(refitted, self.classes, self.source(columns), reformed))
         return steps + _shortcuts(self.transformers[self.n_refitted :])
 
 

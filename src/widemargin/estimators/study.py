@@ -5,13 +5,12 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..inputs import labels, options
-from ..inputs.confounds import confound_matrix
 from ..inputs.data import CheckedData, check_data
 from ..inputs.matrix_kinds import Matrix
 from ..inputs.small_values import small_value_warnings
@@ -35,7 +34,7 @@ from .linear import LinearClassifier
 from .linear_svm import LinearSVM
 from .messages import constant_model_warning
 from .min_norm import MinNormClassifier
-from .pipelines import Preparation, as_source, is_opaque, parts_of, placeholder
+from .pipelines import Given, Preparation, parts_of, take_in
 from .sklearn_scoring import Refits, ScoringContext, scorer_for
 
 ELIMINATION_STEP = 0.1  # the share of the columns that `n_features` drops at a time
@@ -45,15 +44,6 @@ ALL_COLUMNS = slice(None)
 ROW_VECTORS_PER_PROBLEM = 20
 COLUMN_VECTORS_PER_PROBLEM = 3
 SHARED_COLUMN_VECTORS = 8
-
-
-class Given(NamedTuple):
-    """What the caller passed."""
-
-    estimator: Any  # which may be a Pipeline
-    X: Any
-    confounds: Any = None
-    is_opaque: bool = False  # see `pipelines.is_opaque`
 
 
 def fold_steps(svm: Any, elimination: Eliminate | None) -> list[Step]:
@@ -86,14 +76,9 @@ class Study:
         self._require_memory()
         self.design = data.X.design()
         self.given = given or Given(svm, X=None)
-        self.preparation = Preparation(
-            parts_of(self.given.estimator).transformers,
-            confound_matrix(self.given.confounds, len(self.codes)),
-            data,
-            self.given.X if self.given.is_opaque else None,
-        )
         loss = SQUARED_ERROR if svm.loss == SQUARED_ERROR.name else LOSSES[svm.loss]
         settings = options.solver_settings(svm)
+        self.preparation = Preparation(self.given, data, settings.seed)
         self.recipe = Recipe(loss, bool(svm.fit_intercept), data.weighting, settings)
         self.C = float(getattr(svm, "C", math.nan))
         self.searches_for_C = hasattr(svm, "Cs")
@@ -291,13 +276,9 @@ def studying(
     uses_own_C: bool = True,
 ) -> Iterator[Study]:
     """A study under its thread budget. `n_jobs` and `verbose` default to the model's own."""
-    transformers, model = parts_of(estimator)
-    svm = settings_of(model, has_weights=sample_weight is not None)
+    svm = settings_of(parts_of(estimator).model, has_weights=sample_weight is not None)
     options.check_jobs(n_jobs)
-    given = Given(estimator, X, confounds)
-    if confounds is None and is_opaque(X, transformers):
-        given = Given(estimator, as_source(X), is_opaque=True)
-        X = placeholder(given.X)
+    given, X = take_in(estimator, X, confounds)
     with thread_budget(svm.n_jobs if n_jobs is None else n_jobs), np.errstate(all="ignore"):
         stand_in = LinearClassifier()  # takes the record of X's columns, so that svm is unchanged
         data = check_data(stand_in, X, y, sample_weight, svm.class_weight, svm.multi_class)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..design.kinds import to_host
 from ..machine.arrays import Array
@@ -13,7 +14,7 @@ def confound_matrix(given: Any, n_samples: int) -> Array | None:
     """(n_samples, k). A single confound may come as a vector."""
     if given is None:
         return None
-    given = unmasked("confounds", to_host(given))
+    given = unmasked("confounds", given.toarray() if sp.issparse(given) else to_host(given))
     try:
         values = np.array(given, dtype=np.float64)
     except (TypeError, ValueError) as error:

@@ -51,26 +51,28 @@ def _after_steps(
     return StepwiseFitter(design, recipe, steps, make_svm) if steps else make_svm(design)
 
 
+def _fitter_after(n_steps: int, plan: Plan) -> MakeFitter:
+    """It makes the fitter of all that follows so many of the Pipeline's steps."""
+    return partial(fitter_for, plan=plan._replace(pipeline=plan.pipeline[n_steps:]))
+
+
 def _after_pipeline(design: Design, plan: Plan) -> Fitter:
-    recipe = plan.recipe
+    """Steps that learn nothing, and a last selection by the labels, each get their own fitter."""
     steps = plan.pipeline
-    fixed_steps = list(takewhile(lambda step: not step.reads_rows, steps))
     last = steps[-1]
     selects_last = isinstance(last, Columnwise) and last.reads_labels
-    # Each of the fitters takes some of the first steps, and leaves the others to the next.
-    outer_steps = fixed_steps or (steps[:-1] if selects_last else steps)
-    rest = plan._replace(pipeline=steps[len(outer_steps) or 1 :])
-    make_rest = partial(fitter_for, plan=rest)
-    if outer_steps:
-        return PipelineFitter(design, recipe, outer_steps, make_rest)
-    assert isinstance(last, Columnwise)
-    is_plain = plan.search is None and not plan.steps
-    return SelectionFitter(design, recipe, last, make_rest, is_plain)
+    if isinstance(last, Columnwise) and selects_last and len(steps) == 1:
+        is_plain = plan.search is None and not plan.steps
+        return SelectionFitter(design, plan.recipe, last, _fitter_after(1, plan), is_plain)
+    first_steps: Sequence[Step] = list(takewhile(lambda step: not step.reads_rows, steps))
+    if not first_steps:
+        first_steps = steps[:-1] if selects_last else steps
+    return PipelineFitter(design, plan.recipe, first_steps, _fitter_after(len(first_steps), plan))
 
 
 def prepared(design: Design, plan: Plan, task: Tasks) -> Stage:
     """The data after the Pipeline's steps, fitted on one task. Its `svm` fits the rest."""
-    make_rest = partial(fitter_for, plan=plan._replace(pipeline=()))
+    make_rest = _fitter_after(len(plan.pipeline), plan)
     weights = plan.recipe.sample_weights(task)[0]
     return Stage(design, (), make_rest).after(plan.pipeline, task, weights, plan.recipe)
 

@@ -67,7 +67,7 @@ class LeastSquaresFitter(Fitter):
         n = self.design.shape[0]
         is_held = tasks.counts == 0
         Y = np.ascontiguousarray(self.recipe.coding.signs(tasks.codes))
-        done = held_out.complete(residuals, Y, is_held)
+        done = held_out.complete(residuals, Y, is_held)  # which predicts the held-out labels in Y
         labels = Y.reshape(-1, n)
         fits.beta[:] = (labels @ residuals.H).reshape(Y.shape) * ~is_held[:, None]
         fits.scores[:] = Y - residuals.factor * fits.beta

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,8 @@ class Journal:
         self.quality = Quality(gap, bool(constant))
 
     def finished(self) -> list[int]:
-        return [number for (number,) in self._database.execute("SELECT number FROM units")]
+        """The units' numbers, in ascending order."""
+        return list(self._column("number"))
 
     def record(self, summary: Summary) -> None:
         rows = [
@@ -61,7 +63,7 @@ class Journal:
         self._database.commit()
         self._last_commit = time.monotonic()
 
-    def _column(self, name: str) -> Iterator[bytes]:
+    def _column(self, name: str) -> Iterator[Any]:
         for (value,) in self._database.execute(f"SELECT {name} FROM units ORDER BY number"):
             yield value
 
@@ -85,6 +87,13 @@ def _bytes(values: Array, dtype: str) -> bytes:
     return values.astype(dtype).tobytes()
 
 
+def other_run_error(path: str) -> ValueError:
+    return ValueError(
+        f"The checkpoint {path} was made for other data or other settings, which include random "
+        "folds or relabellings without a seed. Give another file, or delete this one."
+    )
+
+
 def _begin(database: sqlite3.Connection, path: str, fingerprint: str, n_relabellings: int) -> None:
     """Set up an empty file, or check that this one is the same run's. The lock is then kept."""
     database.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -102,10 +111,7 @@ def _begin(database: sqlite3.Connection, path: str, fingerprint: str, n_relabell
     elif owner != APPLICATION:
         raise sqlite3.DatabaseError("it is another program's file")
     elif database.execute("SELECT fingerprint FROM run").fetchone() != (fingerprint,):
-        raise ValueError(
-            f"The checkpoint {path} was made for other data or other settings, which include "
-            "random folds or relabellings without a seed. Give another file, or delete this one."
-        )
+        raise other_run_error(path)
     database.commit()
 
 

@@ -42,9 +42,11 @@ def _peaks(scores: Array, first_place: int, threshold: float) -> Array:
     That treats the true labelling as it does the others, so the test of the clusters is exact.
     """
     n_labellings = len(scores)
-    most_as_good = int(np.count_nonzero(np.arange(1, n_labellings) / n_labellings <= threshold))
-    best_that_fails = np.partition(scores, -1 - most_as_good, axis=0)[-1 - most_as_good]
-    labellings, places = np.nonzero(lowered(scores) > best_that_fails)
+    pvalues_by_rank = np.arange(1, n_labellings) / n_labellings
+    n_passing = int(np.count_nonzero(pvalues_by_rank <= threshold))
+    cut = n_labellings - n_passing - 1  # in ascending order, the last score that does not pass
+    critical_scores = np.partition(scores, cut, axis=0)[cut]
+    labellings, places = np.nonzero(lowered(scores) > critical_scores)
     peaks = np.empty(len(labellings), PEAK)
     peaks["labelling"] = labellings
     peaks["place"] = first_place + places

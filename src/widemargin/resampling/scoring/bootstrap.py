@@ -3,7 +3,9 @@
 The folds' models stay as they are, and a unit that several folds test is drawn once for all of
 them. The score is a mean over parts, which are folds or pooled repeats. In a draw, each part counts
 in proportion to how many of its rows were drawn, so a fold of one row may count twice, or not at
-all. The percentiles are widened as Student's t is, for few units (Hesterberg, 2015).
+all. A draw that leaves a small part without one of its classes would spoil a score such as F1, so
+there the part keeps its own score. The percentiles are widened as Student's t is, for few units
+(Hesterberg, 2015).
 """
 
 import math
@@ -38,10 +40,9 @@ class _Part:
         self.values = values
         self.codes = codes
         self._known: dict[bytes, float] = {}
+        (self.own_score,) = self._scores(np.ones((1, len(values.rows)), np.intp))
 
     def _called(self, counts: Array) -> float:
-        if not counts.any():
-            return math.nan
         counts = counts // np.gcd.reduce(counts)
         key = counts.tobytes()
         if key not in self._known:
@@ -49,13 +50,27 @@ class _Part:
             self._known[key] = self.scorer.of_pool(drawn, self.codes)
         return self._known[key]
 
-    def scores(self, counts: Array) -> Array:
-        """For each row of counts. NaN where the score is undefined."""
+    def _scores(self, counts: Array) -> Array:
         if not isinstance(self.scorer, BatchScorer):
             return np.array([self._called(own) for own in counts])
         scores = np.broadcast_to(self.values.scores, (len(counts), *self.values.scores.shape))
         codes = np.broadcast_to(self.codes[self.values.rows], counts.shape)
         return self.scorer.metric(scores, codes, counts)
+
+    def _can_be_scored(self, counts: Array) -> Array:
+        if self.scorer.mean_over_rows or self.scorer.coding.multilabel:
+            return counts.sum(axis=1) > 0
+        codes = self.codes[self.values.rows]
+        of_each_class = counts @ (codes[:, None] == np.unique(codes))
+        return of_each_class.all(axis=1)
+
+    def scores(self, counts: Array) -> Array:
+        """For each row of counts."""
+        scores = np.full(len(counts), np.nan)
+        can_be_scored = self._can_be_scored(counts)
+        if can_be_scored.any():
+            scores[can_be_scored] = self._scores(counts[can_be_scored])
+        return np.where(np.isnan(scores), self.own_score, scores)
 
 
 def _tail(n_units: int) -> float:
@@ -78,12 +93,10 @@ def interval(
         total_shares = np.zeros(len(unit_counts))
         for part, own in zip(parts, places, strict=True):
             counts = unit_counts[:, unit_of_value[own]]
-            scores = part.scores(counts)
-            is_defined = ~np.isnan(scores)
-            shares = counts.mean(axis=1)[is_defined]
-            totals[is_defined] += shares * scores[is_defined]
-            total_shares[is_defined] += shares
-        means.append(totals[total_shares > 0] / total_shares[total_shares > 0])
+            shares = counts.mean(axis=1)
+            totals += shares * part.scores(counts)
+            total_shares += shares
+        means.append(totals / total_shares)
     tail = _tail(n_units)
     low, high = np.quantile(np.concatenate(means), [tail, 1 - tail])
     return float(low), float(high)

@@ -24,7 +24,8 @@ from .protocol import Fold, KeptColumns, Step, Transform, step_error
 
 TIE = 1e-9  # statistics this close, relative to their size, may be equal but for rounding
 LEAST_EXPLAINED = 1e-14  # the same for shares of the variance that are nearly 0
-DROPPED = -2.0  # the explained share of a column that has gone, below even a constant one's
+LARGEST_F = 1e300
+BELOW_ANY_F = -1.0
 
 
 class ColumnMaps(NamedTuple):
@@ -135,39 +136,47 @@ class BestByAnova(Rule):
             return d
         return math.ceil((d - 1) * self.step.percentile / 100)  # above the interpolated percentile
 
+    def _count_hangs_on_rounding(self, d: int) -> bool:
+        """Whether the percentile should fall on a column, and rounding puts it just beside one."""
+        if isinstance(self.step, SelectKBest):
+            return False
+        place = (d - 1) * ((100 - self.step.percentile) / 100)
+        return bool(0 < abs(place - round(place)) < TIE)
+
     def update(self, batch: Batch) -> None:
         for t, kept in enumerate(batch.maps.kept):
-            n_left = int(np.count_nonzero(kept))
-            count = self._count(n_left)
-            if count == 0:
-                kept[:] = False
-            elif count < n_left:
-                explained = batch.moments.explained[t]
-                if n_left < len(kept):
-                    explained = np.where(kept, explained, DROPPED)
-                kept[:] = self._best(batch, t, explained, count)
+            left = slice(None) if kept.all() else np.flatnonzero(kept)
+            kept[left] = self._best(batch, t, left)
 
-    def _best(self, batch: Batch, t: int, explained: Array, count: int) -> Array:
-        least_kept = np.partition(explained, -count)[-count]
-        rounding = TIE * abs(least_kept) + LEAST_EXPLAINED
-        best = explained >= least_kept - rounding
-        if np.count_nonzero(best) == count:
+    def _best(self, batch: Batch, t: int, left: Array | slice) -> Array:
+        """The mask of those that task t keeps, among the columns that are `left`."""
+        explained = batch.moments.explained[t, left]
+        d = len(explained)
+        count = self._count(d)
+        if count in (0, d):
+            return np.full(d, count == d)
+        best = explained >= _lowered(np.partition(explained, -count)[-count])
+        if np.count_nonzero(best) == count and not self._count_hangs_on_rounding(d):
             return best
-        (tied,) = np.nonzero(best & (explained <= least_kept + rounding))
-        scores = np.where(best, len(tied), -1.0)
-        scores[tied] = 0 if least_kept == CONSTANT else _anova_of_sklearn(batch, t, tied)
+
+        # The columns around the cut get scikit-learn's own F, and the others lie beyond them all.
+        best_first = np.sort(explained)[::-1]
+        is_above = _lowered(explained) > best_first[max(0, count - 2)]
+        is_below = explained < _lowered(best_first[min(d - 1, count + 1)])
+        is_contested = ~(is_above | is_below | (explained == CONSTANT))
         selector = copy.copy(self.step)
-        is_left = explained != DROPPED
-        selector.scores_ = scores[is_left]
-        best[is_left] = selector.get_support()
-        return best
+        selector.scores_ = np.where(is_above, LARGEST_F, BELOW_ANY_F)
+        if is_contested.any():
+            columns = np.arange(batch.maps.kept.shape[1])[left][is_contested]
+            codes = batch.tasks.codes[t, batch.tasks.rows(t)]
+            F, _ = f_classif(batch.values(t, columns), codes)
+            selector.scores_[is_contested] = np.minimum(F, LARGEST_F)
+        return np.asarray(selector.get_support())
 
 
-def _anova_of_sklearn(batch: Batch, t: int, columns: Array) -> Array:
-    """Ranks from 0, which are in the order of the columns' F, and tie where it does."""
-    codes = batch.tasks.codes[t, batch.tasks.rows(t)]
-    F, _ = f_classif(batch.values(t, columns), codes)
-    return np.unique(F, return_inverse=True)[1]
+def _lowered(explained: Any) -> Any:
+    """The least share that may be equal to this one but for rounding."""
+    return explained - TIE * abs(explained) - LEAST_EXPLAINED
 
 
 class Columnwise(Step):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import clone
 
 from ...design import Design, as_design
@@ -24,20 +25,22 @@ class Projection(Transform):
     copies = True
 
     def __init__(
-        self, find: Callable[[], tuple[Array, Array]], seen: Design, output: Array
+        self, find: Callable[[], tuple[Array, Array]], known: tuple[Design, Array] | None = None
     ) -> None:
-        """`find` gives the mean and the axes, which few callers need. `output` is of `seen`."""
+        """`find` gives the mean and the axes, which few callers need.
+
+        `known` is the design that it was fitted on, and its components.
+        """
         self.find = find
-        self.seen = seen
-        self.output = output
+        self.known = known
 
     @lazy
     def mean_and_axes(self) -> tuple[Array, Array]:
         return self.find()
 
     def apply(self, design: Design) -> Design:
-        if design is self.seen:
-            return as_design(self.output)
+        if self.known is not None and design is self.known[0]:
+            return as_design(self.known[1])
         mean, axes = self.mean_and_axes
         return as_design(design.dot(axes).T - axes @ mean)
 
@@ -48,13 +51,30 @@ class Projection(Transform):
         return np.concatenate([W, b[..., None]], axis=-1)
 
     def scale_back(self, scale: Array) -> Array:
-        return np.ones(self.seen.shape[1])
+        mean, _ = self.mean_and_axes
+        return np.ones(len(mean))
 
     def sources(self, columns: Array) -> NoReturn:
         raise ValueError(
             "PCA mixes the columns of X, so its components cannot be ranked as columns. Leave it "
             "out, or transform X first."
         )
+
+
+def projection_of(fitted: Any) -> Projection:
+    """That of one of scikit-learn's `PCA`."""
+    axes = fitted.components_
+    if fitted.whiten:
+        deviations = np.maximum(np.sqrt(fitted.explained_variance_), EPSILON)
+        axes = axes / deviations[:, None]
+    return Projection(lambda: (fitted.mean_, axes.astype(float)))
+
+
+def made_exact(step: Any, X: Any) -> Any:
+    """The same `PCA`, kept from a random approximation. On sparse X, "auto" is exact already."""
+    if step.svd_solver == "auto" and not sp.issparse(X):
+        step.svd_solver = "full"
+    return step
 
 
 class _Centred(NamedTuple):
@@ -131,7 +151,7 @@ class PrincipalComponents(Step):
             mean = trained.tdot(np.full(len(rows), 1 / len(rows)))
             return mean + offsets, trained.tdot(mixtures)
 
-        return Projection(mean_and_axes, design, products.T @ mixtures.T)
+        return Projection(mean_and_axes, known=(design, products.T @ mixtures.T))
 
     def _by_covariance(self, fold: Fold, rows: Array) -> Projection | None:
         d = fold.design.shape[1]
@@ -145,16 +165,12 @@ class PrincipalComponents(Step):
             return None
         axes = spectrum.vectors * self._whitening(spectrum, len(rows))[:, None]
         output = centred.dot(axes).T - axes @ mean
-        return Projection(lambda: (mean + offsets, axes), fold.design, output)
+        return Projection(lambda: (mean + offsets, axes), known=(fold.design, output))
 
     def _by_sklearn(self, fold: Fold, rows: Array) -> Projection:
         X = fold.design.array()
         try:
-            step = clone(self.step).fit(X[rows])
+            step = made_exact(clone(self.step), X).fit(X[rows])
         except ValueError as error:
             raise step_error("PCA", fold.task.name(0), str(error)) from error
-        axes = step.components_
-        if step.whiten:
-            deviations = np.maximum(np.sqrt(step.explained_variance_), EPSILON)
-            axes = axes / deviations[:, None]
-        return Projection(lambda: (step.mean_, axes), fold.design, np.asarray(step.transform(X)))
+        return projection_of(step)

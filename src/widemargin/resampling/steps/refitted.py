@@ -1,18 +1,18 @@
 """Any steps of a Pipeline that have no shortcut. scikit-learn fits them, on the caller's own X."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import OneToOneFeatureMixin, clone
-from sklearn.feature_selection import SelectorMixin
-from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.base import clone
 from sklearn.utils import _safe_indexing, check_array
 
 from ...design import Design, as_design
 from ...machine.arrays import Array
-from .protocol import Fold, KeptColumns, Step, Transform, step_error
+from ...machine.lazy import lazy
+from .protocol import Fold, Step, Transform, step_error
+from .tracing import way_back
 
 # scikit-learn's own classes that never look at y. Any other step is taken to read the labels.
 IGNORE_LABELS = {
@@ -55,9 +55,13 @@ def _named(step: Any, where: str, call: Callable[..., Any], *arguments: Any) -> 
 
 
 def _as_numbers(X: Any) -> Any:
-    return check_array(
-        X, accept_sparse="csr", dtype=(np.float64, np.float32), input_name="its output"
-    )
+    floats = np.float64, np.float32
+    X = check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
+    if not np.isfinite(X.data if sp.issparse(X) else X).all():
+        raise ValueError(
+            "its output contains NaN or infinity. If X has missing values, add a SimpleImputer."
+        )
+    return X
 
 
 def _values_of(design: Design) -> Any:
@@ -65,25 +69,11 @@ def _values_of(design: Design) -> Any:
     return values.astype(np.float32) if design.from_float32 else values
 
 
-def _kept_by(step: Any) -> Array | slice | None:
-    """Which of its columns a fitted step hands on, in order. None if it makes others."""
-    if isinstance(step, SelectorMixin):
-        return np.asarray(step.get_support(indices=True))
-    if isinstance(step, SimpleImputer | KNNImputer) and not step.add_indicator:
-        names = np.arange(step.n_features_in_).astype(str)
-        names = getattr(step, "feature_names_in_", names)
-        return np.flatnonzero(np.isin(names, step.get_feature_names_out(names)))
-    is_one_to_one = isinstance(step, OneToOneFeatureMixin)
-    is_labelled_so = getattr(step, "feature_names_out", None) == "one-to-one"
-    return slice(None) if is_one_to_one or is_labelled_so else None
-
-
 class Refitted(Transform):
-    """Its weights go back to their columns, in the units of the steps' output."""
-
     copies = True
 
     def __init__(self, steps: Sequence[Any], where: str, seen: Design, output: Design) -> None:
+        """`output` is that of the design that the steps have `seen`."""
         self.steps = steps
         self.where = where
         self.seen = seen
@@ -94,31 +84,24 @@ class Refitted(Transform):
             return self.output
         return as_design(_transformed(self.steps, _values_of(design), self.where))
 
-    def _refuse(self, step: Any) -> NoReturn:
-        raise ValueError(
-            f"{type(step).__name__} makes new features, so the weights cannot be traced back to "
-            "the columns of X. Use steps that scale or select columns, or PCA with "
-            "svd_solver='full'; or transform X first."
-        )
-
-    def _selection(self) -> KeptColumns:
-        d = self.seen.shape[1]
-        columns = np.arange(d)
-        for step in self.steps:
-            kept = _kept_by(step)
-            if kept is None:
-                self._refuse(step)
-            columns = columns[kept]
-        return KeptColumns(np.isin(np.arange(d), columns))
+    @lazy
+    def _ways_back(self) -> list[Transform]:
+        return [way_back(step) for step in reversed(self.steps)]
 
     def map_back(self, lines: Array) -> Array:
-        return self._selection().map_back(lines)
+        for transform in self._ways_back:
+            lines = transform.map_back(lines)
+        return lines
 
     def scale_back(self, scale: Array) -> Array:
-        return self._selection().scale_back(scale)
+        for transform in self._ways_back:
+            scale = transform.scale_back(scale)
+        return scale
 
     def sources(self, columns: Array) -> Array:
-        return self._selection().sources(columns)
+        for transform in self._ways_back:
+            columns = transform.sources(columns)
+        return columns
 
 
 def _transformed(steps: Sequence[Any], X: Any, where: str) -> Any:
@@ -128,17 +111,23 @@ def _transformed(steps: Sequence[Any], X: Any, where: str) -> Any:
 
 
 class Refit(Step):
-    def __init__(self, steps: Sequence[Any], classes: Array, source: Any = None) -> None:
-        """`source` is the caller's X, which may be a table or text. None stands for the design."""
+    def __init__(
+        self, steps: Sequence[Any], classes: Array, source: Any, reformed: Callable[[Any], Any]
+    ) -> None:
+        """`source` is the caller's X, which may be a table or text; or None, to take the design.
+
+        `reformed` gives the design's values the form of the caller's X.
+        """
         self.steps = steps
         self.classes = classes
         self.source = source
+        self.reformed = reformed
         self.reads_labels = not all(map(_ignores_labels, steps))
 
     def fit(self, fold: Fold) -> Transform:
         task = fold.task
         where = task.name(0)
-        source = fold.once(_values_of) if self.source is None else self.source
+        source = self.reformed(fold.once(_values_of)) if self.source is None else self.source
         trained_rows = task.rows(0)
         other_rows = np.flatnonzero(task.counts[0] == 0)
 
@@ -148,7 +137,8 @@ class Refit(Step):
         for step in steps:
             X = _named(step, where, fit_step, step, X, y)
             if np.shape(X)[1:] == (0,):
-                raise step_error(type(step).__name__, where, "it drops every column.")
+                fault = "it drops every column. SelectKBest keeps some under any labels."
+                raise step_error(type(step).__name__, where, fault)
         parts = [_named(steps[-1], where, _as_numbers, X)]
         if len(other_rows):
             parts.append(_transformed(steps, rows_of(source, other_rows), where))
