@@ -149,7 +149,6 @@ DESIGNS: dict[str, tuple[Callable[[Generator], Study], Callable[[Study], float]]
     "map-hinge": (smooth_map, partial(_searchlight, model=LinearSVM(), field="pvalues_fwer")),
     "times-familywise": (epochs, partial(_generalisation, field="pvalues_fwer")),
     "times-clusters": (epochs, partial(_generalisation, field="pvalues_cluster")),
-    "wrong:strata-ignored": (older_cases, lambda study: _test(study, groups=None)),
     "wrong:map-uncorrected": (smooth_map, partial(_searchlight, model=RIDGE, field="pvalues")),
     "wrong:sites-ignored": (sites, lambda study: _test(study, groups=None)),
     "wrong:subjects-ignored": (subjects, lambda study: _test(study, groups=None)),
