@@ -57,6 +57,15 @@ def column_products(A: Array, out: Array) -> None:
 
 
 @compiled
+def times_gram(A: Array, root: Array, between: Array, out: Array) -> None:
+    """Set out to A root' root, by way of A root' in `between`. All are float32."""
+    m, n = A.shape
+    rank = len(root)
+    call("gemm", (TRANSPOSED, PLAIN, rank, m, n, 1.0, root, n, A, n, 0.0, between, rank))
+    call("gemm", (PLAIN, PLAIN, n, m, rank, 1.0, root, n, between, rank, 0.0, out, n))
+
+
+@compiled
 def factorise(R: Array, size: int) -> bool:
     """Overwrite the leading corner with its Cholesky factor; False if it is not definite.
 

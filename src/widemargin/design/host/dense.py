@@ -38,6 +38,7 @@ COLUMNS_PER_ROW = 8  # for each thread, from which a Gram matrix each is small b
 # `tdot` skips the rows whose factors are zero, if that beats BLAS's reading them all
 WORTH_COUNTING_ZEROS = 50_000  # entries of X
 ZEROS_STRIDE = 7  # they are counted in a sample. A prime is unlikely to match a pattern of rows
+COUNTED_WHOLE = 1000  # factors up to which that is quicker than taking the sample
 SKIP_BELOW = 0.5  # nonzero factors for each row, with one vector
 SKIP_BELOW_SEVERAL = 2  # the same with several
 # With one vector, on short rows that stream from memory, it beats BLAS even if none is zero.
@@ -86,6 +87,8 @@ def _few_rows_product(A: Array, B: Array) -> Array:
 
 def _nonzeros(B: Array) -> int:
     """About how many there are."""
+    if B.size <= COUNTED_WHOLE:
+        return int(np.count_nonzero(B))
     return ZEROS_STRIDE * int(np.count_nonzero(B[..., ::ZEROS_STRIDE] != 0))
 
 

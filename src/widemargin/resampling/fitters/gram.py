@@ -41,6 +41,8 @@ def _by_problem(array: Array) -> Array:
 
 def _by_task(array: Array, T: int) -> Array:
     """From (k T, ...) to (T, k, ...)."""
+    if T == 1:  # as in each round of an elimination
+        return array[None]
     return array.reshape(len(array) // T, T, *array.shape[1:]).swapaxes(0, 1)
 
 

@@ -53,16 +53,18 @@ class Eliminate(Step):
         n_left = svm.design.shape[1]
         per_round = int(self.step) if self.step >= 1 else max(1, int(self.step * n_left))
         ranking = np.ones(n_left, np.intp)
+        last_if_gone = np.zeros(n_left)  # added to the sizes, so that no column is dropped twice
         rounds = svm.narrowing(task)
         fit = next(rounds)
         worst_gap, any_constant = fit.quality
         while n_left > self.n_features:
             checkpoint()
             sizes = scale * _weight_sizes(fit)
-            sizes[ranking > 1] = np.inf  # those are gone already
+            sizes += last_if_gone
             dropped = _smallest(sizes, min(per_round, n_left - self.n_features))
             n_left -= len(dropped)
             rounds_to_come = math.ceil((n_left - self.n_features) / per_round)
+            last_if_gone[dropped] = np.inf
             ranking[dropped] = 2 + rounds_to_come
             fit = rounds.send(dropped)
             worst_gap = max(worst_gap, fit.gaps[0])

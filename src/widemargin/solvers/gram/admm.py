@@ -12,9 +12,10 @@ tens of them, in float32, leave a handful of pivots. Nothing here needs to be ac
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.linalg
 
 from ...machine import blas
 from ...machine.arrays import Array
@@ -51,41 +52,75 @@ def _root_of_hat_matrix(gram: Gram, step: float, has_intercept: bool) -> Array |
     if has_intercept:
         X -= X.mean(axis=0)
     A = X.T @ X
-    A[np.diag_indices(d)] += 1 / step + DAMPING * A.diagonal()
-    if not (np.isfinite(A).all() and blas.factorise(A, d)):
+    A.flat[:: d + 1] += 1 / step + DAMPING * A.diagonal()
+    if not (math.isfinite(A.trace()) and blas.factorise(A, d)):
         return None
+    inverse, _ = scipy.linalg.lapack.dtrtri(A.T, lower=True)
     root = np.empty((d + 1, n), np.float32)
-    root[:d] = np.linalg.inv(np.triu(A)).T @ X.T
+    root[:d] = np.tril(inverse) @ X.T
     root[d] = has_intercept / math.sqrt(n)
     return root
 
 
+class _Arrays(NamedTuple):
+    """Each is (problems, n), in float32."""
+
+    target: Array
+    low: Array  # over rho, as is `high`
+    high: Array
+    shrinkage: Array  # what a ridge multiplies g by
+    s: Array
+    g: Array
+    reflected: Array  # s + 2 g
+    projected: Array  # P times that
+
+
 @compiled
-def _advance(duals: BoxDual, projected: Array, s: Array, g: Array, reflected: Array) -> None:
-    """One iteration's work between its products. All are flat, and `ridge` holds 1 / (1 + it)."""
+def _load(duals: BoxDual, step: float, arrays: _Arrays) -> None:
+    for t in range(len(duals.target)):
+        for i in range(duals.target.shape[1]):
+            arrays.target[t, i] = duals.target[t, i]
+            arrays.low[t, i] = duals.low[t, i] / step
+            arrays.high[t, i] = duals.high[t, i] / step
+            arrays.shrinkage[t, i] = 1 / (1 + step * duals.ridge[t, i])
+
+
+@compiled
+def _advance(arrays: _Arrays, epsilon: float) -> None:
+    """One iteration's work between its products."""
+    target, low, high, shrinkage, s, g, reflected, projected = arrays
     relaxation = np.float32(RELAXATION)
-    epsilon: Any = np.float32(duals.epsilon)  # so that the loop stays in float32
-    for i in range(len(s)):
-        s[i] += relaxation * (projected[i] - s[i] - g[i])
-        unbounded = shrink(duals.target[i] - s[i], epsilon) * duals.ridge[i]
-        g[i] = clip(unbounded, duals.low[i], duals.high[i])
-        reflected[i] = s[i] + g[i] + g[i]
+    threshold: Any = np.float32(epsilon)  # so that the loop stays in float32
+    for t in range(len(s)):
+        for i in range(s.shape[1]):
+            s[t, i] += relaxation * (projected[t, i] - s[t, i] - g[t, i])
+        for i in range(s.shape[1]):
+            unbounded = shrink(target[t, i] - s[t, i], threshold) * shrinkage[t, i]
+            g[t, i] = clip(unbounded, low[t, i], high[t, i])
+        for i in range(s.shape[1]):
+            reflected[t, i] = s[t, i] + g[t, i] + g[t, i]
 
 
-def _iterate(root: Array, duals: BoxDual, step: float) -> Array:
-    arrays = duals.target, duals.low / step, duals.high / step, 1 / (1 + step * duals.ridge)
-    target, low, high, shrinkage = (array.astype(np.float32).ravel() for array in arrays)
-    scaled = BoxDual(target, low, high, shrinkage, duals.epsilon, duals.zero_total)
-    projected, s, g, reflected = np.zeros((4, target.size), np.float32)
-    shape = duals.target.shape
-    projected_rows, reflected_rows = projected.reshape(shape), reflected.reshape(shape)
+@compiled
+def _iterate(
+    root: Array, duals: BoxDual, step: float, arrays: _Arrays, between: Array, B: Array
+) -> None:
+    """`arrays` come as zeros. B gets the starts."""
+    _load(duals, step, arrays)
     for _ in range(ITERATIONS):
-        _advance(scaled, projected, s, g, reflected)
-        np.matmul(reflected_rows @ root.T, root, out=projected_rows)
-
-    # Rounding must not leave a row just short of its bound.
-    beta = np.where(g == low, duals.low.ravel(), step * g.astype(float))
-    return np.where(g == high, duals.high.ravel(), beta).reshape(shape)
+        _advance(arrays, duals.epsilon)
+        blas.times_gram(arrays.reflected, root, between, arrays.projected)
+    for t in range(len(B)):
+        for i in range(B.shape[1]):  # rounding must not leave a row just short of its bound
+            g = arrays.g[t, i]
+            if not math.isfinite(g):
+                B[t, i] = 0.0
+            elif g == arrays.low[t, i]:
+                B[t, i] = duals.low[t, i]
+            elif g == arrays.high[t, i]:
+                B[t, i] = duals.high[t, i]
+            else:
+                B[t, i] = step * g
 
 
 def starts(gram: Gram, duals: BoxDual, costs: Array) -> Array | None:
@@ -101,5 +136,8 @@ def starts(gram: Gram, duals: BoxDual, costs: Array) -> Array | None:
     for first in range(0, count, size):
         checkpoint()
         part = slice(first, first + size)
-        B[part] = _iterate(root, duals.take(part), step)
-    return np.nan_to_num(B, copy=False, posinf=0, neginf=0)
+        shape = B[part].shape
+        arrays = _Arrays(*np.zeros((len(_Arrays._fields), *shape), np.float32))
+        between = np.empty((shape[0], len(root)), np.float32)
+        _iterate(root, duals.take(part), step, arrays, between, B[part])
+    return B

@@ -140,9 +140,8 @@ def _by_active_set(
     for first in range(0, len(B), step):
         checkpoint()
         part = slice(first, first + step)
-        _solve_each(
-            state, face, scratch, gram.norms, gram.jitter, duals.take(part), limits, B[part]
-        )
+        some = duals if step >= len(B) else duals.take(part)
+        _solve_each(state, face, scratch, gram.norms, gram.jitter, some, limits, B[part])
 
 
 def _proved(gram: Gram, loss: BoxLoss, duals: BoxDual, B: Array) -> tuple[Array, Proofs]:
@@ -198,8 +197,7 @@ def solve(
     else:
         tableau.solve(base, duals, B)
     F, proofs = _proved(gram, loss, duals, B)
-    left = unproved(proofs.gaps, tol)
-    if base is not None and len(left):
+    if base is not None and len(left := unproved(proofs.gaps, tol)):
         again = B[left] if starts is None else starts[left]
         np.nan_to_num(again, copy=False, posinf=0, neginf=0)
         their_duals = duals.take(left)

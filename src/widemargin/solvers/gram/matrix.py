@@ -66,10 +66,10 @@ class Gram:
         kept[columns] = False
         if len(columns) == 1:  # an outer product is quicker than posing a design of one column
             column = self.design.panel(columns[0], columns[0] + 1)
-            dropped = np.outer(column, column)
+            dropped = column.dot(column.T)
         else:
             dropped = self.design.columns(columns).gram()
-        new = Gram(self.design, self.K - dropped)
+        new = Gram(self.design, np.subtract(self.K, dropped, out=dropped))
         has_lost_digits = new.longest < self._longest_when_formed / MOST_SHRINKAGE
         if has_lost_digits:
             new = Gram(self.design, self.design.scaled(kept.astype(float)).gram())
