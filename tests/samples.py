@@ -23,6 +23,14 @@ def gaussian(n, d, seed=0, noise=0.5, classes=2, factors=0):
     return labelled(X, rng, noise, classes)
 
 
+def measurements(n, d, seed=0, noise=0.3):
+    """For regression: targets with a deviation of about 1, around 3."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, d))
+    scores = X @ rng.standard_normal(d)
+    return X, 3 + scores / scores.std() + noise * rng.standard_normal(n)
+
+
 def word_counts(n, d, seed=0, noise=0.5, classes=2):
     """Documents of very different lengths, over words with Zipf's frequencies."""
     rng = np.random.default_rng(seed)

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from .estimators.cross_validated import CrossValidatedSVM as CrossValidatedSVM
     from .estimators.linear_svm import LinearSVM as LinearSVM
     from .estimators.linear_svm_cv import LinearSVMCV as LinearSVMCV
+    from .estimators.linear_svr import LinearSVR as LinearSVR
+    from .estimators.linear_svr_cv import LinearSVRCV as LinearSVRCV
     from .estimators.margins import Margins as Margins
     from .estimators.min_norm import MinNormClassifier as MinNormClassifier
     from .io.models.model_file import load_model as load_model, save_model as save_model
@@ -52,6 +54,8 @@ _HOMES = {
     "LeaveOneOut": "analysis.results",
     "LinearSVM": "estimators.linear_svm",
     "LinearSVMCV": "estimators.linear_svm_cv",
+    "LinearSVR": "estimators.linear_svr",
+    "LinearSVRCV": "estimators.linear_svr_cv",
     "MapTest": "analysis.results",
     "Margins": "estimators.margins",
     "MinNormClassifier": "estimators.min_norm",

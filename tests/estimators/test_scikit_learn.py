@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from widemargin import LinearSVM, LinearSVMCV, MinNormClassifier
+from widemargin import LinearSVM, LinearSVMCV, LinearSVR, LinearSVRCV, MinNormClassifier
 
 X, y = gaussian(60, 8)
 WEIGHTS, GROUPS = np.linspace(0.2, 3, 60), np.arange(60) % 6
@@ -28,16 +28,18 @@ ESTIMATORS = [
     LinearSVM(multi_class="ovo"),
     LinearSVM(multi_class="crammer_singer"),
     MinNormClassifier(),
+    MinNormClassifier(C=1.0),
 ]
+REGRESSORS = [LinearSVR(), LinearSVR(loss="squared_epsilon_insensitive"), LinearSVRCV(3, cv=3)]
 
 
 def expected_failures(estimator):
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
     reason = "the folds change when rows are repeated"
-    return dict.fromkeys(names, reason) if isinstance(estimator, LinearSVMCV) else {}
+    return dict.fromkeys(names, reason) if hasattr(estimator, "Cs") else {}
 
 
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+@parametrize_with_checks(ESTIMATORS + REGRESSORS, expected_failed_checks=expected_failures)
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

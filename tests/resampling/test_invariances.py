@@ -133,7 +133,8 @@ def as_renamed(results, mix, new_name):
             of_pairs = results[name].shape[axis] == 1 or mix.settings["multi_class"] == "ovo"
             results[name] = with_classes_reversed(results[name], axis, negate=of_pairs)
     for name in results.keys() & {"pvalues", "pvalues_fwer", "pvalues_fdr"}:
-        results[name] = results[name][::-1]
+        if "coef" in results:  # those of a map are not by class
+            results[name] = results[name][::-1]
     if results.get("predictions") is not None:
         results["predictions"] = [new_name[label] for label in results["predictions"].tolist()]
         values = results["decision_values"]

@@ -84,7 +84,9 @@ def test_each_route_gives_clarabels_answer(shape, solver, route, epsilon, square
 
 
 @pytest.mark.parametrize("squared", [False, True])
-@pytest.mark.parametrize(("epsilon", "by_tableau"), [(0.0, False), (0.2, False), (0.0, True)])
+@pytest.mark.parametrize(
+    ("epsilon", "by_tableau"), [(0.0, False), (0.2, False), (0.0, True), (0.2, True)]
+)
 def test_many_folds_on_one_gram_matrix(epsilon, by_tableau, squared):
     X, y, costs = measurements(40, 120)
     in_fold = np.arange(40) % 4 != np.arange(4)[:, None]

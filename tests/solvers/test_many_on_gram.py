@@ -89,8 +89,8 @@ def test_a_spoiled_shortcut_is_replaced_by_a_plain_fit(monkeypatch):
     right = wm.cross_validate(wm.LinearSVM(), X, LABELS).decision_values
     by_active_set = many._by_active_set
 
-    def spoiling(gram, duals, B, workspace):
-        by_active_set(gram, duals, B, workspace)
+    def spoiling(gram, duals, B, *others):
+        by_active_set(gram, duals, B, *others)
         B *= 0.99
 
     monkeypatch.setattr(many, "_by_active_set", spoiling)

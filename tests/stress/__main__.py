@@ -13,10 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
-from . import peer
-from .judge import judge
-from .problems import case
+from . import judge as classes_judge, peer, problems, regression
 
+# How each kind of problem is drawn, and how it is judged.
+KINDS = {
+    "classes": (problems.case, classes_judge.judge),
+    "regression": (regression.case, regression.judge),
+}
 CLIFF = 5  # times the peer's time
 NOTICED = 1.0  # seconds, below which a slow fit bothers nobody
 # A fit that takes between so many seconds is timed again, since it may have been compiling.
@@ -38,7 +41,8 @@ class Attempt(NamedTuple):
         return self.seconds > max(NOTICED, CLIFF * self.peer_seconds)
 
 
-def attempt(seed, scale):
+def attempt(seed, scale, kind):
+    case, judge = KINDS[kind]
     drawn = case(seed, scale)
     try:
         verdict = judge(drawn)
@@ -57,13 +61,13 @@ def print_families(attempts):
     for one in attempts:
         if np.isfinite(one.peer_seconds):
             families[one.family].append(one)
-    print(f"\n{'Family':28} {'Fits':>6} {'Seconds':>9} {'Peer >=':>9} {'Slowest':>9} {'Cliffs':>7}")
+    print(f"\n{'Family':40} {'Fits':>6} {'Seconds':>9} {'Peer >=':>9} {'Slowest':>9} {'Cliffs':>7}")
     for family, members in sorted(families.items()):
         ours = [one.seconds for one in members]
         theirs = sum(one.peer_seconds for one in members)
         cliffs = sum(one.is_cliff for one in members)
         times = f"{sum(ours):9.1f} {theirs:9.1f} {max(ours):9.2f}"
-        print(f"{family:28} {len(members):6} {times} {cliffs:7}")
+        print(f"{family:40} {len(members):6} {times} {cliffs:7}")
 
 
 def print_cliffs(attempts):
@@ -86,6 +90,7 @@ def recorded(attempts, path):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser("make stress", description=__doc__)
+    parser.add_argument("--kind", choices=list(KINDS), default="classes")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=20_000)
     parser.add_argument("--scale", type=int, default=1, help="times as many rows and columns")
@@ -93,7 +98,7 @@ def main(arguments=None):
     parser.add_argument("--times", type=Path, default=Path("build/stress.csv"))
     options = parser.parse_args(arguments)
     seeds = range(options.first, options.first + options.count)
-    calls = (delayed(attempt)(seed, options.scale) for seed in seeds)
+    calls = (delayed(attempt)(seed, options.scale, options.kind) for seed in seeds)
     as_they_end = Parallel(options.jobs, return_as="generator_unordered")(calls)
     attempts = list(recorded(as_they_end, options.times))
     outcomes = Counter(one.outcome for one in attempts)

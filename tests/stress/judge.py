@@ -49,7 +49,7 @@ def _problems(y, live, multi_class):
         yield Posed(rows, one_hot[:, rows], slice(None))
 
 
-def _deviations(X, weights):
+def deviations(X, weights):
     X, share = dense(X)[weights > 0].astype("g"), weights[weights > 0] / weights.sum()
     X -= X[0]
     deviations = np.sqrt(share @ (X - share @ X) ** 2)
@@ -163,7 +163,7 @@ def judge(case):
         assert not model.coef_.any(axis=1).all()
         kinds.remove("ConstantModelWarning")
     assert list(kinds) == ["ConvergenceWarning"] * (model.certificate_.status != "optimal"), kinds
-    scale, confirmed = _deviations(case.X, own) if model.standardize else np.ones(1, "g"), False
+    scale, confirmed = deviations(case.X, own) if model.standardize else np.ones(1, "g"), False
     for posed, certificate in zip(problems, model.certificates_, strict=True):
         rows, costs = X[posed.rows], model.C * weights[posed.rows]
         primal, gap, floor = _bounds(model, posed, rows, costs, scale)

@@ -24,7 +24,7 @@ class Case(NamedTuple):
     family: str  # its shape and its problem
 
 
-class _Draw:
+class Draw:
     def __init__(self, seed):
         self.rng = np.random.default_rng(seed)
 
@@ -33,6 +33,10 @@ class _Draw:
 
     def chance(self, p):
         return self.rng.random() < p
+
+    def shape(self):
+        shares = np.array([share for *_, share in SHAPES.values()])
+        return self.rng.choice(list(SHAPES), p=shares / shares.sum())
 
     def size(self, low, high):
         return round(np.exp(self.rng.uniform(np.log(low), np.log(high))))
@@ -83,9 +87,9 @@ class _Draw:
 
 
 def case(seed, scale=1):
-    draw = _Draw(seed)
-    rng, shares = draw.rng, np.array([share for *_, share in SHAPES.values()])
-    shape = rng.choice(list(SHAPES), p=shares / shares.sum())
+    draw = Draw(seed)
+    rng = draw.rng
+    shape = draw.shape()
     n, d = (scale * draw.size(*span) for span in SHAPES[shape][:2])
     X = draw.words(n, d) if shape == "text" else draw.values(n, d)
     k = draw.pick(2, 2, 2, 2, 3, 5)

@@ -3,6 +3,7 @@
 import pytest
 from marks import slow_after
 
+from stress import regression
 from stress.judge import judge
 from stress.problems import case
 
@@ -25,3 +26,20 @@ FAULTS = {
 )
 def test_the_outcome_is_true(seed):
     assert judge(case(seed)).outcome in ("optimal", "inseparable", "precision_limit")
+
+
+REGRESSION_FAULTS = {
+    "a tube held every row only by rounding": [404, 696, 915],
+    "a target's own rounding hid the gap": [2278],
+    "the intercept less the targets' centre was rounded": [829],
+    "the tube was narrowed blindly": [1001],
+    "a Newton step on the rows went uphill": [858],
+}
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [*slow_after(15, range(100)), *(s for seeds in REGRESSION_FAULTS.values() for s in seeds)],
+)
+def test_the_outcome_of_a_regression_is_true(seed):
+    assert regression.judge(regression.case(seed)).outcome in ("optimal", "precision_limit")

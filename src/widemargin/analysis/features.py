@@ -82,7 +82,7 @@ def activation_pattern(model: Any, X: Any) -> Array:
 
     Parameters
     ----------
-    model : fitted linear classifier
+    model : fitted linear model
     X : array-like or sparse matrix of shape (n_samples, n_features)
 
     Returns
@@ -110,4 +110,5 @@ def activation_pattern(model: Any, X: Any) -> Array:
         W = np.array(model.coef_, np.float64, order="C", ndmin=2)
         scores = design.dot(W)
         centred_scores = scores - scores.mean(axis=1, keepdims=True)
-        return design.tdot(centred_scores) / (n_samples - 1)
+        pattern = design.tdot(centred_scores) / (n_samples - 1)
+        return pattern.reshape(np.shape(model.coef_))

@@ -27,7 +27,7 @@ def regularization_path(
 
     Parameters
     ----------
-    svm : LinearSVM, MinNormClassifier, or a Pipeline that ends in one
+    svm : LinearSVM, LinearSVR, MinNormClassifier, or a Pipeline that ends in one
         The settings. Its own C is not used.
     X, y, sample_weight, confounds
         As in `cross_validate`.

@@ -72,7 +72,7 @@ class CrossValidation(Result):
     gap : float
     pooled : bool
         Whether the folds of each repeat were scored together.
-    confusion : ndarray of shape (n_classes, n_classes)
+    confusion : ndarray of shape (n_classes, n_classes), or None for regression
         How often a test row of class i was predicted as class j, over all the folds. The classes
         are in sorted order. Multilabel targets have a 2 x 2 matrix for each label.
     models : tuple, or None

@@ -54,7 +54,7 @@ def _warn_if_powerless(pvalues: PValues, length: float) -> None:
     usual_length = np.median(null_lengths)
     if 0 < length < min(null_lengths.min(), SHRUNKEN_SHARE * usual_length):
         warnings.warn(
-            "statistic='weight' has no power here. The true labels widen the margin, so their "
+            "statistic='weight' has no power here. The true labels are easier to fit, so their "
             f"weights are only {length / usual_length:.0%} of the size of relabelled ones, and no "
             "feature stands out. Use statistic='margin', which allows for that.",
             stacklevel=3,
@@ -65,6 +65,7 @@ def _check_analytic_applies(study: Study, shuffle: Any, blocks: Any, permutation
     recipe = study.recipe
     kind = study.coding.kind
     faults = {
+        "regression": study.coding.is_regression,
         "groups": study.groups is not None,
         "blocks": blocks is not None,
         "permutations": permutations is not None,

@@ -101,7 +101,8 @@ class TestedRows:
                     "An interval resamples the test rows' values, and this `scoring` needs each "
                     "fold's own model. Use a score of the predictions alone."
                 ) from None
-        if self.scoring in SHARES_OF_ROWS and not self.needs_own_scorer:
+        is_a_share = self.scoring in SHARES_OF_ROWS and not self.coding.is_regression
+        if is_a_share and not self.needs_own_scorer:
             least, most = bootstrap.wilson_interval(score, len(np.unique(self.rows)))
             low = min(low, least)
             high = max(high, most)

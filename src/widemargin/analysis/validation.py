@@ -55,7 +55,7 @@ def cross_validate(
 
     Parameters
     ----------
-    svm : LinearSVM, LinearSVMCV, MinNormClassifier, or a Pipeline that ends in one
+    svm : any of the library's models, or a Pipeline that ends in one
         The settings. It is not fitted or changed.
     X, y
         As in `LinearSVM.fit`; or whatever the Pipeline's first step takes, such as text.
@@ -63,7 +63,7 @@ def cross_validate(
         As in scikit-learn, except that an integer with `groups` keeps each group in one fold.
     groups : array-like of shape (n_samples,), default=None
     scoring : str, callable or None, default=None
-        As in scikit-learn. None is accuracy.
+        As in scikit-learn. None is accuracy, or for regression R^2.
     sample_weight : array-like of shape (n_samples,), default=None
         It weights the fits, the choice of C and the regression on `confounds`. It does not weight
         a Pipeline's steps, or the scores that are returned.
@@ -110,7 +110,7 @@ def cross_validate(
             predictions=predictions,
             gap=study.review(validated.quality),
             pooled=validated.pooled,
-            confusion=tested.confusion(),
+            confusion=None if study.coding.is_regression else tested.confusion(),
             models=_fold_models(study, folds, n_features) if return_models else None,
             _tested=tested,
         )
@@ -139,7 +139,7 @@ def leave_one_out(
     groups : array-like of shape (n_samples,), default=None
         For the inner folds of a `LinearSVMCV`. To leave out whole groups, use `cross_validate`.
     scoring : str, callable or None, default=None
-        Applied once, to all the left-out rows together. None is accuracy.
+        Applied once, to all the left-out rows together. None is accuracy, or for regression R^2.
 
     Returns
     -------

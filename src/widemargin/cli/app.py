@@ -23,6 +23,8 @@ SOFT_MARGIN_ONLY = (
     "C",
     "Cs",
     "loss",
+    "regression",
+    "epsilon",
     "class_weight",
     "sample_weight",
     "multi_class",

@@ -18,6 +18,11 @@ MOST_CONFUSION_CLASSES = 200  # beyond which the matrix is too large to read, an
 
 def of_data(data: Dataset) -> Facts:
     assert data.y is not None
+    shape = {"n_samples": data.X.shape[0], "n_features": data.X.shape[1]}
+    if data.is_regression:
+        y = data.y
+        spread = {"least": y.min(), "mean": y.mean(), "greatest": y.max(), "deviation": y.std()}
+        return shape | {"target": spread}
     names = data.source.label_names
     if names:
         counts = data.y.sum(axis=0)
@@ -25,7 +30,7 @@ def of_data(data: Dataset) -> Facts:
         classes, counts = np.unique(data.y, return_counts=True)
         names = classes.tolist()
     sizes = dict(zip(names, counts.tolist(), strict=True))
-    return {"n_samples": data.X.shape[0], "n_features": data.X.shape[1], "classes": sizes}
+    return shape | {"classes": sizes}
 
 
 def problem_names(classes: Sequence[Any], multi_class: str, label_names: Any) -> list[str]:
@@ -40,6 +45,8 @@ def problem_names(classes: Sequence[Any], multi_class: str, label_names: Any) ->
 def problems_of(data: Dataset, multi_class: str, count: int) -> list[str]:
     """The same for a result that has no classes of its own."""
     assert data.y is not None
+    if data.is_regression:
+        return list(data.source.target)
     y = data.y if data.weights is None else data.y[data.weights > 0]
     names = problem_names(np.unique(y).tolist(), multi_class, data.source.label_names)
     if len(names) == count:
@@ -49,6 +56,7 @@ def problems_of(data: Dataset, multi_class: str, count: int) -> list[str]:
 
 def of_model(model: Any) -> Facts:
     certificate = model.certificate_
+    margin = {"margin": model.margin_.min()} if hasattr(model, "margin_") else {}
     return {
         "C": model.C_ if hasattr(model, "C_") else model.C,
         "status": certificate.status,
@@ -56,7 +64,7 @@ def of_model(model: Any) -> Facts:
         "primal": certificate.primal,
         "dual": certificate.dual,
         "route": certificate.route,
-        "margin": model.margin_.min(),
+        **margin,
         "n_support": len(model.support_),
     }
 
@@ -88,20 +96,38 @@ def _deviations(data: Dataset, columns: Array) -> Array:
 
 def leading_features(model: Any, data: Dataset) -> list[Facts]:
     """Ranked by weight times deviation, so that the features' units do not matter."""
-    used = np.flatnonzero(model.coef_.any(axis=0))
-    effects = model.coef_[:, used] * _deviations(data, used)
-    names = problem_names(model.classes_.tolist(), model.multi_class, data.source.label_names)
+    W = np.atleast_2d(model.coef_)
+    used = np.flatnonzero(W.any(axis=0))
+    effects = W[:, used] * _deviations(data, used)
+    if data.is_regression:
+        names = list(data.source.target)
+    else:
+        names = problem_names(model.classes_.tolist(), model.multi_class, data.source.label_names)
     strongest_problem = abs(effects).argmax(axis=0)
     ranking = np.argsort(-abs(effects).max(axis=0), kind="stable")
     return [
         {
             "feature": data.feature(used[j]),
             "for": names[strongest_problem[j]],
-            "weight": model.coef_[strongest_problem[j], used[j]],
+            "weight": W[strongest_problem[j], used[j]],
             "times_deviation": effects[strongest_problem[j], j],
         }
         for j in ranking[:N_LEADING_FEATURES]
     ]
+
+
+def errors(y: Array, predictions: Array) -> Facts:
+    """Of a regression, over all these rows together. What is undefined is None."""
+    residuals = y - predictions
+    mean_square = float(np.mean(residuals**2))
+    targets_vary = np.ptp(y) > 0
+    both_vary = targets_vary and np.ptp(predictions) > 0
+    return {
+        "mean_absolute_error": abs(residuals).mean(),
+        "root_mean_squared_error": mean_square**0.5,
+        "r2": 1 - mean_square / y.var() if targets_vary else None,
+        "correlation": np.corrcoef(y, predictions)[0, 1] if both_vary else None,
+    }
 
 
 def _confusion_of_label(name: str, y: Array, predictions: Array) -> Facts:
@@ -171,15 +197,18 @@ def columns_by_class(prefix: str, names: Sequence[Any], values: Array) -> list[t
 
 
 def prediction_columns(
-    data: Dataset, names: Sequence[Any], predictions: Array, decisions: Array
+    data: Dataset, names: Sequence[Any], predictions: Array, decisions: Array | None
 ) -> list[tuple[str, Array]]:
-    """`names` are the classes, or the labels of multilabel predictions."""
+    """`names` are the classes, or the labels of multilabel predictions.
+
+    A regression has neither those nor `decisions`.
+    """
     if predictions.ndim == 2:
         predictions = _joined_labels(names, predictions)
     results = [("prediction", predictions)]
-    if decisions.ndim == 1:
+    if decisions is not None and decisions.ndim == 1:
         results.append(("decision", decisions))
-    else:
+    elif decisions is not None:
         results += columns_by_class("decision", names, decisions)
     taken = {name for name, _ in results}
     ids = []

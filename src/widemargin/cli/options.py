@@ -1,7 +1,7 @@
 """The options that several commands take, and the library's objects that they stand for."""
 
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 DEFAULT_C = 1.0
 DEFAULT_N_CS = 20  # values of C on a path
 
+LossName = Literal[
+    "hinge", "squared_hinge", "logistic", "epsilon_insensitive", "squared_epsilon_insensitive"
+]
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="CSV, TSV, xlsx, Parquet, .npy, .npz or LIBSVM text.")
 ]
@@ -53,8 +56,13 @@ def _number(text: str, option: str) -> float:
 @dataclass(frozen=True)
 class Validation:
     cv: Annotated[str, "The number of folds; 'groups' or 'loo' leaves out each group or row."] = "5"
-    scoring: Annotated[str, "A scikit-learn scorer, such as balanced_accuracy."] = "accuracy"
+    scoring: Annotated[str, "A scikit-learn scorer. With --regression, r2 by default."] = "accuracy"
     n_features: Annotated[int | None, "Eliminate down to this many in each training fold."] = None
+
+    def suited_to(self, settings: "Model") -> "Validation":
+        if settings.regression and self.scoring == "accuracy":
+            return replace(self, scoring="r2")
+        return self
 
     def splitter(self, data: "Dataset") -> Any:
         from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut
@@ -95,7 +103,11 @@ class Model:
         None
     )
     Cs: Annotated[str | None, "Choose C among these, as 0.01,1, or among so many, as 20."] = None
-    loss: Annotated[Literal["hinge", "squared_hinge", "logistic"], "Of a row's margin."] = "hinge"
+    loss: Annotated[LossName, "With --regression, epsilon_insensitive by default."] = "hinge"
+    regression: Annotated[bool, "The target is a number, and not a class."] = False
+    epsilon: Annotated[float | None, "Half the width of a regression's tube, by default 0.1."] = (
+        None
+    )
     standardize: Annotated[bool, "Scale the features, inside each training set."] = False
     fit_intercept: Annotated[bool, "The intercept is never penalised."] = True
     class_weight: Annotated[str | None, "'balanced', or weights such as case=3,control=1."] = None
@@ -143,27 +155,57 @@ class Model:
             weights[classes[position]] = _number(weight, "--class-weight")
         return weights
 
+    @property
+    def loss_in_force(self) -> str:
+        return "epsilon_insensitive" if self.regression and self.loss == "hinge" else self.loss
+
+    def _check_kind(self, probability: bool) -> None:
+        """Refuse the options of regression without it, and those of classes with it."""
+        is_tube = self.loss_in_force.endswith("epsilon_insensitive")
+        of_regression = {f"--loss {self.loss}": is_tube, "--epsilon": self.epsilon is not None}
+        of_classes = {
+            f"--loss {self.loss}": not is_tube,
+            "--class-weight": self.class_weight is not None,
+            "--multi-class": self.multi_class != "ovr",
+            "--probability": probability,
+        }
+        for option, is_given in (of_classes if self.regression else of_regression).items():
+            if is_given and self.regression:
+                raise InputError(f"{option} is for classes, and does not go with --regression.")
+            if is_given:
+                raise InputError(f"{option} is for regression. Add --regression.")
+
     def settings(self, data: "Dataset") -> dict[str, Any]:
-        """The keywords that LinearSVM and LinearSVMCV share."""
-        settings = asdict(self)
-        del settings["C"], settings["Cs"]
-        settings["class_weight"] = self._class_weight(data)
+        """The keywords that the estimator shares with the one that chooses C."""
+        settings = asdict(self) | {"loss": self.loss_in_force}
+        del settings["C"], settings["Cs"], settings["regression"]
+        if self.epsilon is None:
+            del settings["epsilon"]
+        if self.regression:
+            del settings["class_weight"], settings["multi_class"]
+        else:
+            settings["class_weight"] = self._class_weight(data)
         return settings
 
-    def estimator(self, data: "Dataset", validation: Validation, probability: bool = False) -> Any:
-        from .. import LinearSVM, LinearSVMCV
+    def at_one_C(self, data: "Dataset") -> Any:
+        from .. import LinearSVM, LinearSVR
 
+        kind = LinearSVR if self.regression else LinearSVM
+        return kind(DEFAULT_C if self.C is None else self.C, **self.settings(data))
+
+    def estimator(self, data: "Dataset", validation: Validation, probability: bool = False) -> Any:
+        from .. import LinearSVMCV, LinearSVRCV
+
+        self._check_kind(probability)
         if self.C is not None and self.Cs is not None:
             raise InputError("--C fixes the cost, and --Cs chooses it. Pass one of them.")
-        C = DEFAULT_C if self.C is None else self.C
-        settings = self.settings(data)
         needs_calibration = probability and self.loss != "logistic"
         if self.Cs is None and not needs_calibration:
-            return LinearSVM(C, **settings)
-        return LinearSVMCV(
-            [C] if self.Cs is None else self._parsed_Cs(),
-            cv=validation.splitter(data),
-            scoring=validation.scoring,
-            probability=probability,
-            **settings,
-        )
+            return self.at_one_C(data)
+        C = DEFAULT_C if self.C is None else self.C
+        Cs = [C] if self.Cs is None else self._parsed_Cs()
+        settings = self.settings(data)
+        settings |= {"cv": validation.splitter(data), "scoring": validation.scoring}
+        if self.regression:
+            return LinearSVRCV(Cs, **settings)
+        return LinearSVMCV(Cs, probability=probability, **settings)

@@ -11,29 +11,23 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..inputs import labels, options, small_values
+from ..inputs import labels, small_values
 from ..inputs.data import CheckedData
 from ..inputs.training import Training, training_set
-from ..machine import memory
 from ..machine.arrays import Array
+from ..problem.certificate import Certificate
 from ..problem.coding import Coding
 from ..problem.losses import LOSSES
 from ..problem.pairs import Pairs
-from ..problem.penalty import Penalty, column_scale
 from ..problem.probabilities import Calibration, probabilities
 from ..problem.solution import Candidate
-from ..problem.weighting import costs_at
 from ..solvers import model as solver
-from ..solvers.frame import NotFiniteError
 from ..solvers.routes import InseparableError
+from .fitting import adopt_certificates, penalty_of, require_memory, row_costs, solved
 from .linear import LinearClassifier
 from .margins import Margins, place_rows
 from .messages import FitMessages
 from .multipliers import Multipliers
-
-# About how many vectors a fit holds for each problem.
-ROW_VECTORS = 5
-COLUMN_VECTORS = 4
 
 
 def _has_probabilities(svm: Any) -> bool:
@@ -52,32 +46,13 @@ def _probabilities(coding: Coding, calibration: Calibration | None, scores: Arra
     return probabilities(coding, scores.T, calibration).T
 
 
-def _require_memory(training: Training) -> None:
-    n, d = training.design.shape
-    coding = training.coding
-    problems = coding.problems
-    problems_of_a_row = coding.n_classes - 1 if coding.kind == "ovo" else problems
-    needed = ROW_VECTORS * n * problems_of_a_row + COLUMN_VECTORS * d * problems
-    work = f"A model of {problems:,} problems"
-    memory.require(needed, work, "Use fewer classes, rows or columns")
-
-
-def _row_costs(C: float, training: Training) -> Array:
-    if training.weights is None or math.isinf(C):
-        return np.full(len(training.codes), C)
-    with np.errstate(over="ignore", under="ignore"):
-        costs = costs_at(C, training.weights)
-    if costs.min() == 0 or costs.max() == np.inf:
-        raise ValueError(f"C={C} times the weights leaves the range of float64. Rescale them.")
-    return costs
-
-
 def _margin(w: Array) -> float:
     length = dnrm2(w)  # which neither overflows nor underflows
     return 1 / length if length > 0 else math.inf
 
 
 class CertifiedSVM(Multipliers, LinearClassifier):
+    certificate_: Certificate
     _log_odds = False  # whether the fitted scores are those of a logistic model
     _calibration: Calibration | None = None
 
@@ -140,18 +115,13 @@ class CertifiedSVM(Multipliers, LinearClassifier):
     def _fit_at(self, C: float, data: CheckedData) -> list[Warning]:
         """Set the fitted attributes, and return the warnings that are due."""
         training = training_set(data)
-        _require_memory(training)
         family = self._pose(C, data, training)
         messages = FitMessages(self, training)
-        settings = options.solver_settings(self, messages.listener())
         try:
-            model = solver.fit(family, settings, self._warm_start(training, family))
-        except NotFiniteError:
-            raise data.X.non_finite_error() from None
+            model = solved(self, data, family, self._warm_start(training, family), messages)
         except InseparableError as error:
             raise messages.not_separable_error(error) from None
         self._adopt(training, family, model)
-        messages.show_outcome(model.solutions)
 
         due = messages.constant_label_warnings()
         due += messages.convergence_warnings(model.solutions)
@@ -162,6 +132,7 @@ class CertifiedSVM(Multipliers, LinearClassifier):
         return due + self._small_value_warnings(C, training, model)
 
     def _pose(self, C: float, data: CheckedData, training: Training) -> solver.Family:
+        require_memory(training)
         coding = training.coding
         is_ovo = coding.kind == "ovo"
         signs = Pairs(training.codes, coding.n_classes) if is_ovo else training.signs()
@@ -169,20 +140,11 @@ class CertifiedSVM(Multipliers, LinearClassifier):
             coding=coding,
             design=training.design,
             signs=signs,
-            costs=_row_costs(float(C), training),
+            costs=row_costs(float(C), training),
             loss=LOSSES[self.loss].at(C),
             fit_intercept=bool(self.fit_intercept),
-            penalty=self._penalty(data, training),
+            penalty=penalty_of(self, data, training),
         )
-
-    def _penalty(self, data: CheckedData, training: Training) -> Penalty:
-        if not self.standardize:
-            return Penalty()
-        data.X.require_finite()
-        weights = training.sample_weight
-        if weights is None:
-            weights = np.ones(len(training.codes))
-        return Penalty(column_scale(training.design, weights, self.fit_intercept))
 
     def _last_fit_suits(self, training: Training) -> bool:
         """Whether there was one, with the same problems and columns."""
@@ -218,9 +180,7 @@ class CertifiedSVM(Multipliers, LinearClassifier):
         self._calibration = None
         self.margin_ = np.array([_margin(family.penalty.standardised(w)) for w in model.W])
         self._adopt_multipliers(training, model.beta)
-        self.certificates_ = tuple(solution.certificate for solution in model.solutions)
-        self.certificate_ = max(self.certificates_, key=lambda certificate: certificate.gap)
-        self.n_iter_ = max(solution.iterations for solution in model.solutions)
+        adopt_certificates(self, model)
 
     def _small_value_warnings(
         self, C: float, training: Training, model: solver.Model

@@ -13,7 +13,7 @@ from ..machine.arrays import Array
 from ..resampling.steps.confounds import residualisation
 from ..resampling.steps.refitted import rows_of
 from ..resampling.tasks import Tasks, masked
-from .linear import LinearClassifier
+from .linear import LinearModel
 from .pipelines import Preparation, as_source, parts_of
 
 
@@ -61,7 +61,7 @@ class FoldModels(NamedTuple):
             return copy
 
         # The dropped columns are set to 0, and so get weights of exactly 0.
-        record = LinearClassifier()  # of the columns' names, which a design does not carry
+        record = LinearModel()  # of the columns' names, which a design does not carry
         design = matrices.matrix(record, X, reset=True).design()
         self._fit(model, masked(design, np.flatnonzero(~survivors)), y, rows)
         if hasattr(record, "feature_names_in_"):

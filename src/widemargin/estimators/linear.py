@@ -1,4 +1,4 @@
-"""What every fitted linear classifier can do."""
+"""What every fitted linear model can do."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from ..design.kinds import is_dask, to_host
@@ -28,21 +28,21 @@ def decision_values(coding: Coding, scores: Array) -> Array:
 
 def predicted_labels(coding: Coding, classes: Array, scores: Array) -> Array:
     """What `predict` gives for the same."""
+    if coding.is_regression:
+        return scores[:, 0]
     chosen = coding.chosen(scores.T)
     return chosen.T.astype(int) if coding.multilabel else classes[chosen]
 
 
-class LinearClassifier(ClassifierMixin, BaseEstimator):
+class LinearModel(BaseEstimator):
     coef_: Array
     intercept_: Array
-    classes_: Array
     _coding: Coding
     _source: dict[str, Any] | None = None  # how the command line read the training file
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.classifier_tags.multi_label = getattr(self, "multi_class", "ovr") == "ovr"
         return tags
 
     @contextmanager
@@ -54,6 +54,42 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         except BaseException:
             self.__dict__ = before
             raise
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    def predict(self, X: Any) -> Array:
+        """The value w . x + b of each row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            For a Dask collection it is a lazy Dask array.
+        """
+        check_is_fitted(self, "coef_")
+        W = self.coef_[None]
+        if is_dask(X):
+            X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
+            return predict_lazily(X, W, self.intercept_, np.ravel)
+        return matrices.matrix(self, X, reset=False).products(W)[:, 0] + self.intercept_
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The coefficient of determination, R^2, weighted by `sample_weight`."""
+        predicted = to_host(self.predict(X))
+        weights = labels.unmasked("sample_weight", sample_weight)
+        return float(r2_score(labels.unmasked("y", y), predicted, sample_weight=weights))
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
+    classes_: Array
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = getattr(self, "multi_class", "ovr") == "ovr"
+        return tags
 
     def _adopt_lines(self, training: Training, W: Array, b: Array) -> None:
         self.classes_ = training.names

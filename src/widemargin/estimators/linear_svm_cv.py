@@ -8,12 +8,9 @@ import numpy as np
 
 from ..inputs.data import check_data
 from ..machine.threads import thread_budget
-from ..resampling.batches import progress
 from ..resampling.fitters import nested
-from ..resampling.fitters.assemble import fitter_for
-from ..resampling.scoring.scorer import TIE
 from .certified import CertifiedSVM
-from .messages import ConstantModelWarning
+from .choosing_C import fit_at_best_C
 from .study import Study, check_settings
 
 
@@ -118,42 +115,9 @@ warm_start, n_jobs, random_state, verbose
         with self._all_or_nothing(), thread_budget(self.n_jobs), np.errstate(all="ignore"):
             data = check_data(self, X, y, sample_weight, self.class_weight, self.multi_class)
             study = Study(self, data, groups)
-            choice = _choose_C(study)
-            self.Cs_ = choice.Cs
-            self.C_ = float(choice.Cs[choice.best])
-            self.cv_results_ = _results_table(choice)
-            due = self._fit_at(self.C_, data)
-            quality = choice.quality
-            if any(isinstance(warning, ConstantModelWarning) for warning in due):
-                quality = quality._replace(constant=False)  # one such warning is enough
-            self.cv_gap_ = study.review(quality)
+            choice, due = fit_at_best_C(self, study)
             if self.probability:
                 self._calibration = nested.calibration(study.recipe, study.full_task(), choice)
         for warning in due:
             warnings.warn(warning, stacklevel=2)
         return self
-
-
-def _choose_C(study: Study) -> nested.Choice:
-    search = study.search(calibrated=True, quiet=False)
-    fitter = fitter_for(study.design, study.plan_at_fixed_C())
-    count = search.Cs if isinstance(search.Cs, int) else len(search.Cs)
-    with progress("Values of C", count, study.verbose) as advance:
-        return nested.choose(fitter, search, study.full_task(), nested=False, advance=advance)
-
-
-def _results_table(choice: nested.Choice) -> dict[str, Any]:
-    """As ``GridSearchCV.cv_results_``."""
-    means = choice.means
-    by_split = {
-        f"split{split}_test_score": scores for split, scores in enumerate(choice.fold_scores.T)
-    }
-    n_better = np.count_nonzero(means > means[:, None] + TIE, axis=1)
-    return {
-        "param_C": choice.Cs.copy(),
-        "params": [{"C": C} for C in choice.Cs.tolist()],
-        **by_split,
-        "mean_test_score": means,
-        "std_test_score": np.nanstd(choice.fold_scores, axis=1),
-        "rank_test_score": 1 + n_better,
-    }

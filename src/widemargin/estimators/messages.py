@@ -29,6 +29,13 @@ def constant_model_warning(subject: str) -> Warning:
     )
 
 
+def wide_tube_warning(subject: str, epsilon: float) -> Warning:
+    return ConstantModelWarning(
+        f"{subject} is w = 0, because a tube of epsilon={epsilon:g} around one value holds every "
+        "target. Lower epsilon, or rescale y."
+    )
+
+
 class FitMessages:
     """Words them with the caller's own labels. A problem is known by its number."""
 
@@ -52,7 +59,7 @@ class FitMessages:
 
     def _name(self, problem: int) -> str:
         """A problem's name, or nothing if it is the only one."""
-        if self.coding.kind == "binary" or self.coding.joint:
+        if self.coding.kind in ("binary", "regression") or self.coding.joint:
             return ""
         first, second = self._sides(problem)
         return f"{first} against {second}" if self.coding.kind == "ovo" else first

@@ -19,6 +19,7 @@ from sklearn.feature_selection import (
     SelectPercentile,
     VarianceThreshold,
     f_classif,
+    f_regression,
 )
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
@@ -30,6 +31,7 @@ from ..inputs.confounds import confound_matrix
 from ..inputs.data import CheckedData
 from ..inputs.matrices import REAL_KINDS
 from ..machine.arrays import Array
+from ..problem.coding import Coding
 from ..resampling.steps import columnwise, rowwise
 from ..resampling.steps.confounds import RemoveConfounds
 from ..resampling.steps.pca import PrincipalComponents, made_exact
@@ -109,15 +111,22 @@ def has_shortcut(step: Any) -> bool:
         return isinstance(step.threshold, REAL) and step.threshold >= 0
     if kind is SelectKBest:
         is_count = isinstance(step.k, INTEGER) and step.k >= 0
-        return step.score_func is f_classif and (is_count or step.k == "all")
+        return step.score_func in (f_classif, f_regression) and (is_count or step.k == "all")
     if kind is SelectPercentile:
         is_share = isinstance(step.percentile, REAL) and 0 <= step.percentile <= 100
-        return step.score_func is f_classif and is_share
+        return step.score_func in (f_classif, f_regression) and is_share
     if kind is PCA:
         return _is_exact_pca(step)
     if kind is SimpleImputer:
         return _fills_by_average(step)
     return kind is Normalizer and step.norm in ("l1", "l2", "max")
+
+
+def _suits_the_targets(step: Any, coding: Coding) -> bool:
+    if RULES.get(type(step)) is not columnwise.BestByAnova:
+        return True
+    suitable = f_regression if coding.is_regression else f_classif
+    return step.score_func is suitable and not coding.multilabel
 
 
 def may_fill(transformers: Sequence[Any]) -> bool:
@@ -173,11 +182,11 @@ def _placeholder(X: Any) -> Any:
     return sp.csr_array((shape[0], shape[1] if len(shape) == 2 else 1))
 
 
-def _shortcuts(transformers: Sequence[Any]) -> list[Step]:
+def _shortcuts(transformers: Sequence[Any], labels: Array) -> list[Step]:
     steps: list[Step] = []
     for is_columnwise, run in groupby(transformers, lambda step: type(step) in RULES):
         if is_columnwise:
-            steps.append(columnwise.Columnwise([RULES[type(step)](step) for step in run]))
+            steps.append(columnwise.Columnwise([RULES[type(step)](step, labels) for step in run]))
             continue
         for step in run:
             if isinstance(step, PCA):
@@ -227,8 +236,7 @@ class Preparation:
         """The steps up to the last that has none."""
         count = 0
         for place, step in enumerate(self.transformers):
-            needs_one_label = RULES.get(type(step)) is columnwise.BestByAnova
-            if not has_shortcut(step) or (needs_one_label and data.coding.multilabel):
+            if not (has_shortcut(step) and _suits_the_targets(step, data.coding)):
                 count = place + 1
         return count
 
@@ -291,7 +299,7 @@ class Preparation:
                 _seed_in_place(step, self.seed)
             reformed = partial(self.reformed, columns=columns)
             steps.append(Refit(refitted, self.classes, self.source(columns), reformed))
-        return steps + _shortcuts(self.transformers[self.n_refitted :])
+        return steps + _shortcuts(self.transformers[self.n_refitted :], self.classes)
 
 
 def _is_dense_without_infinity(data: CheckedData) -> bool:

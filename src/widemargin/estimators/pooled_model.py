@@ -1,7 +1,7 @@
 """A stand-in for the folds' models, through which a scorer reads their pooled values."""
 
 from collections.abc import Iterator
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
@@ -11,6 +11,7 @@ from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS, Coding
 from ..resampling.scoring.scorer import OutOfFold
 from .linear_svm import LinearSVM
+from .linear_svr import LinearSVR
 
 Model = TypeVar("Model", bound=LinearSVM)
 
@@ -28,27 +29,33 @@ class FoldModelError(ValueError):
 
 
 def stand_in(kind: type[Model], loss: str, coding: Coding) -> Model:
-    """An unfitted model with the settings that its predictions depend on."""
+    """An unfitted classifier with the settings that its predictions depend on."""
     return kind(loss=loss, multi_class=coding.kind if coding.kind in MULTI_CLASS else "ovr")
 
 
-class PooledModel(LinearSVM):
+def pooled_model(loss: str, coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Any:
+    """X holds the rows of the pool, in its order."""
+    model: _Pooled
+    if coding.is_regression:
+        model = PooledRegressor(loss=loss)
+    else:
+        model = stand_in(PooledClassifier, loss, coding)
+        model.classes_ = np.arange(coding.problems) if coding.multilabel else classes
+    if len(getattr(X, "shape", ())) == 2:
+        model.n_features_in_ = X.shape[1]
+    model._coding = coding
+    model._pool = pool
+    model._X = X
+    return model
+
+
+class _Pooled:
     """It answers for the rows of one X, each as the model that did not see it would."""
 
+    n_features_in_: int
+    _coding: Coding
     _pool: OutOfFold
     _X: Any
-
-    @classmethod
-    def of(cls, loss: str, coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Self:
-        """X holds the rows of the pool, in its order."""
-        model = stand_in(cls, loss, coding)
-        model.classes_ = np.arange(coding.problems) if coding.multilabel else classes
-        if len(getattr(X, "shape", ())) == 2:
-            model.n_features_in_ = X.shape[1]
-        model._coding = coding
-        model._pool = pool
-        model._X = X
-        return model
 
     def _refuse(self) -> NoReturn:
         raise FoldModelError
@@ -80,6 +87,13 @@ class PooledModel(LinearSVM):
     def _scores(self, X: Any) -> Array:
         return self._pool.scores[:, self._places(X)].T
 
+
+class PooledRegressor(_Pooled, LinearSVR):
+    def predict(self, X: Any) -> Array:
+        return self._scores(X)[:, 0]
+
+
+class PooledClassifier(_Pooled, LinearSVM):
     def _scores_in_bands(self, X: Any) -> Iterator[Array]:
         yield self._scores(X)
 

@@ -18,7 +18,8 @@ from ..resampling.scoring import metrics
 from ..resampling.scoring.scorer import BatchScorer, OutOfFold, Scorer
 from ..resampling.tasks import Fits, Tasks
 from .linear_svm import LinearSVM
-from .pooled_model import FoldModelError, PooledModel, stand_in
+from .linear_svr import LinearSVR
+from .pooled_model import FoldModelError, pooled_model, stand_in
 
 MEANS_OVER_ROWS = {
     "accuracy_score",
@@ -27,6 +28,7 @@ MEANS_OVER_ROWS = {
     "hinge_loss",
     "log_loss",
     "mean_absolute_error",
+    "mean_absolute_percentage_error",
     "mean_squared_error",
     "top_k_accuracy_score",
     "zero_one_loss",
@@ -40,6 +42,7 @@ NEED_ALL_CLASSES = {
     "log_loss",
     "top_k_accuracy_score",
 }
+ERROR_POWERS = {"neg_mean_absolute_error": 1, "neg_mean_squared_error": 2}
 MOST_COPIES = 1000  # the largest whole weight that is met by repeating its row
 
 
@@ -73,7 +76,7 @@ def _rows_of(counts: Array) -> Array:
 
 
 class _CallingScorer(Scorer):
-    """Calls a function of (model, X, y) for each fold, or once on a `PooledModel`."""
+    """Calls a function of (model, X, y) for each fold, or once on a `pooled_model`."""
 
     def __init__(
         self, function: Callable[..., Any], context: ScoringContext, takes_weights: bool
@@ -115,7 +118,7 @@ class _CallingScorer(Scorer):
     def of_pool(self, pool: OutOfFold, codes: Array) -> float:
         pool = pool.take(self._repeated(pool.rows))
         X = self._features(pool.rows)
-        model = PooledModel.of(self.context.loss.name, self.coding, self.classes, pool, X)
+        model = pooled_model(self.context.loss.name, self.coding, self.classes, pool, X)
         return self._call(model, X, pool.rows, codes)
 
 
@@ -166,7 +169,7 @@ def _is_mean_over_rows(name: str, average: Any, multilabel: bool) -> bool:
 
 def _label_keywords(metric: Any, name: str, given: Any, context: ScoringContext) -> dict[str, Any]:
     """What a metric cannot tell from a fold's labels: the classes, and the positive one."""
-    if context.coding.multilabel:
+    if context.coding.multilabel or context.coding.is_regression:
         return {}
     classes = context.classes.tolist()
     keywords: dict[str, Any] = {}
@@ -196,8 +199,17 @@ class _FunctionScorer(_CallingScorer):
         new.context = self.context._replace(features=lambda rows: design.rows(rows).array())
         return new
 
-    def _model(self, fits: Fits, fold: int) -> LinearSVM:
+    def _regressor(self, line: Array) -> LinearSVR:
+        model = LinearSVR(loss=self.context.loss.name)
+        model.coef_ = line[:-1]
+        model.intercept_ = line[-1:]
+        model.n_features_in_ = len(model.coef_)
+        return model
+
+    def _model(self, fits: Fits, fold: int) -> Any:
         """As a plain fit on the fold's training rows would be."""
+        if self.coding.is_regression:
+            return self._regressor(fits.lines[fold, 0])
         loss = self.context.loss
         present = self.coding.present(fits.scores[fold])
         model = stand_in(LinearSVM, loss.name, self.coding)
@@ -249,21 +261,35 @@ class _FunctionScorer(_CallingScorer):
         return True
 
 
+def _batch_scorer(scoring: Any, context: ScoringContext) -> Scorer | None:
+    """For the common scores, which need no call to scikit-learn."""
+    coding = context.coding
+    scorer = partial(BatchScorer, coding=coding, row_weights=context.row_weights)
+    if coding.is_regression:
+        if scoring in (None, "r2"):
+            return scorer(partial(metrics.r2, coding), mean_over_rows=False)
+        if isinstance(scoring, str) and scoring in ERROR_POWERS:
+            metric = partial(metrics.negative_error, coding, ERROR_POWERS[scoring])
+            return scorer(metric, mean_over_rows=True)
+        return None
+    if scoring in (None, "accuracy"):
+        return scorer(partial(metrics.accuracy, coding), mean_over_rows=True)
+    if scoring == "balanced_accuracy" and not coding.multilabel:
+        return scorer(partial(metrics.balanced_accuracy, coding), mean_over_rows=False)
+    if scoring == "roc_auc" and coding.kind == "binary":
+        return scorer(metrics.roc_auc, mean_over_rows=False)
+    return None
+
+
 def scorer_for(scoring: Any, context: ScoringContext) -> Scorer:
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
         raise ValueError(
-            f"scoring={scoring!r} is not valid. It must be None for accuracy, the name of one of "
-            "scikit-learn's scorers, or a function of (model, X, y)."
+            f"scoring={scoring!r} is not valid. It must be None for accuracy or R^2, the name "
+            "of one of scikit-learn's scorers, or a function of (model, X, y)."
         )
-    coding = context.coding
-    weights = context.row_weights
-    if scoring in (None, "accuracy"):
-        return BatchScorer(partial(metrics.accuracy, coding), coding, weights, mean_over_rows=True)
-    if scoring == "balanced_accuracy" and not coding.multilabel:
-        metric = partial(metrics.balanced_accuracy, coding)
-        return BatchScorer(metric, coding, weights, mean_over_rows=False)
-    if scoring == "roc_auc" and coding.kind == "binary":
-        return BatchScorer(metrics.roc_auc, coding, weights, mean_over_rows=False)
+    batch_scorer = _batch_scorer(scoring, context)
+    if batch_scorer is not None:
+        return batch_scorer
     function = sklearn_metrics.get_scorer(scoring)
     if hasattr(function, "_score_func"):
         return _MetricScorer(function, context)

@@ -11,13 +11,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..inputs import labels, options
-from ..inputs.data import CheckedData, check_data
+from ..inputs.data import CheckedData, check_data, check_regression_data
 from ..inputs.matrix_kinds import Matrix
 from ..inputs.small_values import small_value_warnings
 from ..machine import memory
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
-from ..problem.losses import LOSSES, SQUARED_ERROR
+from ..problem.losses import SQUARED_ERROR
 from ..resampling.cross_validation import Validation
 from ..resampling.fitters.assemble import Plan, fitter_for, prepared
 from ..resampling.fitters.nested import Search
@@ -30,9 +30,10 @@ from ..resampling.steps.standardize import Standardize
 from ..resampling.tasks import Fitter, Quality, Recipe, Tasks, on_all_rows
 from .certified import CertifiedSVM
 from .fold_models import FoldModels
-from .linear import LinearClassifier
+from .linear import LinearModel
 from .linear_svm import LinearSVM
-from .messages import constant_model_warning
+from .linear_svr import CertifiedSVR
+from .messages import constant_model_warning, wide_tube_warning
 from .min_norm import MinNormClassifier
 from .pipelines import Given, Preparation, parts_of, take_in
 from .sklearn_scoring import Refits, ScoringContext, scorer_for
@@ -76,7 +77,7 @@ class Study:
         self._require_memory()
         self.design = data.X.design()
         self.given = given or Given(svm, X=None)
-        loss = SQUARED_ERROR if svm.loss == SQUARED_ERROR.name else LOSSES[svm.loss]
+        loss = options.loss_of(svm)
         settings = options.solver_settings(svm)
         self.preparation = Preparation(self.given, data, settings.seed)
         self.recipe = Recipe(loss, bool(svm.fit_intercept), data.weighting, settings)
@@ -133,7 +134,7 @@ class Study:
             Cs=options.values_of_C(svm.Cs, svm),
             splitter=self.splitter(svm.cv, quiet),
             scorer=scorer_for(svm.scoring, context),
-            calibrated=calibrated and bool(svm.probability),
+            calibrated=calibrated and bool(getattr(svm, "probability", False)),
         )
 
     def fitter(self) -> Fitter:
@@ -187,7 +188,8 @@ class Study:
 
     def splitter(self, cv: Any, quiet: bool = False) -> Splitter:
         X = self.given.X if self.given.is_opaque else self.data.X.for_splitter()
-        return Splitter(cv, self.groups, X, self.data.classes, quiet)
+        has_classes = not self.coding.is_regression
+        return Splitter(cv, self.groups, X, self.data.classes, quiet, has_classes)
 
     def full_task(self) -> Tasks:
         """The fit on all rows."""
@@ -204,12 +206,14 @@ class Study:
         return scale if self.svm.standardize or (scale != 1).any() else None
 
     def small_value_warnings(self) -> list[Warning]:
+        if self.coding.is_regression:
+            return []
         if not math.isfinite(self.C) or self.svm.standardize or not self.preparation.keeps_units:
             return []
         total_weight = self.recipe.sample_weights(self.full_task()).sum()
         return small_value_warnings(self.design, self.C, total_weight)
 
-    def review(self, *qualities: Quality) -> float:
+    def review(self, *qualities: Quality, stacklevel: int = 3) -> float:
         """The worst gap so far. Each kind of fault draws one warning, when it first shows."""
         before = self.quality
         self.quality = Quality.worst([before, *qualities])
@@ -221,10 +225,15 @@ class Study:
                 f"tol={tol:g}. Raise max_iter or max_time if they are set; otherwise use "
                 "standardize=True or a smaller C.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=stacklevel,
             )
         if self.quality.constant and not before.constant:
-            warnings.warn(constant_model_warning("In at least one fit the optimum"), stacklevel=3)
+            subject = "In at least one fit the optimum"
+            if self.coding.is_regression:
+                warning = wide_tube_warning(subject, self.svm.epsilon)
+            else:
+                warning = constant_model_warning(subject)
+            warnings.warn(warning, stacklevel=stacklevel)
         return gap
 
 
@@ -238,8 +247,11 @@ def check_pooled(pooled: Any) -> None:
         options.check_flag("pooled", pooled)
 
 
-def check_settings(svm: CertifiedSVM) -> None:
-    options.check_svm(svm)
+def check_settings(svm: CertifiedSVM | CertifiedSVR) -> None:
+    if isinstance(svm, CertifiedSVR):
+        options.check_svr(svm)
+    else:
+        options.check_svm(svm)
     options.check_flag("probability", getattr(svm, "probability", False))
     if hasattr(svm, "C"):
         options.check_cost(svm.C, svm)
@@ -247,13 +259,13 @@ def check_settings(svm: CertifiedSVM) -> None:
 
 def settings_of(model: Any, has_weights: bool) -> Any:
     """The model itself, checked; or for least squares, an SVM that carries its settings."""
-    if isinstance(model, CertifiedSVM):
+    if isinstance(model, CertifiedSVM | CertifiedSVR):
         check_settings(model)
         return model
     if not isinstance(model, MinNormClassifier):
         raise TypeError(
-            "svm must be a LinearSVM, a LinearSVMCV or a MinNormClassifier, or a Pipeline that "
-            f"ends in one. Its model is a {type(model).__name__}."
+            "svm must be a LinearSVM, LinearSVMCV, LinearSVR, LinearSVRCV or MinNormClassifier, or "
+            f"a Pipeline that ends in one. Its model is a {type(model).__name__}."
         )
     options.check_least_squares(model)
     if has_weights:
@@ -280,10 +292,14 @@ def studying(
     options.check_jobs(n_jobs)
     given, X = take_in(estimator, X, confounds)
     with thread_budget(svm.n_jobs if n_jobs is None else n_jobs), np.errstate(all="ignore"):
-        stand_in = LinearClassifier()  # takes the record of X's columns, so that svm is unchanged
-        data = check_data(stand_in, X, y, sample_weight, svm.class_weight, svm.multi_class)
+        stand_in = LinearModel()  # takes the record of X's columns, so that svm is unchanged
+        if isinstance(svm, CertifiedSVR):
+            data = check_regression_data(stand_in, X, y, sample_weight)
+            due = []
+        else:
+            data = check_data(stand_in, X, y, sample_weight, svm.class_weight, svm.multi_class)
+            due = labels.quantity_warnings(data.classes, data.codes)
         study = Study(svm, data, groups, verbose, given)
-        due = labels.quantity_warnings(data.classes, data.codes)
         if uses_own_C:
             due += study.small_value_warnings()
         for warning in due:

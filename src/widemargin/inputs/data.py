@@ -5,14 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..machine.arrays import Array
-from ..problem.coding import Coding
+from ..problem.coding import Coding, Targets
 from ..problem.weighting import Weighting
-from . import labels, matrices, weights
+from . import labels, matrices, targets, weights
 from .matrix_kinds import Matrix
 
 
 class CheckedData(NamedTuple):
-    """All the rows, with or without weight. At least two classes have weight."""
+    """All the rows, with or without weight. At least two classes have weight.
+
+    For regression, the `classes` are the distinct targets, and at least one row has weight.
+    """
 
     X: Matrix
     classes: Array
@@ -76,3 +79,24 @@ def check_data(
         raise _one_class_error("y holds", classes)
     weighting = weights.weighting(sample_weight, class_weight, classes, coding, n_samples)
     return CheckedData(matrix, classes, codes, weighting, _row_weights(weighting, classes, codes))
+
+
+def check_regression_data(
+    estimator: Any, X: Any, y: Any, sample_weight: Any = None, for_one_fit: bool = False
+) -> CheckedData:
+    """As `check_data`. One fit need not know which targets are equal, and is spared the sort."""
+    matrix = matrices.matrix(estimator, X, reset=True)
+    n_samples = matrix.shape[0]
+    values = targets.target_array(y, n_samples)
+    codes = np.arange(n_samples)
+    if not for_one_fit:
+        values, codes = np.unique(values, return_inverse=True)
+    coding = Targets.among_values(values)
+    weighting = weights.weighting(sample_weight, None, values, coding, n_samples)
+    given = weighting.sample_weight
+    if given is not None and not given.any():
+        raise ValueError(
+            "All weights are zero, so there is nothing to fit. Give some rows a positive "
+            "sample_weight."
+        )
+    return CheckedData(matrix, values, codes, weighting, None if given is None else given[None])

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
-from ..problem.losses import LOSSES, SQUARED_ERROR, BoxLoss
+from ..problem.losses import LOSSES, SQUARED_ERROR, BoxLoss, Loss
+from ..problem.tube import TUBE_LOSSES, Tube
 from ..solvers.budget import Listener, Settings
 from ..solvers.routes import SOLVERS
 
@@ -83,6 +84,8 @@ def check_cost(C: Any, svm: Any) -> None:
         raise _invalid("C", C, "a positive number, or inf for the hard margin")
     if not math.isinf(C) or svm.loss == SQUARED_ERROR.name:
         return
+    if svm.loss in TUBE_LOSSES:
+        raise ValueError("C=inf has no place in regression. Use a finite C, such as C=1.0.")
     if not LOSSES[svm.loss].has_margin:
         raise ValueError(
             f"C=inf has no solution under loss={svm.loss!r}. Use a finite C, or loss='hinge' for "
@@ -148,18 +151,37 @@ def _check_combination(svm: Any) -> None:
         )
 
 
+def _check_shared_settings(model: Any) -> None:
+    check_flag("fit_intercept", model.fit_intercept)
+    check_flag("standardize", model.standardize)
+    check_flag("warm_start", model.warm_start)
+    _check_limits(model)
+    check_jobs(model.n_jobs)
+    if not isinstance(model.verbose, int | np.integer | np.bool_):
+        raise _invalid("verbose", model.verbose, "True or False")
+
+
+def check_svr(svr: Any) -> None:
+    """Every setting but C."""
+    one_of("loss", svr.loss, TUBE_LOSSES)
+    not_negative("epsilon", svr.epsilon)
+    one_of("solver", svr.solver, [name for name in SOLVERS if name != "subgradient"])
+    _check_shared_settings(svr)
+
+
+def loss_of(model: Any) -> Loss:
+    """For settings that have been checked."""
+    if model.loss in TUBE_LOSSES:
+        return Tube(model.loss, float(model.epsilon))
+    return SQUARED_ERROR if model.loss == SQUARED_ERROR.name else LOSSES[model.loss]
+
+
 def check_svm(svm: Any) -> None:
     """Every setting but C."""
     one_of("loss", svm.loss, LOSSES)
     one_of("multi_class", svm.multi_class, MULTI_CLASS)
     one_of("solver", svm.solver, SOLVERS)
-    check_flag("fit_intercept", svm.fit_intercept)
-    check_flag("standardize", svm.standardize)
-    check_flag("warm_start", svm.warm_start)
-    _check_limits(svm)
-    check_jobs(svm.n_jobs)
-    if not isinstance(svm.verbose, int | np.integer | np.bool_):
-        raise _invalid("verbose", svm.verbose, "True or False")
+    _check_shared_settings(svm)
     if not _is_class_weight(svm.class_weight):
         needed = "None, 'balanced', or a dict from labels to finite weights that are not negative"
         raise _invalid("class_weight", svm.class_weight, needed)

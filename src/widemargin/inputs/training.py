@@ -6,7 +6,7 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
-from ..problem.coding import Coding
+from ..problem.coding import Coding, Targets
 from .data import CheckedData
 from .matrix_kinds import UsedColumns
 
@@ -51,11 +51,15 @@ def _scattered(values: Array, places: Array | None, length: int) -> Array:
 def _only_rows(training: Training, rows: Array, weights: Array) -> Training:
     present, codes = np.unique(training.codes[rows], return_inverse=True)
     classes = training.classes[present]
+    is_regression = training.coding.is_regression
+    coding = (
+        Targets.among_values(classes) if is_regression else Coding.of(classes, training.coding.kind)
+    )
     sample_weight = training.sample_weight
     return training._replace(
         design=training.design.rows(rows),
         classes=classes,
-        coding=Coding.of(classes, training.coding.kind),
+        coding=coding,
         codes=codes,
         sample_weight=None if sample_weight is None else sample_weight[rows],
         weights=weights.take(rows, axis=-1),

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..analysis.results import PermutationTest, RegularizationPath, WeightSignificance
 from ..estimators.linear_svm_cv import LinearSVMCV
+from ..estimators.linear_svr_cv import LinearSVRCV
 from ..inputs import options
 from ..machine.arrays import Array
 from .style import BLUE, COLOURS, GREY, MARKERS, RED, SKY, axes, legend, literal, require
@@ -72,24 +73,25 @@ def regularization_path(
     return legend(ax)
 
 
-def _scoring_name(scoring: Any) -> str:
+def _scoring_name(model: Any) -> str:
+    scoring = model.scoring
     if scoring is None:
-        return "accuracy"
+        return "r2" if isinstance(model, LinearSVRCV) else "accuracy"
     if isinstance(scoring, str):
         return scoring.replace("_", " ")
     return "score"
 
 
-def validation_curve(model: LinearSVMCV, *, ax: Axes | None = None) -> Axes:
-    """The cross-validated score against C, from a fitted `LinearSVMCV`."""
-    require(model, LinearSVMCV, "a fitted LinearSVMCV")
+def validation_curve(model: LinearSVMCV | LinearSVRCV, *, ax: Axes | None = None) -> Axes:
+    """The cross-validated score against C, from a fitted `LinearSVMCV` or `LinearSVRCV`."""
+    require(model, (LinearSVMCV, LinearSVRCV), "a fitted LinearSVMCV or LinearSVRCV")
     check_is_fitted(model, "cv_results_")
     order = np.argsort(model.Cs_)
     Cs = model.Cs_[order]
     mean = model.cv_results_["mean_test_score"][order]
     deviation = model.cv_results_["std_test_score"][order]
 
-    ax = axes(ax, "C", f"cross-validated {_scoring_name(model.scoring)}")
+    ax = axes(ax, "C", f"cross-validated {_scoring_name(model)}")
     positions = _draw_C_axis(ax, Cs)
     ax.plot(positions, mean, color=BLUE, marker="o", markersize=3, label="mean of the folds")
     ax.fill_between(

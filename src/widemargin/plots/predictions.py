@@ -7,18 +7,27 @@ from matplotlib.axes import Axes
 from sklearn import metrics
 
 from ..analysis.results import CrossValidation
+from ..analysis.tested_rows import TestedRows
 from ..inputs import options
 from ..machine.arrays import Array
 from .style import COLOURS, DASHES, GREY, axes, legend, literal, require
 
+MOST_POINTS = 5000  # more are rasterised, to keep an SVG small
 MOST_NUMBERED = 15  # classes. With more, the counts would not fit their cells
 DARK_SHARE = 0.55  # of a row, from which a cell is dark enough to need white text
 SHORT_NAMES = 40  # characters in all, up to which the classes' names fit side by side
 
 
+def _tested_classes(result: CrossValidation) -> TestedRows:
+    tested = result._tested_rows()
+    if tested.coding.is_regression:
+        raise ValueError("This figure is of classes, and the result is that of a regression.")
+    return tested
+
+
 def _curves(result: CrossValidation) -> list[tuple[str, Array, Array]]:
     """For each class that has a curve: its name, which tested rows have it, and their scores."""
-    tested = result._tested_rows()
+    tested = _tested_classes(result)
     coding = tested.coding
     codes = tested.codes[tested.rows]
     values = np.nan_to_num(coding.decisions(tested.scores))
@@ -59,7 +68,7 @@ def confusion(result: CrossValidation, *, problem: int = 0, ax: Axes | None = No
     For multilabel targets, `problem` is the label's number.
     """
     require(result, CrossValidation, "the result of cross_validate")
-    tested = result._tested_rows()
+    tested = _tested_classes(result)
     counts = tested.confusion()
     names = [literal(label) for label in tested.classes]
     if tested.coding.multilabel:
@@ -78,3 +87,13 @@ def confusion(result: CrossValidation, *, problem: int = 0, ax: Axes | None = No
             colour = "white" if shares[row, column] > DARK_SHARE else "black"
             ax.text(column, row, str(count), color=colour, ha="center", va="center")
     return ax
+
+
+def predicted_against_true(y: Array, predictions: Array, *, ax: Axes | None = None) -> Axes:
+    """A regression's out-of-fold predictions, for the report."""
+    ax = axes(ax, "target", "prediction")
+    ax.axline((y[0], y[0]), slope=1, color=GREY, linestyle=":", label="no error")
+    ax.scatter(
+        y, predictions, s=10, color=COLOURS[0], label="rows", rasterized=len(y) > MOST_POINTS
+    )
+    return legend(ax, loc="upper left")

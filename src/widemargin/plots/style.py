@@ -42,7 +42,7 @@ def literal(text: Any) -> str:
     return label
 
 
-def require(given: Any, kind: type, source: str) -> None:
+def require(given: Any, kind: type | tuple[type, ...], source: str) -> None:
     """Refuses anything but a `kind`. `source` tells the user where to get one."""
     if not isinstance(given, kind):
         raise TypeError(f"This figure needs {source}, and got a {type(given).__name__}.")

@@ -34,6 +34,10 @@ class Coding:
         return type(self), (self.kind, self.n_classes, self.combinations)
 
     @property
+    def is_regression(self) -> bool:
+        return self.kind == "regression"
+
+    @property
     def joint(self) -> bool:
         return self.kind == "crammer_singer"
 
@@ -113,6 +117,35 @@ class Coding:
 
 
 BINARY = Coding("binary", 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Targets(Coding):
+    """For regression. A row's code is its target's place among the distinct values.
+
+    So relabellings move targets as they do classes. All the rows are in one problem and one class.
+    """
+
+    values: Array | None = None  # a fitted model does without them
+
+    @classmethod
+    def among_values(cls, values: Array | None) -> "Targets":
+        return cls("regression", n_classes=1, values=values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Targets.among_values, (self.values,)
+
+    @property
+    def problems(self) -> int:
+        return 1
+
+    def signs(self, codes: Array) -> Array:
+        """Each row's target."""
+        assert self.values is not None
+        return self.values[codes][..., None, :]
+
+    def present(self, scores: Array) -> Array:
+        return np.ones(1, bool)
 
 
 def label_weights(signs: Array, own: Array, given: Array | None) -> Array:

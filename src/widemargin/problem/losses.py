@@ -43,6 +43,7 @@ class Loss(ABC):
     # Whether it is piecewise linear. Most multipliers then sit at a bound and grow with C, a range
     # of b can be optimal, and w = 0 is a common optimum.
     piecewise_linear = False
+    has_sharp_edges = False  # whether it is a tube that `solvers.narrower_tube` may narrow
     gives_log_odds = False  # whether the scores are those
     flawless_margin = 1.0  # a margin whose loss is 0 in float64
     # The curvature, for each unit of cost, that a gradient step must allow for. A piecewise linear

@@ -30,6 +30,7 @@ class Problem:
     penalty: Penalty = Penalty()  # noqa: RUF009  (it is frozen)
 
     joint: ClassVar[bool] = False  # whether it fits several classes at once
+    target_centre: ClassVar[float] = 0.0  # about which the scores are best summed
 
     @property
     def hard(self) -> bool:
@@ -78,6 +79,15 @@ class Problem:
         """Each row's margin, from the products X w, which are overwritten."""
         products += b
         return self.loss.margins(self.y, products)
+
+    @property
+    def margin_size(self) -> float:
+        """The term, besides the score, that a margin near the loss's kink is made from."""
+        return 1.0
+
+    def margins_at_worst(self, margins: Array) -> Array:
+        """Margins from exact scores, less any rounding of their own."""
+        return margins
 
     def objective(self, w: Array, margins: Array) -> float:
         """Under a hard margin, that of w stretched until every row clears the margin."""

@@ -40,6 +40,8 @@ class Weighting:
     def class_totals(self, codes: Array, sample_weights: Array) -> Array:
         """(T, classes): the sum of each class's sample weights."""
         n_classes = self.coding.n_classes
+        if self.coding.is_regression:
+            return sample_weights.sum(axis=1, keepdims=True)
         if n_classes <= FEW_CLASSES:
             totals = [np.vecdot(sample_weights, codes == code) for code in range(n_classes)]
             return np.array(totals).T

@@ -86,10 +86,18 @@ def _labels_for(cv: Any, classes: Array) -> Array:
 class Splitter:
     """`cv` as in scikit-learn, except that an integer keeps each group in one fold."""
 
-    def __init__(self, cv: Any, groups: Array | None, X: Any, classes: Array, quiet: bool) -> None:
+    def __init__(
+        self,
+        cv: Any,
+        groups: Array | None,
+        X: Any,
+        classes: Array,
+        quiet: bool,
+        has_classes: bool = True,
+    ) -> None:
         """With `quiet`, groups have another use, so a splitter that ignores them is no mistake."""
-        is_multilabel = classes.ndim == 2
-        self.cv = _as_splitter(cv, has_groups=groups is not None, can_stratify=not is_multilabel)
+        can_stratify = has_classes and classes.ndim == 1
+        self.cv = _as_splitter(cv, has_groups=groups is not None, can_stratify=can_stratify)
         self.X = X
         self.labels = _labels_for(self.cv, classes)
         self.from_sklearn = is_from_sklearn(self.cv)

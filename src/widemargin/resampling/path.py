@@ -13,6 +13,16 @@ VARIANCE_LIMITS = 1e-290, 1e290  # within these, the range of C stays inside flo
 BEYOND_HARD_MARGIN = 1e3  # times the C at which the multipliers of wide data stop growing
 
 
+def _target_deviation(recipe: Recipe, task: Tasks, weights: Array) -> float:
+    """Of y, where C is in its units. Otherwise 1."""
+    if not (recipe.coding.is_regression and recipe.loss.piecewise_linear):
+        return 1.0
+    y = recipe.coding.signs(task.codes)[0, 0]
+    if np.ptp(y[weights > 0]) == 0:
+        return 1.0
+    return float(np.sqrt(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)))
+
+
 def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
     """From a C that leaves the model nearly constant to one that wide data cannot tell from inf.
 
@@ -24,6 +34,7 @@ def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
     deviations = fitter.design.rows(rows).column_deviations(weights) / fitter.column_scale(task)
     variance = np.clip(deviations @ deviations, *VARIANCE_LIMITS) if deviations.any() else 1.0
     least = 1 / (variance * weights.sum())
+    least *= _target_deviation(fitter.recipe, task, all_weights)
     n_rows = max(len(rows), weights.sum())  # a weight of k is k rows
     most = least * n_rows * BEYOND_HARD_MARGIN
     if count == 1:
@@ -45,7 +56,7 @@ def _settle_hard_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
 
     Those are stretched, in place, by their rounding, which a larger C would otherwise charge for.
     """
-    if not recipe.loss.piecewise_linear:  # any other loss leaves slack at every finite C
+    if not (recipe.loss.piecewise_linear and recipe.loss.has_margin):  # only the hinge has those
         return np.zeros(tasks.size, bool)
     factors, gaps = to_hard_margins(_least_training_margins(recipe, tasks, fits), fits.gaps)
     is_proved = fits.gaps <= min(PROVED_GAP, recipe.settings.tol / 2)

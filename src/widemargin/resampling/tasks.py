@@ -144,6 +144,11 @@ class Recipe:
     def class_totals(self, tasks: Tasks, sample_weights: Array) -> Array:
         """(T, classes): each class's weight. It refuses a task with fewer than two classes."""
         totals = self.weighting.class_totals(tasks.codes, sample_weights)
+        if self.coding.is_regression:
+            if not totals.all():
+                name = tasks.name(int(totals.argmin()))
+                raise ValueError(f"No training row of {name} has any weight. Use other folds.")
+            return totals
         lacks_a_class = (totals > 0).sum(axis=1) < 2
         if lacks_a_class.any():
             name = tasks.name(int(lacks_a_class.argmax()))

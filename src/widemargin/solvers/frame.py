@@ -3,6 +3,7 @@
 Three changes leave the solution as it is. With an intercept the columns are centred. The data is
 scaled by a power of two, and the costs by its inverse square. And a cost so small that the model
 is all but constant is raised, since w is then simply proportional to it.
+The targets of a regression are first brought to standard units.
 
 A problem's reach bounds every |x . w|: the longest row's square, times the sum of the costs.
 """
@@ -17,6 +18,7 @@ from ..design import Design
 from ..machine.arrays import Array, squared_length
 from ..machine.lazy import lazy
 from ..problem.problem import Problem
+from ..problem.regression import RegressionProblem, TargetUnits
 from ..problem.solution import Candidate
 from .gram.matrix import Gram
 
@@ -42,6 +44,10 @@ class Frame:
 
     def __init__(self, problems: Sequence[Problem], gram_type: DTypeLike | None = None) -> None:
         """Where the first route will need K, it is formed here and spares a pass over the data."""
+        self.units: TargetUnits | None = None
+        if isinstance(problems[0], RegressionProblem):  # of which there is only ever one
+            self.units = TargetUnits.of(problems[0].y, problems[0].fit_intercept)
+            problems = [problems[0].in_units(self.units)]
         first = problems[0]
         self.penalty = first.penalty
         self._gram_type = gram_type
@@ -107,12 +113,15 @@ class Frame:
         if self.centre is not None:
             b = b - w @ self.centre
         beta = _doubled(point.beta, 2 * self.data_exponent - self.raised)
-        return Candidate(w, b, beta, point.finished)
+        point = Candidate(w, b, beta, point.finished)
+        return point if self.units is None else self.units.callers(point)
 
     def from_caller(self, posed: Problem, point: Candidate | None) -> Candidate | None:
         """A warm start, if it is of any use."""
         if point is None or self.raised:
             return None
+        if self.units is not None:
+            point = self.units.standard(point)
         w = _doubled(self.penalty.standardised(point.w), -self.data_exponent)
         b = posed.origin()[1] if self.centre is None else point.b + point.w @ self.centre
         beta = posed.feasible(_doubled(point.beta, -2 * self.data_exponent))

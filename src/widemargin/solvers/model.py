@@ -15,7 +15,9 @@ from ..problem.losses import Loss
 from ..problem.pairs import PairProblems, Pairs
 from ..problem.penalty import Penalty
 from ..problem.problem import Problem
+from ..problem.regression import RegressionProblem
 from ..problem.solution import Candidate, Solution
+from ..problem.tube import Tube
 from . import certified, one_vs_one
 from .budget import Budget, Job, Settings
 from .frame import NotFiniteError
@@ -41,20 +43,23 @@ class Model(NamedTuple):
     solutions: Sequence[Solution]  # one for each row of W, or one for all of a joint problem's
 
     def constant_problems(self, family: Family) -> list[int]:
-        """Those whose optimum is w = 0, although they have rows on both sides."""
+        """Those whose optimum is w = 0, although they have rows on both sides.
+
+        For regression, those whose tube holds every row.
+        """
         return [
             number
             for number, solution in enumerate(self.solutions)
             if not solution.w.any()
             and solution.certificate.status == "optimal"
+            and not (family.coding.is_regression and solution.beta.any())
             and (isinstance(family.signs, Pairs) or np.ptp(family.signs[number]) > 0)
         ]
 
 
-def _of_one_label(family: Family, label: float) -> Solution:
-    """Every row has this label, so the intercept alone leaves no loss at all."""
+def _without_loss(family: Family, b: float) -> Solution:
+    """For an intercept that alone leaves no loss at all."""
     n, d = family.design.shape
-    b = label * family.loss.flawless_margin
     certificate = Certificate("optimal", gap=0.0, primal=0.0, dual=0.0, route="constant")
     return Solution(np.zeros(d), b, np.zeros(n), certificate, iterations=0, cause="")
 
@@ -66,10 +71,11 @@ def _solve_group(
     _, design, _, costs, loss, fit_intercept, penalty = family
     if costs.ndim == 2:
         costs = costs[budgets[0].number]
+    kind = RegressionProblem if family.coding.is_regression else Problem
     jobs = []
     for budget in budgets:
         k = budget.number
-        problem = Problem(design, signs[k], costs, loss, fit_intercept, penalty)
+        problem = kind(design, signs[k], costs, loss, fit_intercept, penalty)
         own_start = None if start is None else Candidate(start.w[k], start.b[k], start.beta[k])
         jobs.append(Job(problem, own_start, budget))
     return certified.solve(jobs)
@@ -105,7 +111,11 @@ def _fit_each(family: Family, signs: Array, settings: Settings, start: Candidate
     if family.coding.multilabel and family.fit_intercept:
         for k, y in enumerate(signs):
             if np.ptp(y) == 0:
-                found[k] = _of_one_label(family, y[0])
+                found[k] = _without_loss(family, y[0] * family.loss.flawless_margin)
+    if isinstance(family.loss, Tube):
+        b = family.loss.flawless_intercept(signs[0], family.fit_intercept)
+        if b is not None:
+            found[0] = _without_loss(family, b)
     budgets = [Budget(settings, k) for k in range(len(signs)) if k not in found]
     if not (budgets or family.design.is_finite()):  # no solver will look at the data
         raise NotFiniteError

@@ -17,6 +17,7 @@ from ..problem.coding import Coding
 from ..problem.losses import Logistic, Loss
 from ..problem.problem import Problem
 from ..problem.solution import Candidate
+from ..problem.tube import Tube
 from .budget import Budget, Job, Settings, Solver
 from .coordinate import descent, subgradient
 from .crammer_singer import solve as crammer_singer
@@ -25,6 +26,7 @@ from .frame import Frame
 from .gram import cost as gram_cost, single
 from .gram.matrix import Gram
 from .logistic import lbfgs, newton as logistic_newton, on_gram, sweeps as logistic_sweeps
+from .narrower_tube import narrowed
 from .newton import rotation, rounds, separability
 from .newton.box import BoxLagrangian
 from .screening import growing, screen
@@ -220,12 +222,12 @@ def _at_smaller_cost(
     return point._replace(finished=False)
 
 
-def in_order(first: Route, frame: Frame) -> Iterator[Run]:
-    """The first route, and then what to try for as long as the proof is not satisfied."""
+def _in_narrower_tube(run: Run) -> Run:
+    return lambda frame, jobs: run(frame, [narrowed(job) for job in jobs])
+
+
+def _more_robust(first: Route, frame: Frame) -> Iterator[Run]:
     problem = frame.problems[0]
-    yield first.run
-    if first.solver == "subgradient":  # it is for study, so nothing may tidy up after it
-        return
     if frame.gram is not None and frame.gram.K.dtype == np.float32:
         yield _on_double_gram
     if not first.robust:
@@ -233,8 +235,21 @@ def in_order(first: Route, frame: Frame) -> Iterator[Run]:
         yield next(route for route in robust if route.pays(frame.problems)).run
     if rotation.affordable(problem.design):
         yield _each(partial(rotation.solve, solver=_by_newton))
+
+
+def in_order(first: Route, frame: Frame) -> Iterator[Run]:
+    """The first route, and then what to try for as long as the proof is not satisfied."""
+    problem = frame.problems[0]
+    yield first.run
+    if first.solver == "subgradient":  # it is for study, so nothing may tidy up after it
+        return
+    loss = problem.loss
+    if loss.has_sharp_edges:
+        yield _in_narrower_tube(first.run)
+    for run in _more_robust(first, frame):
+        yield _in_narrower_tube(run) if loss.has_sharp_edges else run
     reach = frame.longest * float(problem.costs.sum())
-    if problem.stretchable and reach > RESOLVED_REACH:
+    if (problem.stretchable or isinstance(loss, Tube)) and reach > RESOLVED_REACH:
         yield _each(partial(_at_smaller_cost, factor=RESOLVED_REACH / reach))
 
 

@@ -38,7 +38,8 @@ def fit(
     from .. import facts
 
     check_output(model, data, columns.labels)
-    dataset = for_fitting(data, columns, layout)
+    dataset = for_fitting(data, columns, layout, settings.regression)
+    validation = validation.suited_to(settings)
     svm = settings.estimator(dataset, validation, probability)
     if columns.groups and not hasattr(svm, "Cs"):
         notice("--groups shapes folds, and without --Cs there are none. It is only left out.")

@@ -15,13 +15,13 @@ class PathStudy(NamedTuple):
 
 
 def along_C(data: Any, settings: Model, validation: Validation) -> PathStudy:
-    from ... import LinearSVM, regularization_path
+    from ... import regularization_path
     from ..facts import fitted
 
     Cs = settings.Cs or str(DEFAULT_N_CS)
     settings = replace(settings, C=None, Cs=Cs, verbose=settings.shows_progress)
     search = fitted(settings.estimator(data, validation), data)
-    svm = LinearSVM(**settings.settings(data))
+    svm = settings.at_one_C(data)
     path = regularization_path(svm, data.X, data.y, Cs=search.Cs_, sample_weight=data.weights)
     W = path.coefs if path.scale is None else path.coefs * path.scale
     weight_norms = (W**2).sum(axis=(1, 2)) ** 0.5
@@ -64,6 +64,7 @@ def path(
     from ...io.data.dataset import for_fitting
     from ..facts import of_data
 
-    dataset = for_fitting(data, columns, layout)
+    dataset = for_fitting(data, columns, layout, settings.regression)
+    validation = validation.suited_to(settings)
     study = along_C(dataset, settings, validation)
     show(of_data(dataset) | study.facts, as_json)

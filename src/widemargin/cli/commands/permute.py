@@ -75,7 +75,8 @@ def permute(
     from ..facts import N_LEADING_FEATURES, of_data
 
     check_output(output, data, columns.labels)
-    dataset = for_fitting(data, columns, layout)
+    dataset = for_fitting(data, columns, layout, settings.regression)
+    validation = validation.suited_to(settings)
     svm = settings.estimator(dataset, validation)
     keywords = validation.keywords(dataset) | shuffling.keywords(dataset, settings)
     keywords["verbose"] = settings.shows_progress

@@ -45,6 +45,37 @@ def _counts(predictions: Any, classes: Any) -> list[int]:
     return [(predictions == label).sum() for label in classes]
 
 
+def _of_classes(fitted: Any, dataset: Any, names: Any, output: Path | None) -> Facts:
+    from ...io import csv_output
+    from ..facts import columns_by_class, prediction_columns
+
+    predictions = fitted.predict(dataset.X)
+    if output:
+        decisions = fitted.decision_function(dataset.X)
+        table = prediction_columns(dataset, names, predictions, decisions)
+        if hasattr(fitted, "predict_proba"):
+            table += columns_by_class("probability", names, fitted.predict_proba(dataset.X))
+        csv_output.write(output, table)
+    counts = dict(zip(names, _counts(predictions, fitted.classes_), strict=True))
+    return {"predicted": counts} | _accuracy(dataset.y, predictions, fitted.classes_)
+
+
+def _of_regression(fitted: Any, dataset: Any, output: Path | None) -> Facts:
+    import numpy as np
+
+    from ...io import csv_output
+    from ..facts import errors, prediction_columns
+
+    predictions = fitted.predict(dataset.X)
+    if output:
+        csv_output.write(output, prediction_columns(dataset, (), predictions, decisions=None))
+    y = dataset.y
+    if y is None or y.ndim == 2 or np.isnan(y).all():
+        return {}
+    is_known = ~np.isnan(y)
+    return {"n_labelled": is_known.sum(), "errors": errors(y[is_known], predictions[is_known])}
+
+
 def predict(
     model: ModelFile,
     data: Data,
@@ -53,7 +84,7 @@ def predict(
     output: Annotated[Path | None, typer.Option(help="The CSV file to write.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Predict each row's class, and print the accuracy if the labels are there.
+    """Predict each row, and print the accuracy or the errors if the targets are there.
 
     Columns are matched by name. The output has any ids, the prediction, the decision values, and
     probabilities if the model has them.
@@ -63,10 +94,8 @@ def predict(
       widemargin predict a.model new.csv --output predictions.csv
     """
     from ... import load_model
-    from ...io import csv_output
     from ...io.data.dataset import for_predicting
     from ...io.data.features.data_file import Expected, Source
-    from ..facts import columns_by_class, prediction_columns
 
     check_output(output, model, data, columns.labels)
     fitted = load_model(model)
@@ -76,17 +105,13 @@ def predict(
         features = list(fitted.feature_names_in_)
         del fitted.feature_names_in_  # the reader matches them, and the model gets a bare array
     expected = Expected(fitted.n_features_in_, features, source)
-    dataset = for_predicting(data, columns, layout, expected)
-    predictions = fitted.predict(dataset.X)
-    names = source.label_names or fitted.classes_.tolist()
-    if output:
-        decisions = fitted.decision_function(dataset.X)
-        table = prediction_columns(dataset, names, predictions, decisions)
-        if hasattr(fitted, "predict_proba"):
-            table += columns_by_class("probability", names, fitted.predict_proba(dataset.X))
-        csv_output.write(output, table)
-    counts = dict(zip(names, _counts(predictions, fitted.classes_), strict=True))
-    summary: Facts = {"n_samples": len(predictions), "predicted": counts}
-    summary |= _accuracy(dataset.y, predictions, fitted.classes_)
+    is_regression = fitted._coding.is_regression
+    dataset = for_predicting(data, columns, layout, expected, is_regression)
+    summary: Facts = {"n_samples": dataset.X.shape[0]}
+    if is_regression:
+        summary |= _of_regression(fitted, dataset, output)
+    else:
+        names = source.label_names or fitted.classes_.tolist()
+        summary |= _of_classes(fitted, dataset, names, output)
     summary["output"] = str(output) if output else None
     show(summary, as_json)

@@ -44,6 +44,8 @@ def _settings_in_force(settings: Model, validation: Validation, shuffling: Shuff
         for name, value in vars(group).items():
             if value is not None and name != "verbose":
                 in_force[name] = value
+    in_force["loss"] = settings.loss_in_force
+    del in_force["multi_class" if settings.regression else "regression"]
     return in_force
 
 
@@ -72,6 +74,28 @@ def _confusion(rows: list[Facts]) -> str:
     return page.table(header, ([row["true_class"], *row["predicted"].values()] for row in rows))
 
 
+def _predictions(data: Any, scored: Any) -> dict[str, list[str]]:
+    from ...plots.predictions import predicted_against_true
+    from .. import facts, page
+
+    lead = page.paragraph("Each row was predicted by the model that did not see it.")
+    if not data.is_regression:
+        return {"Confusion matrix": [lead, _confusion(facts.confusion(data, scored.predictions))]}
+    pair = data.y, scored.predictions
+    figure = page.figure("The predictions against the targets", predicted_against_true, *pair)
+    return {"Errors": [lead, figure, page.pairs(facts.errors(*pair))]}
+
+
+def _margins(model: Any, data: Any) -> dict[str, list[str]]:
+    from ... import plots
+    from .. import page
+
+    lead = page.paragraph("From here on the model is the one fitted on all rows and features.")
+    return {
+        "Margins": [lead, page.figure("The rows' margins", plots.margins, model, data.X, data.y)]
+    }
+
+
 def _study(
     data: Any, settings: Model, validation: Validation, shuffling: Shuffling
 ) -> tuple[Facts, dict[str, list[str]]]:
@@ -94,10 +118,7 @@ def _study(
         "Cross-validated score": [
             page.pairs({validation.scoring: scored.score} | folds | {"gap": scored.gap})
         ],
-        "Confusion matrix": [
-            page.paragraph("Each row was predicted by the model that did not see it."),
-            _confusion(facts.confusion(data, scored.predictions)),
-        ],
+        **_predictions(data, scored),
         "Permutation test": [
             page.paragraph("The whole cross-validation was repeated on relabelled data."),
             page.figure("The scores of relabelled data", plots.null_distribution, test),
@@ -113,12 +134,12 @@ def _study(
                 "The weights against C", plots.regularization_path, path, feature_names=names
             ),
         ],
-        "Margins": [
-            page.paragraph("From here on the model is the one fitted on all rows and features."),
-            page.figure("The rows' margins", plots.margins, model, data.X, data.y),
-        ],
+        **({} if data.is_regression else _margins(model, data)),
         "Leading features": [
-            page.paragraph("A weight can be large because its feature cancels another's noise."),
+            page.paragraph(
+                "These are of the model that is fitted on all rows and features. A weight can be "
+                "large because its feature cancels another's noise."
+            ),
             page.records(facts.leading_features(model, data)),
         ],
         "Certificate": [
@@ -158,7 +179,8 @@ def report(
 
     check_output(output, data, columns.labels)
     warning_texts = _record_warnings()
-    dataset = for_fitting(data, columns, layout)
+    dataset = for_fitting(data, columns, layout, settings.regression)
+    validation = validation.suited_to(settings)
     facts, sections = _study(dataset, settings, validation, shuffling)
     sections["Settings"] = [
         page.paragraph(f"This command reproduces the page, with widemargin {__version__}."),
@@ -169,5 +191,6 @@ def report(
     lead = [page.paragraph(summary)]
     lead += [page.paragraph(text, warning=True) for text in warning_texts]
     with replacing(output, "w", encoding="utf-8") as file:
-        file.write(page.document(f"Linear SVM on {data.name}", lead, sections))
+        method = "Support vector regression" if settings.regression else "Linear SVM"
+        file.write(page.document(f"{method} on {data.name}", lead, sections))
     show(facts | {"output": str(output)}, as_json)

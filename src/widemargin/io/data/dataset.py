@@ -10,7 +10,7 @@ import numpy as np
 from ...machine.arrays import Array
 from ..messages import InputError, blaming, listed, notice
 from .cells.names import Names, sounds_like_a_key
-from .cells.numerals import NumberParser, is_number, not_a_number
+from .cells.numerals import NumberParser, Place, is_missing, is_number, not_a_number
 from .features import arrays, data_file
 from .features.by_rows import warn_of_rising_columns
 from .features.data_file import NO_TARGET, Data, Expected, Request, Source
@@ -30,6 +30,7 @@ class Dataset:
     groups: Array | None = None
     blocks: Array | None = None
     weights: Array | None = None
+    is_regression: bool = False  # whether y holds numbers, and not classes
 
     @property
     def X(self) -> Any:
@@ -161,16 +162,39 @@ def _categories(roles: Table, name: str | None) -> Array | None:
     return categories(roles.columns[name], name, roles.place_of_row)
 
 
+def _numbers(values: Array, name: str, place_of_row: Place, layout: Layout) -> Array:
+    is_text = values.dtype == object
+    parser = NumberParser(layout.decimal if is_text else ".")
+    numbers = parser.convert(
+        list(map(str, values)), lambda k: f"{place_of_row(k)}, column {name!r}"
+    )
+    parser.finish()
+    return numbers
+
+
+def _measurements(y: Array, source: Source, roles: Table, layout: Layout) -> Array:
+    """The targets of a regression."""
+    if source.label_names:
+        raise InputError("--regression takes one target, with one number for each row.")
+    return _numbers(y, source.target[0], roles.place_of_row, layout)
+
+
+def _known_measurements(y: Array, source: Source, roles: Table, layout: Layout) -> Array:
+    """The same for a prediction, where a missing one is NaN."""
+    known = np.flatnonzero([not is_missing(str(cell)) for cell in y])
+    measurements = np.full(len(y), np.nan)
+    if len(known) > 0:
+        name = source.target[0]
+        measurements[known] = _numbers(
+            y[known], name, lambda k: roles.place_of_row(known[k]), layout
+        )
+    return measurements
+
+
 def _weights(roles: Table, name: str | None, layout: Layout) -> Array | None:
     if not name:
         return None
-    values = roles.columns[name]
-    is_text = values.dtype == object
-    parser = NumberParser(layout.decimal if is_text else ".")
-    weights = parser.convert(
-        list(map(str, values)), lambda k: f"{roles.place_of_row(k)}, column {name!r}"
-    )
-    parser.finish()
+    weights = _numbers(roles.columns[name], name, roles.place_of_row, layout)
     if weights.min() < 0:
         place = roles.place_of_row(int(weights.argmin()))
         raise InputError(f"{name!r} has a negative weight at {place}.")
@@ -185,7 +209,7 @@ def _refuse_unused_text(table: Table) -> None:
                 raise not_a_number(cell, f"{table.place_of_row(row)}, column {name!r}")
 
 
-def for_fitting(path: Path, columns: Columns, layout: Layout) -> Dataset:
+def for_fitting(path: Path, columns: Columns, layout: Layout, regression: bool = False) -> Dataset:
     table, roles, source = _read_files(path, columns, layout, None)
     with blaming(path):
         _refuse_unused_text(table)
@@ -195,17 +219,21 @@ def for_fitting(path: Path, columns: Columns, layout: Layout) -> Dataset:
         if not source.target:
             raise InputError(NO_TARGET)
         y, source = _target(roles, source)
-        if source.label_names:
+        if regression:
+            y = _measurements(y, source, roles, layout)
+        elif source.label_names:
             y = _zeros_and_ones(y, source.label_names, roles)
         else:
             y = classes(y, source.target[0], roles.place_of_row)
         groups = _categories(roles, columns.groups)
         blocks = _categories(roles, columns.blocks)
         weights = _weights(roles, columns.sample_weight, layout)
-    return Dataset(table, source, y, groups, blocks, weights)
+    return Dataset(table, source, y, groups, blocks, weights, regression)
 
 
-def for_predicting(path: Path, columns: Columns, layout: Layout, expected: Expected) -> Dataset:
+def for_predicting(
+    path: Path, columns: Columns, layout: Layout, expected: Expected, regression: bool = False
+) -> Dataset:
     table, roles, source = _read_files(path, columns, layout, expected)
     if not expected.features:
         with blaming(path):
@@ -222,6 +250,9 @@ def for_predicting(path: Path, columns: Columns, layout: Layout, expected: Expec
     if not source.target:
         return Dataset(table, source, None)
     y, source = _target(roles, source)
+    if regression and not source.label_names:
+        with blaming(columns.labels or path):
+            return Dataset(table, source, _known_measurements(y, source, roles, layout))
     if not source.label_names:
         return Dataset(table, source, y)
     is_blank = y.dtype == object and not any(str(cell).strip() for cell in y.flat)

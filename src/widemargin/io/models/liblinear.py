@@ -9,7 +9,13 @@ from ..data.cells.spellings import canonical
 from ..messages import InputError, notice
 from ..writing import replacing
 
-SOLVERS = {"hinge": "L2R_L1LOSS_SVC_DUAL", "squared_hinge": "L2R_L2LOSS_SVC", "logistic": "L2R_LR"}
+SOLVERS = {
+    "hinge": "L2R_L1LOSS_SVC_DUAL",
+    "squared_hinge": "L2R_L2LOSS_SVC",
+    "logistic": "L2R_LR",
+    "epsilon_insensitive": "L2R_L1LOSS_SVR_DUAL",
+    "squared_epsilon_insensitive": "L2R_L2LOSS_SVR",
+}
 
 
 def _integer_label(label: Any) -> str:
@@ -29,6 +35,15 @@ def _solver(model: Any) -> str:
     return SOLVERS[getattr(model, "loss", "squared_hinge")]  # the interpolator has no loss
 
 
+def _header_of_classes(model: Any) -> dict[str, Any]:
+    if model._coding.is_regression:
+        return {"nr_class": 2}  # as LIBLINEAR writes it
+    labels = [_integer_label(label) for label in model.classes_.tolist()]
+    if model._coding.kind == "binary":
+        labels.reverse()  # LIBLINEAR has the positive class first
+    return {"nr_class": len(labels), "label": " ".join(labels)}
+
+
 def write(model: Any, path: Path) -> None:
     kind = model._coding.kind
     if kind in ("ovo", "multilabel"):
@@ -36,13 +51,9 @@ def write(model: Any, path: Path) -> None:
             f"LIBLINEAR's format cannot hold a model of the kind {kind!r}. It needs one label for "
             "each row, and --multi-class ovr or crammer_singer."
         )
-    labels = [_integer_label(label) for label in model.classes_.tolist()]
-    if kind == "binary":
-        labels.reverse()  # LIBLINEAR has the positive class first
     header = {
         "solver_type": _solver(model),
-        "nr_class": len(labels),
-        "label": " ".join(labels),
+        **_header_of_classes(model),
         "nr_feature": model.n_features_in_,
         "bias": 1,
     }

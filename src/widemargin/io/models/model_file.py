@@ -12,14 +12,17 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from ...estimators.linear_svm import LinearSVM
 from ...estimators.linear_svm_cv import LinearSVMCV
+from ...estimators.linear_svr import LinearSVR
+from ...estimators.linear_svr_cv import LinearSVRCV
 from ...estimators.min_norm import MinNormClassifier
 from ...machine.arrays import Array
 from ...problem.certificate import Certificate
-from ...problem.coding import MULTI_CLASS, Coding
+from ...problem.coding import MULTI_CLASS, Coding, Targets
 from ...problem.probabilities import Calibration
 from ..writing import replacing
 from .json_values import decode, encode
@@ -27,7 +30,10 @@ from .json_values import decode, encode
 FORMAT = "widemargin model"
 VERSION = 4  # the newest. A file gets the oldest that holds its model, which more releases read
 DOCUMENT = "model.json"
-ESTIMATORS = {kind.__name__: kind for kind in (LinearSVM, LinearSVMCV, MinNormClassifier)}
+ESTIMATORS = {
+    kind.__name__: kind
+    for kind in (LinearSVM, LinearSVMCV, LinearSVR, LinearSVRCV, MinNormClassifier)
+}
 ATTRIBUTES = (
     *("coef_", "intercept_", "classes_", "n_features_in_", "feature_names_in_", "margin_"),
     *("alpha_", "support_", "dual_coef_", "n_iter_", "C_", "Cs_", "cv_results_", "cv_gap_"),
@@ -96,6 +102,8 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
             del document["settings"]["C"]  # the earlier versions have no such setting
         else:
             document["version"] = 4
+    if model._coding.is_regression:
+        document["version"] = 4
     return document
 
 
@@ -107,7 +115,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : fitted LinearSVM, LinearSVMCV or MinNormClassifier
+    model : fitted LinearSVM, LinearSVMCV, LinearSVR, LinearSVRCV or MinNormClassifier
     path : str or path
 
     Examples
@@ -147,12 +155,13 @@ def _array(archive: zipfile.ZipFile, number: int) -> Array:
 
 def _check_consistent(model: Any) -> None:
     coding = model._coding
-    n_problems, n_features = model.coef_.shape
+    n_problems, n_features = (model.coef_[None] if coding.is_regression else model.coef_).shape
     n_coded = coding.n_classes if coding.multilabel else coding.problems
     n_names = len(model.feature_names_in_) if hasattr(model, "feature_names_in_") else n_features
+    kinds = ["regression"] if is_regressor(model) else ["binary", "multilabel", *MULTI_CLASS]
     agreements = {
-        "the coding": coding.kind in ("binary", "multilabel", *MULTI_CLASS),
-        "the classes": model.classes_.ndim == 1 and n_problems == n_coded,
+        "the coding": coding.kind in kinds,
+        "the classes": n_problems == n_coded and (coding.is_regression or model.classes_.ndim == 1),
         "the intercepts": model.intercept_.shape == (n_problems,),
         "the features": model.n_features_in_ == n_features == n_names,
         "the number types": model.coef_.dtype.kind == model.intercept_.dtype.kind == "f",
@@ -175,7 +184,10 @@ def _model(document: dict[str, Any], arrays: list[Array]) -> Any:
     for name, value in _decoded(document["fitted"], arrays).items():
         if name in ATTRIBUTES:
             setattr(model, name, value)
-    model._coding = Coding(document["coding"], len(model.classes_))
+    if document["coding"] == "regression":
+        model._coding = Targets.among_values(None)
+    else:
+        model._coding = Coding(document["coding"], len(model.classes_))
     model._source = document["source"]
     if not isinstance(model, MinNormClassifier):
         certificates = [_decoded(fields, arrays) for fields in document["certificates"]]
@@ -199,7 +211,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    LinearSVM, LinearSVMCV or MinNormClassifier
+    The model, of the class that was saved
 
     Raises
     ------

@@ -71,9 +71,15 @@ def certify_on_the_way(problem: Problem, point: Candidate) -> Evidence:
 def certify_precisely(problem: Problem, point: Candidate) -> Evidence:
     """The objectives of an admissible candidate, free of the rounding in its products."""
     n, d = problem.design.shape
+    centre = problem.target_centre
     each_class = zip(
-        point.w.reshape(-1, d), np.ravel(point.b), point.beta.reshape(-1, n), strict=True
+        point.w.reshape(-1, d), np.ravel(point.b) - centre, point.beta.reshape(-1, n), strict=True
     )
     scores, v = zip(*(problem.design.precisely(*line) for line in each_class), strict=True)
-    margins = problem.margins(np.reshape(scores, point.beta.shape), 0.0)
-    return _evidence(problem, point, margins, np.reshape(v, point.w.shape))
+    centred_scores = np.reshape(scores, point.beta.shape)
+    if centre:  # put back what rounding took from b - centre
+        centred_scores += math.fsum([point.b, -centre, centre - point.b])
+    margins = problem.margins(centred_scores, centre)
+    return _evidence(
+        problem, point, problem.margins_at_worst(margins), np.reshape(v, point.w.shape)
+    )

@@ -24,7 +24,7 @@ def could_hide(
     """
     length = math.sqrt(squared_length(problem.penalty.standardised(point.w)))
     mass = abs(point.beta).sum()
-    score_error = EPSILON * (1 + np.abs(point.b).max() + length * radius)
+    score_error = EPSILON * (problem.margin_size + np.abs(point.b).max() + length * radius)
     dual_error = 2 * mass * score_error + (EPSILON * mass * radius) ** 2
     left = spare_gap * evidence.primal - dual_error
     if not left > 0:

@@ -5,7 +5,7 @@ as elimination does, stands outside the search, and so has C chosen again for ea
 The steps of a Pipeline stand outside everything, as they do in scikit-learn.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from .least_squares import LeastSquaresFitter
 from .nested import NestedFitter, Search
 from .pipeline import PipelineFitter
 from .plain import PlainFitter
+from .rescaled import RescaledFitter, in_units, units_of
 from .selection import SelectionFitter
 from .stepwise import MakeFitter, Stage, StepwiseFitter
 
@@ -35,7 +36,21 @@ class Plan(NamedTuple):
     pipeline: Sequence[Step] = ()  # the steps before the estimator, whose own are `steps`
 
 
+def _in_standard_units(plan: Plan, make: Callable[[Plan], Fitter]) -> Fitter:
+    """make(plan), for a plan without a search. A regression is posed in standard units of y."""
+    recipe = plan.recipe
+    units = units_of(recipe)
+    if units is None:
+        return make(plan)
+    C = plan.C * units.cost_factor(recipe.loss)
+    return RescaledFitter(make(plan._replace(recipe=in_units(recipe, units), C=C)), recipe, units)
+
+
 def _solver(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
+    return _in_standard_units(plan, partial(_solver_in_units, design, neighbours=neighbours))
+
+
+def _solver_in_units(design: Design, plan: Plan, neighbours: bool) -> Fitter:
     recipe = plan.recipe
     if recipe.loss is SQUARED_ERROR:
         return LeastSquaresFitter(design, recipe)
@@ -56,14 +71,20 @@ def _fitter_after(n_steps: int, plan: Plan) -> MakeFitter:
     return partial(fitter_for, plan=plan._replace(pipeline=plan.pipeline[n_steps:]))
 
 
+def _after_selection(design: Design, step: Columnwise, plan: Plan) -> Fitter:
+    is_plain = plan.search is None and not plan.steps
+    return SelectionFitter(design, plan.recipe, step, _fitter_after(1, plan), is_plain)
+
+
 def _after_pipeline(design: Design, plan: Plan) -> Fitter:
     """Steps that learn nothing, and a last selection by the labels, each get their own fitter."""
     steps = plan.pipeline
     last = steps[-1]
     selects_last = isinstance(last, Columnwise) and last.reads_labels
     if isinstance(last, Columnwise) and selects_last and len(steps) == 1:
-        is_plain = plan.search is None and not plan.steps
-        return SelectionFitter(design, plan.recipe, last, _fitter_after(1, plan), is_plain)
+        if plan.search is None:
+            return _in_standard_units(plan, partial(_after_selection, design, last))
+        return _after_selection(design, last, plan)
     first_steps: Sequence[Step] = list(takewhile(lambda step: not step.reads_rows, steps))
     if not first_steps:
         first_steps = steps[:-1] if selects_last else steps

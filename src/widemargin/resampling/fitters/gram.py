@@ -96,12 +96,12 @@ class GramFitter(Fitter):
         loss = self._loss(self.C)
         n, d = self.whole.shape
         # One tableau serves one ridge, which class weights would change with the labels.
-        if loss.epsilon or (recipe.weighting.weighs_classes and not loss.piecewise_linear):
+        if recipe.weighting.weighs_classes and not loss.piecewise_linear:
             return False
         if n > cost.ROWS_PER_TABLEAU:
             return False
         if anchor is not None:  # a base partition serves one problem
-            return recipe.problems == 1
+            return recipe.problems == 1 and loss.epsilon == 0
         has_many_pairs = recipe.coding.kind == "ovo" and recipe.problems > MOST_PAIRS
         return d >= n and not has_many_pairs
 
@@ -121,7 +121,7 @@ class GramFitter(Fitter):
             sides = tableau.sides_of(dual, anchor.fit.beta[0, 0], anchor.fit.scores[0, 0])
         new = copy.copy(self)
         new.tableau = tableau.around(self.gram.K, ridge, sides, recipe.fit_intercept)
-        if new.tableau is None and anchor is None:
+        if new.tableau is None and anchor is None and loss.epsilon == 0:
             new.tableau = tableau.guided(self.gram.K, ridge, recipe.fit_intercept)
         return new
 

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from ...design import Design
 from ...machine.arrays import Array
 from ...machine.lazy import lazy
-from ...problem.losses import BoxLoss
+from ...problem.losses import SQUARED_ERROR, BoxLoss
 from ...problem.proof.on_gram import unproved
 from ...solvers.gram import cost, many, selected
 from ..steps.columnwise import ColumnMaps, Columnwise
@@ -44,7 +44,7 @@ class SelectionFitter(Fitter):
         self.sums = ColumnSums(design)
         self.batch = int(np.clip(BLOCK // design.shape[1], LEAST_BATCH, MOST_BATCH))
         n = design.shape[0]
-        suits_gram = isinstance(recipe.loss, BoxLoss) and recipe.loss.has_margin
+        suits_gram = isinstance(recipe.loss, BoxLoss) and recipe.loss is not SQUARED_ERROR
         suits_gram &= recipe.settings.exact and not recipe.coding.joint
         is_small = n <= cost.MANY_FITS.at_any_width and self.sums.can_copy
         self.solves_together = is_plain and suits_gram and is_small
@@ -54,7 +54,7 @@ class SelectionFitter(Fitter):
         return SelectionFitter(design, self.recipe, self.step, self.make_svm, self.is_plain)
 
     def column_scale(self, task: Tasks) -> Array:
-        maps, _ = self.step.fit_all(self.sums, task, self.recipe.coding.n_classes)
+        maps, _ = self.step.fit_all(self.sums, task, self.recipe.coding)
         # The SVM's own scaling is of single columns too, so it is the same whichever are chosen.
         if self.is_plain:
             return maps.scale[0]
@@ -70,7 +70,7 @@ class SelectionFitter(Fitter):
         return fits
 
     def _fit_batch(self, tasks: Tasks, lines: bool) -> Fits:
-        maps, moments = self.step.fit_all(self.sums, tasks, self.recipe.coding.n_classes)
+        maps, moments = self.step.fit_all(self.sums, tasks, self.recipe.coding)
         fits = self.blank(tasks, lines)
         fits.gaps[:] = np.inf
         widths = np.count_nonzero(maps.kept, axis=1)

@@ -58,7 +58,8 @@ class _Part:
         return self.scorer.metric(scores, codes, counts)
 
     def _can_be_scored(self, counts: Array) -> Array:
-        if self.scorer.mean_over_rows or self.scorer.coding.multilabel:
+        coding = self.scorer.coding
+        if self.scorer.mean_over_rows or coding.multilabel or coding.is_regression:
             return counts.sum(axis=1) > 0
         codes = self.codes[self.values.rows]
         of_each_class = counts @ (codes[:, None] == np.unique(codes))

@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.feature_selection import SelectKBest, f_classif
+from sklearn.feature_selection import SelectKBest
 
 from ...design import Design
 from ...machine.arrays import EPSILON, Array
+from ...problem.coding import Coding
 from ..tasks import Tasks
 from .moments import CONSTANT, ColumnSums, Moments
 from .protocol import Fold, KeptColumns, Step, Transform, step_error
@@ -80,9 +81,10 @@ class Rule(ABC):
     reads_labels = False
     rescales = False
 
-    def __init__(self, step: Any) -> None:
-        """`step` is scikit-learn's, with settings that are valid."""
+    def __init__(self, step: Any, labels: Array) -> None:
+        """`step` is scikit-learn's, with valid settings. `labels` has the y of each code."""
         self.step = step
+        self.labels = labels
 
     @abstractmethod
     def update(self, batch: Batch) -> None: ...
@@ -126,6 +128,8 @@ class LeastVariance(Rule):
 
 
 class BestByAnova(Rule):
+    """By `f_classif`, or for regression `f_regression`."""
+
     reads_labels = True
 
     def _count(self, d: int) -> int:
@@ -169,7 +173,7 @@ class BestByAnova(Rule):
         if is_contested.any():
             columns = np.arange(batch.maps.kept.shape[1])[left][is_contested]
             codes = batch.tasks.codes[t, batch.tasks.rows(t)]
-            F, _ = f_classif(batch.values(t, columns), codes)
+            F, _ = self.step.score_func(batch.values(t, columns), self.labels[codes])
             selector.scores_[is_contested] = np.minimum(F, LARGEST_F)
         return np.asarray(selector.get_support())
 
@@ -185,11 +189,11 @@ class Columnwise(Step):
         self.reads_labels = any(rule.reads_labels for rule in rules)
 
     def fit(self, fold: Fold) -> Transform:
-        maps, _ = self.fit_all(fold.once(ColumnSums), fold.task, fold.recipe.coding.n_classes)
+        maps, _ = self.fit_all(fold.once(ColumnSums), fold.task, fold.recipe.coding)
         return maps.of_task(0)
 
-    def fit_all(self, sums: ColumnSums, tasks: Tasks, n_classes: int) -> tuple[ColumnMaps, Moments]:
-        moments = sums.moments(tasks, n_classes if self.reads_labels else 0)
+    def fit_all(self, sums: ColumnSums, tasks: Tasks, coding: Coding) -> tuple[ColumnMaps, Moments]:
+        moments = sums.moments(tasks, coding if self.reads_labels else None)
         shape = moments.mean.shape
         maps = ColumnMaps(np.ones(shape, bool), np.zeros(shape), np.ones(shape))
         for place, rule in enumerate(self.rules):

@@ -12,6 +12,7 @@ from ...design import Design, as_design
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
 from ...machine.lazy import lazy
+from ...problem.coding import Coding
 from ..tasks import Tasks
 
 CANCELLED = 1e-4  # a variance below this share of its mean square has lost four digits
@@ -25,7 +26,7 @@ class Moments(NamedTuple):
 
     mean: Array
     variance: Array
-    # The share of the variance that lies between the classes. ANOVA's F rises with it.
+    # The share of the variance that the classes or the targets explain. F rises with it.
     explained: Array
 
 
@@ -65,6 +66,14 @@ def _moments(indicators: Array, sums: Array, squares: Array) -> tuple[Moments, A
     return found, doubtful
 
 
+def _target_weights(Y: Array, counts: Array) -> Array:
+    """Those whose product with a column is its covariance with the standardised target."""
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    centred = Y - np.vecdot(shares, Y)[:, None]
+    deviations = np.sqrt(np.vecdot(shares, centred**2))[:, None]
+    return shares * centred / np.where(deviations > 0, deviations, 1)
+
+
 class ColumnSums:
     """It makes the `Moments` of one design."""
 
@@ -85,13 +94,14 @@ class ColumnSums:
     def _copies(self) -> tuple[Design, Design]:
         return as_design(self.values), as_design(self.values * self.values)
 
-    def moments(self, tasks: Tasks, n_classes: int) -> Moments:
-        """With `n_classes` of 0, the labels are not read and nothing is explained."""
+    def moments(self, tasks: Tasks, coding: Coding | None) -> Moments:
+        """Without a coding, the labels are not read and nothing is explained."""
         T, n = tasks.counts.shape
         counts = tasks.counts.astype(float)
         indicators = counts[:, None]
-        if n_classes:
-            indicators = indicators * (tasks.codes[:, None] == np.arange(n_classes)[:, None])
+        if coding is not None and not coding.is_regression:
+            classes = np.arange(coding.n_classes)
+            indicators = indicators * (tasks.codes[:, None] == classes[:, None])
         if T >= WORTH_COPIES and self.can_copy:
             values, squared_values = self._copies
             squares = squared_values.tdot(counts)
@@ -102,6 +112,10 @@ class ColumnSums:
         found, doubtful = _moments(indicators, sums, squares)
         for t in np.flatnonzero(doubtful.any(axis=1)).tolist():
             self._recompute(found, t, np.flatnonzero(doubtful[t]), indicators[t])
+        if coding is not None and coding.is_regression:
+            covariances = values.tdot(_target_weights(coding.signs(tasks.codes)[:, 0], counts))
+            varies = found.variance > 0
+            np.divide(covariances**2, found.variance, out=found.explained, where=varies)
         found.mean[:] += self.centre
         return found
 

@@ -56,6 +56,8 @@ def settle(record: Record, solve: Solve) -> None:
     """Put exact zeros in the place of a w that is only rounding noise."""
     problem = record.job.problem
     point, _, evidence = record.best
+    if record.frame.units is not None:  # a regression's scores are not ranked, so noise is harmless
+        return
     if problem.hard or not (point.finished and _may_be_constant(evidence.margins)):
         return
     beta = _beta_for_zero(problem, point, solve)

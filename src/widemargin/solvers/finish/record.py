@@ -9,6 +9,7 @@ from ...problem.proof import rounding
 from ...problem.proof.gap import Evidence, certify, certify_all
 from ...problem.proof.stretch import stretched
 from ...problem.solution import Candidate, Solution
+from ...problem.tube import Tube
 from ..budget import Budget, Job
 from ..frame import Frame
 from .polish import polished
@@ -30,6 +31,14 @@ CAUSES = {
     "offset": (
         "the columns' offsets are so large beside their spread that float64 cannot hold the "
         "intercept. The weights are right. Subtract each column's mean from X"
+    ),
+    "target_offset": (
+        "the targets lie so far from 0 beside their spread that float64 cannot hold the intercept. "
+        "The weights are right. Subtract their mean from y"
+    ),
+    "full_tube": (
+        "the tube is exactly as wide as the targets' range, so w and the objective are 0 but for "
+        "rounding. Lower epsilon"
     ),
     "range": (
         "at the scale of X and C the objective or the multipliers lie outside float64's range. "
@@ -59,6 +68,11 @@ class _Rank(NamedTuple):
     objective: float
 
 
+def _has_full_tube(problem: Problem) -> bool:
+    loss = problem.loss
+    return isinstance(loss, Tube) and loss.barely_holds(problem.y, problem.fit_intercept)
+
+
 class Record:
     def __init__(self, frame: Frame, job: Job, posed: Problem) -> None:
         self.frame = frame
@@ -69,6 +83,7 @@ class Record:
         self._best: Attempt | None = None
         self._rank = _Rank(True, True, math.inf)
         self._cause = "rounding"
+        self._may_narrow = posed.loss.has_sharp_edges  # which the second route does
 
     @property
     def best(self) -> Attempt:
@@ -108,9 +123,12 @@ class Record:
             return "range"
         if evidence.gap <= ROUNDING_GAP:
             return "tol"
+        target_centre, margin = self.frame.units or (0.0, 1.0)
         centre = self.frame.centre
-        if centre is not None and (abs(point.w) @ abs(centre)).max() > LARGE_OFFSET:
+        if centre is not None and (abs(point.w) @ abs(centre)).max() > LARGE_OFFSET * margin:
             return "offset"
+        if abs(target_centre) > LARGE_OFFSET * margin:
+            return "target_offset"
         return "rounding"
 
     def consider(self, attempt: Attempt) -> None:
@@ -128,8 +146,11 @@ class Record:
             self._rank = rank
         if exact and not proved:
             self._cause = self._why_unproved(point, evidence)
-        self.closed = exact or self.budget.limit is not None
-        if clearest.gap < USEFUL_GAP:
+        # A narrower tube also clears the rounding that the caller's offsets add.
+        awaits_narrowing = self._may_narrow and not proved
+        self._may_narrow = False
+        self.closed = (exact and not awaits_narrowing) or self.budget.limit is not None
+        if clearest.gap < USEFUL_GAP or (awaits_narrowing and point.finished):
             self.job = self.job._replace(start=attempt.posed)
 
     def solution(self) -> Solution:
@@ -139,6 +160,8 @@ class Record:
         status = budget.limit or "precision_limit"
         certificate = evidence.certificate(budget.settings.tol, status, route)
         reason: str = budget.limit or self._cause
+        if certificate.status == "precision_limit" and _has_full_tube(self.problem):
+            reason = "full_tube"
         if reason == "iteration_limit" and budget.settings.solver == "subgradient":
             reason = "subgradient"
         cause = "" if certificate.status == "optimal" else CAUSES[reason]

@@ -1,4 +1,4 @@
-"""Many fits from one inverse, by block principal pivots. It is for duals without an epsilon.
+"""Many fits from one inverse, by block principal pivots.
 
 Take a base partition of the rows into a free set F and the rest N, and let g = A beta + b, where
 A = K + diag(ridge). One symmetric matrix T then gives what is unknown from what is known:
@@ -9,6 +9,8 @@ With every row free, T is the inverse Gram matrix with the intercept eliminated,
 interpolator. Another fit differs from the base in a few rows D: those held out, and those that
 have changed sides. Swapping their known and unknown is a |D| x |D| solve with T_DD, so a block
 pivot costs |D|^3 / 6 + |D| n, and every fold, left-out row and relabelling shares one T.
+
+Under an epsilon each row is held to one side of 0, as in `state`, and may switch after any pivot.
 
 Detrending the rows, or taking confounds off, leaves K singular. Then not all rows can be free, and
 the pivots need a start. They get it from a `guide`: the tableau of K with a small ridge added.
@@ -321,11 +323,59 @@ def _solve_each(
                 beta[i] = 0
 
 
+@inlined
+def _hold_to_side(dual: BoxDual, i: int, above: bool, one_sided: BoxDual) -> None:
+    one_sided.target[i] = dual.target[i] - (dual.epsilon if above else -dual.epsilon)
+    one_sided.low[i] = 0.0 if above else dual.low[i]
+    one_sided.high[i] = dual.high[i] if above else 0.0
+
+
+@compiled
+def _switch_sides(dual: BoxDual, one_sided: BoxDual, scratch: _Scratch, beta: Array) -> int:
+    """Free the rows at 0 that lie beyond the tube's other edge. Returns how many."""
+    switched = 0
+    for i in range(len(beta)):
+        if scratch.sides[i] == FREE or beta[i] != 0 or dual.low[i] == dual.high[i]:
+            continue
+        residual = dual.target[i] + scratch.unknown[i]
+        if abs(residual) > dual.epsilon + KKT_TOLERANCE:
+            _hold_to_side(dual, i, residual > 0, one_sided)
+            scratch.sides[i] = FREE
+            switched += 1
+    return switched
+
+
+@compiled
+def _solve_tubes(
+    base: Tableau, duals: BoxDual, scratch: _Scratch, one_sided: BoxDual, B: Array
+) -> None:
+    for t in range(len(B)):
+        dual, beta = one_of(duals, t), B[t]
+        _guess_sides(base, dual, dual, False, scratch.sides)
+        _block_pivot(base, dual, scratch, beta)  # as if epsilon were 0, for the signs
+        for i in range(len(beta)):
+            _hold_to_side(dual, i, beta[i] > 0, one_sided)
+        moved = 1
+        for _ in range(MOST_PIVOTS):
+            moved = _block_pivot(base, one_sided, scratch, beta)
+            if moved >= 0:
+                moved += _switch_sides(dual, one_sided, scratch, beta)
+            if moved <= 0:
+                break
+        if moved != 0:
+            for i in range(len(beta)):
+                beta[i] = 0
+
+
 def solve(tableau: Tableau | Guided, duals: BoxDual, B: Array) -> None:
     """Fill each row of B with its problem's beta, or with zeros where the pivots fail."""
     n = B.shape[1]
-    if isinstance(tableau, Tableau):
+    if isinstance(tableau, Guided):  # which is not made under an epsilon
+        _solve_each(tableau.guide, duals, _Scratch.for_rows(n), False, B)
+        _solve_each(tableau.base, duals, _Scratch.for_rows(n), True, B)
+    elif duals.epsilon > 0:
+        target, low, high, ridge = np.zeros((4, n))
+        one_sided = BoxDual(target, low, high, ridge, 0.0, duals.zero_total)
+        _solve_tubes(tableau, duals, _Scratch.for_rows(n), one_sided, B)
+    else:
         _solve_each(tableau, duals, _Scratch.for_rows(n), False, B)
-        return
-    _solve_each(tableau.guide, duals, _Scratch.for_rows(n), False, B)
-    _solve_each(tableau.base, duals, _Scratch.for_rows(n), True, B)

@@ -132,6 +132,7 @@ class NewtonSystem:
         self.iterated = False  # whether conjugate gradients gave the last step
         self._iterations_pay = True  # until they prove slower than a factorisation
         self._diagonal_is_slow = False
+        self._rows_went_uphill = False
         n, d = design.shape
         self._rows_may_serve = not design.is_dense and design.sweepable and d > n / 2
 
@@ -161,9 +162,13 @@ class NewtonSystem:
         ):
             by_columns = d <= min(MOST_FACTORED, n)
             self.imprecise = not by_columns
-        if by_columns:
+        if by_columns or self._rows_went_uphill:
             return self._columns.solve(curvature, m, sigma, g, g_b)
-        return self._rows.solve(sigma * curvature, g, g_b)
+        dw, db = self._rows.solve(sigma * curvature, g, g_b)
+        if g @ dw + g_b * db > 0 and d <= min(MOST_FACTORED, n):  # rounding has spoiled the step
+            self._rows_went_uphill = True
+            return self._columns.solve(curvature, m, sigma, g, g_b)
+        return dw, db
 
     def _iterate(self, h: Array, g: Array, g_b: float, accuracy: float) -> NewtonStep:
         """Under the diagonal while that is quick, and then on sparse rows if that works."""

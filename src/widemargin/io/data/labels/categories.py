@@ -103,7 +103,8 @@ def classes(values: Array, name: str, row: Place) -> Array:
     if is_mostly_distinct or len(counts) > MOST_CLASSES:
         raise InputError(
             f"{name!r} has {len(counts):,} different values in {len(y):,} rows, so it is a "
-            f"measurement or an id. --target needs classes, and at most {MOST_CLASSES:,}."
+            f"measurement or an id. --target needs classes, and at most {MOST_CLASSES:,}. For a "
+            "measurement, add --regression."
         )
     spellings = Counter(str(label).casefold() for label in counts)
     alike = [label for label in counts if spellings[str(label).casefold()] > 1]

@@ -1,0 +1,95 @@
+"""A regression's fits, made in standard units of y and handed back in the caller's."""
+
+from collections.abc import Generator
+from dataclasses import replace
+
+import numpy as np
+
+from ...machine.arrays import Array
+from ...problem.coding import Targets
+from ...problem.regression import TargetUnits
+from ..tasks import Anchor, Fits, Fitter, Recipe, Tasks
+
+
+def _targets(recipe: Recipe) -> Array:
+    coding = recipe.coding
+    assert isinstance(coding, Targets)
+    assert coding.values is not None
+    return coding.values
+
+
+def units_of(recipe: Recipe) -> TargetUnits | None:
+    """None if there is nothing to rescale."""
+    if not recipe.coding.is_regression:
+        return None
+    units = TargetUnits.of(_targets(recipe), recipe.fit_intercept)
+    return None if units.are_standard else units
+
+
+def in_units(recipe: Recipe, units: TargetUnits) -> Recipe:
+    coding = Targets.among_values(units.targets(_targets(recipe)))
+    weighting = replace(recipe.weighting, coding=coding)
+    return replace(recipe, loss=units.loss(recipe.loss), weighting=weighting)
+
+
+class RescaledFitter(Fitter):
+    def __init__(self, inner: Fitter, recipe: Recipe, units: TargetUnits) -> None:
+        """`recipe` is the caller's, and that of `inner` is `in_units`."""
+        self.inner = inner
+        self.design = inner.design
+        self.recipe = recipe
+        self.units = units
+        self.batch = inner.batch
+        self.shares_training_rows = inner.shares_training_rows
+        self.scale_reads_labels = inner.scale_reads_labels
+        self.cost_factor = units.cost_factor(recipe.loss)
+
+    def _around(self, inner: Fitter) -> Fitter:
+        return RescaledFitter(inner, self.recipe, self.units)
+
+    def _standard_tasks(self, tasks: Tasks) -> Tasks:
+        return tasks._replace(C=tasks.C * self.cost_factor)
+
+    def _standard_start(self, fits: Fits) -> Fits:
+        return fits._replace(
+            beta=fits.beta / self.units.scale,
+            scores=self.units.targets(fits.scores),
+            C=fits.C * self.cost_factor,
+            lines=np.empty((*fits.beta.shape[:2], 0)),
+        )
+
+    def _callers(self, fits: Fits) -> Fits:
+        centre, scale = self.units
+        lines = fits.lines * scale
+        lines[..., -1:] += centre
+        return fits._replace(
+            beta=fits.beta * scale,
+            scores=fits.scores * scale + centre,
+            C=fits.C / self.cost_factor,
+            lines=lines,
+        )
+
+    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+        start = None if start is None else self._standard_start(start)
+        return self._callers(self.inner.fit(self._standard_tasks(tasks), lines, start))
+
+    def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
+        rounds = self.inner.narrowing(self._standard_tasks(task))
+        fits = next(rounds)
+        while True:
+            dropped = yield self._callers(fits)
+            fits = rounds.send(dropped)
+
+    def without(self, columns: Array) -> Fitter:
+        return self._around(self.inner.without(columns))
+
+    def expecting(self, anchor: Anchor | None) -> Fitter:
+        if anchor is not None:
+            anchor = Anchor(self._standard_tasks(anchor.task), self._standard_start(anchor.fit))
+        return self._around(self.inner.expecting(anchor))
+
+    def fresh(self) -> Fitter:
+        return self._around(self.inner.fresh())
+
+    def column_scale(self, task: Tasks) -> Array:
+        return self.inner.column_scale(self._standard_tasks(task))

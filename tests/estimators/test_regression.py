@@ -1,0 +1,187 @@
+"""`LinearSVR` and `LinearSVRCV`: single fits."""
+
+import pickle
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import clarabel_tube
+from samples import measurements
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import StandardScaler
+
+import widemargin as wm
+from widemargin import LinearSVR, plots
+from widemargin.problem.tube import TUBE_LOSSES, Tube
+
+X, y = measurements(60, 6)
+WEIGHTS = np.arange(60) % 4
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("epsilon", [0.0, 0.3])
+@pytest.mark.parametrize("loss", TUBE_LOSSES)
+@pytest.mark.parametrize("shape", [(30, 80), (200, 5)])
+def test_clarabel_agrees(shape, loss, epsilon, fit_intercept):
+    X, y = measurements(*shape)
+    y = 7 * y
+    weights = np.linspace(0.5, 2, len(y))
+    model = LinearSVR(0.3, epsilon=epsilon, loss=loss, fit_intercept=fit_intercept)
+    model.fit(sp.csr_array(X), y, weights)
+    w, b = clarabel_tube(X, y, 0.3 * weights, epsilon, "squared" in loss, fit_intercept)
+    assert model.certificate_.status == "optimal"
+    assert_allclose(model.predict(X), X @ w + b, atol=1e-5)
+    assert_allclose(model.dual_coef_[0] @ X[model.support_], model.coef_, atol=1e-9)
+    assert (abs(y - model.predict(X))[model.support_] >= epsilon - 1e-9).all()
+
+
+def test_the_squared_loss_without_a_tube_is_ridge():
+    model = LinearSVR(0.25, epsilon=0, loss="squared_epsilon_insensitive").fit(X, y)
+    assert_allclose(model.predict(X), Ridge(alpha=2).fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("loss", TUBE_LOSSES)
+@pytest.mark.parametrize(("unit", "offset"), [(1e-12, 0), (1e12, 0), (3, 1e7), (1e5, -1e9)])
+@pytest.mark.parametrize("shape", [(30, 80), (200, 5), (3000, 4)])
+def test_the_units_of_y_change_nothing(shape, unit, offset, loss):
+    X, y = measurements(*shape)
+    expected = LinearSVR(loss=loss).fit(X, y)
+    C = 1.0 if "squared" in loss else unit
+    model = LinearSVR(C, epsilon=0.1 * unit, loss=loss).fit(X, offset + unit * y)
+    assert model.certificate_.status == "optimal"
+    assert_allclose((model.predict(X) - offset) / unit, expected.predict(X), atol=1e-7)
+
+
+def test_wide_data_that_is_not_scaled_is_proved_in_a_narrower_tube():
+    X, y = measurements(30, 800)
+    model = LinearSVR(100.0).fit(1e4 * X, y)
+    assert model.certificate_.status == "optimal"
+    assert abs(y - model.predict(1e4 * X)).max() <= 0.1
+    assert_allclose(1e4 * model.coef_, LinearSVR().fit(X, y).coef_, atol=1e-8)
+
+
+def test_a_weight_is_so_many_copies_also_under_standardize():
+    rows = np.arange(60).repeat(WEIGHTS)
+    columns = X * np.geomspace(1e-3, 1e3, 6) + 50
+    model = LinearSVR(standardize=True).fit(columns, y, WEIGHTS)
+    scaler = StandardScaler().fit(columns[rows])
+    expected = LinearSVR().fit(scaler.transform(columns[rows]), y[rows])
+    assert_allclose(model.predict(columns), expected.predict(scaler.transform(columns)), atol=1e-8)
+    assert WEIGHTS[model.support_].all()
+
+
+@pytest.mark.parametrize("loss", TUBE_LOSSES)
+def test_a_tube_that_holds_every_row(loss):
+    with pytest.warns(UserWarning, match="epsilon=9 around one value holds every target"):
+        model = LinearSVR(epsilon=9, loss=loss).fit(X, y)
+    assert not model.coef_.any()
+    assert model.intercept_ == pytest.approx((y.min() + y.max()) / 2)
+    assert (len(model.support_), model.certificate_.gap) == (0, 0)
+
+
+def test_a_tube_that_holds_every_row_but_for_rounding():
+    with pytest.warns(ConvergenceWarning, match="exactly as wide as the targets' range"):
+        model = LinearSVR().fit(X, np.resize([0.1, 0.1 + 0.2], 60))
+    assert_allclose(model.predict(X), 0.2)
+
+
+def test_an_interval_of_intercepts_gives_its_midpoint():
+    model = LinearSVR(epsilon=0.5).fit(np.ones((4, 1)), [0, 2, 10, 100])
+    assert model.predict([[1]]) == pytest.approx(6)
+
+
+@pytest.mark.parametrize("loss", TUBE_LOSSES)
+def test_the_best_constant(loss):
+    tube = Tube(loss, 0.4)
+    grid = np.linspace(y.min(), y.max(), 4001)
+    losses = np.maximum(abs(y - grid[:, None]) - 0.4, 0) ** (1 + ("squared" in loss)) @ WEIGHTS
+    best = grid[losses <= losses.min() + 1e-12]
+    assert tube.constant_intercept(y, 1.0 * WEIGHTS) == pytest.approx(best.mean(), abs=2e-3)
+
+
+def test_warm_starts_and_limits():
+    X, y = measurements(400, 8)
+    cold = LinearSVR(2.0).fit(X, y)
+    warm = LinearSVR(1.9, warm_start=True).fit(X, y).set_params(C=2.0).fit(X, y)
+    assert_allclose(warm.coef_, cold.coef_, atol=1e-10)
+    assert_allclose(warm.fit(X[:50], y[:50]).coef_, cold.fit(X[:50], y[:50]).coef_, atol=1e-10)
+    with pytest.warns(ConvergenceWarning, match="LinearSVR stopped with status 'iteration_limit'"):
+        LinearSVR(max_iter=1).fit(X, y)
+    with pytest.warns(ConvergenceWarning, match="Subtract their mean from y"):
+        LinearSVR().fit(X, y + 1e13)
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error", "neg_max_error"])
+def test_choosing_C_is_a_grid_search(scoring):
+    Cs = [0.003, 0.1, 3.0]
+    model = wm.LinearSVRCV(Cs, scoring=scoring).fit(X, 20 * y)
+    search = GridSearchCV(LinearSVR(), {"C": Cs}, scoring=scoring).fit(X, 20 * y)
+    assert_allclose(model.cv_results_["mean_test_score"], search.cv_results_["mean_test_score"])
+    assert_allclose(model.predict(X), search.predict(X))
+
+
+def test_the_default_range_of_C_follows_the_units():
+    model = wm.LinearSVRCV().fit(X, y)
+    scaled = wm.LinearSVRCV(epsilon=100).fit(X / 10, 1000 * y)
+    assert_allclose(scaled.Cs_, 1e5 * model.Cs_)
+    assert model.cv_results_["mean_test_score"][0] < 0.3 < 0.8 < model.score(X, y)
+
+
+@pytest.mark.parametrize("model", [LinearSVR(epsilon=0.2), wm.LinearSVRCV(3, standardize=True)])
+def test_saving(model, tmp_path):
+    wm.save_model(model.fit(X, y), tmp_path / "a.model")
+    for loaded in wm.load_model(tmp_path / "a.model"), pickle.loads(pickle.dumps(model)):
+        assert_array_equal(loaded.predict(X), model.predict(X))
+        assert_array_equal(loaded.dual_coef_, model.dual_coef_)
+        assert (repr(loaded), loaded.certificate_) == (repr(model), model.certificate_)
+
+
+def test_a_mapped_file(tmp_path):
+    np.save(tmp_path / "X.npy", X.astype(np.float32))
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    assert_allclose(LinearSVR().fit(mapped, y).coef_, LinearSVR().fit(X, y).coef_, atol=1e-5)
+
+
+@pytest.mark.optional
+def test_a_dask_array():
+    import dask.array as da
+
+    X, y = measurements(3000, 4)
+    chunked = da.from_array(X, (1000, 4))
+    model = LinearSVR().fit(chunked, da.from_array(y, 1000))
+    assert_allclose(model.predict(chunked).compute(), LinearSVR().fit(X, y).predict(X))
+    assert model.score(chunked, y) == pytest.approx(model.score(X, y))
+
+
+@pytest.mark.parametrize(
+    ("settings", "targets", "message"),
+    [
+        ({"C": np.inf}, y, "Use a finite C"),
+        ({"epsilon": -1}, y, "epsilon=-1 is not valid"),
+        ({"loss": "hinge"}, y, "epsilon_insensitive"),
+        ({"solver": "subgradient"}, y, "solver='subgradient' is not valid"),
+        ({}, np.where(np.arange(60) == 4, np.nan, y), "NaN or infinity at row 4"),
+        ({}, 60 * ["old"], "For classes, use LinearSVM"),
+        ({}, y[:59], "59 targets"),
+        ({}, np.column_stack([y, y]), "1d array"),
+    ],
+)
+def test_bad_input_is_refused(settings, targets, message):
+    with pytest.raises(ValueError, match=message):
+        LinearSVR(**settings).fit(X, targets)
+
+
+def test_what_describes_classes_does_not_answer():
+    model = LinearSVR().fit(X[:, :2], y)
+    assert not hasattr(model, "margins")
+    for figure in plots.margins, plots.boundary:
+        with pytest.raises(TypeError, match="got a LinearSVR"):
+            figure(model, X[:, :2], y)
+    for figure in plots.roc_curve, plots.confusion:
+        with pytest.raises(ValueError, match="that of a regression"):
+            figure(wm.cross_validate(model, X, y))
+    with pytest.raises(ValueError, match="wrong with regression"):
+        wm.weight_significance(model, X, y, method="analytic")
