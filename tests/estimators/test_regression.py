@@ -55,6 +55,13 @@ def test_the_units_of_y_change_nothing(shape, unit, offset, loss):
     assert_allclose((model.predict(X) - offset) / unit, expected.predict(X), atol=1e-7)
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shape", [(12, 2), (40, 3), (50, 300)])
+def test_rows_that_are_all_at_a_bound_need_no_second_route(shape, seed):
+    X, y = measurements(*shape, seed)
+    assert LinearSVR().fit(X, 1000 * y).certificate_.route in ("SMO", "SMO, pivoting")
+
+
 def test_wide_data_that_is_not_scaled_is_proved_in_a_narrower_tube():
     X, y = measurements(30, 800)
     model = LinearSVR(100.0).fit(1e4 * X, y)

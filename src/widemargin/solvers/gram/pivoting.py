@@ -13,7 +13,7 @@ from ...machine.arrays import EPSILON, Array
 from ...machine.compiled import compiled, inlined
 from ...machine.interrupts import checkpoint
 from ...machine.lanes import add_rows
-from ...problem.dual import BoxDual, clip, violation
+from ...problem.dual import BoxDual, clip, middle_intercept, violation
 from . import face as faces
 from .face import Face
 from .state import State, push, switch_sides
@@ -189,6 +189,16 @@ def _free_worst_rows(state: State, face: Face, violations: Array, least: float) 
 
 
 @compiled
+def _intercept_of_both_sides(state: State, face: Face, dual: BoxDual, residuals: Array) -> float:
+    """With no row free, b must also allow for the side of 0 that each row is not held to."""
+    if dual.epsilon == 0 or face.size[0] > 0 or not dual.zero_total:
+        return faces.intercept(state, face)
+    for i in range(len(residuals)):
+        residuals[i] = state.residual[i] + dual.target[i] - state.target[i]
+    return middle_intercept(residuals, state.beta, dual.low, dual.high, dual.epsilon)
+
+
+@compiled
 def active_set(
     state: State, face: Face, dual: BoxDual, scratch: Scratch, limit: int
 ) -> tuple[int, bool]:
@@ -207,7 +217,8 @@ def active_set(
         _push_pending(state, face, scratch.pending)
         if added and not moved:  # only rounding made those rows look like violators
             return pivots, True
-        switch_sides(state, dual, face.free, faces.intercept(state, face))
+        b = _intercept_of_both_sides(state, face, dual, scratch.values)
+        switch_sides(state, dual, face.free, b)
         rounding = _measure_violations(state, face, violations)
         if pivots >= limit:
             return pivots, _worst_row(violations, rounding) < 0
