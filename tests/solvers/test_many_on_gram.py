@@ -11,7 +11,7 @@ from widemargin.design import as_design
 from widemargin.problem.losses import LOSSES
 from widemargin.problem.proof.on_gram import prove_all, unproved
 from widemargin.solvers import certified
-from widemargin.solvers.gram import many, tableau
+from widemargin.solvers.gram import many, tableau, tableau_pivots
 from widemargin.solvers.gram.matrix import Gram
 
 X, LABELS = gaussian(48, 300, factors=2)
@@ -35,7 +35,7 @@ def test_block_pivots_alone_reach_clarabels_answer(loss, C, fit_intercept):
     problems, B = folds(loss, C, fit_intercept), np.zeros(IN_FOLD.shape)
     ridge = problems.loss.ridge(np.full(48, C))
     base = tableau.around(GRAM.K, ridge, tableau.all_free(48), fit_intercept)
-    tableau.solve(base, problems.duals, B)
+    tableau_pivots.solve(base, problems.duals, B)
     assert gaps(problems, B).max() < 1e-9
     assert (B[IN_FOLD] == 0).any()  # so it was not simply the interpolator
     assert (abs(B) == C).any() == (loss == "hinge" and np.inf > C)

@@ -13,8 +13,10 @@ from ..machine.arrays import Array
 from ..resampling.steps.confounds import residualisation
 from ..resampling.steps.refitted import rows_of
 from ..resampling.tasks import Tasks, masked
+from .given import as_source
 from .linear import LinearModel
-from .pipelines import Preparation, as_source, parts_of
+from .pipelines import parts_of
+from .preparation import Preparation
 
 
 class FoldModels(NamedTuple):

@@ -30,12 +30,14 @@ from ..resampling.steps.standardize import Standardize
 from ..resampling.tasks import Fitter, Quality, Recipe, Tasks, on_all_rows
 from .certified import CertifiedSVM
 from .fold_models import FoldModels
+from .given import Given, take_in
 from .linear import LinearModel
 from .linear_svm import LinearSVM
 from .linear_svr import CertifiedSVR
 from .messages import constant_model_warning, wide_tube_warning
 from .min_norm import MinNormClassifier
-from .pipelines import Given, Preparation, parts_of, take_in
+from .pipelines import parts_of
+from .preparation import Preparation
 from .sklearn_scoring import Refits, ScoringContext, scorer_for
 
 ELIMINATION_STEP = 0.1  # the share of the columns that `n_features` drops at a time

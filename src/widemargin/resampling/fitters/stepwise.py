@@ -165,17 +165,16 @@ class StepwiseFitter(Fitter):
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
         fits = self.blank(tasks, lines)
-        last_index = None
+        last_index = np.empty(0, np.intp)
         for index, own_tasks, stage in self._stages(tasks):
             own_start = None
             if start is not None:
                 own_start = start.take(index)
-            elif last_index is not None and np.array_equal(
-                tasks.codes[last_index], own_tasks.codes
-            ):
+            elif np.array_equal(tasks.codes[last_index], own_tasks.codes):
                 own_start = fits.take(last_index)  # another fold of the same labels
             fits.put(index, stage.fit(own_tasks, lines, own_start, self.relabelled))
-            last_index = index if self.shares_training_rows and len(index) < MANY_TASKS else None
+            if self.shares_training_rows and len(index) < MANY_TASKS:  # many have better starts
+                last_index = index
         return fits
 
     def hat_rows(self, task: Tasks, tested: Array) -> Array | None:

@@ -16,7 +16,7 @@ from ...problem import constant
 from ...problem.dual import BoxDual, one_of
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import Proofs, prove_all, unproved
-from . import admm, cost, face as faces, pivoting, smo, tableau
+from . import admm, cost, face as faces, pivoting, smo, tableau_pivots
 from .face import Face
 from .matrix import Gram
 from .state import State, pose, reset
@@ -195,7 +195,7 @@ def solve(
     if base is None:
         _by_active_set(gram, duals, B, workspace, is_near)
     else:
-        tableau.solve(base, duals, B)
+        tableau_pivots.solve(base, duals, B)
     F, proofs = _proved(gram, loss, duals, B)
     if base is not None and len(left := unproved(proofs.gaps, tol)):
         again = B[left] if starts is None else starts[left]
