@@ -1,8 +1,9 @@
-"""Judges that share no code with the library: weak duality in NumPy, and Clarabel."""
+"""Judges that share no code with the library: weak duality in NumPy, Clarabel and HiGHS."""
 
 import clarabel
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import linprog
 from scipy.special import entr
 
 
@@ -108,3 +109,37 @@ def _quadratic_programme(P, q, A, bounds):
     answer = clarabel.DefaultSolver(P, q, A, bounds, cones, settings).solve()
     assert str(answer.status).endswith("Solved")
     return np.array(answer.x), answer.obj_val
+
+
+def outside_l1(X, signs, bounds, costs, squared, l1_ratio, fit_intercept):
+    """(w, b) when each row pays for falling short of signs * (X w + b) >= bounds.
+
+    The unknowns are w's two signed parts, b and the slacks. A linear programme goes to HiGHS, and
+    a quadratic one to Clarabel.
+    """
+    n, d = X.shape
+    hard = np.isinf(costs).all()
+    costs = np.ones(n) if hard else costs
+    squared = squared and not hard
+    signed = signs[:, None] * dense(X)
+    scores = np.c_[signed, -signed, signs * fit_intercept, np.eye(n) * (not hard)]
+    q = np.r_[np.full(2 * d, l1_ratio), 0, costs * (not squared)]
+    if l1_ratio == 1 and not squared:
+        ranges = [(0, None)] * (2 * d) + [(None, None)] + [(0, None)] * n
+        answer = linprog(q, -scores, -bounds, bounds=ranges, options={"time_limit": 5})
+        assert answer.success
+        x = answer.x
+    else:
+        P = sp.diags(np.r_[np.full(2 * d, 1 - l1_ratio), 1 - fit_intercept, 2 * costs * squared])
+        not_negative = -np.delete(np.eye(len(q)), 2 * d, axis=0)
+        A = sp.csc_array(np.r_[-scores, not_negative])
+        x, _ = _quadratic_programme(P.tocsc(), q, A, np.r_[-bounds, np.zeros(2 * d + n)])
+    return x[:d] - x[d : 2 * d], x[2 * d] * fit_intercept
+
+
+def outside_l1_tube(X, y, costs, epsilon, squared, l1_ratio, fit_intercept):
+    """Each row is two: one for each edge of the tube."""
+    signs = np.repeat([1.0, -1.0], len(y))
+    bounds = signs * np.tile(y, 2) - epsilon
+    twice = np.tile(dense(X), (2, 1))
+    return outside_l1(twice, signs, bounds, np.tile(costs, 2), squared, l1_ratio, fit_intercept)

@@ -83,3 +83,12 @@ def test_cv_permute_path_and_report(run):
 )
 def test_mistakes_are_named(run, line, message):
     assert message in run.error(line)
+
+
+def test_an_l1_penalty_counts_its_weights(run):
+    model = wm.LinearSVR(0.06, epsilon=0.5, l1_ratio=1).fit(X, y)
+    found = run.json(f"fit {LINE} --l1-ratio 1 --C 0.06")
+    assert 0 < found["n_weights"] == np.count_nonzero(model.coef_) < 3
+    assert found["primal"] == pytest.approx(model.certificate_.primal)
+    counts = [row["n_weights"] for row in run.json(f"path {LINE} --l1-ratio 1 --Cs 4")["path"]]
+    assert (counts[0], counts[-1]) == (0, 3)

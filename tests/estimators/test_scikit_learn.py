@@ -23,6 +23,7 @@ WEIGHTS, GROUPS = np.linspace(0.2, 3, 60), np.arange(60) % 6
 ESTIMATORS = [
     LinearSVM(),
     LinearSVM(loss="logistic"),
+    LinearSVM(l1_ratio=0.5),
     LinearSVMCV(3, cv=3),
     LinearSVMCV(3, cv=3, probability=True),
     LinearSVM(multi_class="ovo"),
@@ -31,15 +32,22 @@ ESTIMATORS = [
     MinNormClassifier(C=1.0),
 ]
 REGRESSORS = [LinearSVR(), LinearSVR(loss="squared_epsilon_insensitive"), LinearSVRCV(3, cv=3)]
+ON_KERNELS = [LinearSVM(kernel="precomputed"), LinearSVR(kernel="precomputed")]
 
 
 def expected_failures(estimator):
+    if estimator in ON_KERNELS:
+        names = "positive_only_tag_during_fit", "estimators_dtypes"
+        names += ("classifiers_one_label_sample_weights",)
+        return {f"check_{name}": "it passes a matrix that is no kernel" for name in names}
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
     reason = "the folds change when rows are repeated"
     return dict.fromkeys(names, reason) if hasattr(estimator, "Cs") else {}
 
 
-@parametrize_with_checks(ESTIMATORS + REGRESSORS, expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    ESTIMATORS + REGRESSORS + ON_KERNELS, expected_failed_checks=expected_failures
+)
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from marks import slow_after
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_certified
 from samples import gaussian
 from storages import mapped
@@ -46,6 +46,20 @@ def test_a_fit_allocates_under_a_third_of_a_copy(shape, loss, layout, monkeypatc
     tracemalloc.stop()
     assert peak < 8 * X.size / 3
     assert_certified(model, X, y)
+
+
+@pytest.mark.parametrize("shape", [(20_000, 250), (100, 50_000)])
+def test_an_l1_fit_copies_little_of_a_file(shape, monkeypatch):
+    monkeypatch.setattr(dense, "COPY_LIMIT", 2**18)
+    X, y = gaussian(*shape)
+    expected = LinearSVM(loss="logistic", l1_ratio=1).fit(X, y)
+    X = mapped(X)
+    tracemalloc.start()
+    model = LinearSVM(loss="logistic", l1_ratio=1).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 3
+    assert_allclose(model.coef_, expected.coef_, atol=1e-9)
 
 
 def test_the_classes_read_each_block_of_a_file_together(monkeypatch):

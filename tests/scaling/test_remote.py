@@ -94,6 +94,18 @@ def test_each_setting_with_offsets_and_weights(form, settings):
     same_model(X + offset, y, form, np.arange(45) % 3, **settings)
 
 
+@pytest.mark.parametrize("shape", [(60, 500), (3000, 5)])
+def test_an_l1_penalty_on_data_that_cannot_be_copied(form, shape, monkeypatch):
+    monkeypatch.setattr(RemoteDesign, "copy_limit", 1000)
+    same_model(*gaussian(*shape), form, loss="logistic", l1_ratio=1, standardize=True)
+
+
+def test_a_given_kernel(form):
+    X, y = gaussian(50, 80)
+    model = same_model(X @ X.T, y, form, kernel="precomputed")
+    assert_allclose(model.predict(form(X @ X.T)), y)
+
+
 def test_a_sparse_column_without_gaps_is_centred():
     X, y = word_counts(200, 300)
     X = sp.hstack([X, 1e6 + y[:, None] % 2 * np.arange(200)[:, None] / 200], format="csr")
@@ -116,6 +128,7 @@ def test_inseparable_classes_have_a_witness(form):
         ((60, 500), {}),
         ((90, 400), {"loss": "logistic"}),
         ((40, 300), {"multi_class": "crammer_singer"}),
+        ((60, 500), {"l1_ratio": 1}),
     ],
     ids=str,
 )

@@ -13,12 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
-from . import judge as classes_judge, peer, problems, regression
+from . import judge as classes_judge, kernel, l1, peer, problems, regression
 
 # How each kind of problem is drawn, and how it is judged.
 KINDS = {
     "classes": (problems.case, classes_judge.judge),
     "regression": (regression.case, regression.judge),
+    "l1": (l1.case, l1.judge),
+    "kernel": (kernel.case, kernel.judge),
 }
 CLIFF = 5  # times the peer's time
 NOTICED = 1.0  # seconds, below which a slow fit bothers nobody
@@ -105,7 +107,7 @@ def main(arguments=None):
     for outcome, count in outcomes.most_common():
         print(f"{outcome:16} {count:6}")
     confirmed = sum(one.confirmed for one in attempts)
-    print(f"{confirmed} of the optimal ones were also matched by Clarabel")
+    print(f"{confirmed} of the optimal ones were also matched by Clarabel or HiGHS")
     print_families(attempts)
     print_cliffs(attempts)
     return int("FAILED" in outcomes)

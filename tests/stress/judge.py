@@ -6,9 +6,11 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from reference import clarabel_crammer_singer, clarabel_svm, dense
+from reference import clarabel_crammer_singer, clarabel_svm, dense, outside_l1
 
 from widemargin import LinearSVM, NotSeparableError
+
+from . import penalty
 
 TOL, EPSILON = 1e-8, np.finfo(float).eps
 PATIENCE = 120  # seconds, after which a fit counts as hung
@@ -24,7 +26,7 @@ class Posed(NamedTuple):
 
 class Verdict(NamedTuple):
     outcome: str
-    confirmed: bool  # by Clarabel
+    confirmed: bool  # by Clarabel or HiGHS
     seconds: float  # of the fit alone
 
 
@@ -56,22 +58,27 @@ def deviations(X, weights):
     return np.where(deviations > 0, deviations, 1)
 
 
-def _margins(scores, signs):
+def margins_of(scores, signs):
     if len(signs) == 1:
         return (signs * scores)[0]
     return scores.sum(axis=0, where=signs > 0) - np.where(signs > 0, -np.inf, scores).max(axis=0)
 
 
+def losses(model, margins):
+    if model.loss == "logistic":
+        return np.logaddexp(0, -margins)
+    return np.maximum(0, 1 - margins) ** (2 if model.loss == "squared_hinge" else 1)
+
+
 def _primal(model, X, signs, costs, scale, W, b):
-    margins, penalty = _margins((X @ W.T + b).T, signs), ((W * scale) ** 2).sum() / 2
+    margins = margins_of((X @ W.T + b).T, signs)
     if np.inf == model.C:
-        return penalty / min(1, margins.min()) ** 2 if margins.min() > 0 else np.inf, margins
-    slack = np.maximum(0, 1 - margins)
-    losses = {"hinge": slack, "squared_hinge": slack**2, "logistic": np.logaddexp(0, -margins)}
-    return penalty + costs @ losses[model.loss], margins
+        least = min(1, margins.min())
+        return penalty.value(model, W * scale / least) if least > 0 else np.inf, margins
+    return penalty.value(model, W * scale) + costs @ losses(model, margins), margins
 
 
-def _gain(model, alpha, costs):
+def gain_of(model, alpha, costs):
     if np.inf == model.C or model.loss == "hinge":
         return alpha.sum()
     p = alpha / costs
@@ -93,10 +100,16 @@ def _bounds(model, posed, X, costs, scale):
     balanced = abs(beta.sum(axis=1)).max() <= 2e-12 * own.sum()
     assert balanced if model.fit_intercept else not b.any(), "a class is unbalanced"
     primal, margins = _primal(model, X, signs, costs, scale, W, b)
-    gap = 1 - (_gain(model, own, costs) - (((X.T @ beta.T).T / scale) ** 2).sum() / 2) / primal
+    v = (X.T @ beta.T).T / scale
+    gain = gain_of(model, own * penalty.feasible_share(model, v), costs)
+    gap = 1 - (gain - penalty.charge(model, v)) / primal
     blur = EPSILON * (abs(X) @ abs(W).T + abs(b)).max(axis=1)
     noise = EPSILON * (abs(X).T @ own) / scale
-    floor = (own @ blur + noise @ noise) / primal
+    floor = (own @ blur + penalty.charge_of_noise(model, noise, primal)) / primal
+    if gap <= TOL:
+        penalty.assert_exact_zeros(
+            model, W, v, EPSILON * own.sum() * abs(dense(X)).max(axis=0) / scale
+        )
     if np.inf == model.C:
         gap, floor = max(gap, 1 - margins.min()), max(floor, blur[own > 0].max(initial=0))
     if primal == np.inf:  # with no hyperplane to go by, the margin is as thin as X's thinnest axis
@@ -119,13 +132,16 @@ def _check_witness(witness, X, problems, fit_intercept):
     assert min(faults) <= 1e-9, f"the witness is off by {min(faults):.1e}"
 
 
-def _clarabels(model, X, signs, costs, scale):
-    """The objective of Clarabel's model, or None if it gives none."""
+def _outside_objective(model, X, signs, costs, scale):
+    """The objective of Clarabel's or HiGHS's model, or None if it gives none."""
     if X.shape[0] * len(signs) > 160 or X.shape[1] > 60 or model.loss == "logistic":
         return None
     scaled, costs = (dense(X) / scale).astype(float), costs.astype(float)
     try:
-        if len(signs) == 1:
+        if model.l1_ratio:
+            settings = model.loss == "squared_hinge", model.l1_ratio, model.fit_intercept
+            W, b = outside_l1(scaled, signs[0], np.ones(len(costs)), costs, *settings)
+        elif len(signs) == 1:
             W, b, _ = clarabel_svm(scaled, signs[0], costs, model.loss, model.fit_intercept)
         else:
             W, b, _ = clarabel_crammer_singer(scaled, signs.argmax(0), costs, model.fit_intercept)
@@ -173,7 +189,9 @@ def judge(case):
             assert floor > TOL / 10, f"float64 does not force {report}"
             continue
         assert gap <= TOL, f"false {report}"
-        if (theirs := _clarabels(model, rows, posed.signs, costs, scale)) is not None:
-            assert primal <= theirs * (1 + TOL), f"Clarabel reached {theirs:.12g}: {report}"
+        if (theirs := _outside_objective(model, rows, posed.signs, costs, scale)) is not None:
+            assert primal <= theirs * (1 + TOL), (
+                f"an outside solver reached {theirs:.12g}: {report}"
+            )
             confirmed |= theirs <= primal * (1 + 1e-6)
     return Verdict(model.certificate_.status, bool(confirmed), seconds)

@@ -1,4 +1,4 @@
-"""The time that scikit-learn's LIBLINEAR takes on a case, at its default tolerance."""
+"""The time that scikit-learn's LIBLINEAR or LIBSVM takes on a case, at its default tolerance."""
 
 import multiprocessing
 import time
@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC, LinearSVR
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from .judge import posed_problems
 
@@ -17,10 +17,17 @@ HARD_C = 1e8  # which stands in for a hard margin, since it has none
 
 def _estimator(settings):
     shared = {"C": min(settings["C"], HARD_C), "fit_intercept": settings["fit_intercept"]}
+    if "kernel" in settings:  # LIBSVM, which has only the plain losses
+        if "epsilon" in settings:
+            return SVR(kernel="precomputed", C=shared["C"], epsilon=settings["epsilon"])
+        return SVC(kernel="precomputed", C=shared["C"])
     if "epsilon" in settings:
         return LinearSVR(epsilon=settings["epsilon"], loss=settings["loss"], **shared)
+    is_l1 = settings.get("l1_ratio", 0) > 0.5  # it has no net, and no L1 hinge or regression
     if settings["loss"] == "logistic":
-        return LogisticRegression(solver="liblinear", random_state=0, **shared)
+        return LogisticRegression(solver="liblinear", l1_ratio=int(is_l1), random_state=0, **shared)
+    if is_l1:
+        return LinearSVC(penalty="l1", random_state=0, **shared)
     multi_class = "crammer_singer" if settings["multi_class"] == "crammer_singer" else "ovr"
     return LinearSVC(loss=settings["loss"], multi_class=multi_class, random_state=0, **shared)
 
@@ -47,7 +54,8 @@ def _fit(case, pipe):
         X = StandardScaler(with_mean=False).fit_transform(X)
     for rows, targets, weights in fits:
         try:
-            _estimator(case.settings).fit(X[rows], targets, weights)
+            own = X[rows][:, rows] if "kernel" in case.settings else X[rows]
+            _estimator(case.settings).fit(own, targets, weights)
         except ValueError:  # it refuses very large values
             return pipe.send(np.nan)
     return pipe.send(time.perf_counter() - began)

@@ -5,10 +5,11 @@ import warnings
 
 import numpy as np
 import scipy.sparse as sp
-from reference import clarabel_tube, dense
+from reference import clarabel_tube, dense, outside_l1_tube
 
 from widemargin import LinearSVR
 
+from . import penalty
 from .judge import EPSILON, PATIENCE, TOL, Verdict, deviations
 from .problems import SHAPES, Case, Draw
 
@@ -58,13 +59,19 @@ def case(seed, scale=1):
     return Case(X, unit * (y + offset), weights, settings, f"{shape}, {settings['loss']}")
 
 
-def _losses(model, residuals):
+def losses(model, residuals):
     outside = np.maximum(0, abs(residuals) - model.epsilon)
     return outside if model.loss == "epsilon_insensitive" else outside**2
 
 
 def _primal(model, X, y, costs, scale, w, b):
-    return ((w * scale) ** 2).sum() / 2 + costs @ _losses(model, y - b - X @ w)
+    return penalty.value(model, w * scale) + costs @ losses(model, y - b - X @ w)
+
+
+def is_full(model, y):
+    """Whether the tube is so full that the whole objective is rounding."""
+    half_range = np.ptp(y) / 2 if model.fit_intercept else abs(y).max()
+    return abs(half_range - model.epsilon) <= 2 * EPSILON * abs(y).max()
 
 
 def _bounds(model, X, y, costs, scale, beta):
@@ -78,31 +85,40 @@ def _bounds(model, X, y, costs, scale, beta):
     if primal == 0:
         return primal, 0.0, 0.0
     centre = np.median(y) * model.fit_intercept
+    v = X.T @ beta / scale
+    beta = beta * penalty.feasible_share(model, v)
     gain = beta @ (y - centre) - model.epsilon * abs(beta).sum()
     if not is_linear:
         gain -= (beta**2 / (4 * costs)).sum()
-    gap = 1 - (gain - ((X.T @ beta / scale) ** 2).sum() / 2) / primal
+    gap = 1 - (gain - penalty.charge(model, v)) / primal
 
     blur = EPSILON * (abs(X) @ abs(w) + abs(b) + abs(y))
     noise = EPSILON * (abs(X).T @ abs(beta)) / scale
-    floor = abs(beta) @ blur + noise @ noise
+    floor = abs(beta) @ blur + penalty.charge_of_noise(model, noise, primal)
+    if gap <= TOL:
+        penalty.assert_exact_zeros(
+            model, w, v, EPSILON * abs(beta).sum() * abs(dense(X)).max(axis=0) / scale
+        )
     # A row can step back from the tube's edge only as far as the tube is wide.
     trapped = np.maximum(0, blur - model.epsilon)
     floor += costs @ (trapped if is_linear else blur**2)
-    half_range = np.ptp(y) / 2 if model.fit_intercept else abs(y).max()
-    if abs(half_range - model.epsilon) <= 2 * EPSILON * abs(y).max():
-        floor = primal  # the tube is so full that the whole objective is rounding
+    if is_full(model, y):
+        floor = primal
     return primal, abs(gap), floor / primal
 
 
-def _clarabels(model, X, y, costs, scale):
-    """The objective of Clarabel's model, or None if it gives none."""
+def _outside_objective(model, X, y, costs, scale):
+    """The objective of Clarabel's or HiGHS's model, or None if it gives none."""
     if X.shape[0] > 160 or X.shape[1] > 60:
         return None
     arguments = (dense(X) / scale).astype(float), y.astype(float), costs.astype(float)
     is_squared = model.loss != "epsilon_insensitive"
     try:
-        w, b = clarabel_tube(*arguments, model.epsilon, is_squared, model.fit_intercept)
+        if model.l1_ratio:
+            settings = is_squared, model.l1_ratio, model.fit_intercept
+            w, b = outside_l1_tube(*arguments, model.epsilon, *settings)
+        else:
+            w, b = clarabel_tube(*arguments, model.epsilon, is_squared, model.fit_intercept)
     except AssertionError:
         return None
     return _primal(model, X, y, costs, scale, w / scale, b)
@@ -137,8 +153,8 @@ def judge(case):
         assert floor > TOL / 10, f"float64 does not force {report}"
         return Verdict(certificate.status, False, seconds)
     assert gap <= TOL, f"false {report}"
-    theirs = _clarabels(model, *problem)
+    theirs = _outside_objective(model, *problem)
     if theirs is None:
         return Verdict("optimal", False, seconds)
-    assert primal <= theirs * (1 + TOL), f"Clarabel reached {theirs:.12g}: {report}"
+    assert primal <= theirs * (1 + TOL), f"an outside solver reached {theirs:.12g}: {report}"
     return Verdict("optimal", bool(theirs <= primal * (1 + 1e-6)), seconds)

@@ -3,7 +3,7 @@
 import pytest
 from marks import slow_after
 
-from stress import regression
+from stress import kernel, l1, regression
 from stress.judge import judge
 from stress.problems import case
 
@@ -43,3 +43,35 @@ REGRESSION_FAULTS = {
 )
 def test_the_outcome_of_a_regression_is_true(seed):
     assert regression.judge(regression.case(seed)).outcome in ("optimal", "precision_limit")
+
+
+L1_FAULTS = {
+    "weights over eight orders made the rounds crawl": [15],
+    "the rounds took a stall for the end": [248],
+    "an offset's rounding crossed the threshold": [349],
+    "the intercept's error was measured by the threshold": [2544, 4523, 4893],
+    "a forecast of beta set the thresholds": [3411],
+    "every column was constant": [25, 132],
+}
+
+
+@pytest.mark.parametrize(
+    "seed", [*slow_after(15, range(125, 225)), *(s for seeds in L1_FAULTS.values() for s in seeds)]
+)
+def test_the_outcome_under_l1_is_true(seed):
+    assert l1.judge(l1.case(seed)).outcome in ("optimal", "inseparable", "precision_limit")
+
+
+KERNEL_FAULTS = {
+    "a target's rounding hid the gap": [51, 216],
+    "a margin was rounded up to 1": [907, 971],
+    "a multiplier at its bound was taken as free": [57, 462, 999],
+}
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [*slow_after(15, range(100, 200)), *(s for seeds in KERNEL_FAULTS.values() for s in seeds)],
+)
+def test_the_outcome_on_a_kernel_is_true(seed):
+    assert kernel.judge(kernel.case(seed)).outcome in ("optimal", "inseparable", "precision_limit")

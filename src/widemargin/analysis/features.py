@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..estimators.study import ELIMINATION_STEP, studying
+from ..estimators.study import ELIMINATION_STEP, require_features, studying
 from ..inputs import matrices, options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
@@ -58,6 +58,7 @@ def eliminate_features(
     >>> eliminate_features(LinearSVM(), X, [0, 0, 1, 1], n_features=1).support
     array([False, False,  True])
     """
+    require_features(svm, "eliminate_features")
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
         task = study.full_task()
         stage = prepared(study.design, study.plan(), task)
@@ -99,6 +100,7 @@ def activation_pattern(model: Any, X: Any) -> Array:
     >>> model.coef_.round(6), abs(activation_pattern(model, X)).round(6)
     (array([[ 1., -1.]]), array([[1.333333, 0.      ]]))
     """
+    require_features(model, "activation_pattern")
     check_is_fitted(model, "coef_")
     matrix = matrices.matrix(model, X, reset=False)
     n_samples = matrix.shape[0]

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..estimators.pipelines import may_fill, parts_of
-from ..estimators.study import studying
+from ..estimators.study import require_features, studying
 from ..inputs import options
 from ..inputs.matrices import REAL_KINDS
 from ..machine.arrays import Array
@@ -101,6 +101,7 @@ permutations, random_state, n_jobs, verbose
     array([4, 5, 6])
     """
     options.check_flag("generalize", generalize)
+    require_features(svm, "decode_over_time")
     options.positive("cluster_threshold", cluster_threshold, below=1)
     epochs = _epochs(X)
     if not may_fill(parts_of(svm).transformers):

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators.study import studying
+from ..estimators.study import require_features, studying
 from ..inputs import options
 from ..resampling import path
 from ..resampling.batches import progress
 from ..resampling.fitters.assemble import prepared
+from ..resampling.range_of_C import default_range
 from .results import RegularizationPath
 
 
@@ -47,6 +48,7 @@ def regularization_path(
     >>> found.coefs.ravel().round(6)
     array([0.2, 0.8, 1. , 1. ])
     """
+    require_features(svm, "regularization_path")
     with studying(
         svm, X, y, sample_weight, None, n_jobs, verbose, confounds, uses_own_C=False
     ) as study:
@@ -56,7 +58,7 @@ def regularization_path(
         fitter = stage.svm()
         scale = stage.scale_back(fitter.column_scale(task))
         if isinstance(values, int):
-            values = path.default_range(fitter, task, values)
+            values = default_range(fitter, task, values)
         problems = study.plain_problems()
         lines = np.empty((len(values), len(problems), study.design.shape[1] + 1))
         n_support = np.empty(len(values), np.intp)

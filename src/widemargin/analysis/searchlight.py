@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..estimators.study import studying
+from ..estimators.study import require_features, studying
 from ..inputs import options
 from ..machine.arrays import Array
 from .maps import CLUSTER_THRESHOLD, Layout, MapRun
@@ -54,6 +54,7 @@ def searchlight(
     >>> bool(sepals < 0.85 < petals)
     True
     """
+    require_features(svm, "searchlight")
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
         layout = _layout(neighborhoods, study.design.shape[1])
         result, quality = MapRun(study, layout, cv, scoring, pooled).run()
@@ -122,6 +123,7 @@ permutations, random_state, confounds, n_jobs, verbose
     >>> np.flatnonzero(found.pvalues_fwer <= 0.01)
     array([19, 20, 21])
     """
+    require_features(svm, "searchlight_test")
     options.positive("cluster_threshold", cluster_threshold, below=1)
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
         layout = _layout(neighborhoods, study.design.shape[1], adjacency)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from ..estimators.study import Study, studying
+from ..estimators.study import Study, require_features, studying
 from ..inputs import options
 from ..machine.arrays import Array
 from ..resampling import shuffles, weight_pvalues
@@ -66,6 +66,7 @@ def _check_analytic_applies(study: Study, shuffle: Any, blocks: Any, permutation
     kind = study.coding.kind
     faults = {
         "regression": study.coding.is_regression,
+        f"l1_ratio={study.svm.l1_ratio!r}": recipe.penalty.is_sparse,
         "groups": study.groups is not None,
         "blocks": blocks is not None,
         "permutations": permutations is not None,
@@ -132,6 +133,7 @@ random_state, confounds, n_jobs, verbose
     """
     options.one_of("method", method, ("permutation", "analytic"))
     options.one_of("statistic", statistic, ("weight", "margin"))
+    require_features(svm, "weight_significance")
     with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
         if method == "analytic":
             _check_analytic_applies(study, shuffle, blocks, permutations)

@@ -20,6 +20,7 @@ TITLES = {
     "n_samples": "samples",
     "n_features": "features",
     "n_support": "support vectors",
+    "n_weights": "features with a weight",
     "n_labelled": "with a label",
     "n_permutations": "permutations",
     "gap": "duality gap",

@@ -54,9 +54,15 @@ def problems_of(data: Dataset, multi_class: str, count: int) -> list[str]:
     return [f"problem {k + 1}" for k in range(count)]
 
 
+def count_weights(W: Array) -> int:
+    """The features that have a weight in any problem."""
+    return int(np.atleast_2d(W).any(axis=0).sum())
+
+
 def of_model(model: Any) -> Facts:
     certificate = model.certificate_
     margin = {"margin": model.margin_.min()} if hasattr(model, "margin_") else {}
+    weights = {"n_weights": count_weights(model.coef_)} if model.l1_ratio else {}
     return {
         "C": model.C_ if hasattr(model, "C_") else model.C,
         "status": certificate.status,
@@ -66,6 +72,7 @@ def of_model(model: Any) -> Facts:
         "route": certificate.route,
         **margin,
         "n_support": len(model.support_),
+        **weights,
     }
 
 

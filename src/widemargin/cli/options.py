@@ -108,6 +108,7 @@ class Model:
     epsilon: Annotated[float | None, "Half the width of a regression's tube, by default 0.1."] = (
         None
     )
+    l1_ratio: Annotated[float, "The L1 share of the penalty, up to 1. It sets weights to 0."] = 0.0
     standardize: Annotated[bool, "Scale the features, inside each training set."] = False
     fit_intercept: Annotated[bool, "The intercept is never penalised."] = True
     class_weight: Annotated[str | None, "'balanced', or weights such as case=3,control=1."] = None

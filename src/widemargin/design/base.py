@@ -48,6 +48,7 @@ class Design(Statistics):
 
     remote = False  # whether the data lies outside this process's address space
     has_costly_passes = False  # whether a pass waits for a disk or a scheduler
+    stands_for_kernel = False  # whether it is the factor of a kernel that the caller gave
 
     # The core, with `Blocks.block`
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..inputs import labels, small_values
 from ..inputs.data import CheckedData
+from ..inputs.kernels import is_precomputed
 from ..inputs.training import Training, training_set
 from ..machine.arrays import Array
 from ..problem.certificate import Certificate
@@ -53,6 +54,8 @@ def _margin(w: Array) -> float:
 
 class CertifiedSVM(Multipliers, LinearClassifier):
     certificate_: Certificate
+    l1_ratio = 0.0  # these two stand in for the settings that an older pickle lacks
+    kernel = "linear"
     _log_odds = False  # whether the fitted scores are those of a logistic model
     _calibration: Calibration | None = None
 
@@ -150,6 +153,8 @@ class CertifiedSVM(Multipliers, LinearClassifier):
         """Whether there was one, with the same problems and columns."""
         return (
             hasattr(self, "support_")
+            and hasattr(self, "coef_")
+            and not training.design.stands_for_kernel
             and self._coding.kind == training.coding.kind
             and self.coef_.shape[1] == training.full_shape[1]
             and self.classes_.tolist() == training.names.tolist()
@@ -185,7 +190,7 @@ class CertifiedSVM(Multipliers, LinearClassifier):
     def _small_value_warnings(
         self, C: float, training: Training, model: solver.Model
     ) -> list[Warning]:
-        if self.standardize or math.isinf(C):
+        if self.standardize or self.l1_ratio or is_precomputed(self) or math.isinf(C):
             return []
         # The scores vary by at least |w|^2 / sum(alpha), so most fits need no closer look.
         length = 1 / self.margin_[0]

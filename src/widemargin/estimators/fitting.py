@@ -1,6 +1,7 @@
 """What a certified fit does alike for classes and for regression."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,13 +44,14 @@ def row_costs(C: float, training: Training) -> Array:
 
 
 def penalty_of(estimator: Any, data: CheckedData, training: Training) -> Penalty:
+    penalty = options.penalty_of(estimator)
     if not estimator.standardize:
-        return Penalty()
+        return penalty
     data.X.require_finite()
     weights = training.sample_weight
     if weights is None:
         weights = np.ones(len(training.codes))
-    return Penalty(column_scale(training.design, weights, estimator.fit_intercept))
+    return replace(penalty, scale=column_scale(training.design, weights, estimator.fit_intercept))
 
 
 def solved(

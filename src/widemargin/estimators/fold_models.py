@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from ..design import Design
 from ..inputs import matrices
 from ..inputs.data import CheckedData
+from ..inputs.kernels import KernelMatrix
 from ..machine import memory
 from ..machine.arrays import Array
 from ..resampling.steps.confounds import residualisation
@@ -28,6 +30,23 @@ class FoldModels(NamedTuple):
 
     def rows(self, task: Tasks, rows: Array, columns: Array | slice) -> Any:
         """These rows of X as the task's model takes them: less the confounds, if there are any."""
+        if not isinstance(self.data.X, KernelMatrix):
+            return self._features(task, rows, columns)
+        training_rows = task.rows(0)
+        if self.preparation.confounds is None:
+            return self.data.X.K[np.ix_(rows, training_rows)]
+        factor = self._without_confounds(task, self.data.X.design())
+        return factor.rows(rows).array() @ factor.rows(training_rows).array().T
+
+    def _without_confounds(self, task: Tasks, design: Design) -> Design:
+        preparation = self.preparation
+        if preparation.confounds is None:
+            return design
+        weights = self.data.weighting.sample_weights(task.codes, task.counts)[0]
+        transform = residualisation(preparation.confounds, weights, preparation.has_missing)
+        return transform.apply(design)
+
+    def _features(self, task: Tasks, rows: Array, columns: Array | slice) -> Any:
         preparation = self.preparation
         if preparation.confounds is None:
             if preparation.opaque is not None:
@@ -39,11 +58,7 @@ class FoldModels(NamedTuple):
         design = self.data.X.design()
         if not isinstance(columns, slice):
             design = design.columns(columns)
-        if preparation.confounds is not None:
-            weights = self.data.weighting.sample_weights(task.codes, task.counts)[0]
-            transform = residualisation(preparation.confounds, weights, preparation.has_missing)
-            design = transform.apply(design)
-        design = design.rows(rows)
+        design = self._without_confounds(task, design).rows(rows)
         is_large = design.stored > design.copy_limit
         if is_large and not preparation.transformers:
             return design  # which the library's own estimators take as it is

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..design.kinds import is_dask, to_host
 from ..inputs import labels, matrices
+from ..inputs.kernels import is_precomputed
 from ..inputs.training import Training
 from ..machine.arrays import Array
 from ..problem.coding import Coding
@@ -43,7 +44,22 @@ class LinearModel(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.pairwise = is_precomputed(self)
         return tags
+
+    def _weights(self) -> Array:
+        """(problems, columns of X). Those of a kernel's columns are the multipliers."""
+        if hasattr(self, "coef_"):
+            return np.atleast_2d(self.coef_)
+        W = np.zeros((len(self.intercept_), self.n_features_in_))
+        W[:, self.support_] = self.dual_coef_
+        return W
+
+    def _adopt_weights(self, training: Training, W: Array) -> None:
+        if training.design.stands_for_kernel:
+            self.__dict__.pop("coef_", None)
+        else:
+            self.coef_ = training.on_all_columns(W)
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -69,8 +85,8 @@ class LinearRegressor(RegressorMixin, LinearModel):
         ndarray of shape (n_samples,)
             For a Dask collection it is a lazy Dask array.
         """
-        check_is_fitted(self, "coef_")
-        W = self.coef_[None]
+        check_is_fitted(self, "intercept_")
+        W = self._weights()
         if is_dask(X):
             X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
             return predict_lazily(X, W, self.intercept_, np.ravel)
@@ -93,22 +109,22 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def _adopt_lines(self, training: Training, W: Array, b: Array) -> None:
         self.classes_ = training.names
-        self.coef_ = training.on_all_columns(W)
+        self._adopt_weights(training, W)
         self.intercept_ = b
         self._coding = Coding(training.coding.kind, len(self.classes_))
         self._source = None
 
     def _scores(self, X: Any) -> Array:
         """(n_samples, problems), for a model that is known to be fitted."""
-        scores = matrices.matrix(self, X, reset=False).products(self.coef_)
+        scores = matrices.matrix(self, X, reset=False).products(self._weights())
         scores += self.intercept_
         return scores
 
     def _scores_in_bands(self, X: Any) -> Iterator[Array]:
         """`_scores`, for some of the rows at a time."""
         matrix = matrices.matrix(self, X, reset=False)
-        height = 1 + SCORES_AT_ONCE // len(self.coef_)
-        W = self.coef_
+        W = self._weights()
+        height = 1 + SCORES_AT_ONCE // len(W)
         if sp.issparse(X) and matrix.shape[0] > height:
             W = np.asfortranarray(W)  # or SciPy would make this copy for every band
         for top in range(0, matrix.shape[0], height):
@@ -118,7 +134,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         """finish(scores), which is lazy for a Dask collection."""
         if is_dask(X):
             X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
-            return predict_lazily(X, self.coef_, self.intercept_, finish)
+            return predict_lazily(X, self._weights(), self.intercept_, finish)
         if self._coding.kind != "ovo":
             return finish(self._scores(X))
         return np.concatenate([finish(scores) for scores in self._scores_in_bands(X)])

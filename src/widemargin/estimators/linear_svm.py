@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from ..inputs import options
 from ..inputs.data import check_data
+from ..inputs.kernels import is_precomputed
 from ..machine.threads import thread_budget
 from .certified import CertifiedSVM
 
@@ -14,7 +15,8 @@ class LinearSVM(CertifiedSVM):
     """The linear support vector machine, solved exactly and certified.
 
     Minimises ``|w|^2 / 2 + sum_i C_i loss(y_i (w . x_i + b))``, where ``C_i`` is `C` times the
-    row's sample weight and class weight. The intercept is never penalised.
+    row's sample weight and class weight. The intercept is never penalised. With an `l1_ratio` of
+    rho, the penalty is ``rho |w|_1 + (1 - rho) |w|^2 / 2``.
 
     Parameters
     ----------
@@ -23,6 +25,12 @@ class LinearSVM(CertifiedSVM):
         `NotSeparableError` if the classes overlap.
     loss : {"hinge", "squared_hinge", "logistic"}, default="hinge"
         ``max(0, 1 - m)``, its square, or ``log(1 + exp(-m))``.
+    l1_ratio : float, default=0.0
+        From 0, the L2 penalty, to 1, the L1 penalty. Between them is the elastic net. A weight that
+        the optimum sets to 0 is exactly 0. At 1, several w may be optimal.
+    kernel : {"linear", "precomputed"}, default="linear"
+        Under "precomputed", X is the kernel between its rows and the training rows, and the model
+        has no `coef_`. It does not go with `standardize` or `l1_ratio`.
     fit_intercept : bool, default=True
         Whether to fit b. Where a whole interval of b is optimal, b is its midpoint.
     standardize : bool, default=False
@@ -36,7 +44,7 @@ class LinearSVM(CertifiedSVM):
     solver : {"auto", "newton", "coordinate", "subgradient"}, default="auto"
         "auto" chooses by the shape of X, and the first three reach the same solution.
         "subgradient" is for study: it runs 1,000 epochs unless `max_iter` says otherwise, and
-        seldom reaches a gap below 1e-4.
+        seldom reaches a gap below 1e-4. An `l1_ratio` needs one of the first two.
     tol : float, default=1e-8
         The largest relative duality gap that counts as optimal. At the default or below, a fit
         goes on to solve its KKT equations, so the gap is usually far smaller.
@@ -45,7 +53,7 @@ class LinearSVM(CertifiedSVM):
     max_time : float or None, default=None
         The most seconds for the whole fit, checked between iterations.
     warm_start : bool, default=False
-        Start from the last fit's solution, where its shapes allow.
+        Start from the last fit's solution, where its shapes allow and the kernel is linear.
     n_jobs : int or None, default=None
         Threads, BLAS's included. None uses as many as BLAS may.
     random_state : int, NumPy generator or None, default=0
@@ -96,6 +104,8 @@ class LinearSVM(CertifiedSVM):
         C: float = 1.0,
         *,
         loss: str = "hinge",
+        l1_ratio: float = 0.0,
+        kernel: str = "linear",
         fit_intercept: bool = True,
         standardize: bool = False,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -111,6 +121,8 @@ class LinearSVM(CertifiedSVM):
     ) -> None:
         self.C = C
         self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.kernel = kernel
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.class_weight = class_weight
@@ -156,7 +168,15 @@ class LinearSVM(CertifiedSVM):
         options.check_svm(self)
         options.check_cost(self.C, self)
         with self._all_or_nothing(), thread_budget(self.n_jobs):
-            data = check_data(self, X, y, sample_weight, self.class_weight, self.multi_class)
+            data = check_data(
+                self,
+                X,
+                y,
+                sample_weight,
+                self.class_weight,
+                self.multi_class,
+                is_kernel=is_precomputed(self),
+            )
             due = self._fit_at(self.C, data)
         for warning in due:
             warnings.warn(warning, stacklevel=2)

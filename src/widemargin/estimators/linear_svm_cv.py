@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..inputs.data import check_data
+from ..inputs.kernels import is_precomputed
 from ..machine.threads import thread_budget
 from ..resampling.fitters import nested
 from .certified import CertifiedSVM
@@ -24,7 +25,8 @@ class LinearSVMCV(CertifiedSVM):
     Parameters
     ----------
     Cs : int or array-like, default=20
-        The values of C, or how many to spread over a range taken from the data.
+        The values of C, or how many to spread over a range taken from the data. With an
+        `l1_ratio`, that range starts where w leaves 0.
     cv : int, splitter or iterable, default=5
         As in scikit-learn, except that an integer with `groups` keeps each group in one fold.
     scoring : str, callable or None, default=None
@@ -33,8 +35,8 @@ class LinearSVMCV(CertifiedSVM):
     probability : bool, default=False
         Give the model `predict_proba`, calibrated on the out-of-fold scores at `C_`. It needs no
         further fit. The probabilities describe the rows as they are, whatever `class_weight` is.
-    loss, fit_intercept, standardize, class_weight, multi_class, solver, tol, max_iter, max_time, \\
-warm_start, n_jobs, random_state, verbose
+    loss, l1_ratio, kernel, fit_intercept, standardize, class_weight, multi_class, solver, tol, \\
+max_iter, max_time, warm_start, n_jobs, random_state, verbose
         As in `LinearSVM`. The limits hold for each fit, and `warm_start` for the last one.
 
     Attributes
@@ -66,6 +68,8 @@ warm_start, n_jobs, random_state, verbose
         scoring: Any = None,
         probability: bool = False,
         loss: str = "hinge",
+        l1_ratio: float = 0.0,
+        kernel: str = "linear",
         fit_intercept: bool = True,
         standardize: bool = False,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -84,6 +88,8 @@ warm_start, n_jobs, random_state, verbose
         self.scoring = scoring
         self.probability = probability
         self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.kernel = kernel
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.class_weight = class_weight
@@ -113,7 +119,15 @@ warm_start, n_jobs, random_state, verbose
         """
         check_settings(self)
         with self._all_or_nothing(), thread_budget(self.n_jobs), np.errstate(all="ignore"):
-            data = check_data(self, X, y, sample_weight, self.class_weight, self.multi_class)
+            data = check_data(
+                self,
+                X,
+                y,
+                sample_weight,
+                self.class_weight,
+                self.multi_class,
+                is_kernel=is_precomputed(self),
+            )
             study = Study(self, data, groups)
             choice, due = fit_at_best_C(self, study)
             if self.probability:

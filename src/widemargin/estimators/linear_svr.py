@@ -7,6 +7,7 @@ import numpy as np
 
 from ..inputs import options
 from ..inputs.data import CheckedData, check_regression_data
+from ..inputs.kernels import is_precomputed
 from ..inputs.training import Training, training_set
 from ..machine.threads import thread_budget
 from ..problem.certificate import Certificate
@@ -15,7 +16,7 @@ from ..problem.solution import Candidate
 from ..solvers import model as solver
 from .fitting import adopt_certificates, penalty_of, require_memory, row_costs, solved
 from .linear import LinearRegressor
-from .messages import FitMessages, wide_tube_warning
+from .messages import FitMessages, constant_model_warning
 
 
 class CertifiedSVR(LinearRegressor):
@@ -41,12 +42,14 @@ class CertifiedSVR(LinearRegressor):
         self._adopt(training, model)
         due = messages.convergence_warnings(model.solutions)
         if model.constant_problems(family):
-            due.append(wide_tube_warning("The optimum", self.epsilon))
+            due.append(constant_model_warning("The optimum", self))
         return due
 
     def _warm_start(self, training: Training) -> Candidate | None:
         n, d = training.full_shape
-        if not (self.warm_start and hasattr(self, "support_") and self.coef_.shape == (d,)):
+        if not self.warm_start or training.design.stands_for_kernel:
+            return None
+        if not (hasattr(self, "coef_") and self.coef_.shape == (d,)):
             return None
         beta = np.zeros((1, n))
         is_a_row = self.support_ < n  # the last fit may have had others
@@ -57,7 +60,7 @@ class CertifiedSVR(LinearRegressor):
         return Candidate(w[None], self.intercept_, beta)
 
     def _adopt(self, training: Training, model: solver.Model) -> None:
-        self.coef_ = training.on_all_columns(model.W[0])
+        self._adopt_weights(training, model.W[0])
         self.intercept_ = model.b
         support = np.flatnonzero(model.beta[0])
         self.support_ = support if training.rows is None else training.rows[support]
@@ -83,7 +86,8 @@ class LinearSVR(CertifiedSVR):
     loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
         ``max(0, |r| - epsilon)``, or its square.
     solver : {"auto", "newton", "coordinate"}, default="auto"
-    fit_intercept, standardize, tol, max_iter, max_time, warm_start, n_jobs, random_state, verbose
+    l1_ratio, kernel, fit_intercept, standardize, tol, max_iter, max_time, warm_start, n_jobs, \\
+random_state, verbose
         As in `LinearSVM`. `standardize` scales the columns of X, and not y.
 
     Attributes
@@ -113,6 +117,8 @@ class LinearSVR(CertifiedSVR):
         *,
         epsilon: float = 0.1,
         loss: str = "epsilon_insensitive",
+        l1_ratio: float = 0.0,
+        kernel: str = "linear",
         fit_intercept: bool = True,
         standardize: bool = False,
         solver: str = "auto",
@@ -127,6 +133,8 @@ class LinearSVR(CertifiedSVR):
         self.C = C
         self.epsilon = epsilon
         self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.kernel = kernel
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.solver = solver
@@ -156,12 +164,14 @@ class LinearSVR(CertifiedSVR):
         ConvergenceWarning
             If the gap is above `tol`. The model is then the best that was found.
         UserWarning
-            If the tube holds every target, so that w = 0.
+            If w = 0, because the tube holds every target or an L1 penalty admits no feature.
         """
         options.check_svr(self)
         options.check_cost(self.C, self)
         with self._all_or_nothing(), thread_budget(self.n_jobs):
-            data = check_regression_data(self, X, y, sample_weight, for_one_fit=True)
+            data = check_regression_data(
+                self, X, y, sample_weight, for_one_fit=True, is_kernel=is_precomputed(self)
+            )
             due = self._fit_at(self.C, data)
         for warning in due:
             warnings.warn(warning, stacklevel=2)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..inputs.data import check_regression_data
+from ..inputs.kernels import is_precomputed
 from ..machine.threads import thread_budget
 from .choosing_C import fit_at_best_C
 from .linear_svr import CertifiedSVR
@@ -23,8 +24,8 @@ class LinearSVRCV(CertifiedSVR):
         As in scikit-learn. An integer is `KFold`, or with `groups` `GroupKFold`.
     scoring : str, callable or None, default=None
         As in `LinearSVMCV`. None is R^2.
-    epsilon, loss, fit_intercept, standardize, solver, tol, max_iter, max_time, warm_start, \\
-n_jobs, random_state, verbose
+    epsilon, loss, l1_ratio, kernel, fit_intercept, standardize, solver, tol, max_iter, \\
+max_time, warm_start, n_jobs, random_state, verbose
         As in `LinearSVR`. The limits hold for each fit, and `warm_start` for the last one.
 
     Attributes
@@ -50,6 +51,8 @@ n_jobs, random_state, verbose
         scoring: Any = None,
         epsilon: float = 0.1,
         loss: str = "epsilon_insensitive",
+        l1_ratio: float = 0.0,
+        kernel: str = "linear",
         fit_intercept: bool = True,
         standardize: bool = False,
         solver: str = "auto",
@@ -66,6 +69,8 @@ n_jobs, random_state, verbose
         self.scoring = scoring
         self.epsilon = epsilon
         self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.kernel = kernel
         self.fit_intercept = fit_intercept
         self.standardize = standardize
         self.solver = solver
@@ -93,7 +98,7 @@ n_jobs, random_state, verbose
         """
         check_settings(self)
         with self._all_or_nothing(), thread_budget(self.n_jobs), np.errstate(all="ignore"):
-            data = check_regression_data(self, X, y, sample_weight)
+            data = check_regression_data(self, X, y, sample_weight, is_kernel=is_precomputed(self))
             _, due = fit_at_best_C(self, Study(self, data, groups))
         for warning in due:
             warnings.warn(warning, stacklevel=2)

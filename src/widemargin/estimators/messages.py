@@ -20,19 +20,29 @@ class ConstantModelWarning(UserWarning):
     """The optimum is w = 0."""
 
 
-def constant_model_warning(subject: str) -> Warning:
-    return ConstantModelWarning(
-        f"{subject} is w = 0, a model that gives every row the same score. That is the hinge's "
-        "answer, at every C, when a rare class lies inside a common one. Use "
+def _why_constant(model: Any) -> str:
+    is_regression = hasattr(model, "epsilon")
+    if model.l1_ratio:
+        other_remedy = "lower epsilon" if is_regression else "use class_weight='balanced'"
+        return (
+            f"Under l1_ratio={model.l1_ratio:g} that is the answer until C is large enough to pay "
+            f"for a first feature. Raise C, use standardize=True, or {other_remedy}."
+        )
+    if is_regression:
+        return (
+            f"That is because a tube of epsilon={model.epsilon:g} around one value holds every "
+            "target. Lower epsilon, or rescale y."
+        )
+    return (
+        "That is the hinge's answer, at every C, when a rare class lies inside a common one. Use "
         "class_weight='balanced', or loss='squared_hinge' or loss='logistic'; those give w = 0 "
         "only if the classes have the same mean."
     )
 
 
-def wide_tube_warning(subject: str, epsilon: float) -> Warning:
+def constant_model_warning(subject: str, model: Any) -> Warning:
     return ConstantModelWarning(
-        f"{subject} is w = 0, because a tube of epsilon={epsilon:g} around one value holds every "
-        "target. Lower epsilon, or rescale y."
+        f"{subject} is w = 0, a model that gives every row the same score. {_why_constant(model)}"
     )
 
 
@@ -102,9 +112,9 @@ class FitMessages:
     def constant_model_warning(self, problems: Sequence[int]) -> Warning:
         name = self._name(problems[0])
         if not name:
-            return constant_model_warning("The optimum")
+            return constant_model_warning("The optimum", self.svm)
         others = f" and {len(problems) - 1} more" if len(problems) > 1 else ""
-        return constant_model_warning(f"For {name}{others} the optimum")
+        return constant_model_warning(f"For {name}{others} the optimum", self.svm)
 
     def constant_label_warnings(self) -> list[Warning]:
         """A warning if a column of multilabel targets never varies, and otherwise none."""

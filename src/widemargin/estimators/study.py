@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..inputs import labels, options
+from ..inputs import kernels, labels, options
 from ..inputs.data import CheckedData, check_data, check_regression_data
 from ..inputs.matrix_kinds import Matrix
 from ..inputs.small_values import small_value_warnings
@@ -34,7 +34,7 @@ from .given import Given, take_in
 from .linear import LinearModel
 from .linear_svm import LinearSVM
 from .linear_svr import CertifiedSVR
-from .messages import constant_model_warning, wide_tube_warning
+from .messages import constant_model_warning
 from .min_norm import MinNormClassifier
 from .pipelines import parts_of
 from .preparation import Preparation
@@ -82,7 +82,9 @@ class Study:
         loss = options.loss_of(svm)
         settings = options.solver_settings(svm)
         self.preparation = Preparation(self.given, data, settings.seed)
-        self.recipe = Recipe(loss, bool(svm.fit_intercept), data.weighting, settings)
+        self.recipe = Recipe(
+            loss, bool(svm.fit_intercept), data.weighting, settings, options.penalty_of(svm)
+        )
         self.C = float(getattr(svm, "C", math.nan))
         self.searches_for_C = hasattr(svm, "Cs")
         self.quality = Quality()  # the worst of the fits so far
@@ -114,6 +116,8 @@ class Study:
 
     def _elimination(self, n_features: Any) -> Eliminate | None:
         """A Pipeline may give any number of columns. With too few, all of them survive."""
+        if n_features is not None:
+            kernels.refuse(self.svm, "n_features")
         d = math.inf if self.preparation.transformers else self.design.shape[1]
         if n_features is None or options.count("n_features", n_features, most=d) == d:
             return None
@@ -159,7 +163,7 @@ class Study:
         is_calibrated = getattr(self.svm, "probability", False)
         has_probabilities = self.recipe.loss.gives_log_odds or is_calibrated
         context = self._scoring_context(tested_columns, has_probabilities)
-        if not self.preparation.is_empty:
+        if not self.preparation.is_empty or kernels.is_precomputed(self.svm):
             refits = Refits(
                 model=partial(self.fold_model, n_features=n_features, columns=columns),
                 features=partial(self._fold_models().rows, columns=tested_columns),
@@ -208,7 +212,7 @@ class Study:
         return scale if self.svm.standardize or (scale != 1).any() else None
 
     def small_value_warnings(self) -> list[Warning]:
-        if self.coding.is_regression:
+        if self.coding.is_regression or self.svm.l1_ratio or kernels.is_precomputed(self.svm):
             return []
         if not math.isfinite(self.C) or self.svm.standardize or not self.preparation.keeps_units:
             return []
@@ -230,11 +234,7 @@ class Study:
                 stacklevel=stacklevel,
             )
         if self.quality.constant and not before.constant:
-            subject = "In at least one fit the optimum"
-            if self.coding.is_regression:
-                warning = wide_tube_warning(subject, self.svm.epsilon)
-            else:
-                warning = constant_model_warning(subject)
+            warning = constant_model_warning("In at least one fit the optimum", self.svm)
             warnings.warn(warning, stacklevel=stacklevel)
         return gap
 
@@ -277,6 +277,11 @@ def settings_of(model: Any, has_weights: bool) -> Any:
     return LinearSVM(model.C, loss=SQUARED_ERROR.name, fit_intercept=model.fit_intercept)
 
 
+def require_features(estimator: Any, caller: str) -> None:
+    """For a study whose results are about the columns of X."""
+    kernels.refuse(parts_of(estimator).model, caller)
+
+
 @contextmanager
 def studying(
     estimator: Any,
@@ -290,16 +295,28 @@ def studying(
     uses_own_C: bool = True,
 ) -> Iterator[Study]:
     """A study under its thread budget. `n_jobs` and `verbose` default to the model's own."""
-    svm = settings_of(parts_of(estimator).model, has_weights=sample_weight is not None)
+    transformers, model = parts_of(estimator)
+    svm = settings_of(model, has_weights=sample_weight is not None)
+    if transformers:
+        kernels.refuse(svm, "A Pipeline's step")
+    is_kernel = kernels.is_precomputed(svm)
     options.check_jobs(n_jobs)
     given, X = take_in(estimator, X, confounds)
     with thread_budget(svm.n_jobs if n_jobs is None else n_jobs), np.errstate(all="ignore"):
         stand_in = LinearModel()  # takes the record of X's columns, so that svm is unchanged
         if isinstance(svm, CertifiedSVR):
-            data = check_regression_data(stand_in, X, y, sample_weight)
+            data = check_regression_data(stand_in, X, y, sample_weight, is_kernel=is_kernel)
             due = []
         else:
-            data = check_data(stand_in, X, y, sample_weight, svm.class_weight, svm.multi_class)
+            data = check_data(
+                stand_in,
+                X,
+                y,
+                sample_weight,
+                svm.class_weight,
+                svm.multi_class,
+                is_kernel=is_kernel,
+            )
             due = labels.quantity_warnings(data.classes, data.codes)
         study = Study(svm, data, groups, verbose, given)
         if uses_own_C:

@@ -8,6 +8,7 @@ from ..machine.arrays import Array
 from ..problem.coding import Coding, Targets
 from ..problem.weighting import Weighting
 from . import labels, matrices, targets, weights
+from .kernels import KernelMatrix
 from .matrix_kinds import Matrix
 
 
@@ -27,6 +28,11 @@ class CheckedData(NamedTuple):
     @property
     def coding(self) -> Coding:
         return self.weighting.coding
+
+
+def _training_matrix(estimator: Any, X: Any, is_kernel: bool) -> Matrix:
+    matrix = matrices.matrix(estimator, X, reset=True)
+    return KernelMatrix(matrix) if is_kernel else matrix
 
 
 def _one_class_error(where: str, classes: Array) -> ValueError:
@@ -61,12 +67,13 @@ def check_data(
     class_weight: Any = None,
     multi_class: str = "ovr",
     multilabel: bool = True,
+    is_kernel: bool = False,
 ) -> CheckedData:
     """Check all but the values of X, and record its columns on `estimator`.
 
     A plain fit meets any NaN in its own first pass. Other work calls `X.require_finite`.
     """
-    matrix = matrices.matrix(estimator, X, reset=True)
+    matrix = _training_matrix(estimator, X, is_kernel)
     n_samples = matrix.shape[0]
     classes, codes = labels.encode(labels.label_array(y, n_samples, multilabel))
     coding = Coding.of(classes, multi_class)
@@ -82,10 +89,15 @@ def check_data(
 
 
 def check_regression_data(
-    estimator: Any, X: Any, y: Any, sample_weight: Any = None, for_one_fit: bool = False
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    for_one_fit: bool = False,
+    is_kernel: bool = False,
 ) -> CheckedData:
     """As `check_data`. One fit need not know which targets are equal, and is spared the sort."""
-    matrix = matrices.matrix(estimator, X, reset=True)
+    matrix = _training_matrix(estimator, X, is_kernel)
     n_samples = matrix.shape[0]
     values = targets.target_array(y, n_samples)
     codes = np.arange(n_samples)

@@ -10,10 +10,13 @@ import numpy as np
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
 from ..problem.losses import LOSSES, SQUARED_ERROR, BoxLoss, Loss
+from ..problem.penalty import Penalty
 from ..problem.tube import TUBE_LOSSES, Tube
 from ..solvers.budget import Listener, Settings
 from ..solvers.routes import SOLVERS
+from . import kernels
 
+KERNELS = ("linear", "precomputed")
 SEEDS = 2**63  # a seed must fit a signed 64-bit integer
 LEGACY_SEEDS = 2**31 - 1  # what `RandomState.randint` can draw on every platform
 LEAST_RIDGE_COST = 1e-300  # one over a smaller C could overflow
@@ -151,10 +154,36 @@ def _check_combination(svm: Any) -> None:
         )
 
 
+def _check_penalty(model: Any) -> None:
+    if not (_is_real(model.l1_ratio) and 0 <= model.l1_ratio <= 1):
+        raise _invalid("l1_ratio", model.l1_ratio, "a number from 0, for L2 alone, to 1, for L1")
+    if not model.l1_ratio:
+        return
+    if model.solver not in ("auto", "newton"):
+        raise ValueError(
+            f"solver={model.solver!r} is for the L2 penalty, and does not go with "
+            f"l1_ratio={model.l1_ratio!r}. Use solver='auto'."
+        )
+    if getattr(model, "multi_class", None) == "crammer_singer":
+        raise ValueError(
+            f"multi_class='crammer_singer' does not go with l1_ratio={model.l1_ratio!r}. Use "
+            "multi_class='ovr' or 'ovo'."
+        )
+
+
+def _check_kernel(model: Any) -> None:
+    one_of("kernel", model.kernel, KERNELS)
+    for setting in ("standardize", "l1_ratio"):
+        if getattr(model, setting):
+            kernels.refuse(model, f"{setting}={getattr(model, setting)!r}")
+
+
 def _check_shared_settings(model: Any) -> None:
     check_flag("fit_intercept", model.fit_intercept)
     check_flag("standardize", model.standardize)
     check_flag("warm_start", model.warm_start)
+    _check_penalty(model)
+    _check_kernel(model)
     _check_limits(model)
     check_jobs(model.n_jobs)
     if not isinstance(model.verbose, int | np.integer | np.bool_):
@@ -174,6 +203,11 @@ def loss_of(model: Any) -> Loss:
     if model.loss in TUBE_LOSSES:
         return Tube(model.loss, float(model.epsilon))
     return SQUARED_ERROR if model.loss == SQUARED_ERROR.name else LOSSES[model.loss]
+
+
+def penalty_of(model: Any) -> Penalty:
+    """The same, before any columns are scaled."""
+    return Penalty.with_ratio(float(model.l1_ratio))
 
 
 def check_svm(svm: Any) -> None:

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 
 from ..estimators.certified import CertifiedSVM
 from ..estimators.margins import ON_THE_EDGE
-from ..inputs import labels as label_checks, matrices
+from ..inputs import kernels, labels as label_checks, matrices
 from ..machine.arrays import Array
 from .style import BLUE, GREY, ORANGE, RED, axes, legend, literal, require
 
@@ -92,6 +92,7 @@ def boundary(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     matplotlib Axes
     """
     require(model, CertifiedSVM, "a fitted LinearSVM")
+    kernels.refuse(model, "boundary")
     found = model.margins(X, y)
     X = matrices.matrix(model, X, reset=False)
     w = model.coef_[0]

@@ -62,9 +62,9 @@ class Problem:
         design = self.design.rows(index)
         return replace(self, design=design, y=self.y.take(index, axis=-1), costs=self.costs[index])
 
-    def posed(self, design: Design, costs: Array) -> Self:
+    def posed(self, design: Design, costs: Array, penalty: Penalty) -> Self:
         """The problem on a view that has the penalty's scale folded into it."""
-        posed = type(self)(design, self.y, costs, self.loss, self.fit_intercept)
+        posed = type(self)(design, self.y, costs, self.loss, self.fit_intercept, penalty)
         if costs is self.costs and self.has_box_dual:  # on tall data a second box is worth sparing
             vars(posed)["dual"] = self.dual
         return posed
@@ -91,11 +91,10 @@ class Problem:
 
     def objective(self, w: Array, margins: Array) -> float:
         """Under a hard margin, that of w stretched until every row clears the margin."""
-        penalty = self.penalty.value(w)
         if not self.hard:
-            return penalty + float(self.costs @ self.loss.value(margins))
+            return self.penalty.value(w) + float(self.costs @ self.loss.value(margins))
         least = min(1.0, float(margins.min()))
-        return penalty / least / least if least > 0 else math.inf
+        return self.penalty.value(w / least) if least > 0 else math.inf
 
     def constant_intercept(self, b: Any) -> Any:
         """The exact b for w = 0, given one within `linear_reach` of it."""
@@ -116,6 +115,11 @@ class Problem:
 
     def gain(self, beta: Array) -> float:
         return self.loss.gain(self.y, self.costs, beta)
+
+    def dual_objective(self, beta: Array, v: Array) -> float:
+        """At a beta within its bounds, scaled down if v = X' beta requires it."""
+        share = self.penalty.admitted_share(v)
+        return self.gain(beta if share == 1 else share * beta) - self.penalty.conjugate(v)
 
     def tally(self, beta: Array) -> Tally:
         return Tally(*tally(beta, *self.bounds))

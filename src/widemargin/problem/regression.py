@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..machine.arrays import EPSILON, Array
+from .penalty import Penalty
 from .problem import Problem
 from .solution import Candidate
 from .tube import Tube
@@ -50,8 +51,11 @@ class TargetUnits(NamedTuple):
         return Tube(loss.name, loss.epsilon / self.scale)
 
     def cost_factor(self, loss: Any) -> float:
-        """What C is multiplied by. The penalty goes as the scale's square, like a squared loss."""
+        """What C is multiplied by. The L2 penalty goes as the scale's square."""
         return 1 / self.scale if loss.piecewise_linear else 1.0
+
+    def penalty(self, penalty: Penalty) -> Penalty:
+        return replace(penalty, l1=penalty.l1 / self.scale)
 
     def standard(self, point: Candidate) -> Candidate:
         w, b, beta, finished = point
@@ -92,5 +96,10 @@ class RegressionProblem(Problem):
         return self.loss.gain(self._centred_targets, self.costs, beta)
 
     def in_units(self, units: TargetUnits) -> "RegressionProblem":
-        costs = self.costs * units.cost_factor(self.loss)
-        return replace(self, y=units.targets(self.y), costs=costs, loss=units.loss(self.loss))
+        return replace(
+            self,
+            y=units.targets(self.y),
+            costs=self.costs * units.cost_factor(self.loss),
+            loss=units.loss(self.loss),
+            penalty=units.penalty(self.penalty),
+        )

@@ -58,7 +58,7 @@ def leave_each_out(
     """Each row under the model fitted without it."""
     fitter = fitter_for(design, plan, neighbours=True)
     every_row = np.arange(len(codes))
-    if plan.search is None and not plan.pipeline:
+    if plan.search is None and not plan.pipeline and plan.recipe.folds_may_share_starts:
         task = on_all_rows(codes[None], plan.C)
         full_fit = fitter.fit(task)
         values = scorer.out_of_fold(full_fit, np.zeros_like(every_row), every_row)

@@ -9,39 +9,6 @@ from ..problem.proof.on_gram import PROVED_GAP
 from ..problem.proof.stretch import to_hard_margins
 from .tasks import Fits, Fitter, Recipe, Tasks
 
-VARIANCE_LIMITS = 1e-290, 1e290  # within these, the range of C stays inside float64's
-BEYOND_HARD_MARGIN = 1e3  # times the C at which the multipliers of wide data stop growing
-
-
-def _target_deviation(recipe: Recipe, task: Tasks, weights: Array) -> float:
-    """Of y, where C is in its units. Otherwise 1."""
-    if not (recipe.coding.is_regression and recipe.loss.piecewise_linear):
-        return 1.0
-    y = recipe.coding.signs(task.codes)[0, 0]
-    if np.ptp(y[weights > 0]) == 0:
-        return 1.0
-    return float(np.sqrt(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)))
-
-
-def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
-    """From a C that leaves the model nearly constant to one that wide data cannot tell from inf.
-
-    Both ends scale as one over the rows' mean squared distance from their mean.
-    """
-    all_weights = fitter.recipe.sample_weights(task)[0]
-    rows = np.flatnonzero(all_weights)
-    weights = all_weights[rows]
-    deviations = fitter.design.rows(rows).column_deviations(weights) / fitter.column_scale(task)
-    variance = np.clip(deviations @ deviations, *VARIANCE_LIMITS) if deviations.any() else 1.0
-    least = 1 / (variance * weights.sum())
-    least *= _target_deviation(fitter.recipe, task, all_weights)
-    n_rows = max(len(rows), weights.sum())  # a weight of k is k rows
-    most = least * n_rows * BEYOND_HARD_MARGIN
-    if count == 1:
-        geometric_middle = np.geomspace(least, most, 3)[1]
-        return np.array([geometric_middle])
-    return np.geomspace(least, most, count)
-
 
 def _least_training_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
     """Of each task, and at most 1."""
@@ -82,6 +49,8 @@ def along(fitter: Fitter, tasks: Tasks, Cs: Array, lines: bool) -> Iterator[tupl
             start = None if is_first else fits.take(unsettled)
             new_fits = fitter.fit(at_this_C, lines, start)
             settled = _settle_hard_margins(fitter.recipe, at_this_C, new_fits)
+            if fitter.recipe.penalty.is_sparse:  # w = 0 is where its path begins, and is no news
+                new_fits.constant[:] = False
             fits.put(unsettled, new_fits)
             unsettled = unsettled[~settled]
             is_first = False

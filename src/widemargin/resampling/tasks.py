@@ -14,6 +14,7 @@ from ..design import Design
 from ..machine.arrays import Array
 from ..problem.coding import Coding
 from ..problem.losses import Loss
+from ..problem.penalty import Penalty
 from ..problem.weighting import Weighting, costs_at
 from ..solvers.budget import Settings
 
@@ -128,6 +129,7 @@ class Recipe:
     fit_intercept: bool
     weighting: Weighting
     settings: Settings
+    penalty: Penalty  # which has no scale: a step does the scaling
 
     @property
     def coding(self) -> Coding:
@@ -136,6 +138,11 @@ class Recipe:
     @property
     def problems(self) -> int:
         return self.coding.problems
+
+    @property
+    def folds_may_share_starts(self) -> bool:
+        """A fit that saw a fold's test rows must not choose among that fold's equal optima."""
+        return self.penalty.fixes_w
 
     def sample_weights(self, tasks: Tasks) -> Array:
         """(T, n): the sample weights of the rows that take part, and 0 for the others."""

@@ -9,7 +9,7 @@ from ..problem.problem import Problem
 from ..problem.solution import Candidate, Solution
 from . import routes
 from .budget import Budget, Job
-from .finish import constant
+from .finish import constant, on_kernel
 from .finish.record import Record, judge
 from .frame import Frame
 from .gram import cost as gram_cost
@@ -35,10 +35,17 @@ def _best_point(problem: Problem, budget: Budget) -> Candidate:
     return record.best.point
 
 
+def _solution(record: Record) -> Solution:
+    solution = record.solution()
+    if not record.problem.design.stands_for_kernel:
+        return solution
+    return on_kernel.carried_over(record.problem, solution, record.budget.settings.tol)
+
+
 def solve(jobs: Sequence[Job]) -> list[Solution]:
     """Solve and certify problems that differ only in their labels."""
     with np.errstate(all="ignore"):  # overflow shows in the certificate, which names its cause
         records = _run_routes(jobs)
         for record in records:
             constant.settle(record, partial(_best_point, budget=record.budget))
-        return [record.solution() for record in records]
+        return [_solution(record) for record in records]

@@ -3,6 +3,7 @@
 Three changes leave the solution as it is. With an intercept the columns are centred. The data is
 scaled by a power of two, and the costs by its inverse square. And a cost so small that the model
 is all but constant is raised, since w is then simply proportional to it.
+Under a penalty with an L1 part the costs stay as they are, and the penalty takes the data's scale.
 The targets of a regression are first brought to standard units.
 
 A problem's reach bounds every |x . w|: the longest row's square, times the sum of the costs.
@@ -17,6 +18,7 @@ from numpy.typing import DTypeLike
 from ..design import Design
 from ..machine.arrays import Array, squared_length
 from ..machine.lazy import lazy
+from ..problem.penalty import Penalty
 from ..problem.problem import Problem
 from ..problem.regression import RegressionProblem, TargetUnits
 from ..problem.solution import Candidate
@@ -29,6 +31,7 @@ LINEAR_REACH = -100
 MOST_REACH_WITH_MARGIN = 200
 MOST_REACH = 900
 WORTH_RAISING = 10  # doublings of the costs
+PENALTY_RANGE = 1e-300, 1e300  # of a scaled coefficient, which must stay positive and finite
 
 
 class NotFiniteError(ValueError):
@@ -71,9 +74,29 @@ class Frame:
         self._splits_intercept = (
             first.loss.has_margin and first.loss.piecewise_linear and first.fit_intercept
         )
-        self.raised, lowered = self._cost_doublings(first)
-        costs = _doubled(first.costs, self.raised - lowered - 2 * self.data_exponent)
-        self.problems = [problem.posed(self.design, costs) for problem in problems]
+        self.raised = 0
+        self._beta_exponent = 0  # the costs, and so beta, are divided by 2 to this power
+        costs, penalty = first.costs, Penalty()
+        if self.penalty.is_sparse:
+            penalty = self._scaled_penalty()
+        else:
+            self.raised, lowered = self._cost_doublings(first)
+            self._beta_exponent = 2 * self.data_exponent - self.raised
+            costs = _doubled(costs, -self._beta_exponent - lowered)
+        self.problems = [problem.posed(self.design, costs, penalty) for problem in problems]
+
+    def _scaled_penalty(self) -> Penalty:
+        """That of the same objective, in the weights of the scaled data."""
+        l1 = np.ldexp(self.penalty.l1, self.data_exponent)
+        l2 = np.ldexp(self.penalty.l2, 2 * self.data_exponent)
+        return Penalty(l1=float(np.clip(l1, *PENALTY_RANGE)), l2=float(min(l2, PENALTY_RANGE[1])))
+
+    @property
+    def offsets(self) -> Array:
+        """What centring took off each column, in the frame's units."""
+        if self.centre is None:
+            return np.zeros(self.design.shape[1])
+        return _doubled(self.penalty.per_scale(self.centre), self.data_exponent)
 
     def _adopt(self, design: Design) -> None:
         self.design = design
@@ -112,7 +135,7 @@ class Frame:
             b = limit + np.ldexp(b - limit, -self.raised)
         if self.centre is not None:
             b = b - w @ self.centre
-        beta = _doubled(point.beta, 2 * self.data_exponent - self.raised)
+        beta = _doubled(point.beta, self._beta_exponent)
         point = Candidate(w, b, beta, point.finished)
         return point if self.units is None else self.units.callers(point)
 
@@ -124,6 +147,6 @@ class Frame:
             point = self.units.standard(point)
         w = _doubled(self.penalty.standardised(point.w), -self.data_exponent)
         b = posed.origin()[1] if self.centre is None else point.b + point.w @ self.centre
-        beta = posed.feasible(_doubled(point.beta, -2 * self.data_exponent))
+        beta = posed.feasible(_doubled(point.beta, -self._beta_exponent))
         start = Candidate(w, b, beta)
         return start if start.finite else None

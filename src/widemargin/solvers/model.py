@@ -45,14 +45,15 @@ class Model(NamedTuple):
     def constant_problems(self, family: Family) -> list[int]:
         """Those whose optimum is w = 0, although they have rows on both sides.
 
-        For regression, those whose tube holds every row.
+        For regression under L2, where a w of 0 is rounding, those whose tube holds every row.
         """
+        needs_no_loss = family.coding.is_regression and not family.penalty.is_sparse
         return [
             number
             for number, solution in enumerate(self.solutions)
             if not solution.w.any()
             and solution.certificate.status == "optimal"
-            and not (family.coding.is_regression and solution.beta.any())
+            and not (needs_no_loss and solution.beta.any())
             and (isinstance(family.signs, Pairs) or np.ptp(family.signs[number]) > 0)
         ]
 

@@ -21,7 +21,7 @@ def narrowed(job: Job) -> Job:
     assert isinstance(loss, Tube)
     narrowing = BLIND_NARROWING
     if start is not None and start.beta.any():
-        objective = problem.gain(start.beta) - problem.penalty.value(start.w)
+        objective = problem.dual_objective(start.beta, problem.design.tdot(start.beta))
         narrowing = SPENT_GAP * abs(objective) / abs(start.beta).sum()
     budget.begin("narrower tube")
     tube = Tube(loss.name, max(0.0, loss.epsilon - narrowing))

@@ -32,6 +32,8 @@ def _together_pays(problems: PairProblems, settings: Settings) -> bool:
     is_hinge = isinstance(problems.loss, BoxLoss) and problems.loss.has_margin
     if not (is_ordinary and is_hinge and design.sweepable):
         return False
+    if problems.penalty.is_sparse or design.stands_for_kernel:
+        return False
     longest = design.rows(pairs.rows[pairs.entries(int(pairs.lengths.argmax()))])
     are_small = longest.shape[0] <= MOST_ROWS and cost.MANY_FITS.pays(longest)
     panel = pairs.sizes.max() * design.shape[1]

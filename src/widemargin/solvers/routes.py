@@ -25,6 +25,8 @@ from .crammer_singer.lagrangian import JointLagrangian
 from .frame import Frame
 from .gram import cost as gram_cost, single
 from .gram.matrix import Gram
+from .l1 import solve as l1
+from .l1.rounds import Scale
 from .logistic import lbfgs, newton as logistic_newton, on_gram, sweeps as logistic_sweeps
 from .narrower_tube import narrowed
 from .newton import rotation, rounds, separability
@@ -102,6 +104,15 @@ def _logistic_by_sweeps(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
     return _each(solver)(frame, jobs)
 
 
+def _under_l1(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    solver = partial(l1.solve, scale=Scale(frame.offsets, frame.longest))
+    return _each(_if_separable(solver, BoxLagrangian))(frame, jobs)
+
+
+def _is_sparse(problem: Problem) -> bool:
+    return problem.penalty.is_sparse
+
+
 def _is_box(problem: Problem) -> bool:
     return problem.has_box_dual
 
@@ -142,6 +153,9 @@ def _never(_: object) -> bool:
 
 
 ROUTES = (
+    # Tens of steps on a working set of columns, and about ten passes over X. The other routes are
+    # for the L2 penalty alone.
+    Route("newton", _is_sparse, _always, _under_l1, robust=True),
     # A few passes over X that all the problems share, and for each a K of some hundreds of rows.
     Route("auto", _is_box, growing.pays, lambda _, jobs: growing.solve(jobs)),
     # n^2 d for K, and then n^2 a pivot.
@@ -246,6 +260,8 @@ def in_order(first: Route, frame: Frame) -> Iterator[Run]:
     loss = problem.loss
     if loss.has_sharp_edges:
         yield _in_narrower_tube(first.run)
+    if problem.penalty.is_sparse:
+        return
     for run in _more_robust(first, frame):
         yield _in_narrower_tube(run) if loss.has_sharp_edges else run
     reach = frame.longest * float(problem.costs.sum())

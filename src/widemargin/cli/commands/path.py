@@ -16,7 +16,7 @@ class PathStudy(NamedTuple):
 
 def along_C(data: Any, settings: Model, validation: Validation) -> PathStudy:
     from ... import regularization_path
-    from ..facts import fitted
+    from ..facts import count_weights, fitted
 
     Cs = settings.Cs or str(DEFAULT_N_CS)
     settings = replace(settings, C=None, Cs=Cs, verbose=settings.shows_progress)
@@ -35,6 +35,9 @@ def along_C(data: Any, settings: Model, validation: Validation) -> PathStudy:
         }
         for k, C in enumerate(path.Cs)
     ]
+    if settings.l1_ratio:
+        for row, coefs in zip(rows, path.coefs, strict=True):
+            row["n_weights"] = count_weights(coefs)
     facts = {
         "scoring": validation.scoring,
         "best_C": search.C_,

@@ -16,6 +16,8 @@ SOLVERS = {
     "epsilon_insensitive": "L2R_L1LOSS_SVR_DUAL",
     "squared_epsilon_insensitive": "L2R_L2LOSS_SVR",
 }
+# LIBLINEAR has no other L1 problem. It predicts alike under the name of the L2 one.
+L1_SOLVERS = {"squared_hinge": "L1R_L2LOSS_SVC", "logistic": "L1R_LR"}
 
 
 def _integer_label(label: Any) -> str:
@@ -32,6 +34,8 @@ def _integer_label(label: Any) -> str:
 def _solver(model: Any) -> str:
     if model._coding.kind == "crammer_singer":
         return "MCSVM_CS"
+    if getattr(model, "l1_ratio", 0) == 1 and model.loss in L1_SOLVERS:
+        return L1_SOLVERS[model.loss]
     return SOLVERS[getattr(model, "loss", "squared_hinge")]  # the interpolator has no loss
 
 
@@ -50,6 +54,10 @@ def write(model: Any, path: Path) -> None:
         raise InputError(
             f"LIBLINEAR's format cannot hold a model of the kind {kind!r}. It needs one label for "
             "each row, and --multi-class ovr or crammer_singer."
+        )
+    if not hasattr(model, "coef_"):
+        raise InputError(
+            "LIBLINEAR's format holds weights, and a model with kernel='precomputed' has none."
         )
     header = {
         "solver_type": _solver(model),

@@ -71,6 +71,13 @@ def _encoded_attributes(model: Any, arrays: list[Array]) -> dict[str, Any]:
         ) from None
 
 
+def _new_in_version_4(model: Any) -> dict[str, Any]:
+    """The settings that earlier versions lack, each with the value that those stand for."""
+    if isinstance(model, MinNormClassifier):
+        return {"C": math.inf}
+    return {"l1_ratio": 0, "kernel": "linear"}
+
+
 def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
     """The content of DOCUMENT. The arrays that it refers to are appended to `arrays`."""
     state = vars(model)
@@ -97,12 +104,12 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
         parts = {"values": beta.data, "rows": beta.indices, "edges": beta.indptr}
         document["version"] = 3
         document["beta"] = _encoded(parts | {"n_samples": beta.shape[1]}, arrays)
-    if isinstance(model, MinNormClassifier):
-        if math.isinf(model.C):
-            del document["settings"]["C"]  # the earlier versions have no such setting
+    for name, default in _new_in_version_4(model).items():
+        if getattr(model, name) == default:
+            del document["settings"][name]
         else:
             document["version"] = 4
-    if model._coding.is_regression:
+    if model._coding.is_regression or not hasattr(model, "coef_"):
         document["version"] = 4
     return document
 
@@ -131,7 +138,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         raise TypeError(
             f"save_model takes one of {', '.join(ESTIMATORS)}, and got a {type(model).__name__}."
         )
-    check_is_fitted(model, "coef_")
+    check_is_fitted(model, "intercept_")
     arrays: list[Array] = []
     document = json.dumps(_document(model, arrays), allow_nan=False, indent=1)
     with (
@@ -155,7 +162,8 @@ def _array(archive: zipfile.ZipFile, number: int) -> Array:
 
 def _check_consistent(model: Any) -> None:
     coding = model._coding
-    n_problems, n_features = (model.coef_[None] if coding.is_regression else model.coef_).shape
+    W = model._weights()
+    n_problems, n_features = W.shape
     n_coded = coding.n_classes if coding.multilabel else coding.problems
     n_names = len(model.feature_names_in_) if hasattr(model, "feature_names_in_") else n_features
     kinds = ["regression"] if is_regressor(model) else ["binary", "multilabel", *MULTI_CLASS]
@@ -164,7 +172,7 @@ def _check_consistent(model: Any) -> None:
         "the classes": n_problems == n_coded and (coding.is_regression or model.classes_.ndim == 1),
         "the intercepts": model.intercept_.shape == (n_problems,),
         "the features": model.n_features_in_ == n_features == n_names,
-        "the number types": model.coef_.dtype.kind == model.intercept_.dtype.kind == "f",
+        "the number types": W.dtype.kind == model.intercept_.dtype.kind == "f",
     }
     for part, agrees in agreements.items():
         if not agrees:
@@ -197,7 +205,7 @@ def _model(document: dict[str, Any], arrays: list[Array]) -> Any:
         calibration = decode(document["calibration"], arrays)
         model._calibration = Calibration(*calibration) if calibration else None
     if "beta" in document:
-        model._sparse_beta = _sparse_beta(_decoded(document["beta"], arrays), len(model.coef_))
+        model._sparse_beta = _sparse_beta(_decoded(document["beta"], arrays), len(model.intercept_))
     _check_consistent(model)
     return model
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...design import Design
 from ...machine.arrays import Array, stacked
 from ..certificate import Certificate, Status
 from ..problem import Problem
@@ -32,10 +33,10 @@ def relative_gap(primal: float, dual: float) -> float:
     return abs(primal - dual) / primal if primal > LEAST_OBJECTIVE else math.inf
 
 
-def _evidence(problem: Problem, point: Candidate, margins: Array, v: Array) -> Evidence:
+def evidence_from(problem: Problem, point: Candidate, margins: Array, v: Array) -> Evidence:
     """The gap, given the two products with X: the margins, and v = X' beta."""
     primal = problem.objective(point.w, margins)
-    dual = problem.gain(point.beta) - problem.penalty.conjugate(v)
+    dual = problem.dual_objective(point.beta, v)
     gap = relative_gap(primal, dual)
     if problem.hard:
         gap = max(gap, 1 - float(margins.min()))
@@ -52,7 +53,7 @@ def certify_all(problems: Sequence[Problem], points: Sequence[Candidate]) -> lis
     products, V = products.reshape(B.shape), V.reshape(W.shape)
     found = []
     for k, (problem, point) in enumerate(zip(problems, points, strict=True)):
-        evidence = _evidence(problem, point, problem.margins(products[k], point.b), V[k])
+        evidence = evidence_from(problem, point, problem.margins(products[k], point.b), V[k])
         if not problem.admits(point.beta, point.b):
             evidence = evidence._replace(gap=math.inf, dual=-math.inf)
         found.append(evidence)
@@ -68,18 +69,21 @@ def certify_on_the_way(problem: Problem, point: Candidate) -> Evidence:
     return certify(problem, point._replace(beta=problem.feasible(point.beta)))
 
 
-def certify_precisely(problem: Problem, point: Candidate) -> Evidence:
-    """The objectives of an admissible candidate, free of the rounding in its products."""
-    n, d = problem.design.shape
+def precise_products(problem: Problem, design: Design, point: Candidate) -> tuple[Array, Array]:
+    """The margins and X' beta for this X, free of the rounding in their sums."""
+    n, d = design.shape
     centre = problem.target_centre
     each_class = zip(
         point.w.reshape(-1, d), np.ravel(point.b) - centre, point.beta.reshape(-1, n), strict=True
     )
-    scores, v = zip(*(problem.design.precisely(*line) for line in each_class), strict=True)
+    scores, v = zip(*(design.precisely(*line) for line in each_class), strict=True)
     centred_scores = np.reshape(scores, point.beta.shape)
     if centre:  # put back what rounding took from b - centre
         centred_scores += math.fsum([point.b, -centre, centre - point.b])
     margins = problem.margins(centred_scores, centre)
-    return _evidence(
-        problem, point, problem.margins_at_worst(margins), np.reshape(v, point.w.shape)
-    )
+    return problem.margins_at_worst(margins), np.reshape(v, point.w.shape)
+
+
+def certify_precisely(problem: Problem, point: Candidate) -> Evidence:
+    """The objectives of an admissible candidate, from its `precise_products`."""
+    return evidence_from(problem, point, *precise_products(problem, problem.design, point))

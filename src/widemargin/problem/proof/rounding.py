@@ -19,13 +19,14 @@ def could_hide(
     """Whether the rounding of the products could hide `spare_gap`. No row is longer than `radius`.
 
     Each score is off by at most e = eps (1 + |b| + |w| radius), and X' beta by eps mass radius,
-    where mass = sum(|beta|). So the dual is off by at most 2 mass e + (eps mass radius)^2, and the
-    primal by what lowering every margin by e would cost.
+    where mass = sum(|beta|). So the dual is off by at most 2 mass e and the penalty's share, and
+    the primal by what lowering every margin by e would cost.
     """
     length = math.sqrt(squared_length(problem.penalty.standardised(point.w)))
     mass = abs(point.beta).sum()
     score_error = EPSILON * (problem.margin_size + np.abs(point.b).max() + length * radius)
-    dual_error = 2 * mass * score_error + (EPSILON * mass * radius) ** 2
+    dual_error = 2 * mass * score_error
+    dual_error += problem.penalty.dual_error(EPSILON * mass * radius, evidence.primal)
     left = spare_gap * evidence.primal - dual_error
     if not left > 0:
         return True

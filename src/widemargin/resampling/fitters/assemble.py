@@ -54,6 +54,8 @@ def _solver_in_units(design: Design, plan: Plan, neighbours: bool) -> Fitter:
     recipe = plan.recipe
     if recipe.loss is SQUARED_ERROR:
         return LeastSquaresFitter(design, recipe)
+    if recipe.penalty.is_sparse:  # which K says nothing of
+        return PlainFitter(design, recipe)
     if not shares_gram(design, recipe.loss, recipe.coding, recipe.settings, neighbours):
         return PlainFitter(design, recipe)
     kind = GramFitter if isinstance(recipe.loss, BoxLoss) else LogisticGramFitter

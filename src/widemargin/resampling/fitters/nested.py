@@ -9,6 +9,7 @@ from ...machine.arrays import Array
 from ...problem.probabilities import Calibration, calibrate
 from .. import path
 from ..folds import Splitter, fold_tasks
+from ..range_of_C import default_range
 from ..scoring.scorecard import Scorecard
 from ..scoring.scorer import OutOfFold, Scorer, at_least
 from ..tasks import Fits, Fitter, Quality, Recipe, Tasks
@@ -53,7 +54,7 @@ def choose(
     fitter.recipe.require_two_classes(task)
     Cs = search.Cs
     if isinstance(Cs, int):
-        Cs = path.default_range(fitter, task, Cs)
+        Cs = default_range(fitter, task, Cs)
     splits = search.splitter.split(task.codes[0], rows=task.rows(0))
     suffix = f" inside {task.name(0)}" if nested else ""
     folds = fold_tasks(task.codes, [splits], C=np.nan, suffix=lambda _: suffix)

@@ -7,6 +7,7 @@ from ...machine.arrays import Array
 from ...problem.pairs import Pairs
 from ...problem.solution import Candidate, NotSeparableError
 from ...solvers import model
+from ...solvers.l1 import start as l1_start
 from ...solvers.routes import InseparableError
 from ..tasks import Fits, Fitter, Recipe, Tasks, masked
 
@@ -32,11 +33,12 @@ class PlainFitter(Fitter):
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
         fits = self.blank(tasks, lines)
         costs, present = self.recipe.costs(tasks)
+        may_share = self.recipe.folds_may_share_starts
         for t in range(len(costs)):
             nearby = None
             if start is not None:
                 nearby = start.take([t])
-            elif t > 0 and np.array_equal(tasks.codes[t], tasks.codes[t - 1]):
+            elif may_share and t > 0 and np.array_equal(tasks.codes[t], tasks.codes[t - 1]):
                 nearby = fits.take([t - 1])  # another fold of the same labels
             self._fit_one(tasks, t, costs[t], present[t], nearby, fits)
         return fits
@@ -44,11 +46,17 @@ class PlainFitter(Fitter):
     def _start(self, nearby: Fits, C: float, problems: Array, rows: Array) -> Candidate:
         beta = nearby.beta[0, problems]
         scores = nearby.scores[0, problems]
-        W = self.design.tdot(beta)
+        penalty = self.recipe.penalty
+        W = (
+            l1_start.weights(self.design, penalty, beta, scores)
+            if penalty.is_sparse
+            else self.design.tdot(beta)
+        )
         first_row = self.design.rows(np.array([0]))
         b = scores[:, 0] - first_row.dot(W)[:, 0]
         # Under a piecewise linear loss most multipliers sit at their bound, and grow with it.
-        growth = C / nearby.C[0] if self.recipe.loss.piecewise_linear and np.isfinite(C) else 1.0
+        grows = self.recipe.loss.piecewise_linear and np.isfinite(C) and not penalty.is_sparse
+        growth = C / nearby.C[0] if grows else 1.0
         return Candidate(W, b, growth * beta.take(rows, axis=1))
 
     def _fit_one(
@@ -75,6 +83,7 @@ class PlainFitter(Fitter):
             costs=costs[0] if len(costs) == 1 else costs,
             loss=recipe.loss.at(C),
             fit_intercept=recipe.fit_intercept,
+            penalty=recipe.penalty,
         )
         start = None if nearby is None else self._start(nearby, C, problems, rows)
         try:

@@ -29,7 +29,12 @@ def units_of(recipe: Recipe) -> TargetUnits | None:
 def in_units(recipe: Recipe, units: TargetUnits) -> Recipe:
     coding = Targets.among_values(units.targets(_targets(recipe)))
     weighting = replace(recipe.weighting, coding=coding)
-    return replace(recipe, loss=units.loss(recipe.loss), weighting=weighting)
+    return replace(
+        recipe,
+        loss=units.loss(recipe.loss),
+        weighting=weighting,
+        penalty=units.penalty(recipe.penalty),
+    )
 
 
 class RescaledFitter(Fitter):

@@ -165,12 +165,13 @@ class StepwiseFitter(Fitter):
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
         fits = self.blank(tasks, lines)
+        may_share = self.recipe.folds_may_share_starts
         last_index = np.empty(0, np.intp)
         for index, own_tasks, stage in self._stages(tasks):
             own_start = None
             if start is not None:
                 own_start = start.take(index)
-            elif np.array_equal(tasks.codes[last_index], own_tasks.codes):
+            elif may_share and np.array_equal(tasks.codes[last_index], own_tasks.codes):
                 own_start = fits.take(last_index)  # another fold of the same labels
             fits.put(index, stage.fit(own_tasks, lines, own_start, self.relabelled))
             if self.shares_training_rows and len(index) < MANY_TASKS:  # many have better starts

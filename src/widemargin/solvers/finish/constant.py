@@ -44,6 +44,8 @@ def _beta_when_rescaled(problem: Problem, sizes: Array, solve: Solve) -> Array |
 
 def _beta_for_zero(problem: Problem, point: Candidate, solve: Solve) -> Array | None:
     """Multipliers that prove w = 0; None if the point's small w is a true one."""
+    if problem.penalty.is_sparse:  # its zeros are exact already
+        return None if point.w.any() else point.beta
     sizes = constant.column_sizes(problem.design)
     if constant.is_noise(point.w, point.beta, sizes):
         return point.beta

@@ -68,9 +68,9 @@ def _shortened(problem: Problem, point: Candidate) -> Candidate:
     """A point that was cut short may overshoot: scale (w, b) and beta back while that helps."""
     w, b, beta, _ = point
     products = problem.design.dot(w)
-    conjugate = problem.penalty.conjugate(problem.design.tdot(beta))
+    v = problem.design.tdot(beta)
     primal = _best_factor(lambda t: problem.objective(t * w, problem.margins(t * products, t * b)))
-    dual = _best_factor(lambda t: t * t * conjugate - problem.gain(t * beta))
+    dual = _best_factor(lambda t: -problem.dual_objective(t * beta, t * v))
     return Candidate(primal * w, primal * b, dual * beta)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...design import as_design
 from ...machine.arrays import Array
+from ...problem.penalty import Penalty
 from ...problem.problem import Problem
 from ..budget import Budget
 from .rounds import Kind, rounds
@@ -138,6 +139,6 @@ def find_witness(problem: Problem, budget: Budget, kind: Kind) -> Array | None:
     ranges = high - low if problem.fit_intercept else np.maximum(high, -low)
     design = problem.design.scaled(1 / np.where(ranges > LEAST_RANGE, ranges, 1))
     budget.begin("separability test")
-    scaled = replace(problem, design=design)
+    scaled = replace(problem, design=design, penalty=Penalty())
     witness = _from_twins(scaled)
     return _Search(budget, kind).on_columns_or_whitened(scaled) if witness is None else witness

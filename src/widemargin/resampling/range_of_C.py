@@ -1,0 +1,98 @@
+"""The values of C to try, when the caller gives only their number."""
+
+import math
+
+import numpy as np
+
+from ..machine.arrays import Array
+from .tasks import Fits, Fitter, Recipe, Tasks
+
+VARIANCE_LIMITS = 1e-290, 1e290  # within these, the range of C stays inside float64's
+BEYOND_HARD_MARGIN = 1e3  # times the C at which the multipliers of wide data stop growing
+
+# Under L1, a column of pure noise joins at about sqrt(n) times the C of the strongest column. The
+# range goes on to this many times that.
+BEYOND_NOISE = 100
+SURELY_EMPTY = 1e-3  # times a bound on the C at which w leaves 0
+JUST_BELOW = 1 - 1e-6  # at that C itself, a linear programme has other optima beside w = 0
+MOST_DOUBLINGS = 10  # of C, after which a w that is still 0 is taken to stay so
+BISECTIONS = 7  # which place the C at which w leaves 0 to half a percent
+
+
+def _target_deviation(recipe: Recipe, task: Tasks, weights: Array) -> float:
+    """Of a regression's y, and otherwise 1."""
+    if not recipe.coding.is_regression:
+        return 1.0
+    y = recipe.coding.signs(task.codes)[0, 0]
+    if np.ptp(y[weights > 0]) == 0:
+        return 1.0
+    return float(np.sqrt(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)))
+
+
+def _fit_at(fitter: Fitter, task: Tasks, C: float) -> Fits:
+    return fitter.fit(task._replace(C=np.array([C])), lines=True)
+
+
+def _is_empty(fit: Fits) -> bool:
+    return not fit.lines[..., :-1].any()
+
+
+def _bisected(fitter: Fitter, task: Tasks, least: float) -> float:
+    """The C at which w leaves 0, which is at least `least`."""
+    empty = least
+    for _ in range(MOST_DOUBLINGS):
+        if not _is_empty(_fit_at(fitter, task, 2 * empty)):
+            break
+        empty *= 2
+    else:
+        return least
+    factor = 2.0
+    for _ in range(BISECTIONS):
+        factor = math.sqrt(factor)
+        if _is_empty(_fit_at(fitter, task, factor * empty)):
+            empty *= factor
+    return empty
+
+
+def _where_w_leaves_zero(fitter: Fitter, task: Tasks, small_C: float) -> float | None:
+    """While w is 0, beta is proportional to C, and w stays 0 until |X' beta| reaches l1."""
+    fit = _fit_at(fitter, task, small_C)
+    while not _is_empty(fit):  # as large columns without an intercept, or class weights, can cause
+        small_C *= SURELY_EMPTY
+        fit = _fit_at(fitter, task, small_C)
+    pull = abs(fitter.design.tdot(fit.beta[0]) / fitter.column_scale(task)).max()
+    if pull == 0:
+        return None
+    C = JUST_BELOW * float(small_C * fitter.recipe.penalty.l1 / pull)
+    # A piecewise linear loss has many such beta, and another may hold w at 0 for longer.
+    return _bisected(fitter, task, C) if fitter.recipe.loss.piecewise_linear else C
+
+
+def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
+    """From a C that leaves the model nearly constant to one that wide data cannot tell from inf.
+
+    Under L2, both ends scale as one over the rows' mean squared distance from their mean.
+    """
+    recipe = fitter.recipe
+    all_weights = recipe.sample_weights(task)[0]
+    rows = np.flatnonzero(all_weights)
+    weights = all_weights[rows]
+    deviations = fitter.design.rows(rows).column_deviations(weights) / fitter.column_scale(task)
+    variance = np.clip(deviations @ deviations, *VARIANCE_LIMITS) if deviations.any() else 1.0
+    y_deviation = _target_deviation(recipe, task, all_weights)
+    n_rows = max(len(rows), weights.sum())  # a weight of k is k rows
+    least = 1 / (variance * weights.sum())
+    if recipe.loss.piecewise_linear:  # C is then in the units of y
+        least *= y_deviation
+    most = least * n_rows * BEYOND_HARD_MARGIN
+
+    penalty = recipe.penalty
+    if penalty.is_sparse:
+        usual_beta = 1.0 if recipe.loss.piecewise_linear else y_deviation  # at a C of 1
+        bound = penalty.l1 / (math.sqrt(variance) * weights.sum() * usual_beta)
+        least = _where_w_leaves_zero(fitter, task, SURELY_EMPTY * bound) or bound
+        most = least * BEYOND_NOISE * math.sqrt(n_rows) + penalty.l2 * most
+    if count == 1:
+        geometric_middle = np.geomspace(least, most, 3)[1]
+        return np.array([geometric_middle])
+    return np.geomspace(least, most, count)

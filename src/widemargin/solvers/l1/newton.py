@@ -1,0 +1,187 @@
+"""Proximal Newton steps for a smooth loss on a working set of columns.
+
+Rows off the margin have no curvature, so the quadratic model can promise far too much. A damping
+on its diagonal keeps the steps short enough: it rises when a step is cut, and falls when not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...design import Design
+from ...machine.arrays import EPSILON, Array
+from ...problem.problem import Problem
+from ..budget import Budget
+from .lasso import Lasso
+from .line_search import best_length
+from .rows import SmoothRows
+from .steps import Steps
+
+MOST_STEPS = 50  # in a round
+
+# The damping is in units of sum(|beta|) times a column's mean square.
+FIRST_DAMPING = 1e-2
+FIRST_DAMPING_IF_CLOSE = 1e-9
+LEAST_DAMPING = 1e-30
+DAMPING_FALL = 5
+MOST_DAMPING_RISE = 10
+
+# The proof needs |X' beta| <= l1 in spite of rounding. So each threshold is lowered by this many
+# roundings of its column's sum, which adds as many of a score to the gap.
+ROUNDINGS_SPARED = 12
+SPENT_GAP = 3e-9  # the most that this may add: a third of the default tol
+
+# Errors, as in `Outcome`
+FINISHED_ERROR = 4 * EPSILON
+ROUGH_ERROR = 1e-13  # that is left when sweeps give the steps, since each digit costs them as much
+PIVOTS_ERROR = 1e-4  # below this the support is nearly right, and few pivots are left to make
+FAR_ERROR = 1e-3
+
+NO_SCORE = 1e-12  # a column that adds no more to any score may have a weight that is only rounding
+
+
+class Outcome(NamedTuple):
+    """Of a round."""
+
+    steps: int
+    error: float  # the worst violation of a column's KKT condition, as a share of its sum's terms
+    violation: float  # the same of a row's, in units of the margin
+    is_rough: bool  # whether sweeps gave the last step
+    is_too_hard: bool = False  # whether it was given up, for the interior point method
+
+    @property
+    def is_stationary(self) -> bool:
+        return self.error <= (ROUGH_ERROR if self.is_rough else FINISHED_ERROR)
+
+    @property
+    def is_far(self) -> bool:
+        return max(self.error, self.violation) > FAR_ERROR
+
+
+class Newton:
+    def __init__(self, problem: Problem, rows: SmoothRows, budget: Budget, is_close: bool) -> None:
+        self.rows = rows
+        self.budget = budget
+        self.fit_intercept = problem.fit_intercept
+        self.l1 = problem.penalty.l1
+        self.l2 = problem.penalty.l2
+        self.damping = FIRST_DAMPING_IF_CLOSE if is_close else FIRST_DAMPING
+        self.may_give_up = problem.has_box_dual and not is_close
+        self.steps = Steps(budget.settings.seed, may_sweep=not is_close)
+
+    def adopt(self, design: Design, w: Array, b: float, offsets: Array) -> None:
+        """Work on these columns from now on."""
+        n, size = design.shape
+        self.design = design
+        self.has_new_columns = True
+        self.steps.adopt(design)
+        self.line = np.append(w, b)
+        self.offsets = np.append(abs(offsets), 0)
+        self.ridges = np.append(np.full(size, self.l2), 0)
+        mean_squares = np.append(design.column_squares(np.full(n, 1 / n)), 1)
+        self.mean_squares = np.where(mean_squares > 0, mean_squares, 1)
+
+    @property
+    def w(self) -> Array:
+        return self.line[:-1]
+
+    @property
+    def b(self) -> float:
+        return float(self.line[-1])
+
+    def scores(self) -> Array:
+        return self.design.dot(self.w) + self.b
+
+    def w_without_noise(self) -> Array:
+        """A column can meet its threshold and still have a weight of 0, but for rounding."""
+        sizes = abs(self.w)
+        moves_no_score = sizes * np.sqrt(self.mean_squares[:-1]) <= NO_SCORE
+        moves_no_slope = self.l2 * sizes <= NO_SCORE * self.terms[:-1]
+        return np.where(moves_no_score & moves_no_slope, 0.0, self.w)
+
+    def _set_thresholds(self) -> None:
+        """Also `terms`, which bounds sum_i |beta_i x_ij| for each column."""
+        sizes = abs(self.rows.beta)
+        self.mass = float(sizes.sum()) or self.l1
+        of_columns = self.mass * np.sqrt(self.design.column_squares(sizes / self.mass))
+        self.terms = np.append(np.maximum(of_columns, self.l1), self.mass)
+        self.noise = FINISHED_ERROR / 2 * self.terms
+        callers_terms = self.terms + self.mass * self.offsets
+        lowering = np.minimum(ROUNDINGS_SPARED * EPSILON * callers_terms, self.l1 / 2)
+        added_gap = float(lowering[:-1] @ abs(self.w)) / self.mass  # which is about the objective
+        self.thresholds = self.l1 - lowering / max(1.0, added_gap / SPENT_GAP)
+        self.thresholds[-1] = 0 if self.fit_intercept else np.inf
+
+    def _differentiate(self) -> None:
+        beta = self.rows.beta
+        self.gradient = self.ridges * self.line
+        self.gradient[:-1] -= self.design.tdot(beta)
+        self.gradient[-1] = -beta.sum()
+
+    def _error(self) -> float:
+        on_support = abs(self.gradient + np.copysign(self.thresholds, self.line))
+        violations = np.where(self.line != 0, on_support, abs(self.gradient) - self.thresholds)
+        return float((violations / self.terms).max(initial=0, where=violations > 0))
+
+    def _direction(self) -> Array:
+        diagonal = self.ridges + self.damping * self.mass * self.mean_squares
+        lasso = Lasso(
+            self.line, self.gradient, self.rows.curvature, diagonal, self.thresholds, self.noise
+        )
+        return self.steps.solve(lasso)
+
+    def _move(self, step: Array) -> tuple[float, float]:
+        """Go along the step as far as is best. Returns the length, and the slope at the start."""
+        rows = self.rows
+        df = self.design.dot(step[:-1]) + step[-1]
+        w, dw = self.w, step[:-1]
+        pulls = self.thresholds[:-1] * dw
+        ridge_slope = self.l2 * float(w @ dw) if self.l2 else 0.0
+        ridge_bend = self.l2 * float(dw @ dw) if self.l2 else 0.0
+
+        def slope_at(t: float) -> float:
+            rows.try_step(df, t)
+            moved = w + t * dw
+            signs = np.sign(np.where(moved != 0, moved, w + dw / 2))  # at a kink, the inner side's
+            return float(signs @ pulls - rows.beta @ df) + ridge_slope + t * ridge_bend
+
+        first_slope = slope_at(0.0)
+        t = best_length(slope_at, first_slope, noise=float(self.noise @ abs(step)))
+        rows.take_step(df, t)
+        self.line = self.line + t * step
+        return t, first_slope
+
+    def _adapt_damping(self, t: float) -> None:
+        if t == 1:
+            self.damping = max(LEAST_DAMPING, self.damping / DAMPING_FALL)
+        else:
+            self.damping /= max(t, 1 / MOST_DAMPING_RISE)
+
+    def minimise(self, sigma: float, forcing_term: float) -> Outcome:
+        """One round. It ends once a step gains less than `forcing_term` of what the round has."""
+        is_forecast = self.rows.begin_round(sigma)
+        if self.has_new_columns:
+            self._set_thresholds()
+        self.has_new_columns = False
+        self._differentiate()
+        gained = 0.0
+        steps = 0
+        while steps < MOST_STEPS:
+            if not is_forecast and self._error() <= FINISHED_ERROR:
+                break
+            if not self.budget.allows():
+                break
+            if self.may_give_up and self.steps.are_dear and self._error() > PIVOTS_ERROR:
+                return Outcome(steps, self._error(), 0.0, is_rough=False, is_too_hard=True)
+            t, slope = self._move(self._direction())
+            self._differentiate()
+            self.budget.spend(1)
+            steps += 1
+            gained -= t * slope
+            if t == 1 or not is_forecast:
+                self._adapt_damping(t)
+            if t > 0 and -slope <= forcing_term * gained:
+                break
+            is_forecast = False
+        self._set_thresholds()
+        return Outcome(steps, self._error(), self.rows.violation(), self.steps.is_rough)

@@ -1,0 +1,93 @@
+"""How sharp each round's loss is, and when the rounds on a working set are over."""
+
+import math
+
+from ...machine.arrays import EPSILON, Array
+from ...problem.problem import Problem
+from .newton import MOST_STEPS, Outcome
+
+FIRST_SHARPNESS = 10  # sigma over the usual beta, in the first round
+LARGEST_FIRST_SIGMA = 1e100
+
+# A larger sigma needs fewer rounds, but each takes more steps. So it grows with their ease.
+HARD_ROUND_STEPS = 10
+EASY_ROUND_STEPS = 3
+GROWTH_AFTER_HARD_ROUND = 2
+GROWTH_AFTER_USUAL_ROUND = 3
+GROWTH_AFTER_EASY_ROUND = 10
+GOOD_RATE = 1e-3  # of the violation in one round, at which sigma is sharp enough
+
+FORCING_TERM = 0.01  # see `Newton.minimise`
+SLOW_ROUNDS = 20  # from here on the fit is a hard one, and rounds are solved ever more exactly
+LAGGING = 100  # the columns' error over the rows', from which a sharper loss is of no help
+MOST_FAILURES = 8  # rounds that ran out of steps
+
+FINISHED_VIOLATION = 4 * EPSILON
+SETTLED = 1e-7  # the violation below which the scores are no longer recomputed from w
+NEARLY_SOLVED = 1e-9
+MOST_STALLS = 8  # rounds in a row that fail to halve an error of that size
+
+
+def first_sigma(problem: Problem, beta: Array, v: Array, longest: float) -> float:
+    """From a start's beta. Without one, v is X' y, and shows the beta at which w leaves 0."""
+    if beta.any():
+        return FIRST_SHARPNESS * float(abs(beta[beta != 0]).mean())
+    sigma = min(float(problem.costs.mean()), LARGEST_FIRST_SIGMA)
+    strongest = float(abs(v).max())
+    if strongest == 0 or longest == 0:
+        return 1.0 if problem.hard else sigma
+    usual_beta = problem.penalty.l1 / strongest + problem.penalty.l2 / longest
+    return min(FIRST_SHARPNESS * usual_beta, sigma)
+
+
+def _growth(steps: int) -> float:
+    if steps > HARD_ROUND_STEPS:
+        return GROWTH_AFTER_HARD_ROUND
+    return GROWTH_AFTER_USUAL_ROUND if steps > EASY_ROUND_STEPS else GROWTH_AFTER_EASY_ROUND
+
+
+class Schedule:
+    def __init__(self, problem: Problem, sigma: float) -> None:
+        self.ridge = float(problem.dual.ridge.mean()) if problem.has_box_dual else 0.0
+        self.sigma = sigma
+        self.last_violation = math.inf
+        self.least_error = math.inf
+        self.stalls = 0
+        self.forcing_term = FORCING_TERM
+        self.rounds = 0
+        self.failures = 0
+
+    @property
+    def is_settled(self) -> bool:
+        return self.last_violation <= SETTLED
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.failures >= MOST_FAILURES
+
+    def is_solved(self, outcome: Outcome, has_new_columns: bool) -> bool:
+        """Whether the working set's KKT conditions hold, as far as rounding lets them."""
+        if has_new_columns:
+            self.least_error = math.inf
+        error = max(outcome.violation, outcome.error)
+        has_stalled = self.least_error / 2 <= error < NEARLY_SOLVED
+        self.stalls = self.stalls + 1 if has_stalled else 0
+        self.least_error = min(self.least_error, error)
+        is_exact = outcome.is_stationary and outcome.violation <= FINISHED_VIOLATION
+        return is_exact or self.stalls >= MOST_STALLS
+
+    def advance(self, outcome: Outcome, lacks_many_columns: bool) -> None:
+        is_quick = outcome.violation <= GOOD_RATE * self.last_violation < math.inf
+        is_quick |= outcome.violation <= FINISHED_VIOLATION
+        columns_lag = outcome.error > LAGGING * outcome.violation and not outcome.is_stationary
+        self.rounds += 1
+        if self.rounds > SLOW_ROUNDS:
+            self.forcing_term /= 10
+        if outcome.steps == MOST_STEPS:
+            self.failures += 1
+            self.sigma /= GROWTH_AFTER_USUAL_ROUND
+        elif not (is_quick or columns_lag or lacks_many_columns):
+            self.sigma *= _growth(outcome.steps)
+        if self.sigma * self.ridge > 1:  # a squared loss is then as smooth as its smoothing
+            self.sigma = math.inf
+        self.last_violation = outcome.violation

@@ -1,0 +1,71 @@
+"""A fit under a penalty with an L1 part: by rounds, and an interior point where those are slow."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...machine.arrays import Array
+from ...problem.problem import Problem
+from ...problem.proof.gap import certify_on_the_way
+from ...problem.solution import Candidate
+from ..budget import Budget
+from . import interior, rounds
+from .steps import FEW_COLUMNS, MOST_FACTORED
+
+COLUMNS_PER_WEIGHT = 8  # that the interior point method gets, since it cannot add one as it goes
+# Its costs are capped at this times the usual beta, or their rounding would swamp beta. By such a
+# cost w has all but stopped moving, and the last rounds make up the difference.
+MOST_COST = 1e4
+
+
+def _constant_start(problem: Problem) -> Candidate:
+    b = 0.0 if problem.has_box_dual else problem.constant_intercept(0.0)
+    return Candidate(np.zeros(problem.design.shape[1]), b, np.zeros(len(problem.y)))
+
+
+def _on_columns(problem: Problem, columns: Array, budget: Budget) -> Candidate:
+    design = problem.design
+    w = np.zeros(design.shape[1])
+    if len(columns) < len(w):
+        design = design.columns(columns)
+    point = interior.solve(replace(problem, design=design.fetched()), budget)
+    w[columns] = point.w
+    return point._replace(w=w)
+
+
+def _by_interior_point(problem: Problem, point: Candidate, budget: Budget) -> Candidate:
+    """On the columns that look likeliest at this point, and on more until no other violates."""
+    design = problem.design
+    n, d = design.shape
+    cap = MOST_COST * (abs(point.beta).mean() or problem.penalty.l1)
+    problem = replace(problem, costs=np.minimum(problem.costs, cap))
+    columns = np.flatnonzero(point.w)
+    size = max(FEW_COLUMNS, COLUMNS_PER_WEIGHT * len(columns))
+    # A sparse Gram matrix costs little beside its factor, however many columns go into it.
+    if n <= MOST_FACTORED and (2 * size >= d or not design.is_dense):
+        size = d
+    merit = abs(design.tdot(point.beta))
+    while min(n, d, size) <= MOST_FACTORED:
+        merit[columns] = np.inf
+        columns = np.sort(np.argsort(-merit)[:size])
+        point = _on_columns(problem, columns, budget)
+        merit = abs(design.tdot(point.beta))
+        merit[columns] = 0
+        if merit.max() <= problem.penalty.l1 or budget.limit:
+            break
+        size += size // 2
+    return point
+
+
+def solve(
+    problem: Problem, start: Candidate | None, budget: Budget, scale: rounds.Scale
+) -> Candidate:
+    budget.begin("proximal Newton")
+    point = rounds.solve(problem, start or _constant_start(problem), budget, scale, is_close=False)
+    if point.finished or budget.limit or not problem.has_box_dual:
+        return point
+    close = _by_interior_point(problem, point, budget)
+    last = rounds.solve(problem, close, budget, scale, is_close=True)
+    if last.finished:
+        return last
+    return min(point, close, last, key=lambda found: certify_on_the_way(problem, found).primal)

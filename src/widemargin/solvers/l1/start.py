@@ -1,0 +1,37 @@
+"""The weights of an earlier fit, of which many fits keep only the multipliers and the scores."""
+
+import numpy as np
+
+from ...design import Design
+from ...machine import blas
+from ...machine.arrays import Array
+from ...problem.penalty import Penalty
+
+AT_THRESHOLD = 1e-7  # a column whose |X' beta| is this near l1, as a share of it, may have a weight
+MOST_RECOVERED = 4000  # weights, beyond which a fit from 0 is quicker than finding them
+LEAST_RIDGE = 1e-12  # of each column's squares, so that equal columns share their weight
+
+
+def _fitted_to(scores: Array, support: Design) -> Array:
+    """The weights with which these columns and an intercept give the scores."""
+    n, size = support.shape
+    support, _ = support.centred()
+    moments, R = np.zeros((2, size + 1, size + 1))
+    support.add_moments(np.ones(n), moments)
+    blas.factorise_sum(moments, 1.0, size + 1, LEAST_RIDGE * moments.diagonal(), R)
+    line = np.append(support.tdot(scores), scores.sum())
+    blas.solve_factored(R, size + 1, line)
+    return line[:-1]
+
+
+def weights(design: Design, penalty: Penalty, beta: Array, scores: Array) -> Array:
+    """A row of weights for each row of beta and of the scores."""
+    V = design.tdot(beta)
+    if penalty.l2:
+        return (V - np.clip(V, -penalty.l1, penalty.l1)) / penalty.l2
+    W = np.zeros(V.shape)
+    for w, v, own_scores in zip(W, V, scores, strict=True):
+        support = np.flatnonzero(abs(v) >= (1 - AT_THRESHOLD) * penalty.l1)
+        if 0 < len(support) <= min(MOST_RECOVERED, design.copy_limit / design.shape[0]):
+            w[support] = _fitted_to(own_scores, design.columns(support).fetched())
+    return W

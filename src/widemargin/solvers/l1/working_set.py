@@ -1,0 +1,57 @@
+"""The columns that may have a weight: the support, and those nearest to joining it."""
+
+import numpy as np
+
+from ...design import Design
+from ...machine.arrays import Array
+
+FEW_COLUMNS = 200  # up to which all are taken, since a copy of some would save little
+MOST_IN_PLACE = 2000  # up to which all are read from a file, if some are too many to copy
+LEAST_SPARE = 40  # columns beside the support
+SPARE_SHARE = 1.0  # of the support's size, if that is more
+SPARE_SHARE_IF_CLOSE = 0.1
+# For so many choices, columns without a weight may leave again. After that none can come and go.
+MOST_FREE_CHOICES = 30
+
+
+class WorkingSet:
+    def __init__(self, whole: Design, is_close: bool) -> None:
+        self.spare_share = SPARE_SHARE_IF_CLOSE if is_close else SPARE_SHARE
+        self.whole = whole
+        self.columns = np.empty(0, np.intp)
+        self.choices = 0
+
+    def among_all(self, weights: Array) -> Array:
+        """The weights of its columns, with 0 for the others."""
+        w = np.zeros(self.whole.shape[1])
+        w[self.columns] = weights
+        return w
+
+    def scan(self, beta: Array) -> Array:
+        """X' beta, unless no column is left to join."""
+        d = self.whole.shape[1]
+        return np.zeros(d) if len(self.columns) == d else self.whole.tdot(beta)
+
+    def violators(self, v: Array, threshold: float) -> int:
+        """How many columns outside it would take a weight, at v = X' beta."""
+        violates = abs(v) > threshold
+        return int(np.count_nonzero(violates) - np.count_nonzero(violates[self.columns]))
+
+    def _is_too_large(self, size: int) -> bool:
+        """Whether so many columns would be too large a copy. On a cluster they stay there."""
+        return not self.whole.remote and self.whole.shape[0] * size > self.whole.copy_limit
+
+    def choose(self, w: Array, v: Array) -> Design:
+        """Choose the columns anew, and return them."""
+        d = len(w)
+        self.choices += 1
+        support = np.flatnonzero(w)
+        kept = support if self.choices <= MOST_FREE_CHOICES else self.columns
+        size = len(kept) + max(LEAST_SPARE, int(self.spare_share * len(support)))
+        if d <= max(FEW_COLUMNS, size) or (d <= MOST_IN_PLACE and self._is_too_large(size)):
+            self.columns = np.arange(d)
+            return self.whole.fetched()
+        merit = abs(v)
+        merit[kept] = np.inf
+        self.columns = np.sort(np.argpartition(merit, d - size)[d - size :])
+        return self.whole.columns(self.columns).fetched()
