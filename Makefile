@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-all lint bench many reading scaling null intervals power whole-brain stress
+.PHONY: demo test test-all lint bench many family reading scaling null intervals power whole-brain stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -39,6 +39,9 @@ intervals: $(VENV)/.core
 
 power: $(VENV)/.core
 	$(BIN)/python -m benchmarks.power $(ARGS)
+
+family: $(VENV)/.core
+	$(BIN)/python -m benchmarks.family $(ARGS)
 
 whole-brain: $(VENV)/.core
 	$(BIN)/python -m benchmarks.whole_brain $(ARGS)

@@ -164,12 +164,17 @@ def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
     return min(times), np.asarray(answer, float)
 
 
-def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.many", description=__doc__)
-    parser.add_argument("--work", nargs="*", choices=list(WORK), default=list(WORK))
+def compare(
+    work: dict[str, Callable[[], Calls]],
+    command: str,
+    about: Any,
+    arguments: list[str] | None = None,
+) -> None:
+    parser = argparse.ArgumentParser(command, description=about)
+    parser.add_argument("--work", nargs="*", choices=list(work), default=list(work))
     warnings.simplefilter("ignore")
     for name in parser.parse_args(arguments).work:
-        calls = WORK[name]()
+        calls = work[name]()
         seconds, answer = _timed(calls.ours)
         their_seconds, expected = _timed(calls.theirs)
         if calls.reference is not None:
@@ -177,6 +182,10 @@ def main(arguments: list[str] | None = None) -> None:
         difference = abs(answer - expected).max()
         ratio = f"{their_seconds / calls.their_share / seconds:7.1f}x"
         print(f"{name:20} {seconds:8.3f} s {ratio}   results differ by {difference:.1e}")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    compare(WORK, "python -m benchmarks.many", __doc__, arguments)
 
 
 if __name__ == "__main__":

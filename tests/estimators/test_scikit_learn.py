@@ -38,7 +38,7 @@ ON_KERNELS = [LinearSVM(kernel="precomputed"), LinearSVR(kernel="precomputed")]
 def expected_failures(estimator):
     if estimator in ON_KERNELS:
         names = "positive_only_tag_during_fit", "estimators_dtypes"
-        names += ("classifiers_one_label_sample_weights",)
+        names += "classifiers_one_label_sample_weights", "estimators_nan_inf"
         return {f"check_{name}": "it passes a matrix that is no kernel" for name in names}
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
     reason = "the folds change when rows are repeated"

@@ -102,8 +102,9 @@ def test_an_l1_penalty_on_data_that_cannot_be_copied(form, shape, monkeypatch):
 
 def test_a_given_kernel(form):
     X, y = gaussian(50, 80)
-    model = same_model(X @ X.T, y, form, kernel="precomputed")
-    assert_allclose(model.predict(form(X @ X.T)), y)
+    model = LinearSVM(kernel="precomputed").fit(form(X @ X.T), y)
+    expected = LinearSVM().fit(X, y).decision_function(X)
+    assert_allclose(model.decision_function(form(X @ X.T)), expected, atol=1e-7)
 
 
 def test_a_sparse_column_without_gaps_is_centred():

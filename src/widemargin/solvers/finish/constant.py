@@ -19,6 +19,9 @@ from .record import Record, judge
 
 SAMPLED_ROWS = 64  # enough to show that most fits are not constant, without a pass over the data
 MAYBE_FLAT = 1e-6  # a spread of margins that a large offset's rounding can give a constant model
+# Under L1 every class may have a constant model. Those whose intercepts are equal but for rounding,
+# as under balanced weights, must tie exactly, or the rounding would choose the class.
+INTERCEPT_DIGITS = 12
 
 Solve = Callable[[Problem], Candidate]
 
@@ -65,5 +68,7 @@ def settle(record: Record, solve: Solve) -> None:
     beta = _beta_for_zero(problem, point, solve)
     if beta is not None:
         b = problem.constant_intercept(point.b)
+        if problem.penalty.is_sparse:
+            b = round(b, INTERCEPT_DIGITS)
         record.forget()
         judge([record], [Candidate(np.zeros_like(point.w), b, beta, finished=True)])

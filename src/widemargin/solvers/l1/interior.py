@@ -126,7 +126,8 @@ class _Method:
         usual_beta = abs(self.beta(point)).mean()
         alpha_units = np.minimum(self.highs[: self.n_alphas], usual_beta)
         column_sizes = np.sqrt(problem.design.column_squares(np.full(n, 1 / n)))
-        units = np.concatenate([alpha_units, problem.penalty.l1 * column_sizes])
+        xi_units = problem.penalty.l1 * column_sizes + problem.penalty.l2
+        units = np.concatenate([alpha_units, xi_units])
         holds = point.prices * units[self.owners] > point.distances
         multipliers = point.multipliers.copy()
         multipliers[self.owners[holds]] = self.bounds[holds]

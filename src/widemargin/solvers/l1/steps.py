@@ -12,6 +12,7 @@ from .lasso import Lasso
 FEW_COLUMNS = 500  # up to which a Hessian is quick to form and to factor
 MOST_FACTORED = 8000  # unknowns, whose matrix takes 0.5 GB
 WIDE = 2  # weights for each curved row, from which the rows' system is the better one
+MOST_CANCELLED = 1e7  # curvature over diagonal, beyond which that system loses too many digits
 TALL = 8  # rows for each column, from which an interior point's steps cost more than any pivots
 
 
@@ -42,6 +43,17 @@ class Steps:
             return False
         return size > max(FEW_COLUMNS, n / TALL) and min(n, size) <= MOST_FACTORED
 
+    def _suits_rows(self, lasso: Lasso, m: int) -> bool:
+        support = np.flatnonzero(lasso.line[:-1])
+        if len(support) > WIDE * m:
+            return True
+        # Where the L2 part outweighs the L1, weights change sign freely, and each would be a pivot.
+        diagonal = lasso.diagonal[support]
+        is_mostly_l2 = diagonal @ abs(lasso.line[support]) > lasso.thresholds[support].sum()
+        if not (is_mostly_l2 and m <= min(WIDE * len(support), MOST_FACTORED)):
+            return False
+        return bool(lasso.curvature.max() * self.design.longest() < MOST_CANCELLED * diagonal.min())
+
     def solve(self, lasso: Lasso) -> Array:
         design = self.design
         size = design.shape[1]
@@ -56,7 +68,7 @@ class Steps:
             self.is_rough = True
             step, self.sweeps_pay = by_sweeps.solve(self._transposed, lasso, curved, self.random)
             return step
-        is_wide = np.count_nonzero(lasso.line) > WIDE * m or size > max(m, MOST_FACTORED)
+        is_wide = self._suits_rows(lasso, m) or size > max(m, MOST_FACTORED)
         unknowns = m if is_wide else size
         memory.require(2 * unknowns**2, f"A step in {unknowns:,} unknowns", "Use a smaller C")
         if is_wide:
