@@ -40,6 +40,7 @@ def _settle_hard_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
 
 def along(fitter: Fitter, tasks: Tasks, Cs: Array, lines: bool) -> Iterator[tuple[int, Fits]]:
     """(Place in Cs, every task's fit there), from the least C up. Each overwrites the last."""
+    lines = lines or fitter.recipe.penalty.is_sparse  # whose next fit starts from the weights
     fits = fitter.blank(tasks, lines)
     unsettled = np.arange(tasks.size)
     is_first = True

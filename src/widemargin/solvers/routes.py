@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..design import Design
-from ..machine.arrays import Array
+from ..machine.arrays import EPSILON, Array
 from ..problem.coding import Coding
 from ..problem.losses import Logistic, Loss
 from ..problem.problem import Problem
@@ -104,6 +104,11 @@ def _logistic_by_sweeps(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
     return _each(solver)(frame, jobs)
 
 
+def _without_smoothing(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
+    """A sigma that is beyond the costs by float64's precision leaves a squared loss as it is."""
+    return rounds.solve(problem, start, budget, sigma=float(problem.costs.mean()) / EPSILON)
+
+
 def _under_l1(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
     solver = partial(l1.solve, scale=Scale(frame.offsets, frame.longest))
     return _each(_if_separable(solver, BoxLagrangian))(frame, jobs)
@@ -115,6 +120,10 @@ def _is_sparse(problem: Problem) -> bool:
 
 def _is_box(problem: Problem) -> bool:
     return problem.has_box_dual
+
+
+def _is_squared_tube(problem: Problem) -> bool:
+    return isinstance(problem.loss, Tube) and not problem.loss.piecewise_linear
 
 
 def _is_joint(problem: Problem) -> bool:
@@ -162,6 +171,8 @@ ROUTES = (
     Route("auto", _is_box, _on_design(gram_cost.ONE_FIT.pays), _on_gram, needs_gram=True),
     # Some hundreds of passes over the non-zeros.
     Route("coordinate", _is_box, _on_design(_sweeps_pay), _each_with_norms(descent.solve)),
+    # About five steps, each a pass over X. Most rows lie outside the tube, so few can be screened.
+    Route("auto", _is_squared_tube, _on_design(screen.pays), _each(_without_smoothing)),
     # About ten passes over X, and Newton's rounds on the rows near the margin.
     Route(
         "auto",

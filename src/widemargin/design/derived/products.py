@@ -33,6 +33,10 @@ class Products(Blocks):
         self._run_pass(passes.products, self._rows_in_cache(), vectors, out, cost=len(vectors))
         return out if W.ndim == 2 else out[0]
 
+    def sparse_dot(self, W: Array) -> Array:
+        """`dot` on data that is known to be finite, for weights that are mostly 0."""
+        return self.dot(W)
+
     def tdot(self, B: Array) -> Array:
         """X' beta, for one vector or for each row of B. Rows with beta = 0 cost nothing."""
         n, d = self.shape

@@ -45,6 +45,8 @@ SKIP_BELOW_SEVERAL = 2  # the same with several
 BEYOND_CACHE = 2**22  # entries of X
 SHORT_ROW = 1024
 
+COLUMNS_PER_USED = 40  # from which `sparse_dot` copies the used ones, in place of reading all
+
 # Where `few_rows` beats BLAS
 FEW_VECTORS = 16  # in `dot`; and the same for `panels.combine` in `tdot`
 FEW_ROWS = 320  # in `gram`
@@ -186,6 +188,13 @@ class DenseDesign(Design):
         """Of the rows, for a matrix product that costs at least so many passes."""
         passes = max(least_cost, len(vectors) / MULTIPLICATIONS_PER_READ)
         return shares(self.shape[0], passes * self.stored)
+
+    def sparse_dot(self, W: Array) -> Array:
+        used = np.flatnonzero(np.atleast_2d(W).any(axis=0))
+        are_few = 0 < len(used) * COLUMNS_PER_USED <= self.shape[1]
+        if not (are_few and self.shape[0] * len(used) <= self.copy_limit):
+            return self.dot(W)
+        return self.columns(used).dot(W.take(used, axis=-1))
 
     def dot(self, W: Array) -> Array:
         if not self._suits_blas:

@@ -49,7 +49,10 @@ def certify_all(problems: Sequence[Problem], points: Sequence[Candidate]) -> lis
     n, d = design.shape
     W = stacked([point.w for point in points])
     B = stacked([point.beta for point in points])
-    products, V = design.products(W.reshape(-1, d), B.reshape(-1, n))
+    if problems[0].penalty.is_sparse and not design.has_costly_passes:
+        products, V = design.sparse_dot(W), design.tdot(B)
+    else:
+        products, V = design.products(W.reshape(-1, d), B.reshape(-1, n))
     products, V = products.reshape(B.shape), V.reshape(W.shape)
     found = []
     for k, (problem, point) in enumerate(zip(problems, points, strict=True)):

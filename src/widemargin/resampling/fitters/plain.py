@@ -9,6 +9,7 @@ from ...problem.solution import Candidate, NotSeparableError
 from ...solvers import model
 from ...solvers.l1 import start as l1_start
 from ...solvers.routes import InseparableError
+from ...solvers.sharing import for_each
 from ..tasks import Fits, Fitter, Recipe, Tasks, masked
 
 
@@ -34,24 +35,36 @@ class PlainFitter(Fitter):
         fits = self.blank(tasks, lines)
         costs, present = self.recipe.costs(tasks)
         may_share = self.recipe.folds_may_share_starts
-        for t in range(len(costs)):
+
+        def fit_one(t: int) -> None:
             nearby = None
             if start is not None:
                 nearby = start.take([t])
             elif may_share and t > 0 and np.array_equal(tasks.codes[t], tasks.codes[t - 1]):
                 nearby = fits.take([t - 1])  # another fold of the same labels
             self._fit_one(tasks, t, costs[t], present[t], nearby, fits)
+
+        # A sparse fit is too small to keep the threads busy, so they take one each.
+        if start is not None and self.recipe.penalty.is_sparse:
+            for_each(self.design, fit_one, range(tasks.size))
+            return fits
+        for t in range(tasks.size):
+            fit_one(t)
         return fits
+
+    def _weights_of(self, nearby: Fits, problems: Array) -> Array:
+        beta = nearby.beta[0, problems]
+        if not self.recipe.penalty.is_sparse:
+            return self.design.tdot(beta)
+        if nearby.lines.size:
+            return nearby.lines[0, problems, :-1]
+        return l1_start.weights(self.design, self.recipe.penalty, beta, nearby.scores[0, problems])
 
     def _start(self, nearby: Fits, C: float, problems: Array, rows: Array) -> Candidate:
         beta = nearby.beta[0, problems]
         scores = nearby.scores[0, problems]
         penalty = self.recipe.penalty
-        W = (
-            l1_start.weights(self.design, penalty, beta, scores)
-            if penalty.is_sparse
-            else self.design.tdot(beta)
-        )
+        W = self._weights_of(nearby, problems)
         first_row = self.design.rows(np.array([0]))
         b = scores[:, 0] - first_row.dot(W)[:, 0]
         # Under a piecewise linear loss most multipliers sit at their bound, and grow with it.
@@ -92,7 +105,8 @@ class PlainFitter(Fitter):
             raise _refusal(tasks.name(t), error.witness, rows, n) from None
 
         fits.scores[t] = -np.inf
-        fits.scores[t, problems] = self.design.dot(found.W) + found.b[:, None]
+        dot = self.design.sparse_dot if recipe.penalty.is_sparse else self.design.dot
+        fits.scores[t, problems] = dot(found.W) + found.b[:, None]
         beta = found.beta.toarray() if isinstance(signs, Pairs) else found.beta
         fits.beta[t, problems[:, None], rows] = beta
         fits.gaps[t] = max(solution.certificate.gap for solution in found.solutions)

@@ -72,6 +72,8 @@ class Stage:
         fits = self.transforms[-1].svm_fit
         if fits is None:
             svm = self.svm_for_many() if relabelled and tasks.size >= MANY_TASKS else self.svm()
+            if start is not None:  # whose lines are in other columns than these
+                start = start._replace(lines=start.lines[..., :0])
             fits = svm.fit(tasks, lines, start)
         if not lines:
             return fits._replace(lines=fits.lines[..., :0])

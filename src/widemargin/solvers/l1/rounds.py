@@ -59,7 +59,8 @@ def solve(
 ) -> Candidate:
     """From a point that `is_close`, they go on to the end. Otherwise they may find it too hard."""
     v = _first_pulls(problem, point.beta)
-    schedule = Schedule(problem, first_sigma(problem, point.beta, v, scale.longest))
+    sigma = first_sigma(problem, point.beta, v, scale.longest)
+    schedule = Schedule(problem, sigma, is_warm=bool(point.beta.any()))
     rows = smoothed(problem, point.beta)
     newton = Newton(problem, rows, budget, is_close)
     working = WorkingSet(problem.design, is_close)

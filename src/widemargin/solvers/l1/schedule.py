@@ -18,6 +18,8 @@ GROWTH_AFTER_EASY_ROUND = 10
 GOOD_RATE = 1e-3  # of the violation in one round, at which sigma is sharp enough
 
 FORCING_TERM = 0.01  # see `Newton.minimise`
+WARM_FORCING_TERM = 1e-12
+WARM_SMOOTHING = 0.01
 SLOW_ROUNDS = 20  # from here on the fit is a hard one, and rounds are solved ever more exactly
 LAGGING = 100  # the columns' error over the rows', from which a sharper loss is of no help
 MOST_FAILURES = 8  # rounds that ran out of steps
@@ -47,15 +49,23 @@ def _growth(steps: int) -> float:
 
 
 class Schedule:
-    def __init__(self, problem: Problem, sigma: float) -> None:
+    def __init__(self, problem: Problem, sigma: float, is_warm: bool) -> None:
         self.ridge = float(problem.dual.ridge.mean()) if problem.has_box_dual else 0.0
         self.sigma = sigma
         self.last_violation = math.inf
         self.least_error = math.inf
         self.stalls = 0
         self.forcing_term = FORCING_TERM
+        if is_warm and not problem.loss.piecewise_linear:  # then one round may well be enough
+            self.forcing_term = WARM_FORCING_TERM
+            self._drop_smoothing_from(WARM_SMOOTHING)
         self.rounds = 0
         self.failures = 0
+
+    def _drop_smoothing_from(self, share: float) -> None:
+        """A squared loss needs none, once sigma is this share of its own curvature."""
+        if self.sigma * self.ridge > share:
+            self.sigma = math.inf
 
     @property
     def is_settled(self) -> bool:
@@ -88,6 +98,5 @@ class Schedule:
             self.sigma /= GROWTH_AFTER_USUAL_ROUND
         elif not (is_quick or columns_lag or lacks_many_columns):
             self.sigma *= _growth(outcome.steps)
-        if self.sigma * self.ridge > 1:  # a squared loss is then as smooth as its smoothing
-            self.sigma = math.inf
+        self._drop_smoothing_from(1.0)
         self.last_violation = outcome.violation
