@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_witness
 from samples import LOSSES, gaussian, measurements
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -197,3 +198,21 @@ def test_confounds_and_a_function_as_scoring():
     given = wm.cross_validate(SVM, X @ X.T, y, **keywords)
     assert_allclose(given.decision_values, linear.decision_values, atol=1e-6)
     assert_allclose(given.scores, linear.scores, atol=1e-6)
+
+
+def test_the_folds_of_a_coarsely_rounded_kernel_are_judged_on_it():
+    F = (X + 100).astype(np.float32)
+    model = LinearSVR(100.0, **GIVEN)
+    with pytest.warns(ConvergenceWarning, match="otherwise use a smaller C"):
+        found = wm.cross_validate(model, F @ F.T, X[:, 0] + y, cv=3)
+    assert found.gap > 1e-3
+
+
+def test_a_function_that_chooses_C_gets_the_kernel_and_its_model():
+    def mean_score(model, K, y):
+        return np.mean((2 * y - 1) * (K[:, model.support_] @ model.dual_coef_[0]))
+
+    keywords = {"cv": FOLDS, "scoring": mean_score}
+    theirs = GridSearchCV(SVM, {"C": [0.3, 3.0]}, **keywords).fit(K, y).cv_results_
+    ours = wm.LinearSVMCV([0.3, 3.0], **keywords, **GIVEN).fit(K, y).cv_results_
+    assert_allclose(ours["mean_test_score"], theirs["mean_test_score"])

@@ -192,3 +192,43 @@ def test_what_describes_classes_does_not_answer():
             figure(wm.cross_validate(model, X, y))
     with pytest.raises(ValueError, match="wrong with regression"):
         wm.weight_significance(model, X, y, method="analytic")
+
+
+def test_targets_that_are_mostly_one_value_give_exactly_the_constant_model():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 5))
+    y = np.where(rng.random(200) < 0.2, rng.exponential(size=200), 0)
+    with pytest.warns(UserWarning, match="w = 0.*cannot tilt it"):
+        model = LinearSVR().fit(X, y)
+    assert not model.coef_.any()
+    assert model.certificate_.status == "optimal"
+    with pytest.warns(UserWarning, match="w = 0"):
+        found = wm.weight_significance(LinearSVR(), X, y, n_permutations=39)
+    assert_array_equal(found.pvalues_fwer, 1)
+
+
+def test_errors_in_tiny_units_do_not_tie():
+    def results(unit):
+        given = {"scoring": "neg_mean_squared_error"}
+        model = LinearSVR(unit, epsilon=0.1 * unit)
+        test = wm.permutation_test(model, X, unit * y, n_permutations=19, **given)
+        sets = [range(6), [0]]
+        map_ = wm.searchlight_test(
+            model, X, unit * y, neighborhoods=sets, n_permutations=19, **given
+        )
+        search = wm.LinearSVRCV(4, epsilon=0.1 * unit, **given).fit(X, unit * y)
+        ranks = search.cv_results_["rank_test_score"]
+        return [test.pvalue, *map_.pvalues, *map_.pvalues_fwer, search.C_ / unit, *ranks[:2]]
+
+    assert_allclose(results(2.0**-30), results(1.0))
+    assert results(1.0)[0] == 0.05
+
+
+def test_without_an_intercept_the_range_of_C_reaches_the_targets():
+    lifted = np.c_[X, np.ones(60)]
+    assert wm.LinearSVRCV(fit_intercept=False).fit(lifted, y + 1e5).score(lifted, y + 1e5) > 0.7
+
+
+def test_a_score_of_classes_is_refused():
+    with pytest.raises(ValueError, match="this is a regression"):
+        wm.cross_validate(LinearSVR(), X, y, scoring="roc_auc")

@@ -122,3 +122,15 @@ def test_maps():
     epochs = X.reshape(36, 4, 15).swapaxes(1, 2)
     found = wm.decode_over_time(model, epochs, y, cv=FOLDS, generalize=True, n_permutations=0)
     assert_allclose(found.scores.diagonal(), expected)
+
+
+def test_the_margin_statistic_draws_a_warning():
+    with pytest.warns(UserWarning, match="no power under an l1_ratio"):
+        wm.weight_significance(wm.LinearSVM(l1_ratio=1), X, y, statistic="margin", n_permutations=3)
+
+
+def test_a_path_that_never_leaves_zero_says_so():
+    X = np.linspace(-1, 1, 21)[:, None]
+    with pytest.warns(UserWarning, match="w = 0"):
+        path = wm.regularization_path(wm.LinearSVM(l1_ratio=1), X, np.isin(range(21), [8, 14]))
+    assert not path.coefs.any()

@@ -61,6 +61,15 @@ def _warn_if_powerless(pvalues: PValues, length: float) -> None:
         )
 
 
+def _warn_if_by_margin(statistic: str) -> None:
+    if statistic == "margin":
+        warnings.warn(
+            "statistic='margin' can have no power under an l1_ratio. A relabelled w may then be "
+            "nearly 0, which makes its statistic huge. Use statistic='weight'.",
+            stacklevel=3,
+        )
+
+
 def _check_analytic_applies(study: Study, shuffle: Any, blocks: Any, permutations: Any) -> None:
     recipe = study.recipe
     kind = study.coding.kind
@@ -116,7 +125,8 @@ random_state, confounds, n_jobs, verbose
     statistic : {"weight", "margin"}, default="weight"
         ``|w_j|``, or ``|w_j| / |w|^2`` (Gaonkar and Davatzikos). Real labels widen the margin and
         so shrink all weights, so the first loses its power as the signal grows, and warns when it
-        has none. Prefer "margin". Under `standardize` both are taken in standardised units.
+        has none. Prefer "margin", unless there is an `l1_ratio`. Under `standardize` both are
+        taken in standardised units.
 
     Returns
     -------
@@ -151,7 +161,9 @@ random_state, confounds, n_jobs, verbose
             pvalues = weight_pvalues.by_permutation(
                 fitter, study.codes, drawn.null, study.C, measure, observed, study.verbose
             )
-        if statistic == "weight":
+        if study.recipe.penalty.is_sparse:
+            _warn_if_by_margin(statistic)
+        elif statistic == "weight":
             _warn_if_powerless(pvalues, measure.lengths(true_fit.lines)[0])
         problems = study.plain_problems()
         uncorrected = pvalues.uncorrected[problems]

@@ -7,7 +7,7 @@ import numpy as np
 from ..resampling.batches import progress
 from ..resampling.fitters import nested
 from ..resampling.fitters.assemble import fitter_for
-from ..resampling.scoring.scorer import TIE
+from ..resampling.scoring.scorer import lowered
 from .messages import ConstantModelWarning
 from .study import Study
 
@@ -26,7 +26,7 @@ def _results_table(choice: nested.Choice) -> dict[str, Any]:
     by_split = {
         f"split{split}_test_score": scores for split, scores in enumerate(choice.fold_scores.T)
     }
-    n_better = np.count_nonzero(means > means[:, None] + TIE, axis=1)
+    n_better = np.count_nonzero(lowered(means, means) > means[:, None], axis=1)
     return {
         "param_C": choice.Cs.copy(),
         "params": [{"C": C} for C in choice.Cs.tolist()],

@@ -31,7 +31,8 @@ def _why_constant(model: Any) -> str:
     if is_regression:
         return (
             f"That is because a tube of epsilon={model.epsilon:g} around one value holds every "
-            "target. Lower epsilon, or rescale y."
+            "target, or so many that the others cannot tilt it. Lower epsilon, rescale y, or use "
+            "loss='squared_epsilon_insensitive'."
         )
     return (
         "That is the hinge's answer, at every C, when a rare class lies inside a common one. Use "

@@ -109,6 +109,11 @@ class _CallingScorer(Scorer):
         except AttributeError as error:
             if "predict_proba" not in str(error):
                 raise
+            if self.coding.is_regression:
+                raise ValueError(
+                    "`scoring` is a score of classes, and this is a regression. Use one such as "
+                    "'r2' or 'neg_mean_absolute_error'."
+                ) from None
             raise ValueError(
                 "`scoring` needs probabilities. The folds' fits have them under "
                 "loss='logistic', and those of a LinearSVMCV that is itself being scored under "
@@ -232,8 +237,9 @@ class _FunctionScorer(_CallingScorer):
                 model = self._model(fits, fold)
                 X = self._features(rows)
             else:
-                model = refits.model(tasks.one(fold))
-                X = refits.features(tasks.one(fold), rows)
+                task = tasks.one(fold)._replace(C=fits.C[[fold]])
+                model = refits.model(task)
+                X = refits.features(task, rows)
             scores[fold] = self._call(model, X, rows, tasks.codes[fold])
         return scores
 

@@ -33,7 +33,7 @@ from .fold_models import FoldModels
 from .given import Given, take_in
 from .linear import LinearModel
 from .linear_svm import LinearSVM
-from .linear_svr import CertifiedSVR
+from .linear_svr import CertifiedSVR, LinearSVR
 from .messages import constant_model_warning
 from .min_norm import MinNormClassifier
 from .pipelines import parts_of
@@ -136,12 +136,22 @@ class Study:
             row_weights=self.data.weighting.sample_weight,
             follows_steps=not self.preparation.is_empty,
         )
+        if kernels.is_precomputed(svm) and self.preparation.is_empty:
+            rows = partial(self._fold_models().rows, columns=columns)
+            context = context._replace(refits=Refits(self._model_at_own_C, rows))
         return Search(
             Cs=options.values_of_C(svm.Cs, svm),
             splitter=self.splitter(svm.cv, quiet),
             scorer=scorer_for(svm.scoring, context),
             calibrated=calibrated and bool(getattr(svm, "probability", False)),
         )
+
+    def _model_at_own_C(self, task: Tasks) -> Any:
+        """A model with no search, fitted on one task."""
+        kind = LinearSVR if self.coding.is_regression else LinearSVM
+        names = kind().get_params().keys() - {"C"}
+        model = kind(float(task.C[0]), **{name: getattr(self.svm, name) for name in names})
+        return self._fold_models()._replace(estimator=model).fitted(task, ALL_COLUMNS)
 
     def fitter(self) -> Fitter:
         """The one that fits as the svm itself would."""
@@ -226,10 +236,11 @@ class Study:
         gap = self.quality.gap
         tol = self.svm.tol
         if gap > tol and before.gap <= tol:
+            other_remedy = "" if kernels.is_precomputed(self.svm) else "standardize=True or "
             warnings.warn(
                 f"At least one fit ended with a duality gap of {gap:.2e}, above "
                 f"tol={tol:g}. Raise max_iter or max_time if they are set; otherwise use "
-                "standardize=True or a smaller C.",
+                f"{other_remedy}a smaller C.",
                 ConvergenceWarning,
                 stacklevel=stacklevel,
             )

@@ -101,10 +101,11 @@ class KernelMatrix(HostMatrix):
             rounding = _rounding(self.K)
             _require_symmetric(self.K, rounding)
             L = _cholesky_factor(self.K)
+            is_exact = L is not None
             if L is None:
                 L = _eigenvector_factor(self.K, rounding)
         super().__init__(np.ascontiguousarray(L) if L.size else np.zeros((n, 1)))
-        self._design = FactoredKernel(self.array, self.K)
+        self._design = FactoredKernel(self.array, self.K, is_exact)
 
     def for_splitter(self) -> Any:
         return self.K

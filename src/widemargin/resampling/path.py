@@ -50,7 +50,7 @@ def along(fitter: Fitter, tasks: Tasks, Cs: Array, lines: bool) -> Iterator[tupl
             start = None if is_first else fits.take(unsettled)
             new_fits = fitter.fit(at_this_C, lines, start)
             settled = _settle_hard_margins(fitter.recipe, at_this_C, new_fits)
-            if fitter.recipe.penalty.is_sparse:  # w = 0 is where its path begins, and is no news
+            if fitter.recipe.penalty.is_sparse and Cs[place] < Cs.max():  # it begins at w = 0
                 new_fits.constant[:] = False
             fits.put(unsettled, new_fits)
             unsettled = unsettled[~settled]

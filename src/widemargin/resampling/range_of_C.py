@@ -20,13 +20,14 @@ BISECTIONS = 7  # which place the C at which w leaves 0 to half a percent
 
 
 def _target_deviation(recipe: Recipe, task: Tasks, weights: Array) -> float:
-    """Of a regression's y, and otherwise 1."""
+    """Of a regression's y, about 0 if there is no intercept. For classes it is 1."""
     if not recipe.coding.is_regression:
         return 1.0
     y = recipe.coding.signs(task.codes)[0, 0]
-    if np.ptp(y[weights > 0]) == 0:
+    centre = np.average(y, weights=weights) if recipe.fit_intercept else 0.0
+    if recipe.fit_intercept and np.ptp(y[weights > 0]) == 0:
         return 1.0
-    return float(np.sqrt(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)))
+    return float(np.sqrt(np.average((y - centre) ** 2, weights=weights))) or 1.0
 
 
 def _fit_at(fitter: Fitter, task: Tasks, C: float) -> Fits:
@@ -90,7 +91,9 @@ def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
     if penalty.is_sparse:
         usual_beta = 1.0 if recipe.loss.piecewise_linear else y_deviation  # at a C of 1
         bound = penalty.l1 / (math.sqrt(variance) * weights.sum() * usual_beta)
-        least = _where_w_leaves_zero(fitter, task, SURELY_EMPTY * bound) or bound
+        least = bound
+        if deviations.any() or not recipe.fit_intercept:
+            least = _where_w_leaves_zero(fitter, task, SURELY_EMPTY * bound) or bound
         most = least * BEYOND_NOISE * math.sqrt(n_rows) + penalty.l2 * most
     if count == 1:
         geometric_middle = np.geomspace(least, most, 3)[1]

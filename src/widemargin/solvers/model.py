@@ -43,17 +43,12 @@ class Model(NamedTuple):
     solutions: Sequence[Solution]  # one for each row of W, or one for all of a joint problem's
 
     def constant_problems(self, family: Family) -> list[int]:
-        """Those whose optimum is w = 0, although they have rows on both sides.
-
-        For regression under L2, where a w of 0 is rounding, those whose tube holds every row.
-        """
-        needs_no_loss = family.coding.is_regression and not family.penalty.is_sparse
+        """Those whose optimum is w = 0, although they have rows on both sides."""
         return [
             number
             for number, solution in enumerate(self.solutions)
             if not solution.w.any()
             and solution.certificate.status == "optimal"
-            and not (needs_no_loss and solution.beta.any())
             and (isinstance(family.signs, Pairs) or np.ptp(family.signs[number]) > 0)
         ]
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..design import Design
+from ..design.host.factored import FactoredKernel
 from ..machine.arrays import EPSILON, Array
 from ..problem.coding import Coding
 from ..problem.losses import Logistic, Loss
@@ -285,6 +286,8 @@ def shares_gram(
 ) -> bool:
     """Whether many fits should share one Gram matrix. `neighbours` differ in few rows."""
     if not settings.exact or coding.joint:
+        return False
+    if isinstance(design, FactoredKernel) and not design.is_exact:  # only K itself can prove those
         return False
     if isinstance(loss, Logistic):
         return gram_cost.MANY_LOGISTIC_FITS.pays(design)

@@ -8,9 +8,11 @@ from .dense import DenseDesign
 
 
 class FactoredKernel(DenseDesign):
-    def __init__(self, L: Array, K: Array) -> None:
+    def __init__(self, L: Array, K: Array, is_exact: bool) -> None:
+        """`is_exact` says that L L' is K to float64's rounding."""
         super().__init__(L)
         self.K = K
+        self.is_exact = is_exact
 
     @property
     def stands_for_kernel(self) -> bool:  # type: ignore[override]
@@ -23,7 +25,7 @@ class FactoredKernel(DenseDesign):
     def gram(self, dtype: DTypeLike = np.float64) -> Array:
         """Where the factor is square, K need not be formed again."""
         n, rank = self.X.shape
-        if rank < n or self.is_transformed:
+        if rank < n or not self.is_exact or self.is_transformed:
             return super().gram(dtype)
         K = self.kernel()
         return (K + K.T) / 2

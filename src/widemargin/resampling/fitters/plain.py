@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...design import Design
+from ...design.host.factored import FactoredKernel
 from ...machine.arrays import Array
 from ...problem.pairs import Pairs
 from ...problem.solution import Candidate, NotSeparableError
@@ -72,6 +73,13 @@ class PlainFitter(Fitter):
         growth = C / nearby.C[0] if grows else 1.0
         return Candidate(W, b, growth * beta.take(rows, axis=1))
 
+    def _products(self, W: Array, beta: Array) -> Array:
+        """The scores of all the rows, less b, as the fitted model would give them."""
+        design = self.design
+        if isinstance(design, FactoredKernel) and design.stands_for_kernel:
+            return beta @ design.kernel().T
+        return design.sparse_dot(W) if self.recipe.penalty.is_sparse else design.dot(W)
+
     def _fit_one(
         self, tasks: Tasks, t: int, costs: Array, present: Array, nearby: Fits | None, fits: Fits
     ) -> None:
@@ -104,11 +112,12 @@ class PlainFitter(Fitter):
         except InseparableError as error:
             raise _refusal(tasks.name(t), error.witness, rows, n) from None
 
-        fits.scores[t] = -np.inf
-        dot = self.design.sparse_dot if recipe.penalty.is_sparse else self.design.dot
-        fits.scores[t, problems] = dot(found.W) + found.b[:, None]
         beta = found.beta.toarray() if isinstance(signs, Pairs) else found.beta
         fits.beta[t, problems[:, None], rows] = beta
+        fits.scores[t] = -np.inf
+        fits.scores[t, problems] = (
+            self._products(found.W, fits.beta[t, problems]) + found.b[:, None]
+        )
         fits.gaps[t] = max(solution.certificate.gap for solution in found.solutions)
         fits.constant[t] = len(found.constant_problems(family)) > 0
         if fits.lines.size:

@@ -46,7 +46,7 @@ def _peaks(scores: Array, first_place: int, threshold: float) -> Array:
     n_passing = int(np.count_nonzero(pvalues_by_rank <= threshold))
     cut = n_labellings - n_passing - 1  # in ascending order, the last score that does not pass
     critical_scores = np.partition(scores, cut, axis=0)[cut]
-    labellings, places = np.nonzero(lowered(scores) > critical_scores)
+    labellings, places = np.nonzero(lowered(scores, scores) > critical_scores)
     peaks = np.empty(len(labellings), PEAK)
     peaks["labelling"] = labellings
     peaks["place"] = first_place + places
@@ -61,11 +61,11 @@ def summarise(
     peaks = np.empty(0, PEAK)
     if cluster_threshold is not None:
         peaks = _peaks(np.vstack([true, null]), number * len(true), cluster_threshold)
-    times_reached = np.count_nonzero(null >= lowered(true), axis=0)
+    times_reached = np.count_nonzero(null >= lowered(true, null), axis=0)
     return Summary([Unit(number, true, times_reached, peaks)], null.max(axis=1), quality)
 
 
 def pvalues_among(values: Array, null: Array) -> Array:
     """Each value's p-value against one null distribution."""
-    times_reached = len(null) - np.searchsorted(np.sort(null), lowered(values))
+    times_reached = len(null) - np.searchsorted(np.sort(null), lowered(values, null))
     return (1 + times_reached) / (1 + len(null))

@@ -17,14 +17,19 @@ Metric = Callable[[Array, Array, Array], Array]  # see `metrics`
 TIE = 1e-12  # mean scores this close differ only by the order of a sum
 
 
-def lowered(mean_scores: Any) -> Any:
-    """The least scores that are as good as these, but for rounding."""
-    return mean_scores - TIE * np.maximum(1, abs(mean_scores))
+def lowered(mean_scores: Any, rivals: Array) -> Any:
+    """The least scores that are as good as these, but for rounding.
+
+    A score near 0 has the rounding of its terms. Those are about 1, unless its `rivals` along the
+    first axis are all far smaller, as are the errors of targets in small units.
+    """
+    usual_size = np.fmin(1, abs(rivals).max(axis=0, initial=0))
+    return mean_scores - TIE * np.maximum(usual_size, abs(mean_scores))
 
 
 def at_least(mean_scores: Array, reference: float) -> Array:
     """Which of the mean scores are as good as the reference, but for rounding."""
-    return mean_scores >= lowered(reference)
+    return mean_scores >= lowered(reference, mean_scores)
 
 
 class OutOfFold(NamedTuple):

@@ -18,6 +18,7 @@ from ...problem.solution import Candidate
 from .record import Record, judge
 
 SAMPLED_ROWS = 64  # enough to show that most fits are not constant, without a pass over the data
+SAMPLED_TARGET_ROWS = 8  # the same for a regression, where each costs a product with w
 MAYBE_FLAT = 1e-6  # a spread of margins that a large offset's rounding can give a constant model
 # Under L1 every class may have a constant model. Those whose intercepts are equal but for rounding,
 # as under balanced weights, must tie exactly, or the rounding would choose the class.
@@ -32,6 +33,13 @@ def _may_be_constant(margins: Array) -> bool:
         return False
     sizes = abs(margins[:: 1 + len(margins) // SAMPLED_ROWS])
     return bool(sizes.max() - sizes.min() <= MAYBE_FLAT)
+
+
+def _has_flat_sample(problem: Problem, point: Candidate) -> bool:
+    """The same for a regression, whose margins do not show it."""
+    n = len(problem.y)
+    sample = problem.design.rows(np.arange(0, n, 1 + n // SAMPLED_TARGET_ROWS))
+    return bool(np.ptp(sample.dot(point.w)) <= MAYBE_FLAT)
 
 
 def _beta_when_rescaled(problem: Problem, sizes: Array, solve: Solve) -> Array | None:
@@ -52,7 +60,7 @@ def _beta_for_zero(problem: Problem, point: Candidate, solve: Solve) -> Array | 
     sizes = constant.column_sizes(problem.design)
     if constant.is_noise(point.w, point.beta, sizes):
         return point.beta
-    if problem.loss.piecewise_linear and constant.is_flat(point.w, sizes):
+    if problem.stretchable and problem.loss.piecewise_linear and constant.is_flat(point.w, sizes):
         return _beta_when_rescaled(problem, sizes, solve)
     return None
 
@@ -61,14 +69,18 @@ def settle(record: Record, solve: Solve) -> None:
     """Put exact zeros in the place of a w that is only rounding noise."""
     problem = record.job.problem
     point, _, evidence = record.best
-    if record.frame.units is not None:  # a regression's scores are not ranked, so noise is harmless
+    if problem.hard or not point.finished:
         return
-    if problem.hard or not (point.finished and _may_be_constant(evidence.margins)):
+    if record.frame.units is not None:
+        may_be_constant = _has_flat_sample(problem, point)
+    else:
+        may_be_constant = _may_be_constant(evidence.margins)
+    if not may_be_constant:
         return
     beta = _beta_for_zero(problem, point, solve)
     if beta is not None:
         b = problem.constant_intercept(point.b)
-        if problem.penalty.is_sparse:
+        if problem.penalty.is_sparse and record.frame.units is None:
             b = round(b, INTERCEPT_DIGITS)
         record.forget()
         judge([record], [Candidate(np.zeros_like(point.w), b, beta, finished=True)])
