@@ -39,6 +39,7 @@ class TestedRows:
     # For a function as `scoring`. It may hold X, or code that cannot be pickled, and is left out.
     own_scorer: Scorer | None
     needs_own_scorer: bool
+    folds: Array | None = None  # (m,): each value's fold. An older pickle lacks them
 
     @classmethod
     def of(
@@ -59,6 +60,7 @@ class TestedRows:
             scoring=None if is_function else scoring,
             own_scorer=scorer if is_function else None,
             needs_own_scorer=is_function,
+            folds=validated.fold_of_value,
         )
 
     def __getstate__(self) -> dict[str, Any]:

@@ -9,11 +9,8 @@ import numpy as np
 from ..io.data.dataset import Dataset
 from ..machine.arrays import Array
 from .display import Facts
-from .options import Validation
-from .status import status_line
 
 N_LEADING_FEATURES = 10
-MOST_CONFUSION_CLASSES = 200  # beyond which the matrix is too large to read, and is left out
 
 
 def of_data(data: Dataset) -> Facts:
@@ -27,8 +24,7 @@ def of_data(data: Dataset) -> Facts:
     if names:
         counts = data.y.sum(axis=0)
     else:
-        classes, counts = np.unique(data.y, return_counts=True)
-        names = classes.tolist()
+        names, counts = data.classes.tolist(), data.class_sizes
     sizes = dict(zip(names, counts.tolist(), strict=True))
     return shape | {"classes": sizes}
 
@@ -47,8 +43,8 @@ def problems_of(data: Dataset, multi_class: str, count: int) -> list[str]:
     assert data.y is not None
     if data.is_regression:
         return list(data.source.target)
-    y = data.y if data.weights is None else data.y[data.weights > 0]
-    names = problem_names(np.unique(y).tolist(), multi_class, data.source.label_names)
+    classes = data.classes if data.weights is None else np.unique(data.y[data.weights > 0])
+    names = problem_names(classes.tolist(), multi_class, data.source.label_names)
     if len(names) == count:
         return names
     return [f"problem {k + 1}" for k in range(count)]
@@ -76,51 +72,16 @@ def of_model(model: Any) -> Facts:
     }
 
 
-def fitted(svm: Any, data: Dataset) -> Any:
-    groups = {"groups": data.groups} if hasattr(svm, "Cs") else {}
-    with status_line(svm.verbose):
-        return svm.fit(data.X, data.y, data.weights, **groups)
-
-
-def _deviations(data: Dataset, columns: Array) -> Array:
-    """The weighted standard deviations of these columns."""
-    from ..design import as_design
-
-    if len(columns) == 0:
-        return np.zeros(0)
-    weights = np.ones(data.X.shape[0]) if data.weights is None else data.weights
-    rows = np.flatnonzero(weights)
-
-    def of_all_columns(X: Any) -> Array:
-        return as_design(X).rows(rows).column_deviations(weights[rows])
-
-    # A sparse X may have millions of empty columns. A dense one may be too large to copy.
-    is_sparse = hasattr(data.X, "nnz")
-    if is_sparse:
-        return of_all_columns(data.X[:, columns])
-    return of_all_columns(data.X)[columns]
-
-
-def leading_features(model: Any, data: Dataset) -> list[Facts]:
-    """Ranked by weight times deviation, so that the features' units do not matter."""
-    W = np.atleast_2d(model.coef_)
-    used = np.flatnonzero(W.any(axis=0))
-    effects = W[:, used] * _deviations(data, used)
-    if data.is_regression:
-        names = list(data.source.target)
-    else:
-        names = problem_names(model.classes_.tolist(), model.multi_class, data.source.label_names)
-    strongest_problem = abs(effects).argmax(axis=0)
-    ranking = np.argsort(-abs(effects).max(axis=0), kind="stable")
-    return [
-        {
-            "feature": data.feature(used[j]),
-            "for": names[strongest_problem[j]],
-            "weight": W[strongest_problem[j], used[j]],
-            "times_deviation": effects[strongest_problem[j], j],
-        }
-        for j in ranking[:N_LEADING_FEATURES]
-    ]
+def of_test(test: Any) -> Facts:
+    null = test.permutation_scores
+    return {
+        "score": test.score,
+        "pvalue": test.pvalue,
+        "exact": test.exact,
+        "n_permutations": len(null),
+        "mean_permuted_score": null.mean(),
+        "gap": test.gap,
+    }
 
 
 def errors(y: Array, predictions: Array) -> Facts:
@@ -137,63 +98,7 @@ def errors(y: Array, predictions: Array) -> Facts:
     }
 
 
-def _confusion_of_label(name: str, y: Array, predictions: Array) -> Facts:
-    is_true = y == 1
-    is_predicted = predictions == 1
-    return {
-        "label": name,
-        "both": (is_true & is_predicted).sum(),
-        "missed": (is_true & ~is_predicted).sum(),
-        "added": (~is_true & is_predicted).sum(),
-        "neither": (~is_true & ~is_predicted).sum(),
-    }
-
-
-def confusion(data: Dataset, predictions: Array) -> list[Facts]:
-    """For each true class, how many of its rows got each prediction."""
-    assert data.y is not None
-    if data.source.label_names:
-        return [
-            _confusion_of_label(name, data.y[:, k], predictions[:, k])
-            for k, name in enumerate(data.source.label_names)
-        ]
-    classes, true_codes = np.unique(data.y, return_inverse=True)
-    if len(classes) > MOST_CONFUSION_CLASSES:
-        return []
-    predicted_codes = np.searchsorted(classes, predictions)
-    counts = np.zeros((len(classes), len(classes)), int)
-    np.add.at(counts, (true_codes, predicted_codes), 1)
-    return [
-        {"true_class": label, "predicted": dict(zip(classes.tolist(), row, strict=True))}
-        for label, row in zip(classes.tolist(), counts, strict=True)
-    ]
-
-
-def validated(svm: Any, data: Dataset, validation: Validation, progress: bool) -> Any:
-    """A result with a score, a gap, and out-of-fold values."""
-    from .. import cross_validate, leave_one_out
-
-    keywords = validation.keywords(data)  # which also checks --cv
-    if validation.cv == "loo" and validation.n_features is None:
-        return leave_one_out(
-            svm,
-            data.X,
-            data.y,
-            scoring=validation.scoring,
-            sample_weight=data.weights,
-            verbose=progress,
-        )
-    return cross_validate(svm, data.X, data.y, verbose=progress, **keywords)
-
-
-def of_folds(result: Any) -> Facts:
-    """Whether the folds were scored together, and their scores. Leave-one-out has only the one."""
-    if not hasattr(result, "scores"):
-        return {"pooled": True}
-    return {"pooled": result.pooled, "scores": result.scores}
-
-
-def _joined_labels(names: Sequence[Any], indicators: Array) -> Array:
+def joined_labels(names: Sequence[Any], indicators: Array) -> Array:
     """Each row's labels as one text, such as "3,7"."""
     texts = [",".join(map(str, compress(names, row))) for row in indicators]
     return np.array(texts, object)
@@ -203,23 +108,27 @@ def columns_by_class(prefix: str, names: Sequence[Any], values: Array) -> list[t
     return [(f"{prefix}_{name}", column) for name, column in zip(names, values.T, strict=True)]
 
 
-def prediction_columns(
-    data: Dataset, names: Sequence[Any], predictions: Array, decisions: Array | None
+def result_columns(
+    names: Sequence[Any], predictions: Array, decisions: Array | None
 ) -> list[tuple[str, Array]]:
     """`names` are the classes, or the labels of multilabel predictions.
 
     A regression has neither those nor `decisions`.
     """
     if predictions.ndim == 2:
-        predictions = _joined_labels(names, predictions)
+        predictions = joined_labels(names, predictions)
     results = [("prediction", predictions)]
     if decisions is not None and decisions.ndim == 1:
         results.append(("decision", decisions))
     elif decisions is not None:
         results += columns_by_class("decision", names, decisions)
-    taken = {name for name, _ in results}
-    ids = []
-    for name in data.table.ids:
-        heading = f"{name}_id" if name in taken else name
-        ids.append((heading, data.table.columns[name]))
-    return ids + results
+    return results
+
+
+def id_columns(data: Dataset, results: list[tuple[str, Array]]) -> list[tuple[str, Array]]:
+    """Under headings that the results do not have."""
+    taken = dict(results)
+    return [
+        (f"{name}_id" if name in taken else name, data.table.columns[name])
+        for name in data.table.ids
+    ]

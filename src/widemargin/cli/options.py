@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DEFAULT_C = 1.0
 DEFAULT_N_CS = 20  # values of C on a path
+POSITIVE_HELP = "The class that sensitivity, recall and F1 are about. By default the later one."
 
 LossName = Literal[
     "hinge", "squared_hinge", "logistic", "epsilon_insensitive", "squared_epsilon_insensitive"
@@ -54,38 +55,52 @@ def _number(text: str, option: str) -> float:
 
 
 @dataclass(frozen=True)
+class Recipe:
+    """The steps before the model. The others are --confounds and --standardize."""
+
+    log2: Annotated[bool, "Replace each value x by log2(x + 1)."] = False
+    missing: Annotated[Literal["mean"] | None, "Fill a missing value with its training mean."] = (
+        None
+    )
+    select: Annotated[
+        Literal["anova", "rfe"] | None, "How to keep --n-features. By default rfe."
+    ] = None
+    n_features: Annotated[int | None, "Keep so many, chosen inside each training set."] = None
+
+    @property
+    def method(self) -> str | None:
+        """Of selection, if there is any."""
+        return None if self.n_features is None else self.select or "rfe"
+
+    def check(self, n_features: int, is_multilabel: bool) -> None:
+        """Against data with so many features."""
+        if self.select and self.n_features is None:
+            raise InputError(f"--select {self.select} needs --n-features, the number to keep.")
+        if self.n_features is not None and not 1 <= self.n_features <= n_features:
+            raise InputError(
+                f"--n-features is {self.n_features}. Give a number of at least 1 and at most "
+                f"{n_features}, which is how many the data has."
+            )
+        if self.method == "anova" and is_multilabel:
+            raise InputError("--select anova needs one target. For several, use --select rfe.")
+
+
+@dataclass(frozen=True)
 class Validation:
     cv: Annotated[str, "The number of folds; 'groups' or 'loo' leaves out each group or row."] = "5"
     scoring: Annotated[str, "A scikit-learn scorer. With --regression, r2 by default."] = "accuracy"
-    n_features: Annotated[int | None, "Eliminate down to this many in each training fold."] = None
+    repeats: Annotated[int, "Repeat the folds so many times, shuffled anew each time."] = 1
+    shuffle_folds: Annotated[bool, "Draw the folds at random, and not in the rows' order."] = False
+    positive: Annotated[str | None, POSITIVE_HELP] = None
+
+    @property
+    def is_shuffled(self) -> bool:
+        return self.shuffle_folds or self.repeats > 1
 
     def suited_to(self, settings: "Model") -> "Validation":
         if settings.regression and self.scoring == "accuracy":
             return replace(self, scoring="r2")
         return self
-
-    def splitter(self, data: "Dataset") -> Any:
-        from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut
-
-        if self.cv == "loo" and data.groups is None:
-            return LeaveOneOut()
-        if self.cv == "groups" and data.groups is not None:
-            return LeaveOneGroupOut()
-        if not (self.cv.isdecimal() and int(self.cv) > 1):
-            raise InputError(
-                f"--cv is {self.cv!r}. Give a number of folds from 2 up; or 'groups', with "
-                "--groups; or 'loo', without it."
-            )
-        return int(self.cv)
-
-    def keywords(self, data: "Dataset") -> dict[str, Any]:
-        return {
-            "cv": self.splitter(data),
-            "scoring": self.scoring,
-            "n_features": self.n_features,
-            "groups": data.groups,
-            "sample_weight": data.weights,
-        }
 
 
 @dataclass(frozen=True)
@@ -120,14 +135,14 @@ class Model:
     max_iter: Annotated[int | None, "The most iterations for each problem."] = None
     max_time: Annotated[float | None, "The most seconds for each fit."] = None
     n_jobs: Annotated[int | None, "Threads. By default, all cores."] = None
-    random_state: Annotated[int, "Seeds the permutations."] = 0
+    random_state: Annotated[int, "Seeds the permutations and the shuffled folds."] = 0
     verbose: Annotated[bool, "Show progress, even if standard error is not a terminal."] = False
 
     @property
     def shows_progress(self) -> bool:
         return self.verbose or sys.stderr.isatty()
 
-    def _parsed_Cs(self) -> int | list[float]:
+    def values_of_C(self) -> int | list[float]:
         """A count of values, or the values themselves."""
         assert self.Cs is not None
         text = self.Cs.strip()
@@ -160,8 +175,10 @@ class Model:
     def loss_in_force(self) -> str:
         return "epsilon_insensitive" if self.regression and self.loss == "hinge" else self.loss
 
-    def _check_kind(self, probability: bool) -> None:
+    def check_kind(self, positive: str | None = None, probability: bool = False) -> None:
         """Refuse the options of regression without it, and those of classes with it."""
+        if self.C is not None and self.Cs is not None:
+            raise InputError("--C fixes the cost, and --Cs chooses it. Pass one of them.")
         is_tube = self.loss_in_force.endswith("epsilon_insensitive")
         of_regression = {f"--loss {self.loss}": is_tube, "--epsilon": self.epsilon is not None}
         of_classes = {
@@ -169,6 +186,7 @@ class Model:
             "--class-weight": self.class_weight is not None,
             "--multi-class": self.multi_class != "ovr",
             "--probability": probability,
+            "--positive": positive is not None,
         }
         for option, is_given in (of_classes if self.regression else of_regression).items():
             if is_given and self.regression:
@@ -176,7 +194,7 @@ class Model:
             if is_given:
                 raise InputError(f"{option} is for regression. Add --regression.")
 
-    def settings(self, data: "Dataset") -> dict[str, Any]:
+    def keywords(self, data: "Dataset") -> dict[str, Any]:
         """The keywords that the estimator shares with the one that chooses C."""
         settings = asdict(self) | {"loss": self.loss_in_force}
         del settings["C"], settings["Cs"], settings["regression"]
@@ -187,26 +205,3 @@ class Model:
         else:
             settings["class_weight"] = self._class_weight(data)
         return settings
-
-    def at_one_C(self, data: "Dataset") -> Any:
-        from .. import LinearSVM, LinearSVR
-
-        kind = LinearSVR if self.regression else LinearSVM
-        return kind(DEFAULT_C if self.C is None else self.C, **self.settings(data))
-
-    def estimator(self, data: "Dataset", validation: Validation, probability: bool = False) -> Any:
-        from .. import LinearSVMCV, LinearSVRCV
-
-        self._check_kind(probability)
-        if self.C is not None and self.Cs is not None:
-            raise InputError("--C fixes the cost, and --Cs chooses it. Pass one of them.")
-        needs_calibration = probability and self.loss != "logistic"
-        if self.Cs is None and not needs_calibration:
-            return self.at_one_C(data)
-        C = DEFAULT_C if self.C is None else self.C
-        Cs = [C] if self.Cs is None else self._parsed_Cs()
-        settings = self.settings(data)
-        settings |= {"cv": validation.splitter(data), "scoring": validation.scoring}
-        if self.regression:
-            return LinearSVRCV(Cs, **settings)
-        return LinearSVMCV(Cs, probability=probability, **settings)

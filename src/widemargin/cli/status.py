@@ -5,9 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
 from ..machine.watching import watched_by
 
 PATIENCE = 2.0  # seconds, within which a fit is over before anyone would wonder
@@ -19,6 +16,9 @@ def status_line(verbose: bool) -> Iterator[None]:
     if verbose or not sys.stderr.isatty():
         yield
         return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
     words = TextColumn("{task.description}", markup=False)  # a label may hold brackets
     columns = SpinnerColumn("line"), TimeElapsedColumn(), words
     line = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)

@@ -40,6 +40,7 @@ class LinearModel(BaseEstimator):
     intercept_: Array
     _coding: Coding
     _source: dict[str, Any] | None = None  # how the command line read the training file
+    _cohort: dict[str, Any] | None = None  # and what it found there
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -112,7 +113,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         self._adopt_weights(training, W)
         self.intercept_ = b
         self._coding = Coding(training.coding.kind, len(self.classes_))
-        self._source = None
+        self._source = self._cohort = None
 
     def _scores(self, X: Any) -> Array:
         """(n_samples, problems), for a model that is known to be fitted."""

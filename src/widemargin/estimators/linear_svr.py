@@ -66,7 +66,7 @@ class CertifiedSVR(LinearRegressor):
         self.support_ = support if training.rows is None else training.rows[support]
         self.dual_coef_ = model.beta.take(support, axis=1)
         self._coding = Targets.among_values(None)
-        self._source = None
+        self._source = self._cohort = None
         adopt_certificates(self, model)
 
 

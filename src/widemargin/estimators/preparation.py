@@ -16,7 +16,7 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils import _safe_indexing
 
 from ..design.kinds import is_dask
-from ..inputs.confounds import confound_matrix
+from ..inputs.confounds import AfterFilling, confound_matrix
 from ..inputs.data import CheckedData
 from ..machine.arrays import Array
 from ..resampling.steps import rowwise
@@ -44,6 +44,7 @@ class Preparation:
     def __init__(self, given: Given, data: CheckedData, seed: int) -> None:
         self.transformers = parts_of(given.estimator).transformers
         self.confounds = confound_matrix(given.confounds, len(data.codes))
+        self.confounds_follow_filling = isinstance(given.confounds, AfterFilling)
         self.classes = data.classes
         self.X = given.X
         self.opaque = given.X if given.is_opaque else None
@@ -122,10 +123,12 @@ class Preparation:
     def steps(self, columns: Array | slice) -> list[Step]:
         """For a design of these columns of X."""
         steps: list[Step] = []
-        if self.confounds is not None:
-            steps.append(RemoveConfounds(self.confounds, self.has_missing))
         if self.fills_first:
             steps.append(rowwise.Impute(self.transformers[0]))
+        if self.confounds is not None and self.confounds_follow_filling:
+            steps.append(RemoveConfounds(self.confounds))
+        elif self.confounds is not None:
+            steps.insert(0, RemoveConfounds(self.confounds, self.has_missing))
         if self.n_refitted:
             refitted = [clone(step) for step in self.transformers[: self.n_refitted]]
             for step in refitted:

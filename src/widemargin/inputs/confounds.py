@@ -1,6 +1,6 @@
 """Checks `confounds`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,10 +10,18 @@ from ..machine.arrays import Array
 from .labels import unmasked
 
 
+class AfterFilling(NamedTuple):
+    """Confounds that are removed after a Pipeline's first step, an imputer, as the commands do."""
+
+    values: Array
+
+
 def confound_matrix(given: Any, n_samples: int) -> Array | None:
     """(n_samples, k). A single confound may come as a vector."""
     if given is None:
         return None
+    if isinstance(given, AfterFilling):
+        given = given.values
     given = unmasked("confounds", given.toarray() if sp.issparse(given) else to_host(given))
     try:
         values = np.array(given, dtype=np.float64)

@@ -13,6 +13,12 @@ from ..machine.arrays import Array
 from ..problem.penalty import column_scale
 
 DIGEST_BYTES = 16  # enough that two different rows never share a digest
+SAMPLED_ROWS = 2000
+# Skewness. An exponential distribution has 2.
+SLIGHTLY_SKEWED = 0.3
+SKEWED = 1
+SKEWED_OVERALL = 2
+LEAST_SKEWED_MAXIMUM = 10  # on smaller values log(x + 1) is not far from a straight line
 
 
 class Faults(NamedTuple):
@@ -58,7 +64,31 @@ def inspect(X: Any, y: Array) -> Faults:
     )
 
 
+def _skewness(X: Array) -> Array:
+    """Of each column. That of a constant one is 0."""
+    centred = X - X.mean(axis=0)
+    deviations = centred.std(axis=0)
+    return ((centred / np.where(deviations > 0, deviations, 1)) ** 3).mean(axis=0)
+
+
 def standardised(X: Any, fit_intercept: bool) -> Any:
     """A copy with the scale that `standardize` gives."""
     factors = 1 / column_scale(as_design(X), np.ones(X.shape[0]), fit_intercept)
     return X @ sp.diags_array(factors) if sp.issparse(X) else X * factors
+
+
+def is_skewed(X: Any) -> bool:
+    """Whether the values are positive, and have the long tail that a logarithm removes."""
+    values = X.data if sp.issparse(X) else X
+    if values.size == 0 or values.min() <= -1 or values.max() <= LEAST_SKEWED_MAXIMUM:
+        return False
+    if sp.issparse(X):
+        return bool(_skewness(values[:, None])[0] > SKEWED_OVERALL)
+    sample = X[:: 1 + len(X) // SAMPLED_ROWS].astype(float)
+    sample = sample[:, np.ptp(sample, axis=0) > 0]
+    if sample.size == 0:
+        return False
+    usual = np.median(_skewness(sample))
+    overall = _skewness(sample.reshape(-1, 1))[0]
+    # Features in different units are skewed overall too, and so must each show some sign of it.
+    return bool(usual > SKEWED or (usual > SLIGHTLY_SKEWED and overall > SKEWED_OVERALL))

@@ -21,6 +21,8 @@ BARS = 25  # roughly, in the histogram of a null distribution
 SCORE_DECIMALS = 9  # cross-validated scores that agree to this many differ only by rounding
 LONE_BAR_WIDTH = 0.01  # if they are all the same
 
+Mark = tuple[float, str]  # one of the values of C, and its label
+
 
 def _names(given: Any, d: int) -> list[str]:
     """A label for each of d features."""
@@ -59,17 +61,39 @@ def regularization_path(
     """
     require(path, RegularizationPath, "the result of regularization_path")
     problem = options.count("problem", problem, path.coefs.shape[1] - 1, least=0)
+    W, _ = _comparable(path.coefs[:, problem], path.scale)
+    largest = np.argsort(-abs(W).max(axis=0))[: len(COLOURS)]
+    return draw_path(path, problem, feature_names, largest, ax=ax)
+
+
+def _draw_mark(ax: Axes, Cs: Array, positions: Array, mark: Mark) -> None:
+    C, label = mark
+    ax.axvline(positions[Cs == C][0], color="black", linestyle="--", linewidth=1, label=label)
+
+
+def draw_path(
+    path: RegularizationPath,
+    problem: int,
+    feature_names: Any,
+    named: Array,
+    mark: Mark | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """With these features named."""
     order = np.argsort(path.Cs)
     W, quantity = _comparable(path.coefs[order, problem], path.scale)
     names = _names(feature_names, W.shape[1])
-    largest_first = np.argsort(-abs(W).max(axis=0))
+    largest = np.argsort(-abs(W).max(axis=0))[:MOST_LINES]
 
     ax = axes(ax, "C", quantity)
     positions = _draw_C_axis(ax, path.Cs[order])
-    for j in largest_first[len(COLOURS) : MOST_LINES]:
+    for j in largest[~np.isin(largest, named)]:
         ax.plot(positions, W[:, j], color=GREY, linewidth=0.5, alpha=0.5)
-    for j, colour, marker in zip(largest_first, COLOURS, MARKERS, strict=False):
+    for j, colour, marker in zip(named, COLOURS, MARKERS, strict=False):
         ax.plot(positions, W[:, j], color=colour, marker=marker, markersize=3, label=names[j])
+    if mark is not None:
+        _draw_mark(ax, path.Cs[order], positions, mark)
     return legend(ax)
 
 
@@ -86,25 +110,33 @@ def validation_curve(model: LinearSVMCV | LinearSVRCV, *, ax: Axes | None = None
     """The cross-validated score against C, from a fitted `LinearSVMCV` or `LinearSVRCV`."""
     require(model, (LinearSVMCV, LinearSVRCV), "a fitted LinearSVMCV or LinearSVRCV")
     check_is_fitted(model, "cv_results_")
-    order = np.argsort(model.Cs_)
-    Cs = model.Cs_[order]
-    mean = model.cv_results_["mean_test_score"][order]
-    deviation = model.cv_results_["std_test_score"][order]
+    splits = [scores for name, scores in model.cv_results_.items() if name.startswith("split")]
+    mark = model.C_, f"chosen: C = {model.C_:.3g}"
+    return draw_scores(model.Cs_, np.column_stack(splits), _scoring_name(model), mark, ax=ax)
 
-    ax = axes(ax, "C", f"cross-validated {_scoring_name(model)}")
+
+def draw_scores(
+    Cs: Array, fold_scores: Array, scoring: str, mark: Mark, *, ax: Axes | None = None
+) -> Axes:
+    """The band ends at the least and the greatest of the folds, and so at what a score can be."""
+    order = np.argsort(Cs)
+    Cs, fold_scores = Cs[order], fold_scores[order]
+    mean = np.nanmean(fold_scores, axis=1)
+    deviation = np.nanstd(fold_scores, axis=1)
+
+    ax = axes(ax, "C", f"cross-validated {scoring}")
     positions = _draw_C_axis(ax, Cs)
     ax.plot(positions, mean, color=BLUE, marker="o", markersize=3, label="mean of the folds")
     ax.fill_between(
         positions,
-        mean - deviation,
-        mean + deviation,
+        np.maximum(mean - deviation, np.nanmin(fold_scores, axis=1)),
+        np.minimum(mean + deviation, np.nanmax(fold_scores, axis=1)),
         color=SKY,
         alpha=0.3,
         linewidth=0,
         label="their deviation",
     )
-    chosen = positions[Cs == model.C_][0]
-    ax.axvline(chosen, color=RED, linestyle="--", label=f"chosen: C = {model.C_:.3g}")
+    _draw_mark(ax, Cs, positions, mark)
     return legend(ax)
 
 

@@ -25,7 +25,7 @@ def _tested_classes(result: CrossValidation) -> TestedRows:
     return tested
 
 
-def _curves(result: CrossValidation) -> list[tuple[str, Array, Array]]:
+def _curves(result: CrossValidation, positive: int | None) -> list[tuple[str, Array, Array]]:
     """For each class that has a curve: its name, which tested rows have it, and their scores."""
     tested = _tested_classes(result)
     coding = tested.coding
@@ -34,6 +34,8 @@ def _curves(result: CrossValidation) -> list[tuple[str, Array, Array]]:
     if coding.multilabel:
         names = [f"label {number}" for number in range(coding.problems)]
         return list(zip(names, coding.signs(codes) > 0, values, strict=True))
+    if coding.kind == "binary" and positive == 0:
+        return [(literal(tested.classes[0]), codes == 0, -values[0])]
     classes = [1] if coding.kind == "binary" else range(coding.n_classes)
     return [
         (literal(tested.classes[code]), codes == code, own_values)
@@ -48,7 +50,12 @@ def roc_curve(result: CrossValidation, *, ax: Axes | None = None) -> Axes:
     score, which can differ from the mean of the folds' own.
     """
     require(result, CrossValidation, "the result of cross_validate")
-    curves = [curve for curve in _curves(result) if 0 < curve[1].mean() < 1]
+    return draw_roc(result, None, ax=ax)
+
+
+def draw_roc(result: CrossValidation, positive: int | None, *, ax: Axes | None = None) -> Axes:
+    """`positive` is the place of the one of two classes that the curve is about."""
+    curves = [curve for curve in _curves(result, positive) if 0 < curve[1].mean() < 1]
     if not curves:
         raise ValueError("A ROC curve needs test rows of two classes, and these are all of one.")
     ax = axes(ax, "false positive rate (1 - specificity)", "true positive rate (sensitivity)")

@@ -6,49 +6,52 @@ from typing import Annotated
 import typer
 
 from ...io.data.options import Columns, Layout
-from ..display import show
-from ..options import AsJson, Data, Model, Validation, check_output
+from ..loading import analysis_of
+from ..options import AsJson, Data, Model, Recipe, Validation, check_output
+from ..output import show
+
+OF_THE_POSITIVE_CLASS = "positive", "sensitivity", "specificity"
 
 
 def cv(
     data: Data,
     columns: Columns,
+    recipe: Recipe,
     settings: Model,
     validation: Validation,
     layout: Layout,
     output: Annotated[Path | None, typer.Option(help="A CSV of out-of-fold predictions.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Cross-validate. Scaling, elimination and the choice of C happen inside each training fold.
+    """Cross-validate. Every step, and the choice of C, happens inside each training fold.
 
     \b
     Examples:
-      widemargin cv patients.csv --target diagnosis --standardize --cv 10
+      widemargin cv patients.csv --target diagnosis --standardize --cv 10 --repeats 5
       widemargin cv scans.parquet --target picture --groups run --cv groups
       widemargin cv brains.csv --target age --regression --standardize
     """
-    from ...io import csv_output
-    from ...io.data.dataset import for_fitting
-    from .. import facts
-
     check_output(output, data, columns.labels)
-    dataset = for_fitting(data, columns, layout, settings.regression)
-    validation = validation.suited_to(settings)
-    svm = settings.estimator(dataset, validation)
-    result = facts.validated(svm, dataset, validation, settings.shows_progress)
-    summary = facts.of_data(dataset)
+    analysis = analysis_of(data, columns, layout, recipe, settings, validation)
+    from ...io import csv_output
+    from .. import facts, signature
+    from ..evaluation import Evaluation
+
+    evaluation = Evaluation(analysis)
     if output:
-        classes = list(summary.get("classes", ()))
-        decisions = None if settings.regression else result.decision_values
-        table = facts.prediction_columns(dataset, classes, result.predictions, decisions)
-        csv_output.write(output, table)
-    summary["scoring"] = validation.scoring
-    summary["score"] = result.score
-    summary |= facts.of_folds(result)
-    summary["gap"] = result.gap
+        csv_output.write(output, evaluation.table())
+    summary = facts.of_data(analysis.data)
+    summary["scoring"] = analysis.validation.scoring
+    summary["score"] = evaluation.result.score
+    summary |= evaluation.of_folds()
+    summary["gap"] = evaluation.result.gap
+    measures = evaluation.measures()
     if settings.regression:
-        assert dataset.y is not None
-        summary["errors"] = facts.errors(dataset.y, result.predictions)
+        summary["errors"] = measures
     else:
-        summary["confusion"] = facts.confusion(dataset, result.predictions)
+        summary |= {name: measures[name] for name in OF_THE_POSITIVE_CLASS if name in measures}
+        summary["confusion"] = evaluation.confusion()
+    if analysis.selects:
+        counts = signature.times_chosen(analysis, evaluation.training_sets())
+        summary["chosen_features"] = signature.of_choices(analysis, counts, evaluation.n_folds)
     show(summary, as_json)

@@ -3,8 +3,10 @@
 from typing import Any
 
 from ...io.data.options import Columns, Layout
-from ..display import Facts, show
-from ..options import AsJson, Data, Model
+from ..display import Facts
+from ..loading import for_fitting
+from ..options import AsJson, Data, Model, Recipe
+from ..output import show
 
 MOST_LISTED = 100  # constant features, or sets of equal rows
 MOST_IN_A_SET = 10  # equal rows that are named
@@ -14,17 +16,17 @@ LEAST_USUAL_DEVIATION = 1e-3
 GREATEST_USUAL_DEVIATION = 1e4
 
 
-def _geometry(data: Any, settings: Model) -> Facts:
+def _geometry(X: Any, data: Any, settings: Model) -> Facts:
     import numpy as np
 
     from ... import LinearSVM, NotSeparableError, proliferation
     from ...inputs.inspection import standardised
     from ..status import status_line
 
-    X = standardised(data.X, settings.fit_intercept) if settings.standardize else data.X
+    X = standardised(X, settings.fit_intercept) if settings.standardize else X
     try:
         with status_line(settings.verbose):
-            svm = LinearSVM(np.inf, **settings.settings(data)).fit(X, data.y)
+            svm = LinearSVM(np.inf, **settings.keywords(data)).fit(X, data.y)
     except NotSeparableError:
         return {"separable": False, "margin": None, "n_support": None, "proliferation": False}
     if not np.isfinite(svm.certificate_.gap):  # the fit ended first, and has said why
@@ -67,30 +69,75 @@ def _advice(faults: Any, standardize: bool) -> list[str]:
     return advice
 
 
+def _filled(X: Any, data: Any) -> tuple[Any, Facts]:
+    """X with its missing values at their features' means, and where they were."""
+    import numpy as np
+
+    from ...inputs.fixed_steps import Fill
+    from ..recipe import training_means
+
+    is_missing = np.isnan(X) if isinstance(X, np.ndarray) else np.zeros((0, 0), bool)
+    by_feature = is_missing.sum(axis=0)
+    n_features = int(np.count_nonzero(by_feature))
+    worst = np.argsort(-by_feature, kind="stable")[: min(n_features, MOST_LISTED)]
+    facts = {
+        "missing_values": by_feature.sum(),
+        "samples_with_missing": is_missing.any(axis=1).sum(),
+        "features_with_missing": n_features,
+        "which_missing": [data.feature(j) for j in worst],
+    }
+    return Fill(training_means(X)).apply(X) if n_features else X, facts
+
+
+def _advice_on_missing(facts: Facts, n_values: int, is_filled: bool) -> list[str]:
+    count = facts["missing_values"]
+    if count == 0 or is_filled:
+        return []
+    return [
+        f"{count:,} of the {n_values:,} values are missing. Pass --missing mean to the other "
+        "commands, which fills them inside each training set."
+    ]
+
+
 def diagnose(
-    data: Data, columns: Columns, settings: Model, layout: Layout, as_json: AsJson = False
+    data: Data,
+    columns: Columns,
+    recipe: Recipe,
+    settings: Model,
+    layout: Layout,
+    as_json: AsJson = False,
 ) -> None:
     """Say whether the classes are separable and by what margin, and what looks wrong in the data.
 
-    With more than two classes, each is taken against the rest.
+    With more than two classes, each is taken against the rest. Missing values are counted,
+    and then stand at their features' means.
 
     \b
     Example:
       widemargin diagnose patients.csv --target diagnosis
     """
-    from ...inputs.inspection import inspect
-    from ...io.data.dataset import for_fitting
+    dataset = for_fitting(data, columns, layout, regression=False, keeps_missing=True)
+    from ...inputs.inspection import inspect, is_skewed
+    from ..columns import log2_of
     from ..facts import of_data
 
-    dataset = for_fitting(data, columns, layout)
     assert dataset.y is not None
-    faults = inspect(dataset.X, dataset.y)
+    X = log2_of(dataset, "The data may be logged or centred already.") if recipe.log2 else dataset.X
+    X, of_missing = _filled(X, dataset)
+    faults = inspect(X, dataset.y)
+    advice = _advice_on_missing(of_missing, X.size, is_filled=bool(recipe.missing))
+    advice += _advice(faults, settings.standardize)
+    if not recipe.log2 and is_skewed(X):
+        advice.append(
+            "The values are positive and skewed, so a few large ones decide the margin. "
+            "Consider --log2."
+        )
     least_deviation, greatest_deviation = faults.deviations
 
     def equation(rows: list[int]) -> str:
         return " = ".join(map(dataset.table.place_of_row, rows[:MOST_IN_A_SET]))
 
-    facts = of_data(dataset) | _geometry(dataset, settings)
+    facts = of_data(dataset) | _geometry(X, dataset, settings) | of_missing
     facts |= {
         "least_deviation": least_deviation,
         "greatest_deviation": greatest_deviation,
@@ -100,6 +147,6 @@ def diagnose(
         "which_duplicate": [equation(rows) for rows in faults.duplicates[:MOST_LISTED]],
         "contradictory_rows": sum(map(len, faults.contradictions)),
         "which_contradictory": [equation(rows) for rows in faults.contradictions[:MOST_LISTED]],
-        "findings": [{"finding": text} for text in _advice(faults, settings.standardize)],
+        "findings": [{"finding": text} for text in advice],
     }
     show(facts, as_json)

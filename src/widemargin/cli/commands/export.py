@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..display import show
 from ..options import AsJson, ModelFile, check_output
+from ..output import show
 
 
 def export(
@@ -17,8 +17,9 @@ def export(
 ) -> None:
     """Write a model that LIBLINEAR's `predict` can load.
 
-    It needs integer labels, and cannot hold one-against-one or multilabel models. The features
-    are numbered from 1, in the order that `fit` read them.
+    It needs integer labels, and cannot hold one-against-one or multilabel models, or a
+    recipe with --log2, --missing or --confounds. The features are
+    numbered from 1, in the order that `fit` read them.
 
     \b
     Example:

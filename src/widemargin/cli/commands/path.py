@@ -1,55 +1,58 @@
 """`widemargin path`: the model and its score as C varies."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ...io.data.options import Columns, Layout
-from ..display import Facts, show
-from ..options import DEFAULT_N_CS, AsJson, Data, Model, Validation
+from ..display import Facts
+from ..loading import analysis_of
+from ..options import AsJson, Data, Model, Recipe, Validation
+from ..output import show
+
+if TYPE_CHECKING:
+    from ..recipe import Analysis
 
 
-class PathStudy(NamedTuple):
-    search: Any  # a fitted LinearSVMCV
-    path: Any  # from regularization_path, at the same values of C
-    facts: Facts
+def _row(path: Any, k: int) -> Facts:
+    """Of the model at the path's C number k."""
+    from ..facts import count_weights
 
-
-def along_C(data: Any, settings: Model, validation: Validation) -> PathStudy:
-    from ... import regularization_path
-    from ..facts import count_weights, fitted
-
-    Cs = settings.Cs or str(DEFAULT_N_CS)
-    settings = replace(settings, C=None, Cs=Cs, verbose=settings.shows_progress)
-    search = fitted(settings.estimator(data, validation), data)
-    svm = settings.at_one_C(data)
-    path = regularization_path(svm, data.X, data.y, Cs=search.Cs_, sample_weight=data.weights)
-    W = path.coefs if path.scale is None else path.coefs * path.scale
-    weight_norms = (W**2).sum(axis=(1, 2)) ** 0.5
-    rows = [
-        {
-            "C": C,
-            "score": search.cv_results_["mean_test_score"][k],
-            "deviation": search.cv_results_["std_test_score"][k],
-            "n_support": path.n_support[k],
-            "weight_norm": weight_norms[k],
-        }
-        for k, C in enumerate(path.Cs)
-    ]
-    if settings.l1_ratio:
-        for row, coefs in zip(rows, path.coefs, strict=True):
-            row["n_weights"] = count_weights(coefs)
-    facts = {
-        "scoring": validation.scoring,
-        "best_C": search.C_,
-        "gap": max(path.gap, search.cv_gap_),
-        "path": rows,
+    W = path.coefs[k] if path.scale is None else path.coefs[k] * path.scale
+    return {
+        "n_support": path.n_support[k],
+        "weight_norm": (W**2).sum() ** 0.5,
+        "n_weights": count_weights(W),
     }
-    return PathStudy(search, path, facts)
+
+
+def _of_path(analysis: "Analysis") -> Facts:
+    import numpy as np
+
+    from .. import along_C
+
+    with along_C.quiet_about_empty_models(analysis):
+        path = along_C.weights_along(analysis, analysis.prepared(analysis.at_one_C()).X)
+        curve = along_C.curve(analysis, path.Cs)
+        gaps = [path.gap, curve.gap]
+        rows = []
+        for k, C in enumerate(path.Cs):
+            own_path, place = path, k
+            if analysis.recipe.method == "rfe":  # which keeps other features at each C
+                X = analysis.prepared(analysis.at_one_C(C)).X
+                own_path, place = along_C.weights_along(analysis, X, [C]), 0
+                gaps.append(own_path.gap)
+            scores = {"score": curve.means[k], "deviation": np.nanstd(curve.fold_scores[k])}
+            rows.append({"C": C} | scores | _row(own_path, place))
+    if not analysis.settings.l1_ratio:
+        for row in rows:
+            del row["n_weights"]
+    scoring = analysis.validation.scoring
+    return {"scoring": scoring, "best_C": curve.best_C, "gap": max(gaps), "path": rows}
 
 
 def path(
     data: Data,
     columns: Columns,
+    recipe: Recipe,
     settings: Model,
     validation: Validation,
     layout: Layout,
@@ -64,10 +67,7 @@ def path(
       widemargin path patients.csv --target diagnosis --standardize
       widemargin path train.svm --Cs 0.01,0.1,1,10
     """
-    from ...io.data.dataset import for_fitting
+    analysis = analysis_of(data, columns, layout, recipe, settings, validation)
     from ..facts import of_data
 
-    dataset = for_fitting(data, columns, layout, settings.regression)
-    validation = validation.suited_to(settings)
-    study = along_C(dataset, settings, validation)
-    show(of_data(dataset) | study.facts, as_json)
+    show(of_data(analysis.data) | _of_path(analysis), as_json)

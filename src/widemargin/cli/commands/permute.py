@@ -7,20 +7,9 @@ import typer
 
 from ...io.data.options import Columns, Layout
 from ...io.messages import InputError
-from ..display import Facts, show
-from ..options import AsJson, Data, Model, Shuffling, Validation, check_output
-
-
-def of_test(test: Any) -> Facts:
-    null = test.permutation_scores
-    return {
-        "score": test.score,
-        "pvalue": test.pvalue,
-        "exact": test.exact,
-        "n_permutations": len(null),
-        "mean_permuted_score": null.mean(),
-        "gap": test.gap,
-    }
+from ..loading import analysis_of
+from ..options import AsJson, Data, Model, Recipe, Shuffling, Validation, check_output
+from ..output import show
 
 
 def _of_weights(result: Any, data: Any, multi_class: str) -> dict[str, Any]:
@@ -47,6 +36,7 @@ def _of_weights(result: Any, data: Any, multi_class: str) -> dict[str, Any]:
 def permute(
     data: Data,
     columns: Columns,
+    recipe: Recipe,
     settings: Model,
     validation: Validation,
     shuffling: Shuffling,
@@ -69,28 +59,27 @@ def permute(
       widemargin permute scans.csv --target picture --groups run --blocks block
       widemargin permute genes.csv --target tumour --test weights --statistic margin --output p.csv
     """
+    check_output(output, data, columns.labels)
+    if test == "score" and statistic != "weight":
+        raise InputError("--statistic is for the test of each weight. Add --test weights.")
+    if test == "weights" and recipe.n_features:
+        raise InputError("--test weights tests every feature, so it takes no --n-features.")
+    analysis = analysis_of(data, columns, layout, recipe, settings, validation)
     from ... import permutation_test, weight_significance
     from ...io import csv_output
-    from ...io.data.dataset import for_fitting
-    from ..facts import N_LEADING_FEATURES, of_data
+    from ..facts import N_LEADING_FEATURES, of_data, of_test
 
-    check_output(output, data, columns.labels)
-    dataset = for_fitting(data, columns, layout, settings.regression)
-    validation = validation.suited_to(settings)
-    svm = settings.estimator(dataset, validation)
-    keywords = validation.keywords(dataset) | shuffling.keywords(dataset, settings)
-    keywords["verbose"] = settings.shows_progress
+    dataset = analysis.data
+    svm, X, y = analysis.pipeline(analysis.model()), analysis.X, analysis.y
+    shuffles = shuffling.keywords(dataset, settings)
     if test == "score":
-        if statistic != "weight":
-            raise InputError("--statistic is for the test of each weight. Add --test weights.")
-        result = permutation_test(svm, dataset.X, dataset.y, **keywords)
-        facts = {"scoring": validation.scoring} | of_test(result)
+        result = permutation_test(svm, X, y, **analysis.keywords(), **shuffles)
+        facts = {"scoring": analysis.validation.scoring} | of_test(result)
         table = {"permuted_score": result.permutation_scores}
     else:
-        if validation.n_features:
-            raise InputError("--test weights tests every feature, so it takes no --n-features.")
-        del keywords["cv"], keywords["scoring"], keywords["n_features"]
-        weights = weight_significance(svm, dataset.X, dataset.y, statistic=statistic, **keywords)
+        weights = weight_significance(
+            svm, X, y, statistic=statistic, **analysis.data_keywords(), **shuffles
+        )
         table = _of_weights(weights, dataset, settings.multi_class)
         n_shown = min(N_LEADING_FEATURES, weights.weights.size)
         leading = [{name: column[k] for name, column in table.items()} for k in range(n_shown)]

@@ -1,79 +1,103 @@
 """`widemargin predict`: a saved model on new data."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from ...io.data.options import Columns, Layout
-from ...io.messages import listed, notice
-from ..display import Facts, show
-from ..options import AsJson, Data, ModelFile, check_output
+from ...io.messages import InputError, blaming, listed, notice
+from ..display import Facts
+from ..options import POSITIVE_HELP, AsJson, Data, ModelFile, check_output
+from ..output import show
+
+if TYPE_CHECKING:
+    from ...io.models.predictor import Predictor
+
+Table = list[tuple[str, Any]]  # columns for the output, with their headings
 
 
-def _accuracy(y: Any, predictions: Any, classes: Any) -> Facts:
+def _against_labels(
+    y: Any, classes: list[Any], chosen: Any, decisions: Any, positive: Any
+) -> Facts:
     """Over the rows that have a label."""
     import numpy as np
 
     from ...io.data.cells.numerals import is_missing
     from ...io.data.labels.categories import KnownLabels, distinct
+    from .. import accuracy
 
-    if y is None or y.shape != predictions.shape:
-        return {}
-    if y.ndim == 2:
-        return {"n_labelled": len(y), "accuracy": (y == predictions).all(axis=1).mean()}
     texts, codes = distinct(y)
-    known = KnownLabels(classes.tolist())
+    known = KnownLabels(classes)
     class_of = {text: known.position(text) for text in texts}
     not_classes = [text for text, position in class_of.items() if position is None]
     unknown = [text for text in not_classes if not is_missing(text)]
     if unknown:
         notice(f"The model has no class {listed(unknown)}, so those rows count as wrong.")
     missing = set(filter(is_missing, not_classes))
-    is_labelled = np.array([text not in missing for text in texts])[codes]
-    if not is_labelled.any():
+    rows = np.flatnonzero(np.array([text not in missing for text in texts])[codes])
+    if len(rows) == 0:
         return {}
-    true_classes = np.array([class_of[text] for text in texts], object)[codes]
-    is_correct = true_classes == np.searchsorted(classes, predictions)
-    return {"n_labelled": is_labelled.sum(), "accuracy": is_correct[is_labelled].mean()}
+    places = [accuracy.UNKNOWN if class_of[text] is None else class_of[text] for text in texts]
+    tested = accuracy.Tested(
+        classes, np.array(places)[codes[rows]], chosen[rows], decisions[:, rows]
+    )
+    facts = {"n_labelled": len(rows)} | accuracy.measures(tested, positive)
+    return facts | {"confusion": accuracy.confusion(tested)}
 
 
-def _counts(predictions: Any, classes: Any) -> list[int]:
-    """How many rows got each class, or each label of a multilabel model."""
-    if predictions.ndim == 2:
-        return predictions.sum(axis=0).tolist()
-    return [(predictions == label).sum() for label in classes]
-
-
-def _of_classes(fitted: Any, dataset: Any, names: Any, output: Path | None) -> Facts:
-    from ...io import csv_output
-    from ..facts import columns_by_class, prediction_columns
-
-    predictions = fitted.predict(dataset.X)
-    if output:
-        decisions = fitted.decision_function(dataset.X)
-        table = prediction_columns(dataset, names, predictions, decisions)
-        if hasattr(fitted, "predict_proba"):
-            table += columns_by_class("probability", names, fitted.predict_proba(dataset.X))
-        csv_output.write(output, table)
-    counts = dict(zip(names, _counts(predictions, fitted.classes_), strict=True))
-    return {"predicted": counts} | _accuracy(dataset.y, predictions, fitted.classes_)
-
-
-def _of_regression(fitted: Any, dataset: Any, output: Path | None) -> Facts:
+def _of_classes(model: "Predictor", X: Any, data: Any, positive: str | None) -> tuple[Facts, Table]:
     import numpy as np
 
-    from ...io import csv_output
-    from ..facts import errors, prediction_columns
+    from .. import accuracy, facts
 
-    predictions = fitted.predict(dataset.X)
-    if output:
-        csv_output.write(output, prediction_columns(dataset, (), predictions, decisions=None))
-    y = dataset.y
+    coding, classes, y = model.coding, model.classes.tolist(), data.y
+    bands = [
+        (coding.chosen(scores), coding.decisions(scores), model.probabilities(scores))
+        for scores in model.scores_in_bands(X)
+    ]
+    chosen, decisions, probabilities = (
+        np.concatenate(part, -1) for part in zip(*bands, strict=True)
+    )
+    names = (model.source or {}).get("label_names") or classes
+    if coding.multilabel:
+        predictions = chosen.T.astype(int)
+        counts = predictions.sum(axis=0)
+    else:
+        predictions = model.classes[chosen]
+        counts = np.bincount(chosen, minlength=len(classes))
+    table = facts.result_columns(
+        names, predictions, decisions[0] if len(decisions) == 1 else decisions.T
+    )
+    if model.has_probabilities:
+        table += facts.columns_by_class("probability", names, probabilities.T)
+
+    summary: Facts = {"predicted": dict(zip(names, counts, strict=True))}
+    code = accuracy.positive_class(positive, classes)
+    if y is None or y.shape != predictions.shape:
+        return summary, table
+    if not coding.multilabel:
+        return summary | _against_labels(y, classes, chosen, decisions, code), table
+    summary["n_labelled"] = len(y)
+    summary["accuracy"] = (y == predictions).all(axis=1).mean()
+    return summary | {"confusion": accuracy.confusion_of_labels(names, y, predictions)}, table
+
+
+def _of_regression(model: "Predictor", X: Any, y: Any) -> tuple[Facts, Table]:
+    import numpy as np
+
+    from ..facts import errors, result_columns
+
+    (predictions,) = np.concatenate(list(model.scores_in_bands(X)), axis=1)
+    table = result_columns((), predictions, decisions=None)
     if y is None or y.ndim == 2 or np.isnan(y).all():
-        return {}
+        return {}, table
     is_known = ~np.isnan(y)
-    return {"n_labelled": is_known.sum(), "errors": errors(y[is_known], predictions[is_known])}
+    return {
+        "n_labelled": is_known.sum(),
+        "errors": errors(y[is_known], predictions[is_known]),
+    }, table
 
 
 def predict(
@@ -81,37 +105,49 @@ def predict(
     data: Data,
     columns: Columns,
     layout: Layout,
+    missing: Annotated[
+        Literal["mean"] | None,
+        typer.Option(help="Fill a missing value, or a missing feature, with its training mean."),
+    ] = None,
+    positive: Annotated[str | None, typer.Option(help=POSITIVE_HELP)] = None,
     output: Annotated[Path | None, typer.Option(help="The CSV file to write.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Predict each row, and print the accuracy or the errors if the targets are there.
+    """Predict each row, and say how well it went if the targets are there.
 
-    Columns are matched by name. The output has any ids, the prediction, the decision values, and
-    probabilities if the model has them.
+    Columns are matched by name, and only those that the model uses are needed. The output has any
+    ids, the prediction, the decision values, and probabilities if the model has them.
 
     \b
-    Example:
+    Examples:
       widemargin predict a.model new.csv --output predictions.csv
+      widemargin predict a.model cohort.tsv --labels samples.csv --missing mean
     """
-    from ... import load_model
+    from ...io import csv_output
     from ...io.data.dataset import for_predicting
     from ...io.data.features.data_file import Expected, Source
+    from ...io.models import predictor
+    from ..cohort import Needs
+    from ..facts import id_columns
 
     check_output(output, model, data, columns.labels)
-    fitted = load_model(model)
-    source = Source(**(fitted._source or {}))
-    features = None
-    if hasattr(fitted, "feature_names_in_"):
-        features = list(fitted.feature_names_in_)
-        del fitted.feature_names_in_  # the reader matches them, and the model gets a bare array
-    expected = Expected(fitted.n_features_in_, features, source)
-    is_regression = fitted._coding.is_regression
+    fitted = predictor.load(model)
+    is_regression = fitted.coding.is_regression
+    if is_regression and positive is not None:
+        raise InputError("--positive is for classes, and the model is a regression.")
+    needs = Needs(fitted)
+    expected = Expected(needs.width, needs.names, Source(**(fitted.source or {})))
+    columns = replace(columns, confounds=list(needs.levels))
     dataset = for_predicting(data, columns, layout, expected, is_regression)
-    summary: Facts = {"n_samples": dataset.X.shape[0]}
+    with blaming(data):
+        X, filled = needs.raw_columns(dataset, may_fill=bool(missing))
     if is_regression:
-        summary |= _of_regression(fitted, dataset, output)
+        facts, table = _of_regression(fitted, X, dataset.y)
     else:
-        names = source.label_names or fitted.classes_.tolist()
-        summary |= _of_classes(fitted, dataset, names, output)
-    summary["output"] = str(output) if output else None
-    show(summary, as_json)
+        facts, table = _of_classes(
+            fitted, X, dataset, needs.positive if positive is None else positive
+        )
+    if output:
+        csv_output.write(output, id_columns(dataset, table) + table)
+    summary = {"n_samples": X.shape[0]} | filled | facts
+    show(summary | {"output": str(output) if output else None}, as_json)

@@ -1,7 +1,8 @@
 """From a data file, and perhaps a file of labels, to what a fit or a prediction needs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from .features import arrays, data_file
 from .features.by_rows import warn_of_rising_columns
 from .features.data_file import NO_TARGET, Data, Expected, Request, Source
 from .labels import join, label_file
-from .labels.categories import categories, classes
+from .labels.categories import categories, classes, distinct, missing_cells, refuse_missing
 from .labels.keys import HEADER, Column
 from .labels.label_file import LabelFile
 from .options import Columns, Layout
@@ -31,10 +32,30 @@ class Dataset:
     blocks: Array | None = None
     weights: Array | None = None
     is_regression: bool = False  # whether y holds numbers, and not classes
+    confounds: Mapping[str, Array] = field(default_factory=dict)  # each is numbers, or text
 
     @property
     def X(self) -> Any:
         return self.table.X
+
+    @cached_property
+    def _classes_and_sizes(self) -> tuple[Array, Array]:
+        assert self.y is not None
+        return np.unique(self.y, return_counts=True)
+
+    @property
+    def classes(self) -> Array:
+        """In sorted order, for one target that is no regression's."""
+        return self._classes_and_sizes[0]
+
+    @property
+    def class_sizes(self) -> Array:
+        return self._classes_and_sizes[1]
+
+    def place(self, row: int, j: int) -> str:
+        """Of a value of X."""
+        kind = "row" if self.source.samples_as_columns else "column"
+        return f"{self.table.place_of_row(row)}, {kind} {self.feature(j)!r}"
 
     def feature(self, j: int) -> str:
         """A feature's name, or its number as the file counts."""
@@ -110,19 +131,23 @@ def _first_present(choices: Sequence[Sequence[str]], table: Table) -> Sequence[s
     return ()
 
 
-def _read_files(path: Path, columns: Columns, layout: Layout, expected: Expected | None) -> Files:
+def _read_files(
+    path: Path, columns: Columns, layout: Layout, expected: Expected | None, keeps_missing: bool
+) -> Files:
     model_target = list(expected.source.target) if expected else []
     labels: LabelFile | None = None
     if columns.labels:
         with blaming(columns.labels):
             labels = label_file.read(columns.labels, columns, layout, model_target)
-    request = Request(path, columns, layout, expected, labels)
+    request = Request(path, columns, layout, expected, labels, keeps_missing)
     with blaming(path):
         data = data_file.read(request)
     if labels and columns.labels:
         with blaming(columns.labels):
             candidates = _candidates(data, request)
-            roles, keys = join.joined(data.table, candidates, labels, data.absent_ids)
+            roles, keys = join.joined(
+                data.table, candidates, labels, data.absent_ids, columns.drop_unlabelled
+            )
         table = _with_ids(data, keys, request)
         target = labels.target
     else:
@@ -209,8 +234,52 @@ def _refuse_unused_text(table: Table) -> None:
                 raise not_a_number(cell, f"{table.place_of_row(row)}, column {name!r}")
 
 
-def for_fitting(path: Path, columns: Columns, layout: Layout, regression: bool = False) -> Dataset:
-    table, roles, source = _read_files(path, columns, layout, None)
+def _confounds(roles: Table, names: Sequence[str], layout: Layout) -> dict[str, Array]:
+    """A column of numbers is a quantity, and one of words is a category."""
+    confounds = {}
+    for name in names:
+        values = roles.columns[name]
+        refuse_missing(values, name, roles.place_of_row)
+        texts, _ = distinct(values)
+        is_quantity = sum(map(is_number, texts)) > len(texts) / 2  # a stray word is then a fault
+        if is_quantity:
+            confounds[name] = _numbers(values, name, roles.place_of_row, layout)
+        else:
+            confounds[name] = categories(values, name, roles.place_of_row)
+    return confounds
+
+
+def _labelled(files: Files, drops_others: bool) -> Files:
+    """Less the samples whose target is missing, if that was asked for."""
+    table, roles, source = files
+    targets = {name: roles.columns[name] for name in source.target}
+    targets = {name: values for name, values in targets.items() if values.ndim == 1}
+    if not drops_others:
+        for name, values in targets.items():
+            refuse_missing(values, name, roles.place_of_row, " --drop-unlabelled leaves those out.")
+        return files
+    is_unlabelled = np.zeros(table.X.shape[0], bool)
+    for values in targets.values():
+        is_unlabelled |= missing_cells(values)
+    if is_unlabelled.all():
+        raise InputError("No sample has a label.")
+    if not is_unlabelled.any():
+        return files
+    places = [table.place_of_row(row) for row in np.flatnonzero(is_unlabelled).tolist()]
+    notice(f"Left out, as samples with no label ({len(places):,}): {listed(places)}.")
+    rows = np.flatnonzero(~is_unlabelled)
+    return Files(table.rows(rows), roles.rows(rows), source)
+
+
+def for_fitting(
+    path: Path,
+    columns: Columns,
+    layout: Layout,
+    regression: bool = False,
+    keeps_missing: bool = False,
+) -> Dataset:
+    """With `keeps_missing`, a missing value of X is NaN."""
+    table, roles, source = _read_files(path, columns, layout, None, keeps_missing)
     with blaming(path):
         _refuse_unused_text(table)
     if table.features and not source.samples_as_columns:
@@ -218,6 +287,7 @@ def for_fitting(path: Path, columns: Columns, layout: Layout, regression: bool =
     with blaming(columns.labels or path):
         if not source.target:
             raise InputError(NO_TARGET)
+        table, roles, source = _labelled(Files(table, roles, source), columns.drop_unlabelled)
         y, source = _target(roles, source)
         if regression:
             y = _measurements(y, source, roles, layout)
@@ -228,35 +298,41 @@ def for_fitting(path: Path, columns: Columns, layout: Layout, regression: bool =
         groups = _categories(roles, columns.groups)
         blocks = _categories(roles, columns.blocks)
         weights = _weights(roles, columns.sample_weight, layout)
-    return Dataset(table, source, y, groups, blocks, weights, regression)
+        confounds = _confounds(roles, columns.confounds, layout)
+    return Dataset(table, source, y, groups, blocks, weights, regression, confounds)
+
+
+def _known_target(
+    roles: Table, source: Source, layout: Layout, regression: bool
+) -> tuple[Array | None, Source]:
+    """As far as new data has one."""
+    if not source.target:
+        return None, source
+    y, source = _target(roles, source)
+    if not source.label_names:
+        return _known_measurements(y, source, roles, layout) if regression else y, source
+    is_blank = y.dtype == object and not any(str(cell).strip() for cell in y.flat)
+    return None if is_blank else _zeros_and_ones(y, source.label_names, roles), source
 
 
 def for_predicting(
     path: Path, columns: Columns, layout: Layout, expected: Expected, regression: bool = False
 ) -> Dataset:
-    table, roles, source = _read_files(path, columns, layout, expected)
+    """A missing value is NaN. If both name their features, X has just the model's, or some."""
+    table, roles, source = _read_files(path, columns, layout, expected, keeps_missing=True)
     if not expected.features:
         with blaming(path):
             _refuse_unused_text(table)
     elif table.unused:
         notice(f"The model does not use {listed(table.unused)}.")
-    if table.X.shape[1] != expected.width:
+    is_matched_by_name = bool(table.features and expected.features)
+    if not is_matched_by_name and table.X.shape[1] != expected.width:
         raise InputError(
             f"{path} has {table.X.shape[1]:,} features, and the model has {expected.width:,}. They "
             "cannot be matched by name, so pass any others to --target, --id or --ignore."
         )
     if table.features and not expected.features:
         notice("The model does not name its features, so they are taken in the file's order.")
-    if not source.target:
-        return Dataset(table, source, None)
-    y, source = _target(roles, source)
-    if regression and not source.label_names:
-        with blaming(columns.labels or path):
-            return Dataset(table, source, _known_measurements(y, source, roles, layout))
-    if not source.label_names:
-        return Dataset(table, source, y)
-    is_blank = y.dtype == object and not any(str(cell).strip() for cell in y.flat)
-    if is_blank:
-        return Dataset(table, source, None)
     with blaming(columns.labels or path):
-        return Dataset(table, source, _zeros_and_ones(y, source.label_names, roles))
+        y, source = _known_target(roles, source, layout, regression)
+        return Dataset(table, source, y, confounds=_confounds(roles, columns.confounds, layout))

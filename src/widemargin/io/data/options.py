@@ -25,12 +25,14 @@ class Columns:
     blocks: Annotated[str | None, "The column of blocks, whose rows are shuffled together."] = None
     sample_weight: Annotated[str | None, "The column of row weights."] = None
     labels: Annotated[Path | None, "A second file that holds these columns, joined by id."] = None
+    confounds: Annotated[Sequence[str], "A column to regress out. It may be repeated."] = ()
+    drop_unlabelled: Annotated[bool, "Leave out the samples that have no label."] = False
 
     @property
     def roles(self) -> list[str]:
-        """The names of the target, groups, blocks and weights, as far as they are given."""
+        """The given names of the target, groups, blocks, weights and confounds."""
         others = [self.groups, self.blocks, self.sample_weight]
-        return [*self.target, *(name for name in others if name)]
+        return [*self.target, *(name for name in others if name), *self.confounds]
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from sklearn import model_selection
 
 from ...machine.arrays import Array
 
 BUILT_IN_TYPES: dict[str, Any] = {"float": float, "tuple": tuple, "dict": dict}
-SPLITTERS = {
-    kind.__name__: kind
-    for kind in vars(model_selection).values()
-    if isinstance(kind, type) and hasattr(kind, "get_n_splits")
-}
+
+
+def _splitters() -> dict[str, type]:
+    from sklearn import model_selection  # which a prediction does without
+
+    kinds = (kind for kind in vars(model_selection).values() if isinstance(kind, type))
+    return {kind.__name__: kind for kind in kinds if hasattr(kind, "get_n_splits")}
 
 
 def _arguments(splitter: Any) -> dict[str, Any]:
@@ -43,7 +44,7 @@ def encode(value: Any, arrays: list[Array]) -> Any:
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, Mapping):
         return {"dict": [encode(list(pair), arrays) for pair in value.items()]}
-    if type(value) in SPLITTERS.values():
+    if type(value) in _splitters().values():
         return {"splitter": [type(value).__name__, encode(_arguments(value), arrays)]}
     raise TypeError(f"a {type(value).__name__}")
 
@@ -61,5 +62,13 @@ def decode(value: Any, arrays: list[Array]) -> Any:
         return np.array(content, object)
     if kind == "splitter":
         name, arguments = content
-        return SPLITTERS[name](**arguments)
+        return _splitters()[name](**arguments)
     return BUILT_IN_TYPES[kind](content)
+
+
+def encode_each(values: Mapping[str, Any], arrays: list[Array]) -> dict[str, Any]:
+    return {name: encode(value, arrays) for name, value in values.items()}
+
+
+def decode_each(values: Mapping[str, Any], arrays: list[Array]) -> dict[str, Any]:
+    return {name: decode(value, arrays) for name, value in values.items()}

@@ -5,6 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...estimators.fixed import steps_of
+from ...estimators.pipelines import parts_of
+from ...inputs.fixed_steps import lines_before
+from ...machine.arrays import Array
 from ..data.cells.spellings import canonical
 from ..messages import InputError, notice
 from ..writing import replacing
@@ -48,28 +52,42 @@ def _header_of_classes(model: Any) -> dict[str, Any]:
     return {"nr_class": len(labels), "label": " ".join(labels)}
 
 
-def write(model: Any, path: Path) -> None:
+def _lines(transformers: list[Any], model: Any) -> tuple[Array, Array]:
+    """The weights of the raw columns, and the intercepts."""
+    if not hasattr(model, "coef_"):
+        raise InputError(
+            "LIBLINEAR's format holds weights, and a model with kernel='precomputed' has none."
+        )
+    lines = lines_before(steps_of(transformers), np.atleast_2d(model.coef_), model.intercept_)
+    if lines is None:
+        raise InputError(
+            "LIBLINEAR's format holds only weights, and so not this model's recipe, which takes "
+            "logarithms, fills missing values, removes confounds or normalises rows. Use "
+            "widemargin predict, or fit without --log2, --missing and --confounds."
+        )
+    return lines
+
+
+def write(estimator: Any, path: Path) -> None:
+    transformers, model = parts_of(estimator)
     kind = model._coding.kind
     if kind in ("ovo", "multilabel"):
         raise InputError(
             f"LIBLINEAR's format cannot hold a model of the kind {kind!r}. It needs one label for "
             "each row, and --multi-class ovr or crammer_singer."
         )
-    if not hasattr(model, "coef_"):
-        raise InputError(
-            "LIBLINEAR's format holds weights, and a model with kernel='precomputed' has none."
-        )
+    W, b = _lines(transformers, model)
     header = {
         "solver_type": _solver(model),
         **_header_of_classes(model),
-        "nr_feature": model.n_features_in_,
+        "nr_feature": W.shape[1],
         "bias": 1,
     }
     with replacing(path, "w", encoding="ascii", newline="\n") as file:
         file.writelines(f"{name} {value}\n" for name, value in header.items())
         file.write("w\n")
-        np.savetxt(file, model.coef_.T, "%.17g")
-        np.savetxt(file, model.intercept_[None], "%.17g")
+        np.savetxt(file, W.T, "%.17g")
+        np.savetxt(file, b[None], "%.17g")
     source = model._source or {}
     if source.get("index_base") == 0:
         notice(

@@ -20,13 +20,28 @@ def _pseudoinverse(Z: Array, weights: Array) -> Array:
     return np.linalg.pinv(Z * roots[:, None], rcond=DEPENDENT) * roots
 
 
+def _units(confounds: Array, weights: Array) -> tuple[Array, Array]:
+    """Each confound's centre in the training rows; and its factor, which is 0 if it is constant."""
+    trained = confounds[weights > 0]
+    centre = np.average(confounds, axis=0, weights=weights)
+    sizes = np.where(np.ptp(trained, axis=0) > 0, abs(trained - centre).max(axis=0), np.inf)
+    return centre, 1 / sizes
+
+
 def _basis(confounds: Array, weights: Array) -> Array:
     """A constant, and the confounds that vary in the training rows, standardised there."""
-    trained = confounds[weights > 0]
-    varying = confounds[:, np.ptp(trained, axis=0) > 0]
-    centred = varying - np.average(varying, axis=0, weights=weights)
-    centred /= abs(centred[weights > 0]).max(axis=0)
-    return np.column_stack([np.ones(len(weights)), centred])
+    centre, factors = _units(confounds, weights)
+    standardised = (confounds - centre) * factors
+    return np.column_stack([np.ones(len(weights)), standardised[:, factors > 0]])
+
+
+def regression_on(confounds: Array, weights: Array, design: Design) -> tuple[Array, Array]:
+    """Each column's intercept, and its slope on each confound, in the confounds' own units."""
+    centre, factors = _units(confounds, weights)
+    B = design.tdot(_pseudoinverse(_basis(confounds, weights), weights))
+    slopes = np.zeros((len(factors), design.shape[1]))
+    slopes[factors > 0] = B[1:] * factors[factors > 0, None]
+    return B[0] - centre @ slopes, slopes
 
 
 class Residualisation(Transform):

@@ -14,7 +14,7 @@ from .pca import projection_of
 from .protocol import KeptColumns, Transform
 
 
-def _centre_and_divisors(step: Any) -> tuple[Any, Any] | None:
+def centre_and_divisors(step: Any) -> tuple[Any, Any] | None:
     """Of a scaler. None for any other step, or for a subclass, which may do anything."""
     kind = type(step)
     if kind is StandardScaler:
@@ -49,5 +49,5 @@ def way_back(step: Any) -> Transform:
             "the columns of X. Use steps that scale, select or project them, or transform X first."
         )
     d = step.n_features_in_
-    centre, divisors = _centre_and_divisors(step) or (0, 1)
+    centre, divisors = centre_and_divisors(step) or (0, 1)
     return ColumnMap(np.ones(d, bool), np.full(d, centre, float), np.full(d, divisors, float))

@@ -76,6 +76,13 @@ def column_by_number(name: str, n_columns: int) -> int | None:
     return number - 1 if number > 0 else n_columns + number
 
 
+def lacks_features(lacking: Sequence[str], n_features: int) -> str:
+    return (
+        f"It lacks {len(lacking):,} of the model's {n_features:,} features: "
+        f"{listed(lacking, most=20)}."
+    )
+
+
 class Names:
     """Finds the positions of a name in a list, such as a header.
 
@@ -129,15 +136,14 @@ class Names:
             raise self._not_found(name, "column")
         return positions
 
+    def lacking(self, names: Sequence[str]) -> list[str]:
+        return [name for name in names if not self.matches(name)]
+
     def find_features(self, features: Sequence[str], kind: str) -> list[int]:
-        """The positions of a model's features, in the model's order."""
-        missing = [name for name in features if not self.matches(name)]
-        if missing:
-            raise InputError(
-                f"It lacks {len(missing):,} of the model's {len(features):,} features: "
-                f"{listed(missing, most=20)}."
-            )
-        positions = [self.find(name, kind) for name in features]
+        """The positions of those of a model's features that are here, in the model's order."""
+        positions = [self.find(name, kind) for name in features if self.matches(name)]
+        if not positions:
+            raise InputError(lacks_features(features, len(features)))
         if len(set(positions)) < len(positions):
             raise InputError(
                 f"Two of the model's features match one {kind}. Restore their letter case."

@@ -21,6 +21,19 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
+def missing_feature(cell: str, place: str) -> InputError:
+    written = f" ({cell!r})" if cell else ""
+    return InputError(
+        f"The value at {place} is missing{written}. Fill it in, or remove it; or pass --missing "
+        "mean, which gives it its feature's training mean."
+    )
+
+
+def not_a_feature(cell: str, place: str) -> InputError:
+    """`not_a_number`, for a cell of X."""
+    return missing_feature(cell.strip(), place) if is_missing(cell) else not_a_number(cell, place)
+
+
 def not_a_number(cell: str, place: str) -> InputError:
     """The error for a cell that should have held a finite number."""
     cell = cell.strip()
@@ -73,7 +86,26 @@ class NumberParser:
         self.example_of_mark: dict[str, str] = {}  # for each mark that was seen
         self.proved_decimal = {"."} if trust_points else set()
 
+    @property
+    def expects_points(self) -> bool:
+        """Whether a point is known to be the decimal mark."""
+        return self.decimal == "." or (self.decimal is None and "." in self.proved_decimal)
+
     def convert(self, cells: Sequence[str], place: Place) -> Array:
+        """None may be missing."""
+        return self._converted(cells, place, not_a_number, keeps_missing=False)
+
+    def features(self, cells: Sequence[str], place: Place, keeps_missing: bool) -> Array:
+        """With `keeps_missing`, a missing one is NaN."""
+        return self._converted(cells, place, not_a_feature, keeps_missing)
+
+    def _converted(
+        self,
+        cells: Sequence[str],
+        place: Place,
+        error: Callable[[str, str], InputError],
+        keeps_missing: bool,
+    ) -> Array:
         text = SEPARATOR.join(cells)
         n_separators = max(0, len(cells) - 1)
         if text.count(SEPARATOR) > n_separators:
@@ -85,10 +117,9 @@ class NumberParser:
             values = np.fromiter(map(quickest, numerals), float, len(cells))
         except ValueError:
             values = np.fromiter(map(_lenient_float, numerals), float, len(cells))
-        finite = np.isfinite(values)
-        if not finite.all():
-            first_bad = int(finite.argmin())
-            raise not_a_number(cells[first_bad], place(first_bad))
+        for k in np.flatnonzero(~np.isfinite(values)).tolist():
+            if not (keeps_missing and is_missing(cells[k])):
+                raise error(cells[k], place(k))
         if self.decimal is None:
             self._record_marks(text, cells, place)
         return values

@@ -144,9 +144,14 @@ def by_columns(
         raise InputError(f"Column {sheet.names[naming]!r} should name the features, and is empty.")
     row_names = _numbered(written)
     X = body.X.T
+    lacking: list[str] = []
     if features is not None:
-        X = X[:, Names(row_names).find_features(features, "row")]
-        n_unused = len(row_names) - len(features)
+        names = Names(row_names)
+        lacking = names.lacking(features)
+        chosen = names.find_features(features, "row")
+        X = X[:, chosen]
+        n_unused = len(row_names) - len(chosen)
+        row_names = [row_names[j] for j in chosen]
         if n_unused:
             notice(f"The model does not use {n_unused:,} of the file's features.")
     elif folded(row_names[-1]) in NAMES_OF_A_TOTAL:
@@ -157,8 +162,9 @@ def by_columns(
     ids = np.array([sheet.names[j] for j in samples], object)
     return Table(
         X=X,
-        features=features or row_names,
+        features=row_names,
         columns={"id": ids},
         place_of_row=lambda sample: f"column {ids[sample]!r}",
         ids=["id"],
+        lacking=lacking,
     )

@@ -95,7 +95,10 @@ def by_rows(
     features: Sequence[str] | None,
     shortlist: Shortlist | None,
 ) -> Table:
-    """With `features`, just those are read, in that order. A `shortlist` picks the candidates."""
+    """With `features`, just those that it has are read, in that order.
+
+    A `shortlist` picks the candidates.
+    """
     names = Names(sheet.names)
     roles = {name: names.find(name) for name in wanted}
     roles |= {name: names.find(name) for name in optional if names.matches(name)}
@@ -140,4 +143,5 @@ def by_rows(
         ids=list(named_ids),
         candidates={sheet.names[j]: body.others[j] for j in sorted(candidates)},
         unused=[sheet.names[j] for j in sorted(undecided)],
+        lacking=names.lacking(features or ()),
     )

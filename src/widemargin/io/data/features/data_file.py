@@ -40,7 +40,7 @@ class Expected(NamedTuple):
     """What a model needs of a file."""
 
     width: int
-    features: Sequence[str] | None
+    features: Sequence[str] | None  # the names of those that it uses
     source: Source
 
 
@@ -53,6 +53,7 @@ class Request:
     layout: Layout
     expected: Expected | None  # for a prediction
     labels: LabelFile | None
+    keeps_missing: bool = False  # whether a missing feature is NaN, and no error
 
     @property
     def remembered(self) -> Source:
@@ -135,6 +136,7 @@ def _from_arrays(named: NamedArrays, request: Request) -> Data:
         optional=[*request.optional, *labels_ids, *default_target],
         model_ids=request.remembered.ids,
         model_width=request.expected.width if request.expected else 0,
+        keeps_missing=request.keeps_missing,
     )
     transposed = request.layout.samples_as_columns
     table, numbers = arrays.read(named, wanted, transposed, request.shortlist)
@@ -159,6 +161,7 @@ def _from_sheet(sheet: TableReader, request: Request) -> Data:
     features = request.features
     if not (request.expected or request.labels or columns.target):
         raise InputError(NO_TARGET)
+    sheet.keeps_missing = request.keeps_missing
     names = Names(sheet.names)
     absent = []
     if request.labels:

@@ -1,7 +1,7 @@
 """CSV, TSV and their kin."""
 
 import csv
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -13,6 +13,7 @@ from ..cells.numerals import is_number
 from ..options import Layout
 from ..tables.gene_layouts import recognise, refusing_a_cut_row
 from ..tables.headers import Row
+from ..tables.plain_body import PlainLines
 from ..tables.text_reader import FEWEST_LOOK_AHEAD_ROWS, LOOK_AHEAD_ROWS, TextReader
 from .streams import open_text
 
@@ -77,9 +78,9 @@ def _has_swallowed_rows(cells: list[str], delimiter: str) -> bool:
     return any("\n" in cell and cell.count(delimiter) >= delimiters_in_a_row for cell in cells)
 
 
-def _rows(lines: Iterable[str], delimiter: str, first_number: int) -> Iterator[Row]:
+def _rows(lines: PlainLines) -> Iterator[Row]:
+    delimiter = lines.delimiter
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    number = first_number
     lines_read = 0
     try:
         for cells in reader:
@@ -89,10 +90,10 @@ def _rows(lines: Iterable[str], delimiter: str, first_number: int) -> Iterator[R
             lines_read = reader.line_num
             if delimiter == " " and len(cells) > 1 and cells[0] == "#":
                 cells = [f"# {cells[1]}", *cells[2:]]  # the mark of a comment is no cell
-            yield number, cells
-            number += 1
+            lines.next_row += 1
+            yield lines.next_row - 1, cells
     except csv.Error as error:
-        raise InputError(f"Row {number} may have an unclosed quote: {error}.") from None
+        raise InputError(f"Row {lines.next_row} may have an unclosed quote: {error}.") from None
 
 
 def _look_ahead(lines: Iterator[str]) -> list[str]:
@@ -114,7 +115,9 @@ def open_file(path: Path, layout: Layout, expected_names: Collection[str]) -> It
             delimiter = _likeliest_delimiter(top, expected_names)
         else:
             delimiter = _given_delimiter(layout.delimiter)
-        rows = _rows(chain(top, lines), delimiter, recognised.n_skipped + 1)
+        plain = PlainLines(chain(top, lines), delimiter, recognised.n_skipped + 1)
         # Semicolons come from places where a point may group thousands.
         trust_points = delimiter != ";"
-        yield TextReader(rows, layout, expected_names, recognised.gene_layout, trust_points)
+        yield TextReader(
+            _rows(plain), layout, expected_names, recognised.gene_layout, trust_points, plain
+        )

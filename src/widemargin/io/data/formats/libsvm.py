@@ -17,13 +17,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ....machine.arrays import Array
+from ....machine.meanwhile import use_the_wait
 from ...messages import MOST_QUOTED, InputError
 from ..options import Layout
 from .contents import SparseRows
 from .streams import open_text
 
 LARGEST_INDEX = 2**28
-BLOCK = 2**20  # characters that Arrow parses at once
+BLOCK = 2**22  # characters that Arrow parses at once
 BLOCKS_AT_ONCE = 32  # that are handed to the threads, which bounds the text held in memory
 LINE_START = 2000  # characters, which are enough to recognise a line
 _LINE = re.compile(r"\s*[^\s:#]*(\s+(qid|\d+):[^\s:]+)+\s*(#.*)?")
@@ -181,7 +182,9 @@ def parse(file: TextIO) -> SparseRows:
     parts: list[SparseRows] = []
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         while True:
-            parsed = list(pool.map(_parse_or_name_the_line, islice(blocks, BLOCKS_AT_ONCE)))
+            results = pool.map(_parse_or_name_the_line, islice(blocks, BLOCKS_AT_ONCE))
+            use_the_wait()
+            parsed = list(results)
             if not parsed:
                 break
             parts += parsed

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from ....machine.arrays import Array
 from ..cells.names import folded, tidy
-from ..cells.numerals import NumberParser, not_a_number
+from ..cells.numerals import NumberParser, not_a_feature
 from ..options import Layout
 from ..tables.reader import Batch, TableReader
 from ..tables.table import stacked
@@ -144,16 +144,17 @@ class ParquetReader(TableReader):
         block = np.empty((len(columns), len(run.row_numbers)), dtype)
         for k, values in enumerate(self._read(run, columns)):
             block[k] = self._column_as_numbers(run, columns[k], values)
-        if not np.isfinite(block).all():
-            row, k = np.argwhere(~np.isfinite(block.T))[0]
-            raise not_a_number(str(block[k, row]), self.place(run.row_numbers[row], columns[k]))
+        is_bad = np.isinf(block) if self.keeps_missing else ~np.isfinite(block)
+        if is_bad.any():
+            row, k = np.argwhere(is_bad.T)[0]
+            raise not_a_feature(str(block[k, row]), self.place(run.row_numbers[row], columns[k]))
         return block
 
     def _column_as_numbers(self, run: Run, column: int, values: Any) -> Array:
         if _is_numeric(self._types[column]):
             return values.to_numpy()
-        return self._parser.convert(
-            _texts(values), lambda row: self.place(run.row_numbers[row], column)
+        return self._parser.features(
+            _texts(values), lambda row: self.place(run.row_numbers[row], column), self.keeps_missing
         )
 
 

@@ -30,7 +30,7 @@ def distinct(values: Array) -> tuple[list[str], Array]:
         return [as_text(value) for value in unique], codes
     # Objects of mixed types cannot be sorted, so they are numbered as they come.
     code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    codes = np.fromiter((code_of[value] for value in values), np.intp)
+    codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
     return [as_text(value) for value in code_of], codes
 
 
@@ -71,17 +71,23 @@ class KnownLabels:
         return None
 
 
-def _refuse_missing(texts: list[str], codes: Array, name: str, row: Place) -> None:
-    missing = np.array([is_missing(text) for text in texts])[codes]
+def missing_cells(values: Array) -> Array:
+    """Their mask."""
+    texts, codes = distinct(values)
+    return np.array([is_missing(text) for text in texts])[codes]
+
+
+def refuse_missing(values: Array, name: str, row: Place, other_remedy: str = "") -> None:
+    missing = missing_cells(values)
     if not missing.any():
         return
     first = int(missing.argmax())
-    written = texts[codes[first]]
+    written = as_text(values[first])
     found = f" ({written!r})" if written else ""
     others = f" ({missing.sum():,} are missing in all)" if missing.sum() > 1 else ""
     raise InputError(
         f"The value at {row(first)}, column {name!r} is missing{found}. Fill it in, or remove "
-        f"that row{others}."
+        f"that row{others}.{other_remedy}"
     )
 
 
@@ -90,7 +96,8 @@ def categories(values: Array, name: str, row: Place) -> Array:
     if values.ndim != 1:
         raise InputError(f"{name!r} has shape {values.shape}. It needs one entry for each row.")
     texts, codes = _coded(values)
-    _refuse_missing(texts, codes, name, row)
+    if any(map(is_missing, texts)):
+        refuse_missing(values, name, row)
     if all(is_integer(text) and len(text.lstrip("-")) <= MOST_DIGITS for text in texts):
         return np.array([int(text) for text in texts])[codes]
     return np.array(texts, object)[codes]

@@ -13,6 +13,8 @@ from ..tables.table import Table
 from .keys import Column, Evidence, Key, namesakes, possible_keys
 from .label_file import LabelFile
 
+NO_ROW = -1
+
 
 class Joined(NamedTuple):
     labels: Table  # with a row for each sample, in the data's order
@@ -135,14 +137,13 @@ def _refuse_unlabelled(key: Key) -> None:
     if missing:
         raise InputError(
             f"Its column {key.labels.name!r} lacks {len(missing):,} of the data's "
-            f"{len(key.rows):,} samples: {listed(missing)}. Label them; or if they are columns, "
-            "pass them to --ignore."
+            f"{len(key.rows):,} samples: {listed(missing)}. Label them, or pass "
+            "--drop-unlabelled; or if they are columns and no samples, pass them to --ignore."
         )
 
 
 def _order(key: Key, labels: Table) -> Array:
-    """Each sample's row of labels. An id may be repeated if its rows say the same."""
-    _refuse_unlabelled(key)
+    """Each sample's row of labels, or NO_ROW. An id may be repeated if its rows say the same."""
     repeated = {key.labels.texts[rows[0]]: rows for rows in key.rows if len(rows) > 1}
     if repeated and key.is_by_position:
         notice(f"Rows with the same id are paired by position: {listed(list(repeated))}.")
@@ -157,7 +158,7 @@ def _order(key: Key, labels: Table) -> Array:
                 )
     if repeated:
         notice(f"These have several rows of labels, which agree: {listed(list(repeated))}.")
-    return np.array([rows[0] for rows in key.rows])
+    return np.array([rows[0] if rows else NO_ROW for rows in key.rows])
 
 
 def _most_specific(best: Key, keys: list[Key]) -> Key:
@@ -174,7 +175,18 @@ def _most_specific(best: Key, keys: list[Key]) -> Key:
     return _best(finer or [best])
 
 
-def _by_key(key: Key, labels: Table) -> Table:
+def _reordered(values: Array, order: Array) -> Array:
+    """A sample without a row gets empty cells."""
+    if NO_ROW not in order:
+        return values[order]
+    cells = values.astype(object)[order]
+    cells[order == NO_ROW] = ""
+    return cells
+
+
+def _by_key(key: Key, labels: Table, allows_unlabelled: bool) -> Table:
+    if not allows_unlabelled:
+        _refuse_unlabelled(key)
     order = _order(key, labels)
     notice(f"The labels are joined on {key}, as an id and not a feature.")
     respelled = sorted((own, theirs) for own, theirs in key.partners.items() if own != theirs)
@@ -185,12 +197,16 @@ def _by_key(key: Key, labels: Table) -> Table:
     unused = [text for text in dict.fromkeys(key.labels.present) if text not in used]
     if unused:
         notice(f"These have labels and are not in the data: {listed(unused)}.")
-    columns = {name: values[order] for name, values in labels.columns.items()}
+    columns = {name: _reordered(values, order) for name, values in labels.columns.items()}
     return labels._replace(columns=columns, place_of_row=lambda k: labels.place_of_row(order[k]))
 
 
 def joined(
-    data: Table, candidates: Sequence[Column], labels: LabelFile, absent_ids: Sequence[str]
+    data: Table,
+    candidates: Sequence[Column],
+    labels: LabelFile,
+    absent_ids: Sequence[str],
+    allows_unlabelled: bool,
 ) -> Joined:
     """`candidates` are the data's columns that might be ids."""
     if absent_ids:
@@ -228,4 +244,4 @@ def joined(
         return Joined(labels.table, row_numbers)
     ids += [key.data.name for key in agreeing if key.data.is_named_as_key]
     distinct_ids = list(dict.fromkeys([best.data.name, *ids, *row_numbers]))
-    return Joined(_by_key(best, labels.table), distinct_ids)
+    return Joined(_by_key(best, labels.table, allows_unlabelled), distinct_ids)

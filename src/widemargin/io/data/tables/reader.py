@@ -33,6 +33,7 @@ class TableReader(ABC):
 
     names: list[str]
     gene_layout: GeneLayout | None = None
+    keeps_missing = False  # whether a missing number is NaN, and no error
     memory_share = 1.0  # as in `stacked`
 
     @abstractmethod
@@ -49,7 +50,7 @@ class TableReader(ABC):
 
     @abstractmethod
     def batches(self, numeric: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
-        """The `numeric` columns as finite numbers, and the `others` as they are written."""
+        """The `numeric` columns as numbers, and the `others` as they are written."""
 
     def place(self, row_number: int, column: int) -> str:
         return f"row {row_number}, column {self.names[column]!r}"

@@ -23,6 +23,15 @@ class Table(NamedTuple):
     ids: Sequence[str] = ()  # the columns that name the rows
     candidates: Mapping[str, Array] = {}  # the columns that might join it to a file of labels
     unused: Sequence[str] = ()  # the columns that have no part, unless a join gives them one
+    lacking: Sequence[str] = ()  # the features of a model that the file does not have
+
+    def rows(self, index: Array) -> "Table":
+        return self._replace(
+            X=self.X[index],
+            columns={name: values[index] for name, values in self.columns.items()},
+            place_of_row=lambda row: self.place_of_row(int(index[row])),
+            candidates={name: values[index] for name, values in self.candidates.items()},
+        )
 
 
 def counted_from_one(row: int) -> str:

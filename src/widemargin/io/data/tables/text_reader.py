@@ -12,8 +12,10 @@ from ...messages import MOST_QUOTED, InputError, listed, notice
 from ..cells.names import folded, tidy
 from ..cells.numerals import NumberParser, Place
 from ..options import Layout
+from . import plain_body
 from .gene_layouts import GEO_END, MAY_BE_BROKEN, GeneLayout
 from .headers import Row, find_header, last_filled
+from .plain_body import BodyLayout, PlainLines, Unwanted
 from .reader import Batch, TableReader
 
 MOST_COLUMNS = 5_000_000
@@ -46,16 +48,18 @@ def _table_rows(rows: Iterator[Row], gene_layout: GeneLayout | None) -> Iterator
         notice(f"It lacks its last line, {GEO_END}. {MAY_BE_BROKEN}")
 
 
+def _has_enough_cells(top: list[Row]) -> bool:
+    n_cells = sum(len(cells) for _, cells in top)
+    return n_cells >= LOOK_AHEAD_CELLS and len(top) >= FEWEST_LOOK_AHEAD_ROWS
+
+
 def _look_ahead(rows: Iterator[Row]) -> list[Row]:
     top: list[Row] = []
-    n_cells = 0
     for number, cells in rows:
         if len(cells) > MOST_COLUMNS:
             raise InputError(f"Row {number} has more than {MOST_COLUMNS:,} columns, the limit.")
         top.append((number, cells))
-        n_cells += len(cells)
-        has_enough_cells = n_cells >= LOOK_AHEAD_CELLS and len(top) >= FEWEST_LOOK_AHEAD_ROWS
-        if has_enough_cells or len(top) == LOOK_AHEAD_ROWS:
+        if len(top) == LOOK_AHEAD_ROWS or _has_enough_cells(top):
             break
     return top
 
@@ -89,12 +93,17 @@ class TextReader(TableReader):
         expected_names: Collection[str],
         gene_layout: GeneLayout | None = None,
         trust_points: bool = True,  # as in `NumberParser`
+        lines: PlainLines | None = None,  # that `rows` come from, if they are a file's
     ) -> None:
         self.gene_layout = gene_layout
         self._parser = NumberParser(layout.decimal, trust_points)
         first_number = layout.header_row or 0
         self._unread_rows = _table_rows(_filled_rows(rows, first_number), gene_layout)
         top = _look_ahead(self._unread_rows)
+        is_whole = len(top) < LOOK_AHEAD_ROWS and not _has_enough_cells(top)
+        self._lines = None if is_whole else lines
+        self._unwanted: Unwanted | None = None
+        self._left_out: list[str] = []
         if not top:
             extent = f" from row {first_number} on" if first_number else ""
             raise InputError(f"It is empty{extent}.")
@@ -116,7 +125,6 @@ class TextReader(TableReader):
         first, *later = self._positions
         self.names = [header[first], *(header[j] or f"column {j + 1}" for j in later)]
         self._top = top
-        self._rows: Iterator[Row] = chain(top, self._unread_rows)
 
     def read_header_as_data(self) -> None:
         """Name the columns 1, 2, ... as the first row has turned out to be no header."""
@@ -130,30 +138,50 @@ class TextReader(TableReader):
         return (_cells_at(position, rows) for position in self._positions)
 
     def leave_out_rows(self, column: int, names: Collection[str]) -> list[str]:
-        position = self._positions[column]
-        left_out: list[str] = []
+        self._unwanted = Unwanted(self._positions[column], names)
+        return self._left_out
 
-        def kept(rows: Iterator[Row]) -> Iterator[Row]:
-            for number, cells in rows:
-                if position < len(cells) and folded(cells[position]) in names:
-                    left_out.append(tidy(cells[position]))
-                else:
-                    yield number, cells
-
-        self._rows = kept(self._rows)
-        return left_out
+    def _wanted(self, rows: Iterator[Row]) -> Iterator[Row]:
+        if self._unwanted is None:
+            yield from rows
+            return
+        position, names = self._unwanted
+        for number, cells in rows:
+            if position < len(cells) and folded(cells[position]) in names:
+                self._left_out.append(tidy(cells[position]))
+            else:
+                yield number, cells
 
     def batches(self, numeric: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
-        pick_numeric = _picker([self._positions[column] for column in numeric])
-        rows_at_once = 1 + BATCH // self._width
-        while batch := list(islice(self._rows, rows_at_once)):
-            row_numbers = np.array([number for number, _ in batch])
-            rows = [self._padded(number, cells) for number, cells in batch]
-            numerals = list(chain.from_iterable(map(pick_numeric, rows)))
-            values = self._parser.convert(numerals, self._places(row_numbers, numeric))
-            X = values.reshape(len(rows), len(numeric))
-            yield Batch(X, [self._texts(rows, column) for column in others], row_numbers)
+        yield from self._by_cells(iter(self._top), numeric, others)
+        if self._lines is not None and numeric and not self._blank and self._parser.expects_points:
+            # With no blank columns, each column's position is its number.
+            layout = BodyLayout(self._width, numeric, others, self.keeps_missing, self._unwanted)
+            for batch, with_point in plain_body.batches(self._lines, layout):
+                if with_point is not None:
+                    self._note_a_point(*with_point, self._places(batch.row_numbers, numeric))
+                yield batch
+        yield from self._by_cells(self._unread_rows, numeric, others)
         self._parser.finish()
+
+    def _note_a_point(self, index: int, cell: str, place: Place) -> None:
+        """The parser must know of one, in case a later cell has a decimal comma."""
+        self._parser.convert([cell], lambda _: place(index))
+
+    def _by_cells(
+        self, rows: Iterator[Row], numeric: Sequence[int], others: Sequence[int]
+    ) -> Iterator[Batch]:
+        """Slowly, but it reads all that people write, and can name a bad cell."""
+        pick_numeric = _picker([self._positions[column] for column in numeric])
+        rows = self._wanted(rows)
+        while batch := list(islice(rows, 1 + BATCH // self._width)):
+            row_numbers = np.array([number for number, _ in batch])
+            padded = [self._padded(number, cells) for number, cells in batch]
+            numerals = list(chain.from_iterable(map(pick_numeric, padded)))
+            places = self._places(row_numbers, numeric)
+            values = self._parser.features(numerals, places, self.keeps_missing)
+            X = values.reshape(len(padded), len(numeric))
+            yield Batch(X, [self._texts(padded, column) for column in others], row_numbers)
 
     def _padded(self, number: int, cells: list[str]) -> list[str]:
         """A row with at least the header's width, and nothing where the header has no name."""

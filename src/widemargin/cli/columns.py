@@ -1,0 +1,75 @@
+"""The columns that a recipe starts from: the features, perhaps logged, and the confounds."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..inputs.fixed_steps import Log
+from ..io.data.dataset import Dataset
+from ..io.data.labels.categories import KnownLabels, distinct
+from ..io.messages import InputError, listed
+from ..machine.arrays import Array
+
+Levels = Mapping[str, Sequence[Any] | None]  # each confound's categories, or None for a quantity
+
+
+def log2_of(data: Dataset, remedy: str) -> Any:
+    """log2(X + 1). `remedy` ends the error for a value that has no logarithm."""
+    X = data.X
+    if isinstance(X, np.ndarray):
+        rows, columns = (X <= -1).nonzero()
+    else:
+        entries = X.tocoo()
+        is_bad = entries.data <= -1
+        rows, columns = entries.row[is_bad], entries.col[is_bad]
+    if len(rows):
+        row, j = int(rows[0]), int(columns[0])
+        count = f" ({len(rows):,} such values in all)" if len(rows) > 1 else ""
+        raise InputError(
+            f"--log2 takes log2(x + 1), which needs values above -1, and the value at "
+            f"{data.place(row, j)} is {X[row, j]:g}{count}. {remedy}"
+        )
+    return Log(2.0, X.shape[1]).apply(X.astype(np.float64))
+
+
+def levels_of(confounds: Mapping[str, Array]) -> Levels:
+    return {
+        name: None if values.dtype.kind == "f" else np.unique(values).tolist()
+        for name, values in confounds.items()
+    }
+
+
+def confound_names(levels: Levels) -> list[str]:
+    """Of the columns of `confound_matrix`."""
+    names = []
+    for name, categories in levels.items():
+        names += [name] if categories is None else [f"{name}={own}" for own in categories]
+    return names
+
+
+def _indicators(name: str, values: Array, categories: Sequence[Any]) -> Array:
+    texts, codes = distinct(values)
+    known = KnownLabels(categories)
+    positions = [known.position(text) for text in texts]
+    unknown = [text for text, place in zip(texts, positions, strict=True) if place is None]
+    if unknown:
+        raise InputError(
+            f"The confound {name!r} has {listed(unknown)}, and the model knows the effect only of "
+            f"{listed(categories)}."
+        )
+    return np.eye(len(categories))[np.array(positions)[codes]]
+
+
+def confound_matrix(confounds: Mapping[str, Array], levels: Levels) -> Array:
+    """A column for each quantity, and one of 0 and 1 for each category."""
+    columns = []
+    for name, categories in levels.items():
+        values = confounds[name]
+        if categories is not None:
+            columns.append(_indicators(name, values, categories))
+        elif values.dtype.kind == "f":
+            columns.append(values)
+        else:
+            raise InputError(f"The confound {name!r} held numbers in training, and here has text.")
+    return np.column_stack(columns)

@@ -1,0 +1,61 @@
+"""Reads a command's data, and loads the library meanwhile."""
+
+import functools
+import gc
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..io.data.options import Columns, Layout
+from ..machine.meanwhile import when_waiting
+from .options import Model, Recipe, Validation
+
+if TYPE_CHECKING:
+    from ..io.data.dataset import Dataset
+    from .recipe import Analysis
+
+
+def _start_numba() -> None:
+    """The first compiled call sets up its tables, which takes as long as importing it."""
+    import numpy as np
+
+    from ..design import as_design
+
+    as_design(np.ones((1, 1))).longest()
+
+
+@functools.cache
+def load_solvers() -> None:
+    """Imports make many objects and no garbage, so the collector is kept from going over them."""
+    gc.disable()
+    try:
+        import_module("..estimators.linear_svm", __package__)
+        _start_numba()
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def for_fitting(
+    path: Path, columns: Columns, layout: Layout, regression: bool, keeps_missing: bool
+) -> "Dataset":
+    from ..io.data import dataset
+
+    with when_waiting(load_solvers):
+        data = dataset.for_fitting(path, columns, layout, regression, keeps_missing)
+    load_solvers()
+    return data
+
+
+def analysis_of(
+    path: Path,
+    columns: Columns,
+    layout: Layout,
+    recipe: Recipe,
+    settings: Model,
+    validation: Validation,
+) -> "Analysis":
+    data = for_fitting(path, columns, layout, settings.regression, bool(recipe.missing))
+    from .recipe import Analysis
+
+    return Analysis(data, settings, validation, recipe)

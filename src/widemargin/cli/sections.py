@@ -1,0 +1,219 @@
+"""The report's sections. Every figure and number in them describes the one recipe."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import permutation_test, plots
+from ..machine.arrays import Array
+from ..plots.many_fits import draw_path, draw_scores
+from ..plots.predictions import draw_roc, predicted_against_true
+from ..plots.style import COLOURS
+from . import along_C, facts, methods, page, signature
+from .display import Facts, title
+from .evaluation import Evaluation
+from .options import Shuffling
+from .recipe import Analysis
+
+Sections = dict[str, list[str]]
+MOST_LISTED = 200  # features, in one table of the page
+MOST_ROC_CURVES = 12  # which still have a legend that can be read
+
+
+class Report(NamedTuple):
+    headline: Facts
+    lead: str
+    sections: Sections
+
+
+def _interval(evaluation: Evaluation) -> tuple[float, float] | None:
+    try:
+        return evaluation.result.interval
+    except ValueError:  # there is only one group to resample
+        return None
+
+
+def _range(interval: Any) -> str | None:
+    return None if interval is None else "{:.3f} to {:.3f}".format(*interval)
+
+
+def _estimate(measures: Facts, name: str) -> list[Any]:
+    value = measures[name]
+    return [None if value is None else f"{value:.3f}", _range(measures[f"{name}_interval"])]
+
+
+def _measures(measures: Facts) -> list[str]:
+    names = [name for name in measures if f"{name}_interval" in measures]
+    rows = ([title(name), *_estimate(measures, name)] for name in names)
+    tables = [page.table(["", "value", "95% interval"], rows)]
+    if "by_class" in measures:
+        header = ["class", "sensitivity", "95% interval", "specificity", "95% interval"]
+        rows = (
+            [own["class"], *_estimate(own, "sensitivity"), *_estimate(own, "specificity")]
+            for own in measures["by_class"]
+        )
+        tables.append(page.table(header, rows))
+    return tables
+
+
+def _confusion(rows: list[Facts]) -> str:
+    is_matrix = bool(rows) and "predicted" in rows[0]  # and not a record for each of several labels
+    if not is_matrix:
+        return page.records(rows)
+    header = ["true class", *(f"predicted {label}" for label in rows[0]["predicted"])]
+    return page.table(header, ([row["true_class"], *row["predicted"].values()] for row in rows))
+
+
+def _predictions(evaluation: Evaluation) -> Sections:
+    analysis = evaluation.analysis
+    lead = "Each row was predicted by the model that did not see it."
+    if evaluation.repeats > 1:
+        lead += f" It counts once for each of the {evaluation.repeats} repeats."
+    measures = evaluation.measures()
+    if analysis.data.is_regression:
+        pair = evaluation.y, evaluation.predictions
+        figure = page.figure("The predictions against the targets", predicted_against_true, *pair)
+        return {"Errors": [page.paragraph(lead), figure, page.pairs(measures)]}
+    about = "These take all the folds' predictions together, and treat the rows as independent."
+    if "positive" in measures:
+        about += f" The positive class is {measures['positive']}."
+    parts = [page.paragraph(about)]
+    if len(analysis.data.source.label_names or analysis.classes) <= MOST_ROC_CURVES:
+        parts.append(page.figure("The ROC curve", draw_roc, evaluation.result, analysis.positive))
+    return {
+        "ROC curve, sensitivity and specificity": parts + (_measures(measures) if measures else []),
+        "Confusion matrix": [page.paragraph(lead), _confusion(evaluation.confusion())],
+    }
+
+
+def _features(evaluation: Evaluation, weights: signature.Weights) -> Sections:
+    analysis = evaluation.analysis
+    caveat = "A weight can be large because its feature cancels another's noise."
+    lead = "From here on the model is the recipe fitted on all rows."
+    if not analysis.selects:
+        return {
+            "Leading features": [
+                page.paragraph(f"{lead} {caveat}"),
+                page.records(weights.leading()),
+            ]
+        }
+    counts = signature.times_chosen(analysis, evaluation.training_sets())
+    n_folds = evaluation.n_folds
+    rows = [
+        row | {"times_chosen": f"{count} of {n_folds} folds"}
+        for row, count in zip(weights.signature(), counts[weights.features], strict=True)
+    ]
+    n_others = np.count_nonzero(counts) - np.count_nonzero(counts[weights.features])
+    text = (
+        f"{lead} It uses {len(rows):,} of the {analysis.X.shape[1]:,} features. Each fold made its "
+        f"own choice, and {n_others:,} others were chosen in at least one. {caveat}"
+    )
+    if len(rows) > MOST_LISTED:
+        text += f" The first {MOST_LISTED} are listed here, and fit --output writes them all."
+    return {"Signature": [page.paragraph(text), page.records(rows[:MOST_LISTED])]}
+
+
+def _values_of_C(analysis: Analysis, fitted: Any) -> Array:
+    """Those that C was chosen among; or a range, with the C that was used."""
+    model = fitted.model
+    if hasattr(model, "Cs_"):
+        return model.Cs_
+    return np.union1d(along_C.weights_along(analysis, fitted.X).Cs, model.C)
+
+
+def _path(analysis: Analysis, fitted: Any, weights: signature.Weights) -> tuple[list[str], float]:
+    """Also the worst gap of its fits."""
+    Cs = _values_of_C(analysis, fitted)
+    curve = along_C.curve(analysis, Cs)
+    path = along_C.weights_along(analysis, fitted.X, Cs)
+    used = facts.of_model(fitted.model)["C"]
+    mark = used, f"used: C = {used:.3g}"
+    names = [analysis.data.feature(j) for j in fitted.features]
+    text = (
+        f"The model has C = {used:.3g}. The first figure cross-validates the whole recipe with C "
+        "held at each value. Its peak is optimistic. The second has the weights for "
+        f"{weights.problems[0]}, of the model's own features, and names the first of the table."
+    )
+    scoring = analysis.validation.scoring.replace("_", " ")
+    named = weights.columns[: len(COLOURS)]
+    parts = [
+        page.paragraph(text),
+        page.figure("The score against C", draw_scores, Cs, curve.fold_scores, scoring, mark),
+        page.figure("The weights against C", draw_path, path, 0, names, named, mark),
+    ]
+    return parts, max(curve.gap, path.gap)
+
+
+def _margins(analysis: Analysis, fitted: Any) -> Sections:
+    if analysis.data.is_regression:
+        return {}
+    lead = page.paragraph("These are of the training rows, and so say nothing of new ones.")
+    figure = page.figure("The rows' margins", plots.margins, fitted.model, fitted.X, analysis.y)
+    return {"Margins": [lead, figure]}
+
+
+def _score(evaluation: Evaluation, headline: Facts) -> list[str]:
+    analysis = evaluation.analysis
+    figures = {
+        headline["scoring"]: headline["score"],
+        "95% interval": _range(headline["interval"]),
+        "chance level": headline["chance"],
+    }
+    if headline["scoring"] == "accuracy" and analysis.classes:
+        _, sizes = np.unique(analysis.y, return_counts=True)
+        figures["always the largest class"] = sizes.max() / sizes.sum()
+    about = (
+        "The chance level is the mean score of relabelled data. The interval resamples the tested "
+        "rows, or their groups, and holds the folds' models fixed."
+    )
+    others = evaluation.of_folds() | {"gap": evaluation.result.gap}
+    return [page.paragraph(about), page.pairs(figures | others)]
+
+
+def _lead(headline: Facts) -> str:
+    interval = _range(headline["interval"])
+    doubt = "" if interval is None else f" (95% interval {interval})"
+    return (
+        f"Cross-validated {headline['scoring']} is {headline['score']:.3f}{doubt}, against a "
+        f"chance level of {headline['chance']:.3f}, with p = {headline['pvalue']:.3g}."
+    )
+
+
+def report(analysis: Analysis, shuffling: Shuffling) -> Report:
+    evaluation = Evaluation(analysis, may_skip_fits=False)
+    keywords = analysis.keywords() | shuffling.keywords(analysis.data, analysis.settings)
+    test = permutation_test(analysis.pipeline(analysis.model()), analysis.X, analysis.y, **keywords)
+    fitted = analysis.fitted(analysis.model())
+    weights = signature.Weights(analysis, fitted)
+    path, path_gap = _path(analysis, fitted, weights)
+    certificate = fitted.model.certificate_
+    headline = {
+        "scoring": analysis.validation.scoring,
+        "score": evaluation.result.score,
+        "interval": _interval(evaluation),
+        "chance": test.permutation_scores.mean(),
+        "pvalue": test.pvalue,
+        "status": certificate.status,
+        "gap": max(evaluation.result.gap, test.gap, path_gap, certificate.gap),
+    }
+    sections = {
+        "Data": [page.pairs(facts.of_data(analysis.data))],
+        "Cross-validated score": _score(evaluation, headline),
+        **_predictions(evaluation),
+        "Permutation test": [
+            page.paragraph("The whole cross-validation was repeated on relabelled data."),
+            page.figure("The scores of relabelled data", plots.null_distribution, test),
+            page.pairs(facts.of_test(test)),
+        ],
+        **_features(evaluation, weights),
+        "C path": path,
+        **_margins(analysis, fitted),
+        "Certificate": [
+            page.paragraph("The optimal objective lies between the dual and the primal."),
+            page.pairs(facts.of_model(fitted.model)),
+        ],
+        "Methods": [
+            page.paragraph(methods.paragraph(analysis, fitted, shuffling, test, headline["gap"]))
+        ],
+    }
+    return Report(headline, _lead(headline), sections)

@@ -1,0 +1,310 @@
+"""One recipe through cv, permute, path, fit, predict and report, against NumPy and scikit-learn."""
+
+import base64
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from liblinear import liblinearutil
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import binomtest
+from sklearn import metrics
+from sklearn.feature_selection import RFE, SelectKBest
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
+
+import widemargin as wm
+
+N, TRAINED, D = 60, 40, 30
+RNG = np.random.default_rng(0)
+SAMPLES = np.array([f"S{100 + i}" for i in range(N)])
+GENES = np.array([f"g{j}" for j in range(D)])
+Y = np.array(["normal", "tumour"])[np.arange(N) % 2]
+AGES = RNG.uniform(30, 80, N).round(1)
+SITES = np.array(["north", "south", "west"])[np.arange(N) % 3]
+LOGS = (
+    RNG.normal(8, 1, (N, D))
+    + 0.03 * AGES[:, None]
+    + 1.2 * np.outer(Y == "tumour", np.arange(D) < 4)
+)
+RAW = (2**LOGS - 1).round(3)
+RAW[[3, 17, 22, 45], [0, 1, 20, 2]] = np.nan
+CONFOUNDS = np.c_[AGES, SITES[:, None] == ["north", "south", "west"]]
+TRAIN = "train.tsv --labels samples.csv --target group --log2 --missing mean"
+SIGNATURE = f"{TRAIN} --standardize --select anova --n-features 5"
+NEW = "a.model new.tsv --labels samples.csv"
+
+
+def write(name, values, rows, genes=slice(None)):
+    table = pd.DataFrame(values[rows].T, pd.Index(GENES, name="gene"), SAMPLES[rows])
+    table.iloc[genes].to_csv(name, sep="\t", na_rep="NA")
+
+
+@pytest.fixture(autouse=True)
+def files(folder):
+    write("train.tsv", RAW, slice(TRAINED))
+    write("new.tsv", RAW, slice(TRAINED, N))
+    labels = {
+        "sample": SAMPLES,
+        "group": Y,
+        "age": AGES,
+        "site": SITES,
+        "dose": LOGS[:, 5].round(2),
+    }
+    pd.DataFrame(labels).to_csv("samples.csv", index=False)
+
+
+def by_hand(train, test, select="anova", confounds=False, C=1.0, raw=RAW):
+    """The test rows' decision values, the kept genes, and their two kinds of weight."""
+    X = np.log2(raw + 1)
+    X = np.where(np.isnan(X), np.nanmean(X[train], axis=0), X)
+    if confounds:
+        X = X - CONFOUNDS @ np.linalg.lstsq(CONFOUNDS[train], X[train])[0]
+    deviations = X[train].std(axis=0)
+    X = (X - X[train].mean(axis=0)) / deviations
+    selector = (
+        SelectKBest(k=5)
+        if select == "anova"
+        else RFE(wm.LinearSVM(C), n_features_to_select=5, step=0.1)
+    )
+    kept = selector.fit(X[train], Y[train]).get_support(True)
+    model = wm.LinearSVM(C).fit(X[train][:, kept], Y[train])
+    w = model.coef_[0]
+    return model.decision_function(X[test][:, kept]), kept, w, w / deviations[kept]
+
+
+def line_for(select, confounds):
+    line = f"{TRAIN} --standardize --select {select} --n-features 5"
+    return line + " --confounds age --confounds site" * confounds
+
+
+MIXES = pytest.mark.parametrize(
+    ("select", "confounds"), [(s, c) for s in ("anova", "rfe") for c in (False, True)]
+)
+
+
+@MIXES
+def test_cv_evaluates_the_recipe_inside_repeated_folds(run, select, confounds):
+    found = run.json(f"cv {line_for(select, confounds)} --cv 4 --repeats 2 --output o.csv")
+    table = pd.read_csv("o.csv")
+    cv = RepeatedStratifiedKFold(n_splits=4, n_repeats=2, random_state=0)
+    counts = np.zeros(D, int)
+    for number, (train, test) in enumerate(cv.split(RAW[:TRAINED], Y[:TRAINED])):
+        decisions, kept, _, _ = by_hand(train, test, select, confounds)
+        rows = table[(table.repeat == 1 + number // 4) & (table.fold == 1 + number % 4)]
+        assert_array_equal(rows.id, SAMPLES[test])
+        assert_array_equal(rows.group, Y[test])
+        assert_allclose(rows.decision, decisions, atol=1e-7)
+        counts[kept] += 1
+    chosen = {row["feature"]: row["times_chosen"] for row in found["chosen_features"]}
+    assert chosen == {GENES[j]: counts[j] for j in np.flatnonzero(counts)}
+    assert found["score"] == pytest.approx((table.prediction == table.group).mean())
+    assert found["sensitivity"] == (table.prediction[table.group == "tumour"] == "tumour").mean()
+
+
+@MIXES
+def test_fit_saves_it_and_predict_applies_it(run, select, confounds):
+    found = run.json(f"fit {line_for(select, confounds)} --model a.model --output w.csv")
+    decisions, kept, standardised, raw = by_hand(
+        slice(TRAINED), slice(TRAINED, N), select, confounds
+    )
+    order = np.argsort(-abs(standardised))
+    assert [row["feature"] for row in found["signature"]] == GENES[kept[order]].tolist()
+    weights = pd.read_csv("w.csv")
+    assert_allclose(weights.standardized_weight, standardised[order], atol=1e-7)
+    assert_allclose(weights.raw_weight, raw[order], atol=1e-7)
+
+    write("new.tsv", RAW, slice(TRAINED, N), genes=kept[::-1])
+    run.json(f"predict {NEW} --output p.csv")
+    assert_allclose(pd.read_csv("p.csv").decision, decisions, atol=1e-7)
+    values = np.c_[RAW, CONFOUNDS] if confounds else RAW
+    model = wm.load_model("a.model")
+    frame = pd.DataFrame(values[TRAINED:], columns=model.feature_names_in_)
+    assert_allclose(model.decision_function(frame), decisions, atol=1e-7)
+
+
+@MIXES
+def test_permute_and_path_evaluate_the_same_recipe(run, select, confounds):
+    line = f"{line_for(select, confounds)} --cv 4"
+    score = run.json(f"cv {line} --C 0.02")["score"]
+    assert run.json(f"permute {line} --C 0.02 --n-permutations 3")["score"] == score
+    row, _ = run.json(f"path {line} --Cs 0.02,1")["path"]
+    assert row["score"] == score
+    _, _, w, _ = by_hand(slice(TRAINED), slice(1), select, confounds, C=0.02)
+    assert row["weight_norm"] == pytest.approx(np.linalg.norm(w))
+
+
+@pytest.mark.parametrize("positive", ["tumour", "normal"])
+def test_a_cohort_with_labels_gets_every_measure(run, positive):
+    run.json(f"fit {SIGNATURE} --model a.model")
+    found = run.json(f"predict {NEW} --positive {positive}")
+    decisions, *_ = by_hand(slice(TRAINED), slice(TRAINED, N))
+    true, predicted = Y[TRAINED:], np.where(decisions > 0, "tumour", "normal")
+    assert found["roc_auc"] == pytest.approx(metrics.roc_auc_score(true, decisions))
+    assert found["balanced_accuracy"] == pytest.approx(
+        metrics.balanced_accuracy_score(true, predicted)
+    )
+    for name, rows in ("sensitivity", true == positive), ("specificity", true != positive):
+        test = binomtest(int((predicted == true)[rows].sum()), int(rows.sum()))
+        assert found[name] == test.statistic
+        assert_allclose(found[f"{name}_interval"], test.proportion_ci(method="wilson"))
+    counts = [list(row["predicted"].values()) for row in found["confusion"]]
+    assert counts == metrics.confusion_matrix(true, predicted).tolist()
+
+
+def test_the_intervals_of_an_auc_and_a_balanced_accuracy_cover_the_truth():
+    from scipy.stats import norm
+
+    from widemargin.cli import accuracy
+
+    rng = np.random.default_rng(0)
+    true = 1 * (np.arange(40) < 14)
+    truths = {"roc_auc": norm.cdf(1.5 / 2**0.5), "balanced_accuracy": norm.cdf(0.75)}
+    covered = dict.fromkeys(truths, 0)
+    for values in rng.standard_normal((400, 40)) + 1.5 * (true - 0.5):
+        found = accuracy.measures(accuracy.Tested("ab", true, 1 * (values > 0), values[None]), 1)
+        for name, truth in truths.items():
+            low, high = found[f"{name}_interval"]
+            covered[name] += low <= truth <= high
+    assert all(0.92 <= count / 400 <= 0.99 for count in covered.values())
+
+
+@pytest.mark.parametrize("recipe", ["", "--select anova --n-features 5", "--l1-ratio 1"])
+def test_a_lacking_gene_is_named_and_can_be_filled(run, recipe):
+    complete = np.nan_to_num(RAW, nan=500)
+    write("train.tsv", complete, slice(TRAINED))
+    run.json(f"fit train.tsv --labels samples.csv --target group --log2 {recipe} --model a.model")
+    write("new.tsv", complete, slice(TRAINED, N), genes=slice(1, None))
+    assert re.search(r"lacks 1 .*'g0'.*--missing mean", run.error(f"predict {NEW}"))
+    assert run.json(f"predict {NEW} --missing mean --output p.csv")["filled_features"] == 1
+    complete[TRAINED:, 0] = 2 ** np.log2(complete[:TRAINED, 0] + 1).mean() - 1
+    expected = wm.load_model("a.model").decision_function(pd.DataFrame(complete, columns=GENES))
+    assert_allclose(pd.read_csv("p.csv").decision, expected[TRAINED:])
+
+
+def test_a_missing_value_names_the_option_unless_its_gene_is_not_needed(run):
+    assert re.search(
+        r"row 2, column 'S103'.*--missing mean",
+        run.error("cv train.tsv --labels samples.csv --target group"),
+    )
+    write("train.tsv", np.nan_to_num(RAW, nan=500), slice(TRAINED))
+    run.json(
+        "fit train.tsv --labels samples.csv --target group --log2 "
+        "--select anova --n-features 5 --model a.model"
+    )
+    assert re.search(r"column 'S145', row 'g2'.*--missing mean", run.error(f"predict {NEW}"))
+    assert run.json(f"predict {NEW} --missing mean")["filled_values"] == 1
+    write("new.tsv", np.where(np.arange(D) == 2, 500, RAW), slice(20, 25))  # g20 has a gap
+    assert run.json(f"predict {NEW}")["n_samples"] == 5
+
+
+@pytest.mark.parametrize("is_logged_in_training", [True, False])
+def test_a_cohort_on_another_scale_draws_a_warning(run, is_logged_in_training):
+    trained, other = (LOGS, RAW) if is_logged_in_training else (RAW, LOGS)
+    write("train.tsv", trained, slice(TRAINED))
+    run.json("fit train.tsv --labels samples.csv --target group --missing mean --model a.model")
+    for values, warns in (trained, False), (other, True):
+        write("new.tsv", values, slice(TRAINED, N))
+        assert ("far from the training" in run(f"predict {NEW}").stderr) == warns
+
+
+def test_log2_names_a_value_that_it_cannot_take(run):
+    write(
+        "train.tsv",
+        np.where(np.outer(np.arange(N) == 7, np.arange(D) == 9), -1, RAW),
+        slice(TRAINED),
+    )
+    assert "column 'S107', row 'g9' is -1" in run.error(f"fit {TRAIN}")
+
+
+def test_unlabelled_samples_are_left_out_only_on_request(run):
+    labels = pd.read_csv("samples.csv")
+    labels.loc[1, "group"] = None
+    labels.drop(index=4).to_csv("samples.csv", index=False)
+    assert re.search("'S104'.*--drop-unlabelled", run.error(f"fit {SIGNATURE}"))
+    run.json(f"fit {SIGNATURE} --drop-unlabelled --output w.csv")
+    _, _, w, _ = by_hand(np.delete(np.arange(TRAINED), [1, 4]), slice(1))
+    assert_allclose(np.sort(pd.read_csv("w.csv").standardized_weight), np.sort(w), atol=1e-7)
+    labels.to_csv("samples.csv", index=False)
+    assert "--drop-unlabelled" in run.error(f"fit {SIGNATURE}")
+
+
+def test_a_confound_must_be_known(run):
+    run.json(f"fit {SIGNATURE} --confounds site --model a.model")
+    pd.read_csv("samples.csv").replace("west", "east").to_csv("samples.csv", index=False)
+    assert re.search("'site' has 'east'.*'west'", run.error(f"predict {NEW}"))
+    assert "--labels" in run.error("predict a.model new.tsv")
+
+
+@pytest.mark.parametrize("scoring", ["recall", "f1", "average_precision"])
+def test_positive_is_what_a_score_is_about(run, scoring):
+    found = run.json(f"cv {SIGNATURE} --cv 4 --scoring {scoring} --positive normal")
+    metric = getattr(metrics, f"{scoring}_score")
+    expected = []
+    for train, test in StratifiedKFold(4).split(RAW[:TRAINED], Y[:TRAINED]):
+        values = -by_hand(train, test)[0]
+        expected.append(metric(Y[test] == "normal", values if "average" in scoring else values > 0))
+    assert_allclose(found["scores"], expected)
+
+
+def test_repeated_folds_keep_groups_whole(run):
+    run.json(f"cv {TRAIN} --groups site --cv 3 --repeats 2 --output o.csv")
+    table = pd.read_csv("o.csv").assign(site=np.tile(SITES[:TRAINED], 2))
+    assert (table.groupby(["repeat", "site"]).fold.nunique() == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--select anova", "needs --n-features"),
+        ("--n-features 31", "at most 30"),
+        ("--repeats 0", "from 1 up"),
+        ("--cv loo --shuffle-folds", "one set of folds"),
+        ("--positive ill", "'normal', 'tumour'"),
+        ("--confounds weight", "no column 'weight'"),
+    ],
+)
+def test_a_bad_option_is_named(run, options, words):
+    assert words in run.error(f"cv {TRAIN} {options}")
+
+
+def test_diagnose_counts_missing_values_and_suggests_the_logarithm(run):
+    line = "diagnose train.tsv --labels samples.csv --target group"
+    found = run.json(line)
+    assert (found["missing_values"], found["which_missing"]) == (3, ["g0", "g1", "g20"])
+    assert re.search("--missing mean.*--log2", str(found["findings"]))
+    assert run.json(f"{line} --log2 --missing mean")["findings"] == []
+
+
+def test_export_folds_a_selection_in_and_refuses_the_rest(run):
+    pd.DataFrame(LOGS, columns=GENES).assign(y=np.arange(N) % 2).to_csv("x.csv", index=False)
+    run.json("fit x.csv --target y --n-features 5 --standardize --model a.model")
+    run.json("export a.model --output a.liblinear")
+    theirs = liblinearutil.load_model("a.liblinear")
+    _, _, values = liblinearutil.predict([], LOGS.tolist(), theirs, "-q")
+    expected = wm.load_model("a.model").decision_function(pd.DataFrame(LOGS, columns=GENES))
+    assert_allclose(np.ravel(values), expected)
+    run.json("fit x.csv --target y --log2 --model a.model")
+    assert "--log2" in run.error("export a.model --output a.liblinear")
+
+
+def figures_of(page):
+    found = re.findall(r'alt="([^"]*)" src="data:image/svg\+xml;base64,([^"]*)"', page)
+    return {name: base64.b64decode(content).decode() for name, content in found}
+
+
+def test_every_part_of_the_report_is_of_the_one_recipe(run):
+    line = f"{TRAIN} --standardize --n-features 8 --C 0.3"
+    found = run.json(f"report {line} --n-permutations 9 --output a.html")
+    page = Path("a.html").read_text()
+    assert found["score"] == run.json(f"cv {line}")["score"]
+    assert found["interval"][0] < found["score"] < found["interval"][1]
+    signature = [row["feature"] for row in run.json(f"fit {line}")["signature"]]
+    assert re.findall(r"<td>(g\d+)</td>", page) == signature
+    figures = figures_of(page)
+    assert re.findall(r">(g\d+)<", figures["The weights against C"]) == signature[:6]
+    assert "used: C = 0.3" in figures["The score against C"]
+    assert "tumour: AUC" in figures["The ROC curve"]
+    for words in "log2(x + 1)", "8 features were kept by recursive elimination", "at C = 0.3":
+        assert words in page.partition("Methods")[2]
