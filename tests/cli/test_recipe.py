@@ -234,7 +234,7 @@ def test_a_confound_must_be_known(run):
     run.json(f"fit {SIGNATURE} --confounds site --model a.model")
     pd.read_csv("samples.csv").replace("west", "east").to_csv("samples.csv", index=False)
     assert re.search("'site' has 'east'.*'west'", run.error(f"predict {NEW}"))
-    assert "--labels" in run.error("predict a.model new.tsv")
+    assert re.search("'site' must come from.*--labels", run.error("predict a.model new.tsv"))
 
 
 @pytest.mark.parametrize("scoring", ["recall", "f1", "average_precision"])
@@ -275,6 +275,40 @@ def test_diagnose_counts_missing_values_and_suggests_the_logarithm(run):
     assert (found["missing_values"], found["which_missing"]) == (3, ["g0", "g1", "g20"])
     assert re.search("--missing mean.*--log2", str(found["findings"]))
     assert run.json(f"{line} --log2 --missing mean")["findings"] == []
+
+
+def test_diagnose_looks_at_the_data_of_a_regression(run):
+    found = run.json("diagnose train.tsv --labels samples.csv --target dose --regression")
+    assert (found["missing_values"], found["target"]["least"]) == (
+        3,
+        LOGS[:TRAINED, 5].round(2).min(),
+    )
+    assert "separable" not in found
+
+
+def test_diagnose_does_not_count_the_rest_of_a_list_that_it_cut_short(run):
+    X = RNG.normal(size=(10, 150))
+    X[0] = np.nan
+    pd.DataFrame(X).add_prefix("x").assign(y=np.arange(10) % 2).to_csv("x.csv", index=False)
+    text = run("diagnose x.csv --target y").stdout
+    assert re.search("features with missing +150", text)
+    assert "88 more" not in text
+
+
+def test_the_study_in_the_manual_runs(run):
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    lines = re.findall("^widemargin (.*)", manual.split("## A gene study")[1], re.MULTILINE)
+    write("genes.tsv", RAW, slice(TRAINED))
+    write("cohort.tsv", RAW, slice(TRAINED, N), genes=slice(1, None))
+    labels = pd.DataFrame({"sample": SAMPLES, "tumour": Y})
+    labels[:TRAINED].to_csv("samples.csv", index=False)
+    labels[TRAINED:].to_csv("cohort.csv", index=False)
+    diagnose, report, fit, predict = lines
+    assert run.json(diagnose)["missing_values"] == 3
+    assert run.json(f"{report} --n-permutations 19")["pvalue"] == 0.05
+    assert re.search("shuffle folds</td><td>yes", Path("study.html").read_text())
+    assert len(run.json(fit)["signature"]) == 20
+    assert run.json(predict)["filled_features"] == 1
 
 
 def test_export_folds_a_selection_in_and_refuses_the_rest(run):

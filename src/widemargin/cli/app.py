@@ -27,7 +27,6 @@ SOFT_MARGIN_ONLY = (
     "select",
     "n_features",
     "confounds",
-    "regression",
     "epsilon",
     "class_weight",
     "sample_weight",

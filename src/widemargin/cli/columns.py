@@ -12,9 +12,13 @@ from ..io.messages import InputError, listed
 from ..machine.arrays import Array
 
 Levels = Mapping[str, Sequence[Any] | None]  # each confound's categories, or None for a quantity
+REMEDY_FOR_NEGATIVES = (
+    "The data may be logged, centred or corrected for its background already. Leave out --log2, "
+    "or first raise such values to 0."
+)
 
 
-def log2_of(data: Dataset, remedy: str) -> Any:
+def log2_of(data: Dataset, remedy: str = REMEDY_FOR_NEGATIVES) -> Any:
     """log2(X + 1). `remedy` ends the error for a value that has no logarithm."""
     X = data.X
     if isinstance(X, np.ndarray):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ..io.data.dataset import Dataset
 
 DEFAULT_C = 1.0
+DEFAULT_EPSILON = 0.1
 DEFAULT_N_CS = 20  # values of C on a path
 POSITIVE_HELP = "The class that sensitivity, recall and F1 are about. By default the later one."
 
@@ -198,10 +199,10 @@ class Model:
         """The keywords that the estimator shares with the one that chooses C."""
         settings = asdict(self) | {"loss": self.loss_in_force}
         del settings["C"], settings["Cs"], settings["regression"]
-        if self.epsilon is None:
-            del settings["epsilon"]
         if self.regression:
             del settings["class_weight"], settings["multi_class"]
+            settings["epsilon"] = DEFAULT_EPSILON if self.epsilon is None else self.epsilon
         else:
+            del settings["epsilon"]
             settings["class_weight"] = self._class_weight(data)
         return settings

@@ -60,7 +60,7 @@ class Analysis:
         self.recipe = recipe
         self.X = data.X
         if recipe.log2:
-            self.X = columns.log2_of(data, "The data may be logged or centred already.")
+            self.X = columns.log2_of(data)
         is_dense = isinstance(self.X, np.ndarray)
         self.has_missing = bool(recipe.missing and is_dense and np.isnan(self.X).any())
         self.levels = columns.levels_of(data.confounds)

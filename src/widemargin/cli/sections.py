@@ -26,6 +26,13 @@ class Report(NamedTuple):
     sections: Sections
 
 
+def _of_data(analysis: Analysis) -> Facts:
+    about = facts.of_data(analysis.data)
+    if analysis.has_missing:
+        about["missing_values"] = np.isnan(analysis.X).sum()
+    return about
+
+
 def _interval(evaluation: Evaluation) -> tuple[float, float] | None:
     try:
         return evaluation.result.interval
@@ -73,6 +80,7 @@ def _predictions(evaluation: Evaluation) -> Sections:
     if analysis.data.is_regression:
         pair = evaluation.y, evaluation.predictions
         figure = page.figure("The predictions against the targets", predicted_against_true, *pair)
+        lead += " The table takes all the folds' predictions together."
         return {"Errors": [page.paragraph(lead), figure, page.pairs(measures)]}
     about = "These take all the folds' predictions together, and treat the rows as independent."
     if "positive" in measures:
@@ -197,7 +205,7 @@ def report(analysis: Analysis, shuffling: Shuffling) -> Report:
         "gap": max(evaluation.result.gap, test.gap, path_gap, certificate.gap),
     }
     sections = {
-        "Data": [page.pairs(facts.of_data(analysis.data))],
+        "Data": [page.pairs(_of_data(analysis))],
         "Cross-validated score": _score(evaluation, headline),
         **_predictions(evaluation),
         "Permutation test": [

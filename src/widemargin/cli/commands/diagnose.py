@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...io.data.options import Columns, Layout
-from ..display import Facts
+from ..display import MOST_ITEMS, Facts
 from ..loading import for_fitting
 from ..options import AsJson, Data, Model, Recipe
 from ..output import show
@@ -58,7 +58,7 @@ def _advice(faults: Any, standardize: bool) -> list[str]:
     advice = [] if standardize else _advice_on_scale(*faults.deviations)
     if len(faults.constant):
         advice.append(
-            f"{len(faults.constant):,} of the features never vary, and say nothing of the classes."
+            f"{len(faults.constant):,} of the features never vary, and say nothing of the target."
         )
     if faults.duplicates:
         advice.append(
@@ -110,19 +110,19 @@ def diagnose(
     """Say whether the classes are separable and by what margin, and what looks wrong in the data.
 
     With more than two classes, each is taken against the rest. Missing values are counted,
-    and then stand at their features' means.
+    and then stand at their features' means. With --regression only the data is looked at.
 
     \b
     Example:
       widemargin diagnose patients.csv --target diagnosis
     """
-    dataset = for_fitting(data, columns, layout, regression=False, keeps_missing=True)
+    dataset = for_fitting(data, columns, layout, settings.regression, keeps_missing=True)
     from ...inputs.inspection import inspect, is_skewed
     from ..columns import log2_of
     from ..facts import of_data
 
     assert dataset.y is not None
-    X = log2_of(dataset, "The data may be logged or centred already.") if recipe.log2 else dataset.X
+    X = log2_of(dataset) if recipe.log2 else dataset.X
     X, of_missing = _filled(X, dataset)
     faults = inspect(X, dataset.y)
     advice = _advice_on_missing(of_missing, X.size, is_filled=bool(recipe.missing))
@@ -137,8 +137,10 @@ def diagnose(
     def equation(rows: list[int]) -> str:
         return " = ".join(map(dataset.table.place_of_row, rows[:MOST_IN_A_SET]))
 
-    facts = of_data(dataset) | _geometry(X, dataset, settings) | of_missing
-    facts |= {
+    facts = of_data(dataset)
+    if not settings.regression:
+        facts |= _geometry(X, dataset, settings)
+    facts |= of_missing | {
         "least_deviation": least_deviation,
         "greatest_deviation": greatest_deviation,
         "constant_features": len(faults.constant),
@@ -149,4 +151,6 @@ def diagnose(
         "which_contradictory": [equation(rows) for rows in faults.contradictions[:MOST_LISTED]],
         "findings": [{"finding": text} for text in advice],
     }
+    if not as_json:  # a table would count the rest of a list, which may be cut short already
+        facts |= {name: facts[name][:MOST_ITEMS] for name in facts if name.startswith("which_")}
     show(facts, as_json)

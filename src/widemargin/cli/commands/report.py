@@ -12,7 +12,17 @@ from ... import __version__
 from ...io.data.options import Columns, Layout
 from ..display import Facts
 from ..loading import analysis_of
-from ..options import DEFAULT_C, AsJson, Data, Model, Recipe, Shuffling, Validation, check_output
+from ..options import (
+    DEFAULT_C,
+    DEFAULT_EPSILON,
+    AsJson,
+    Data,
+    Model,
+    Recipe,
+    Shuffling,
+    Validation,
+    check_output,
+)
 from ..output import show
 from ..wording import flag, reworded
 
@@ -49,6 +59,9 @@ def _settings_in_force(
     if recipe.method:
         in_force["select"] = recipe.method
     in_force["loss"] = settings.loss_in_force
+    in_force["shuffle_folds"] = validation.is_shuffled
+    if settings.regression:
+        in_force.setdefault("epsilon", DEFAULT_EPSILON)
     del in_force["multi_class" if settings.regression else "regression"]
     return in_force
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....machine.arrays import Array
-from ...messages import InputError, notice
+from ...messages import InputError, listed, notice
 from ..cells.names import Names, folded
 from ..formats.contents import NamedArrays, SparseRows
 from ..formats.opening import open_any
@@ -173,7 +173,10 @@ def _from_sheet(sheet: TableReader, request: Request) -> Data:
         labelled = labelled_names(sheet, request.labels.candidates)
     if labelled or _has_samples_as_columns(sheet, request):
         if request.wanted:
-            raise InputError("With samples as columns, the labels come from a file: pass --labels.")
+            raise InputError(
+                f"With samples as columns, {listed(request.wanted)} must come from a file of "
+                "labels: pass --labels."
+            )
         table = by_columns(sheet, columns, features, labelled)
         return Data(table, Source(samples_as_columns=True), absent_ids=absent)
 
