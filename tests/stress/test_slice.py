@@ -52,6 +52,8 @@ L1_FAULTS = {
     "the intercept's error was measured by the threshold": [2544, 4523, 4893],
     "a forecast of beta set the thresholds": [3411],
     "every column was constant": [25, 132],
+    "the interior point's equations cancelled": [1809, 1867],
+    "the cap on its costs held rows back": [1438],
 }
 
 

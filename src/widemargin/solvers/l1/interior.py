@@ -23,6 +23,7 @@ MOST_STEPS = 80
 FINISHED_GAP = 1e-11  # the sum of the products, over that of |beta|
 SMALL_GAP = 1e-7  # below this, a step that leaves the next share of the gap has met the rounding
 STALLED = 0.8
+MOST_FIRST_PULL = 1e5  # X' beta over the penalty's slope; from much farther no step gets going
 TO_THE_BOUNDARY = 0.99  # the share of the way that a step goes
 
 
@@ -72,6 +73,10 @@ class _Method:
         problem = self.problem
         w, b = problem.origin()
         alpha = problem.costs[self.rows] / 2
+        pull = abs(problem.design.tdot(self._by_row(self.signs * alpha))).max()
+        penalty = problem.penalty
+        bearable = MOST_FIRST_PULL * (penalty.l1 + penalty.l2 / np.sqrt(problem.design.longest()))
+        alpha /= max(1.0, pull / bearable)
         multipliers = np.concatenate([alpha, np.zeros(len(w))])
         distances = abs(multipliers[self.owners] - self.bounds)
         return _Point(w, b, multipliers, distances, prices=alpha.mean() / distances)
@@ -91,6 +96,8 @@ class _Method:
         problem = self.problem
         design, dual, l2 = problem.design, problem.dual, problem.penalty.l2
         alpha, xi = np.split(point.multipliers, [self.n_alphas])
+        beta = self.beta(point)
+        mismatch = design.tdot(beta) - xi - l2 * point.w
         residuals = dual.target - design.dot(point.w) - point.b
         alpha_pull = self.signs * residuals[self.rows] - dual.epsilon - self.ridge * alpha
         alpha_stiffness, xi_stiffness = self._by_multiplier(point.prices / point.distances)
@@ -103,9 +110,8 @@ class _Method:
             alpha_push, xi_push = self._by_multiplier(self.sides * products / point.distances)
             d_alpha = (alpha_pull + alpha_push) / alpha_stiffness  # if no score moved
             d_xi = (point.w + xi_push) / xi_stiffness  # and if no weight did
-            beta = self._by_row(self.signs * (alpha + d_alpha))
-            mismatch = design.tdot(beta) - (xi + d_xi) - l2 * point.w
-            dw, db, df = equations.solve(mismatch, beta.sum())
+            pushed = self._by_row(self.signs * d_alpha)
+            dw, db, df = equations.solve(mismatch - d_xi, beta.sum(), pushed)
             d_alpha -= self.signs * df[self.rows] / alpha_stiffness
             d_xi += dw / xi_stiffness
             d_multipliers = np.concatenate([d_alpha, d_xi])

@@ -1,6 +1,7 @@
 """An interior point's Newton equations, factored in whichever space is smaller.
 
-diagonal dw + X' u = right,    sum(u) = total,    where u = curvature df and df = X dw + db.
+diagonal dw - X' d_beta = right,    sum(d_beta) = -total,
+where d_beta = pushed - curvature df, and df = X dw + db.
 """
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from ...design import Design
 from ...machine import blas
 from ...machine.arrays import Array
+
+Step = tuple[Array, float, Array]  # dw, db and df
 
 
 class NormalEquations:
@@ -36,16 +39,24 @@ class NormalEquations:
         blas.solve_factored(self.R, self.size, right)
         return right
 
-    def solve(self, right: Array, total: float) -> tuple[Array, float, Array]:
-        """dw, db and df."""
+    def _in_columns(self, right: Array, total: float, pushed: Array) -> Step:
+        of_b = total + pushed.sum() if self.fit_intercept else 0
+        step = self._solved(np.append(right + self.design.tdot(pushed), of_b))
+        dw, db = step[:-1], step[-1]
+        return dw, db, self.design.dot(dw) + db
+
+    def _in_rows(self, right: Array, total: float, pushed: Array) -> Step:
+        """Near the end `pushed` is huge and `diagonal` tiny, so their ratio is never formed."""
         design = self.design
-        if self.by_columns:
-            step = self._solved(np.append(right, total if self.fit_intercept else 0))
-            return step[:-1], step[-1], design.dot(step[:-1]) + step[-1]
-        u = self._solved(design.dot(right / self.diagonal))
+        d_beta = self._solved(pushed / self.curvature - design.dot(right / self.diagonal))
         db = 0.0
         if self.fit_intercept:
-            u_per_b = self._solved(np.ones(self.size))
-            db = (total - u.sum()) / u_per_b.sum()
-            u += db * u_per_b
-        return (right - design.tdot(u)) / self.diagonal, db, u / self.curvature
+            fall_per_b = self._solved(np.ones(self.size))
+            db = (total + d_beta.sum()) / fall_per_b.sum()
+            d_beta -= db * fall_per_b
+        dw = (right + design.tdot(d_beta)) / self.diagonal
+        return dw, db, (pushed - d_beta) / self.curvature
+
+    def solve(self, right: Array, total: float, pushed: Array) -> Step:
+        in_space = self._in_columns if self.by_columns else self._in_rows
+        return in_space(right, total, pushed)

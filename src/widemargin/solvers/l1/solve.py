@@ -13,9 +13,9 @@ from . import interior, rounds
 from .steps import FEW_COLUMNS, MOST_FACTORED
 
 COLUMNS_PER_WEIGHT = 8  # that the interior point method gets, since it cannot add one as it goes
-# Its costs are capped at this times the usual beta, or their rounding would swamp beta. By such a
-# cost w has all but stopped moving, and the last rounds make up the difference.
-MOST_COST = 1e4
+# Its costs are first capped at this times the usual beta, or their rounding would swamp beta.
+CAP_FACTOR = 1e4
+MOST_CAPS = 2  # the second is so many times the first; a third solves nothing more
 
 
 def _constant_start(problem: Problem) -> Candidate:
@@ -37,8 +37,6 @@ def _by_interior_point(problem: Problem, point: Candidate, budget: Budget) -> Ca
     """On the columns that look likeliest at this point, and on more until no other violates."""
     design = problem.design
     n, d = design.shape
-    cap = MOST_COST * (abs(point.beta).mean() or problem.penalty.l1)
-    problem = replace(problem, costs=np.minimum(problem.costs, cap))
     columns = np.flatnonzero(point.w)
     size = max(FEW_COLUMNS, COLUMNS_PER_WEIGHT * len(columns))
     # A sparse Gram matrix costs little beside its factor, however many columns go into it.
@@ -57,6 +55,19 @@ def _by_interior_point(problem: Problem, point: Candidate, budget: Budget) -> Ca
     return point
 
 
+def _under_a_cap(problem: Problem, point: Candidate, budget: Budget) -> Candidate:
+    """The interior point method, with the cap on the costs raised while it holds a row back."""
+    cap = abs(point.beta).mean() or problem.penalty.l1
+    for _ in range(MOST_CAPS):
+        cap *= CAP_FACTOR
+        capped = replace(problem, costs=np.minimum(problem.costs, cap))
+        point = _by_interior_point(capped, point, budget)
+        is_held_back = (abs(point.beta) == cap) & (problem.costs > cap)
+        if budget.limit or not is_held_back.any():
+            break
+    return point
+
+
 def solve(
     problem: Problem, start: Candidate | None, budget: Budget, scale: rounds.Scale
 ) -> Candidate:
@@ -64,7 +75,7 @@ def solve(
     point = rounds.solve(problem, start or _constant_start(problem), budget, scale, is_close=False)
     if point.finished or budget.limit or not problem.has_box_dual:
         return point
-    close = _by_interior_point(problem, point, budget)
+    close = _under_a_cap(problem, point, budget)
     last = rounds.solve(problem, close, budget, scale, is_close=True)
     if last.finished:
         return last
