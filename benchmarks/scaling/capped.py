@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from widemargin.cli import facts
 from widemargin.cli.app import app
+from widemargin.cli.recipe import Analysis
 from widemargin.design.host.dense import DenseDesign
 
 READERS = (
@@ -17,7 +17,7 @@ READERS = (
 
 def main(cap: str, *words: str) -> None:
     """The last line of output is the number of entries that the fit read from a mapped file."""
-    read, of_fit, fit = [], [], facts.fitted
+    read, of_fit, fit = [], [], Analysis.fitted
 
     def counted(method: Callable[..., Any]) -> Callable[..., Any]:
         def call(design: DenseDesign, *arguments: Any, **keywords: Any) -> Any:
@@ -33,7 +33,7 @@ def main(cap: str, *words: str) -> None:
 
     for name in READERS:
         setattr(DenseDesign, name, counted(getattr(DenseDesign, name)))
-    facts.fitted = fitted
+    Analysis.fitted = fitted
     # This limit counts all that the process allocates, and not the pages of a file that it reads.
     resource.setrlimit(resource.RLIMIT_DATA, (int(cap), int(cap)))
     if app(words, standalone_mode=False):

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -309,6 +310,23 @@ def test_the_study_in_the_manual_runs(run):
     assert re.search("shuffle folds</td><td>yes", Path("study.html").read_text())
     assert len(run.json(fit)["signature"]) == 20
     assert run.json(predict)["filled_features"] == 1
+
+
+@pytest.mark.parametrize("shape", [(200, 200_000), (200_000, 200)])
+@pytest.mark.slow
+def test_saving_and_applying_a_model_copy_no_mapped_file(run, shape):
+    y = np.arange(shape[0]) % 2
+    X = np.random.default_rng(0).standard_normal(shape, np.float32)
+    X[:, 0] += 5 * y
+    np.save("X.npy", X)
+    np.save("y.npy", y)
+    for line in "fit X.npy --labels y.npy --model a.model", "predict a.model X.npy":
+        run.json(line)  # which loads the code
+        tracemalloc.start()
+        run.json(line)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert peak < X.nbytes / 2
 
 
 def test_export_folds_a_selection_in_and_refuses_the_rest(run):

@@ -69,9 +69,9 @@ def test_the_two_ways_agree(odd, delimiter, place, keeps_missing, tmp_path, monk
     expected = outcome(path, keeps_missing, Layout())
 
     blocks = []
-    original = plain_body._Parser.next_block
+    original = plain_body._Parser.next_blocks
     monkeypatch.setattr(
-        plain_body._Parser, "next_block", lambda self: blocks.append(1) or original(self)
+        plain_body._Parser, "next_blocks", lambda *given: blocks.append(1) or original(*given)
     )
     monkeypatch.setattr(plain_body, "FEWEST_CELLS", 10)
     monkeypatch.setattr(plain_body, "BLOCK_CELLS", 200)

@@ -1,6 +1,7 @@
 """What a model remembers of its training cohort, and how a new cohort is made to fit it."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,8 +15,10 @@ from ..io.messages import InputError, listed, notice
 from ..io.models.predictor import Predictor
 from ..machine.arrays import Array
 from . import columns
+from .columns import training_means
 
 SAMPLED_ROWS = 10_000  # which show a cohort's range and spread well enough
+VALUES_AT_ONCE = 2**20
 # New values are far from the training ones if this share of them lies outside their range. Of a
 # like cohort 2 / (n + 1) does, so it takes some training rows to tell.
 FAR_SHARE = 0.5
@@ -35,12 +38,29 @@ class Values(NamedTuple):
     n_samples: int
 
     @classmethod
-    def of(cls, X: Array, features: Array | slice) -> "Values":
-        sample = X[:: 1 + len(X) // SAMPLED_ROWS][:, features]
-        with warnings.catch_warnings(action="ignore"):  # of a column without values
-            means = np.asarray(np.nanmean(X[:, features], axis=0, dtype=np.float64))
-            spread = np.nanstd(sample, axis=0), np.nanmin(sample, axis=0), np.nanmax(sample, axis=0)
-        return cls(np.nan_to_num(means), *spread, len(X))
+    def of(cls, X: Array, features: Array) -> "Values":
+        """X may be a file that is too large to copy."""
+        means = X.mean(axis=0, dtype=np.float64)[features]
+        has_missing = np.isnan(means)
+        means[has_missing] = training_means(X[:, features[has_missing]])
+        spreads = [_spread(band) for _, band in _sampled_bands(X, features)]
+        deviations, lows, highs = np.hstack(spreads)
+        return cls(means, deviations, lows, highs, len(X))
+
+
+def _sampled_bands(X: Array, features: Array) -> Iterator[tuple[slice, Array]]:
+    """Some of these features at a time, and their values in a sample of the rows."""
+    sample = X[:: 1 + len(X) // SAMPLED_ROWS]
+    width = 1 + VALUES_AT_ONCE // len(sample)
+    for start in range(0, len(features), width):
+        places = slice(start, start + width)
+        yield places, sample[:, features[places]]
+
+
+def _spread(X: Array) -> Array:
+    """The columns' deviations, lows and highs."""
+    with warnings.catch_warnings(action="ignore"):  # of a column without values
+        return np.array([np.nanstd(X, axis=0), np.nanmin(X, axis=0), np.nanmax(X, axis=0)], float)
 
 
 def remembered(
@@ -49,9 +69,8 @@ def remembered(
     """For a model's `_cohort`. Sparse data has no missing values or named features to need one."""
     cohort: dict[str, Any] = {"confounds": dict(levels), "positive": positive}
     if isinstance(X, np.ndarray):
-        is_everything = len(needed) == X.shape[1]
         cohort["features"] = needed
-        cohort["values"] = Values.of(X, slice(None) if is_everything else needed)._asdict()
+        cohort["values"] = Values.of(X, needed)._asdict()
     return cohort
 
 
@@ -87,16 +106,20 @@ class Needs:
     def _warn_if_far(self, X: Array) -> None:
         """X has the needed features, after any logarithm."""
         training = self.values
-        if training is None or training.n_samples < FEWEST_TRAINING_ROWS or np.isnan(X).all():
+        if training is None or training.n_samples < FEWEST_TRAINING_ROWS:
             return
-        sample = X[:: 1 + len(X) // SAMPLED_ROWS]
-        is_outside = (sample < training.lows) | (sample > training.highs)
-        share = is_outside.sum() / max(1, np.count_nonzero(~np.isnan(sample)))
-        new = Values.of(sample, slice(None))
-        both_vary = (new.deviations > 0) & (training.deviations > 0)
+        n_outside = n_values = 0
+        deviations = np.empty(X.shape[1])
+        for places, band in _sampled_bands(X, np.arange(X.shape[1])):
+            is_outside = (band < training.lows[places]) | (band > training.highs[places])
+            n_outside += int(is_outside.sum())
+            n_values += int((~np.isnan(band)).sum())
+            deviations[places] = _spread(band)[0]
+        share = n_outside / max(1, n_values)
+        both_vary = (deviations > 0) & (training.deviations > 0)
         ratio = 1.0
         if len(X) >= FEWEST_NEW_ROWS and both_vary.any():
-            ratio = float(np.median(new.deviations[both_vary] / training.deviations[both_vary]))
+            ratio = float(np.median(deviations[both_vary] / training.deviations[both_vary]))
         if share <= FAR_SHARE and 1 / FAR_SPREAD < ratio < FAR_SPREAD:
             return
         expected = (
@@ -148,18 +171,18 @@ class Needs:
             return self._with_confounds(data.X, data), {}
         X, is_present = self._needed_features(data, may_fill)
         data = self._file_of_needed(data, X)
-        is_missing = np.isnan(X)
-        if is_missing.any() and not (may_fill or self.fills):
-            raise missing_feature("", data.place(*np.argwhere(is_missing)[0]))
+        n_missing = _count_missing(X)
+        if n_missing and not (may_fill or self.fills):
+            raise missing_feature("", data.place(*np.argwhere(np.isnan(X))[0]))
         logged = X
         if self.log is not None and self.log is self.model.steps[0]:
             logged = columns.log2_of(data, "The model was fitted so, and needs raw values.")
         self._warn_if_far(_among(logged, is_present, np.nan))
 
         filled = {}
-        if is_missing.any() or not is_present.all():
-            filled = {"filled_features": len(data.table.lacking), "filled_values": is_missing.sum()}
-            notice(_about_filling(data.table.lacking, len(is_present), int(is_missing.sum())))
+        if n_missing or not is_present.all():
+            filled = {"filled_features": len(data.table.lacking), "filled_values": n_missing}
+            notice(_about_filling(data.table.lacking, len(is_present), n_missing))
             X = Fill(self._raw_means()).apply(_among(X, is_present, np.nan))
         is_needed = np.zeros(self.width, bool)
         is_needed[self.features] = True
@@ -170,6 +193,11 @@ class Needs:
             return X
         dense = X if isinstance(X, np.ndarray) else X.toarray()
         return np.hstack([dense, columns.confound_matrix(data.confounds, self.levels)])
+
+
+def _count_missing(X: Array) -> int:
+    """The sum shows whether there are any, and needs no mask as large as X."""
+    return int(np.isnan(X).sum()) if np.isnan(X.sum(dtype=np.float64)) else 0
 
 
 def _among(X: Array, places: Array, elsewhere: float) -> Array:

@@ -37,6 +37,12 @@ def log2_of(data: Dataset, remedy: str = REMEDY_FOR_NEGATIVES) -> Any:
     return Log(2.0, X.shape[1]).apply(X.astype(np.float64))
 
 
+def training_means(X: Array) -> Array:
+    """Of the values that are there. A column without any gets 0, and so no weight."""
+    counts = np.count_nonzero(~np.isnan(X), axis=0)
+    return np.nansum(X, axis=0, dtype=np.float64) / np.maximum(counts, 1)
+
+
 def levels_of(confounds: Mapping[str, Array]) -> Levels:
     return {
         name: None if values.dtype.kind == "f" else np.unique(values).tolist()

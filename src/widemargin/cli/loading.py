@@ -2,6 +2,8 @@
 
 import functools
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +15,8 @@ from .options import Model, Recipe, Validation
 if TYPE_CHECKING:
     from ..io.data.dataset import Dataset
     from .recipe import Analysis
+
+OBJECTS_BETWEEN_COLLECTIONS = 10**6
 
 
 def _start_numba() -> None:
@@ -26,24 +30,30 @@ def _start_numba() -> None:
 
 @functools.cache
 def load_solvers() -> None:
-    """Imports make many objects and no garbage, so the collector is kept from going over them."""
-    gc.disable()
+    import_module("..estimators.linear_svm", __package__)
+    _start_numba()
+    gc.freeze()  # so that the collector never goes over the libraries' objects
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Imports and wide headers make many objects, and hardly any garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        import_module("..estimators.linear_svm", __package__)
-        _start_numba()
+        yield
     finally:
-        gc.freeze()
-        gc.enable()
+        gc.set_threshold(*usual)
 
 
 def for_fitting(
     path: Path, columns: Columns, layout: Layout, regression: bool, keeps_missing: bool
 ) -> "Dataset":
-    from ..io.data import dataset
+    with _seldom_collecting(), when_waiting(load_solvers):
+        from ..io.data import dataset
 
-    with when_waiting(load_solvers):
         data = dataset.for_fitting(path, columns, layout, regression, keeps_missing)
-    load_solvers()
+        load_solvers()
     return data
 
 

@@ -40,12 +40,6 @@ class Fitted(NamedTuple):
         return np.asarray(np.atleast_2d(self.model.coef_).any(axis=0))
 
 
-def training_means(X: Array) -> Array:
-    """Of the values that are there. A column without any gets 0, and so no weight."""
-    counts = np.count_nonzero(~np.isnan(X), axis=0)
-    return np.nansum(X, axis=0, dtype=np.float64) / np.maximum(counts, 1)
-
-
 class Analysis:
     def __init__(
         self, data: Dataset, settings: Model, validation: Validation, recipe: Recipe
@@ -197,7 +191,7 @@ class Analysis:
         d = X.shape[1]
         steps: list[FixedStep] = [fixed_steps.Log(2.0, d)] if self.recipe.log2 else []
         if self.recipe.missing and isinstance(X, np.ndarray):
-            means = training_means(X)
+            means = columns.training_means(X)
             never_filled = np.full(len(columns.confound_names(self.levels)), np.nan)
             steps.append(fixed_steps.Fill(np.concatenate([means, never_filled])))
             X = fixed_steps.Fill(means).apply(X) if self.has_missing else X

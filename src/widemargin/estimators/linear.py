@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from ..design.kinds import is_dask, to_host
@@ -95,6 +94,8 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, R^2, weighted by `sample_weight`."""
+        from sklearn.metrics import r2_score  # which is slow to load, and no fit needs
+
         predicted = to_host(self.predict(X))
         weights = labels.unmasked("sample_weight", sample_weight)
         return float(r2_score(labels.unmasked("y", y), predicted, sample_weight=weights))
@@ -174,6 +175,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that `predict` gets right, weighted by `sample_weight`."""
+        from sklearn.metrics import accuracy_score  # which is slow to load, and no fit needs
+
         predicted = labels.native(to_host(self.predict(X)))
         y = labels.unmasked("y", y)
         if not sp.issparse(y):

@@ -1,8 +1,12 @@
 """Lets the command line load the solvers while another thread parses its file."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+# Seconds. A parser's thread waits so long for the GIL after each call of Arrow.
+SWITCH_INTERVAL = 2e-4
 
 _work: ContextVar[Callable[[], None] | None] = ContextVar("meanwhile", default=None)
 
@@ -20,5 +24,11 @@ def when_waiting(work: Callable[[], None]) -> Iterator[None]:
 def use_the_wait() -> None:
     """For a thread that is about to wait for others, which neither import nor warn."""
     work = _work.get()
-    if work is not None:
+    if work is None:
+        return
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    try:
         work()
+    finally:
+        sys.setswitchinterval(usual)

@@ -74,7 +74,7 @@ def _filled(X: Any, data: Any) -> tuple[Any, Facts]:
     import numpy as np
 
     from ...inputs.fixed_steps import Fill
-    from ..recipe import training_means
+    from ..columns import training_means
 
     is_missing = np.isnan(X) if isinstance(X, np.ndarray) else np.zeros((0, 0), bool)
     by_feature = is_missing.sum(axis=0)

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 from ...messages import InputError, listed
 
@@ -32,6 +33,10 @@ def tidy(text: str) -> str:
 def folded(text: str) -> str:
     """Tidy, and in lower case."""
     return tidy(text).casefold()
+
+
+def has_any(cells: Iterable[str], folded_names: Collection[str]) -> bool:
+    return bool(folded_names) and any(folded(cell) in folded_names for cell in cells)
 
 
 def uncommented(name: str) -> str:
@@ -83,6 +88,13 @@ def lacks_features(lacking: Sequence[str], n_features: int) -> str:
     )
 
 
+def _positions(names: Iterable[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        positions.setdefault(name, []).append(position)
+    return positions
+
+
 class Names:
     """Finds the positions of a name in a list, such as a header.
 
@@ -91,14 +103,23 @@ class Names:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
-        self._exact: dict[str, list[int]] = {}
-        self._loose: dict[str, list[int]] = {}
-        for position, name in enumerate(map(tidy, names)):
-            self._exact.setdefault(name, []).append(position)
-            self._loose.setdefault(uncommented(name.casefold()), []).append(position)
+
+    @cached_property
+    def _exact(self) -> dict[str, list[int]]:
+        return _positions(map(tidy, self.names))
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        return _positions(map(plain_name, self.names))
 
     def matches(self, name: str) -> list[int]:
         return self._exact.get(tidy(name)) or self._loose.get(plain_name(name), [])
+
+    def refuse_repeated(self, positions: Iterable[int]) -> None:
+        """It is an error if one of these columns shares its name with another."""
+        if len(self._exact) < len(self.names):
+            for position in positions:
+                self.find(self.names[position])
 
     def has_all(self, names: Sequence[str]) -> bool:
         """Some names are given, and each of them is here."""

@@ -126,8 +126,8 @@ def by_rows(
         candidates.update(ids)
     if features is None:
         undecided = free & texts & candidates
-        # `find` refuses a repeated name.
-        chosen = [names.find(sheet.names[j]) for j in sorted(free - undecided)]
+        chosen = sorted(free - undecided)
+        names.refuse_repeated(chosen)
         if not chosen:
             raise InputError("No column is left to be a feature. Check --delimiter and --ignore.")
     else:

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
 
 from ...messages import InputError
-from ..cells.names import folded
+from ..cells.names import folded, has_any
 from ..cells.numerals import is_number
 from ..options import Layout
 from ..tables.gene_layouts import recognise, refusing_a_cut_row
@@ -22,23 +21,18 @@ LOOK_AHEAD_CHARACTERS = 2**22  # from which the delimiter is found
 LINE_START = 100_000  # characters, which is below the csv module's limit on a cell
 
 
-class DelimiterEvidence(NamedTuple):
-    """What speaks for a delimiter, the weightier first."""
-
-    splits_most_lines: bool
-    reveals_expected_name: bool
+def _split(lines: list[str], delimiter: str) -> list[list[str]]:
+    """Each line alone, so that a quote that this delimiter leaves open spoils no other."""
+    return [next(csv.reader([line[:LINE_START]], delimiter=delimiter)) for line in lines]
 
 
-def _evidence(
-    delimiter: str, lines: list[str], expected_names: Collection[str]
-) -> DelimiterEvidence:
-    # Each line alone, so that a quote that this delimiter leaves open spoils no other.
-    rows = [next(csv.reader([line[:LINE_START]], delimiter=delimiter)) for line in lines]
+def _are_mostly_split(rows: list[list[str]]) -> bool:
     half = len(rows) // 2  # any titles are above it
-    n_split_below = len([cells for cells in rows[half:] if len(cells) > 1])
-    split_cells = (cell for cells in rows if len(cells) > 1 for cell in cells)
-    reveals = bool(expected_names) and any(folded(cell) in expected_names for cell in split_cells)
-    return DelimiterEvidence(n_split_below > half / 2, reveals)
+    return len([cells for cells in rows[half:] if len(cells) > 1]) > half / 2
+
+
+def _reveal_a_name(rows: list[list[str]], expected_names: Collection[str]) -> bool:
+    return any(has_any(cells, expected_names) for cells in rows if len(cells) > 1)
 
 
 def _are_phrases(lines: list[str], expected_names: Collection[str]) -> bool:
@@ -55,14 +49,15 @@ def _are_phrases(lines: list[str], expected_names: Collection[str]) -> bool:
 def _likeliest_delimiter(top: list[str], expected_names: Collection[str]) -> str:
     """A file of one column gets the comma."""
     lines = [line.strip(" \r\n") for line in top if line.strip()]
-    evidence = {delimiter: _evidence(delimiter, lines, expected_names) for delimiter in DELIMITERS}
-    best = max(DELIMITERS, key=lambda delimiter: evidence[delimiter])
-    if not evidence[best].splits_most_lines:
+    rows = {delimiter: _split(lines, delimiter) for delimiter in DELIMITERS}
+    splitting = [delimiter for delimiter in DELIMITERS if _are_mostly_split(rows[delimiter])]
+    if splitting in ([], [","]):
         return ","
-    may_be_one_column = best == " " and not evidence[best].reveals_expected_name
-    if may_be_one_column and _are_phrases(lines, expected_names):
-        return ","
-    return best
+    for delimiter in splitting:
+        if _reveal_a_name(rows[delimiter], expected_names):
+            return delimiter
+    is_one_column = splitting == [" "] and _are_phrases(lines, expected_names)
+    return "," if is_one_column else splitting[0]
 
 
 def _given_delimiter(option: str) -> str:

@@ -170,24 +170,26 @@ def _parse_or_name_the_line(block: Block) -> SparseRows:
     return _parse_or_name_the_line(Block(lines[half:], first + half))
 
 
-def _blocks(file: TextIO) -> Iterator[Block]:
+def _parse_text(text: Any, first_line_number: int) -> SparseRows:
+    lines = pc.split_pattern(text, "\n").flatten()
+    return _parse_or_name_the_line(Block(lines, first_line_number))
+
+
+def _texts(file: TextIO) -> Iterator[tuple[Any, int]]:
+    """An Arrow array whose one text holds many whole lines, and the number of the first."""
     line_number = 1
-    while lines := file.readlines(BLOCK):
-        yield Block(pa.array(lines), line_number)
-        line_number += len(lines)
+    while text := file.read(BLOCK) + file.readline():
+        yield pa.array([text]), line_number
+        line_number += text.count("\n")
 
 
 def parse(file: TextIO) -> SparseRows:
-    blocks = _blocks(file)
+    texts = _texts(file)
     parts: list[SparseRows] = []
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        while True:
-            results = pool.map(_parse_or_name_the_line, islice(blocks, BLOCKS_AT_ONCE))
+        while jobs := [pool.submit(_parse_text, *text) for text in islice(texts, BLOCKS_AT_ONCE)]:
             use_the_wait()
-            parsed = list(results)
-            if not parsed:
-                break
-            parts += parsed
+            parts += [job.result() for job in jobs]
     if not any(len(part.line_numbers) for part in parts):
         raise InputError("It has no rows of data.")
     pieces_by_field = zip(*parts, strict=True)

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, TextIO
 from ..options import Layout
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+CHUNK = 2**20  # bytes. After each read a parser's thread must wait for the GIL, so they are few
 
 
 def is_compressed(path: Path) -> bool:
@@ -28,4 +29,6 @@ def open_text(path: Path, layout: Layout) -> TextIO:
     encoding = layout.encoding
     if encoding.lower() in ("utf8", "utf-8"):
         encoding = "utf-8-sig"  # which also drops a byte-order mark
-    return _opener(path)(path, "rt", encoding=encoding)
+    file = _opener(path)(path, "rt", encoding=encoding)
+    file._CHUNK_SIZE = CHUNK
+    return file

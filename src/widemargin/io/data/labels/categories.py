@@ -29,8 +29,9 @@ def distinct(values: Array) -> tuple[list[str], Array]:
         unique, codes = np.unique(values, return_inverse=True)
         return [as_text(value) for value in unique], codes
     # Objects of mixed types cannot be sorted, so they are numbered as they come.
-    code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    codes = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
+    cells = values.tolist()
+    code_of = {value: code for code, value in enumerate(dict.fromkeys(cells))}
+    codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
     return [as_text(value) for value in code_of], codes
 
 
@@ -78,6 +79,8 @@ def missing_cells(values: Array) -> Array:
 
 
 def refuse_missing(values: Array, name: str, row: Place, other_remedy: str = "") -> None:
+    if values.dtype == object and not any(is_missing(as_text(cell)) for cell in set(values)):
+        return  # which is quicker than the mask
     missing = missing_cells(values)
     if not missing.any():
         return

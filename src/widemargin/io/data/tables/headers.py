@@ -32,7 +32,7 @@ def last_filled(cells: list[str]) -> int:
 
 
 def _count_filled(cells: list[str]) -> int:
-    return len([cell for cell in cells if cell.strip()])
+    return len(cells) - list(map(str.strip, cells)).count("")
 
 
 def _is_comment(row: Row) -> bool:

@@ -14,16 +14,20 @@ import numpy as np
 
 from ....machine.arrays import Array
 from ....machine.meanwhile import use_the_wait
-from ..cells.names import folded
+from ..cells.names import has_any
 from ..cells.numerals import MISSING
 from .reader import Batch
 
-BLOCK_CELLS = 2**19
+BLOCK_CELLS = 2**18
+HELPERS = 2  # threads, which parse a block each in a turn
 FEWEST_CELLS = 2**17  # on fewer, Python is done before Arrow is loaded
-BLOCKS_AHEAD = 48  # that are parsed before they are asked for, which take 200 MB
+TURNS_AHEAD = 48  # that are parsed before they are asked for, which take 200 MB
 POINTS_SOUGHT_AT_ONCE = 2**15
 UNQUOTED_OR_WHOLLY_QUOTED = r'^(?:[^"]*|"[^"]*")$'
 USUAL_MISSING = [*MISSING, *map(str.upper, MISSING), "NaN"]  # any other spelling is not plain
+
+# With the place and the text of its first number that has a point, if any does.
+Block = tuple[Batch, tuple[int, str] | None]
 
 
 class PlainLines:
@@ -61,10 +65,6 @@ class BodyLayout(NamedTuple):
 
 class _NotPlainError(Exception):
     pass
-
-
-def _has_any(texts: list[str], folded_names: Collection[str]) -> bool:
-    return any(folded(text) in folded_names for text in texts)
 
 
 class _Parser:
@@ -119,26 +119,35 @@ class _Parser:
         coded = cells.take(np.arange(position, len(cells), self.layout.width)).dictionary_encode()
         texts = [text.lstrip(" ").strip('"') for text in coded.dictionary.to_pylist()]
         unwanted = self.layout.unwanted
-        if unwanted and unwanted.position == position and _has_any(texts, unwanted.names):
+        if unwanted and unwanted.position == position and has_any(texts, unwanted.names):
             raise _NotPlainError
         return np.array(texts, object)[coded.indices.to_numpy()]
 
-    def next_block(self) -> tuple[Batch, Any] | None:
-        lines = [] if self.has_ended else list(islice(self.lines.rest, self.height))
-        if not lines:
-            return None
+    def _block(self, lines: list[str], first_row: int) -> Block:
+        cells = self._cells(lines)
+        numerals = cells.take(self.numeric_cells[: len(lines) * len(self.layout.numeric)])
+        X = self._numbers(numerals, len(lines))
+        others = [self._texts(cells, position) for position in self.layout.others]
+        row_numbers = first_row + np.arange(len(lines))
+        return Batch(X, others, row_numbers), self._first_with_point(numerals)
+
+    def next_blocks(self, helpers: ThreadPoolExecutor) -> list[Block]:
+        """One for each helper; or none, if the lines have ended or any of these is not plain."""
+        if self.has_ended:
+            return []
+        lines = list(islice(self.lines.rest, HELPERS * self.height))
+        jobs = [
+            helpers.submit(self._block, lines[k : k + self.height], self.lines.next_row + k)
+            for k in range(0, len(lines), self.height)
+        ]
         try:
-            cells = self._cells(lines)
-            numerals = cells.take(self.numeric_cells[: len(lines) * len(self.layout.numeric)])
-            X = self._numbers(numerals, len(lines))
-            others = [self._texts(cells, position) for position in self.layout.others]
+            blocks = [job.result() for job in jobs]
         except _NotPlainError:
             self.has_ended = True
             self.lines.hand_back(lines)
-            return None
-        row_numbers = self.lines.next_row + np.arange(len(lines))
+            return []
         self.lines.next_row += len(lines)
-        return Batch(X, others, row_numbers), self._first_with_point(numerals)
+        return blocks
 
     def _first_with_point(self, numerals: Any) -> tuple[int, str] | None:
         for start in range(0, len(numerals), POINTS_SOUGHT_AT_ONCE):
@@ -149,21 +158,20 @@ class _Parser:
         return None
 
 
-def batches(
-    lines: PlainLines, layout: BodyLayout
-) -> Iterator[tuple[Batch, tuple[int, str] | None]]:
-    """Each comes with the place and the text of its first number that has a point, if any does."""
+def batches(lines: PlainLines, layout: BodyLayout) -> Iterator[Block]:
     first_lines = list(islice(lines.rest, 1 + FEWEST_CELLS // layout.width))
     lines.hand_back(first_lines)
     if len(first_lines) * layout.width <= FEWEST_CELLS or lines.delimiter == " ":
         return
     parser = _Parser(lines, layout)
-    thread = ThreadPoolExecutor(max_workers=1)
+    reader = ThreadPoolExecutor(max_workers=1)
+    helpers = ThreadPoolExecutor(HELPERS)
     try:
-        ahead = deque(thread.submit(parser.next_block) for _ in range(BLOCKS_AHEAD))
+        ahead = deque(reader.submit(parser.next_blocks, helpers) for _ in range(TURNS_AHEAD))
         use_the_wait()
-        while block := ahead.popleft().result():
-            ahead.append(thread.submit(parser.next_block))
-            yield block
+        while blocks := ahead.popleft().result():
+            ahead.append(reader.submit(parser.next_blocks, helpers))
+            yield from blocks
     finally:
-        thread.shutdown(cancel_futures=True)
+        reader.shutdown(cancel_futures=True)
+        helpers.shutdown()

@@ -1,7 +1,9 @@
 """What has been read from a file: X, and the columns that have another part."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from tempfile import SpooledTemporaryFile
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,25 +41,33 @@ def counted_from_one(row: int) -> str:
     return f"row {row + 1}"
 
 
-def stacked(blocks: Iterable[Array], memory_share: float = 1) -> Array:
-    """The blocks one below another: mapped from a temporary file beyond this share of IN_MEMORY."""
-    n_rows = 0
-    most_bytes = int(memory_share * IN_MEMORY)
-    with SpooledTemporaryFile(most_bytes) as file:
-        for block in blocks:
+def _mapped(first: deque[Array], rest: Iterator[Array]) -> Array:
+    """From a temporary file. Each of the `first` is let go once it is written."""
+    dtype, width = first[0].dtype, first[0].shape[1]
+    with TemporaryFile() as file:
+        drained = (first.popleft() for _ in range(len(first)))
+        for block in chain(drained, rest):
             try:
-                file.write(block.tobytes())
+                file.write(np.ascontiguousarray(block).data)
+                file.flush()
             except OSError as error:
                 raise InputError(
                     f"Its numbers do not fit in the temporary folder ({error.strerror}). Set "
                     "TMPDIR to a folder with more room."
                 ) from None
-            n_rows += len(block)
-        if n_rows == 0:
-            raise InputError("It has no rows of data.")
-        shape = n_rows, block.shape[1]
-        if file.tell() > most_bytes:
-            file.flush()
-            return np.asarray(np.memmap(file, block.dtype, "r", shape=shape))
-        file.seek(0)
-        return np.frombuffer(file.read(), block.dtype).reshape(shape)
+        return np.asarray(np.memmap(file, dtype, "r")).reshape(-1, width)
+
+
+def stacked(blocks: Iterable[Array], memory_share: float = 1) -> Array:
+    """The blocks one below another: mapped from a temporary file beyond this share of IN_MEMORY."""
+    rest = iter(blocks)
+    held: deque[Array] = deque()
+    n_bytes = 0
+    for block in rest:
+        held.append(block)
+        n_bytes += block.nbytes
+        if n_bytes > memory_share * IN_MEMORY:
+            return _mapped(held, rest)
+    if not any(map(len, held)):
+        raise InputError("It has no rows of data.")
+    return np.ascontiguousarray(np.concatenate(held))
