@@ -329,6 +329,17 @@ def test_saving_and_applying_a_model_copy_no_mapped_file(run, shape):
         assert peak < X.nbytes / 2
 
 
+def test_a_sample_without_any_value_is_named(run):
+    run.json(f"fit {SIGNATURE} --model a.model")
+    assert "no values" not in run(f"predict {NEW}").stderr
+    raw = RAW.copy()
+    raw[[1, TRAINED]] = np.nan
+    write("train.tsv", raw, slice(TRAINED))
+    write("new.tsv", raw, slice(TRAINED, N))
+    assert re.search("have no values.*S101", run(f"cv {SIGNATURE}").stderr)
+    assert re.search("have no values.*S140", run(f"predict {NEW}").stderr)
+
+
 def test_export_folds_a_selection_in_and_refuses_the_rest(run):
     pd.DataFrame(LOGS, columns=GENES).assign(y=np.arange(N) % 2).to_csv("x.csv", index=False)
     run.json("fit x.csv --target y --n-features 5 --standardize --model a.model")

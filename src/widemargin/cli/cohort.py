@@ -174,6 +174,8 @@ class Needs:
         n_missing = _count_missing(X)
         if n_missing and not (may_fill or self.fills):
             raise missing_feature("", data.place(*np.argwhere(np.isnan(X))[0]))
+        if n_missing:
+            columns.warn_of_empty_samples(data)
         logged = X
         if self.log is not None and self.log is self.model.steps[0]:
             logged = columns.log2_of(data, "The model was fitted so, and needs raw values.")

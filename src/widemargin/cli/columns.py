@@ -1,5 +1,6 @@
 """The columns that a recipe starts from: the features, perhaps logged, and the confounds."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -41,6 +42,18 @@ def training_means(X: Array) -> Array:
     """Of the values that are there. A column without any gets 0, and so no weight."""
     counts = np.count_nonzero(~np.isnan(X), axis=0)
     return np.nansum(X, axis=0, dtype=np.float64) / np.maximum(counts, 1)
+
+
+def warn_of_empty_samples(data: Dataset) -> None:
+    """Filling makes each of them the training mean."""
+    rows = np.flatnonzero(np.isnan(data.X).all(axis=1)).tolist()
+    if rows:
+        places = listed([data.table.place_of_row(row) for row in rows])
+        warnings.warn(
+            f"These samples have no values, so they are filled in whole, and what is predicted "
+            f"for them means nothing: {places}. Remove them.",
+            stacklevel=2,
+        )
 
 
 def levels_of(confounds: Mapping[str, Array]) -> Levels:

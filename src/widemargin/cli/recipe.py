@@ -57,6 +57,8 @@ class Analysis:
             self.X = columns.log2_of(data)
         is_dense = isinstance(self.X, np.ndarray)
         self.has_missing = bool(recipe.missing and is_dense and np.isnan(self.X).any())
+        if self.has_missing:
+            columns.warn_of_empty_samples(data)
         self.levels = columns.levels_of(data.confounds)
         self.confounds = (
             columns.confound_matrix(data.confounds, self.levels) if self.levels else None
