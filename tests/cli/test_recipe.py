@@ -340,6 +340,95 @@ def test_a_sample_without_any_value_is_named(run):
     assert re.search("have no values.*S140", run(f"predict {NEW}").stderr)
 
 
+@pytest.mark.parametrize("options", ["", "--missing mean", "--missing mean --confounds age"])
+def test_anova_never_prefers_a_constant_gene(run, options):
+    y = np.arange(21) % 3 == 0
+    X = np.c_[LOGS[:21, 5] + 1.5 * y, np.tile(np.linspace(7, 8, 40), (21, 1))]
+    if options:
+        X[y, 1:] = np.nan
+    pd.DataFrame(X).add_prefix("x").assign(y=y, age=AGES[:21]).to_csv("x.csv", index=False)
+    ignored = "" if "age" in options else "--ignore age"
+    line = f"x.csv --target y --select anova --n-features 1 {options} {ignored}"
+    assert run.json(f"fit {line}")["signature"][0]["feature"] == "x0"
+    found = run.json(f"cv {line}")
+    assert found["chosen_features"] == [{"feature": "x0", "times_chosen": 5, "share": 1}]
+    without = " ".join(f"--ignore x{j}" for j in range(1, 41))
+    assert found["scores"] == run.json(f"cv {line} {without}")["scores"]
+
+
+@pytest.mark.parametrize("options", ["--select anova", "--loss logistic", "--Cs 3"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_signature_of_noise_is_not_confident(run, options, n_classes):
+    noise = np.random.default_rng(0).standard_normal((260, 1000))
+    np.savez("x.npz", X=noise[:60], y=np.arange(60) % n_classes)
+    np.savez("new.npz", X=noise[60:])
+    run.json(f"fit x.npz --n-features 20 --probability {options} --model a.model")
+    run.json("predict a.model new.npz --output p.csv")
+    confidence = pd.read_csv("p.csv").filter(like="probability").max(axis=1)
+    assert confidence.mean() < 1 / n_classes + 0.15
+
+
+@pytest.mark.parametrize("names", [GENES, np.arange(1, D + 1)])
+@pytest.mark.parametrize("labels", ["", "--labels samples.csv"])
+def test_a_genes_row_is_not_taken_for_the_header(run, names, labels):
+    counts = np.round(LOGS * 2).astype(object)  # whole numbers, which some genes are called too
+    counts[-1, ::2] = np.nan
+    table = pd.DataFrame(counts.T, pd.Index(names, name="gene"), SAMPLES).astype("Int64")
+    table.iloc[:, :TRAINED].to_csv("train.tsv", sep="\t", na_rep="NA")
+    table.iloc[:, -4:].to_csv("new.tsv", sep="\t", na_rep="NA")
+    run.json("fit train.tsv --labels samples.csv --target group --missing mean --model a.model")
+    run.json(f"predict a.model new.tsv {labels} --output p.csv")
+    expected = wm.load_model("a.model").decision_function(
+        pd.DataFrame(counts[-4:].astype(float), columns=names.astype(str))
+    )
+    assert_allclose(pd.read_csv("p.csv").decision, expected)
+
+
+def test_numbered_batches_are_not_silently_a_slope(run):
+    labels = pd.read_csv("samples.csv").assign(batch=np.arange(N) % 4)
+    labels.to_csv("samples.csv", index=False)
+    assert "'batch' is taken as a quantity" in run(f"fit {TRAIN} --confounds batch").stderr
+    assert "quantity" not in run(f"fit {TRAIN} --confounds age").stderr
+    labels.replace({"batch": {3: "X"}}).to_csv("samples.csv", index=False)
+    assert re.search("also 'X'.*as words", run.error(f"fit {TRAIN} --confounds batch"))
+
+
+def test_the_last_step_of_a_recipe_can_be_saved_alone(run):
+    run.json(f"fit {SIGNATURE} --model a.model")
+    recipe = wm.load_model("a.model")
+    assert "array" not in repr(recipe)
+    wm.save_model(recipe[-1], "b.model")
+    np.save("x.npy", LOGS[:, :5])
+    run.json("predict b.model x.npy --output p.csv")
+    assert_allclose(pd.read_csv("p.csv").decision, recipe[-1].decision_function(LOGS[:, :5]))
+    wm.save_model(recipe, "a.model")
+    write("new.tsv", LOGS, slice(TRAINED, N))
+    assert "far from" in run(f"predict {NEW}").stderr
+
+
+def test_positive_picks_one_of_several_classes_for_a_score(run):
+    line = "cv train.tsv --labels samples.csv --target site --log2 --missing mean --positive south"
+    found = run.json(f"{line} --scoring recall --output o.csv")
+    south = pd.read_csv("o.csv").query("site == 'south'")
+    assert_allclose(found["scores"], (south.prediction == "south").groupby(south.fold).mean())
+
+
+def test_a_class_without_weight_is_left_out_of_a_report_and_of_the_probabilities(run):
+    labels = pd.read_csv("samples.csv").assign(weight=1.0 * (SITES != "north"))
+    labels.to_csv("samples.csv", index=False)
+    line = f"{SIGNATURE.replace('group', 'site')} --sample-weight weight"
+    assert run.json(f"report {line} --n-permutations 3 --output a.html")["status"] == "optimal"
+    run.json(f"fit {line} --probability --model a.model")
+    run.json("predict a.model new.tsv --output p.csv")
+    assert pd.read_csv("p.csv").filter(like="probability").shape[1] == 2
+
+
+def test_repeated_folds_of_groups_are_saved_without_a_warning(run):
+    result = run(f"fit {TRAIN} --groups site --cv 3 --repeats 2 --Cs 2 --model a.model")
+    assert "cannot hold" not in result.stderr
+    assert wm.load_model("a.model")[-1].cv == 3
+
+
 def test_export_folds_a_selection_in_and_refuses_the_rest(run):
     pd.DataFrame(LOGS, columns=GENES).assign(y=np.arange(N) % 2).to_csv("x.csv", index=False)
     run.json("fit x.csv --target y --n-features 5 --standardize --model a.model")

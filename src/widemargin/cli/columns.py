@@ -41,7 +41,9 @@ def log2_of(data: Dataset, remedy: str = REMEDY_FOR_NEGATIVES) -> Any:
 def training_means(X: Array) -> Array:
     """Of the values that are there. A column without any gets 0, and so no weight."""
     counts = np.count_nonzero(~np.isnan(X), axis=0)
-    return np.nansum(X, axis=0, dtype=np.float64) / np.maximum(counts, 1)
+    means = np.nansum(X, axis=0, dtype=np.float64) / np.maximum(counts, 1)
+    lows = np.fmin.reduce(X, axis=0)
+    return np.where(lows == np.fmax.reduce(X, axis=0), lows, means)  # a constant stays one
 
 
 def warn_of_empty_samples(data: Dataset) -> None:

@@ -90,7 +90,9 @@ class Evaluation:
         target = "labels" if data.source.label_names else data.source.target[0]
         folds_of_a_repeat = self.n_folds // self.repeats
         repeats, folds = np.divmod(self.folds, folds_of_a_repeat)
-        places = [("fold", folds + 1), ("repeat", repeats + 1)][: 1 + (self.repeats > 1)]
+        places = [("fold", folds + 1)]
+        if self.repeats > 1:
+            places.append(("repeat", repeats + 1))
         is_taken = target in dict(results + places)
         results += [(f"true_{target}" if is_taken else target, true), *places]
         ids = facts.id_columns(data, results)

@@ -78,8 +78,13 @@ def is_about_one_class(scoring: str) -> bool:
     return takes_a_class and not is_of_both
 
 
-def scorer_about(scoring: str, label: Any) -> Any:
+def scorer_about(scoring: str, label: Any, n_classes: int) -> Any:
     """scikit-learn has no public way to add to a named scorer's keywords."""
     scorer = copy.copy(metrics.get_scorer(scoring))
-    scorer._kwargs = scorer._kwargs | {"pos_label": label}
+    if n_classes == 2:
+        scorer._kwargs = scorer._kwargs | {"pos_label": label}
+    elif "average" in scorer._kwargs:  # over this class alone
+        scorer._kwargs = {"labels": [label], "average": "macro"}
+    else:
+        raise InputError(f"--scoring {scoring} is about one class of two. Choose another score.")
     return scorer

@@ -70,9 +70,13 @@ def _model(analysis: Analysis, fitted: Fitted) -> str:
 
 def _folds(analysis: Analysis) -> str:
     validation = analysis.validation
-    if validation.cv in ("loo", "groups"):
-        return f"leave-one-{'group-' * (validation.cv == 'groups')}out cross-validation"
-    text = f"{'stratified ' * bool(analysis.classes)}{validation.cv}-fold cross-validation"
+    if validation.cv == "loo":
+        return "leave-one-out cross-validation"
+    if validation.cv == "groups":
+        return "leave-one-group-out cross-validation"
+    text = f"{validation.cv}-fold cross-validation"
+    if analysis.classes:
+        text = f"stratified {text}"
     if validation.repeats > 1:
         text += f", repeated {validation.repeats} times with shuffled folds"
     elif validation.shuffle_folds:
@@ -100,7 +104,7 @@ def paragraph(
     unit = "samples" if analysis.data.groups is None else "groups"
     sentences = [
         f"The data comprised {n:,} samples of {d:,} features.",
-        "Each value x was replaced by log2(x + 1)." * analysis.recipe.log2,
+        "Each value x was replaced by log2(x + 1)." if analysis.recipe.log2 else "",
         f"Using the training samples alone, {_in_a_list(steps)}." if steps else "",
         _model(analysis, fitted),
         f"Performance ({analysis.validation.scoring}) was estimated by {_folds(analysis)}.",

@@ -4,7 +4,6 @@ The logarithm learns nothing, and is taken once. The library's functions of many
 as a Pipeline and their keywords, and `fitted` makes the same steps as data, for a model file.
 """
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,11 +89,11 @@ class Analysis:
         from . import folds
 
         name = self.validation.scoring
-        if len(self.classes) != 2 or not folds.is_about_one_class(name):
+        if not (self.classes and folds.is_about_one_class(name)):
             return name
         if self.validation.positive is not None:
-            return folds.scorer_about(name, self.classes[self.positive or 0])
-        if self.classes[0] == 1:
+            return folds.scorer_about(name, self.classes[self.positive or 0], len(self.classes))
+        if len(self.classes) == 2 and self.classes[0] == 1:
             notice(f"{name} is about the label 1, as in scikit-learn. --positive chooses.")
         return name
 
@@ -120,7 +119,8 @@ class Analysis:
         settings = self.settings
         if settings.Cs is not None:
             return self.choosing_C(settings.values_of_C(), probability)
-        if probability and settings.loss != "logistic":
+        has_own_probabilities = settings.loss == "logistic" and self.recipe.n_features is None
+        if probability and not has_own_probabilities:
             return self.choosing_C([self.at_one_C().C], probability)
         return self.at_one_C()
 
@@ -169,16 +169,16 @@ class Analysis:
 
     def _selection(self, model: Any, X: Any, rows: Array | slice) -> Array:
         """The mask of the columns that are kept."""
+        from sklearn.pipeline import make_pipeline
+
         from .. import eliminate_features
 
-        y = self.y[rows]
-        if self.recipe.method == "rfe":
-            keywords: dict[str, Any] = self._fit_keywords(model, rows) | {
-                "n_features": self.recipe.n_features
-            }
-            return eliminate_features(model, X, y, **keywords).support
-        with warnings.catch_warnings(action="ignore"):  # of constant columns, which come last
-            return self._selector().fit(X, y).get_support()
+        if self.recipe.method == "anova":
+            # This leaves nothing to eliminate, and takes the same route as the folds' choices.
+            model = make_pipeline(self._selector(), self.at_one_C())
+        keywords = self._fit_keywords(model, rows)
+        keywords["n_features"] = self.recipe.n_features
+        return eliminate_features(model, X, self.y[rows], **keywords).support
 
     def _fit_keywords(self, model: Any, rows: Array | slice) -> dict[str, Any]:
         data = self.data

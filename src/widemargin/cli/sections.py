@@ -156,7 +156,10 @@ def _margins(analysis: Analysis, fitted: Any) -> Sections:
     if analysis.data.is_regression:
         return {}
     lead = page.paragraph("These are of the training rows, and so say nothing of new ones.")
-    figure = page.figure("The rows' margins", plots.margins, fitted.model, fitted.X, analysis.y)
+    X, y, weights = fitted.X, analysis.y, analysis.data.weights
+    if weights is not None and not weights.all():
+        X, y = X[weights > 0], y[weights > 0]
+    figure = page.figure("The rows' margins", plots.margins, fitted.model, X, y)
     return {"Margins": [lead, figure]}
 
 

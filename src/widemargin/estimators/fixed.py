@@ -21,11 +21,10 @@ from ..resampling.steps.tracing import centre_and_divisors
 class FixedSteps(TransformerMixin, BaseEstimator):
     """The steps of a model that was loaded from a file. Pickles name this class."""
 
+    _cohort: dict[str, Any] | None = None  # as a model's
+
     def __init__(self, steps: Sequence[FixedStep]) -> None:
         self.steps = steps
-
-    def __repr__(self, *_: Any) -> str:
-        return f"FixedSteps({', '.join(type(step).__name__ for step in self.steps)})"
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         raise ValueError(
@@ -42,6 +41,7 @@ def pipeline_of(steps: Sequence[FixedStep], model: Any, width: int, names: Any) 
     """`width` and `names` are those of the columns that the first step takes."""
     first = FixedSteps(steps)
     first.n_features_in_ = width
+    first._cohort, model._cohort = model._cohort, None  # as it describes those columns
     if names is not None:
         first.feature_names_in_ = np.array(names, object)
     return Pipeline([("steps", first), (type(model).__name__.lower(), model)])

@@ -25,6 +25,9 @@ def _dense(X: Any) -> Array:
 class FixedStep(ABC):
     mixes_columns = False  # whether a new column depends on more than one old one
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(...)"
+
     @abstractmethod
     def apply(self, X: Any) -> Any: ...
 
@@ -33,7 +36,7 @@ class FixedStep(ABC):
         return None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Log(FixedStep):
     """log(x + 1) in the first columns. Any others are confounds."""
 
@@ -58,7 +61,7 @@ class Log(FixedStep):
         return np.expm1(values * math.log(self.base))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Fill(FixedStep):
     """Replaces NaN."""
 
@@ -72,7 +75,7 @@ class Fill(FixedStep):
         return X
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Residuals(FixedStep):
     """The last columns are confounds. They are dropped, and their fit is taken off the others."""
 
@@ -86,7 +89,7 @@ class Residuals(FixedStep):
         return features - self.intercepts - confounds @ self.slopes
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scale(FixedStep):
     centre: Array
     divisors: Array
@@ -101,7 +104,7 @@ class Scale(FixedStep):
         return W, b - W @ self.centre
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Keep(FixedStep):
     kept: Array  # a mask of the columns
 
@@ -116,7 +119,7 @@ class Keep(FixedStep):
         return wider, b
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Project(FixedStep):
     mixes_columns = True
 
@@ -133,7 +136,7 @@ class Project(FixedStep):
         return W, b - W @ self.mean
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Normalize(FixedStep):
     """Each row is scaled to a norm of 1."""
 

@@ -22,6 +22,7 @@ def _save(analysis: "Analysis", fitted: "Fitted", path: Path) -> None:
     from ...estimators.fixed import pipeline_of
     from .. import cohort
     from ..columns import confound_names
+    from ..folds import RepeatedGroupFolds
 
     data, validation, model = analysis.data, analysis.validation, fitted.model
     model._source = data.source._asdict()
@@ -29,6 +30,8 @@ def _save(analysis: "Analysis", fitted: "Fitted", path: Path) -> None:
     model._cohort = cohort.remembered(analysis.X, needed, analysis.levels, validation.positive)
     if hasattr(model, "scoring"):  # a scorer about the positive class is code
         model.scoring = validation.scoring
+        if isinstance(model.cv, RepeatedGroupFolds):  # and so are these folds
+            model.cv = int(validation.cv)
     confounds = confound_names(analysis.levels)
     names = [*data.table.features, *confounds] if data.table.features else None
     if fitted.steps:
@@ -76,6 +79,10 @@ def fit(
         if validation.is_shuffled:
             notice("Without --Cs there are no folds to repeat or shuffle.")
     fitted = analysis.fitted(svm)
+    if probability and recipe.n_features is not None:
+        from ..calibration import recalibrate
+
+        recalibrate(analysis, fitted.model)
     weights = signature.Weights(analysis, fitted)
     if model:
         _save(analysis, fitted, model)

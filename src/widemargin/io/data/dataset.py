@@ -22,6 +22,9 @@ from .labels.label_file import LabelFile
 from .options import Columns, Layout
 from .tables.table import Table
 
+MOST_NUMBERED_CATEGORIES = 20  # such as batches; an age in years has more values
+AS_CATEGORIES = "If its values are categories, write them all as words, such as b1 and b2."
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -241,12 +244,26 @@ def _confounds(roles: Table, names: Sequence[str], layout: Layout) -> dict[str, 
         values = roles.columns[name]
         refuse_missing(values, name, roles.place_of_row)
         texts, _ = distinct(values)
-        is_quantity = sum(map(is_number, texts)) > len(texts) / 2  # a stray word is then a fault
-        if is_quantity:
+        words = [text for text in texts if not is_number(text)]
+        if 0 < len(words) < len(texts) / 2:
+            raise InputError(
+                f"The confound {name!r} has numbers, and also {listed(words)}. If it is a "
+                f"quantity, correct that. {AS_CATEGORIES}"
+            )
+        if not words:
             confounds[name] = _numbers(values, name, roles.place_of_row, layout)
         else:
             confounds[name] = categories(values, name, roles.place_of_row)
     return confounds
+
+
+def _note_numbered_categories(confounds: dict[str, Array]) -> None:
+    for name, values in confounds.items():
+        if values.dtype.kind != "f" or (values % 1).any():
+            continue
+        count = len(np.unique(values))
+        if 2 < count <= min(MOST_NUMBERED_CATEGORIES, len(values) / 2):
+            notice(f"The confound {name!r} is taken as a quantity, with one slope. {AS_CATEGORIES}")
 
 
 def _labelled(files: Files, drops_others: bool) -> Files:
@@ -299,6 +316,7 @@ def for_fitting(
         blocks = _categories(roles, columns.blocks)
         weights = _weights(roles, columns.sample_weight, layout)
         confounds = _confounds(roles, columns.confounds, layout)
+    _note_numbered_categories(confounds)
     return Dataset(table, source, y, groups, blocks, weights, regression, confounds)
 
 

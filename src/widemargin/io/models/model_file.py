@@ -85,8 +85,6 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
         "calibration": encode(calibration, arrays),
         "source": model._source,
     }
-    if model._cohort is not None:  # which a reader that does not know it passes over
-        document["cohort"] = encode(model._cohort, arrays)
     beta = state.get("_sparse_beta")
     if beta is not None:
         parts = {"values": beta.data, "rows": beta.indices, "edges": beta.indptr}
@@ -147,6 +145,9 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     document = _document(model, arrays)
     if transformers:
         document |= _encoded_steps(transformers, arrays)
+    cohort = getattr(transformers[0] if transformers else model, "_cohort", None)
+    if cohort is not None:  # which a reader that does not know it passes over
+        document["cohort"] = encode(cohort, arrays)
     archive.write(path, document, arrays)
 
 

@@ -50,8 +50,11 @@ class Impute(Step):
 
     def fit(self, fold: Fold) -> Transform:
         X = fold.design.rows(fold.task.rows(0)).array()
-        has_values = ~np.isnan(X).all(axis=0)
+        lows, highs = np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)
+        has_values = ~np.isnan(lows)
         if not (has_values.any() or self.keeps_empty_columns):
             raise step_error("SimpleImputer", fold.task.name(0), "every value is missing.")
         X[:, ~has_values] = 0
-        return Filling(has_values | self.keeps_empty_columns, self.average(X, axis=0))
+        # A rounded mean would make a constant column vary.
+        fills = np.where(lows == highs, lows, self.average(X, axis=0))
+        return Filling(has_values | self.keeps_empty_columns, fills)

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from ...messages import listed, notice
 from ..cells.names import folded, tidy, uncommented
-from ..cells.numerals import is_number
+from ..cells.numerals import is_missing, is_number
 
 FULL_SHARE = 0.6  # of the data's filled cells: a header has at least so many, and a title fewer
+FEW_NUMBERED_NAMES = 2  # that a row of counts may hold by chance
 QIIME_DIRECTIVE = "#q2:"
 _NUMBER_LIKE = re.compile(r"[-+.,e\d]*\d")
 
@@ -45,13 +46,22 @@ def _is_qiime_directive(row: Row) -> bool:
     return cells[0].startswith(QIIME_DIRECTIVE)
 
 
+def _telling_names(cells: list[str], expected_names: Collection[str]) -> set[str]:
+    """The expected names among these. Genes may be numbered, and so a few counts prove nothing."""
+    found = {cell for cell in cells if cell in expected_names}
+    if len(found) > max(FEW_NUMBERED_NAMES, len(expected_names) / 2):
+        return found
+    return {name for name in found if len(expected_names) <= 2 or not is_number(name)}
+
+
 def _has_expected_name(row: Row, expected_names: Collection[str]) -> bool:
     """A lone such name in a row of numbers is a feature's, in a table of samples as columns."""
     if not expected_names:
         return False
     _, cells = row
     first, *rest = [name for name in map(folded, cells) if name]
-    unexpected = [name for name in rest if name not in expected_names]
+    hits = _telling_names(rest, expected_names)
+    unexpected = [name for name in rest if name not in hits]
     n_hits = len(rest) - len(unexpected)
     is_lone_hit = n_hits == 1 and first not in expected_names
     expects_features = len(expected_names) > 2  # more than a target and its groups
@@ -59,7 +69,7 @@ def _has_expected_name(row: Row, expected_names: Collection[str]) -> bool:
         return not any(map(is_number, unexpected))
     if n_hits:
         return True
-    if rest and _NUMBER_LIKE.fullmatch(rest[-1]):
+    if rest and (_NUMBER_LIKE.fullmatch(rest[-1]) or is_missing(rest[-1])):
         return False
     return first in expected_names or uncommented(first) in expected_names
 
