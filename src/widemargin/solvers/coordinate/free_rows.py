@@ -15,6 +15,7 @@ from ...design import Design
 from ...design.rows import Rows, axpy, dot
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
+from ...machine.threads import shares, spread
 from ..conjugate import Vectors, conjugate_gradients, full_step
 
 JITTER = 1e-12  # times the rows' squared lengths, added to the ridge for dependent rows
@@ -35,15 +36,28 @@ class _System(NamedTuple):
 
 
 @compiled
-def _product(system: _System, u: Array, out: Array) -> None:
-    rows, inverse, w = system.rows, system.inverse, system.w
+def _combine(system: _System, u: Array, start: int, stop: int, w: Array) -> None:
+    """w = X' u, over these rows."""
+    rows, inverse = system.rows, system.inverse
     for j in range(len(w)):
         w[j] = 0
-    for i in range(len(u)):
+    for i in range(start, stop):
         if inverse[i] > 0:
             axpy(rows, i, u[i], w)
-    for i in range(len(u)):
+
+
+@compiled
+def _score(system: _System, u: Array, start: int, stop: int, out: Array) -> None:
+    """These rows of the product, once `system.w` is X' u."""
+    rows, inverse, w = system.rows, system.inverse, system.w
+    for i in range(start, stop):
         out[i] = dot(rows, i, w) + system.diagonal[i] * u[i] if inverse[i] > 0 else 0.0
+
+
+@compiled
+def _product(system: _System, u: Array, out: Array) -> None:
+    _combine(system, u, 0, len(u), system.w)
+    _score(system, u, 0, len(u), out)
 
 
 @inlined
@@ -105,6 +119,24 @@ def _iterate(system: _System, vectors: Vectors, limit: int) -> tuple[int, bool]:
     )
 
 
+# A large system's loop runs in Python, where it can share out the products. It calls these.
+
+
+@compiled
+def _precondition_alone(system: _System, vectors: Vectors) -> None:
+    _precondition(system, vectors)
+
+
+@compiled
+def _is_solved_alone(system: _System, vectors: Vectors, product: float) -> bool:
+    return _is_solved(system, vectors, product)
+
+
+@compiled
+def _advance_alone(system: _System, vectors: Vectors, length: float) -> bool:
+    return _advance(system, vectors, length)
+
+
 class FreeRows:
     """The equations on any subset of a design's rows."""
 
@@ -125,6 +157,7 @@ class FreeRows:
             zero_total=zero_total,
             goal=0.0,
         )
+        self._pieces = shares(m, work=2 * design.stored)
         self.between_checks = 1 + ENTRIES_BETWEEN_CHECKS // (design.stored + m)
 
     def pose(
@@ -136,16 +169,26 @@ class FreeRows:
         )
         vectors = Vectors.starting_at_zero(rhs)
         # The directions keep the sum of u, so the start must have the total.
-        shares = np.minimum(system.inverse, high if total > 0 else -low)
-        if total and shares.any():
-            vectors.solution[:] = np.clip(shares * (total / shares.sum()), low, high)
+        room = np.minimum(system.inverse, high if total > 0 else -low)
+        if total and room.any():
+            vectors.solution[:] = np.clip(room * (total / room.sum()), low, high)
             _product(system, vectors.solution, vectors.image)
             vectors.residual[:] -= vectors.image
         self._system, self._vectors = system, vectors
 
+    def _multiply_on_threads(self, system: _System, vectors: Vectors) -> None:
+        u, pieces = vectors.direction, self._pieces
+        parts = np.empty((len(pieces), len(system.w)))
+        spread(lambda k: _combine(system, u, *pieces[k], parts[k]), range(len(pieces)))
+        parts.sum(axis=0, out=system.w)
+        spread(lambda piece: _score(system, u, *piece, vectors.image), pieces)
+
     def iterate(self, limit: int) -> tuple[int, bool]:
         """Returns the iterations taken, and whether the goal was reached."""
-        return _iterate(self._system, self._vectors, limit)
+        if len(self._pieces) == 1:
+            return _iterate(self._system, self._vectors, limit)
+        functions = _precondition_alone, _is_solved_alone, self._multiply_on_threads, _advance_alone
+        return conjugate_gradients(self._system, self._vectors, limit, *functions)
 
     def answer(self) -> tuple[Array, float]:
         """u, and the change in b."""
