@@ -6,7 +6,8 @@ import scipy.sparse as sp
 from marks import slow_after
 from numpy.testing import assert_allclose
 from reference import assert_witness
-from samples import quoting
+from samples import quoting, word_counts
+from sklearn.preprocessing import normalize
 from stress.judge import judge
 from stress.problems import Case
 
@@ -15,6 +16,7 @@ from widemargin.design import as_design
 from widemargin.solvers.budget import Budget, Settings
 from widemargin.solvers.newton import iterated
 from widemargin.solvers.sparse_gram.equations import RowEquations
+from widemargin.solvers.sparse_gram.reuse import Preconditioners
 
 SETTINGS = [
     {},
@@ -49,6 +51,44 @@ def test_the_equations_are_solved_in_few_iterations(zero_total):
     assert len(errors) < 120
     assert_allclose(X @ (X.T @ u) + ridge * u + b, rhs, atol=1e-8)
     assert u.sum() == pytest.approx(2.0) if zero_total else b == 0
+
+
+@pytest.mark.parametrize(
+    ("first_row", "fading", "is_reused"), [(2, 100, True), (50, 1, False), (0, 1e6, False)]
+)
+def test_a_preconditioner_serves_while_little_changes(first_row, fading, is_reused):
+    X, _ = quoting(700, 20_000)
+    design, preconditioners = as_design(X), Preconditioners((X * X).sum(axis=1))
+    earlier, subset = np.arange(600), np.arange(first_row, first_row + 600)
+    preconditioners.of(earlier, design.rows(earlier), np.full(600, 0.01))
+    made_first = preconditioners._last
+    rows, ridge = design.rows(subset), np.full(600, 0.01 / fading)
+    times_inverse = preconditioners.of(subset, rows, ridge)
+    assert (preconditioners._last is made_first) == is_reused
+
+    rhs = np.random.default_rng(0).standard_normal(600)
+    errors = []
+
+    def is_solved(_u, _b, residual):
+        errors.append(abs(residual).max())
+        return errors[-1] < 1e-10
+
+    equations = RowEquations(rows, ridge, True, Budget(Settings()), times_inverse)
+    u, b, _ = equations.solve(rhs, 2.0, is_solved)
+    assert len(errors) < 150
+    assert_allclose(X[subset] @ (X[subset].T @ u) + ridge * u + b, rhs, atol=1e-8)
+    assert u.sum() == pytest.approx(2.0)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_block_pivots_take_over_from_a_slow_finish(fit_intercept, monkeypatch):
+    monkeypatch.setattr("widemargin.solvers.coordinate.finish.MOST_ROUGH_ITERATIONS", 3)
+    X, y = word_counts(1500, 20_000)
+    X, settings = normalize(X), {"fit_intercept": fit_intercept}
+    route = LinearSVM(**settings).fit(X, y).certificate_.route
+    assert route == "coordinate descent, conjugate gradients, block pivots"
+    settings |= {"class_weight": None, "multi_class": "ovr"}
+    assert judge(Case(X, y, None, settings, "")).outcome == "optimal"
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])

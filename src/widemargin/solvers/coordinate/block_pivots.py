@@ -9,6 +9,7 @@ import numpy as np
 from ...machine.arrays import Array
 from ...problem.proof.gap import certify_on_the_way
 from ..sparse_gram.equations import RowEquations
+from ..sparse_gram.reuse import Preconditioners
 from .partition import Partition, is_solved, mark_free, on_one_side
 from .schedule import Schedule
 from .sweeps import Descent
@@ -20,7 +21,9 @@ def _mark_free(descent: Descent, free: Array) -> Partition:
     return Partition(*mark_free(problem.dual, descent.beta, descent.b, products, free))
 
 
-def _pivot(descent: Descent, is_free: Array, schedule: Schedule) -> bool:
+def _pivot(
+    descent: Descent, is_free: Array, schedule: Schedule, preconditioners: Preconditioners
+) -> bool:
     """Move the point, and update the mask. Returns whether the KKT conditions are met."""
     problem = descent.problem
     free = np.flatnonzero(is_free)
@@ -28,7 +31,8 @@ def _pivot(descent: Descent, is_free: Array, schedule: Schedule) -> bool:
     residuals = dual.target - (rows.dot(descent.w) + descent.b) - dual.ridge * beta
     low, high, rhs = on_one_side(dual, beta, residuals)
     ridge = dual.ridge + schedule.ridge(free)
-    equations = RowEquations(rows, ridge, problem.fit_intercept, descent.budget)
+    times_inverse = preconditioners.of(free, rows, ridge)
+    equations = RowEquations(rows, ridge, problem.fit_intercept, descent.budget, times_inverse)
     total = problem.tally(descent.beta).total
     goal = schedule.goal(rhs)
     step, db, _ = equations.solve(rhs, -total, lambda _, __, left: abs(left).max() <= goal)
@@ -52,11 +56,12 @@ def finish(descent: Descent, norms: Array) -> bool:
     problem, budget = descent.problem, descent.budget
     before = descent.point()
     schedule = Schedule(norms)
+    preconditioners = Preconditioners(norms)
     is_free = np.zeros(len(norms), bool)
     _mark_free(descent, is_free)
     while schedule.goes_on and is_free.any() and budget.allows():
         budget.begin("block pivots")
-        solved = _pivot(descent, is_free, schedule)
+        solved = _pivot(descent, is_free, schedule, preconditioners)
         budget.spend(1)
         budget.report(problem, descent.point)
         if solved:

@@ -19,6 +19,8 @@ PATIENCE = 6  # pivots in a row that may fail to halve the violation
 FEWEST_ITERATIONS = 300
 MOST_ITERATIONS = 10_000
 MOST_SPARSE_ITERATIONS = 600  # which cost as much as `block_pivots`, the next thing to try
+# If a sparse system takes more to reach a rough goal, the exact one is beyond that limit.
+MOST_ROUGH_ITERATIONS = 150
 # The working set is a copy of the free rows, and of the fixed ones that are so near the margin that
 # a pivot may free them: within this multiple of the largest violation, and this distance at most.
 NEAR_FACTOR = 3
@@ -69,6 +71,18 @@ class Finish:
         norms = self.norms[self.working_set]
         self.equations = FreeRows(self.design, self.dual.ridge, norms, problem.fit_intercept)
 
+    def _iterate(self, is_rough: bool) -> None:
+        """Until the goal is reached. If that takes too long, no iterations are left."""
+        allowed = self.iterations_left
+        if is_rough and not self.design.is_dense:
+            allowed = min(allowed, MOST_ROUGH_ITERATIONS)
+        taken, reached = 0, False
+        while not reached and taken < allowed and self.descent.budget.allows():
+            limit = min(self.equations.between_checks, allowed - taken)
+            iterations, reached = self.equations.iterate(limit)
+            taken += iterations
+        self.iterations_left = self.iterations_left - taken if reached else 0
+
     def _pivot(self, residuals: Array, total: float, goal: float) -> None:
         descent, budget = self.descent, self.descent.budget
         beta = descent.beta[self.working_set]
@@ -76,11 +90,7 @@ class Finish:
         down, up = low - beta, high - beta
         self.equations.pose(self.free[self.working_set], rhs, -total, down, up, goal)
         budget.begin("conjugate gradients")
-        reached = False
-        while not reached and self.iterations_left > 0 and budget.allows():
-            limit = min(self.equations.between_checks, self.iterations_left)
-            iterations, reached = self.equations.iterate(limit)
-            self.iterations_left -= iterations
+        self._iterate(is_rough=goal > KKT_TOLERANCE)
         budget.spend(1)
         step, db = self.equations.answer()
         moved = np.minimum(np.maximum(beta + step, low), high)

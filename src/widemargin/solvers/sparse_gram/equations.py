@@ -22,16 +22,25 @@ Criterion = Callable[[Array, float, Array], bool]  # whether to stop, given u, b
 class RowEquations:
     _is_close_enough: Criterion
 
-    def __init__(self, rows: Design, ridge: Array, zero_total: bool, budget: Budget) -> None:
-        """The ridge must be positive."""
+    def __init__(
+        self,
+        rows: Design,
+        ridge: Array,
+        zero_total: bool,
+        budget: Budget,
+        times_inverse: Callable[[Array], Array] | None = None,
+    ) -> None:
+        """The ridge must be positive. `times_inverse` is a preconditioner, if one is at hand."""
         self.times_gram = rows.gram_times()
         self.ridge = ridge
         self.budget = budget
-        self.preconditioner = Preconditioner(sp.csr_array(rows.array()), ridge)
+        self.times_inverse = (
+            times_inverse or Preconditioner(sp.csr_array(rows.array()), ridge).times
+        )
         self.b = 0.0
         self.b_per_residual = np.zeros(len(ridge))
         if zero_total:
-            of_ones = self.preconditioner.times(np.ones(len(ridge)))
+            of_ones = self.times_inverse(np.ones(len(ridge)))
             self.b_per_residual = of_ones / of_ones.sum()
 
     def precondition(self, vectors: Vectors) -> None:
@@ -39,7 +48,7 @@ class RowEquations:
         db = float(self.b_per_residual @ vectors.residual)
         self.b += db
         vectors.residual[:] -= db
-        vectors.preconditioned[:] = self.preconditioner.times(vectors.residual)
+        vectors.preconditioned[:] = self.times_inverse(vectors.residual)
 
     def is_solved(self, vectors: Vectors, product: float) -> bool:
         can_go_on = product > 0 and self.budget.allows()
