@@ -83,6 +83,13 @@ def test_each_signature_is_kept(scratch):
     assert [scratch.run(program) for _ in range(2)] == ["3 2.5 0", "3 2.5 2"]
 
 
+def test_loading_leaves_the_compiler_until_it_is_needed(scratch):
+    scratch.run()
+    is_set_up = "'numba.np.arraymath' in sys.modules"
+    program = f"import sys; print(twice(1), {is_set_up}, twice(0.5), {is_set_up})"
+    assert scratch.run(program) == "3 False 2.5 True"
+
+
 def test_nothing_is_kept_once_the_source_changes_under_a_process(scratch):
     assert scratch.run(f"open('tiny/new.py', 'w').close()\n{REPORT}") == "2 compiled"
     assert scratch.cached() == []

@@ -19,19 +19,9 @@ if TYPE_CHECKING:
 OBJECTS_BETWEEN_COLLECTIONS = 10**6
 
 
-def _start_numba() -> None:
-    """The first compiled call sets up its tables, which takes as long as importing it."""
-    import numpy as np
-
-    from ..design import as_design
-
-    as_design(np.ones((1, 1))).longest()
-
-
 @functools.cache
 def load_solvers() -> None:
     import_module("..estimators.linear_svm", __package__)
-    _start_numba()
     gc.freeze()  # so that the collector never goes over the libraries' objects
 
 

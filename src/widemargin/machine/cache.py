@@ -118,8 +118,12 @@ class _WholeSourceCache(FunctionCache):
         self._cache_file = _CacheFiles(self.cache_path, function, numba_stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first sets up its whole compiler, which takes a fifth of a second.
+
+        Our functions allocate nothing, so they run without any of that.
+        """
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # a missing file, or any of the errors of unpickling
             return None
 
