@@ -460,3 +460,14 @@ def test_every_part_of_the_report_is_of_the_one_recipe(run):
     assert "tumour: AUC" in figures["The ROC curve"]
     for words in "log2(x + 1)", "8 features were kept by recursive elimination", "at C = 0.3":
         assert words in page.partition("Methods")[2]
+
+
+@pytest.mark.parametrize("last_index", [4, 10_000], ids=["full", "mostly empty"])
+def test_a_sparse_files_weights_are_standardised_by_each_columns_deviation(run, last_index):
+    X = LOGS[:, :4] * (LOGS[:, 4:8] > 9)
+    rows = zip(Y == "tumour", X, strict=True)
+    lines = [f"{y:d} 1:{a} 2:{b} 3:{c} {last_index}:{d}\n" for y, (a, b, c, d) in rows]
+    Path("a.svm").write_text("".join(lines))
+    run.json("fit a.svm --loss logistic --output w.csv")
+    weights = pd.read_csv("w.csv").sort_values("feature")
+    assert_allclose(weights.standardized_weight, weights.raw_weight * X.std(axis=0))

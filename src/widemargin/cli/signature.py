@@ -67,12 +67,12 @@ def _deviations(fitted: Fitted, weights: Array | None, columns: Array) -> Array:
         weights = np.ones(fitted.X.shape[0])
     rows = np.flatnonzero(weights)
     # A sparse X may have millions of empty columns. A dense one may be too large to copy.
-    is_dense = isinstance(fitted.X, np.ndarray)
-    design = as_design(fitted.X if is_dense else fitted.X[:, columns])
+    is_mostly_empty = fitted.X.size < fitted.X.shape[1]
+    design = as_design(fitted.X[:, columns] if is_mostly_empty else fitted.X)
     if len(rows) < len(weights):
         design = design.rows(rows)
     deviations = design.column_deviations(weights[rows])
-    return deviations[columns] if is_dense else deviations
+    return deviations if is_mostly_empty else deviations[columns]
 
 
 def times_chosen(analysis: Analysis, training_sets: Iterable[Array]) -> Array:
