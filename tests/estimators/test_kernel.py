@@ -93,7 +93,7 @@ def test_a_large_kernel_of_wide_data_is_proved():
     ("matrix", "words"),
     [
         (X, "square"),
-        (K + np.triu(np.full((60, 60), 1e-6)), r"symmetric.*X\[0, "),
+        (K + np.triu(np.full((60, 60), 1e-6)), "symmetric"),
         (1 - K, "positive semidefinite"),
         (-K, "positive semidefinite"),
         ((X @ X.T).round(4), "rounded, add"),
@@ -102,6 +102,13 @@ def test_a_large_kernel_of_wide_data_is_proved():
 )
 def test_what_is_no_kernel_is_refused(matrix, words):
     with pytest.raises(ValueError, match=words):
+        clone(SVM).fit(matrix, y)
+
+
+def test_the_least_symmetric_pair_is_named():
+    matrix = K + np.triu(np.full((60, 60), 1e-6))
+    matrix[7, 31] += 1e-6
+    with pytest.raises(ValueError, match=r"symmetric.*X\[7, 31\] is .* where X\[31, 7\] is"):
         clone(SVM).fit(matrix, y)
 
 
