@@ -93,7 +93,7 @@ def test_a_large_kernel_of_wide_data_is_proved():
     ("matrix", "words"),
     [
         (X, "square"),
-        (K + np.triu(np.full((60, 60), 1e-6)), "symmetric"),
+        (K + np.triu(np.full((60, 60), 1e-6)), r"symmetric.*X\[\d+, \d+\] is"),
         (1 - K, "positive semidefinite"),
         (-K, "positive semidefinite"),
         ((X @ X.T).round(4), "rounded, add"),

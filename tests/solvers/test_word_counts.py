@@ -16,6 +16,7 @@ from widemargin.design import as_design
 from widemargin.solvers.budget import Budget, Settings
 from widemargin.solvers.newton import iterated
 from widemargin.solvers.sparse_gram.equations import RowEquations
+from widemargin.solvers.sparse_gram.preconditioner import Preconditioner
 from widemargin.solvers.sparse_gram.reuse import Preconditioners
 
 SETTINGS = [
@@ -45,7 +46,9 @@ def test_the_equations_are_solved_in_few_iterations(zero_total):
         errors.append(abs(residual).max())
         return errors[-1] < 1e-10
 
-    equations = RowEquations(as_design(X), ridge, zero_total, Budget(Settings()))
+    rows = as_design(X)
+    times_inverse = Preconditioner(rows, ridge).times
+    equations = RowEquations(rows, ridge, zero_total, Budget(Settings()), times_inverse)
     u, b, solved = equations.solve(rhs, 2.0, is_solved)
     assert solved
     assert len(errors) < 120

@@ -66,8 +66,9 @@ def _deviations(fitted: Fitted, weights: Array | None, columns: Array) -> Array:
     if weights is None:
         weights = np.ones(fitted.X.shape[0])
     rows = np.flatnonzero(weights)
-    # A sparse X may have millions of empty columns. A dense one may be too large to copy.
-    is_mostly_empty = fitted.X.size < fitted.X.shape[1]
+    # Copying the columns pays only for a sparse X that has more of them than it has entries.
+    stored_entries = fitted.X.size  # of a sparse X, the non-zeros
+    is_mostly_empty = stored_entries < fitted.X.shape[1]
     design = as_design(fitted.X[:, columns] if is_mostly_empty else fitted.X)
     if len(rows) < len(weights):
         design = design.rows(rows)

@@ -19,7 +19,7 @@ PATIENCE = 6  # pivots in a row that may fail to halve the violation
 FEWEST_ITERATIONS = 300
 MOST_ITERATIONS = 10_000
 MOST_SPARSE_ITERATIONS = 600  # which cost as much as `block_pivots`, the next thing to try
-# If a sparse system takes more to reach a rough goal, the exact one is beyond that limit.
+# A sparse system that takes more for a rough goal would pass MOST_SPARSE_ITERATIONS for the exact.
 MOST_ROUGH_ITERATIONS = 150
 # The working set is a copy of the free rows, and of the fixed ones that are so near the margin that
 # a pivot may free them: within this multiple of the largest violation, and this distance at most.
@@ -81,7 +81,10 @@ class Finish:
             limit = min(self.equations.between_checks, allowed - taken)
             iterations, reached = self.equations.iterate(limit)
             taken += iterations
-        self.iterations_left = self.iterations_left - taken if reached else 0
+        if reached:
+            self.iterations_left -= taken
+        else:
+            self.iterations_left = 0
 
     def _pivot(self, residuals: Array, total: float, goal: float) -> None:
         descent, budget = self.descent, self.descent.budget

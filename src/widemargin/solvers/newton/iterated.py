@@ -9,6 +9,7 @@ from ...machine.arrays import Array
 from ..budget import Budget
 from ..conjugate import Vectors, conjugate_gradients, full_step
 from ..sparse_gram.equations import RowEquations
+from ..sparse_gram.preconditioner import Preconditioner
 
 FEWEST_ITERATIONS = 30  # beyond those that cost as much as a factorisation
 ENTRY_COST = 100  # of size^3 in a factorisation, that take as long as an iteration on one entry
@@ -85,6 +86,8 @@ def on_rows(equations: Equations, budget: Budget) -> tuple[NewtonStep, bool]:
         descent = squared_gradient - rhs @ u + g_b * minus_db
         return bool(h @ residual**2 <= accuracy**2 * descent)
 
-    system = RowEquations(rows, 1 / h, fit_intercept, budget)
+    ridge = 1 / h
+    preconditioner = Preconditioner(rows, ridge)
+    system = RowEquations(rows, ridge, fit_intercept, budget, preconditioner.times)
     u, minus_db, solved = system.solve(rhs, -g_b, is_accurate)
     return (-g - rows.tdot(u), -minus_db), solved

@@ -6,13 +6,11 @@ With an intercept, sum(u) is held at a given total, and b is that constraint's m
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse as sp
 
 from ...design import Design
 from ...machine.arrays import Array
 from ..budget import Budget
 from ..conjugate import Vectors, conjugate_gradients, full_step
-from .preconditioner import Preconditioner
 
 MOST_ITERATIONS = 500  # several times what full precision takes, where the preconditioner suits
 
@@ -28,15 +26,13 @@ class RowEquations:
         ridge: Array,
         zero_total: bool,
         budget: Budget,
-        times_inverse: Callable[[Array], Array] | None = None,
+        times_inverse: Callable[[Array], Array],
     ) -> None:
-        """The ridge must be positive. `times_inverse` is a preconditioner, if one is at hand."""
+        """The ridge must be positive. `times_inverse` applies the preconditioner."""
         self.times_gram = rows.gram_times()
         self.ridge = ridge
         self.budget = budget
-        self.times_inverse = (
-            times_inverse or Preconditioner(sp.csr_array(rows.array()), ridge).times
-        )
+        self.times_inverse = times_inverse
         self.b = 0.0
         self.b_per_residual = np.zeros(len(ridge))
         if zero_total:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from ...design import Design
 from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
@@ -126,8 +127,9 @@ def _heavy_columns(squares: Any, ridge: Array) -> Array:
 
 
 class Preconditioner:
-    def __init__(self, X: Any, ridge: Array) -> None:
-        """X is a CSR array, and the ridge is positive."""
+    def __init__(self, rows: Design, ridge: Array) -> None:
+        """The ridge must be positive."""
+        X = sp.csr_array(rows.array())
         squares = sp.csr_array((X.data**2, X.indices, X.indptr), shape=X.shape)
         is_heavy = _heavy_columns(squares, ridge)
         diagonal = squares @ np.where(is_heavy, LEAST_LIGHT, 1.0) + ridge
