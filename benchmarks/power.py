@@ -2,37 +2,65 @@
 
 import argparse
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 
 from widemargin import LinearSVM, weight_significance
 
 LEVEL = 0.05
-ROWS = 60
-COLUMNS = 2000
 PERMUTATIONS = 499
-STATISTICS = ("weight", "margin")
-# How many columns differ between the classes, and by how many deviations.
-SIGNALS = {"few": (5, 1.5), "some": (50, 1.5), "many": (300, 1.5), "many-weak": (300, 0.5)}
+STATISTICS = ("association", "weight", "margin")
 
 
-def study(signal: str, statistic: str, seed: int) -> tuple[float, bool, float, bool]:
-    """At the family-wise level, the share of true columns found and whether any other was.
+class Signal(NamedTuple):
+    count: int  # of the columns that differ between the classes
+    shift: float  # in deviations
+    rows: int = 60
+    columns: int = 2000
+    correlated: bool = False  # whether the columns come in tens that share half their variance
+    confounded: bool = False  # whether an age goes with the labels, and shows in every column
 
-    Then the share of the others with an uncorrected p-value at that level, and whether it warned.
-    """
-    count, shift = SIGNALS[signal]
-    y = np.arange(ROWS) % 2
-    X = np.random.default_rng(seed).standard_normal((ROWS, COLUMNS))
-    X[y == 1, :count] += shift
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        found = weight_significance(
-            LinearSVM(), X, y, statistic=statistic, n_permutations=PERMUTATIONS
+
+class Outcome(NamedTuple):
+    found: float  # the share of the true columns, at the family-wise level
+    any_false: bool
+    discovered: float  # the same share, at the false discovery rate
+    false_discoveries: float  # their share of all discoveries
+
+
+SIGNALS = {
+    "few": Signal(5, 1.5),
+    "many": Signal(300, 1.5),
+    "many-weak": Signal(300, 0.5),
+    "correlated": Signal(300, 1.5, correlated=True),
+    "tall": Signal(5, 1.5, rows=200, columns=20),
+    "confounded": Signal(10, 2.0, rows=80, columns=100, confounded=True),
+}
+
+
+def study(name: str, statistic: str, seed: int) -> Outcome:
+    signal = SIGNALS[name]
+    rng = np.random.default_rng(seed)
+    y = np.arange(signal.rows) % 2
+    X = rng.standard_normal((signal.rows, signal.columns))
+    if signal.correlated:
+        X = (X + rng.standard_normal((signal.rows, signal.columns // 10)).repeat(10, 1)) / np.sqrt(
+            2
         )
-    passes = found.pvalues_fwer[0] <= LEVEL
-    uncorrected = found.pvalues[0, count:] <= LEVEL
-    return passes[:count].mean(), bool(passes[count:].any()), uncorrected.mean(), bool(caught)
+    age = None
+    if signal.confounded:
+        age = 1.5 * y + rng.standard_normal(signal.rows)
+        X += np.outer(age, rng.standard_normal(signal.columns))
+    X[y == 1, : signal.count] += signal.shift
+    settings = {"statistic": statistic, "n_permutations": PERMUTATIONS, "random_state": seed}
+    with warnings.catch_warnings(action="ignore"):
+        test = weight_significance(LinearSVM(), X, y, confounds=age, **settings)
+    found, falsely_found = np.split(test.pvalues_fwer[0] <= LEVEL, [signal.count])
+    discovered, falsely_discovered = np.split(test.pvalues_fdr[0] <= LEVEL, [signal.count])
+    n_discoveries = max(1, discovered.sum() + falsely_discovered.sum())
+    false_share = falsely_discovered.sum() / n_discoveries
+    return Outcome(found.mean(), bool(falsely_found.any()), discovered.mean(), false_share)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -43,10 +71,10 @@ def main(arguments: list[str] | None = None) -> None:
     for signal in options.signals:
         for statistic in STATISTICS:
             outcomes = [study(signal, statistic, seed) for seed in range(options.studies)]
-            power, familywise, uncorrected, warned = np.mean(outcomes, axis=0)
+            found, any_false, discovered, false_discoveries = np.mean(outcomes, axis=0)
             print(
-                f"{signal:10} {statistic:7} found {power:6.1%}   family-wise error "
-                f"{familywise:6.1%}   uncorrected {uncorrected:6.1%}   warned {warned:6.1%}",
+                f"{signal:10} {statistic:11} family-wise: finds {found:6.1%}, errs {any_false:6.1%}"
+                f"   discovery rate: finds {discovered:6.1%}, errs {false_discoveries:6.1%}",
                 flush=True,
             )
 

@@ -35,7 +35,8 @@ UNPOOLED_WARNING = "A test fold holds only one class, but `scoring` needs each f
 def model_of(mix):
     if mix.tuning is None:
         return wm.LinearSVM(mix.C, **mix.settings)
-    return wm.LinearSVMCV(mix.Cs, probability=mix.probability, **mix.tuning, **mix.settings)
+    own = {"probability": mix.probability, "rebalance": mix.inner_rebalance}
+    return wm.LinearSVMCV(mix.Cs, **own, **mix.tuning, **mix.settings)
 
 
 def svm_of(mix):
@@ -54,6 +55,7 @@ def call(function, mix, **keywords):
 
 def validation_of(mix):
     keywords = {"cv": mix.cv, "groups": mix.groups, "scoring": mix.scoring}
+    keywords["rebalance"] = mix.rebalance
     if mix.pooled is not None:  # so that the default is tested too
         keywords["pooled"] = mix.pooled
     return keywords
@@ -70,7 +72,7 @@ def cross_validate(mix):
 
 def leave_one_out(mix):
     groups = None if mix.tuning is None else mix.groups  # they serve only the inner folds
-    found = call(wm.leave_one_out, mix, groups=groups, scoring=mix.scoring)
+    found = call(wm.leave_one_out, mix, groups=groups, scoring=mix.scoring, rebalance=mix.rebalance)
     return fields(found, "decision_values", "predictions", "score")
 
 
@@ -120,7 +122,8 @@ def regularization_path(mix):
 
 
 def linear_svm_cv(mix):
-    model = wm.LinearSVMCV(mix.Cs, cv=mix.cv, scoring=mix.scoring, **mix.settings)
+    own = {"cv": mix.cv, "scoring": mix.scoring, "rebalance": mix.rebalance}
+    model = wm.LinearSVMCV(mix.Cs, **own, **mix.settings)
     model.fit(stored(mix), mix.y, mix.sample_weight, mix.groups)
     return {
         "Cs": model.Cs_,
@@ -147,7 +150,7 @@ FIXED = {
     searchlight_test: {},
     regularization_path: {"nested": False},
     linear_svm_cv: {"nested": False},
-    cross_validated_svm: {"weights": None},
+    cross_validated_svm: {"weights": None, "rebalance": None},
 }
 
 

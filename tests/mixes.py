@@ -60,6 +60,8 @@ class Mix:
     statistic: str
     steps: list = field(default_factory=list)  # those of a Pipeline, before the model
     confounds: np.ndarray | None = None
+    rebalance: bool | None = None
+    inner_rebalance: bool | None = None  # of a nested LinearSVMCV
 
     @property
     def weights(self):
@@ -120,6 +122,8 @@ def draw(seed, **fixed):
     )
     if chooser.pick("prepared", [False]):  # only a test that asks for it gets one
         draw_preparation(chooser, mix)
+    mix.rebalance = chooser.pick("rebalance", [None, None, None, False, True])
+    mix.inner_rebalance = chooser.pick("inner rebalance", [None, None, None, False])
     assert fixed.keys() <= chooser.choices.keys(), "a fixed choice is not one that is drawn"
     return mix
 

@@ -21,14 +21,14 @@ FILE = Path(__file__).with_name("release_0_1_0.pickle")
 y = np.arange(12) % 2
 X = np.sin(np.arange(12 * 14).reshape(12, 14) ** 2.0)
 X[:, 0] += y
-ADDED_FIELDS = ["confusion"]  # which an older result cannot have
+ADDED_FIELDS = ["confusion", "shuffle"]  # which an older result cannot have
 STUDIES = {
     "cross_validate": {"cv": 3},
     "eliminate_features": {"n_features": 3},
     "leave_one_out": {},
     "permutation_test": {"cv": 3, "n_permutations": 5},
     "regularization_path": {"Cs": 3},
-    "weight_significance": {"n_permutations": 5},
+    "weight_significance": {"n_permutations": 5, "statistic": "weight"},
 }
 
 
@@ -48,6 +48,8 @@ def test_results(name, released):
         expected = getattr(new, field.name)
         if expected is None or field.name in ADDED_FIELDS:
             assert getattr(old, field.name) is None
+        elif isinstance(expected, str):
+            assert getattr(old, field.name) == field.default
         else:
             assert_allclose(getattr(old, field.name), expected, atol=1e-8)
 

@@ -15,6 +15,36 @@ def folds_of(cv, X, y, groups):
     return list(check_cv(cv).split(X, y, groups))
 
 
+def tests_one_class(y, folds, weights):
+    return any(len(np.unique(y[test[weights[test] > 0]], axis=0)) == 1 for _, test in folds)
+
+
+def with_equal_class_counts(folds, y, weights):
+    """Fold f drops each class's surplus, from place f of that class's seeded order onwards."""
+    _, codes = np.unique(y, axis=0, return_inverse=True)
+    trained = sorted({row for train, _ in folds for row in train if weights[row] > 0})
+    in_order = np.random.default_rng(0).permutation(trained)
+    dropped = [[] for _ in folds]
+    for code in np.unique(codes[in_order]):
+        members = in_order[codes[in_order] == code]
+        turns = [np.roll(members, -f) for f in range(len(folds))]
+        own = [turn[np.isin(turn, train)] for turn, (train, _) in zip(turns, folds, strict=True)]
+        least = min(len(rows) for rows in own if len(rows) > 0)
+        for rows, gone in zip(own, dropped, strict=True):
+            gone.extend(rows[: max(0, len(rows) - least)])
+    pairs = zip(folds, dropped, strict=True)
+    return [(train[~np.isin(train, gone)], test) for (train, test), gone in pairs]
+
+
+def rebalanced(folds, y, scoring, *, fit_weights, score_weights, pooled=None, rebalance=None):
+    evened = with_equal_class_counts(folds, y, fit_weights)
+    if rebalance is None:
+        is_poolable = scoring not in MEANS_OVER_ROWS + OF_THE_MODEL and pooled is not False
+        keeps_half = all(2 * len(a) >= len(b) for (a, _), (b, _) in zip(evened, folds, strict=True))
+        rebalance = is_poolable and keeps_half and tests_one_class(y, folds, score_weights)
+    return evened if rebalance else folds
+
+
 def over_all_classes(values, known, classes, missing):
     """Spread columns for the `known` classes over all `classes`."""
     spread = np.full((len(values), len(classes)), missing)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import false_discovery_control
 from sklearn.model_selection import LeaveOneOut
 
-from plain.folds import folds_of, refit, scores_of
+from plain.folds import folds_of, rebalanced, refit, scores_of
 from plain.models import TIE, Calibrated, Eliminated, Single, Tuned
 from plain.preparation import Prepared
 from plain.scores import pool
@@ -13,7 +13,7 @@ from plain.scores import pool
 def estimator_of(mix):
     model = Single(mix.C, **mix.settings)
     if mix.tuning is not None:
-        model = Tuned(model, mix.Cs, **mix.tuning)
+        model = Tuned(model, mix.Cs, rebalance=mix.inner_rebalance, **mix.tuning)
     if mix.probability:
         model = Calibrated(model)
     return model
@@ -39,16 +39,9 @@ def table_of(mix, columns=slice(None)):
 
 def validate(model, mix, X, y, cv, pooled):
     folds = folds_of(cv, X, y, mix.groups)
-    answers = refit(
-        model,
-        X,
-        y,
-        folds,
-        mix.scoring,
-        fit_weights=mix.weights,
-        score_weights=np.ones(len(y)),
-        groups=mix.groups,
-    )
+    weights = {"fit_weights": mix.weights, "score_weights": np.ones(len(y))}
+    folds = rebalanced(folds, y, mix.scoring, pooled=pooled, rebalance=mix.rebalance, **weights)
+    answers = refit(model, X, y, folds, mix.scoring, groups=mix.groups, **weights)
     scores = scores_of(answers, folds, mix.scoring, pooled)
     result = {
         "score": scores.mean(),
@@ -161,7 +154,7 @@ def regularization_path(mix):
 
 
 def linear_svm_cv(mix):
-    model = Tuned(Single(mix.C, **mix.settings), mix.Cs, mix.cv, mix.scoring)
+    model = Tuned(Single(mix.C, **mix.settings), mix.Cs, mix.cv, mix.scoring, mix.rebalance)
     model.fit(mix.X, mix.y, mix.weights, mix.groups)
     return {
         "Cs": model.Cs_,

@@ -10,7 +10,7 @@ from sklearn.feature_selection import RFE
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_class_weight
 
-from plain.folds import folds_of, refit, scores_of
+from plain.folds import folds_of, rebalanced, refit, scores_of
 from widemargin import LinearSVM, LinearSVMCV
 
 # Scores this close, or weights this close beside the largest, are equal but for rounding.
@@ -128,15 +128,18 @@ class Wrapper(ClassifierMixin, BaseEstimator):
 class Tuned(Wrapper):
     """Chooses C by cross-validation, with the test rows weighted. Ties go to the smallest."""
 
-    def __init__(self, model, Cs, cv, scoring):
+    def __init__(self, model, Cs, cv, scoring, rebalance=None):
         self.model = model
+        self.rebalance = rebalance
         self.Cs = Cs
         self.cv = cv
         self.scoring = scoring
 
     def fit(self, X, y, sample_weight, groups=None):
         folds = []
-        for train, test in folds_of(self.cv, X, y, groups):
+        weights = {"fit_weights": sample_weight, "score_weights": sample_weight}
+        drawn = folds_of(self.cv, X, y, groups)
+        for train, test in rebalanced(drawn, y, self.scoring, rebalance=self.rebalance, **weights):
             weighted_rows = test[sample_weight[test] > 0]
             if len(weighted_rows) > 0:
                 folds.append((train, weighted_rows))
@@ -156,7 +159,7 @@ class Tuned(Wrapper):
 
 
 class Calibrated(Wrapper):
-    """A `Tuned` model, with the probabilities of the library's own fit to the same rows."""
+    """A `Tuned` model, with the probabilities of the library's own fit, and their boundary."""
 
     def __init__(self, tuned):
         self.tuned = tuned
@@ -171,6 +174,7 @@ class Calibrated(Wrapper):
             self.tuned.Cs,
             cv=self.tuned.cv,
             scoring=self.tuned.scoring,
+            rebalance=self.tuned.rebalance,
             probability=True,
             **settings,
         )
@@ -180,6 +184,12 @@ class Calibrated(Wrapper):
 
     def predict_proba(self, X):
         return self.calibrated_.predict_proba(X)
+
+    def decision_function(self, X):
+        return self.calibrated_.decision_function(X)
+
+    def predict(self, X):
+        return self.calibrated_.predict(X)
 
 
 class Eliminated(Wrapper):

@@ -82,6 +82,7 @@ def test_permutations(seed):
     X, y, weights, settings = study(200 + seed)
     svm, cv = wm.LinearSVM(**settings), StratifiedKFold(3) if seed % 2 else FOLDS
     options = {"cv": cv, "sample_weight": weights, "scoring": mean_margin, "n_permutations": 6}
+    options["rebalance"] = False  # as a relabelling may leave a test fold with one class
     found = wm.permutation_test(svm, X, y, **options)
     refits = [refit_score(svm, X, t, weights, cv) for t in [y, *y[found.permutations]]]
     assert_close(np.r_[found.score, found.permutation_scores], np.array(refits))
@@ -140,7 +141,9 @@ def test_significance_of_weights(seed):
     svm = wm.LinearSVM(**settings | {"standardize": False})
     rng = np.random.default_rng(seed)
     maps = np.array([rng.permutation(len(y)) for _ in range(9)])
-    found = wm.weight_significance(svm, X, y, permutations=maps, sample_weight=weights)
+    found = wm.weight_significance(
+        svm, X, y, statistic="weight", permutations=maps, sample_weight=weights
+    )
     true, *null = (fitted(svm, X, t, weights).coef_ for t in [y, *y[maps]])
     assert_close(found.weights, true)
     bar, null = abs(true) - 1e-9 * abs(true).max(), np.abs(null)

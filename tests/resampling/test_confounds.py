@@ -90,7 +90,10 @@ def test_relabellings_of_a_singular_gram_matrix(C, monkeypatch):
 @pytest.mark.parametrize(
     ("confounds", "message"),
     [
-        (np.where(np.arange(60) == 7, np.nan, 1), r"missing value \(NaN\) at row 7, column 0"),
+        (
+            np.where(np.arange(60) == 7, np.nan, 1),
+            r"missing value \(NaN or NaT\) at row 7, column 0",
+        ),
         (np.where(np.arange(60) == 7, np.inf, 1), "infinity at row 7"),
         (pd.array([None, *range(59)], "Int64"), "missing"),
         (Z[:59], r"shape \(59, 2\), and X has 60 rows"),

@@ -77,19 +77,10 @@ def test_an_integer_cv_keeps_each_group_in_one_fold():
     assert wm.cross_validate(SVM, X, subjects % 2, groups=subjects).score < 0.9
 
 
-def test_stretches_of_labels_without_blocks_draw_a_warning():
-    with pytest.warns(UserWarning, match="long stretches.*blocks"):
-        wm.permutation_test(SVM, SCANS, TASKS, cv=3, groups=RUNS, n_permutations=3)
-    found = wm.permutation_test(
-        SVM, SCANS, TASKS, cv=3, groups=RUNS, blocks=range(72), n_permutations=3
-    )
-    assert len(found.permutations) == 3
-
-
 @pytest.mark.parametrize(
     ("design", "message"),
     [
-        ({"groups": BLOCKS}, "changes nothing.*shuffle='between'"),
+        ({"groups": BLOCKS, "shuffle": "within"}, "changes nothing.*shuffle='between'"),
         ({"groups": RUNS, "shuffle": "between"}, "Group 0 of `groups` holds two labels.*'within'"),
         ({"shuffle": "between"}, "Pass `groups`"),
         ({"shuffle": "across"}, "shuffle='across'"),
@@ -99,6 +90,8 @@ def test_stretches_of_labels_without_blocks_draw_a_warning():
         ({"blocks": BLOCKS[1:]}, r"blocks has shape \(71,\)"),
         ({"blocks": RUNS}, "Block 0 of `blocks` holds two labels"),
         ({"groups": RUNS, "blocks": TASKS}, "Block 0 of `blocks` lies in two groups"),
+        ({"blocks": BLOCKS, "shuffle": "stretches"}, "finds its own blocks"),
+        ({"rebalance": "yes"}, "rebalance='yes' is not valid"),
         ({"n_permutations": 0}, "n_permutations=0"),
         ({"random_state": -1}, "random_state=-1"),
         ({"permutations": [range(71)]}, "rows of 72 integers"),

@@ -12,7 +12,9 @@ from sklearn.model_selection import (
 )
 
 import widemargin as wm
+from widemargin.problem.coding import BINARY
 from widemargin.resampling.folds import Splitter
+from widemargin.resampling.row_order import RowOrder
 
 X, y = gaussian(40, 10)
 
@@ -26,7 +28,9 @@ X, y = gaussian(40, 10)
     ],
 )
 def test_stratified_folds_of_many_labellings(cv):
-    splitter = Splitter(cv, None, X, np.arange(3), quiet=True)
+    splitter = Splitter(
+        cv, RowOrder(y, BINARY, None, None, features=None), X, np.arange(3), quiet=True
+    )
     rng = np.random.default_rng(0)
     for _ in range(30):
         codes = rng.permutation(np.repeat([0, 1, 2], [7, 13, 20]))

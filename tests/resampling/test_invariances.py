@@ -76,6 +76,7 @@ def folds_of_copies(folds, originals):
 
 
 def weighted_and_copied(function, seed, **fixed):
+    fixed |= {"rebalance": False, "inner rebalance": False}  # which would drop a row, or one copy
     mix = mix_for(function, seed, weights="whole", **fixed)
     with zero_weight_warnings():
         folds = folds_of(mix.cv, mix.X, mix.y, mix.groups)

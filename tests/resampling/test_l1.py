@@ -60,7 +60,7 @@ def test_folds_and_relabellings_equal_plain_refits(seed):
     expected = cross_val_predict(model, X, y, cv=FOLDS, method=method)
     found = wm.cross_validate(model, X, y, cv=FOLDS)
     assert_allclose(found.decision_values, expected, atol=1e-6)
-    test = wm.permutation_test(model, X, y, cv=FOLDS, n_permutations=3)
+    test = wm.permutation_test(model, X, y, cv=FOLDS, pooled=False, n_permutations=3)
     null = [cross_val_score(model, X, labels, cv=FOLDS).mean() for labels in y[test.permutations]]
     assert_allclose(test.permutation_scores, null, atol=1e-7)
     assert test.gap <= 1e-8
@@ -107,7 +107,7 @@ def test_elimination_and_the_weights_pvalues():
     assert_array_equal(wm.eliminate_features(model, X, y, n_features=5).support, expected)
     maps = np.random.default_rng(0).permuted(np.tile(np.arange(36), (9, 1)), axis=1)
     true, *null = (abs(clone(model).fit(X, labels).coef_) for labels in [y, *y[maps]])
-    found = wm.weight_significance(model, X, y, permutations=maps)
+    found = wm.weight_significance(model, X, y, statistic="weight", permutations=maps)
     assert_allclose(found.pvalues, (1 + (np.array(null) >= true).sum(axis=0)) / 10)
     with pytest.raises(ValueError, match=r"analytic.*l1_ratio=0\.2"):
         wm.weight_significance(model, X, y, method="analytic")

@@ -100,9 +100,28 @@ def test_all_relabellings_are_one_product(cv, scoring, pooled, monkeypatch):
     monkeypatch.delattr(cross_validation, "score_labellings")
     X, y = gaussian(24, 5)
     ours, theirs = pair(C=1.0)
-    found = wm.permutation_test(ours, X, y, cv=cv, scoring=scoring, pooled=pooled, n_permutations=6)
+    folds = {"cv": cv, "scoring": scoring, "pooled": pooled, "rebalance": False}
+    found = wm.permutation_test(ours, X, y, n_permutations=6, **folds)
     expected = [plain_score(theirs, X, t, cv, scoring, pooled) for t in y[found.permutations]]
     assert_allclose(found.permutation_scores, expected)
+
+
+def test_only_the_relabellings_with_rebalanced_folds_are_fitted(monkeypatch):
+    X, y = gaussian(24, 5)
+    ours, _ = pair(C=1.0)
+    folds = {"cv": KFold(6), "scoring": "roc_auc"}
+    fitted = []
+    score_labellings = cross_validation.score_labellings
+
+    def counted(how, posed, *others):
+        fitted.append(posed.labellings.max() + 1)
+        return score_labellings(how, posed, *others)
+
+    monkeypatch.setattr(cross_validation, "score_labellings", counted)
+    found = wm.permutation_test(ours, X, y, n_permutations=30, **folds)
+    expected = [wm.cross_validate(ours, X, t, **folds) for t in y[found.permutations]]
+    assert_allclose(found.permutation_scores, [own.score for own in expected])
+    assert 0 < sum(fitted) == sum(own.rebalanced for own in expected) < 30
 
 
 @pytest.mark.parametrize("step", [StandardScaler(), SelectKBest(k=9)])

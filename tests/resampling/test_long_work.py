@@ -33,7 +33,9 @@ def fields(result):
 def test_the_result_is_the_same_for_any_number_of_threads(name):
     one, two = (getattr(wm, name)(wm.LinearSVM(), X, y, n_jobs=n, **WORK[name]) for n in (1, 2))
     for first, second in zip(fields(one), fields(two), strict=True):
-        if first is not None:
+        if first is None or isinstance(first, str):
+            assert first == second
+        else:
             np.testing.assert_allclose(first, second, rtol=0, atol=1e-11)
 
 

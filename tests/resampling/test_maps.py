@@ -30,15 +30,23 @@ EPOCHS[y == 1, :, 1:3] += 1
 TIE = 1e-12
 
 
-def assert_tested_as(found, maps, threshold):
+def no_less_than_on_the_diagonal(pvalues):
+    return np.maximum(pvalues, np.maximum.outer(pvalues.diagonal(), pvalues.diagonal()))
+
+
+def assert_tested_as(found, maps, threshold, generalises=False):
     """`maps` has the true one first. Places are neighbours along each axis."""
     true = maps[0]
     pvalues = np.array([(maps >= own - TIE).mean(axis=0) for own in maps])
     maxima = maps.reshape(len(maps), -1).max(axis=1)
     assert_allclose(found.scores, true, atol=1e-9)
     assert_allclose(found.null_maxima, maxima[1:], atol=1e-9)
+    familywise = (maxima >= true[..., None] - TIE).mean(axis=-1)
+    if generalises:
+        pvalues[0] = no_less_than_on_the_diagonal(pvalues[0])
+        familywise = no_less_than_on_the_diagonal(familywise)
     assert_allclose(found.pvalues, pvalues[0])
-    assert_allclose(found.pvalues_fwer, (maxima >= true[..., None] - TIE).mean(axis=-1))
+    assert_allclose(found.pvalues_fwer, familywise)
     assert_allclose(found.pvalues_fdr.ravel(), false_discovery_control(pvalues[0].ravel()))
 
     def clusters_of(number):
@@ -46,14 +54,16 @@ def assert_tested_as(found, maps, threshold):
         excess = maps[number] - maps.mean(axis=0)
         return labels, ndimage.sum_labels(excess, labels, range(1, count + 1))
 
-    largest = np.array([max(clusters_of(k)[1], default=-np.inf) for k in range(len(maps))])
+    largest = np.array([max(clusters_of(k)[1], default=-np.inf) for k in range(1, len(maps))])
     labels, masses = clusters_of(0)
     assert_allclose(found.cluster_masses, np.sort(masses)[::-1], atol=1e-9)
     assert_array_equal(found.clusters == -1, labels == 0)
     assert_array_equal(found.pvalues_cluster[labels == 0], 1)
+    by_mass = np.array([1, *((1 + (largest >= mass - TIE).sum()) / len(maps) for mass in masses)])
+    needed = no_less_than_on_the_diagonal(by_mass[labels]) if generalises else by_mass[labels]
     for label, mass in enumerate(masses, start=1):
         assert_allclose(found.cluster_masses[found.clusters[labels == label]], mass, atol=1e-9)
-        assert_allclose(found.pvalues_cluster[labels == label], np.mean(largest >= mass - TIE))
+        assert_allclose(found.pvalues_cluster[labels == label], needed[labels == label].min())
 
 
 def labellings(found):
@@ -112,7 +122,7 @@ def test_decoding_over_time(svm, cv, scoring, confounds):
     settings |= {"n_permutations": 3, "cluster_threshold": 0.3}
     found = wm.decode_over_time(svm, EPOCHS, y, generalize=True, **settings)
     maps = np.array([generalisation(svm, t, cv, scoring, confounds) for t in labellings(found)])
-    assert_tested_as(found, maps, 0.3)
+    assert_tested_as(found, maps, 0.3, generalises=True)
     found = wm.decode_over_time(svm, EPOCHS, y, **settings)
     assert_tested_as(found, maps.diagonal(axis1=1, axis2=2), 0.3)
 

@@ -72,6 +72,7 @@ def draw(seed):
 def plain_scores(pipeline, X, y, cv, scoring, sample_weight, confounds):
     weights = np.ones(len(y)) if sample_weight is None else sample_weight
     scores = []
+    predictions = np.empty(len(y))
     for train, test in check_cv(cv).split(X):
         clean = X
         if confounds is not None:
@@ -81,7 +82,8 @@ def plain_scores(pipeline, X, y, cv, scoring, sample_weight, confounds):
         given = {f"{last_name}__sample_weight": weights[train]}
         model = clone(pipeline).fit(clean[train], y[train], **given)
         scores.append(get_scorer(scoring or "r2")(model, clean[test], y[test]))
-    return np.array(scores)
+        predictions[test] = model.predict(clean[test])
+    return np.array([r2_score(y, predictions)] if scoring is None else scores)
 
 
 @pytest.mark.parametrize("seed", slow_after(12, range(60)))
@@ -115,7 +117,7 @@ def test_relabellings_of_wide_data_come_from_a_tableau(loss, monkeypatch):
     monkeypatch.setattr(many, "_by_active_set", counted)
     found = wm.permutation_test(model, X, y, n_permutations=10)
     assert sum(left_over) < 10 * 5 / 2
-    expected = [cross_val_score(model, X, t).mean() for t in y[found.permutations]]
+    expected = [r2_score(t, cross_val_predict(model, X, t)) for t in y[found.permutations]]
     assert_allclose(found.permutation_scores, expected)
 
 
@@ -137,9 +139,10 @@ def test_folds_of_one_row_are_pooled(d, epsilon):
 def test_the_default_folds_are_not_stratified():
     whole = y.round(-1)
     groups = np.arange(30) % 6
-    found = wm.cross_validate(SVR, X, whole, cv=3, groups=groups, return_models=True)
+    found = wm.cross_validate(SVR, X, whole, cv=3, groups=groups, pooled=False, return_models=True)
     assert_allclose(found.scores, cross_val_score(SVR, X, whole, cv=GroupKFold(3), groups=groups))
-    assert_allclose(wm.cross_validate(SVR, X, whole).scores, cross_val_score(SVR, X, whole))
+    by_fold = wm.cross_validate(SVR, X, whole, pooled=False)
+    assert_allclose(by_fold.scores, cross_val_score(SVR, X, whole))
     assert isinstance(found.models[0], wm.LinearSVR)
 
 
@@ -152,14 +155,16 @@ def test_weights_paths_and_elimination():
     assert_array_equal(ranking, RFE(SVR, n_features_to_select=5, step=0.1).fit(X, y).ranking_)
     maps = [np.random.default_rng(seed).permutation(30) for seed in range(5)]
     true, *null = (abs(clone(SVR).fit(X, t).coef_) for t in [y, *y[maps]])
-    found = wm.weight_significance(SVR, X, y, permutations=maps)
+    found = wm.weight_significance(SVR, X, y, statistic="weight", permutations=maps)
     assert_allclose(found.pvalues[0], (1 + (np.array(null) >= true).sum(axis=0)) / 6)
     assert wm.activation_pattern(clone(SVR).fit(X, y), X).shape == (50,)
 
 
 def test_maps():
     epochs = X[:, :12].reshape(30, 4, 3)
-    found = wm.decode_over_time(SVR, epochs, y, generalize=True, cv=2, n_permutations=2)
+    found = wm.decode_over_time(
+        SVR, epochs, y, generalize=True, cv=2, pooled=False, n_permutations=2
+    )
 
     def matrix(y):
         scores = np.zeros((3, 3))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from plain.folds import folds_of, rebalanced
 from samples import gaussian
 from sklearn import metrics
 from sklearn.base import clone
@@ -34,7 +35,10 @@ OF_VALUES = {
 
 
 def values(cv, svm=SVM, y=Y, groups=None):
-    return cross_val_predict(svm, X, y, cv=cv, groups=groups, method="decision_function")
+    """From folds with equal class counts, if any tests only one class."""
+    folds = folds_of(cv, X, y, groups)
+    cv = rebalanced(folds, y, "roc_auc", fit_weights=np.ones(36), score_weights=np.ones(36))
+    return cross_val_predict(svm, X, y, cv=cv, method="decision_function")
 
 
 @pytest.mark.parametrize("scoring", OF_VALUES)
@@ -73,17 +77,20 @@ def test_pooling_can_be_asked_for_and_refused():
 
 def test_each_repeat_is_pooled_by_itself():
     folds = list(RepeatedKFold(n_splits=12, n_repeats=3, random_state=0).split(X))
-    right = [metrics.roc_auc_score(Y, values(folds[k : k + 12])) for k in (0, 12, 24)]
-    assert wm.cross_validate(SVM, X, Y, cv=folds, scoring="roc_auc").scores == pytest.approx(right)
+    method = "decision_function"
+    repeats = [
+        cross_val_predict(SVM, X, Y, cv=folds[k : k + 12], method=method) for k in (0, 12, 24)
+    ]
+    found = wm.cross_validate(SVM, X, Y, cv=folds, scoring="roc_auc", rebalance=False)
+    assert found.scores == pytest.approx([metrics.roc_auc_score(Y, own) for own in repeats])
 
 
 def test_folds_that_form_no_repeats_are_one_pool():
     some, y, folds = X[6:14], Y[6:14], list(LeavePOut(2).split(X[6:14]))
     found = [clone(SVM).fit(some[train], y[train]).decision_function(some[t]) for train, t in folds]
     right = metrics.roc_auc_score(np.concatenate([y[test] for _, test in folds]), np.ravel(found))
-    assert wm.cross_validate(SVM, some, y, cv=folds, scoring="roc_auc").scores == pytest.approx(
-        [right]
-    )
+    found = wm.cross_validate(SVM, some, y, cv=folds, scoring="roc_auc", rebalance=False)
+    assert found.scores == pytest.approx([right])
 
 
 def test_a_function_is_pooled_even_if_it_picks_rows():

@@ -1,4 +1,4 @@
-"""The interval, confusion matrix and models of `cross_validate`; the warning of no power."""
+"""The confusion matrix and models of `cross_validate`; the warning of no power."""
 
 import pickle
 
@@ -80,71 +80,9 @@ def test_the_models_hold_the_chosen_C_and_features(steps, n_features, confounds)
         assert np.count_nonzero(last.coef_) == (n_features or last.n_features_in_)
 
 
-@pytest.mark.parametrize("cv", [FOLDS, LeaveOneOut()])
-def test_the_interval_of_an_accuracy_is_about_the_binomial_one(cv):
-    found = wm.cross_validate(SVM, X, y, cv=cv)
-    expected = np.array(stats.binom.interval(0.95, 120, found.score)) / 120
-    assert_allclose(found.interval, expected, atol=0.015)
-
-
-def test_repeats_and_copies_within_a_group_do_not_narrow_the_interval():
-    width = np.ptp(wm.cross_validate(SVM, X, y, cv=FOLDS).interval)
-    repeated = wm.cross_validate(SVM, X, y, cv=10 * list(FOLDS.split(X)))
-    assert np.ptp(repeated.interval) == pytest.approx(width)
-    rows = np.arange(120).repeat(9)
-    folds = [
-        (np.flatnonzero(np.isin(rows, a)), np.flatnonzero(np.isin(rows, b)))
-        for a, b in FOLDS.split(X)
-    ]
-    copied = wm.cross_validate(wm.LinearSVM(1 / 9), X[rows], y[rows], cv=folds, groups=rows)
-    assert np.ptp(copied.interval) == pytest.approx(width, abs=0.01)
-
-
-def accuracy(model, X, y):
-    return np.mean(model.predict(X) == y)
-
-
-@pytest.mark.parametrize("scoring", ["f1_micro", accuracy])
-def test_a_scorer_that_is_called_gives_the_same_interval(scoring):
-    expected = wm.cross_validate(SVM, X, y, cv=2, pooled=True).interval
-    found = wm.cross_validate(SVM, X, y, cv=2, pooled=True, scoring=scoring)
-    assert_allclose(found.interval, expected, atol=0.015)
-
-
-def test_a_pickled_result_keeps_its_interval_or_says_why_not():
-    found = wm.cross_validate(SVM, X, y, scoring="roc_auc")
-    assert pickle.loads(pickle.dumps(found)).interval == found.interval
-    found = wm.cross_validate(SVM, X, y, scoring=lambda *given: accuracy(*given))
-    with pytest.raises(ValueError, match="before pickling"):
-        _ = pickle.loads(pickle.dumps(found)).interval
-
-
-@pytest.mark.parametrize("scoring", ["f1", "matthews_corrcoef", "average_precision"])
-def test_small_folds_do_not_drag_the_interval_down(scoring):
-    labels = np.arange(12) % 2
-    found = wm.cross_validate(SVM, X[:12] + 20 * labels[:, None], labels, cv=6, scoring=scoring)
-    with pytest.warns(UserWarning, match="no width"):
-        assert found.interval == (1, 1)
-
-
 def test_a_result_can_be_built_from_its_attributes():
     found = wm.cross_validate(SVM, X, y)
     assert type(found)(**vars(found)).interval == found.interval
-
-
-def test_a_perfect_accuracy_keeps_some_doubt():
-    expected = stats.binomtest(120, 120).proportion_ci(method="wilson")
-    assert_allclose(wm.cross_validate(SVM, X + 20 * y[:, None], y).interval, expected)
-
-
-def test_an_interval_that_would_mislead_says_so():
-    with pytest.warns(UserWarning, match="no width") as caught:
-        assert wm.cross_validate(SVM, X + 20 * y[:, None], y, scoring="roc_auc").interval == (1, 1)
-    assert caught[0].filename == __file__
-    halves = np.arange(120) // 60
-    found = wm.cross_validate(SVM, X, y, cv=[(halves == 0, halves == 1)], groups=halves)
-    with pytest.raises(ValueError, match="only one group"):
-        _ = found.interval
 
 
 @pytest.mark.parametrize("method", ["permutation", "analytic"])
@@ -152,10 +90,11 @@ def test_weights_without_power_name_the_other_statistic(method):
     X = np.random.default_rng(0).standard_normal((40, 3000))
     y = np.arange(40) % 2
     settings = {"method": method, "n_permutations": 200}
-    assert wm.weight_significance(SVM, X, y, **settings).pvalues_fwer.min() > 0.05  # and no warning
+    by_weight = settings | {"statistic": "weight"}
+    assert wm.weight_significance(SVM, X, y, **by_weight).pvalues_fwer.min() > 0.05  # no warning
     X[y == 1, :300] += 2
-    with pytest.warns(UserWarning, match="no power.*statistic='margin'") as caught:
-        assert wm.weight_significance(SVM, X, y, **settings).pvalues_fwer.min() > 0.05
+    with pytest.warns(UserWarning, match="no power.*'margin'") as caught:
+        assert wm.weight_significance(SVM, X, y, **by_weight).pvalues_fwer.min() > 0.05
     assert caught[0].filename == __file__
     found = wm.weight_significance(SVM, X, y, statistic="margin", **settings)
     assert np.count_nonzero(found.pvalues_fwer[0, :300] <= 0.05) > 100

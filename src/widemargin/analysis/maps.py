@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import false_discovery_control
 
 from ..design import Design, as_design
-from ..estimators.study import Study, check_pooled
+from ..estimators.study import Study
 from ..machine.arrays import Array
 from ..resampling import cross_validation
 from ..resampling.cross_validation import Means, Target, Validation
@@ -20,7 +20,7 @@ from ..resampling.maps.journal import Journal
 from ..resampling.maps.sharing import run_units
 from ..resampling.maps.summary import Summary, pvalues_among, summarise
 from ..resampling.relabelled import Relabelled
-from ..resampling.shuffles import Shuffles
+from ..resampling.shuffles.draw import Shuffles
 from ..resampling.tasks import Quality
 from .fingerprint import fingerprint
 from .results import MapTest
@@ -40,6 +40,17 @@ class Layout(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return (len(self.sets),) * (2 if self.generalises else 1)
 
+    @property
+    def prerequisites(self) -> Array | None:
+        """(2, places): where each cell's training time and its test time lie on the diagonal.
+
+        A model of noise scores far from chance, by luck, at any time that has a signal. No
+        relabelling shows that, since it takes the signal away. So a cell passes only if these do.
+        """
+        if not self.generalises:
+            return None
+        return (len(self.sets) + 1) * np.indices(self.shape).reshape(2, -1)
+
 
 class MapRun:
     def __init__(
@@ -53,7 +64,6 @@ class MapRun:
         drawn: Shuffles | None = None,
         cluster_threshold: float = CLUSTER_THRESHOLD,
     ) -> None:
-        check_pooled(pooled)
         self.study = study
         self.layout = layout
         self.scoring = scoring
@@ -63,12 +73,12 @@ class MapRun:
         has_clusters = drawn is not None and layout.adjacency is not None
         self.cluster_threshold = float(cluster_threshold) if has_clusters else None
 
-        splitter = study.splitter(cv, quiet=drawn is not None)
+        scorer = study.scorer(scoring)
+        splitter = study.splitter(cv, scorer, pooled, quiet=drawn is not None)
         self.folds = splitter.split(study.codes)
         maps = np.empty((0, len(study.codes)), np.intp) if drawn is None else drawn.null
         self.relabelled = Relabelled(study.codes, maps, splitter, self.folds)
-        self.relabelled.keep_folds()
-        scorer = study.scorer(scoring)
+        self.relabelled_folds = self.relabelled.keep_folds()
         self.linear = cross_validation.linear_null(study.recipe, scorer, pooled, self.relabelled)
         self.tested_designs: list[Design] = []
         if layout.generalises:
@@ -77,7 +87,7 @@ class MapRun:
     def _validation(self, columns: Array, design: Design) -> Validation:
         study = self.study
         scorer = study.scorer(self.scoring, columns, self.n_features)
-        plan = study.plan(self.n_features, scorer.reads_probabilities, columns)
+        plan = study.plan(self.n_features, calibrated=True, columns=columns)
         targets = [
             Target(tested, study.scorer(self.scoring, columns, self.n_features, tested_columns))
             for tested, tested_columns in zip(self.tested_designs, self.layout.sets, strict=False)
@@ -129,12 +139,10 @@ class MapRun:
         X = study.design if preparation.opaque is None else preparation.opaque
         data = X, study.data.classes, study.codes, study.groups, preparation.confounds
         weights = study.data.weighting.sample_weight
-        relabelled = self.relabelled
-        n_draws = 0 if relabelled.has_fixed_folds else len(relabelled)
-        folds = [self.folds, *map(relabelled.folds, range(n_draws))]
-        model = study.given.estimator, self.n_features, self.scoring, self.pooled
+        folds = self.folds, self.relabelled_folds
+        model = study.given.estimator, self.n_features, self.scoring, self.pooled, study.rebalance
         layout = self.layout.sets, self.layout.generalises, self.cluster_threshold
-        return fingerprint(data, weights, relabelled.maps, folds, model, layout)
+        return fingerprint(data, weights, self.relabelled.maps, folds, model, layout)
 
     def _check_resumed(self, journal: Journal, path: Path) -> None:
         """Score a few finished units again. That shows a change in code, which no hash can see."""
@@ -148,8 +156,9 @@ class MapRun:
                 raise journals.other_run_error(str(path))
 
     def _fits_per_unit(self) -> int:
-        n_labellings = 1 if self.linear is not None else 1 + len(self.relabelled)
-        return n_labellings * len(self.folds.trains)
+        relabelled = self.relabelled
+        n_fitted = len(relabelled) if self.linear is None else int(relabelled.has_own_folds.sum())
+        return (1 + n_fitted) * len(self.folds.trains)
 
     def run(self, checkpoint: Any = None) -> tuple[MapTest, Quality]:
         study = self.study
@@ -174,17 +183,26 @@ class MapRun:
         shape = self.layout.shape
         scores = journal.scores()
         gap = journal.quality.gap
+        of_folds: dict[str, Any] = {
+            "folds": self.relabelled.splitter.kind,
+            "rebalanced": self.folds.is_rebalanced,
+        }
         if self.drawn is None:
-            return MapTest(scores.reshape(shape), None, None, None, None, None, gap)
+            return MapTest(scores.reshape(shape), None, None, None, None, None, gap, **of_folds)
         maxima = journal.maxima
         pvalues = (1 + journal.times_reached()) / (1 + len(maxima))
+        familywise = pvalues_among(scores, maxima)
+        prerequisites = self.layout.prerequisites
+        if prerequisites is not None:
+            pvalues = np.maximum(pvalues, pvalues[prerequisites].max(axis=0))
+            familywise = np.maximum(familywise, familywise[prerequisites].max(axis=0))
         clusters = None
         if self.cluster_threshold is not None:
-            clusters = find_clusters(journal, self.layout.adjacency)
+            clusters = find_clusters(journal, self.layout.adjacency, prerequisites)
         return MapTest(
             scores=scores.reshape(shape),
             pvalues=pvalues.reshape(shape),
-            pvalues_fwer=pvalues_among(scores, maxima).reshape(shape),
+            pvalues_fwer=familywise.reshape(shape),
             pvalues_fdr=false_discovery_control(pvalues).reshape(shape),
             null_maxima=np.append(scores.max(), maxima) if self.drawn.exhaustive else maxima,
             permutations=self.drawn.maps,
@@ -193,4 +211,7 @@ class MapRun:
             clusters=None if clusters is None else clusters.numbers.reshape(shape),
             cluster_masses=None if clusters is None else clusters.masses,
             pvalues_cluster=None if clusters is None else clusters.pvalues.reshape(shape),
+            shuffle=self.drawn.kind,
+            conditional=self.drawn.conditional,
+            **of_folds,
         )

@@ -61,8 +61,9 @@ def decode_over_time(
     sample_weight: Any = None,
     n_features: int | None = None,
     pooled: bool | None = None,
+    rebalance: bool | None = None,
     n_permutations: int = 1000,
-    shuffle: str = "within",
+    shuffle: str = "auto",
     blocks: Any = None,
     permutations: Any = None,
     random_state: Any = 0,
@@ -74,13 +75,14 @@ def decode_over_time(
 
     Parameters
     ----------
-    svm, y, cv, groups, scoring, sample_weight, n_features, pooled, shuffle, blocks, \\
-permutations, random_state, n_jobs, verbose
+    svm, y, cv, groups, scoring, sample_weight, n_features, pooled, rebalance, shuffle, \\
+blocks, permutations, random_state, n_jobs, verbose
         As in `permutation_test`.
     X : array-like of shape (n_trials, n_channels, n_times)
     generalize : bool, default=False
         Test the model of each time at every time: temporal generalisation (King and Dehaene,
-        2014). A Pipeline's steps stay as they were fitted at the training time.
+        2014). A Pipeline's steps stay as they were fitted at the training time. A cell passes only
+        if both its times do, on the diagonal.
     cluster_threshold, checkpoint, n_permutations
         As in `searchlight_test`.
     confounds : array-like of shape (n_trials, n_confounds), default=None
@@ -109,7 +111,9 @@ permutations, random_state, n_jobs, verbose
     n_trials, n_channels, n_times = epochs.shape
     columns = epochs.reshape(n_trials, -1)
     layout = _layout(n_channels, n_times, bool(generalize))
-    with studying(svm, columns, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+    with studying(
+        svm, columns, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance
+    ) as study:
         drawn = None
         if not asks_for_none(n_permutations, permutations):
             drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)

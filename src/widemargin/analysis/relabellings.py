@@ -8,7 +8,10 @@ import numpy as np
 from ..estimators.study import Study
 from ..inputs import labels, options
 from ..machine.arrays import Array
-from ..resampling import shuffles
+from ..resampling.shuffles.draw import Shuffles, draw
+from ..resampling.shuffles.scheme import KINDS
+
+USUAL_LEVEL = 0.05
 
 
 def _as_index_maps(permutations: Any, n: int) -> Array | None:
@@ -42,6 +45,24 @@ def asks_for_none(n_permutations: Any, permutations: Any) -> bool:
     return permutations is None and options.count("n_permutations", n_permutations, least=0) == 0
 
 
+def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
+    order = study.row_order
+    if drawn.kind == "within" and order.is_series:
+        warnings.warn(
+            "Neighbouring rows are alike, and the labels run in too few stretches to shuffle "
+            "those. So single rows were shuffled, and a drift or a batch along the rows will pass "
+            "for a signal. If you know the batches, pass them to `groups` or `confounds`.",
+            stacklevel=4,
+        )
+    if drawn.kind == "stretches" and drawn.exhaustive and len(drawn.maps) < 1 / USUAL_LEVEL:
+        warnings.warn(
+            "Neighbouring rows are alike, so whole stretches of one label were shuffled. Those "
+            f"have only {len(drawn.maps)} relabellings, and no p-value can reach {USUAL_LEVEL}. If "
+            "the rows are independent, use shuffle='within'.",
+            stacklevel=4,
+        )
+
+
 def relabellings(
     study: Study,
     n_permutations: Any,
@@ -49,25 +70,17 @@ def relabellings(
     blocks: Any,
     permutations: Any,
     random_state: Any,
-) -> shuffles.Shuffles:
+) -> Shuffles:
     """The arguments are as in `permutation_test`."""
-    options.one_of("shuffle", shuffle, ("within", "between"))
+    options.one_of("shuffle", shuffle, KINDS)
     codes = study.codes
-    groups = study.groups
     if permutations is not None:
-        if blocks is not None or shuffle != "within":
+        if blocks is not None or shuffle not in ("auto", "within"):
             raise ValueError("permutations takes the place of shuffle and blocks. Pass one kind.")
-        return shuffles.Shuffles(_given_maps(permutations, codes), exhaustive=False)
+        return Shuffles(_given_maps(permutations, codes))
     block_ids = labels.ids("blocks", blocks, len(codes))
     count = options.count("n_permutations", n_permutations)
-    seed = options.seed_from(random_state)
-    drawn = shuffles.draw(codes, groups, block_ids, shuffle, count, seed)
-    if blocks is None and groups is not None and shuffles.runs_in_stretches(codes, groups):
-        warnings.warn(
-            "The labels run in long stretches within the groups, and no `blocks` were given. "
-            "If neighbouring rows are correlated, as scans are, shuffling single rows gives "
-            "p-values that are too small. Pass blocks= with an id for each stretch, or "
-            "blocks=range(len(y)) if the rows are independent.",
-            stacklevel=3,
-        )
+    drawn = draw(shuffle, study.row_order, block_ids, count, options.seed_from(random_state))
+    if shuffle == "auto" and blocks is None:
+        _warn_of_too_few_stretches(study, drawn)
     return drawn

@@ -1,7 +1,6 @@
 """What the functions of many fits return. Each `gap` is the worst of the fits behind it."""
 
-import warnings
-from dataclasses import InitVar, dataclass, fields
+from dataclasses import KW_ONLY, InitVar, dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -31,6 +30,24 @@ class Result:
         return f"{type(self).__name__}({', '.join(parts)})"
 
 
+class Tested(Result):
+    """A result that keeps its test rows, outside its fields."""
+
+    score: float
+
+    def __post_init__(self, tested: TestedRows | None) -> None:
+        vars(self)["_tested"] = tested  # as the class is frozen
+
+    def _tested_rows(self) -> TestedRows:
+        if vars(self).get("_tested") is None:
+            raise ValueError("This result does not hold its test rows. Run the study again.")
+        return vars(self)["_tested"]
+
+    @lazy
+    def interval(self) -> tuple[float, float]:
+        return self._tested_rows().interval(self.score)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class RegularizationPath(Result):
     """The result of `regularization_path`.
@@ -57,7 +74,7 @@ class RegularizationPath(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Result):
+class CrossValidation(Tested):
     """The result of `cross_validate`.
 
     Attributes
@@ -78,8 +95,14 @@ class CrossValidation(Result):
     models : tuple, or None
         With `return_models`, a fitted copy of `svm` for each fold. A column that `n_features` drops
         has a weight of 0. Under `confounds` the models take what is left of X after their removal.
+    folds : str
+        What a number of folds kept together or apart: "stratified", "groups", "stretches",
+        "contiguous" or "dealt". Any other `cv` is "given".
+    rebalanced : bool
+        Whether the training folds were cut to equal class counts.
     interval : tuple of two floats
-        A 95% confidence interval for `score`. It is computed when it is first read.
+        A 95% confidence interval for the score that the model fitted on all the rows has on new
+        ones. It is computed when it is first read.
     """
 
     score: float
@@ -91,30 +114,13 @@ class CrossValidation(Result):
     confusion: Array | None = None
     models: tuple[Any, ...] | None = None
     _tested: InitVar[TestedRows | None] = None
-
-    def __post_init__(self, tested: TestedRows | None) -> None:
-        vars(self)["_tested"] = tested  # which is no field, and the class is frozen
-
-    def _tested_rows(self) -> TestedRows:
-        if vars(self).get("_tested") is None:
-            raise ValueError("This result does not hold its test rows. Run cross_validate again.")
-        return vars(self)["_tested"]
-
-    @lazy
-    def interval(self) -> tuple[float, float]:
-        """By resampling the tested rows, or their groups, with the folds' models held fixed."""
-        low, high = self._tested_rows().interval(self.score)
-        if low == high:
-            warnings.warn(
-                f"Every resampling of the test rows scores {low:g}, so the interval has no width, "
-                "and understates the doubt. It takes more rows to measure it.",
-                stacklevel=3,
-            )
-        return low, high
+    _: KW_ONLY
+    folds: str = "given"
+    rebalanced: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LeaveOneOut(Result):
+class LeaveOneOut(Tested):
     """The result of `leave_one_out`.
 
     Attributes
@@ -124,12 +130,16 @@ class LeaveOneOut(Result):
     decision_values : ndarray of shape (n_samples,) or (n_samples, n_classes)
     predictions : ndarray of shape (n_samples,)
     gap : float
+    rebalanced, interval
+        As in `CrossValidation`.
     """
 
     score: float
     decision_values: Array
     predictions: Array
     gap: float
+    rebalanced: bool = False
+    _tested: InitVar[TestedRows | None] = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,6 +157,12 @@ class PermutationTest(Result):
     permutations : ndarray of shape (n_permutations, n_samples)
         The labels behind ``permutation_scores[k]`` are ``y[permutations[k]]``.
     gap : float
+    shuffle : {"within", "between", "stretches"}, or None for given `permutations`
+        How the labels moved. Without groups, all the rows are "within" one.
+    conditional : bool
+        Whether the relabellings kept the labels' relation to the confounds.
+    folds, rebalanced
+        As in `CrossValidation`, for the true labels.
     """
 
     score: float
@@ -155,6 +171,10 @@ class PermutationTest(Result):
     permutation_scores: Array
     permutations: Array
     gap: float
+    shuffle: str | None = None
+    conditional: bool = False
+    folds: str = "given"
+    rebalanced: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,7 +182,8 @@ class MapTest(Result):
     """The result of `searchlight_test` and `decode_over_time`.
 
     The p-values and `clusters` have the shape of `scores`. With ``n_permutations=0``, all but
-    `scores` and `gap` are None.
+    `scores`, `gap` and what describes the folds are None. In a generalisation matrix, no p-value is
+    below those of the cell's two times on the diagonal.
 
     Attributes
     ----------
@@ -186,6 +207,8 @@ class MapTest(Result):
     pvalues_cluster : ndarray, or None
         That of each place's cluster, by the largest mass of each relabelled map; or 1 for none.
         It speaks of the cluster as a whole, and not of any place in it.
+    shuffle, conditional, folds, rebalanced
+        As in `PermutationTest`.
     """
 
     scores: Array
@@ -199,6 +222,10 @@ class MapTest(Result):
     clusters: Array | None = None
     cluster_masses: Array | None = None
     pvalues_cluster: Array | None = None
+    shuffle: str | None = None
+    conditional: bool = False
+    folds: str = "given"
+    rebalanced: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -220,8 +247,13 @@ class WeightSignificance(Result):
         method assumes that it is 1.
     gap : float
     scale : ndarray of shape (n_features,), or None
-        Under `standardize` or a scaler, the columns' deviations. The test is of
+        Under `standardize` or a scaler, the columns' deviations. A test of the weights is of
         ``weights * scale``.
+    statistic : {"association", "weight", "margin"}
+    correlations : ndarray, or None for the other statistics
+        What "association" tests: each feature's with the labels, given the groups and confounds.
+    shuffle, conditional
+        As in `PermutationTest`.
     """
 
     weights: Array
@@ -231,6 +263,10 @@ class WeightSignificance(Result):
     support_share: float | None
     gap: float
     scale: Array | None = None
+    statistic: str = "weight"
+    correlations: Array | None = None
+    shuffle: str | None = None
+    conditional: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -27,6 +27,7 @@ def searchlight(
     scoring: Any = None,
     sample_weight: Any = None,
     pooled: bool | None = None,
+    rebalance: bool | None = None,
     confounds: Any = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
@@ -35,7 +36,7 @@ def searchlight(
 
     Parameters
     ----------
-    svm, X, y, cv, groups, scoring, sample_weight, pooled, confounds, n_jobs, verbose
+    svm, X, y, cv, groups, scoring, sample_weight, pooled, rebalance, confounds, n_jobs, verbose
         As in `cross_validate`. All sets share the same folds.
     neighborhoods : matrix of shape (n_sets, n_features), or a list of lists of columns
         In a matrix, dense or sparse, the non-zeros of each row are one set.
@@ -55,7 +56,7 @@ def searchlight(
     True
     """
     require_features(svm, "searchlight")
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
         layout = _layout(neighborhoods, study.design.shape[1])
         result, quality = MapRun(study, layout, cv, scoring, pooled).run()
         study.review(quality)
@@ -77,8 +78,9 @@ def searchlight_test(
     sample_weight: Any = None,
     n_features: int | None = None,
     pooled: bool | None = None,
+    rebalance: bool | None = None,
     n_permutations: int = 1000,
-    shuffle: str = "within",
+    shuffle: str = "auto",
     blocks: Any = None,
     permutations: Any = None,
     random_state: Any = 0,
@@ -93,8 +95,8 @@ def searchlight_test(
 
     Parameters
     ----------
-    svm, X, y, cv, groups, scoring, sample_weight, n_features, pooled, shuffle, blocks, \\
-permutations, random_state, confounds, n_jobs, verbose
+    svm, X, y, cv, groups, scoring, sample_weight, n_features, pooled, rebalance, shuffle, \\
+blocks, permutations, random_state, confounds, n_jobs, verbose
         As in `permutation_test`.
     neighborhoods
         As in `searchlight`.
@@ -125,7 +127,7 @@ permutations, random_state, confounds, n_jobs, verbose
     """
     require_features(svm, "searchlight_test")
     options.positive("cluster_threshold", cluster_threshold, below=1)
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
         layout = _layout(neighborhoods, study.design.shape[1], adjacency)
         drawn = None
         if not asks_for_none(n_permutations, permutations):

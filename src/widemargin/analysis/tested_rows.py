@@ -1,5 +1,6 @@
 """What a cross-validation keeps of its test rows, for its interval and its figures."""
 
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -12,14 +13,11 @@ from ..estimators.study import Study
 from ..machine.arrays import Array
 from ..problem.coding import Coding
 from ..problem.losses import Loss
-from ..resampling.cross_validation import Validated
-from ..resampling.folds import Folds
-from ..resampling.scoring import bootstrap
-from ..resampling.scoring.scorecard import repeat_of_each_fold
+from ..resampling.scoring import bootstrap, intervals
+from ..resampling.scoring.intervals import Estimate, Sample
 from ..resampling.scoring.scorer import OutOfFold, Scorer
 
-SHARES_OF_ROWS = (None, "accuracy", "balanced_accuracy")
-SCORE_DECIMALS = 12  # beyond which the ends of an interval differ only by the order of a sum
+SAME_SCORE = 1e-9  # two ways to one score differ by less, relative to its size
 
 
 @dataclass
@@ -30,45 +28,71 @@ class TestedRows:
     classes: Array
     coding: Coding
     codes: Array  # of every row of X
-    groups: Array | None
-    rows: Array  # (m,)
-    scores: Array  # (problems, m)
-    probabilities: Array
-    parts: Array  # (m,): each value's fold, or its repeat if the folds were pooled
+    units: Array  # the same: each row's group or stretch, or the row itself
+    values: OutOfFold
+    folds: Array  # (m,): each value's fold
+    parts: Array  # (m,): the same, or its repeat if the folds were pooled
+    training_means: Array  # (m,): of each value's model, in a regression
+    centred: bool  # whether those were taken off for the score
     scoring: str | None
     # For a function as `scoring`. It may hold X, or code that cannot be pickled, and is left out.
     own_scorer: Scorer | None
     needs_own_scorer: bool
-    folds: Array | None = None  # (m,): each value's fold. An older pickle lacks them
 
     @classmethod
     def of(
-        cls, study: Study, folds: Folds, validated: Validated, scoring: Any, scorer: Scorer
+        cls,
+        study: Study,
+        scoring: Any,
+        scorer: Scorer,
+        values: OutOfFold,
+        folds: Array,
+        repeats: Array | None,
+        training_means: Array,
     ) -> "TestedRows":
-        parts = validated.fold_of_value
-        if validated.pooled:
-            parts = repeat_of_each_fold(folds.test_counts)[parts]
+        """`repeats` has each fold's, if they were pooled. `training_means` are the folds' too."""
         is_function = callable(scoring)
         return cls(
-            study.recipe.loss,
-            study.data.classes,
-            study.coding,
-            study.codes,
-            study.groups,
-            *validated.out_of_fold,
-            parts=parts,
+            loss=study.recipe.loss,
+            classes=study.data.classes,
+            coding=study.coding,
+            codes=study.codes,
+            units=study.row_order.independent_units(),
+            values=values,
+            folds=folds,
+            parts=folds if repeats is None else repeats[folds],
+            training_means=training_means[folds],
+            centred=repeats is not None and scorer.centres_folds(study.codes),
             scoring=None if is_function else scoring,
             own_scorer=scorer if is_function else None,
             needs_own_scorer=is_function,
-            folds=validated.fold_of_value,
         )
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"own_scorer": None}
 
+    @property
+    def true_codes(self) -> Array:
+        return self.codes[self.values.rows]
+
+    @property
+    def scored_values(self) -> OutOfFold:
+        return self.values.centred(self.training_means) if self.centred else self.values
+
+    @property
+    def sample(self) -> Sample:
+        rows = self.values.rows
+        inflation = intervals.SHARED_TRAINING_ROWS if self.folds.any() else 1.0
+        return Sample(rows, self.units[rows], self.parts, inflation)
+
+    @property
+    def has_a_fold_of_one_class(self) -> bool:
+        folds, _ = np.unique([self.folds, self.true_codes], axis=1)
+        return bool((np.bincount(folds) == 1).any())
+
     def confusion(self) -> Array:
-        true = self.codes[self.rows]
-        predicted = self.coding.chosen(self.scores)
+        true = self.true_codes
+        predicted = self.coding.chosen(self.values.scores)
         if not self.coding.multilabel:
             return _counts(true, predicted, self.coding.n_classes)
         has_labels = self.coding.signs(true) > 0
@@ -82,33 +106,57 @@ class TestedRows:
                 "A pickle or a deep copy does not hold a function as `scoring`, which the interval "
                 "needs. Read `interval` before pickling the result."
             )
-        has_probabilities = len(self.probabilities) > 0
+        has_probabilities = len(self.values.probabilities) > 0
         context = ScoringContext(self.loss, self.classes, self.coding, has_probabilities)
         return scorer_for(self.scoring, context)
 
-    def interval(self, score: float) -> tuple[float, float]:
-        ids = self.rows if self.groups is None else self.groups[self.rows]
-        distinct, units = np.unique(ids, return_inverse=True)
-        if len(distinct) < 2:
-            what = "row" if self.groups is None else "group. Leave `groups` out to resample rows"
-            raise ValueError(f"An interval needs two or more, and the folds test only one {what}.")
-        scorer = self._scorer()
-        values = OutOfFold(self.rows, self.scores, self.probabilities)
+    def _closed_form(self, scorer: Scorer) -> Estimate | None:
+        """Of the scorer's metric, if it has one."""
+        sample = self.sample
+        scores = self.values.scores
+        true = self.true_codes
+        if self.coding.is_regression:
+            estimate = intervals.OF_REGRESSION.get(scorer.name or "")
+            return estimate and estimate(self.coding.signs(true)[0], scores[0], sample)
+        hits = self.coding.is_right(scores, true)
+        if scorer.name == "accuracy_score":
+            return intervals.share(hits, sample)
+        if scorer.name == "balanced_accuracy_score":
+            return intervals.balanced_accuracy(hits, true, sample)
+        if scorer.name == "roc_auc_score" and self.coding.kind == "binary":
+            return intervals.roc_auc(scores, true[None] == 1, sample)
+        is_positive = true == scorer.positive
+        if scorer.name == "recall_score" and is_positive.any():
+            return intervals.share(hits[is_positive], sample.take(is_positive))
+        return None
+
+    def _resampled(self, scorer: Scorer) -> tuple[float, float]:
         # A draw may lack a class, which the metrics remark on.
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with warnings.catch_warnings(action="ignore"):
             try:
-                low, high = bootstrap.interval(scorer, values, self.codes, self.parts, units)
+                return bootstrap.interval(scorer, self.scored_values, self.codes, self.sample)
             except FoldModelError:
                 raise ValueError(
                     "An interval resamples the test rows' values, and this `scoring` needs each "
                     "fold's own model. Use a score of the predictions alone."
                 ) from None
-        is_a_share = self.scoring in SHARES_OF_ROWS and not self.coding.is_regression
-        if is_a_share and not self.needs_own_scorer:
-            least, most = bootstrap.wilson_interval(score, len(np.unique(self.rows)))
-            low = min(low, least)
-            high = max(high, most)
-        return round(low, SCORE_DECIMALS), round(high, SCORE_DECIMALS)
+
+    def interval(self, score: float) -> tuple[float, float]:
+        if self.sample.n_units < 2:
+            raise ValueError(
+                "An interval needs two or more independent rows or groups, and the folds test only "
+                "one group or row. If the rows are independent, leave `groups` out."
+            )
+        scorer = self._scorer()
+        with np.errstate(all="ignore"):
+            found = self._closed_form(scorer)
+            # `make_scorer` may have turned the metric round, or given it other values to read.
+            if found is not None and not math.isnan(found.low):
+                if math.isclose(found.value, score, rel_tol=SAME_SCORE):
+                    return min(found.low, score), max(found.high, score)
+                if math.isclose(-found.value, score, rel_tol=SAME_SCORE):
+                    return min(-found.high, score), max(-found.low, score)
+            return self._resampled(scorer)
 
 
 def _counts(true: Array, predicted: Array, n_classes: int) -> Array:

@@ -13,6 +13,7 @@ from ..resampling.cross_validation import linear_null, validate, validate_relabe
 from ..resampling.folds import Folds, fold_tasks
 from ..resampling.leave_one_out import leave_each_out
 from ..resampling.relabelled import Relabelled
+from ..resampling.scoring.scorecard import repeat_of_each_fold
 from ..resampling.scoring.scorer import OutOfFold, at_least
 from .relabellings import relabellings
 from .results import CrossValidation, LeaveOneOut, PermutationTest
@@ -43,6 +44,7 @@ def cross_validate(
     sample_weight: Any = None,
     n_features: int | None = None,
     pooled: bool | None = None,
+    rebalance: bool | None = None,
     confounds: Any = None,
     return_models: bool = False,
     n_jobs: int | None = None,
@@ -60,7 +62,9 @@ def cross_validate(
     X, y
         As in `LinearSVM.fit`; or whatever the Pipeline's first step takes, such as text.
     cv : int, splitter or iterable, default=5
-        As in scikit-learn, except that an integer with `groups` keeps each group in one fold.
+        As in scikit-learn, except that an integer keeps each of `groups` in one fold. Without
+        groups it keeps each stretch of one label whole if neighbouring rows are alike, as scans
+        are; and it deals the rows out in turn if they are sorted by a regression's target.
     groups : array-like of shape (n_samples,), default=None
     scoring : str, callable or None, default=None
         As in scikit-learn. None is accuracy, or for regression R^2.
@@ -71,11 +75,16 @@ def cross_validate(
         Eliminate down to this many features, as `eliminate_features` does by default.
     pooled : bool or None, default=None
         True scores all the out-of-fold values together, once for each repeat of the folds, and
-        False scores each fold. None pools them if a test fold holds only one class, as under
-        leave-one-out, unless the score is a mean over rows, as accuracy and log loss are.
+        False scores each fold. None pools R^2. It pools other scores if a test fold holds only one
+        class, as under leave-one-out, unless they are means over rows, as accuracy is.
+    rebalance : bool or None, default=None
+        Drop training rows at random, until all the folds have the same class counts. None does so
+        where folds of one class are pooled, as that score would otherwise be too low. It also takes
+        each fold's training mean off the predictions of a pooled correlation; False does not.
     confounds : array-like of shape (n_samples, n_confounds), default=None
         Each column of X is regressed on these and a constant in the training rows. That fit is
-        subtracted from the training and the test rows, before any other step.
+        subtracted from the training and the test rows, before any other step. A column of up to
+        ten whole numbers, each in several rows, is taken as categories.
     return_models : bool, default=False
         Also fit a copy of `svm` on each training fold, and return those.
     n_jobs, verbose : default=None
@@ -94,15 +103,24 @@ def cross_validate(
     0.97
     """
     options.check_flag("return_models", return_models)
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
         scorer = study.scorer(scoring, n_features=n_features)
-        folds = study.splitter(cv).split(study.codes)
+        splitter = study.splitter(cv, scorer, pooled)
+        folds = splitter.split(study.codes)
         how = study.validation(scorer, pooled, n_features)
         validated = validate(how, study.codes, folds, study.verbose, keep_values=True)
         decisions = predictions = None
         if folds.partition:
             decisions, predictions = _decisions_and_predictions(study, validated.out_of_fold)
-        tested = TestedRows.of(study, folds, validated, scoring, scorer)
+        tested = TestedRows.of(
+            study,
+            scoring,
+            scorer,
+            validated.out_of_fold,
+            folds=validated.fold_of_value,
+            repeats=repeat_of_each_fold(folds.test_counts) if validated.pooled else None,
+            training_means=validated.training_means,
+        )
         return CrossValidation(
             score=validated.mean,
             scores=validated.fold_scores,
@@ -112,6 +130,8 @@ def cross_validate(
             pooled=validated.pooled,
             confusion=None if study.coding.is_regression else tested.confusion(),
             models=_fold_models(study, folds, n_features) if return_models else None,
+            folds=splitter.kind,
+            rebalanced=folds.is_rebalanced,
             _tested=tested,
         )
 
@@ -124,6 +144,7 @@ def leave_one_out(
     groups: Any = None,
     scoring: Any = None,
     sample_weight: Any = None,
+    rebalance: bool | None = None,
     confounds: Any = None,
     n_jobs: int | None = None,
     verbose: bool | None = None,
@@ -134,7 +155,7 @@ def leave_one_out(
 
     Parameters
     ----------
-    svm, X, y, sample_weight, confounds, n_jobs, verbose
+    svm, X, y, sample_weight, rebalance, confounds, n_jobs, verbose
         As in `cross_validate`.
     groups : array-like of shape (n_samples,), default=None
         For the inner folds of a `LinearSVMCV`. To leave out whole groups, use `cross_validate`.
@@ -151,20 +172,33 @@ def leave_one_out(
     >>> leave_one_out(LinearSVM(), [[0], [1], [2], [4], [9]], [0, 0, 0, 1, 1]).predictions
     array([0, 0, 0, 0, 1])
     """
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
         scorer = study.scorer(scoring)
-        plan = study.plan(calibrated=scorer.reads_probabilities)
+        plan = study.plan(calibrated=True)
         if groups is not None and plan.search is None:
             raise ValueError(
                 "leave_one_out leaves out single rows, whatever their groups. To leave out whole "
                 "groups, use cross_validate with cv=LeaveOneGroupOut()."
             )
-        values, quality = leave_each_out(study.design, plan, study.codes, scorer, study.verbose)
-        score = scorer.of_pool(values, study.codes)
+        rebalancing = study.rebalancing(scorer, pooled=True)
+        values, means, quality = leave_each_out(
+            study.design, plan, study.codes, scorer, rebalancing, study.verbose
+        )
+        every_row = np.arange(len(study.codes))
+        one_repeat = np.zeros_like(every_row)
+        tested = TestedRows.of(study, scoring, scorer, values, every_row, one_repeat, means)
+        score = scorer.of_pool(tested.scored_values, study.codes)
         if np.isnan(score):
             raise ValueError("The score is undefined on the left-out rows. Use another `scoring`.")
         decisions, predictions = _decisions_and_predictions(study, values)
-        return LeaveOneOut(score, decisions, predictions, gap=study.review(quality))
+        return LeaveOneOut(
+            score=score,
+            decision_values=decisions,
+            predictions=predictions,
+            gap=study.review(quality),
+            rebalanced=rebalancing is not None,
+            _tested=tested,
+        )
 
 
 def permutation_test(
@@ -178,8 +212,9 @@ def permutation_test(
     sample_weight: Any = None,
     n_features: int | None = None,
     pooled: bool | None = None,
+    rebalance: bool | None = None,
     n_permutations: int = 1000,
-    shuffle: str = "within",
+    shuffle: str = "auto",
     blocks: Any = None,
     permutations: Any = None,
     random_state: Any = 0,
@@ -195,23 +230,25 @@ def permutation_test(
 
     Parameters
     ----------
-    svm, X, y, cv, scoring, n_features, pooled, n_jobs, verbose
+    svm, X, y, cv, scoring, n_features, pooled, rebalance, n_jobs, verbose
         As in `cross_validate`.
     groups : array-like of shape (n_samples,), default=None
         For `cv`, and for `shuffle`.
     sample_weight : array-like of shape (n_samples,), default=None
         A weight stays with its row.
     n_permutations : int, default=1000
-    shuffle : {"within", "between"}, default="within"
-        Permute the labels inside each group, or swap the labels of whole groups.
+    shuffle : {"auto", "within", "between", "stretches"}, default="auto"
+        "within" permutes the labels inside each group, and "between" swaps those of whole groups.
+        "stretches" moves each stretch of one label whole, inside its group. "auto" goes between
+        the groups if most hold one label, and by stretches if neighbouring rows are alike.
     blocks : array-like of shape (n_samples,), default=None
         Rows with one block id have one label and move together, inside their group.
     permutations : array-like of shape (n_permutations, n_samples), default=None
         Your own index maps, in place of the three above.
     random_state : int, NumPy generator or None, default=0
     confounds : array-like of shape (n_samples, n_confounds), default=None
-        As in `cross_validate`. They stay with their rows. A free shuffle tests for no relation at
-        all. To test for none beyond a confound, give its strata as `groups`.
+        As in `cross_validate`. They stay with their rows, and the labels are shuffled given them,
+        which tests for a signal beyond them. "within" and "between" shuffle without regard to them.
 
     Returns
     -------
@@ -227,10 +264,10 @@ def permutation_test(
     >>> found.score, found.pvalue, found.exact
     (1.0, 0.1, True)
     """
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
         scorer = study.scorer(scoring, n_features=n_features)
         drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)
-        splitter = study.splitter(cv, quiet=True)
+        splitter = study.splitter(cv, scorer, pooled, quiet=True)
         how = study.validation(scorer, pooled, n_features)
         folds = splitter.split(study.codes)
         true = validate(how, study.codes, folds)
@@ -247,4 +284,8 @@ def permutation_test(
             else null.scores,
             permutations=drawn.maps,
             gap=study.review(true.quality, null.quality),
+            shuffle=drawn.kind,
+            conditional=drawn.conditional,
+            folds=splitter.kind,
+            rebalanced=folds.is_rebalanced,
         )

@@ -1,8 +1,7 @@
-"""How well classes were predicted, with 95% intervals. It loads neither scikit-learn nor SciPy."""
+"""How good some predictions are, with 95% intervals. It does not load scikit-learn."""
 
 import math
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,18 +9,13 @@ import numpy as np
 from ..io.data.labels.categories import KnownLabels
 from ..io.messages import InputError, listed
 from ..machine.arrays import Array
+from ..resampling.scoring import intervals
+from ..resampling.scoring.intervals import Estimate, Sample
 from .display import Facts
 
-Z = NormalDist().inv_cdf(0.975)
-GRID = np.linspace(0, 1, 10_001)  # on which the ends of an AUC's interval are sought
 MOST_TABULATED_CLASSES = 200  # beyond which a table is too large to read, and is left out
 UNKNOWN = -1  # the code of a label that is no class of the model
-
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
+ROUNDING = 1e-13  # predictions that differ by this share of their size are all the same
 
 
 class Tested(NamedTuple):
@@ -31,7 +25,7 @@ class Tested(NamedTuple):
     true: Array  # places in `classes`, or UNKNOWN
     predicted: Array
     decisions: Array  # (classes, entries); or for two classes, one row that speaks for the later
-    repeats: int = 1  # how often each row was tested, which adds nothing to what the rows can show
+    sample: Sample  # whose parts are the folds
 
     def speaking_for(self, code: int) -> Array:
         if len(self.decisions) > 1:
@@ -49,76 +43,109 @@ def positive_class(given: str | None, classes: Sequence[Any]) -> int | None:
     return position
 
 
-def _share(hits: Array, repeats: int) -> Estimate | None:
-    """With Wilson's interval."""
-    n = len(hits) / repeats
-    if n == 0:
+def _share(hits: Array, among: Array, sample: Sample) -> Estimate | None:
+    return intervals.share(hits[among], sample.take(among).pooled()) if among.any() else None
+
+
+def _roc_auc(tested: Tested, codes: Sequence[int]) -> Estimate | None:
+    """The mean of these classes against the rest: in each fold, if all the folds have both."""
+    codes = [code for code in codes if 0 < np.mean(tested.true == code) < 1]
+    if not codes:
         return None
-    share = float(hits.mean())
-    centre = (n * share + Z * Z / 2) / (n + Z * Z)
-    half_width = Z * math.sqrt(n * share * (1 - share) + Z * Z / 4) / (n + Z * Z)
-    return Estimate(share, max(0.0, centre - half_width), min(1.0, centre + half_width))
+    is_positive = np.array([tested.true == code for code in codes])
+    sample = tested.sample
+    fold_sizes = np.bincount(sample.parts)
+    positives = np.array([np.bincount(sample.parts, own) for own in is_positive])
+    if not ((positives > 0) & (positives < fold_sizes)).all():
+        sample = sample.pooled()
+    values = np.array([tested.speaking_for(code) for code in codes])
+    return intervals.roc_auc(values, is_positive, sample)
 
 
-def _auc(values: Array, is_positive: Array, repeats: int) -> Estimate | None:
-    """With Newcombe's (2006) score interval, which has a width even where the AUC is 1."""
-    positives, negatives = values[is_positive], np.sort(values[~is_positive])
-    if not (len(positives) and len(negatives)):
+def _balanced_accuracy(tested: Tested) -> Estimate | None:
+    is_known = tested.true != UNKNOWN
+    true = tested.true[is_known]
+    if len(np.unique(true)) < 2:
         return None
-    below = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-    auc = float(below.mean() / 2 / len(negatives))  # a tie counts as a half
-    m, n = len(positives) / repeats, len(negatives) / repeats
-    dependence = ((m + n) / 2 - 1) * ((1 - GRID) / (2 - GRID) + GRID / (1 + GRID))
-    variance = GRID * (1 - GRID) * (1 + dependence) / (m * n)
-    credible = GRID[(GRID - auc) ** 2 <= Z * Z * variance]
-    return Estimate(auc, float(credible.min(initial=auc)), float(credible.max(initial=auc)))
+    hits = tested.predicted[is_known] == true
+    return intervals.balanced_accuracy(hits, true, tested.sample.take(is_known).pooled())
 
 
-def _mean(estimates: Sequence[Estimate | None]) -> Estimate | None:
-    """Of those that exist. The distances to each end add as independent errors do."""
-    known = np.array([estimate for estimate in estimates if estimate is not None])
-    if len(known) < 2:
-        return None
-    values, lows, highs = known.T
-    below = np.linalg.norm(values - lows) / len(known)
-    above = np.linalg.norm(highs - values) / len(known)
-    return Estimate(values.mean(), values.mean() - below, values.mean() + above)
-
-
-def _of_class(tested: Tested, code: int) -> dict[str, Estimate | None]:
-    """Against all the others."""
+def _rates(tested: Tested, code: int) -> dict[str, Estimate | None]:
+    """Of one class against all the others."""
     has_it = tested.true == code
-    is_predicted = tested.predicted == code
+    is_right = (tested.predicted == code) == has_it
     return {
-        "roc_auc": _auc(tested.speaking_for(code), has_it, tested.repeats),
-        "sensitivity": _share(is_predicted[has_it], tested.repeats),
-        "specificity": _share(~is_predicted[~has_it], tested.repeats),
+        "sensitivity": _share(is_right, has_it, tested.sample),
+        "specificity": _share(is_right, ~has_it, tested.sample),
     }
 
 
-def _as_facts(estimates: dict[str, Estimate | None]) -> Facts:
+def as_facts(estimates: dict[str, Estimate | None]) -> Facts:
     facts: Facts = {}
     for name, estimate in estimates.items():
+        has_ends = estimate is not None and not math.isnan(estimate.low)
         facts[name] = None if estimate is None else estimate.value
-        facts[f"{name}_interval"] = None if estimate is None else estimate[1:]
+        facts[f"{name}_interval"] = estimate[1:] if estimate and has_ends else None
     return facts
 
 
-def measures(tested: Tested, positive: int | None) -> Facts:
-    """What is undefined, because a class has no rows, is None."""
-    estimates = {"accuracy": _share(tested.true == tested.predicted, tested.repeats)}
-    if len(tested.classes) > MOST_TABULATED_CLASSES:
-        return _as_facts(estimates)
-    by_class = [_of_class(tested, code) for code in range(len(tested.classes))]
-    estimates["balanced_accuracy"] = _mean([own["sensitivity"] for own in by_class])
+def rates(tested: Tested, positive: int | None) -> Facts:
+    """The positive class, if there is one, with its sensitivity and specificity."""
     if positive is None:
-        facts = _as_facts(estimates | {"roc_auc": _mean([own["roc_auc"] for own in by_class])})
-    else:
-        facts = {"positive": tested.classes[positive]} | _as_facts(estimates | by_class[positive])
-    if len(by_class) > 2:
-        pairs = zip(tested.classes, by_class, strict=True)
-        facts["by_class"] = [{"class": label} | _as_facts(own) for label, own in pairs]
+        return {}
+    return {"positive": tested.classes[positive]} | as_facts(_rates(tested, positive))
+
+
+def measures(tested: Tested, positive: int | None, rebalanced: Tested | None = None) -> Facts:
+    """What is undefined, because a class has no rows, is None.
+
+    The scores that compare the classes come from `rebalanced`, if it is given.
+    """
+    facts = as_facts({"accuracy": intervals.share(tested.true == tested.predicted, tested.sample)})
+    codes = range(len(tested.classes))
+    if len(codes) > MOST_TABULATED_CLASSES:
+        return facts
+    compared = rebalanced or tested
+    facts |= as_facts(
+        {
+            "balanced_accuracy": _balanced_accuracy(compared),
+            "roc_auc": _roc_auc(compared, codes if positive is None else [positive]),
+        }
+    )
+    facts |= rates(tested, positive)
+    if len(codes) > 2:
+        facts["by_class"] = [
+            {"class": tested.classes[code]}
+            | as_facts({"roc_auc": _roc_auc(compared, [code])} | _rates(tested, code))
+            for code in codes
+        ]
     return facts
+
+
+def errors(y: Array, predictions: Array, sample: Sample, centred: Array | None = None) -> Facts:
+    """Of a regression, over all the values together. What is undefined is None.
+
+    The correlation is that of the `centred` predictions, if they are given.
+    """
+    sample = sample.pooled()
+    correlated = predictions if centred is None else centred
+    targets_vary = np.ptp(y) > 0
+    both_vary = targets_vary and np.ptp(correlated) > ROUNDING * abs(correlated).max()
+    return as_facts(
+        {
+            "mean_absolute_error": intervals.mean_absolute_error(y, predictions, sample),
+            "root_mean_squared_error": intervals.root_mean_squared_error(y, predictions, sample),
+            "r2": intervals.r2(y, predictions, sample) if targets_vary else None,
+            "correlation": intervals.correlation(y, correlated, sample) if both_vary else None,
+        }
+    )
+
+
+def apart(errors: Facts) -> Facts:
+    """The values, and then their intervals, as the commands print them."""
+    values = {name: errors[name] for name in errors if not name.endswith("_interval")}
+    return {"errors": values, "intervals": {name: errors[f"{name}_interval"] for name in values}}
 
 
 def confusion(tested: Tested) -> list[Facts]:

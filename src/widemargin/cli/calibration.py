@@ -20,10 +20,10 @@ def recalibrate(analysis: Analysis, model: Any) -> None:
     del keywords["scoring"]  # which may itself need probabilities
     tested = cross_validate(svm, analysis.X, analysis.y, **keywords)._tested_rows()
     given = analysis.data.weights
-    weights = np.ones(len(tested.rows)) if given is None else given[tested.rows]
+    weights = np.ones(len(tested.values.rows)) if given is None else given[tested.values.rows]
     has_weight = weights > 0
-    codes = tested.codes[tested.rows[has_weight]]
-    scores = tested.scores[:, has_weight]
+    codes = tested.codes[tested.values.rows[has_weight]]
+    scores = tested.values.scores[:, has_weight]
     coding = tested.coding
     if not coding.multilabel:  # the model lacks any class without weight
         is_present = np.isin(np.arange(coding.n_classes), codes)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..inputs.fixed_steps import Log
-from ..io.data.dataset import Dataset
+from ..io.data.dataset import AS_CATEGORIES, Dataset
 from ..io.data.labels.categories import KnownLabels, distinct
-from ..io.messages import InputError, listed
+from ..io.messages import InputError, listed, notice
 from ..machine.arrays import Array
 
 Levels = Mapping[str, Sequence[Any] | None]  # each confound's categories, or None for a quantity
+MOST_NUMBERED_SITES = 20  # up to which whole numbers may have been meant as categories
 REMEDY_FOR_NEGATIVES = (
     "The data may be logged, centred or corrected for its background already. Leave out --log2, "
     "or first raise such values to 0."
@@ -58,11 +59,23 @@ def warn_of_empty_samples(data: Dataset) -> None:
         )
 
 
+def _levels(name: str, values: Array) -> Sequence[Any] | None:
+    from ..inputs.confounds import numbers_categories  # which a prediction does without
+
+    if values.dtype.kind != "f":
+        return np.unique(values).tolist()
+    numbers = np.unique(values)
+    if numbers_categories(values):
+        notice(f"The confound {name!r} has {len(numbers)} whole numbers, taken as categories.")
+        return [int(number) for number in numbers]
+    is_few = 2 < len(numbers) <= min(MOST_NUMBERED_SITES, len(values) / 2)
+    if is_few and not (numbers % 1).any():
+        notice(f"The confound {name!r} is taken as a quantity, with one slope. {AS_CATEGORIES}")
+    return None
+
+
 def levels_of(confounds: Mapping[str, Array]) -> Levels:
-    return {
-        name: None if values.dtype.kind == "f" else np.unique(values).tolist()
-        for name, values in confounds.items()
-    }
+    return {name: _levels(name, values) for name, values in confounds.items()}
 
 
 def confound_names(levels: Levels) -> list[str]:

@@ -16,6 +16,7 @@ TITLES = {
     "roc_auc": "ROC AUC",
     "roc_auc_interval": "ROC AUC interval",
     "standardized_weight": "standardised weight",
+    "conditional": "given the confounds",
     "gap": "duality gap",
     "times_deviation": "weight x deviation",
 }

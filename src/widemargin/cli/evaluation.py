@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from .. import cross_validate, leave_one_out
+from ..estimators.linear import decision_values, predicted_labels
 from ..machine.arrays import Array
+from ..machine.lazy import lazy
 from . import accuracy, facts
 from .display import Facts
 from .recipe import Analysis
@@ -15,35 +17,42 @@ from .recipe import Analysis
 class Evaluation:
     """Its arrays have an entry for each time that a row was tested: by repeat, and then by row."""
 
-    def __init__(self, analysis: Analysis, may_skip_fits: bool = True) -> None:
-        """With `may_skip_fits`, leave-one-out takes its shortcut, which has no interval."""
+    def __init__(self, analysis: Analysis, may_skip_fits: bool = True, **changes: Any) -> None:
+        """With `may_skip_fits`, leave-one-out takes its shortcut. `changes` are to its keywords."""
         self.analysis = analysis
         svm = analysis.pipeline(analysis.model())
-        keywords = analysis.keywords()
-        n = len(analysis.y)
+        keywords = analysis.keywords() | changes
         self.repeats = analysis.validation.repeats
-        self.rows = np.tile(np.arange(n), self.repeats)
         self.result: Any
         if may_skip_fits and analysis.validation.cv == "loo" and keywords["n_features"] is None:
             del keywords["cv"], keywords["n_features"]
             self.result = leave_one_out(svm, analysis.X, analysis.y, **keywords)
-            self.folds = np.arange(n)
-            self.decisions = self.result.decision_values
-            self.predictions = self.result.predictions
         else:
             self.result = cross_validate(svm, analysis.X, analysis.y, **keywords)
-            self._adopt(self.result._tested_rows())
+        self.tested = tested = self.result._tested_rows()
+        repeat_of_value = np.arange(len(tested.folds)) // len(analysis.y)
+        self.order = np.lexsort((tested.values.rows, repeat_of_value))
+        self.rows = tested.values.rows[self.order]
+        self.folds = tested.folds[self.order]
         self.n_folds = int(self.folds.max()) + 1  # of all the repeats together
-
-    def _adopt(self, tested: Any) -> None:
-        from ..estimators.linear import decision_values, predicted_labels
-
-        repeat_of_value = np.arange(len(tested.rows)) // len(self.analysis.y)
-        order = np.lexsort((tested.rows, repeat_of_value))
-        scores = tested.scores[:, order].T
-        self.folds = tested.folds[order]
+        self.sample = tested.sample.take(self.order)._replace(parts=self.folds)
+        scores = tested.values.scores[:, self.order].T
         self.decisions = decision_values(tested.coding, scores)
         self.predictions = predicted_labels(tested.coding, tested.classes, scores)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """None if all the rows are of one group."""
+        return self.result.interval if self.sample.n_units > 1 else None
+
+    @lazy
+    def for_comparing_classes(self) -> "Evaluation":
+        """Folds of one class suit the accuracy as they are, but not a ROC curve."""
+        is_settled = self.result.rebalanced or self.analysis.validation.rebalance is not None
+        if is_settled or not self.tested.has_a_fold_of_one_class:
+            return self
+        scoring = "balanced_accuracy" if self.analysis.classes else "roc_auc"
+        return Evaluation(self.analysis, may_skip_fits=False, scoring=scoring)
 
     @property
     def y(self) -> Array:
@@ -57,22 +66,38 @@ class Evaluation:
     def of_folds(self) -> Facts:
         """Whether the folds were scored together, and their scores. Leave-one-out has only one."""
         if not hasattr(self.result, "scores"):
-            return {"pooled": True}
-        return {"pooled": self.result.pooled, "scores": self.result.scores}
+            return {"pooled": True, "folds": "given", "rebalanced": self.result.rebalanced}
+        scores = {"pooled": self.result.pooled, "scores": self.result.scores}
+        return scores | facts.of_folds(self.result)
 
     def _tested(self) -> accuracy.Tested:
         classes = self.analysis.data.classes
         codes = classes.searchsorted(self.y), classes.searchsorted(self.predictions)
         decisions = np.atleast_2d(self.decisions.T)
-        return accuracy.Tested(self.analysis.classes, *codes, decisions, self.repeats)
+        return accuracy.Tested(self.analysis.classes, *codes, decisions, self.sample)
+
+    def errors(self) -> Facts:
+        """Of a regression."""
+        centred = None
+        if self.analysis.validation.rebalance is None:
+            values = self.tested.values.centred(self.tested.training_means)
+            centred = values.scores[0, self.order]
+        return accuracy.errors(self.y, self.predictions, self.sample, centred)
+
+    def rates(self) -> Facts:
+        """Multilabel targets have none."""
+        return (
+            accuracy.rates(self._tested(), self.analysis.positive) if self.analysis.classes else {}
+        )
 
     def measures(self) -> Facts:
-        """Over all the tested rows together. Multilabel targets have none."""
+        """All the scores that suit the target. Multilabel targets have none."""
         if self.analysis.data.is_regression:
-            return facts.errors(self.y, self.predictions)
+            return self.errors()
         if not self.analysis.classes:
             return {}
-        return accuracy.measures(self._tested(), self.analysis.positive)
+        rebalanced = self.for_comparing_classes._tested()
+        return accuracy.measures(self._tested(), self.analysis.positive, rebalanced)
 
     def confusion(self) -> list[Facts]:
         names = self.analysis.data.source.label_names

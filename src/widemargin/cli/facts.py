@@ -72,6 +72,14 @@ def of_model(model: Any) -> Facts:
     }
 
 
+def of_folds(result: Any) -> Facts:
+    return {"folds": result.folds, "rebalanced": result.rebalanced}
+
+
+def of_shuffle(result: Any) -> Facts:
+    return {"shuffle": result.shuffle, "conditional": result.conditional}
+
+
 def of_test(test: Any) -> Facts:
     null = test.permutation_scores
     return {
@@ -80,21 +88,9 @@ def of_test(test: Any) -> Facts:
         "exact": test.exact,
         "n_permutations": len(null),
         "mean_permuted_score": null.mean(),
+        **of_shuffle(test),
+        **of_folds(test),
         "gap": test.gap,
-    }
-
-
-def errors(y: Array, predictions: Array) -> Facts:
-    """Of a regression, over all these rows together. What is undefined is None."""
-    residuals = y - predictions
-    mean_square = float(np.mean(residuals**2))
-    targets_vary = np.ptp(y) > 0
-    both_vary = targets_vary and np.ptp(predictions) > 0
-    return {
-        "mean_absolute_error": abs(residuals).mean(),
-        "root_mean_squared_error": mean_square**0.5,
-        "r2": 1 - mean_square / y.var() if targets_vary else None,
-        "correlation": np.corrcoef(y, predictions)[0, 1] if both_vary else None,
     }
 
 

@@ -2,47 +2,14 @@
 
 import copy
 import inspect
-from collections.abc import Iterator
 from typing import Any
 
 from sklearn import metrics, model_selection
 
 from ..io.data.dataset import Dataset
 from ..io.messages import InputError
+from ..resampling.default_folds import Shuffled
 from .options import Model, Validation
-
-SEEDS = 2**32  # that scikit-learn takes
-
-
-class RepeatedGroupFolds:
-    """Shuffled folds that keep each group whole, drawn again for each repeat."""
-
-    def __init__(self, kind: Any, n_splits: int, repeats: int, seed: int) -> None:
-        seeds = range(seed, seed + repeats)
-        self.splitters = [kind(n_splits, shuffle=True, random_state=own % SEEDS) for own in seeds]
-
-    def get_n_splits(self, *_: Any, **__: Any) -> int:
-        return sum(splitter.n_splits for splitter in self.splitters)
-
-    def split(self, X: Any, y: Any, groups: Any) -> Iterator[Any]:
-        for splitter in self.splitters:
-            yield from splitter.split(X, y, groups)
-
-
-def _shuffled(n_splits: int, repeats: int, data: Dataset, seed: int) -> Any:
-    assert data.y is not None
-    can_stratify = data.y.ndim == 1 and not data.is_regression
-    if data.groups is None:
-        kind = (
-            model_selection.RepeatedStratifiedKFold
-            if can_stratify
-            else model_selection.RepeatedKFold
-        )
-        return kind(n_splits=n_splits, n_repeats=repeats, random_state=seed % SEEDS)
-    kind = model_selection.StratifiedGroupKFold if can_stratify else model_selection.GroupKFold
-    if repeats == 1:
-        return kind(n_splits, shuffle=True, random_state=seed % SEEDS)
-    return RepeatedGroupFolds(kind, n_splits, repeats, seed)
 
 
 def splitter(validation: Validation, settings: Model, data: Dataset) -> Any:
@@ -64,7 +31,7 @@ def splitter(validation: Validation, settings: Model, data: Dataset) -> Any:
             "'loo', without it."
         )
     if validation.is_shuffled:
-        return _shuffled(int(cv), validation.repeats, data, settings.random_state)
+        return Shuffled(int(cv), validation.repeats, settings.random_state)
     return int(cv)
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from .. import __version__
-from .options import Shuffling
 from .recipe import Analysis, Fitted
 
 LOSSES = {
@@ -14,6 +13,11 @@ LOSSES = {
     "squared_epsilon_insensitive": "squared epsilon-insensitive",
 }
 CODINGS = {"ovr": "one-vs-rest", "ovo": "one-vs-one", "crammer_singer": "Crammer-Singer"}
+FOLDS = {
+    "groups": " that kept each group whole",
+    "stretches": " that kept each stretch of neighbouring samples with one label whole",
+    "dealt": ", to which the samples were dealt in the order of their targets",
+}
 
 
 def _in_a_list(parts: list[str]) -> str:
@@ -68,12 +72,10 @@ def _model(analysis: Analysis, fitted: Fitted) -> str:
     )
 
 
-def _folds(analysis: Analysis) -> str:
+def _folds(analysis: Analysis, test: Any) -> str:
     validation = analysis.validation
-    if validation.cv == "loo":
-        return "leave-one-out cross-validation"
-    if validation.cv == "groups":
-        return "leave-one-group-out cross-validation"
+    if validation.cv in ("loo", "groups"):
+        return f"leave-one-{'' if validation.cv == 'loo' else 'group-'}out cross-validation"
     text = f"{validation.cv}-fold cross-validation"
     if analysis.classes:
         text = f"stratified {text}"
@@ -83,34 +85,42 @@ def _folds(analysis: Analysis) -> str:
         text += " with shuffled folds"
     else:
         text += " with unshuffled folds"
-    return text if analysis.data.groups is None else f"{text} that kept each group whole"
+    return text + FOLDS.get(test.folds, "")
 
 
-def _permutations(analysis: Analysis, shuffling: Shuffling, test: Any) -> str:
+def _permutations(analysis: Analysis, test: Any) -> str:
     count = len(test.permutation_scores)
     text = (
         f"all {count:,} distinct relabellings" if test.exact else f"{count:,} random relabellings"
     )
+    if test.shuffle == "stretches":
+        text += " of whole stretches of neighbouring samples"
     if analysis.data.groups is not None:
-        text += f" {shuffling.shuffle} groups"
-    return text if analysis.data.blocks is None else f"{text}, in whole blocks"
+        text += " between groups" if test.shuffle == "between" else " within groups"
+    if analysis.data.blocks is not None:
+        text += ", in whole blocks"
+    if test.conditional:
+        text += ", drawn given the confounds (a conditional permutation test)"
+    return text
 
 
-def paragraph(
-    analysis: Analysis, fitted: Fitted, shuffling: Shuffling, test: Any, gap: float
-) -> str:
+def paragraph(analysis: Analysis, fitted: Fitted, test: Any, gap: float) -> str:
     n, d = analysis.X.shape
     steps = _steps(analysis)
-    unit = "samples" if analysis.data.groups is None else "groups"
+    units = "groups" if analysis.data.groups is not None else "samples"
+    if test.folds == "stretches":
+        units = "stretches"
     sentences = [
         f"The data comprised {n:,} samples of {d:,} features.",
         "Each value x was replaced by log2(x + 1)." if analysis.recipe.log2 else "",
         f"Using the training samples alone, {_in_a_list(steps)}." if steps else "",
         _model(analysis, fitted),
-        f"Performance ({analysis.validation.scoring}) was estimated by {_folds(analysis)}.",
-        f"Its 95% confidence interval comes from a bootstrap of the tested {unit}.",
+        f"Performance ({analysis.validation.scoring}) was estimated by {_folds(analysis, test)}.",
+        "The training sets were subsampled to equal class counts." if test.rebalanced else "",
+        f"Its 95% confidence interval treats the {units} as independent, and doubles their "
+        "variance to allow for the overlap of the training sets.",
         "Significance was assessed by repeating the whole procedure under "
-        f"{_permutations(analysis, shuffling, test)} (seed {analysis.settings.random_state}).",
+        f"{_permutations(analysis, test)} (seed {analysis.settings.random_state}).",
         "The final model was fitted in the same way on all samples.",
         f"The analysis used widemargin {__version__}, and the largest relative duality gap of any "
         f"fit was {gap:.0e}.",

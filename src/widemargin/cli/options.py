@@ -92,22 +92,38 @@ class Validation:
     scoring: Annotated[str, "A scikit-learn scorer. With --regression, r2 by default."] = "accuracy"
     repeats: Annotated[int, "Repeat the folds so many times, shuffled anew each time."] = 1
     shuffle_folds: Annotated[bool, "Draw the folds at random, and not in the rows' order."] = False
+    rebalance: Annotated[
+        bool | None, "Even out the training folds' classes. By default, where a score needs it."
+    ] = None
     positive: Annotated[str | None, POSITIVE_HELP] = None
 
     @property
     def is_shuffled(self) -> bool:
         return self.shuffle_folds or self.repeats > 1
 
-    def suited_to(self, settings: "Model") -> "Validation":
+    def _folds_of_subjects(self, n_subjects: int) -> str:
+        """For groups that nobody asked for, and that must not be an error."""
+        has_too_many = self.cv.isdecimal() and int(self.cv) > n_subjects
+        if has_too_many:
+            return str(n_subjects)
+        return "groups" if self.cv == "loo" else self.cv
+
+    def suited_to(self, settings: "Model", data: "Dataset") -> "Validation":
+        suited = self
+        if data.grouped_by_id and data.groups is not None:
+            suited = replace(suited, cv=self._folds_of_subjects(len(set(data.groups.tolist()))))
         if settings.regression and self.scoring == "accuracy":
-            return replace(self, scoring="r2")
-        return self
+            suited = replace(suited, scoring="r2")
+        return suited
 
 
 @dataclass(frozen=True)
 class Shuffling:
     n_permutations: Annotated[int, "If there are no more relabellings, all are tried."] = 1000
-    shuffle: Annotated[Literal["within", "between"], "Inside groups, or whole ones."] = "within"
+    shuffle: Annotated[
+        Literal["auto", "within", "between", "stretches"],
+        "Rows inside groups, whole groups, or stretches of one label.",
+    ] = "auto"
 
     def keywords(self, data: "Dataset", model: "Model") -> dict[str, Any]:
         return asdict(self) | {"blocks": data.blocks, "random_state": model.random_state}

@@ -49,7 +49,7 @@ class Analysis:
         self.data = data
         self.y: Array = data.y
         self.settings = settings
-        self.validation = validation.suited_to(settings)
+        self.validation = validation.suited_to(settings, data)
         self.recipe = recipe
         self.X = data.X
         if recipe.log2:
@@ -112,7 +112,9 @@ class Analysis:
         keywords |= {"cv": self.splitter(), "scoring": self.scoring()}
         if self.settings.regression:
             return LinearSVRCV(Cs, **keywords)
-        return LinearSVMCV(Cs, probability=probability, **keywords)
+        return LinearSVMCV(
+            Cs, rebalance=self.validation.rebalance, probability=probability, **keywords
+        )
 
     def model(self, probability: bool = False) -> Any:
         """The last step, unfitted."""
@@ -152,7 +154,7 @@ class Analysis:
         """Those of `cross_validate`."""
         n_features = self.recipe.n_features if self.recipe.method == "rfe" else None
         own = {"cv": self.splitter(), "scoring": self.scoring(), "n_features": n_features}
-        return self.data_keywords() | own
+        return self.data_keywords() | own | {"rebalance": self.validation.rebalance}
 
     # One fit
 

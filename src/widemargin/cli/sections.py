@@ -18,6 +18,7 @@ from .recipe import Analysis
 Sections = dict[str, list[str]]
 MOST_LISTED = 200  # features, in one table of the page
 MOST_ROC_CURVES = 12  # which still have a legend that can be read
+LEAST_FIXED = 0.01  # a smaller score, such as an error in small units, would lose its digits
 
 
 class Report(NamedTuple):
@@ -33,34 +34,56 @@ def _of_data(analysis: Analysis) -> Facts:
     return about
 
 
-def _interval(evaluation: Evaluation) -> tuple[float, float] | None:
-    try:
-        return evaluation.result.interval
-    except ValueError:  # there is only one group to resample
+def _digits(score: float | None) -> str | None:
+    """Three, after the point or in all, whichever says more."""
+    if score is None:
         return None
+    is_near_one = LEAST_FIXED <= abs(score) < 1 or score in (0, 1)
+    return f"{score:.3f}" if is_near_one else f"{score:#.3g}".rstrip(".")
 
 
 def _range(interval: Any) -> str | None:
-    return None if interval is None else "{:.3f} to {:.3f}".format(*interval)
+    return None if interval is None else " to ".join(str(_digits(end)) for end in interval)
 
 
 def _estimate(measures: Facts, name: str) -> list[Any]:
-    value = measures[name]
-    return [None if value is None else f"{value:.3f}", _range(measures[f"{name}_interval"])]
+    return [_digits(measures[name]), _range(measures[f"{name}_interval"])]
 
 
-def _measures(measures: Facts) -> list[str]:
-    names = [name for name in measures if f"{name}_interval" in measures]
-    rows = ([title(name), *_estimate(measures, name)] for name in names)
-    tables = [page.table(["", "value", "95% interval"], rows)]
+def _name_among_measures(analysis: Analysis) -> str:
+    """That of the score which the headline gives too."""
+    scoring = analysis.validation.scoring
+    is_about_positive = analysis.validation.positive is not None or analysis.classes[:1] != [1]
+    if scoring == "recall" and is_about_positive:
+        return "sensitivity"
+    return scoring.removeprefix("neg_")
+
+
+def _scores(evaluation: Evaluation, headline: Facts) -> list[str]:
+    """Each once, with the headline's first."""
+    measures = evaluation.measures()
+    own_name = _name_among_measures(evaluation.analysis)
+    others = [name for name in measures if f"{name}_interval" in measures and name != own_name]
+    first = title(headline["scoring"]) + (" (sensitivity)" if own_name == "sensitivity" else "")
+    rows = [[first, _digits(headline["score"]), _range(headline["interval"])]]
+    rows += [[title(name), *_estimate(measures, name)] for name in others]
+    about = "Each interval is for the model that is fitted on all the rows."
+    if "positive" in measures:
+        about += f" The positive class is {measures['positive']}."
+    if "roc_auc" in measures and evaluation.for_comparing_classes is not evaluation:
+        about += (
+            " A fold that tests one class leans away from it, so the balanced accuracy and the ROC "
+            "curve come from training sets that were cut to equal class counts."
+        )
+    parts = [page.paragraph(about), page.table(["", "value", "95% interval"], rows)]
     if "by_class" in measures:
         header = ["class", "sensitivity", "95% interval", "specificity", "95% interval"]
-        rows = (
+        by_class = (
             [own["class"], *_estimate(own, "sensitivity"), *_estimate(own, "specificity")]
             for own in measures["by_class"]
         )
-        tables.append(page.table(header, rows))
-    return tables
+        parts.append(page.table(header, by_class))
+    return parts
 
 
 def _confusion(rows: list[Facts]) -> str:
@@ -76,22 +99,19 @@ def _predictions(evaluation: Evaluation) -> Sections:
     lead = "Each row was predicted by the model that did not see it."
     if evaluation.repeats > 1:
         lead += f" It counts once for each of the {evaluation.repeats} repeats."
-    measures = evaluation.measures()
     if analysis.data.is_regression:
         pair = evaluation.y, evaluation.predictions
         figure = page.figure("The predictions against the targets", predicted_against_true, *pair)
-        lead += " The table takes all the folds' predictions together."
-        return {"Errors": [page.paragraph(lead), figure, page.pairs(measures)]}
-    about = "These take all the folds' predictions together, and treat the rows as independent."
-    if "positive" in measures:
-        about += f" The positive class is {measures['positive']}."
-    parts = [page.paragraph(about)]
+        return {"Errors": [page.paragraph(lead), figure]}
+    sections = {}
     if len(analysis.data.source.label_names or analysis.classes) <= MOST_ROC_CURVES:
-        parts.append(page.figure("The ROC curve", draw_roc, evaluation.result, analysis.positive))
-    return {
-        "ROC curve, sensitivity and specificity": parts + (_measures(measures) if measures else []),
-        "Confusion matrix": [page.paragraph(lead), _confusion(evaluation.confusion())],
-    }
+        drawn = evaluation.for_comparing_classes.result, analysis.positive
+        sections["ROC curve"] = [
+            page.paragraph("It takes all the folds' predictions together."),
+            page.figure("The ROC curve", draw_roc, *drawn, gives_areas=False),
+        ]
+    sections["Confusion matrix"] = [page.paragraph(lead), _confusion(evaluation.confusion())]
+    return sections
 
 
 def _features(evaluation: Evaluation, weights: signature.Weights) -> Sections:
@@ -163,30 +183,32 @@ def _margins(analysis: Analysis, fitted: Any) -> Sections:
     return {"Margins": [lead, figure]}
 
 
-def _score(evaluation: Evaluation, headline: Facts) -> list[str]:
+def _chance_and_folds(evaluation: Evaluation, headline: Facts) -> list[str]:
     analysis = evaluation.analysis
-    figures = {
-        headline["scoring"]: headline["score"],
-        "95% interval": _range(headline["interval"]),
-        "chance level": headline["chance"],
-    }
+    figures: Facts = {"chance level": _digits(headline["chance"])}
     if headline["scoring"] == "accuracy" and analysis.classes:
         _, sizes = np.unique(analysis.y, return_counts=True)
-        figures["always the largest class"] = sizes.max() / sizes.sum()
-    about = (
-        "The chance level is the mean score of relabelled data. The interval resamples the tested "
-        "rows, or their groups, and holds the folds' models fixed."
-    )
-    others = evaluation.of_folds() | {"gap": evaluation.result.gap}
-    return [page.paragraph(about), page.pairs(figures | others)]
+        figures["always the largest class"] = _digits(sizes.max() / sizes.sum())
+    figures |= evaluation.of_folds() | {"gap": evaluation.result.gap}
+    scores = figures.pop("scores")
+    if len(scores) > 1:
+        figures["each repeat" if figures["pooled"] else "each fold"] = list(map(_digits, scores))
+    about = "The chance level is the mean score of relabelled data."
+    return [page.paragraph(about), page.pairs(figures)]
+
+
+def _of_test(test: Any) -> Facts:
+    count = len(test.permutation_scores)
+    figures = {"pvalue": f"{test.pvalue:.3g}", "exact": test.exact, "n_permutations": count}
+    return figures | facts.of_shuffle(test) | {"gap": test.gap}
 
 
 def _lead(headline: Facts) -> str:
     interval = _range(headline["interval"])
     doubt = "" if interval is None else f" (95% interval {interval})"
     return (
-        f"Cross-validated {headline['scoring']} is {headline['score']:.3f}{doubt}, against a "
-        f"chance level of {headline['chance']:.3f}, with p = {headline['pvalue']:.3g}."
+        f"Cross-validated {headline['scoring']} is {_digits(headline['score'])}{doubt}, against a "
+        f"chance level of {_digits(headline['chance'])}, with p = {headline['pvalue']:.3g}."
     )
 
 
@@ -201,20 +223,24 @@ def report(analysis: Analysis, shuffling: Shuffling) -> Report:
     headline = {
         "scoring": analysis.validation.scoring,
         "score": evaluation.result.score,
-        "interval": _interval(evaluation),
+        "interval": evaluation.interval,
         "chance": test.permutation_scores.mean(),
         "pvalue": test.pvalue,
+        **facts.of_shuffle(test),
         "status": certificate.status,
         "gap": max(evaluation.result.gap, test.gap, path_gap, certificate.gap),
     }
     sections = {
         "Data": [page.pairs(_of_data(analysis))],
-        "Cross-validated score": _score(evaluation, headline),
+        "Cross-validated score": [
+            *_scores(evaluation, headline),
+            *_chance_and_folds(evaluation, headline),
+        ],
         **_predictions(evaluation),
         "Permutation test": [
             page.paragraph("The whole cross-validation was repeated on relabelled data."),
             page.figure("The scores of relabelled data", plots.null_distribution, test),
-            page.pairs(facts.of_test(test)),
+            page.pairs(_of_test(test)),
         ],
         **_features(evaluation, weights),
         "C path": path,
@@ -223,8 +249,6 @@ def report(analysis: Analysis, shuffling: Shuffling) -> Report:
             page.paragraph("The optimal objective lies between the dual and the primal."),
             page.pairs(facts.of_model(fitted.model)),
         ],
-        "Methods": [
-            page.paragraph(methods.paragraph(analysis, fitted, shuffling, test, headline["gap"]))
-        ],
+        "Methods": [page.paragraph(methods.paragraph(analysis, fitted, test, headline["gap"]))],
     }
     return Report(headline, _lead(headline), sections)

@@ -6,17 +6,16 @@ from ..io.messages import InputError, Notice
 
 _SETTING = re.compile(
     r"\b(?P<name>C|Cs|loss|multi_class|solver|tol|max_iter|max_time|n_jobs|shuffle|n_features|"
-    r"n_permutations|class_weight|random_state|standardize|statistic|epsilon|l1_ratio)"
+    r"n_permutations|class_weight|random_state|standardize|statistic|rebalance|epsilon|l1_ratio)"
     r"=(?P<value>'\w+'|[\w+-]+(?:\.[\w+-]+)?)"
 )
 # Patterns and their replacements, in order. The first three drop advice that only Python can take.
 _REPLACEMENTS = {
     r" This error's `witness` holds the proof\.| \(see row \d+\)": "",
-    r", or leave it at None|None or |, or blocks=range.*independent": "",
+    r", or leave it at None|None or ": "",
     r", pooled=True": "",
     r"use regression \(LinearSVR\)": "add --regression",
-    r"blocks= with": "--blocks, a column with",
-    r"`(groups|blocks)`": r"--\1",
+    r"`(groups|blocks|confounds)`": r"--\1",
     r"\b(max|n)_(iter|time|jobs|features|permutations)\b": r"--\1-\2",
 }
 

@@ -19,7 +19,8 @@ KEYWORD_ONLY = inspect.Parameter.KEYWORD_ONLY
 def _flags(field: Field[Any]) -> list[str]:
     if field.name == "C":
         return ["--C", "-C"]
-    if field.default is True:
+    value_type, _ = get_args(field.type)
+    if field.default is True or value_type == bool | None:
         negation = flag(f"no_{field.name}")
         return [f"{flag(field.name)}/{negation}"]
     return [flag(field.name)]

@@ -20,7 +20,7 @@ from ..problem.certificate import Certificate
 from ..problem.coding import Coding
 from ..problem.losses import LOSSES
 from ..problem.pairs import Pairs
-from ..problem.probabilities import Calibration, probabilities
+from ..problem.probabilities import Calibration, boundary_shifts, probabilities
 from ..problem.solution import Candidate
 from ..solvers import model as solver
 from ..solvers.routes import InseparableError
@@ -59,6 +59,11 @@ class CertifiedSVM(Multipliers, LinearClassifier):
     _log_odds = False  # whether the fitted scores are those of a logistic model
     _calibration: Calibration | None = None
 
+    def _intercepts(self) -> Array:
+        if self._calibration is None:
+            return self.intercept_
+        return self.intercept_ + boundary_shifts(self._coding, self._calibration)
+
     def margins(self, X: Any, y: Any) -> Margins:
         """Each row's margin y f, its slack, and its place against the street.
 
@@ -72,7 +77,8 @@ class CertifiedSVM(Multipliers, LinearClassifier):
         Margins
         """
         check_is_fitted(self, "classes_")
-        scores = self._scores(X).T
+        shifts = boundary_shifts(self._coding, self._calibration)
+        scores = (self._scores(X) - shifts).T  # the SVM's own, before any calibration
         margins = self._coding.margins(scores, self._signs(y, scores.shape))
         return place_rows(margins[0] if len(margins) == 1 else margins.T)
 

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from ..machine.arrays import Array
 from ..resampling.cross_validation import validate
-from ..resampling.folds import Folds, is_from_sklearn
+from ..resampling.folds import Folds, Splitter
 from .linear_svm import LinearSVM
-from .study import Study, studying
+from .study import studying
 
 FIRST_NILEARN_WITH_HOOK = (0, 14)
 
@@ -93,24 +94,26 @@ class CrossValidatedSVM(BaseEstimator):
         """
         svm = LinearSVM() if self.svm is None else self.svm
         with studying(svm, X, y, groups=groups, verbose=False) as study:
-            how = study.validation(study.scorer(self.scoring))
-            validated = validate(how, study.codes, self._folds(study))
+            scorer = study.scorer(self.scoring)
+            splitter = study.splitter(self.cv, scorer, pooled=None)
+            folds = splitter.rebalanced(self._folds(splitter, study.codes), study.codes)
+            validated = validate(study.validation(scorer), study.codes, folds)
             study.review(validated.quality)
         return validated.mean
 
-    def _folds(self, study: Study) -> Folds:
+    def _folds(self, splitter: Splitter, codes: Array) -> Folds:
         """Drawing folds takes longer than fitting them, so the last are kept."""
         cv = self.cv
-        may_read_X = type(cv) is not int and not is_from_sklearn(cv)
+        may_read_X = splitter.kind == "stretches" or not splitter.ignores_X
         if may_read_X:
-            return study.splitter(cv).split(study.codes)
-        settings = [id(cv), *map(repr, getattr(cv, "__dict__", {}).values())]
-        key = cv, settings, study.codes.tobytes(), np.asarray(study.groups).tolist()
+            return splitter.plain_folds(codes)
+        settings = [id(cv), splitter.kind, *map(repr, getattr(cv, "__dict__", {}).values())]
+        key = cv, settings, codes.tobytes(), np.asarray(splitter.groups).tolist()
         drawn = self._drawn  # read once, since threads may share this estimator
         if drawn is not None:
             last_key, last_folds = drawn
             if last_key == key:
                 return last_folds
-        folds = study.splitter(cv).split(study.codes)
+        folds = splitter.plain_folds(codes)
         self._drawn = key, folds
         return folds

@@ -55,6 +55,10 @@ class LinearModel(BaseEstimator):
         W[:, self.support_] = self.dual_coef_
         return W
 
+    def _intercepts(self) -> Array:
+        """Those with which the model predicts."""
+        return self.intercept_
+
     def _adopt_weights(self, training: Training, W: Array) -> None:
         if training.design.stands_for_kernel:
             self.__dict__.pop("coef_", None)
@@ -119,7 +123,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     def _scores(self, X: Any) -> Array:
         """(n_samples, problems), for a model that is known to be fitted."""
         scores = matrices.matrix(self, X, reset=False).products(self._weights())
-        scores += self.intercept_
+        scores += self._intercepts()
         return scores
 
     def _scores_in_bands(self, X: Any) -> Iterator[Array]:
@@ -130,13 +134,13 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         if sp.issparse(X) and matrix.shape[0] > height:
             W = np.asfortranarray(W)  # or SciPy would make this copy for every band
         for top in range(0, matrix.shape[0], height):
-            yield matrix.products(W, slice(top, top + height)) + self.intercept_
+            yield matrix.products(W, slice(top, top + height)) + self._intercepts()
 
     def _for_each_row(self, X: Any, finish: Finish) -> Array:
         """finish(scores), which is lazy for a Dask collection."""
         if is_dask(X):
             X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
-            return predict_lazily(X, self._weights(), self.intercept_, finish)
+            return predict_lazily(X, self._weights(), self._intercepts(), finish)
         if self._coding.kind != "ovo":
             return finish(self._scores(X))
         return np.concatenate([finish(scores) for scores in self._scores_in_bands(X)])
@@ -152,7 +156,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         -------
         ndarray of shape (n_samples,) or (n_samples, n_classes)
             With two classes, a score above 0 means ``classes_[1]``. Under ``multi_class="ovo"``
-            a class's score is its votes, plus a fraction that breaks ties, as in SVC.
+            a class's score is its votes, plus a fraction that breaks ties, as in SVC. Under
+            ``probability=True`` the scores are moved, so that 0 is at even odds.
         """
         check_is_fitted(self, "classes_")
         return self._for_each_row(X, partial(decision_values, self._coding))

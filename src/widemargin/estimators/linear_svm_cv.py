@@ -28,13 +28,16 @@ class LinearSVMCV(CertifiedSVM):
         The values of C, or how many to spread over a range taken from the data. With an
         `l1_ratio`, that range starts where w leaves 0.
     cv : int, splitter or iterable, default=5
-        As in scikit-learn, except that an integer with `groups` keeps each group in one fold.
+        As in `cross_validate`.
     scoring : str, callable or None, default=None
         As in scikit-learn. None is accuracy. Sample weights weight the test rows too, so that a
         weight of k is k copies. The folds are pooled where `cross_validate` would pool them.
+    rebalance : bool or None, default=None
+        As in `cross_validate`.
     probability : bool, default=False
         Give the model `predict_proba`, calibrated on the out-of-fold scores at `C_`. It needs no
         further fit. The probabilities describe the rows as they are, whatever `class_weight` is.
+        `predict` and `decision_function` move to agree with them, and `intercept_` does not.
     loss, l1_ratio, kernel, fit_intercept, standardize, class_weight, multi_class, solver, tol, \\
 max_iter, max_time, warm_start, n_jobs, random_state, verbose
         As in `LinearSVM`. The limits hold for each fit, and `warm_start` for the last one.
@@ -60,12 +63,15 @@ max_iter, max_time, warm_start, n_jobs, random_state, verbose
     (0.1, [2, 1])
     """
 
+    rebalance: bool | None = None  # which an older pickle lacks
+
     def __init__(
         self,
         Cs: Any = 20,
         *,
         cv: Any = 5,
         scoring: Any = None,
+        rebalance: bool | None = None,
         probability: bool = False,
         loss: str = "hinge",
         l1_ratio: float = 0.0,
@@ -86,6 +92,7 @@ max_iter, max_time, warm_start, n_jobs, random_state, verbose
         self.Cs = Cs
         self.cv = cv
         self.scoring = scoring
+        self.rebalance = rebalance
         self.probability = probability
         self.loss = loss
         self.l1_ratio = l1_ratio

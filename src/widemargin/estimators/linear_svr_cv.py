@@ -21,7 +21,7 @@ class LinearSVRCV(CertifiedSVR):
     Cs : int or array-like, default=20
         The values of C, or how many to spread over a range taken from X and y.
     cv : int, splitter or iterable, default=5
-        As in scikit-learn. An integer is `KFold`, or with `groups` `GroupKFold`.
+        As in `cross_validate`.
     scoring : str, callable or None, default=None
         As in `LinearSVMCV`. None is R^2.
     epsilon, loss, l1_ratio, kernel, fit_intercept, standardize, solver, tol, max_iter, \\

@@ -5,21 +5,23 @@ reproduces. Every step up to the last that has none is left to scikit-learn, on 
 """
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import (
     SelectKBest,
+    SelectorMixin,
     SelectPercentile,
     VarianceThreshold,
     f_classif,
     f_regression,
 )
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.utils import get_tags
 
 from ..machine.arrays import Array
 from ..problem.coding import Coding
@@ -60,6 +62,25 @@ def parts_of(estimator: Any) -> Parts:
                 "lacks them. In place of a step that resamples the rows, use class_weight."
             )
     return Parts(transformers, model)
+
+
+def _leaves_each_column_its_own(step: Any) -> bool:
+    """Whether it neither mixes the columns nor reads the labels."""
+    if isinstance(step, SelectorMixin | PCA):
+        return isinstance(step, VarianceThreshold)
+    return not (hasattr(step, "__sklearn_tags__") and get_tags(step).target_tags.required)
+
+
+def before_choosing_columns(estimator: Any) -> Any:
+    """The estimator with only its first steps, such as fill in values or take their logarithm.
+
+    It is the estimator itself if it has no others.
+    """
+    transformers, model = parts_of(estimator)
+    first_steps = list(takewhile(_leaves_each_column_its_own, transformers))
+    if len(first_steps) == len(transformers):
+        return estimator
+    return make_pipeline(*first_steps, model) if first_steps else model
 
 
 def _is_flag(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import math
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -43,6 +44,7 @@ NEED_ALL_CLASSES = {
     "top_k_accuracy_score",
 }
 ERROR_POWERS = {"neg_mean_absolute_error": 1, "neg_mean_squared_error": 2}
+PROBED_ROWS = 100  # on which a function is tried, to see whether it is a correlation
 MOST_COPIES = 1000  # the largest whole weight that is met by repeating its row
 
 
@@ -64,6 +66,7 @@ class ScoringContext(NamedTuple):
     features: Callable[[Array], Any] | None = None  # gives rows of X, for a function as `scoring`
     follows_steps: bool = False  # whether the fits see a Pipeline's output in place of X
     refits: Refits | None = None
+    may_centre: bool = True  # the folds of a pooled correlation
 
 
 def _arguments(function: Callable[..., Any]) -> Any:
@@ -90,6 +93,23 @@ class _CallingScorer(Scorer):
         self.copies: Array | None = None  # of each row, for a function that takes no weights
         if self.row_weights is not None and not takes_weights:
             self.copies = _copies(self.row_weights)
+        self._is_correlation: bool | None = None
+
+    def centres_folds(self, codes: Array) -> bool:
+        if not (self.coding.is_regression and self.context.may_centre):
+            return False
+        if self._is_correlation is None:
+            self._is_correlation = self._ignores_units_of_predictions(codes)
+        return self._is_correlation
+
+    def _ignores_units_of_predictions(self, codes: Array) -> bool:
+        """As a correlation does. Only calls can tell, so it is tried on made-up predictions."""
+        pool = self.blank(np.arange(0, len(codes), 1 + len(codes) // PROBED_ROWS))
+        targets = self.coding.signs(codes[pool.rows])
+        pool.scores[:] = (2 * targets + np.roll(targets, 1)) / 3
+        in_other_units = pool._replace(scores=(pool.scores + targets.max()) / 2)
+        first, second = (self.of_pool(own, codes) for own in (pool, in_other_units))
+        return first != 0 and math.isclose(first, second)
 
     def _features(self, rows: Array) -> Any:
         """What the function gets as X."""
@@ -151,6 +171,11 @@ class _MetricScorer(_CallingScorer):
         super().__init__(scorer, context, "sample_weight" in _arguments(metric))
         average = scorer._kwargs.get("average")
         self.mean_over_rows = _is_mean_over_rows(name, average, self.coding.multilabel)
+        is_plain = scorer._kwargs.keys() <= {"pos_label", "average"} and average in (None, "binary")
+        if is_plain and getattr(sklearn_metrics, name, None) is metric:
+            self.name = name
+        if self.name == "recall_score" and self.coding.kind == "binary":
+            self.positive = _place_of(scorer._kwargs.get("pos_label", 1), context.classes)
 
     def _features(self, rows: Array) -> Any:
         """The metric never sees X, so the rows' numbers stand in for it."""
@@ -163,6 +188,11 @@ class _MetricScorer(_CallingScorer):
             values = self.out_of_fold(fits, np.full(len(rows), fold), rows)
             scores[fold] = self.of_pool(values, tasks.codes[fold])
         return scores
+
+
+def _place_of(label: Any, classes: Array) -> int | None:
+    known = classes.tolist()
+    return known.index(label) if label in known else None
 
 
 def _is_mean_over_rows(name: str, average: Any, multilabel: bool) -> bool:
@@ -273,17 +303,18 @@ def _batch_scorer(scoring: Any, context: ScoringContext) -> Scorer | None:
     scorer = partial(BatchScorer, coding=coding, row_weights=context.row_weights)
     if coding.is_regression:
         if scoring in (None, "r2"):
-            return scorer(partial(metrics.r2, coding), mean_over_rows=False)
+            return scorer("r2_score", partial(metrics.r2, coding), mean_over_rows=False)
         if isinstance(scoring, str) and scoring in ERROR_POWERS:
             metric = partial(metrics.negative_error, coding, ERROR_POWERS[scoring])
-            return scorer(metric, mean_over_rows=True)
+            return scorer(scoring.removeprefix("neg_"), metric, mean_over_rows=True)
         return None
     if scoring in (None, "accuracy"):
-        return scorer(partial(metrics.accuracy, coding), mean_over_rows=True)
+        return scorer("accuracy_score", partial(metrics.accuracy, coding), mean_over_rows=True)
     if scoring == "balanced_accuracy" and not coding.multilabel:
-        return scorer(partial(metrics.balanced_accuracy, coding), mean_over_rows=False)
+        metric = partial(metrics.balanced_accuracy, coding)
+        return scorer("balanced_accuracy_score", metric, mean_over_rows=False)
     if scoring == "roc_auc" and coding.kind == "binary":
-        return scorer(metrics.roc_auc, mean_over_rows=False)
+        return scorer("roc_auc_score", metrics.roc_auc, mean_over_rows=False)
     return None
 
 

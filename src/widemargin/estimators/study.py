@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ..design import Design
 from ..inputs import kernels, labels, options
 from ..inputs.data import CheckedData, check_data, check_regression_data
 from ..inputs.matrix_kinds import Matrix
@@ -22,6 +23,8 @@ from ..resampling.cross_validation import Validation
 from ..resampling.fitters.assemble import Plan, fitter_for, prepared
 from ..resampling.fitters.nested import Search
 from ..resampling.folds import Splitter
+from ..resampling.rebalancing import Rebalancing
+from ..resampling.row_order import RowOrder
 from ..resampling.scoring.scorer import Scorer
 from ..resampling.steps.elimination import Eliminate
 from ..resampling.steps.protocol import Step
@@ -68,6 +71,7 @@ class Study:
         groups: Any,
         verbose: Any = None,
         given: Given | None = None,
+        rebalance: bool | None = None,
     ) -> None:
         """`svm` comes from `settings_of`. A `verbose` of None is its own."""
         self.svm = svm
@@ -85,6 +89,10 @@ class Study:
         self.recipe = Recipe(
             loss, bool(svm.fit_intercept), data.weighting, settings, options.penalty_of(svm)
         )
+        self.row_order = RowOrder(
+            self.codes, self.coding, self.groups, self.preparation.confounds, self._numeric_design
+        )
+        self.rebalance = rebalance  # of the folds whose scores are reported
         self.C = float(getattr(svm, "C", math.nan))
         self.searches_for_C = hasattr(svm, "Cs")
         self.quality = Quality()  # the worst of the fits so far
@@ -94,6 +102,12 @@ class Study:
         per_problem = ROW_VECTORS_PER_PROBLEM * n + COLUMN_VECTORS_PER_PROBLEM * d
         needed = self.coding.problems * per_problem + SHARED_COLUMN_VECTORS * d
         memory.require(needed, "Each batch of fits", "Use fewer classes, rows or columns")
+
+    def _numeric_design(self) -> Design:
+        """X, or what the Pipeline's steps make of an X that only they can read."""
+        if not self.given.is_opaque:
+            return self.design
+        return prepared(self.design, self.plan_at_fixed_C(), self.full_task()).design
 
     def plan_at_fixed_C(
         self, elimination: Eliminate | None = None, columns: Any = ALL_COLUMNS
@@ -139,10 +153,12 @@ class Study:
         if kernels.is_precomputed(svm) and self.preparation.is_empty:
             rows = partial(self._fold_models().rows, columns=columns)
             context = context._replace(refits=Refits(self._model_at_own_C, rows))
+        scorer = scorer_for(svm.scoring, context)
+        rebalancing = self._rebalancing(scorer, None, getattr(svm, "rebalance", None))
         return Search(
             Cs=options.values_of_C(svm.Cs, svm),
-            splitter=self.splitter(svm.cv, quiet),
-            scorer=scorer_for(svm.scoring, context),
+            splitter=self._splitter(svm.cv, quiet, rebalancing),
+            scorer=scorer,
             calibrated=calibrated and bool(getattr(svm, "probability", False)),
         )
 
@@ -173,6 +189,7 @@ class Study:
         is_calibrated = getattr(self.svm, "probability", False)
         has_probabilities = self.recipe.loss.gives_log_odds or is_calibrated
         context = self._scoring_context(tested_columns, has_probabilities)
+        context = context._replace(may_centre=self.rebalance is None)
         if not self.preparation.is_empty or kernels.is_precomputed(self.svm):
             refits = Refits(
                 model=partial(self.fold_model, n_features=n_features, columns=columns),
@@ -198,14 +215,34 @@ class Study:
 
     def validation(self, scorer: Scorer, pooled: Any = None, n_features: Any = None) -> Validation:
         """How the folds are fitted, on all the columns, and scored."""
-        check_pooled(pooled)
-        plan = self.plan(n_features, calibrated=scorer.reads_probabilities)
+        plan = self.plan(n_features, calibrated=True)
         return Validation(fitter_for(self.design, plan), self.C, scorer, pooled)
 
-    def splitter(self, cv: Any, quiet: bool = False) -> Splitter:
+    def _rebalancing(self, scorer: Scorer, pooled: Any, rebalance: Any) -> Rebalancing | None:
+        """None if no folds can call for it."""
+        options.check_flag_or_none("pooled", pooled)
+        options.check_flag_or_none("rebalance", rebalance)
+        if rebalance and self.coding.is_regression:
+            raise ValueError("rebalance=True evens out classes, and this is a regression.")
+        may_pool = pooled is None or bool(pooled)
+        is_biased_by_pooling = may_pool and not (scorer.mean_over_rows or self.coding.is_regression)
+        if not (is_biased_by_pooling if rebalance is None else rebalance):
+            return None
+        weights = self.data.weighting.sample_weight
+        has_weight = np.ones(len(self.codes), bool) if weights is None else weights > 0
+        return Rebalancing(scorer, forced=bool(rebalance), has_weight=has_weight)
+
+    def rebalancing(self, scorer: Scorer, pooled: Any) -> Rebalancing | None:
+        """That of the folds whose scores are reported."""
+        return self._rebalancing(scorer, pooled, self.rebalance)
+
+    def _splitter(self, cv: Any, quiet: bool, rebalancing: Rebalancing | None) -> Splitter:
         X = self.given.X if self.given.is_opaque else self.data.X.for_splitter()
-        has_classes = not self.coding.is_regression
-        return Splitter(cv, self.groups, X, self.data.classes, quiet, has_classes)
+        return Splitter(cv, self.row_order, X, self.data.classes, quiet, rebalancing)
+
+    def splitter(self, cv: Any, scorer: Scorer, pooled: Any, quiet: bool = False) -> Splitter:
+        """Of the folds whose scores are reported. `quiet` is as in `Splitter`."""
+        return self._splitter(cv, quiet, self.rebalancing(scorer, pooled))
 
     def full_task(self) -> Tasks:
         """The fit on all rows."""
@@ -255,11 +292,6 @@ def _entries(X: Matrix, preparation: Preparation, columns: Any, rows: Array) -> 
     return X.entries(rows, columns) if source is None else rows_of(source, rows)
 
 
-def check_pooled(pooled: Any) -> None:
-    if pooled is not None:
-        options.check_flag("pooled", pooled)
-
-
 def check_settings(svm: CertifiedSVM | CertifiedSVR) -> None:
     if isinstance(svm, CertifiedSVR):
         options.check_svr(svm)
@@ -303,9 +335,14 @@ def studying(
     n_jobs: Any = None,
     verbose: Any = None,
     confounds: Any = None,
+    rebalance: Any = None,
     uses_own_C: bool = True,
+    warns: bool = True,
 ) -> Iterator[Study]:
-    """A study under its thread budget. `n_jobs` and `verbose` default to the model's own."""
+    """A study under its thread budget. `n_jobs` and `verbose` default to the model's own.
+
+    A second study of the same data need not repeat what the first `warns` of.
+    """
     transformers, model = parts_of(estimator)
     svm = settings_of(model, has_weights=sample_weight is not None)
     if transformers:
@@ -329,9 +366,9 @@ def studying(
                 is_kernel=is_kernel,
             )
             due = labels.quantity_warnings(data.classes, data.codes)
-        study = Study(svm, data, groups, verbose, given)
-        if uses_own_C:
+        study = Study(svm, data, groups, verbose, given, rebalance)
+        if uses_own_C and warns:
             due += study.small_value_warnings()
-        for warning in due:
+        for warning in due if warns else ():
             warnings.warn(warning, stacklevel=4)
         yield study

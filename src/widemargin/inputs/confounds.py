@@ -9,6 +9,8 @@ from ..design.kinds import to_host
 from ..machine.arrays import Array
 from .labels import unmasked
 
+MOST_NUMBERED_CATEGORIES = 10  # such as sites or batches. An age in years has more values
+
 
 class AfterFilling(NamedTuple):
     """Confounds that are removed after a Pipeline's first step, an imputer, as the commands do."""
@@ -16,15 +18,36 @@ class AfterFilling(NamedTuple):
     values: Array
 
 
+def numbers_categories(values: Array) -> bool:
+    """Whether it has a few whole numbers, each in several rows. For two it makes no difference."""
+    distinct, counts = np.unique(values, return_counts=True)
+    is_few = 2 < len(distinct) <= MOST_NUMBERED_CATEGORIES
+    return bool(is_few and counts.min() > 1 and not (distinct % 1).any())
+
+
+def _as_numbers(given: Any) -> Array:
+    """A missing date or duration becomes NaN. NumPy would make it the least of all integers."""
+    values = np.asarray(given)
+    if values.dtype.kind in "mM":
+        return np.where(np.isnat(values), np.nan, values.astype(np.float64))
+    numbers = np.array(given, dtype=np.float64)
+    if values.dtype == object:
+        numbers[values != values] = np.nan
+    return numbers
+
+
 def confound_matrix(given: Any, n_samples: int) -> Array | None:
-    """(n_samples, k). A single confound may come as a vector."""
+    """A column for each quantity, and one of 0 and 1 for each numbered category.
+
+    A single confound may come as a vector.
+    """
     if given is None:
         return None
     if isinstance(given, AfterFilling):
         given = given.values
     given = unmasked("confounds", given.toarray() if sp.issparse(given) else to_host(given))
     try:
-        values = np.array(given, dtype=np.float64)
+        values = _as_numbers(given)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"confounds must hold numbers, with none missing: {error}. Give a category, such as "
@@ -40,9 +63,12 @@ def confound_matrix(given: Any, n_samples: int) -> Array | None:
     bad = np.argwhere(~np.isfinite(values))
     if len(bad) > 0:
         row, column = bad[0]
-        what = "a missing value (NaN)" if np.isnan(values[row, column]) else "infinity"
+        what = "a missing value (NaN or NaT)" if np.isnan(values[row, column]) else "infinity"
         raise ValueError(
             f"confounds holds {what} at row {row}, column {column} ({len(bad)} in all). Every "
             "value must be finite: fill them in, or drop those rows from X, y and confounds."
         )
-    return values
+    columns = [
+        own[:, None] == np.unique(own) if numbers_categories(own) else own for own in values.T
+    ]
+    return np.column_stack([values[:, :0], *columns])

@@ -54,6 +54,11 @@ def check_flag(name: str, value: Any) -> None:
         raise _invalid(name, value, "True or False")
 
 
+def check_flag_or_none(name: str, value: Any) -> None:
+    if value is not None:
+        check_flag(name, value)
+
+
 def count(name: str, value: Any, most: float = math.inf, least: int = 1) -> int:
     if _is_integer(value) and least <= value <= most:
         return int(value)

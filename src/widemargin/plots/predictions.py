@@ -1,5 +1,6 @@
 """Figures of a cross-validation's test rows."""
 
+import warnings
 from itertools import cycle, product
 
 import numpy as np
@@ -29,8 +30,8 @@ def _curves(result: CrossValidation, positive: int | None) -> list[tuple[str, Ar
     """For each class that has a curve: its name, which tested rows have it, and their scores."""
     tested = _tested_classes(result)
     coding = tested.coding
-    codes = tested.codes[tested.rows]
-    values = np.nan_to_num(coding.decisions(tested.scores))
+    codes = tested.true_codes
+    values = np.nan_to_num(coding.decisions(tested.values.scores))
     if coding.multilabel:
         names = [f"label {number}" for number in range(coding.problems)]
         return list(zip(names, coding.signs(codes) > 0, values, strict=True))
@@ -47,13 +48,22 @@ def roc_curve(result: CrossValidation, *, ax: Axes | None = None) -> Axes:
     """The ROC curve of all the test rows of `cross_validate` together.
 
     With more than two classes, each has its own against the rest. The area under it is a pooled
-    score, which can differ from the mean of the folds' own.
+    score, which can differ from the mean of the folds' own. Folds of one class, as under
+    leave-one-out, must be rebalanced, as they are under ``scoring="roc_auc"``.
     """
     require(result, CrossValidation, "the result of cross_validate")
-    return draw_roc(result, None, ax=ax)
+    if _tested_classes(result).has_a_fold_of_one_class and not result.rebalanced:
+        warnings.warn(
+            "A test fold holds only one class and the folds were not rebalanced, so the curve is "
+            "too low. Cross-validate with scoring='roc_auc' or rebalance=True.",
+            stacklevel=2,
+        )
+    return draw_roc(result, None, gives_areas=True, ax=ax)
 
 
-def draw_roc(result: CrossValidation, positive: int | None, *, ax: Axes | None = None) -> Axes:
+def draw_roc(
+    result: CrossValidation, positive: int | None, *, gives_areas: bool, ax: Axes | None = None
+) -> Axes:
     """`positive` is the place of the one of two classes that the curve is about."""
     curves = [curve for curve in _curves(result, positive) if 0 < curve[1].mean() < 1]
     if not curves:
@@ -64,7 +74,7 @@ def draw_roc(result: CrossValidation, positive: int | None, *, ax: Axes | None =
     styles = cycle(product(DASHES, COLOURS))
     for (name, is_positive, values), (dashes, colour) in zip(curves, styles, strict=False):
         false_rates, true_rates, _ = metrics.roc_curve(is_positive, values)
-        label = f"{name}: AUC {metrics.auc(false_rates, true_rates):.2f}"
+        label = f"{name}: AUC {metrics.auc(false_rates, true_rates):.2f}" if gives_areas else name
         ax.plot(false_rates, true_rates, color=colour, linestyle=dashes, label=label)
     return legend(ax, loc="lower right")
 

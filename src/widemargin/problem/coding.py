@@ -108,6 +108,13 @@ class Coding:
             return (scores[..., 0, :] > 0).view(np.uint8)
         return scores > 0 if self.multilabel else self.decisions(scores).argmax(axis=-2)
 
+    def is_right(self, scores: Array, codes: Array) -> Array:
+        """For each row, whether its class is chosen, or just its own labels."""
+        chosen = self.chosen(scores)
+        if self.multilabel:
+            return (chosen == (self.signs(codes) > 0)).all(axis=-2)
+        return chosen == codes
+
     def margins(self, scores: Array, signs: Array) -> Array:
         """y f in each problem, and NaN where a row takes no part. A joint problem counts as one."""
         if self.joint:

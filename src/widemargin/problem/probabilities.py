@@ -2,8 +2,9 @@
 
 Scores have shape (problems, n), and probabilities have shape (classes, n) or (labels, n).
 
-A calibration describes the rows as they are. Class weights move the model's boundary away from
-even odds, so `predict` agrees with the weighted probabilities: each class's times its weight.
+A calibration describes the rows as they are, and its even odds need not lie on the SVM's boundary.
+So a calibrated model adds `boundary_shifts` to its scores. Under class weights, `predict` then
+agrees with the weighted probabilities: each class's times its weight.
 """
 
 from typing import NamedTuple
@@ -29,6 +30,11 @@ class Calibration(NamedTuple):
     # Under class weights: the logarithm of each class's weight. For two classes, and for each
     # label, that of the positive side's weight over the negative side's.
     log_weights: Array | None = None
+
+    @property
+    def lean(self) -> Array:
+        """What the class weights add to the log-odds of each binary problem."""
+        return np.zeros_like(self.offset) if self.log_weights is None else self.log_weights
 
 
 def _platt_targets(member: Array, possible: Array, weights: Array) -> Array:
@@ -98,19 +104,25 @@ def calibrate(
     return Calibration(np.array([slope]), np.array([offset]), log_weights)
 
 
+def boundary_shifts(coding: Coding, calibration: Calibration | None) -> Array:
+    """What is added to each problem's scores, so that 0 is where the weighted odds are even."""
+    if calibration is None or coding.kind not in ("binary", "multilabel"):
+        return np.zeros(1)  # one temperature for all the classes keeps their order
+    return (calibration.offset + calibration.lean) / calibration.slope
+
+
+def after_shifting(coding: Coding, calibration: Calibration) -> Calibration:
+    """The same calibration, of a model whose intercepts have had their `boundary_shifts`."""
+    if coding.kind not in ("binary", "multilabel"):
+        return calibration
+    return calibration._replace(offset=-calibration.lean)
+
+
 def _log_odds(scores: Array, calibration: Calibration | None) -> Array:
     """Of the positive side of each problem."""
-    positive = scores > 0
-    if calibration is None:
-        return np.where(positive, np.maximum(scores, LEAST_ODDS), scores)
-    slope, offset, log_weights = calibration
-    lean = 0.0 if log_weights is None else log_weights[:, None]
-    weighted = slope[:, None] * scores + offset[:, None] + lean
-    # Between the calibrated boundary and the model's own, stay just on the model's side.
-    least = LEAST_SLOPE * scores
-    above = np.maximum(weighted, np.maximum(least, LEAST_ODDS))
-    below = np.minimum(weighted, least)
-    return np.where(positive, above, below) - lean
+    weighted = scores if calibration is None else calibration.slope[:, None] * scores
+    weighted = np.where(scores > 0, np.maximum(weighted, LEAST_ODDS), weighted)
+    return weighted if calibration is None else weighted - calibration.lean[:, None]
 
 
 def _coupled(coding: Coding, scores: Array) -> Array:
@@ -132,7 +144,7 @@ def _in_order_of(decisions: Array, shares: Array) -> Array:
 
 
 def probabilities(coding: Coding, scores: Array, calibration: Calibration | None) -> Array:
-    """Without a calibration, the scores are a logistic model's log-odds."""
+    """The scores have had their `boundary_shifts`. Without a calibration, they are log-odds."""
     if coding.kind in ("binary", "multilabel"):
         odds = _log_odds(scores, calibration)
         return expit(odds if coding.multilabel else np.vstack([-odds, odds]))

@@ -10,12 +10,12 @@ from ..design import Design
 from ..machine.arrays import Array
 from ..problem.losses import SQUARED_ERROR
 from .batches import in_batches
-from .folds import Folds, FoldTasks, fold_tasks
+from .folds import Folds, fold_tasks
 from .linear_null import LinearNull
 from .relabelled import Relabelled
 from .scoring.scorecard import Scorecard
 from .scoring.scorer import BatchScorer, OutOfFold, Scorer
-from .tasks import BLOCK, Fitter, Quality, Recipe
+from .tasks import BLOCK, Fitter, FoldTasks, Quality, Recipe
 
 # The folds of a batch start from one another, and the batches are shared between the threads.
 LEAST_FOLDS_PER_BATCH = 3
@@ -49,6 +49,7 @@ class Validated(NamedTuple):
     pooled: bool
     out_of_fold: OutOfFold  # if it was asked for
     fold_of_value: Array
+    training_means: Array  # of each fold of a regression, if the values were asked for
     quality: Quality
 
     @property
@@ -83,8 +84,14 @@ def validate(
 
     size = min(max(LEAST_FOLDS_PER_BATCH, how.fitter.batch_size(lines)), MOST_FOLDS_PER_BATCH)
     qualities = in_batches(run, posed.tasks.size, size, "Folds", verbose)
-    quality = Quality.worst(qualities)
-    return Validated(card.scores(), bool(card.pooled[0]), card.values, card.fold_of_value, quality)
+    return Validated(
+        fold_scores=card.scores(),
+        pooled=bool(card.pooled[0]),
+        out_of_fold=card.values,
+        fold_of_value=card.fold_of_value,
+        training_means=card.training_means,
+        quality=Quality.worst(qualities),
+    )
 
 
 def _tasks_per_batch(how: Validation, n: int) -> int:
@@ -120,14 +127,14 @@ def linear_null(
     """The shortcut for least squares, if it may apply."""
     if recipe.loss is not SQUARED_ERROR or not isinstance(scorer, BatchScorer):
         return None
-    if not (relabelled.has_fixed_folds and len(relabelled) > 0):
+    if not relabelled.share_folds:
         return None
     return LinearNull(relabelled, recipe.coding, scorer, pooled)
 
 
 def _sharing_relabellings(how: Validation, relabelled: Relabelled) -> int:
     """How many a batch should hold for the sake of each fold's steps, or 0."""
-    if not (how.fitter.shares_training_rows and relabelled.has_fixed_folds):
+    if not (how.fitter.shares_training_rows and relabelled.share_folds):
         return 0
     if how.scorer.reads_lines:
         return 0
@@ -135,6 +142,25 @@ def _sharing_relabellings(how: Validation, relabelled: Relabelled) -> int:
     most_held = CODES_PER_BATCH // (numbers_each * max(1, len(how.targets)))
     even_share = math.ceil(len(relabelled) / LEAST_SHARING_BATCHES)
     return min(MOST_SHARING_RELABELLINGS, even_share, most_held)
+
+
+def _fitted_means(
+    how: Validation, relabelled: Relabelled, numbers: Array, verbose: bool, suffix: str
+) -> Means:
+    """Of the relabellings with these numbers."""
+    how = how._replace(fitter=how.fitter.expecting(None))
+    n_folds, n = relabelled.true_folds.train_counts.shape
+    sharing = _sharing_relabellings(how, relabelled)
+
+    def run(index: Array) -> Means:
+        posed = relabelled.tasks(numbers[index], how.C, suffix)
+        return score_labellings(how, posed, sharing * n_folds)
+
+    size = max(sharing, _tasks_per_batch(how, n) // n_folds)
+    batches = in_batches(run, len(numbers), size, "Permutations", verbose, how.fitter.design)
+    means = np.concatenate([batch.scores for batch in batches])
+    # A relabelled fit often has the optimum w = 0, which is no news.
+    return Means(means, Quality(max(batch.quality.gap for batch in batches)))
 
 
 def validate_relabellings(
@@ -145,19 +171,11 @@ def validate_relabellings(
     suffix: str = "",
 ) -> Means:
     """Cross-validate each of them. `suffix` follows its name in an error."""
-    if linear is not None and not how.targets:
-        means = linear.means(how.fitter, how.C, suffix)
-        if means is not None:
-            return Means(means, Quality())
-    how = how._replace(fitter=how.fitter.expecting(None))
-    n_folds, n = relabelled.true_folds.train_counts.shape
-    sharing = _sharing_relabellings(how, relabelled)
-
-    def run(index: Array) -> Means:
-        return score_labellings(how, relabelled.tasks(index, how.C, suffix), sharing * n_folds)
-
-    size = max(sharing, _tasks_per_batch(how, n) // n_folds)
-    batches = in_batches(run, len(relabelled), size, "Permutations", verbose, how.fitter.design)
-    means = np.concatenate([batch.scores for batch in batches])
-    # A relabelled fit often has the optimum w = 0, which is no news.
-    return Means(means, Quality(max(batch.quality.gap for batch in batches)))
+    means = None if linear is None or how.targets else linear.means(how.fitter, how.C, suffix)
+    if means is None:
+        return _fitted_means(how, relabelled, np.arange(len(relabelled)), verbose, suffix)
+    (rebalanced,) = relabelled.has_own_folds.nonzero()
+    if len(rebalanced) == 0:
+        return Means(means, Quality())
+    means[rebalanced], quality = _fitted_means(how, relabelled, rebalanced, verbose, suffix)
+    return Means(means, quality)

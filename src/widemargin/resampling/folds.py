@@ -2,17 +2,19 @@
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import model_selection
 from sklearn.utils import _safe_indexing
 
+from ..design import Design
 from ..machine.arrays import Array
-from .tasks import Tasks
+from .default_folds import OwnSplitter, looks_at_the_order, resolved
+from .rebalancing import Rebalancing
+from .row_order import RowOrder
+from .tasks import FoldTasks, Tasks
 
-DEFAULT_FOLDS = 5
 SPLITTERS_THAT_IGNORE_LABELS = {
     "GroupKFold",
     "GroupShuffleSplit",
@@ -47,6 +49,15 @@ class Folds(NamedTuple):
     trains: Sequence[Array]  # each fold's training rows
     train_counts: Array  # (folds, n): how often each row is trained on
     test_counts: Array
+    before_rebalancing: "Folds | None" = None
+
+    @property
+    def is_rebalanced(self) -> bool:
+        return self.before_rebalancing is not None
+
+    @property
+    def plain(self) -> "Folds":
+        return self.before_rebalancing or self
 
     @property
     def partition(self) -> bool:
@@ -59,23 +70,12 @@ def is_from_sklearn(cv: Any) -> bool:
     return type(cv).__module__.startswith("sklearn.")
 
 
-def _as_splitter(cv: Any, has_groups: bool, can_stratify: bool) -> Any:
-    if cv is None:
-        cv = DEFAULT_FOLDS
-    if isinstance(cv, Integral) and has_groups:
-        if can_stratify:
-            return model_selection.StratifiedGroupKFold(int(cv))
-        return model_selection.GroupKFold(int(cv))
-    two_classes = np.array([0, 1])  # so that an integer is stratified, whatever the labels' type
-    return model_selection.check_cv(cv, two_classes, classifier=can_stratify)
-
-
 def _labels_for(cv: Any, classes: Array) -> Array:
     """Each class as the splitter sees it: the caller's own label, wherever that can matter."""
     if classes.dtype != object:
         return classes
     numbers = np.arange(len(classes))
-    if is_from_sklearn(cv):  # numbers give the same folds sooner
+    if is_from_sklearn(cv) or isinstance(cv, OwnSplitter):  # numbers give the same folds sooner
         return numbers
     is_text = all(isinstance(label, str) for label in classes)
     if isinstance(cv, STRATIFIERS) and not is_text:  # stratifying refuses any other objects
@@ -84,28 +84,40 @@ def _labels_for(cv: Any, classes: Array) -> Array:
 
 
 class Splitter:
-    """`cv` as in scikit-learn, except that an integer keeps each group in one fold."""
+    """`cv` as in scikit-learn, except that an integer gives the `default_folds`."""
 
     def __init__(
         self,
         cv: Any,
-        groups: Array | None,
+        order: RowOrder,
         X: Any,
         classes: Array,
         quiet: bool,
-        has_classes: bool = True,
+        rebalancing: Rebalancing | None = None,
     ) -> None:
         """With `quiet`, groups have another use, so a splitter that ignores them is no mistake."""
-        can_stratify = has_classes and classes.ndim == 1
-        self.cv = _as_splitter(cv, has_groups=groups is not None, can_stratify=can_stratify)
+        self.kind, self.cv = resolved(cv, order)
+        self.default_cv = (cv, order.coding) if looks_at_the_order(cv, order) else None
+        self.classes = classes
         self.X = X
         self.labels = _labels_for(self.cv, classes)
-        self.from_sklearn = is_from_sklearn(self.cv)
+        self.rebalancing = rebalancing
+        from_sklearn = is_from_sklearn(self.cv)
+        self.ignores_X = from_sklearn or isinstance(self.cv, OwnSplitter)
         name = type(self.cv).__name__
-        self.ignores_labels = self.from_sklearn and name in SPLITTERS_THAT_IGNORE_LABELS
-        warns_of_groups = self.from_sklearn and "Group" not in name
-        self.groups = None if quiet and warns_of_groups else groups
+        self.ignores_labels = from_sklearn and name in SPLITTERS_THAT_IGNORE_LABELS
+        warns_of_groups = from_sklearn and "Group" not in name
+        self.groups = None if quiet and warns_of_groups else order.groups
         self._deals: dict[bytes, Array] = {}  # by the classes' sizes, in their order of appearance
+
+    def inside(self, codes: Array, rows: Array, design: Design) -> "Splitter":
+        """The splitter that a fit on only these rows of `design` would have."""
+        if self.default_cv is None:
+            return self
+        cv, coding = self.default_cv
+        order = RowOrder(codes[rows], coding, None, None, lambda: design.rows(rows))
+        own = Splitter(cv, order, self.X, self.classes, quiet=True, rebalancing=self.rebalancing)
+        return self if own.kind == self.kind == "stratified" else own  # which remembers its deals
 
     @property
     def _is_repeatable(self) -> bool:
@@ -113,7 +125,7 @@ class Splitter:
         return not shuffles or getattr(self.cv, "random_state", None) is not None
 
     def gives_the_same_folds(self, codes: Array, maps: Array) -> bool:
-        """Whether every relabelling is sure to get the folds of the true labels."""
+        """Whether every relabelling is sure to get the plain folds of the true labels."""
         if self.ignores_labels:
             return True
         if type(self.cv) is not model_selection.StratifiedGroupKFold or self.groups is None:
@@ -127,7 +139,7 @@ class Splitter:
         return has_same_cells and self._is_repeatable
 
     def _X_of(self, rows: Array, n: int) -> Any:
-        if self.from_sklearn:
+        if self.ignores_X:
             return np.zeros((len(rows), 1))
         is_all_of_X = np.array_equal(rows, np.arange(n))
         return self.X if is_all_of_X else _safe_indexing(self.X, rows)
@@ -160,6 +172,20 @@ class Splitter:
 
     def split(self, codes: Array, rows: Array | None = None) -> Folds:
         """The folds for these labels, of all rows or of the listed ones."""
+        return self.rebalanced(self.plain_folds(codes, rows), codes)
+
+    def rebalanced(self, folds: Folds, codes: Array) -> Folds:
+        """If that is called for."""
+        rule = self.rebalancing
+        if rule is None or not rule.is_called_for(codes[None], folds.test_counts)[0]:
+            return folds
+        counts = rule.train_counts(codes, folds.train_counts)
+        if counts is None:
+            return folds
+        trains = [train[own[train] > 0] for train, own in zip(folds.trains, counts, strict=True)]
+        return Folds(tuple(trains), counts, folds.test_counts, before_rebalancing=folds)
+
+    def plain_folds(self, codes: Array, rows: Array | None = None) -> Folds:
         n = len(codes)
         if rows is None:
             rows = np.arange(n)
@@ -191,14 +217,6 @@ def _chosen(rows: Array, index: Any, fold: int) -> Array:
 
 def _counts(sets_of_rows: Sequence[Array], n: int) -> Array:
     return np.array([np.bincount(rows, minlength=n) for rows in sets_of_rows], np.int32)
-
-
-class FoldTasks(NamedTuple):
-    """Every fold of each of some labellings."""
-
-    tasks: Tasks
-    tests: Array  # (T, n): how often each row is tested
-    labellings: Array  # (T,): which one each fold belongs to, in ascending order
 
 
 def fold_tasks(

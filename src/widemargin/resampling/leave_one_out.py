@@ -1,5 +1,7 @@
 """Leave-one-out on arrays. A row whose absence cannot change the model needs no new fit."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..design import Design
@@ -7,11 +9,18 @@ from ..machine.arrays import Array
 from ..problem.joint import all_tied
 from .batches import in_batches
 from .fitters.assemble import Plan, fitter_for
-from .scoring.scorer import OutOfFold, Scorer
+from .rebalancing import Rebalancing
+from .scoring.scorer import OutOfFold, Scorer, training_means
 from .tasks import Anchor, Fits, Quality, Recipe, Tasks, on_all_rows
 
 AT_BOUND = 1e-8  # a multiplier this near a bound, relative to its size, is there but for rounding
 MOST_ROWS_PER_BATCH = 128
+
+
+class LeftOut(NamedTuple):
+    values: OutOfFold  # each row under the model fitted without it
+    training_means: Array  # of those models, for a regression
+    quality: Quality
 
 
 def _intercepts_are_unique(recipe: Recipe, task: Tasks, alpha: Array) -> bool:
@@ -28,10 +37,10 @@ def _intercepts_are_unique(recipe: Recipe, task: Tasks, alpha: Array) -> bool:
 
 
 def _rows_that_matter(plan: Plan, task: Tasks, full_fit: Fits) -> Array:
-    """The rows whose absence can change the model."""
+    """The mask of the rows whose absence can change the model."""
     recipe = plan.recipe
     codes = task.codes[0]
-    every_row = np.arange(len(codes))
+    every_row = np.ones(len(codes), bool)
     if plan.steps or recipe.weighting.balanced:  # each row helps to pose the problem
         return every_row
     if not (recipe.loss.has_margin and recipe.settings.exact):  # no multiplier is surely 0
@@ -41,29 +50,38 @@ def _rows_that_matter(plan: Plan, task: Tasks, full_fit: Fits) -> Array:
         return every_row
     is_support_vector = alpha.any(axis=0)
     is_alone_in_its_class = np.bincount(codes)[codes] == 1
-    return np.flatnonzero(is_support_vector | is_alone_in_its_class)
+    return is_support_vector | is_alone_in_its_class
 
 
-def _tasks_without(rows: Array, codes: Array, C: float) -> Tasks:
-    """For each of these rows, the fit on all the others."""
-    same_codes = np.tile(codes, (len(rows), 1))
-    tasks = on_all_rows(same_codes, C, lambda t: f"the fold without row {rows[t]}")
-    tasks.counts[np.arange(len(rows)), rows] = 0
+def _tasks_without(absent: Array, codes: Array, C: float) -> Tasks:
+    """A fit for each row of `absent`, without those rows of X. It tests the first of them."""
+    same_codes = np.tile(codes, (len(absent), 1))
+    tasks = on_all_rows(same_codes, C, lambda t: f"the fold without row {absent[t, 0]}")
+    np.put_along_axis(tasks.counts, absent, 0, axis=1)
     return tasks
 
 
 def leave_each_out(
-    design: Design, plan: Plan, codes: Array, scorer: Scorer, verbose: bool
-) -> tuple[OutOfFold, Quality]:
-    """Each row under the model fitted without it."""
+    design: Design,
+    plan: Plan,
+    codes: Array,
+    scorer: Scorer,
+    rebalancing: Rebalancing | None,
+    verbose: bool,
+) -> LeftOut:
     fitter = fitter_for(design, plan, neighbours=True)
-    every_row = np.arange(len(codes))
+    n = len(codes)
+    every_row = np.arange(n)
+    absent = every_row[:, None] if rebalancing is None else rebalancing.left_out_with_each(codes)
+    means = np.zeros(n)
     if plan.search is None and not plan.pipeline and plan.recipe.folds_may_share_starts:
         task = on_all_rows(codes[None], plan.C)
         full_fit = fitter.fit(task)
         values = scorer.out_of_fold(full_fit, np.zeros_like(every_row), every_row)
+        if scorer.coding.is_regression:
+            means = (values.scores.sum() - values.scores[0]) / (n - 1)
         qualities = [full_fit.quality]
-        rows_to_refit = _rows_that_matter(plan, task, full_fit)
+        rows_to_refit = np.flatnonzero(_rows_that_matter(plan, task, full_fit)[absent].any(axis=1))
         fitter = fitter.expecting(Anchor(task, full_fit))
     else:
         full_fit = None
@@ -74,10 +92,13 @@ def leave_each_out(
     def run(index: Array) -> Quality:
         left_out = rows_to_refit[index]
         start = None if full_fit is None else full_fit.take(np.zeros_like(index))
-        fits = fitter.fit(_tasks_without(left_out, codes, plan.C), start=start)
+        tasks = _tasks_without(absent[left_out], codes, plan.C)
+        fits = fitter.fit(tasks, start=start)
         values.put(left_out, scorer.out_of_fold(fits, np.arange(len(left_out)), left_out))
+        if scorer.coding.is_regression:
+            means[left_out] = training_means(fits, tasks)
         return fits.quality
 
     size = min(fitter.batch, MOST_ROWS_PER_BATCH)
     qualities += in_batches(run, len(rows_to_refit), size, "Rows left out", verbose)
-    return values, Quality.worst(qualities)
+    return LeftOut(values, means, Quality.worst(qualities))

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..machine.arrays import Array
-from .folds import Folds, FoldTasks, Splitter, fold_tasks
+from .folds import Folds, Splitter, fold_tasks
+from .tasks import FoldTasks
 
 
 class Relabelled:
@@ -13,27 +14,43 @@ class Relabelled:
         self.codes = codes
         self.maps = maps
         self.splitter = splitter
-        self.true_folds = true_folds
+        self.true_folds = true_folds.plain
         # Folds that depend on the labels are drawn again: the true labels' would bias the test.
-        self.has_fixed_folds = splitter.gives_the_same_folds(codes, maps)
-        self._kept_folds: list[Folds] | None = None
+        self._keeps_plain_folds = splitter.gives_the_same_folds(codes, maps)
+        self.has_own_folds = np.full(len(maps), not self._keeps_plain_folds)
+        rule = splitter.rebalancing
+        if self._keeps_plain_folds and rule is not None:
+            self.has_own_folds = rule.is_called_for(codes[maps], true_folds.test_counts)
+        self._drawn_folds: list[Folds] | None = None
 
     def __len__(self) -> int:
         return len(self.maps)
 
+    @property
+    def share_folds(self) -> bool:
+        """Whether any of them has just the `true_folds`."""
+        return not self.has_own_folds.all()
+
     def labellings(self, index: Array | slice) -> Array:
         return self.codes[self.maps[index]]
 
-    def folds(self, number: int) -> Folds:
-        if self.has_fixed_folds:
+    def plain_folds(self, number: int) -> Folds:
+        if self._keeps_plain_folds:
             return self.true_folds
-        if self._kept_folds is not None:
-            return self._kept_folds[number]
-        return self.splitter.split(self.codes[self.maps[number]])
+        if self._drawn_folds is not None:
+            return self._drawn_folds[number]
+        return self.splitter.plain_folds(self.codes[self.maps[number]])
 
-    def keep_folds(self) -> None:
-        """Draw all the folds now, for the parts of a map to share."""
-        self._kept_folds = [self.folds(number) for number in range(len(self))]
+    def folds(self, number: int) -> Folds:
+        if not self.has_own_folds[number]:
+            return self.true_folds
+        return self.splitter.rebalanced(self.plain_folds(number), self.codes[self.maps[number]])
+
+    def keep_folds(self) -> list[Folds]:
+        """Draw all the folds now, for the parts of a map to share. Returns those that it drew."""
+        n_draws = 0 if self._keeps_plain_folds else len(self)
+        self._drawn_folds = [self.plain_folds(number) for number in range(n_draws)]
+        return self._drawn_folds
 
     def tasks(self, index: Array, C: float, suffix: str) -> FoldTasks:
         """`suffix` follows a relabelling's name in an error."""

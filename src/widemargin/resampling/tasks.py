@@ -57,6 +57,14 @@ def on_all_rows(codes: Array, C: float, name: Callable[[int], str] = lambda _: "
     return Tasks(codes, np.ones(codes.shape, np.int32), np.full(len(codes), C), name)
 
 
+class FoldTasks(NamedTuple):
+    """Every fold of each of some labellings."""
+
+    tasks: Tasks
+    tests: Array  # (T, n): how often each row is tested
+    labellings: Array  # (T,): which one each fold belongs to, in ascending order
+
+
 class Quality(NamedTuple):
     """What the caller must hear of some fits."""
 

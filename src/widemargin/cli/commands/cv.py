@@ -10,8 +10,6 @@ from ..loading import analysis_of
 from ..options import AsJson, Data, Model, Recipe, Validation, check_output
 from ..output import show
 
-OF_THE_POSITIVE_CLASS = "positive", "sensitivity", "specificity"
-
 
 def cv(
     data: Data,
@@ -34,7 +32,7 @@ def cv(
     check_output(output, data, columns.labels)
     analysis = analysis_of(data, columns, layout, recipe, settings, validation)
     from ...io import csv_output
-    from .. import facts, signature
+    from .. import accuracy, facts, signature
     from ..evaluation import Evaluation
 
     evaluation = Evaluation(analysis)
@@ -43,13 +41,13 @@ def cv(
     summary = facts.of_data(analysis.data)
     summary["scoring"] = analysis.validation.scoring
     summary["score"] = evaluation.result.score
+    summary["interval"] = evaluation.interval
     summary |= evaluation.of_folds()
     summary["gap"] = evaluation.result.gap
-    measures = evaluation.measures()
     if settings.regression:
-        summary["errors"] = measures
+        summary |= accuracy.apart(evaluation.errors())
     else:
-        summary |= {name: measures[name] for name in OF_THE_POSITIVE_CLASS if name in measures}
+        summary |= evaluation.rates()
         summary["confusion"] = evaluation.confusion()
     if analysis.selects:
         counts = signature.times_chosen(analysis, evaluation.training_sets())

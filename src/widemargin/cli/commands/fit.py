@@ -20,9 +20,9 @@ def _save(analysis: "Analysis", fitted: "Fitted", path: Path) -> None:
 
     from ... import save_model
     from ...estimators.fixed import pipeline_of
+    from ...resampling.default_folds import Shuffled
     from .. import cohort
     from ..columns import confound_names
-    from ..folds import RepeatedGroupFolds
 
     data, validation, model = analysis.data, analysis.validation, fitted.model
     model._source = data.source._asdict()
@@ -30,7 +30,7 @@ def _save(analysis: "Analysis", fitted: "Fitted", path: Path) -> None:
     model._cohort = cohort.remembered(analysis.X, needed, analysis.levels, validation.positive)
     if hasattr(model, "scoring"):  # a scorer about the positive class is code
         model.scoring = validation.scoring
-        if isinstance(model.cv, RepeatedGroupFolds):  # and so are these folds
+        if isinstance(model.cv, Shuffled):  # and so are these folds
             model.cv = int(validation.cv)
     confounds = confound_names(analysis.levels)
     names = [*data.table.features, *confounds] if data.table.features else None

@@ -18,8 +18,18 @@ if TYPE_CHECKING:
 Table = list[tuple[str, Any]]  # columns for the output, with their headings
 
 
+def _sample(data: Any, rows: Any) -> Any:
+    """These rows, of which a subject's are not independent."""
+    import numpy as np
+
+    from ...resampling.scoring.intervals import Sample
+
+    ids = rows if data.groups is None else data.groups[rows]
+    return Sample.of_one_model(np.unique(ids, return_inverse=True)[1])
+
+
 def _against_labels(
-    y: Any, classes: list[Any], chosen: Any, decisions: Any, positive: Any
+    data: Any, classes: list[Any], chosen: Any, decisions: Any, positive: Any
 ) -> Facts:
     """Over the rows that have a label."""
     import numpy as np
@@ -28,7 +38,7 @@ def _against_labels(
     from ...io.data.labels.categories import KnownLabels, distinct
     from .. import accuracy
 
-    texts, codes = distinct(y)
+    texts, codes = distinct(data.y)
     known = KnownLabels(classes)
     class_of = {text: known.position(text) for text in texts}
     not_classes = [text for text, position in class_of.items() if position is None]
@@ -40,9 +50,8 @@ def _against_labels(
     if len(rows) == 0:
         return {}
     places = [accuracy.UNKNOWN if class_of[text] is None else class_of[text] for text in texts]
-    tested = accuracy.Tested(
-        classes, np.array(places)[codes[rows]], chosen[rows], decisions[:, rows]
-    )
+    true = np.array(places)[codes[rows]]
+    tested = accuracy.Tested(classes, true, chosen[rows], decisions[:, rows], _sample(data, rows))
     facts = {"n_labelled": len(rows)} | accuracy.measures(tested, positive)
     return facts | {"confusion": accuracy.confusion(tested)}
 
@@ -50,6 +59,7 @@ def _against_labels(
 def _of_classes(model: "Predictor", X: Any, data: Any, positive: str | None) -> tuple[Facts, Table]:
     import numpy as np
 
+    from ...resampling.scoring import intervals
     from .. import accuracy, facts
 
     coding, classes, y = model.coding, model.classes.tolist(), data.y
@@ -78,26 +88,29 @@ def _of_classes(model: "Predictor", X: Any, data: Any, positive: str | None) -> 
     if y is None or y.shape != predictions.shape:
         return summary, table
     if not coding.multilabel:
-        return summary | _against_labels(y, classes, chosen, decisions, code), table
+        return summary | _against_labels(data, classes, chosen, decisions, code), table
     summary["n_labelled"] = len(y)
-    summary["accuracy"] = (y == predictions).all(axis=1).mean()
+    exact_matches = intervals.share(
+        (y == predictions).all(axis=1), _sample(data, np.arange(len(y)))
+    )
+    summary |= accuracy.as_facts({"accuracy": exact_matches})
     return summary | {"confusion": accuracy.confusion_of_labels(names, y, predictions)}, table
 
 
-def _of_regression(model: "Predictor", X: Any, y: Any) -> tuple[Facts, Table]:
+def _of_regression(model: "Predictor", X: Any, data: Any) -> tuple[Facts, Table]:
     import numpy as np
 
-    from ..facts import errors, result_columns
+    from .. import accuracy
+    from ..facts import result_columns
 
+    y = data.y
     (predictions,) = np.concatenate(list(model.scores_in_bands(X)), axis=1)
     table = result_columns((), predictions, decisions=None)
     if y is None or y.ndim == 2 or np.isnan(y).all():
         return {}, table
-    is_known = ~np.isnan(y)
-    return {
-        "n_labelled": is_known.sum(),
-        "errors": errors(y[is_known], predictions[is_known]),
-    }, table
+    known = np.flatnonzero(~np.isnan(y))
+    errors = accuracy.errors(y[known], predictions[known], _sample(data, known))
+    return {"n_labelled": len(known)} | accuracy.apart(errors), table
 
 
 def predict(
@@ -142,7 +155,7 @@ def predict(
     with blaming(data):
         X, filled = needs.raw_columns(dataset, may_fill=bool(missing))
     if is_regression:
-        facts, table = _of_regression(fitted, X, dataset.y)
+        facts, table = _of_regression(fitted, X, dataset)
     else:
         facts, table = _of_classes(
             fitted, X, dataset, needs.positive if positive is None else positive

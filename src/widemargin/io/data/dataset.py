@@ -1,7 +1,7 @@
 """From a data file, and perhaps a file of labels, to what a fit or a prediction needs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,16 +13,15 @@ from ..messages import InputError, blaming, listed, notice
 from .cells.names import Names, sounds_like_a_key
 from .cells.numerals import NumberParser, Place, is_missing, is_number, not_a_number
 from .features import arrays, data_file
-from .features.by_rows import warn_of_rising_columns
 from .features.data_file import NO_TARGET, Data, Expected, Request, Source
-from .labels import join, label_file
+from .features.row_numbers import without_row_numbers
+from .labels import join, label_file, subjects
 from .labels.categories import categories, classes, distinct, missing_cells, refuse_missing
 from .labels.keys import HEADER, Column
 from .labels.label_file import LabelFile
 from .options import Columns, Layout
 from .tables.table import Table
 
-MOST_NUMBERED_CATEGORIES = 20  # such as batches; an age in years has more values
 AS_CATEGORIES = "If its values are categories, write them all as words, such as b1 and b2."
 
 
@@ -36,6 +35,7 @@ class Dataset:
     weights: Array | None = None
     is_regression: bool = False  # whether y holds numbers, and not classes
     confounds: Mapping[str, Array] = field(default_factory=dict)  # each is numbers, or text
+    grouped_by_id: bool = False  # whether the groups are those of an id that repeats
 
     @property
     def X(self) -> Any:
@@ -257,13 +257,35 @@ def _confounds(roles: Table, names: Sequence[str], layout: Layout) -> dict[str, 
     return confounds
 
 
-def _note_numbered_categories(confounds: dict[str, Array]) -> None:
-    for name, values in confounds.items():
-        if values.dtype.kind != "f" or (values % 1).any():
-            continue
-        count = len(np.unique(values))
-        if 2 < count <= min(MOST_NUMBERED_CATEGORIES, len(values) / 2):
-            notice(f"The confound {name!r} is taken as a quantity, with one slope. {AS_CATEGORIES}")
+def _subjects(table: Table, roles: Table, classes: Array | None) -> subjects.Subjects | None:
+    ids = {name: table.columns[name] for name in table.ids}
+    return subjects.among({**roles.subjects, **ids}, classes)
+
+
+def _with_subjects_together(data: Dataset, roles: Table) -> Dataset:
+    """As groups; or inside the given groups, as blocks if they can be."""
+    assert data.y is not None
+    has_classes = data.y.ndim == 1 and not data.is_regression
+    found = _subjects(data.table, roles, data.y if has_classes else None)
+    if found is None:
+        return data
+    if data.groups is None and (data.blocks is None or _are_nested(data.blocks, found)):
+        notice(
+            f"{found.name!r} repeats, so any folds and shuffles take its {found.n_distinct:,} values as "
+            "groups. --groups names other ones."
+        )
+        return replace(data, groups=found.numbers, grouped_by_id=True)
+    if data.groups is None or data.blocks is not None:
+        return data
+    is_finer = found.agree_in(data.groups) and found.n_distinct > len(np.unique(data.groups))
+    if not (is_finer and found.agree_in(data.y)):
+        return data
+    notice(f"{found.name!r} repeats, so any shuffles move its rows together, as --blocks would.")
+    return replace(data, blocks=found.numbers)
+
+
+def _are_nested(blocks: Array, found: subjects.Subjects) -> bool:
+    return len(set(zip(blocks.tolist(), found.numbers.tolist(), strict=True))) == len(set(blocks))
 
 
 def _labelled(files: Files, drops_others: bool) -> Files:
@@ -299,8 +321,8 @@ def for_fitting(
     table, roles, source = _read_files(path, columns, layout, None, keeps_missing)
     with blaming(path):
         _refuse_unused_text(table)
-    if table.features and not source.samples_as_columns:
-        warn_of_rising_columns(table, columns.feature)
+    if not source.samples_as_columns:
+        table = without_row_numbers(table, columns.feature)
     with blaming(columns.labels or path):
         if not source.target:
             raise InputError(NO_TARGET)
@@ -316,8 +338,8 @@ def for_fitting(
         blocks = _categories(roles, columns.blocks)
         weights = _weights(roles, columns.sample_weight, layout)
         confounds = _confounds(roles, columns.confounds, layout)
-    _note_numbered_categories(confounds)
-    return Dataset(table, source, y, groups, blocks, weights, regression, confounds)
+    data = Dataset(table, source, y, groups, blocks, weights, regression, confounds)
+    return _with_subjects_together(data, roles)
 
 
 def _known_target(
@@ -353,4 +375,7 @@ def for_predicting(
         notice("The model does not name its features, so they are taken in the file's order.")
     with blaming(columns.labels or path):
         y, source = _known_target(roles, source, layout, regression)
-        return Dataset(table, source, y, confounds=_confounds(roles, columns.confounds, layout))
+        confounds = _confounds(roles, columns.confounds, layout)
+    found = None if y is None else _subjects(table, roles, None if regression or y.ndim > 1 else y)
+    groups = None if found is None else found.numbers
+    return Dataset(table, source, y, groups, confounds=confounds)

@@ -58,7 +58,7 @@ def _lines(transformers: list[Any], model: Any) -> tuple[Array, Array]:
         raise InputError(
             "LIBLINEAR's format holds weights, and a model with kernel='precomputed' has none."
         )
-    lines = lines_before(steps_of(transformers), np.atleast_2d(model.coef_), model.intercept_)
+    lines = lines_before(steps_of(transformers), np.atleast_2d(model.coef_), model._intercepts())
     if lines is None:
         raise InputError(
             "LIBLINEAR's format holds only weights, and so not this model's recipe, which takes "

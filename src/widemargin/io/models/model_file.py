@@ -90,6 +90,8 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
         parts = {"values": beta.data, "rows": beta.indices, "edges": beta.indptr}
         document["version"] = 3
         document["beta"] = encode_each(parts | {"n_samples": beta.shape[1]}, arrays)
+    if document["settings"].get("rebalance", False) is None:  # as the earlier versions have it
+        del document["settings"]["rebalance"]
     for name, default in _new_in_version_4(model).items():
         if getattr(model, name) == default:
             del document["settings"][name]

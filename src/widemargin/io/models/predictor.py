@@ -25,7 +25,7 @@ class Predictor(NamedTuple):
     names: Sequence[str] | None  # of its columns
     steps: Sequence[FixedStep]
     W: Array  # (problems, the columns that the steps give)
-    b: Array
+    b: Array  # with which it predicts: a calibration has moved them
     coding: Coding
     classes: Array  # for regression, none
     has_probabilities: bool
@@ -95,6 +95,13 @@ def _check_consistent(model: Predictor, estimator: str, n_features: int) -> None
             raise ValueError(f"the weights do not go with {part}")
 
 
+def _with_calibrated_boundary(model: Predictor) -> Predictor:
+    from ...problem.probabilities import Calibration, boundary_shifts  # which loads much of SciPy
+
+    shifts = boundary_shifts(model.coding, Calibration(*model.calibration))
+    return model._replace(b=model.b + shifts)
+
+
 def of_document(document: Document, arrays: list[Array]) -> Predictor:
     fitted = decode_each(document["fitted"], arrays)
     inputs = decode_each(document["inputs"], arrays) if "steps" in document else fitted
@@ -122,7 +129,7 @@ def of_document(document: Document, arrays: list[Array]) -> Predictor:
         cohort=decode(document.get("cohort"), arrays),
     )
     _check_consistent(model, document["estimator"], fitted["n_features_in_"])
-    return model
+    return _with_calibrated_boundary(model) if calibration else model
 
 
 def load(path: str | os.PathLike[str]) -> Predictor:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
-from ...problem.probabilities import Calibration, calibrate
+from ...problem.probabilities import Calibration, after_shifting, boundary_shifts, calibrate
 from .. import path
 from ..folds import Splitter, fold_tasks
 from ..range_of_C import default_range
@@ -55,7 +55,9 @@ def choose(
     Cs = search.Cs
     if isinstance(Cs, int):
         Cs = default_range(fitter, task, Cs)
-    splits = search.splitter.split(task.codes[0], rows=task.rows(0))
+    codes, rows = task.codes[0], task.rows(0)
+    splitter = search.splitter.inside(codes, rows, fitter.design) if nested else search.splitter
+    splits = splitter.split(codes, rows)
     suffix = f" inside {task.name(0)}" if nested else ""
     folds = fold_tasks(task.codes, [splits], C=np.nan, suffix=lambda _: suffix)
     every_fold = np.arange(folds.tasks.size)
@@ -149,5 +151,18 @@ class NestedFitter(Fitter):
         fit = self.inner.fit(task._replace(C=np.array([best_C])), lines)
         fit.gaps[0] = max(fit.gaps[0], choice.quality.gap)
         if self.search.calibrated:
-            fit.calibrations[0] = calibration(self.recipe, task, choice)
+            self._calibrate(fit, task, choice)
         return fit
+
+    def _calibrate(self, fit: Fits, task: Tasks, choice: Choice) -> None:
+        """Give the fit its probabilities, and move its scores and intercepts to agree with them."""
+        found = calibration(self.recipe, task, choice)
+        present = self.recipe.costs(task).present[0]
+        coding, _ = self.recipe.coding.among(present)
+        shifts = boundary_shifts(coding, found)
+        if coding.kind == "binary":  # two classes that are left of several have a problem each
+            later_class = np.flatnonzero(present)[-1:]
+            shifts = shifts * self.recipe.coding.signs(later_class)[:, 0]
+        fit.scores[0] += shifts[:, None]
+        fit.lines[0, :, -1:] += shifts[:, None]
+        fit.calibrations[0] = after_shifting(coding, found)

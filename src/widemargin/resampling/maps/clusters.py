@@ -54,12 +54,27 @@ def _largest_masses(journal: Journal, adjacency: Any, n_labellings: int) -> Arra
     return largest
 
 
-def find_clusters(journal: Journal, adjacency: Any) -> Clusters:
-    """`adjacency` is a CSR matrix over the places. An edge in either direction joins two."""
+def _raised_to_prerequisites(pvalues: Array, numbers: Array, prerequisites: Array) -> Array:
+    """A cluster is no more significant than the prerequisites of its best-founded place."""
+    in_cluster = numbers != NO_CLUSTER
+    needed = pvalues[prerequisites].max(axis=0)
+    least_needed = np.ones(numbers.max() + 1)
+    np.minimum.at(least_needed, numbers[in_cluster], needed[in_cluster])
+    return np.where(in_cluster, np.maximum(pvalues, least_needed[numbers]), pvalues)
+
+
+def find_clusters(journal: Journal, adjacency: Any, prerequisites: Array | None) -> Clusters:
+    """`adjacency` is a CSR matrix over the places. An edge in either direction joins two.
+
+    `prerequisites` has a column for each place: the places that must be peaks too, for it to join a
+    cluster. Relabelled maps are not held to that, which can only make their clusters heavier.
+    """
     n_places = adjacency.shape[0]
     numbers = np.full(n_places, NO_CLUSTER)
     pvalues = np.ones(n_places)
     (peaks,) = _peaks_of(journal, 0, 1)
+    if prerequisites is not None:
+        peaks = peaks[np.isin(prerequisites[:, peaks["place"]], peaks["place"]).all(axis=0)]
     if len(peaks) == 0:
         return Clusters(numbers, np.empty(0), pvalues)
     of_peaks, masses = _components(peaks, adjacency)
@@ -67,4 +82,6 @@ def find_clusters(journal: Journal, adjacency: Any) -> Clusters:
     null = _largest_masses(journal, adjacency, 1 + len(journal.maxima))[1:]
     numbers[peaks["place"]] = heaviest_first.argsort()[of_peaks]
     pvalues[peaks["place"]] = pvalues_among(masses, null)[of_peaks]
+    if prerequisites is not None:
+        pvalues = _raised_to_prerequisites(pvalues, numbers, prerequisites)
     return Clusters(numbers, masses[heaviest_first], pvalues)

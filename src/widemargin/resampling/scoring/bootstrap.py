@@ -1,25 +1,27 @@
-"""A confidence interval for a cross-validated score, by resampling the tested rows or their groups.
+"""A 95% confidence interval for any score of the tested values, by resampling their units.
 
 The folds' models stay as they are, and a unit that several folds test is drawn once for all of
-them. The score is a mean over parts, which are folds or pooled repeats. In a draw, each part counts
-in proportion to how many of its rows were drawn, so a fold of one row may count twice, or not at
-all. A draw that leaves a small part without one of its classes would spoil a score such as F1, so
-there the part keeps its own score. The percentiles are widened as Student's t is, for few units
-(Hesterberg, 2015).
+them. In a draw, each part counts in proportion to how many of its rows were drawn, so a fold of one
+row may count twice, or not at all. A draw that leaves a small part without one of its classes would
+spoil a score such as F1, so there the part keeps its own score. The percentiles reach as far out as
+the closed forms of `intervals` do.
+
+Resampling shows no doubt about errors that it never saw, and so none about a perfect score. So the
+interval of a classifier also holds its score with a few more rows wrong, and a few more right: as
+many as Wilson's interval allows for where none was seen.
 """
 
 import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtr
 
 from ...machine.arrays import Array
-from .scorer import BatchScorer, OutOfFold, Scorer
+from .intervals import Sample
+from .scorer import OutOfFold, Scorer
 
-CONFIDENCE = 0.95
-DRAWS = 2000
-DRAWS_OF_A_CALLED_SCORER = 1000  # each of which takes a millisecond or more
+DRAWS = 1000  # each of which takes a millisecond or more in each part
 COUNTS_AT_ONCE = 2**20
 SEED = 0  # so that one result has one interval
 
@@ -51,11 +53,12 @@ class _Part:
         return self._known[key]
 
     def _scores(self, counts: Array) -> Array:
-        if not isinstance(self.scorer, BatchScorer):
-            return np.array([self._called(own) for own in counts])
-        scores = np.broadcast_to(self.values.scores, (len(counts), *self.values.scores.shape))
-        codes = np.broadcast_to(self.codes[self.values.rows], counts.shape)
-        return self.scorer.metric(scores, codes, counts)
+        return np.array([self._called(own) for own in counts])
+
+    def score_under(self, codes: Array) -> float:
+        """With other labels for its rows."""
+        score = self.scorer.of_pool(self.values, codes)
+        return self.own_score if np.isnan(score) else score
 
     def _can_be_scored(self, counts: Array) -> Array:
         coding = self.scorer.coding
@@ -74,41 +77,63 @@ class _Part:
         return np.where(np.isnan(scores), self.own_score, scores)
 
 
-def _tail(n_units: int) -> float:
-    """The share of the draws that lies beyond each end."""
-    quantile = stats.t.ppf((1 + CONFIDENCE) / 2, n_units - 1)
-    return float(stats.norm.sf(quantile * math.sqrt(n_units / (n_units - 1))))
-
-
-def interval(
-    scorer: Scorer, values: OutOfFold, codes: Array, part_of_value: Array, unit_of_value: Array
-) -> tuple[float, float]:
-    """The units are numbered from 0, and there are at least two."""
-    n_units = int(unit_of_value.max()) + 1
-    places = [np.flatnonzero(part_of_value == part) for part in np.unique(part_of_value)]
-    parts = [_Part(scorer, values.take(own), codes) for own in places]
-    count = DRAWS if isinstance(scorer, BatchScorer) else DRAWS_OF_A_CALLED_SCORER
+def _resampled_scores(parts: list[_Part], units_of_parts: list[Array], n_units: int) -> Array:
     means = []
-    for unit_counts in _draws(n_units, count, values.scores.size):
+    for unit_counts in _draws(n_units, DRAWS, sum(map(len, units_of_parts))):
         totals = np.zeros(len(unit_counts))
         total_shares = np.zeros(len(unit_counts))
-        for part, own in zip(parts, places, strict=True):
-            counts = unit_counts[:, unit_of_value[own]]
+        for part, units in zip(parts, units_of_parts, strict=True):
+            counts = unit_counts[:, units]
             shares = counts.mean(axis=1)
             totals += shares * part.scores(counts)
             total_shares += shares
         means.append(totals / total_shares)
-    tail = _tail(n_units)
-    low, high = np.quantile(np.concatenate(means), [tail, 1 - tail])
-    return float(low), float(high)
+    return np.concatenate(means)
 
 
-def wilson_interval(share: float, n_rows: int) -> tuple[float, float]:
-    """Of a share of independent rows. Resampling shows no doubt about errors that it never saw."""
-    z = stats.norm.ppf((1 + CONFIDENCE) / 2)
-    pseudo_rows = z * z
-    centre = (n_rows * share + pseudo_rows / 2) / (n_rows + pseudo_rows)
-    half_width = (
-        z * math.sqrt(n_rows * share * (1 - share) + pseudo_rows / 4) / (n_rows + pseudo_rows)
-    )
-    return float(centre - half_width), float(centre + half_width)
+def _some_of(rows: Array, count: float) -> Array:
+    """Evenly spread, and fewer than `count` in the measure that Wilson's interval shrinks."""
+    rows = np.unique(rows)
+    n_chosen = math.ceil(count * len(rows) / (count + len(rows)))
+    return rows[np.linspace(0, len(rows) - 1, n_chosen).astype(np.intp)]
+
+
+def _doubted_labels(
+    scorer: Scorer, values: OutOfFold, codes: Array, sample: Sample
+) -> Iterator[Array]:
+    """Labels under which some right rows are wrong, in either direction; or the reverse."""
+    coding = scorer.coding
+    tested = codes[values.rows]
+    is_right = coding.is_right(values.scores, tested)
+    weights = sample.weights()
+    design_effect = sample.design_effect(weights * (is_right - weights @ is_right), weights)
+    count = design_effect * sample.critical_value**2
+    classes, sizes = np.unique(tested, return_counts=True)
+    rarest_and_commonest = classes[sizes.argsort(kind="stable")[[0, -1]]]
+    for code in rarest_and_commonest:
+        doubted = codes.copy()
+        doubted[_some_of(values.rows[is_right & (tested != code)], count)] = code
+        yield doubted
+    if not coding.multilabel:  # whose predictions may be no combination that has a code
+        is_mended = np.isin(values.rows, _some_of(values.rows[~is_right], count)) & ~is_right
+        doubted = codes.copy()
+        doubted[values.rows[is_mended]] = coding.chosen(values.scores)[is_mended]
+        yield doubted
+
+
+def interval(
+    scorer: Scorer, values: OutOfFold, codes: Array, sample: Sample
+) -> tuple[float, float]:
+    """There are at least two units."""
+    _, units = np.unique(sample.units, return_inverse=True)
+    places = [np.flatnonzero(sample.parts == part) for part in np.unique(sample.parts)]
+    parts = [_Part(scorer, values.take(own), codes) for own in places]
+    n_units = sample.n_units
+    resampled = _resampled_scores(parts, [units[own] for own in places], n_units)
+    tail = ndtr(-sample.critical_value * math.sqrt(n_units / (n_units - 1)))
+    held = np.quantile(resampled, [tail, 1 - tail]).tolist()
+    held.append(np.mean([part.own_score for part in parts]))
+    if not scorer.coding.is_regression:
+        for doubted in _doubted_labels(scorer, values, codes, sample):
+            held.append(np.mean([part.score_under(doubted) for part in parts]))
+    return float(min(held)), float(max(held))

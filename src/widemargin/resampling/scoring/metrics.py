@@ -11,12 +11,7 @@ from ...problem.coding import Coding
 
 
 def accuracy(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
-    chosen = coding.chosen(scores)
-    if coding.multilabel:
-        labels = coding.signs(codes) > 0
-        right = (chosen == labels).all(axis=1)
-    else:
-        right = chosen == codes
+    right = coding.is_right(scores, codes)
     return np.where(right, weights, 0).sum(axis=1) / weights.sum(axis=1)
 
 

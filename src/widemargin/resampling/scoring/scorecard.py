@@ -3,14 +3,14 @@
 A score such as balanced accuracy or ROC AUC means nothing on a test fold of one class. Where there
 is such a fold, the out-of-fold values of each repeat are pooled and scored together. The rule
 looks at each labelling by itself, so a permutation test applies one statistic to all of them.
+R^2 is always pooled, as a few targets say little of their variance.
 """
 
 import numpy as np
 
 from ...machine.arrays import Array
-from ..folds import FoldTasks
-from ..tasks import Fits
-from .scorer import OutOfFold, Scorer
+from ..tasks import Fits, FoldTasks
+from .scorer import OutOfFold, Scorer, training_means
 
 
 def repeat_of_each_fold(tests: Array) -> Array:
@@ -73,11 +73,14 @@ class Scorecard:
         counts = self.tests[kept_folds[places], rows]
         self.fold_of_value = kept_folds[places].repeat(counts)
         self.values: OutOfFold = scorer.blank(rows.repeat(counts))
+        self.training_means = np.zeros(len(self.tests))  # of each kept fold of a regression
 
     def _pooled_folds(self, pooled: bool | None) -> Array:
         """The mask of the folds that are scored together with the rest of their repeat."""
         if pooled is not None or self.scorer.mean_over_rows:
             return np.full(len(self.tests), bool(pooled))
+        if self.scorer.is_always_pooled:
+            return np.ones(len(self.tests), bool)
         one_class = _has_one_class(self.tasks.codes, self.tests)
         if one_class.any() and self.scorer.can_pool(self.tasks.codes[0]):
             return np.isin(self.labellings, self.labellings[one_class])
@@ -95,6 +98,8 @@ class Scorecard:
             fit_of_value = self.fold_of_value[places] - folds[0]
             values = self.scorer.out_of_fold(fits, fit_of_value, self.values.rows[places])
             self.values.put(places, values)
+            if self.scorer.coding.is_regression:
+                self.training_means[folds] = training_means(fits, self.tasks.take(folds))
         scored_alone = self.has_rows[folds] & ~self.pooled[folds]
         if scored_alone.all():
             self._score_each(folds, fits)
@@ -123,7 +128,11 @@ class Scorecard:
         places = self._places_of_values(folds)
         if len(places) == 0:  # a last fold without weight
             return np.nan
-        score = self.scorer.of_pool(self.values.take(places), self.tasks.codes[folds[0]])
+        pool = self.values.take(places)
+        codes = self.tasks.codes[folds[0]]
+        if self.scorer.centres_folds(codes):
+            pool = pool.centred(self.training_means[self.fold_of_value[places]])
+        score = self.scorer.of_pool(pool, codes)
         if np.isnan(score):
             raise _undefined(f"the folds pooled with {self.tasks.name(folds[0])}", "more test rows")
         return score

@@ -15,6 +15,13 @@ from ..tasks import Fits, Tasks
 Metric = Callable[[Array, Array, Array], Array]  # see `metrics`
 
 TIE = 1e-12  # mean scores this close differ only by the order of a sum
+SHARES_EXPLAINED = (
+    "d2_absolute_error_score",
+    "d2_pinball_score",
+    "d2_tweedie_score",
+    "explained_variance_score",
+    "r2_score",
+)
 
 
 def lowered(mean_scores: Any, rivals: Array) -> Any:
@@ -46,6 +53,19 @@ class OutOfFold(NamedTuple):
         self.scores[:, index] = new.scores
         self.probabilities[:, index] = new.probabilities
 
+    def centred(self, training_means: Array) -> "OutOfFold":
+        """A regression's predictions, each less its model's mean on the training rows.
+
+        That mean is low just where the test targets are high, which drags a pooled correlation
+        down: on noise, as far as -1.
+        """
+        return self._replace(scores=self.scores - training_means + training_means.mean())
+
+
+def training_means(fits: Fits, tasks: Tasks) -> Array:
+    """Each regression's mean prediction on its own training rows."""
+    return np.vecdot(fits.scores[:, 0], tasks.counts) / tasks.counts.sum(axis=1)
+
 
 def _fold_probabilities(coding: Coding, scores: Array, calibration: Calibration | None) -> Array:
     """One fit's probabilities. A class that its training rows lack has none."""
@@ -64,6 +84,8 @@ class Scorer(ABC):
     coding: Coding
     row_weights: Array | None = None  # of the test rows, where a weight of k is k copies
     mean_over_rows = False  # whether the score is that, which a fold of one class does not spoil
+    name: str | None = None  # of the metric, as scikit-learn's function is called, if it is known
+    positive: int | None = None  # the class that it is about, if it is about one
     reads_lines = False  # whether it needs each fit's w and b
     reads_probabilities = False
 
@@ -74,6 +96,15 @@ class Scorer(ABC):
     @abstractmethod
     def of_pool(self, pool: OutOfFold, codes: Array) -> float:
         """One score for all the rows together."""
+
+    @property
+    def is_always_pooled(self) -> bool:
+        """Whether it compares the errors with the targets' spread, which a fold shows badly."""
+        return self.coding.is_regression and self.name in SHARES_EXPLAINED
+
+    def centres_folds(self, codes: Array) -> bool:
+        """Whether a pool's predictions should first be `centred`."""
+        return False
 
     def on(self, design: Design) -> "Scorer":
         """The scorer for fits on this design, which earlier steps have made from X."""
@@ -109,8 +140,14 @@ class BatchScorer(Scorer):
     """One of `metrics`, which scores a whole batch of folds at once."""
 
     def __init__(
-        self, metric: Metric, coding: Coding, row_weights: Array | None, mean_over_rows: bool
+        self,
+        name: str,
+        metric: Metric,
+        coding: Coding,
+        row_weights: Array | None,
+        mean_over_rows: bool,
     ) -> None:
+        self.name = name
         self.metric = metric
         self.coding = coding
         self.row_weights = row_weights

@@ -18,6 +18,12 @@ _ID = re.compile(
 )
 # Names that only suggest an id, and count only if the values are mostly different.
 _KEY = re.compile(r"(?i)(e|i|p|s|pt|uu|subj|usubj)id|run|key|code|donor|specimen|individual|animal")
+# Who a row is of. Such a column is an id even if its values repeat, as they do for visits.
+_WHO = r"subj|subject|patient|participant|person|donor|individual|animal|mouse"
+_SUBJECT = re.compile(
+    rf"(?i:(e|i|p|pt|usubj)id|{_WHO}"
+    rf"|(.*[\W_])?({_WHO}|case)[\W_]?(id|no|nr|number|name|code|barcode))"
+)
 _COVARIATE = re.compile(
     r"(?i)(.*[\W_])?(age|sex|gender|weight|height|bmi|dose|score|years?|months?|days?|time|count)"
     r"([\W_].*)?"
@@ -55,6 +61,10 @@ def sounds_like_a_saved_index(name: str) -> bool:
 
 def sounds_like_an_id(name: str) -> bool:
     return sounds_like_a_saved_index(name) or bool(_ID.fullmatch(name))
+
+
+def sounds_like_a_subject(name: str) -> bool:
+    return bool(_SUBJECT.fullmatch(name))
 
 
 def sounds_like_a_key(name: str) -> bool:

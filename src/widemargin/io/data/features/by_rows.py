@@ -3,10 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
 from ...messages import InputError, notice
-from ..cells.names import Names, quoted, sounds_like_an_id
+from ..cells.names import Names, quoted, sounds_like_a_subject, sounds_like_an_id
 from ..cells.numerals import is_missing, is_number
 from ..cells.spellings import canonical
 from ..labels.keys import FIRST_CELLS, Shortlist
@@ -16,31 +14,13 @@ from ..tables.table import Table
 from .counters import counters_among, note_counters
 
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*")
-FEWEST_RISING_ROWS = 10  # fewer may count upwards by chance
-MOST_RISING_ROWS = 1000  # that are looked at, as more add nothing
 
 
 def _is_id(sheet: TableReader, column: int) -> bool:
-    if not sounds_like_an_id(sheet.names[column]):
+    name = sheet.names[column]
+    if not (sounds_like_an_id(name) or sounds_like_a_subject(name)):
         return False
     return not any(_FRACTION.fullmatch(canonical(cell)) for cell in sheet.peek(column))
-
-
-def warn_of_rising_columns(table: Table, declared_features: Sequence[str]) -> None:
-    assert table.features is not None
-    top = table.X[:MOST_RISING_ROWS]
-    if len(top) < FEWEST_RISING_ROWS:
-        return
-    declared = Names(declared_features)
-    is_rising = (top[1:] > top[:-1]).all(axis=0)
-    for j in np.flatnonzero(is_rising).tolist():
-        name = table.features[j]
-        has_fractions = (top[:, j] % 1).any()
-        if not has_fractions and not declared.matches(name):
-            notice(
-                f"Column {name!r} counts upwards like an id, and is being used as a feature. "
-                "Pass it to --id if it is one, or to --feature if it is not."
-            )
 
 
 def _is_word(cell: str) -> bool:

@@ -198,7 +198,10 @@ def _by_key(key: Key, labels: Table, allows_unlabelled: bool) -> Table:
     if unused:
         notice(f"These have labels and are not in the data: {listed(unused)}.")
     columns = {name: _reordered(values, order) for name, values in labels.columns.items()}
-    return labels._replace(columns=columns, place_of_row=lambda k: labels.place_of_row(order[k]))
+    subjects = {name: _reordered(values, order) for name, values in labels.subjects.items()}
+    return labels._replace(
+        columns=columns, subjects=subjects, place_of_row=lambda k: labels.place_of_row(order[k])
+    )
 
 
 def joined(

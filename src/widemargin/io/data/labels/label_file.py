@@ -9,7 +9,7 @@ import numpy as np
 
 from ....machine.arrays import Array
 from ...messages import InputError, notice
-from ..cells.names import Names, column_by_number, folded
+from ..cells.names import Names, column_by_number, folded, sounds_like_a_subject
 from ..cells.numerals import is_number
 from ..cells.spellings import canonical
 from ..formats.contents import NamedArrays, SparseRows
@@ -35,7 +35,12 @@ def _assembled(
     ids = [name for name in columns.id if names.id_matches(name)]
     declared = {names.names[j] for name in ids for j in names.id_matches(name)}
     candidates = [Column(name, values, name in declared) for name, values in others.items()]
-    return LabelFile(table, target, candidates, ids)
+    subjects = {
+        name: values
+        for name, values in others.items()
+        if name in declared or (sounds_like_a_subject(name) and name not in table.columns)
+    }
+    return LabelFile(table._replace(subjects=subjects), target, candidates, ids)
 
 
 def _from_arrays(arrays: NamedArrays, columns: Columns, remembered: Sequence[str]) -> LabelFile:

@@ -26,6 +26,7 @@ class Table(NamedTuple):
     candidates: Mapping[str, Array] = {}  # the columns that might join it to a file of labels
     unused: Sequence[str] = ()  # the columns that have no part, unless a join gives them one
     lacking: Sequence[str] = ()  # the features of a model that the file does not have
+    subjects: Mapping[str, Array] = {}  # a file of labels' columns of patients and the like
 
     def rows(self, index: Array) -> "Table":
         return self._replace(
@@ -33,6 +34,7 @@ class Table(NamedTuple):
             columns={name: values[index] for name, values in self.columns.items()},
             place_of_row=lambda row: self.place_of_row(int(index[row])),
             candidates={name: values[index] for name, values in self.candidates.items()},
+            subjects={name: values[index] for name, values in self.subjects.items()},
         )
 
 

@@ -1,0 +1,64 @@
+"""Columns that only count the rows. In a table sorted by class, they give the label away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ....machine.arrays import Array
+from ...messages import listed, notice
+from ..cells.names import Names, sounds_like_a_covariate
+from ..tables.table import Table
+from .arrays import without_columns
+
+FEWEST_ROWS = 10  # fewer may count upwards by chance
+MOST_COUNTERS = 3  # with more, the columns are measurements, such as ranks
+
+
+def _is_monotone(values: Array) -> bool:
+    steps = np.diff(values)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def _counts_rows(name: str, values: Array) -> bool:
+    """In even steps, but for rows that were taken out; or with none missing, in any order."""
+    steps = np.diff(np.sort(values))
+    if (values % 1).any() or not (steps > 0).all():
+        return False
+    is_consecutive = bool((steps == 1).all())
+    if sounds_like_a_covariate(name):  # which the table may have been sorted by
+        return is_consecutive and values.min() in (0, 1)
+    return is_consecutive or (_is_monotone(values) and np.median(steps) == steps.min())
+
+
+def _candidates(table: Table, declared_features: Sequence[str]) -> list[int]:
+    """The columns that begin with distinct whole numbers."""
+    assert table.features is not None
+    top = np.sort(table.X[:FEWEST_ROWS], axis=0)
+    is_candidate = (top % 1 == 0).all(axis=0) & (top[1:] > top[:-1]).all(axis=0)
+    columns = np.flatnonzero(is_candidate).tolist()
+    declared = Names(declared_features)
+    return [j for j in columns if not declared.matches(table.features[j])]
+
+
+def without_row_numbers(table: Table, declared_features: Sequence[str]) -> Table:
+    names = table.features
+    if not names or len(table.X) < FEWEST_ROWS:
+        return table
+    candidates = _candidates(table, declared_features)
+    counters = [j for j in candidates if _counts_rows(names[j], table.X[:, j])]
+    if len(counters) > MOST_COUNTERS or len(counters) == len(names):
+        counters = []
+    rising = [names[j] for j in candidates if j not in counters and _is_monotone(table.X[:, j])]
+    if rising:
+        notice(
+            f"The rows are sorted by {listed(rising)}, which is being used as a feature. Pass it "
+            "to --id if it is one, or to --feature if it is not."
+        )
+    if not counters:
+        return table
+    notice(
+        f"Left out, as it only counts the rows: {listed([names[j] for j in counters])}. --feature "
+        "overrides this."
+    )
+    kept_names = [name for j, name in enumerate(names) if j not in counters]
+    return table._replace(X=without_columns(table.X, set(counters)), features=kept_names)

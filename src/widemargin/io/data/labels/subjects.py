@@ -1,0 +1,60 @@
+"""An id that repeats, such as a patient's over their visits. Its rows are not independent."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ....machine.arrays import Array
+from ..cells.names import sounds_like_a_saved_index, sounds_like_a_subject
+from ..cells.numerals import is_missing
+from ..cells.spellings import canonical, is_integer
+from .categories import distinct
+
+FEWEST_SUBJECTS = 3  # two values are more likely a flag, such as 1 for a patient
+
+
+class Subjects(NamedTuple):
+    name: str  # of their column
+    numbers: Array  # of each row's, from 0
+
+    @property
+    def n_distinct(self) -> int:
+        return int(self.numbers.max()) + 1
+
+    def agree_in(self, values: Array) -> bool:
+        """Whether all the rows of each have one value."""
+        _, first_rows = np.unique(self.numbers, return_index=True)
+        return bool((values == values[first_rows][self.numbers]).all())
+
+
+def _numbered(ids: Array) -> Array:
+    """In sorted order, as --groups has them. A row without an id is a subject of its own."""
+    texts, codes = distinct(ids)
+    if len(texts) == len(ids):  # which spares a long table the rest
+        return codes
+    spelled = [canonical(text) for text in texts]
+    keys = list(map(int, spelled)) if all(map(is_integer, spelled)) else spelled
+    numbers = np.unique(np.array(keys, object), return_inverse=True)[1][codes]
+    is_unknown = np.array([is_missing(text) for text in texts])[codes]
+    numbers[is_unknown] = len(texts) + np.arange(np.count_nonzero(is_unknown))
+    return np.unique(numbers, return_inverse=True)[1]
+
+
+def _is_another_name_for_the_classes(subjects: Subjects, y: Array) -> bool:
+    return subjects.agree_in(y) and subjects.n_distinct == len(set(y.tolist()))
+
+
+def among(ids: Mapping[str, Array], classes: Array | None) -> Subjects | None:
+    """Of the ids that repeat, one that is named as a subject's; or else the finest."""
+    found = []
+    for name, values in ids.items():
+        if values.ndim > 1 or sounds_like_a_saved_index(name):
+            continue
+        subjects = Subjects(name, _numbered(values))
+        repeats = FEWEST_SUBJECTS <= subjects.n_distinct < len(values)
+        if repeats and (classes is None or not _is_another_name_for_the_classes(subjects, classes)):
+            found.append(subjects)
+    return max(
+        found, key=lambda own: (sounds_like_a_subject(own.name), own.n_distinct), default=None
+    )
