@@ -6,15 +6,28 @@ import pytest
 from benchmarks import intervals, power, whole_brain
 
 
-@pytest.mark.parametrize("design", ["wide", "subjects"])
-def test_the_interval_mostly_holds_the_true_accuracy(design):
-    outcomes = [intervals.study(intervals.DESIGNS[design], seed) for seed in range(20)]
-    assert np.mean([outcome.holds_folds for outcome in outcomes]) >= 0.75
-    assert max(outcome.width for outcome in outcomes) < 0.5
+@pytest.mark.parametrize(
+    ("design", "scoring"),
+    [
+        ("wide", "accuracy"),
+        ("subjects", "roc_auc"),
+        ("scans", "balanced_accuracy"),
+        ("regression", "r2"),
+        ("regression-subjects", "neg_mean_absolute_error"),
+    ],
+)
+def test_the_interval_holds_the_true_score(design, scoring):
+    outcomes = [intervals.study(intervals.DESIGNS[design], scoring, seed) for seed in range(30)]
+    holds, width, bias = np.mean(outcomes, axis=0)
+    assert holds >= 0.9
+    assert width < 0.55
+    assert abs(bias) < 0.1
 
 
-def test_only_the_margin_finds_a_strong_wide_signal():
-    assert power.study("many", "weight", seed=0)[0] == 0 < power.study("many", "margin", seed=0)[0]
+def test_the_weights_sizes_miss_a_strong_wide_signal():
+    found = {name: power.study("many", name, seed=0).found for name in power.STATISTICS}
+    assert found["weight"] == 0
+    assert min(found["association"], found["margin"]) > 0.8
 
 
 @pytest.mark.slow

@@ -188,11 +188,11 @@ def test_a_gap_in_a_binary_format_is_placed(table, run):
 
 
 def test_an_id_is_never_silently_a_feature(table, run):
-    table.assign(PatientID=range(90, 50, -1), visit=range(7, 87, 2)).to_csv("d.csv")
+    table.assign(PatientID=range(90, 50, -1), income=np.arange(7, 47) ** 2).to_csv("d.csv")
     result = run("fit d.csv --target kind --ignore site --model m")
     assert "the unnamed column, 'sample', 'PatientID'" in result.stderr
-    assert "'visit' counts upwards" in result.stderr
-    assert load_model("m").feature_names_in_.tolist() == [*FEATURES, "visit"]
+    assert "sorted by 'income'" in result.stderr
+    assert load_model("m").feature_names_in_.tolist() == [*FEATURES, "income"]
     assert run.json("fit d.csv --target kind --feature patientid")["n_features"] == 6
 
 

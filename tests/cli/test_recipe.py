@@ -158,13 +158,16 @@ def test_the_intervals_of_an_auc_and_a_balanced_accuracy_cover_the_truth():
     from scipy.stats import norm
 
     from widemargin.cli import accuracy
+    from widemargin.resampling.scoring.intervals import Sample
 
     rng = np.random.default_rng(0)
     true = 1 * (np.arange(40) < 14)
     truths = {"roc_auc": norm.cdf(1.5 / 2**0.5), "balanced_accuracy": norm.cdf(0.75)}
     covered = dict.fromkeys(truths, 0)
     for values in rng.standard_normal((400, 40)) + 1.5 * (true - 0.5):
-        found = accuracy.measures(accuracy.Tested("ab", true, 1 * (values > 0), values[None]), 1)
+        sample = Sample.of_one_model(np.arange(40))
+        tested = accuracy.Tested("ab", true, 1 * (values > 0), values[None], sample)
+        found = accuracy.measures(tested, 1)
         for name, truth in truths.items():
             low, high = found[f"{name}_interval"]
             covered[name] += low <= truth <= high
@@ -385,8 +388,17 @@ def test_a_genes_row_is_not_taken_for_the_header(run, names, labels):
 
 
 def test_numbered_batches_are_not_silently_a_slope(run):
-    labels = pd.read_csv("samples.csv").assign(batch=np.arange(N) % 4)
+    labels = pd.read_csv("samples.csv").assign(batch=np.arange(N) // 2 % 4)
     labels.to_csv("samples.csv", index=False)
+    assert "taken as categories" in run(f"fit {TRAIN} --confounds batch --model a.model").stderr
+    run.json(f"predict {NEW} --output numbers.csv")
+    score = run.json(f"cv {TRAIN} --confounds batch --scoring roc_auc")["score"]
+    labels.assign(batch=labels.batch.map("b{}".format)).to_csv("samples.csv", index=False)
+    run.json(f"fit {TRAIN} --confounds batch --model a.model")
+    run.json(f"predict {NEW} --output words.csv")
+    assert_allclose(pd.read_csv("numbers.csv").decision, pd.read_csv("words.csv").decision)
+    assert run.json(f"cv {TRAIN} --confounds batch --scoring roc_auc")["score"] == score
+    labels.assign(batch=np.arange(N) % 15).to_csv("samples.csv", index=False)
     assert "'batch' is taken as a quantity" in run(f"fit {TRAIN} --confounds batch").stderr
     assert "quantity" not in run(f"fit {TRAIN} --confounds age").stderr
     labels.replace({"batch": {3: "X"}}).to_csv("samples.csv", index=False)
@@ -457,7 +469,7 @@ def test_every_part_of_the_report_is_of_the_one_recipe(run):
     figures = figures_of(page)
     assert re.findall(r">(g\d+)<", figures["The weights against C"]) == signature[:6]
     assert "used: C = 0.3" in figures["The score against C"]
-    assert "tumour: AUC" in figures["The ROC curve"]
+    assert ">tumour<" in figures["The ROC curve"]
     for words in "log2(x + 1)", "8 features were kept by recursive elimination", "at C = 0.3":
         assert words in page.partition("Methods")[2]
 

@@ -3,9 +3,11 @@ import pytest
 from numpy.testing import assert_allclose
 from samples import gaussian
 from scipy.special import expit
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, cross_val_predict
 
-from widemargin import LinearSVM, LinearSVMCV
+from widemargin import LinearSVM, LinearSVMCV, cross_validate
 
 MODELS = [
     *(LinearSVM(loss="logistic", multi_class=kind) for kind in ("ovr", "ovo")),
@@ -98,3 +100,33 @@ def test_a_constant_model_gives_the_weighted_base_rate(seed):
     assert not model.coef_.any()
     # Platt's softened targets add about one row to each class.
     assert_allclose(model.predict_proba(X)[:, 1], np.average(y, weights=weights), atol=1 / 200)
+
+
+def shifted_rows(n, seed):
+    """A rare class at a small C, where even odds lie far from the SVM's boundary."""
+    rng = np.random.default_rng(seed)
+    y = rng.random(n) < 0.15
+    return rng.standard_normal((n, 20)) + 0.6 * y[:, None], y
+
+
+def test_probabilities_are_platts_also_between_the_two_boundaries():
+    (X, y), (new, _) = shifted_rows(600, 0), shifted_rows(2000, 1)
+    model = LinearSVMCV([0.003], probability=True).fit(X, y)
+    plain = LinearSVM(0.003).fit(X, y)
+    theirs = CalibratedClassifierCV(plain, ensemble=False).fit(X, y)
+    assert (plain.predict(new) != theirs.predict(new)).sum() > 30
+    assert_allclose(model.predict_proba(new), theirs.predict_proba(new), atol=1e-4)
+    assert (model.predict(new) == (model.predict_proba(new)[:, 1] > 0.5)).all()
+    assert (model.predict(new) == (model.decision_function(new) > 0)).all()
+    assert_allclose(model.intercept_, plain.intercept_)
+    assert_allclose(model.margins(X, y).margins, plain.margins(X, y).margins)
+
+
+@pytest.mark.parametrize("multi_class", ["ovr", "ovo", "crammer_singer"])
+@pytest.mark.parametrize("has_a_third_class", [False, True])
+def test_the_folds_boundaries_move_too(has_a_third_class, multi_class):
+    X, y = shifted_rows(150, 0)
+    y = np.where(has_a_third_class & (np.arange(150) < 6), 2, y)  # which one fold trains without
+    model = LinearSVMCV([0.003], cv=3, probability=True, multi_class=multi_class)
+    expected = cross_val_predict(model, X, y, cv=KFold(3))
+    assert cross_validate(model, X, y, cv=KFold(3)).predictions.tolist() == expected.tolist()

@@ -8,9 +8,10 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import clarabel_tube
 from samples import measurements
+from sklearn import metrics
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
 import widemargin as wm
@@ -121,13 +122,23 @@ def test_warm_starts_and_limits():
         LinearSVR().fit(X, y + 1e13)
 
 
-@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error", "neg_max_error"])
+@pytest.mark.parametrize("scoring", ["neg_mean_absolute_error", "neg_max_error"])
 def test_choosing_C_is_a_grid_search(scoring):
     Cs = [0.003, 0.1, 3.0]
     model = wm.LinearSVRCV(Cs, scoring=scoring).fit(X, 20 * y)
     search = GridSearchCV(LinearSVR(), {"C": Cs}, scoring=scoring).fit(X, 20 * y)
     assert_allclose(model.cv_results_["mean_test_score"], search.cv_results_["mean_test_score"])
     assert_allclose(model.predict(X), search.predict(X))
+
+
+@pytest.mark.parametrize("scoring", [None, "explained_variance"])
+def test_C_is_chosen_by_the_share_that_all_the_folds_explain(scoring):
+    Cs = [0.003, 0.1, 3.0]
+    metric = metrics.explained_variance_score if scoring else metrics.r2_score
+    expected = [metric(20 * y, cross_val_predict(LinearSVR(C), X, 20 * y)) for C in Cs]
+    model = wm.LinearSVRCV(Cs, scoring=scoring).fit(X, 20 * y)
+    assert_allclose(model.cv_results_["mean_test_score"], expected)
+    assert Cs[np.argmax(expected)] == model.C_
 
 
 def test_the_default_range_of_C_follows_the_units():
@@ -203,7 +214,7 @@ def test_targets_that_are_mostly_one_value_give_exactly_the_constant_model():
     assert not model.coef_.any()
     assert model.certificate_.status == "optimal"
     with pytest.warns(UserWarning, match="w = 0"):
-        found = wm.weight_significance(LinearSVR(), X, y, n_permutations=39)
+        found = wm.weight_significance(LinearSVR(), X, y, statistic="weight", n_permutations=39)
     assert_array_equal(found.pvalues_fwer, 1)
 
 

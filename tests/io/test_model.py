@@ -65,7 +65,9 @@ def test_a_file_of_version_1_still_opens():
     """`widemargin fit` wrote it, from the table x,z,kind: 0,1,no / 1,1,no / 3,1,yes / 6,1,yes."""
     model = load_model(Path(__file__).with_name("version_1.model"))
     new = pd.DataFrame({"x": [1.5, 4], "z": [0, 9]})
-    assert_allclose(model.decision_function(new), [-0.5, 2], atol=1e-9)
+    assert_allclose(new.to_numpy() @ model.coef_[0] + model.intercept_, [-0.5, 2], atol=1e-9)
+    slope, offset, _ = model._calibration
+    assert_allclose(model.decision_function(new), [-0.5, 2] + offset / slope, atol=1e-9)
     assert model.predict(new).tolist() == ["no", "yes"]
     assert (model.C_, model.cv, model.support_.tolist()) == (10, 2, [1, 2])
     assert (model.certificate_.status, model._source["target"]) == ("optimal", ["kind"])

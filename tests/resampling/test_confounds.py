@@ -104,3 +104,44 @@ def test_relabellings_of_a_singular_gram_matrix(C, monkeypatch):
 def test_bad_confounds_are_refused(confounds, message):
     with pytest.raises(ValueError, match=message):
         values(SVM, X, y, confounds)
+
+
+DATES = pd.Series(pd.date_range("2020", periods=60))
+WITH_A_GAP = DATES.mask(np.arange(60) == 7)
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        WITH_A_GAP,
+        WITH_A_GAP.to_numpy(),
+        WITH_A_GAP.to_frame(),
+        WITH_A_GAP - DATES[0],
+        WITH_A_GAP.dt.tz_localize("UTC"),
+        list(WITH_A_GAP.to_numpy()),
+        pd.DataFrame({"date": WITH_A_GAP, "age": Z[:, 0]}),
+        [[date, 1.5] for date in WITH_A_GAP.to_numpy()],
+    ],
+)
+def test_a_missing_date_is_refused(dates):
+    with pytest.raises(ValueError, match="missing"):
+        values(SVM, X, y, dates)
+
+
+def test_dates_are_a_quantity():
+    assert_allclose(values(SVM, X, y, DATES), values(SVM, X, y, np.arange(60)), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "are_categories"),
+    [
+        (np.arange(60) % 4 + 1, True),
+        (np.arange(60) % 10, True),
+        (np.arange(60) % 11, False),
+        (np.arange(60) % 4 + 0.5, False),
+        (np.append(np.arange(59) % 4, 9), False),
+    ],
+)
+def test_a_few_whole_numbers_are_categories(numbers, are_categories):
+    columns = numbers[:, None] == np.unique(numbers) if are_categories else numbers[:, None]
+    assert_allclose(values(SVM, X, y, numbers), refitted_values(SVM, X, y, columns), atol=1e-6)

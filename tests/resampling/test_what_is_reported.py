@@ -1,16 +1,13 @@
 """The confusion matrix and models of `cross_validate`; the warning of no power."""
 
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import gaussian
-from scipy import stats
 from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
-from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold, ShuffleSplit
+from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 
 import widemargin as wm

@@ -87,7 +87,8 @@ def test_the_shortcuts_give_exact_zeros_and_one_warning(n):
     assert with_one_warning(wm.leave_one_out, svm, X, y, scoring="roc_auc").score == 0.5
     test = with_one_warning(wm.permutation_test, svm, X, y, scoring="roc_auc", n_permutations=5)
     assert (test.score, test.pvalue) == (0.5, 1)
-    weights = with_one_warning(wm.weight_significance, svm, X, y, n_permutations=5)
+    settings = {"statistic": "weight", "n_permutations": 5}
+    weights = with_one_warning(wm.weight_significance, svm, X, y, **settings)
     assert not weights.weights.any()
     assert (weights.pvalues == 1).all()
     assert not with_one_warning(wm.regularization_path, svm, X, y, Cs=5).coefs.any()

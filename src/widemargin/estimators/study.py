@@ -230,7 +230,9 @@ class Study:
             return None
         weights = self.data.weighting.sample_weight
         has_weight = np.ones(len(self.codes), bool) if weights is None else weights > 0
-        return Rebalancing(scorer, forced=bool(rebalance), has_weight=has_weight)
+        return Rebalancing(
+            scorer, forced=bool(rebalance), is_pooled=bool(pooled), has_weight=has_weight
+        )
 
     def rebalancing(self, scorer: Scorer, pooled: Any) -> Rebalancing | None:
         """That of the folds whose scores are reported."""

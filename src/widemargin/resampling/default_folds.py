@@ -51,7 +51,7 @@ class DealtFolds(OwnSplitter):
 
 
 class StretchFolds(OwnSplitter):
-    """Each fold tests a run of each class's stretches, and trains on no row that lies close to them.
+    """Each fold tests a run of each class's stretches, and trains on no row close to them.
 
     The rows beside a stretch share its noise and have another label, so a model that trained on
     them would score below chance. Runs have the fewest such edges.

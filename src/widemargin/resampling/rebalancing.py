@@ -22,6 +22,7 @@ MOST_DROPPED = 0.5
 class Rebalancing(NamedTuple):
     scorer: Scorer
     forced: bool
+    is_pooled: bool  # whether the caller said so outright
     has_weight: Array  # the rows that count
 
     def is_called_for(self, labellings: Array, test_counts: Array) -> Array:
@@ -37,7 +38,9 @@ class Rebalancing(NamedTuple):
             has_a_fold_of_one_class |= (codes == codes[:, :1]).all(axis=1)
             if has_a_fold_of_one_class.all():
                 break
-        if has_a_fold_of_one_class.any() and self.scorer.can_pool(labellings[0]):
+        if has_a_fold_of_one_class.any() and (
+            self.is_pooled or self.scorer.can_pool(labellings[0])
+        ):
             return has_a_fold_of_one_class
         return np.zeros(len(labellings), bool)
 

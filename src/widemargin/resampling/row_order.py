@@ -31,8 +31,8 @@ FEWEST_STRETCHES = 2.5
 # A target that never stays the same is cut into as few segments as give so many relabellings,
 # since each cut parts two neighbours.
 SEGMENT_RELABELLINGS = 1000
-ALIKE = 0.15  # rows whose noise is less correlated hardly tell of each other
-ROWS_PER_REACH = 20  # so that a fold gives up only some of the rows beside its test rows
+ALIKE = 0.1  # rows whose noise is less correlated hardly tell of each other
+ROWS_PER_REACH = 12  # so that a fold gives up only some of the rows beside its test rows
 SORTED_SHARE = 0.9  # of the target's steps go one way in a sorted table, or in a few joined ones
 TREND = 0.5  # the rank correlation with the row's number, from which contiguous folds extrapolate
 FEWEST_STEPS = 8  # fewer may go one way by chance

@@ -271,8 +271,8 @@ def _with_subjects_together(data: Dataset, roles: Table) -> Dataset:
         return data
     if data.groups is None and (data.blocks is None or _are_nested(data.blocks, found)):
         notice(
-            f"{found.name!r} repeats, so any folds and shuffles take its {found.n_distinct:,} values as "
-            "groups. --groups names other ones."
+            f"{found.name!r} repeats, so any folds and shuffles take its {found.n_distinct:,} "
+            "values as groups. --groups names other ones."
         )
         return replace(data, groups=found.numbers, grouped_by_id=True)
     if data.groups is None or data.blocks is not None:

@@ -23,7 +23,8 @@ from .scheme import Scheme
 SWEEPS = 30  # in each of which every unit meets another. More did not add power
 # Prior variances of the log-odds. That of all the confounds together is chosen by its evidence: a
 # model that overfits idle confounds leaves few relabellings likely, and so the test without power.
-CONFOUNDS_VARIANCES = (1.0, 4.0, 16.0)
+CONFOUNDS_VARIANCES = (1.0, 4.0, 16.0, 64.0)
+WEAK_EVIDENCE = 1.0  # within which the larger one wins, as shrinking too much gives false positives
 STRATUM_VARIANCE = 2.0
 MOST_ITERATIONS = 10_000  # of the logistic fit, which takes some tens
 LEAST_UNEXPLAINED = 1e-12  # share of a target's variance, for one that is among the confounds
@@ -51,7 +52,8 @@ def _log_odds(basis: Array, strata: Array, classes: Array) -> Array:
         _logistic_fit(basis * np.sqrt(n_units * variance / width), strata, classes)
         for variance in CONFOUNDS_VARIANCES
     ]
-    _, logits = max(fits, key=lambda fit: fit[0])
+    enough = max(evidence for evidence, _ in fits) - WEAK_EVIDENCE
+    logits = next(own for evidence, own in reversed(fits) if evidence >= enough)
     if logits.shape[1] > 1:
         logits = logits[:, 1:] - logits[:, :1]
     # An intercept for m units makes the slopes too steep by about m / (m - 1): twice, for pairs.

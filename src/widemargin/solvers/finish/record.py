@@ -17,6 +17,7 @@ from .polish import polished
 TIGHT_GAP = 1e-10  # one that is not worth trying to lower, however small tol is
 ROUNDING_GAP = 1e-11  # one that no other route could better
 DOUBT_SHARE = 1 / 4  # of what tol leaves: if rounding could hide this, the gap is checked again
+NEARLY_PROVED = 1e-5  # a gap that may be only the margins' rounding, times a large C
 USEFUL_GAP = 0.1  # below this, a failed route's point is a good start for the next
 OBJECTIVES = 1e-290, 1e290  # within these, float64 holds a proof
 LARGE_OFFSET = 1e3  # in the scores, which b must cancel
@@ -97,7 +98,9 @@ class Record:
     def _tightened(self, point: Candidate, evidence: Evidence) -> tuple[Candidate, Evidence]:
         """Remove what rounding has added to the gap, and expose what it may have hidden."""
         problem, tol = self.problem, self.budget.settings.tol
-        if point.finished and evidence.gap > min(tol, TIGHT_GAP):
+        # A route may give up on margins that lie only a rounding error below 1.
+        barely_fails = tol < evidence.gap < NEARLY_PROVED and self.budget.limit is None
+        if barely_fails or (point.finished and evidence.gap > min(tol, TIGHT_GAP)):
             point, evidence = stretched(problem, point, evidence)
         if point.finished and problem.fit_intercept and tol < evidence.gap < math.inf:
             # A large offset in X multiplies the rounding of sum(beta).

@@ -184,7 +184,9 @@ def _from_sheet(sheet: TableReader, request: Request) -> Data:
     if request.labels:  # some may be that file's
         ids = [name for name in ids if names.id_matches(name)]
     if not ids:
-        ids = [name for name in request.remembered.ids if names.id_matches(name)]
+        ignored = Names(columns.ignore)
+        remembered = [name for name in request.remembered.ids if not ignored.matches(name)]
+        ids = [name for name in remembered if names.id_matches(name)]
     columns = replace(columns, id=ids)
     table = by_rows(sheet, columns, request.wanted, request.optional, features, request.shortlist)
     return Data(table, Source(), table.features or (), absent)
