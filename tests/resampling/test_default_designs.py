@@ -218,7 +218,7 @@ def test_relabellings_keep_their_tie_to_a_confound(svm, y, groups):
 
 
 def test_given_a_confound_blocks_still_move_whole_and_maps_say_so():
-    design = {"groups": RUNS, "blocks": BLOCKS, "confounds": AGE + TASKS, "n_permutations": 30}
+    design = {"groups": RUNS, "blocks": BLOCKS, "confounds": AGE + TASKS / 4, "n_permutations": 30}
     found = wm.searchlight_test(RIDGE, noise(3), TASKS, neighborhoods=[[0, 1]], cv=4, **design)
     assert (found.shuffle, found.conditional, found.exact) == ("within", True, False)
     assert moves_whole(TASKS[found.permutations], BLOCKS)
@@ -229,6 +229,12 @@ def test_a_confound_that_the_groups_hold_fixed_changes_no_relabelling():
     found = shuffled(noise(), y, groups=RUNS, confounds=RUNS % 2)
     assert not found.conditional
     assert_array_equal(found.permutations, shuffled(noise(), y, groups=RUNS).permutations)
+
+
+def test_labels_that_a_confound_determines_have_no_small_pvalue():
+    y = ROWS % 2
+    with pytest.warns(UserWarning, match="confounds nearly determine the labels"):
+        assert shuffled(noise() + y[:, None], y, confounds=y).pvalue > 0.05
 
 
 def test_the_walk_draws_each_relabelling_by_its_likelihood():

@@ -63,6 +63,17 @@ def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
         )
 
 
+def _warn_if_confounds_fix_the_labels(codes: Array, drawn: Shuffles) -> None:
+    n_unchanged = sum(np.array_equal(codes.take(own), codes) for own in drawn.maps)
+    if n_unchanged > max(1, USUAL_LEVEL * len(drawn.maps)):
+        warnings.warn(
+            f"The confounds nearly determine the labels: {n_unchanged / len(drawn.maps):.0%} of "
+            "the relabellings given them are the true one, and no p-value can be less. These data "
+            "cannot tell a signal from the confounds.",
+            stacklevel=4,
+        )
+
+
 def relabellings(
     study: Study,
     n_permutations: Any,
@@ -83,4 +94,6 @@ def relabellings(
     drawn = draw(shuffle, study.row_order, block_ids, count, options.seed_from(random_state))
     if shuffle == "auto" and blocks is None:
         _warn_of_too_few_stretches(study, drawn)
+    if drawn.conditional:
+        _warn_if_confounds_fix_the_labels(codes, drawn)
     return drawn

@@ -149,16 +149,17 @@ def _fitted_means(
 ) -> Means:
     """Of the relabellings with these numbers."""
     how = how._replace(fitter=how.fitter.expecting(None))
+    distinct, places = np.unique(relabelled.first_alike[numbers], return_inverse=True)
     n_folds, n = relabelled.true_folds.train_counts.shape
     sharing = _sharing_relabellings(how, relabelled)
 
     def run(index: Array) -> Means:
-        posed = relabelled.tasks(numbers[index], how.C, suffix)
+        posed = relabelled.tasks(distinct[index], how.C, suffix)
         return score_labellings(how, posed, sharing * n_folds)
 
     size = max(sharing, _tasks_per_batch(how, n) // n_folds)
-    batches = in_batches(run, len(numbers), size, "Permutations", verbose, how.fitter.design)
-    means = np.concatenate([batch.scores for batch in batches])
+    batches = in_batches(run, len(distinct), size, "Permutations", verbose, how.fitter.design)
+    means = np.concatenate([batch.scores for batch in batches])[places]
     # A relabelled fit often has the optimum w = 0, which is no news.
     return Means(means, Quality(max(batch.quality.gap for batch in batches)))
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..machine.arrays import Array
+from ..machine.lazy import lazy
 from .folds import Folds, Splitter, fold_tasks
 from .tasks import FoldTasks
 
@@ -30,6 +31,15 @@ class Relabelled:
     def share_folds(self) -> bool:
         """Whether any of them has just the `true_folds`."""
         return not self.has_own_folds.all()
+
+    @lazy
+    def first_alike(self) -> Array:
+        """For each, the first with the same labels and folds. Few units often repeat them."""
+        if not self._keeps_plain_folds:
+            return np.arange(len(self))
+        firsts: dict[bytes, int] = {}
+        keys = (self.codes.take(own).tobytes() for own in self.maps)
+        return np.array([firsts.setdefault(key, number) for number, key in enumerate(keys)])
 
     def labellings(self, index: Array | slice) -> Array:
         return self.codes[self.maps[index]]

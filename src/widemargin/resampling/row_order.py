@@ -21,7 +21,7 @@ from . import covariates
 BEYOND_CHANCE = 2.0  # standard deviations
 # The test of whether neighbours are alike looks at so much of X, which takes a few milliseconds.
 SAMPLED_ROWS = 400
-SAMPLED_COLUMNS = 1000
+SAMPLED_COLUMNS = 250
 TRIALS = 199  # orders of the rows, of which at most one may match the true order: a level of 1%
 SEED = 0
 TIE = 1e-9  # sums this close, relative to the rows' squares, differ only by rounding
@@ -39,7 +39,7 @@ FEWEST_STEPS = 8  # fewer may go one way by chance
 
 
 def _varying_columns(sample: Design) -> Array:
-    """Some of them, standardised, with 0 for a missing value."""
+    """Some of them, standardised, with the mean for a missing value."""
     d = sample.shape[1]
     if sample.omits_zeros:
         stored = sp.csr_array(sample.array())
@@ -48,12 +48,10 @@ def _varying_columns(sample: Design) -> Array:
     else:
         values = sample.columns(np.arange(0, d, 1 + d // SAMPLED_COLUMNS)).array()
     is_known = np.isfinite(values)
-    values = np.where(is_known, values, 0)
-    means = values.sum(axis=0) / np.maximum(1, is_known.sum(axis=0))
-    values = np.where(is_known, values - means, 0)
-    sizes = abs(values).max(axis=0, initial=0)
-    values = values[:, sizes > 0] / sizes[sizes > 0]  # first, so that no square overflows
-    return values / values.std(axis=0)
+    if not is_known.all():
+        sums = values.sum(axis=0, where=is_known)
+        values = np.where(is_known, values, sums / np.maximum(1, is_known.sum(axis=0)))
+    return covariates.standardised(values)
 
 
 def _similarities(values: Array, cells: Array, known: Array) -> Array:

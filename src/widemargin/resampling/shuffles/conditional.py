@@ -21,39 +21,24 @@ from .. import covariates
 from .scheme import Scheme
 
 SWEEPS = 30  # in each of which every unit meets another. More did not add power
-# Prior variances of the log-odds. That of all the confounds together is chosen by its evidence: a
-# model that overfits idle confounds leaves few relabellings likely, and so the test without power.
-CONFOUNDS_VARIANCES = (1.0, 4.0, 16.0, 64.0)
-WEAK_EVIDENCE = 1.0  # within which the larger one wins, as shrinking too much gives false positives
+# Prior variances of the log-odds. That of all the confounds together grows with the units: on few,
+# an overfitted model leaves only a few relabellings likely, and so the test without power. On many,
+# shrinking it would loosen the tie that it is there to keep.
+CONFOUNDS_VARIANCE_PER_UNIT = 0.2
 STRATUM_VARIANCE = 2.0
 MOST_ITERATIONS = 10_000  # of the logistic fit, which takes some tens
 LEAST_UNEXPLAINED = 1e-12  # share of a target's variance, for one that is among the confounds
 NUMBERS_AT_ONCE = 2**18
 
 
-def _logistic_fit(slopes: Array, strata: Array, classes: Array) -> tuple[float, Array]:
-    """Its log-evidence, by Laplace's method, and the logits that these columns give.
-
-    Each stratum has its own intercept, and the prior variance of each column's weight is 1.
-    """
+def _log_odds(basis: Array, strata: Array, classes: Array) -> Array:
+    """(units, classes - 1): of each class against the first. Each stratum has its intercept."""
+    n_units, width = basis.shape
+    unit_variance = basis * np.sqrt(n_units)
+    slopes = unit_variance * np.sqrt(CONFOUNDS_VARIANCE_PER_UNIT * n_units / width)
     columns = sp.hstack([slopes, covariates.indicators(strata) * np.sqrt(STRATUM_VARIANCE)], "csr")
     model = LogisticRegression(max_iter=MOST_ITERATIONS).fit(columns, classes)
-    chances = model.predict_proba(columns)
-    log_likelihood = np.log(chances[classes[:, None] == model.classes_]).sum()
-    curvatures = (slopes**2).T @ (chances * (1 - chances))[:, 1:]
-    evidence = log_likelihood - ((model.coef_**2).sum() + np.log1p(curvatures).sum()) / 2
-    return evidence, slopes @ model.coef_[:, : slopes.shape[1]].T
-
-
-def _log_odds(basis: Array, strata: Array, classes: Array) -> Array:
-    """(units, classes - 1): of each class against the first."""
-    n_units, width = basis.shape
-    fits = [
-        _logistic_fit(basis * np.sqrt(n_units * variance / width), strata, classes)
-        for variance in CONFOUNDS_VARIANCES
-    ]
-    enough = max(evidence for evidence, _ in fits) - WEAK_EVIDENCE
-    logits = next(own for evidence, own in reversed(fits) if evidence >= enough)
+    logits = slopes @ model.coef_[:, :width].T
     if logits.shape[1] > 1:
         logits = logits[:, 1:] - logits[:, :1]
     # An intercept for m units makes the slopes too steep by about m / (m - 1): twice, for pairs.
