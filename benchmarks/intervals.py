@@ -26,6 +26,7 @@ class Design(NamedTuple):
     rows_each: int = 1  # of a subject, who then has an offset of their own
     share: float | None = 0.5  # of positives. None is a regression
     cv: Any = 5
+    is_skewed: bool = False  # whether a regression's target has a lognormal error
     is_series: bool = False  # whether a subject is a block of drifting scans, and no group is given
 
 
@@ -49,6 +50,7 @@ DESIGNS = {
     "scans-no-signal": Design(20, 100, 0.0, rows_each=6, is_series=True),
     "regression": Design(30, 300, 5.0, share=None),
     "regression-no-signal": Design(60, 10, 0.0, share=None),
+    "regression-skewed": Design(100, 5, 3.0, share=None, is_skewed=True),
     "regression-subjects": Design(30, 400, 5.0, rows_each=4, share=None),
 }
 OF_CLASSES = {
@@ -91,6 +93,8 @@ def study(design: Design, scoring: str, seed: int) -> Outcome:
     y = _labels(design, design.subjects, rng)[subject]
     X = _noise(design, subject, rng)
     X[:, 0] += design.distance * y
+    if design.is_skewed:
+        y = y + rng.lognormal(size=len(y))
     model = LinearSVR() if design.share is None else LinearSVM()
     groups = subject if design.rows_each > 1 and not design.is_series else None
     with warnings.catch_warnings(action="ignore"):
@@ -100,6 +104,8 @@ def study(design: Design, scoring: str, seed: int) -> Outcome:
     new = _labels(design, NEW_ROWS, rng)
     noise = np.linalg.norm(w) * rng.standard_normal(NEW_ROWS)
     values = design.distance * w[0] * new + model.intercept_[0] + noise
+    if design.is_skewed:
+        new = new + rng.lognormal(size=NEW_ROWS)
     truth = (OF_CLASSES | OF_REGRESSION)[scoring](new, values)
     low, high = found.interval
     return Outcome(bool(low <= truth <= high), high - low, found.score - truth)

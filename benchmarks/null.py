@@ -150,6 +150,32 @@ def target_by_age(rng: Generator) -> Study:
     return {"X": X, "y": (age + age**2) / 2 + rng.standard_normal(80), "confounds": age}
 
 
+def age_by_sex(rng: Generator) -> Study:
+    """Age acts on the labels and on the features in one sex as it does not in the other."""
+    age, sex = rng.standard_normal(100), rng.choice([-1, 1], 100)
+    y = rng.random(100) < expit(1.5 * age * sex)
+    return {"X": _showing(rng, (age * sex)[:, None]), "y": y, "confounds": np.c_[age, sex]}
+
+
+def a_noisy_site(rng: Generator) -> Study:
+    """There both the features and the target vary three times as much."""
+    is_there = np.arange(80) % 4 == 0
+    values = rng.standard_normal((80, 101)) * (1 + 2 * is_there[:, None])
+    return {"X": values[:, 1:], "y": values[:, 0], "confounds": is_there}
+
+
+def ageing_subjects(rng: Generator) -> Study:
+    """The target is the age at three visits."""
+    study = subjects(rng)
+    return study | {"y": rng.normal(60, 10, 30)[study["groups"]] + np.arange(90) % 3 / 2}
+
+
+def a_few_columns_drift(rng: Generator) -> Study:
+    study = one_run(rng)
+    study["X"] = np.hstack([rng.standard_normal((120, 197)), study["X"][:, :3]])
+    return study
+
+
 def older_subjects(rng: Generator) -> Study:
     """Two rows from each."""
     study = older_cases(rng)
@@ -223,7 +249,8 @@ def _chosen_first(study: Study) -> float:
 
 def _any_feature(study: Study, **changes: Any) -> float:
     arguments = {name: value for name, value in study.items() if name != "cv"} | changes
-    return float(weight_significance(LinearSVM(), **arguments).pvalues_fwer.min())
+    svm = arguments.pop("svm", LinearSVM())
+    return float(weight_significance(svm, **arguments).pvalues_fwer.min())
 
 
 def _selected(study: Study) -> float:
@@ -274,10 +301,12 @@ DESIGNS: dict[str, tuple[Callable[[Generator], Study], Callable[[Study], float]]
     "some-mixed": (some_subjects_mixed, _test),
     "unequal-subjects": (unequal_subjects, partial(_test, cv=GroupKFold(5))),
     "cases-come-more-often": (cases_come_more_often, partial(_test, svm=GUESSER)),
+    "ageing-subjects": (ageing_subjects, partial(_test, svm=LinearSVR())),
     "blocks": (scans, partial(_test, blocks=np.arange(120) // 5)),
     "stretches": (scans, _test),
     "stretches-features": (scans, _any_feature),
     "one-run": (one_run, _test),
+    "few-columns-drift-features": (a_few_columns_drift, _any_feature),
     "long-rests": (long_rests, partial(_test, svm=GUESSER)),
     "series": (series, partial(_test, svm=LinearSVR(0.01))),
     "confounds": (ages, _test),
@@ -289,6 +318,9 @@ DESIGNS: dict[str, tuple[Callable[[Generator], Study], Callable[[Study], float]]
     "many-numbered-sites": (partial(numbered_sites, count=12), _test),
     "three-classes-by-age": (three_classes_by_age, partial(_test, svm=SMOOTH)),
     "target-by-age": (target_by_age, partial(_test, svm=LinearSVR(0.001))),
+    "age-by-sex": (age_by_sex, partial(_test, svm=SMOOTH)),
+    "age-by-sex-features": (age_by_sex, _any_feature),
+    "noisy-site-features": (a_noisy_site, partial(_any_feature, svm=LinearSVR())),
     "motion": (scans_with_motion, _test),
     "map-familywise": (smooth_map, partial(_searchlight, model=RIDGE, field="pvalues_fwer")),
     "map-clusters": (smooth_map, partial(_searchlight, model=RIDGE, field="pvalues_cluster")),

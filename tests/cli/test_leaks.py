@@ -80,11 +80,21 @@ def test_a_few_patients_give_as_many_folds_as_they_can(run, cv, n_folds):
     [
         ({"case": Y}, ""),
         ({"y": PATIENTS % 3, "class_id": PATIENTS % 3}, ""),
+        ({"rep_id": np.arange(60) % 3}, ""),
+        ({"batch_id": np.where(Y, 0, 1 + np.arange(60) % 7)}, ""),
         ({"index": np.arange(60) % 30}, ""),
         ({"patient_id": np.where(np.arange(60) < 9, "", np.arange(60).astype(str))}, ""),
         ({"patient_id": NAMES}, "--ignore patient_id"),
     ],
-    ids=["a flag", "the classes' numbers", "two saved indexes", "blanks", "ignored"],
+    ids=[
+        "a flag",
+        "the classes' numbers",
+        "replicates",
+        "a class in one batch",
+        "two saved indexes",
+        "blanks",
+        "ignored",
+    ],
 )
 def test_other_repeats_are_no_groups(run, columns, options):
     write(**columns)
@@ -106,6 +116,7 @@ def test_a_new_cohorts_visits_are_not_independent(run):
         ("line", np.arange(600, 0, -10), False),
         ("serial", np.delete(np.arange(1001, 1065), [3, 9, 10, 40]), False),
         ("shuffled", RNG.permutation(60), False),
+        ("temperature", 20 + RNG.permutation(60), True),
         ("age", np.arange(20, 80), True),
         ("income", np.arange(60) ** 2, True),
         ("dose", np.arange(60) / 2, True),

@@ -130,3 +130,10 @@ def test_the_folds_boundaries_move_too(has_a_third_class, multi_class):
     model = LinearSVMCV([0.003], cv=3, probability=True, multi_class=multi_class)
     expected = cross_val_predict(model, X, y, cv=KFold(3))
     assert cross_validate(model, X, y, cv=KFold(3)).predictions.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_on_noise_the_scores_stay_moderate(seed):
+    X, y = np.random.default_rng(seed).standard_normal((60, 200)), np.arange(60) % 3 == 0
+    model = LinearSVMCV([1.0], probability=True).fit(X, y)
+    assert abs(model.decision_function(X)).max() < 10

@@ -58,7 +58,9 @@ def test_margins(released):
     assert_array_equal(released["margins"].place, wm.LinearSVM().fit(X, y).margins(X, y).place)
 
 
-def test_a_calibrated_model(released):
+def test_a_calibrated_model(released, monkeypatch):
+    """These rows are too few to calibrate on, so its slope is the least that 0.1.0 allowed."""
+    monkeypatch.setattr("widemargin.problem.probabilities.LEAST_SLOPE", 1e-3)
     new = wm.LinearSVMCV(Cs=3, cv=3, probability=True).fit(X, y)
     assert_allclose(released["calibrated"].predict_proba(X), new.predict_proba(X), atol=1e-6)
 

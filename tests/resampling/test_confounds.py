@@ -145,3 +145,13 @@ def test_dates_are_a_quantity():
 def test_a_few_whole_numbers_are_categories(numbers, are_categories):
     columns = numbers[:, None] == np.unique(numbers) if are_categories else numbers[:, None]
     assert_allclose(values(SVM, X, y, numbers), refitted_values(SVM, X, y, columns), atol=1e-6)
+
+
+def test_the_age_of_a_few_subjects_is_no_category_for_having_many_rows():
+    subjects = np.arange(60) // 6
+    age = np.array([31, 44, 52, 27, 38, 60, 49, 35, 57, 41])[subjects]
+    found, expected = (
+        wm.cross_validate(SVM, X, subjects % 2, groups=subjects, confounds=own).decision_values
+        for own in (age, age + 0.5)
+    )
+    assert_allclose(found, expected, atol=1e-7)

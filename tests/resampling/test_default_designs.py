@@ -175,6 +175,24 @@ def test_so_is_one_that_is_sorted_roughly_or_by_site():
     assert wm.cross_validate(wm.LinearSVR(), X, y).folds == "contiguous"
 
 
+def test_subjects_whose_target_hardly_changes_swap_it():
+    subjects = ROWS // 3
+    y = 10 * noise()[subjects, 0] + ROWS % 3 / 2
+    found = shuffled(noise(1, d=5) + y[:, None] / 5, y, wm.LinearSVR(), groups=subjects)
+    assert (found.shuffle, found.pvalue) == ("between", 1 / 31)
+
+
+def test_random_walks_are_warned_of():
+    with pytest.warns(UserWarning, match="both wander"):
+        shuffled(noise().cumsum(axis=0), noise(1)[:, 0].cumsum() + ROWS / 4, wm.LinearSVR())
+
+
+def test_one_drifting_column_among_many_makes_a_series():
+    X = np.hstack([noise(1, d=200), noise(2, d=1).cumsum(axis=0)])
+    assert shuffled(X, TASKS).shuffle == "stretches"
+
+
+@pytest.mark.filterwarnings("ignore:The target and the features both wander")
 def test_a_series_with_a_trend_keeps_contiguous_folds_and_is_shuffled_by_segments():
     y = drifting(1, d=1)[:, 0] + ROWS / 20
     model = wm.LinearSVR()

@@ -155,3 +155,16 @@ def test_one_group_has_none():
     found = wm.cross_validate(SVM, X, y, cv=[(halves == 0, halves == 1)], groups=halves)
     with pytest.raises(ValueError, match="only one group"):
         _ = found.interval
+
+
+def test_the_largest_error_has_none():
+    found = wm.cross_validate(wm.LinearSVR(), *measurements(40, 5), scoring="neg_max_error")
+    with pytest.raises(ValueError, match="has no interval"):
+        _ = found.interval
+
+
+def test_many_rows_need_few_draws():
+    X, y = gaussian(3000, 4, noise=1)
+    expected = wm.cross_validate(SVM, X, y, cv=2).interval
+    found = wm.cross_validate(SVM, X, y, cv=2, scoring=accuracy).interval
+    assert_allclose(found, expected, atol=np.ptp(expected) / 8)

@@ -54,10 +54,19 @@ def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
             "for a signal. If you know the batches, pass them to `groups` or `confounds`.",
             stacklevel=4,
         )
-    if drawn.kind == "stretches" and drawn.exhaustive and len(drawn.maps) < 1 / USUAL_LEVEL:
+    if drawn.kind != "stretches":
+        return
+    if order.outlasts_its_segments:
+        warnings.warn(
+            "The target and the features both wander over much of the series, so a shared trend "
+            "will pass for a signal. Test their changes from row to row instead.",
+            stacklevel=4,
+        )
+    # Swapping two classes' names changes no score, so the least p-value may be 2 in so many.
+    if drawn.exhaustive and 2 / len(drawn.maps) > USUAL_LEVEL:
         warnings.warn(
             "Neighbouring rows are alike, so whole stretches of one label were shuffled. Those "
-            f"have only {len(drawn.maps)} relabellings, and no p-value can reach {USUAL_LEVEL}. If "
+            f"have only {len(drawn.maps)} relabellings, too few for a p-value of {USUAL_LEVEL}. If "
             "the rows are independent, use shuffle='within'.",
             stacklevel=4,
         )

@@ -148,6 +148,8 @@ class TestedRows:
                 "one group or row. If the rows are independent, leave `groups` out."
             )
         scorer = self._scorer()
+        if scorer.name == "max_error":
+            raise ValueError("The largest error grows with the rows, and so has no interval.")
         with np.errstate(all="ignore"):
             found = self._closed_form(scorer)
             # `make_scorer` may have turned the metric round, or given it other values to read.

@@ -59,14 +59,19 @@ def warn_of_empty_samples(data: Dataset) -> None:
         )
 
 
-def _levels(name: str, values: Array) -> Sequence[Any] | None:
-    from ..inputs.confounds import numbers_categories  # which a prediction does without
+def _levels(name: str, values: Array, data: Dataset) -> Sequence[Any] | None:
+    from ..inputs.confounds import numbers_categories, subjects_of  # not for a prediction
 
     if values.dtype.kind != "f":
         return np.unique(values).tolist()
     numbers = np.unique(values)
-    if numbers_categories(values):
-        notice(f"The confound {name!r} has {len(numbers)} whole numbers, taken as categories.")
+    assert data.y is not None
+    has_classes = data.y.ndim == 1 and not data.is_regression
+    if numbers_categories(values, subjects_of(data.groups, data.y if has_classes else None)):
+        notice(
+            f"The confound {name!r} has {len(numbers)} whole numbers, taken as categories, so a "
+            "prediction can take no others. For one slope instead, add 0.5 to them."
+        )
         return [int(number) for number in numbers]
     is_few = 2 < len(numbers) <= min(MOST_NUMBERED_SITES, len(values) / 2)
     if is_few and not (numbers % 1).any():
@@ -74,8 +79,8 @@ def _levels(name: str, values: Array) -> Sequence[Any] | None:
     return None
 
 
-def levels_of(confounds: Mapping[str, Array]) -> Levels:
-    return {name: _levels(name, values) for name, values in confounds.items()}
+def levels_of(data: Dataset) -> Levels:
+    return {name: _levels(name, values, data) for name, values in data.confounds.items()}
 
 
 def confound_names(levels: Levels) -> list[str]:

@@ -37,13 +37,15 @@ def _plain(value: Any) -> Any:
 
 def worded(value: Any) -> str:
     """A value as a table's cell shows it."""
+    if isinstance(value, tuple):  # an interval
+        return " to ".join(map(worded, value))
+    if isinstance(value, dict):
+        return _worded_list([f"{key}: {worded(item)}" for key, item in value.items()])
     value = _plain(value)
     if value is None:
         return "-"
     if isinstance(value, list):
         return _worded_list(value)
-    if isinstance(value, dict):
-        return _worded_list([f"{key}: {worded(item)}" for key, item in value.items()])
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):

@@ -42,8 +42,11 @@ class Evaluation:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """None if all the rows are of one group."""
-        return self.result.interval if self.sample.n_units > 1 else None
+        """None if all the rows are of one group, or the score has none."""
+        try:
+            return self.result.interval
+        except ValueError:
+            return None
 
     @lazy
     def for_comparing_classes(self) -> "Evaluation":

@@ -100,7 +100,7 @@ def _permutations(analysis: Analysis, test: Any) -> str:
     if analysis.data.blocks is not None:
         text += ", in whole blocks"
     if test.conditional:
-        text += ", drawn given the confounds (a conditional permutation test)"
+        text += ", drawn given the confounds as in a conditional permutation test"
     return text
 
 

@@ -58,7 +58,7 @@ class Analysis:
         self.has_missing = bool(recipe.missing and is_dense and np.isnan(self.X).any())
         if self.has_missing:
             columns.warn_of_empty_samples(data)
-        self.levels = columns.levels_of(data.confounds)
+        self.levels = columns.levels_of(data)
         self.confounds = (
             columns.confound_matrix(data.confounds, self.levels) if self.levels else None
         )

@@ -16,7 +16,7 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils import _safe_indexing
 
 from ..design.kinds import is_dask
-from ..inputs.confounds import AfterFilling, confound_matrix
+from ..inputs.confounds import AfterFilling, confound_matrix, subjects_of
 from ..inputs.data import CheckedData
 from ..machine.arrays import Array
 from ..resampling.steps import rowwise
@@ -41,9 +41,13 @@ def _seed_in_place(step: Any, seed: int) -> None:
 class Preparation:
     """All that is done to X in a training fold before the estimator sees it."""
 
-    def __init__(self, given: Given, data: CheckedData, seed: int) -> None:
+    def __init__(self, given: Given, data: CheckedData, groups: Array | None, seed: int) -> None:
         self.transformers = parts_of(given.estimator).transformers
-        self.confounds = confound_matrix(given.confounds, len(data.codes))
+        has_classes = not (data.coding.is_regression or data.coding.multilabel)
+        subjects = None
+        if given.confounds is not None:
+            subjects = subjects_of(groups, data.codes if has_classes else None)
+        self.confounds = confound_matrix(given.confounds, len(data.codes), subjects)
         self.confounds_follow_filling = isinstance(given.confounds, AfterFilling)
         self.classes = data.classes
         self.X = given.X

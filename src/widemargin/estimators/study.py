@@ -85,7 +85,7 @@ class Study:
         self.given = given or Given(svm, X=None)
         loss = options.loss_of(svm)
         settings = options.solver_settings(svm)
-        self.preparation = Preparation(self.given, data, settings.seed)
+        self.preparation = Preparation(self.given, data, self.groups, settings.seed)
         self.recipe = Recipe(
             loss, bool(svm.fit_intercept), data.weighting, settings, options.penalty_of(svm)
         )

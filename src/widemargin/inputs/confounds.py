@@ -18,11 +18,27 @@ class AfterFilling(NamedTuple):
     values: Array
 
 
-def numbers_categories(values: Array) -> bool:
-    """Whether it has a few whole numbers, each in several rows. For two it makes no difference."""
+def subjects_of(groups: Array | None, classes: Array | None) -> Array | None:
+    """A number for each row's group and class. The rows of one tell of a confound only once."""
+    if groups is None:
+        return None
+    numbers = np.unique(groups, return_inverse=True)[1]
+    if classes is None:
+        return numbers
+    return numbers * len(classes) + np.unique(classes, return_inverse=True)[1]
+
+
+def numbers_categories(values: Array, subjects: Array | None) -> bool:
+    """Whether it has a few whole numbers, each in several rows or `subjects_of` them.
+
+    For two numbers it makes no difference.
+    """
     distinct, counts = np.unique(values, return_counts=True)
-    is_few = 2 < len(distinct) <= MOST_NUMBERED_CATEGORIES
-    return bool(is_few and counts.min() > 1 and not (distinct % 1).any())
+    if not 2 < len(distinct) <= MOST_NUMBERED_CATEGORIES or (distinct % 1).any():
+        return False
+    if subjects is not None:
+        counts = np.array([len(np.unique(subjects[values == value])) for value in distinct])
+    return bool(counts.min() > 1)
 
 
 def _as_numbers(given: Any) -> Array:
@@ -36,7 +52,7 @@ def _as_numbers(given: Any) -> Array:
     return numbers
 
 
-def confound_matrix(given: Any, n_samples: int) -> Array | None:
+def confound_matrix(given: Any, n_samples: int, subjects: Array | None) -> Array | None:
     """A column for each quantity, and one of 0 and 1 for each numbered category.
 
     A single confound may come as a vector.
@@ -69,6 +85,7 @@ def confound_matrix(given: Any, n_samples: int) -> Array | None:
             "value must be finite: fill them in, or drop those rows from X, y and confounds."
         )
     columns = [
-        own[:, None] == np.unique(own) if numbers_categories(own) else own for own in values.T
+        own[:, None] == np.unique(own) if numbers_categories(own, subjects) else own
+        for own in values.T
     ]
     return np.column_stack([values[:, :0], *columns])

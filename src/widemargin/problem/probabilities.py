@@ -16,7 +16,8 @@ from scipy.special import expit, log_expit, log_softmax, logsumexp, softmax
 from ..machine.arrays import Array
 from .coding import Coding
 
-LEAST_SLOPE = 1e-3  # of the log-odds against the score, so that they never stop rising
+# Of the log-odds against the score. They never stop rising, and even odds lie at a moderate score.
+LEAST_SLOPE = 0.1
 LEAST_ODDS = 1e-15  # the log-odds that float64 can just tell from a probability of one half
 MEAN_ROUNDING = 1e-14  # the share of their mean by which equal scores can seem to differ from it
 PLATT_OPTIONS = {"ftol": 0, "gtol": 1e-12}  # two unknowns are cheap to solve to rounding

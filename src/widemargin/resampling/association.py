@@ -21,6 +21,7 @@ from .tasks import WEIGHTS_PER_BATCH
 from .weight_pvalues import PValues
 
 TIE = 1e-9  # correlations this close are equal but for rounding
+STRATA_AT_ONCE = 64  # whose means are one product with their own rows
 EXPLAINED = 1e-9  # a column with this share of its variance left is among the covariates
 
 
@@ -61,10 +62,15 @@ class Correlations:
         totals = np.bincount(self.strata, self.shares)
         if len(totals) == 1:
             return explained
-        n_parts = 1 + len(totals) * max(design.shape) // WEIGHTS_PER_BATCH
-        for some in np.array_split(np.arange(len(totals)), min(n_parts, len(totals))):
-            members = (self.strata == some[:, None]) / totals[some, None]
-            offsets = design.tdot((members - 1) * self.shares) * to_unit_variance
+        means = design.tdot(self.shares)
+        by_stratum = np.argsort(self.strata, kind="stable")
+        size = int(np.clip(WEIGHTS_PER_BATCH // design.shape[1], 1, STRATA_AT_ONCE))
+        for first in range(0, len(totals), size):
+            some = np.arange(first, min(first + size, len(totals)))
+            start, stop = self.strata[by_stratum].searchsorted([first, first + size])
+            rows = np.sort(by_stratum[start:stop])
+            members = (self.strata[rows] == some[:, None]) * self.shares[rows] / totals[some, None]
+            offsets = (design.rows(rows).tdot(members) - means) * to_unit_variance
             explained += totals[some] @ offsets**2
         return explained
 
@@ -127,7 +133,7 @@ def pvalues_of(
     uncorrected = (1 + reached_by_own) / (1 + len(maps))
     n_varying = len(problems) * np.count_nonzero(correlations.factors)
     pooled = (1 + reached_by_any) / (1 + len(maps) * n_varying)
-    if not drawn.exhaustive:  # or no relabelling is left that more columns could stand in for
+    if not drawn.exhaustive:  # with every relabelling tried, a column's own p-value is exact
         uncorrected = np.where(reached_by_own == 0, np.minimum(uncorrected, pooled), uncorrected)
     stepped_down = (1 + reached_by_weaker) / (1 + len(maps))
     familywise = np.maximum.accumulate(stepped_down[::-1])[::-1]  # none beats a stronger one

@@ -1,5 +1,8 @@
 """Columns to regress on: the strata of a design, and smooth functions of the confounds."""
 
+import math
+from itertools import combinations
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -64,8 +67,11 @@ def splines(confounds: Array, n_units: int) -> Array:
 
 
 def of_confounds(confounds: Array, n_units: int) -> Array:
-    """`splines`, and the values of any confound that may number sites."""
+    """`splines`; their interactions, if the units allow; and any values that may number sites."""
     columns = [splines(confounds, n_units)]
+    linear = standardised(confounds).T
+    if 0 < math.comb(len(linear), 2) <= n_units / UNITS_PER_DEGREE:
+        columns.append(standardised(np.column_stack([a * b for a, b in combinations(linear, 2)])))
     for x in confounds.T:
         values, numbers = np.unique(x, return_inverse=True)
         is_few = 2 < len(values) <= min(MOST_SITES, n_units / ROWS_PER_SITE)

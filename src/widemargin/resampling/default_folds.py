@@ -51,10 +51,10 @@ class DealtFolds(OwnSplitter):
 
 
 class StretchFolds(OwnSplitter):
-    """Each fold tests a run of each class's stretches, and trains on no row close to them.
+    """Each fold tests consecutive stretches of each class, and trains on no row close to them.
 
     The rows beside a stretch share its noise and have another label, so a model that trained on
-    them would score below chance. Runs have the fewest such edges.
+    them would score below chance. Consecutive stretches have the fewest such rows.
     """
 
     def __init__(self, n_splits: int, order: RowOrder, starts: Array, can_stratify: bool) -> None:
@@ -139,7 +139,7 @@ def resolved(cv: Any, order: RowOrder) -> Resolved:
     can_stratify = not (is_regression or order.coding.multilabel)
     if order.groups is not None:
         return Resolved("groups", _of_groups(n_splits, shuffled, can_stratify))
-    # Contiguous folds part a series in only a few places.
+    # Contiguous folds cut a series in only a few places.
     if (can_stratify or shuffled) and order.keeps_stretches:
         return Resolved("stretches", StretchFolds(n_splits, order, _starts(shuffled), can_stratify))
     if shuffled:

@@ -22,7 +22,7 @@ MOST_DROPPED = 0.5
 class Rebalancing(NamedTuple):
     scorer: Scorer
     forced: bool
-    is_pooled: bool  # whether the caller said so outright
+    is_pooled: bool  # by `pooled=True`, so that the scorer need not be asked whether it can be
     has_weight: Array  # the rows that count
 
     def is_called_for(self, labellings: Array, test_counts: Array) -> Array:

@@ -1,7 +1,7 @@
 """What the order of the rows shows: a table sorted by its target, or a series such as scans.
 
-In a series, neighbouring rows share both their label and their noise. Folds that part them score
-too well, and shuffles that part them give p-values that are too small. So both keep each stretch
+In a series, neighbouring rows share both their label and their noise. Folds that separate them
+score too well, and such shuffles give p-values that are too small. So both keep each stretch
 of one label whole. A table that is merely sorted has long stretches too, and must not pay for
 that, so the noise is tested as well.
 """
@@ -24,17 +24,20 @@ SAMPLED_ROWS = 400
 SAMPLED_COLUMNS = 250
 TRIALS = 199  # orders of the rows, of which at most one may match the true order: a level of 1%
 SEED = 0
+DRIFTING_COLUMN = 4.5  # standard deviations, which one of so many columns reaches once in 1,000
 TIE = 1e-9  # sums this close, relative to the rows' squares, differ only by rounding
 # Of a usual class. Two stretches, as in a pair of sorted cohorts, can neither make folds nor give
 # a p-value below 1/3.
 FEWEST_STRETCHES = 2.5
 # A target that never stays the same is cut into as few segments as give so many relabellings,
-# since each cut parts two neighbours.
+# since each cut separates two neighbours.
 SEGMENT_RELABELLINGS = 1000
 ALIKE = 0.1  # rows whose noise is less correlated hardly tell of each other
 ROWS_PER_REACH = 12  # so that a fold gives up only some of the rows beside its test rows
+WANDERING = 0.3  # the target's correlation over half a segment, beyond which segments are too short
 SORTED_SHARE = 0.9  # of the target's steps go one way in a sorted table, or in a few joined ones
 TREND = 0.5  # the rank correlation with the row's number, from which contiguous folds extrapolate
+CLEAR_TREND = 3.0  # standard errors of that correlation, which a short table needs as well
 FEWEST_STEPS = 8  # fewer may go one way by chance
 
 
@@ -54,14 +57,19 @@ def _varying_columns(sample: Design) -> Array:
     return covariates.standardised(values)
 
 
-def _similarities(values: Array, cells: Array, known: Array) -> Array:
-    """The rows' inner products, once their cells' means and the `known` columns are taken out."""
+def _noise(values: Array, cells: Array, known: Array) -> Array:
+    """What is left once their cells' means and the `known` columns are taken out."""
     basis = covariates.orthonormal(covariates.centred_within(known, cells))
     residuals = covariates.centred_within(values, cells)
     residuals -= basis @ (basis.T @ residuals)
-    if (residuals**2).sum() <= TIE * (values**2).sum():
-        return np.zeros((len(values), len(values)))
-    return residuals @ residuals.T
+    return residuals * ((residuals**2).sum(axis=0) > TIE * (values**2).sum(axis=0))
+
+
+def _any_column_drifts(noise: Array, cells: Array) -> bool:
+    """As a few among many may, which hardly makes whole rows alike."""
+    products = (noise[1:] * noise[:-1])[cells[1:] == cells[:-1]]
+    deviations = np.sqrt((products**2).sum(axis=0))
+    return bool((products.sum(axis=0) > DRIFTING_COLUMN * deviations).any())
 
 
 def _neighbours_are_alike(similarities: Array, cells: Array) -> bool:
@@ -133,16 +141,21 @@ class RowOrder:
         return bool(shortfall > BEYOND_CHANCE * max(deviation, 1 / n))
 
     @lazy
-    def _targets_persist(self) -> bool:
-        """Whether a regression's targets are correlated with their neighbours'."""
+    def _centred_ranks(self) -> Array:
+        """Of a regression's targets, about their group's mean, in the order of `_by_group`."""
         ranks = covariates.centred_within(self.codes[:, None] * 1.0, self.group_numbers)
-        ranks = ranks[self._by_group, 0]
+        return ranks[self._by_group, 0]
+
+    @lazy
+    def _targets_persist(self) -> bool:
+        """Whether they are correlated with their neighbours'."""
+        ranks = self._centred_ranks
         products = (ranks[1:] * ranks[:-1])[self._continues_group]
         return bool(products.sum() > BEYOND_CHANCE * math.sqrt((products**2).sum()))
 
     @lazy
     def _sample(self) -> tuple[Array, Array]:
-        """The `_similarities` of the first rows in the order of `_by_group`, and their cells."""
+        """The `_noise` of the first rows in the order of `_by_group`, and their cells."""
         rows = self._by_group[:SAMPLED_ROWS]
         known = np.empty((len(rows), 0))
         if self.confounds is not None:
@@ -155,16 +168,26 @@ class RowOrder:
         design = self.features()
         sample = design.rows(rows)
         values = sample.array() if design.stands_for_kernel else _varying_columns(sample)
-        return _similarities(values, cells, known), cells
+        return _noise(values, cells, known), cells
+
+    @lazy
+    def _similarities(self) -> Array:
+        noise, _ = self._sample
+        return noise @ noise.T
+
+    @lazy
+    def _rows_are_alike(self) -> bool:
+        _, cells = self._sample
+        return _neighbours_are_alike(self._similarities, cells)
 
     @lazy
     def _noise_persists(self) -> bool:
-        return _neighbours_are_alike(*self._sample)
+        return self._rows_are_alike or _any_column_drifts(*self._sample)
 
     @lazy
     def reach(self) -> int:
         """Over how many rows a series' noise stays alike, from one stretch into the next."""
-        similarities, _ = self._sample
+        similarities = self._similarities
         stretches = self.stretches[self._by_group[:SAMPLED_ROWS]]
         least = ALIKE * similarities.diagonal().mean()
         longest = min(len(self.codes) // ROWS_PER_REACH, len(stretches) - 1)
@@ -176,7 +199,7 @@ class RowOrder:
 
     @lazy
     def _share_of_rises(self) -> float:
-        """Among the changes of a regression's target. It is a half if those are few."""
+        """Among the changes of a regression's target; or 1/2, if they are too few to tell."""
         steps = np.diff(self.codes[self._by_group].astype(np.intp))[self._label_changes]
         is_monotone = (steps > 0).all() or (steps < 0).all()
         can_tell = len(steps) >= FEWEST_STEPS or (is_monotone and self._labels_persist)
@@ -196,8 +219,8 @@ class RowOrder:
         if n < FEWEST_STEPS or np.ptp(self.codes) == 0:
             return 0
         trend = np.corrcoef(self.codes, np.arange(n))[0, 1]
-        is_clear = abs(trend) > max(TREND, (1 + BEYOND_CHANCE) / math.sqrt(n))
-        return int(np.sign(trend)) if is_clear and not self._noise_persists else 0
+        is_clear = abs(trend) > max(TREND, CLEAR_TREND / math.sqrt(n))
+        return int(np.sign(trend)) if is_clear and not self._rows_are_alike else 0
 
     @property
     def _may_be_a_series(self) -> bool:
@@ -235,7 +258,7 @@ class RowOrder:
 
     @property
     def _has_enough_stretches(self) -> bool:
-        """Long ones count for more, so that stray rows in a sorted table do not."""
+        """They count as n^2 / sum(length^2), to which a sorted table's stray rows add little."""
         if self.coding.is_regression and self._is_sorted:
             return False
         lengths = np.bincount(self.stretches)[self.stretches]
@@ -249,6 +272,15 @@ class RowOrder:
     def keeps_stretches(self) -> bool:
         """Whether the rows are a series, with enough stretches to take the place of rows."""
         return self._may_be_a_series and self._has_enough_stretches and self._noise_persists
+
+    @property
+    def outlasts_its_segments(self) -> bool:
+        """Whether a regression's target wanders, so that no segments of it are independent."""
+        if self.has_steady_labels:
+            return False
+        lag = max(1, int(np.median(np.bincount(self.stretches))) // 2)
+        ranks = self._centred_ranks
+        return bool(ranks[lag:] @ ranks[:-lag] > WANDERING * (ranks @ ranks))
 
     def independent_units(self) -> Array:
         """A number for each row's group; or for its stretch in a series, or else for the row."""

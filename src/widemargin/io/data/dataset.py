@@ -272,7 +272,7 @@ def _with_subjects_together(data: Dataset, roles: Table) -> Dataset:
     if data.groups is None and (data.blocks is None or _are_nested(data.blocks, found)):
         notice(
             f"{found.name!r} repeats, so any folds and shuffles take its {found.n_distinct:,} "
-            "values as groups. --groups names other ones."
+            "values as groups. --ignore it, or name other --groups, if that is wrong."
         )
         return replace(data, groups=found.numbers, grouped_by_id=True)
     if data.groups is None or data.blocks is not None:

@@ -22,6 +22,10 @@ from .intervals import Sample
 from .scorer import OutOfFold, Scorer
 
 DRAWS = 1000  # each of which takes a millisecond or more in each part
+# From so many units on, a score is Gaussian, and fewer draws give its deviation.
+MANY_UNITS = 2000
+DRAWS_OF_MANY_UNITS = 100
+MOST_REMEMBERED_ROWS = 12  # in a part whose draws come again often enough to keep their scores
 COUNTS_AT_ONCE = 2**20
 SEED = 0  # so that one result has one interval
 
@@ -47,10 +51,13 @@ class _Part:
     def _called(self, counts: Array) -> float:
         counts = counts // np.gcd.reduce(counts)
         key = counts.tobytes()
-        if key not in self._known:
-            drawn = self.values.take(np.arange(len(counts)).repeat(counts))
-            self._known[key] = self.scorer.of_pool(drawn, self.codes)
-        return self._known[key]
+        if key in self._known:
+            return self._known[key]
+        drawn = self.values.take(np.arange(len(counts)).repeat(counts))
+        score = self.scorer.of_pool(drawn, self.codes)
+        if len(counts) <= MOST_REMEMBERED_ROWS:
+            self._known[key] = score
+        return score
 
     def _scores(self, counts: Array) -> Array:
         return np.array([self._called(own) for own in counts])
@@ -78,8 +85,9 @@ class _Part:
 
 
 def _resampled_scores(parts: list[_Part], units_of_parts: list[Array], n_units: int) -> Array:
+    count = DRAWS if n_units < MANY_UNITS else DRAWS_OF_MANY_UNITS
     means = []
-    for unit_counts in _draws(n_units, DRAWS, sum(map(len, units_of_parts))):
+    for unit_counts in _draws(n_units, count, sum(map(len, units_of_parts))):
         totals = np.zeros(len(unit_counts))
         total_shares = np.zeros(len(unit_counts))
         for part, units in zip(parts, units_of_parts, strict=True):
@@ -92,7 +100,7 @@ def _resampled_scores(parts: list[_Part], units_of_parts: list[Array], n_units: 
 
 
 def _some_of(rows: Array, count: float) -> Array:
-    """Evenly spread, and fewer than `count` in the measure that Wilson's interval shrinks."""
+    """Evenly spread. Of n rows it takes the share count / (n + count), as Wilson's bound does."""
     rows = np.unique(rows)
     n_chosen = math.ceil(count * len(rows) / (count + len(rows)))
     return rows[np.linspace(0, len(rows) - 1, n_chosen).astype(np.intp)]
@@ -121,6 +129,16 @@ def _doubted_labels(
         yield doubted
 
 
+def _ends(resampled: Array, score: float, sample: Sample) -> list[float]:
+    n_units = sample.n_units
+    critical = sample.critical_value * math.sqrt(n_units / (n_units - 1))
+    if n_units < MANY_UNITS:
+        return np.quantile(resampled, ndtr([-critical, critical])).tolist()
+    half_width = critical * resampled.std(ddof=1)
+    ceiling = 1 if resampled.max() <= 1 else math.inf  # as most scores end there
+    return [score - half_width, min(score + half_width, ceiling)]
+
+
 def interval(
     scorer: Scorer, values: OutOfFold, codes: Array, sample: Sample
 ) -> tuple[float, float]:
@@ -130,10 +148,9 @@ def interval(
     parts = [_Part(scorer, values.take(own), codes) for own in places]
     n_units = sample.n_units
     resampled = _resampled_scores(parts, [units[own] for own in places], n_units)
-    tail = ndtr(-sample.critical_value * math.sqrt(n_units / (n_units - 1)))
-    held = np.quantile(resampled, [tail, 1 - tail]).tolist()
-    held.append(np.mean([part.own_score for part in parts]))
+    score = float(np.mean([part.own_score for part in parts]))
+    held = [score, *_ends(resampled, score, sample)]
     if not scorer.coding.is_regression:
         for doubted in _doubted_labels(scorer, values, codes, sample):
-            held.append(np.mean([part.score_under(doubted) for part in parts]))
+            held.append(float(np.mean([part.score_under(doubted) for part in parts])))
     return float(min(held)), float(max(held))

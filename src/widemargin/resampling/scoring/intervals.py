@@ -26,6 +26,7 @@ NO_VARIATION = 1e-20  # the influences' share of the weights' squares that is on
 # A small sample often lacks the large errors that would show as much, so these are the least.
 GAUSSIAN_ABSOLUTE = math.pi / 2 - 1
 GAUSSIAN_SQUARED = 2.0
+CONSTANT_PREDICTION = 8.0  # n^2 times the variance of its R^2's error, which is 2 chi^2 / n
 FISHER_ROWS = 3  # that a correlation's z loses: its variance is 1 / (n - 3)
 
 
@@ -245,18 +246,25 @@ def _part_means(values: Array, sample: Sample) -> Array:
     return np.bincount(sample.parts, values)[sample.parts] / np.bincount(sample.parts)[sample.parts]
 
 
-def mean_absolute_error(y: Array, predictions: Array, sample: Sample) -> Estimate:
+def _mean_loss(losses: Array, gaussian_variance: float, sample: Sample) -> Estimate:
+    """Skewed losses put the truth far above more often, so that end has Johnson's correction."""
     weights = sample.weights()
-    errors = abs(y - predictions)
-    half_width = _half_width(_relative(errors, weights), GAUSSIAN_ABSOLUTE, sample)
-    return _around_logarithm(float(weights @ errors), half_width)
+    influences = _relative(losses, weights)
+    half_width = _half_width(influences, gaussian_variance, sample)
+    value, low, high = _around_logarithm(float(weights @ losses), half_width)
+    variance = weights @ influences**2
+    skew = max(0.0, weights @ influences**3 / variance**1.5) if variance > 0 else 0.0
+    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    lengthening = skew * (2 * z * z + 1) / (6 * z * math.sqrt(sample.n_units))
+    return Estimate(value, low, high * math.exp(lengthening * half_width))
+
+
+def mean_absolute_error(y: Array, predictions: Array, sample: Sample) -> Estimate:
+    return _mean_loss(abs(y - predictions), GAUSSIAN_ABSOLUTE, sample)
 
 
 def mean_squared_error(y: Array, predictions: Array, sample: Sample) -> Estimate:
-    weights = sample.weights()
-    squares = (y - predictions) ** 2
-    half_width = _half_width(_relative(squares, weights), GAUSSIAN_SQUARED, sample)
-    return _around_logarithm(float(weights @ squares), half_width)
+    return _mean_loss((y - predictions) ** 2, GAUSSIAN_SQUARED, sample)
 
 
 def root_mean_squared_error(y: Array, predictions: Array, sample: Sample) -> Estimate:
@@ -273,9 +281,10 @@ def r2(y: Array, predictions: Array, sample: Sample) -> Estimate:
     deviations = (y - _part_means(y, sample)) ** 2
     unexplained = float(weights @ (_part_means(squares, sample) / _part_means(deviations, sample)))
     influences = _relative(squares, weights) - _relative(deviations, weights)
-    # The first term is what the predictions add to the targets, or take off them. Where they are
-    # constant, the second is left: the error of the targets' own mean.
-    gaussian_variance = 4 * abs(1 - unexplained) / max(1, unexplained) + 8 / sample.n_units
+    # For Gaussian values it is 4 (1 - c^2), where c is the errors' correlation with the targets.
+    # Then c^2 is `unexplained` for calibrated predictions, and its reciprocal for mere noise.
+    gaussian_variance = 4 * abs(1 - unexplained) / max(1, unexplained)
+    gaussian_variance += CONSTANT_PREDICTION / sample.n_units
     half_width = _half_width(influences, gaussian_variance, sample)
     _, least, most = _around_logarithm(unexplained, half_width)
     return Estimate(1 - unexplained, 1 - most, 1 - least)

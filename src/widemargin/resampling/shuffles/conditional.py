@@ -12,7 +12,7 @@ plus terms that no swap changes.
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import GammaRegressor, LogisticRegression
 
 from ...machine.arrays import Array
 from ...machine.threads import checkpoint
@@ -26,7 +26,8 @@ SWEEPS = 30  # in each of which every unit meets another. More did not add power
 # shrinking it would loosen the tie that it is there to keep.
 CONFOUNDS_VARIANCE_PER_UNIT = 0.2
 STRATUM_VARIANCE = 2.0
-MOST_ITERATIONS = 10_000  # of the logistic fit, which takes some tens
+SPREAD_VARIANCE = 1.0  # the same, of the logarithm of a regression's variance
+MOST_ITERATIONS = 10_000  # of a model's fit, which takes some tens
 LEAST_UNEXPLAINED = 1e-12  # share of a target's variance, for one that is among the confounds
 NUMBERS_AT_ONCE = 2**18
 
@@ -46,12 +47,17 @@ def _log_odds(basis: Array, strata: Array, classes: Array) -> Array:
 
 
 def _gaussian_parameters(basis: Array, strata: Array, targets: Array) -> Array:
-    """Each unit's mean over the residual variance."""
+    """Those of the target and of its square. Both its mean and its variance follow the basis."""
     centred = covariates.centred_within(targets, strata)
-    means = basis @ (basis.T @ centred)
-    degrees = max(1, len(basis) - basis.shape[1] - (strata.max() + 1))
-    unexplained = max(((centred - means) ** 2).sum(), LEAST_UNEXPLAINED * (centred**2).sum())
-    return means / (unexplained / degrees)
+    residuals = centred - basis @ (basis.T @ centred)
+    n_units, width = basis.shape
+    degrees = max(1, n_units - width - (strata.max() + 1))
+    squares = residuals[:, 0] ** 2 * n_units / degrees + LEAST_UNEXPLAINED
+    columns = basis * np.sqrt(n_units)
+    penalty = width / (n_units * SPREAD_VARIANCE)
+    spread = GammaRegressor(alpha=penalty, max_iter=MOST_ITERATIONS).fit(columns, squares)
+    variances = spread.predict(columns)[:, None]
+    return np.hstack([targets - residuals, np.full_like(targets, -1 / 2)]) / variances
 
 
 def _model(scheme: Scheme, basis: Array, codes: Array, coding: Coding) -> tuple[Array, Array]:
@@ -59,7 +65,7 @@ def _model(scheme: Scheme, basis: Array, codes: Array, coding: Coding) -> tuple[
     units = scheme.units
     if coding.is_regression:
         targets = units.means(covariates.standardised(coding.signs(codes).T))
-        return _gaussian_parameters(basis, scheme.strata, targets), targets
+        return _gaussian_parameters(basis, scheme.strata, targets), np.hstack([targets, targets**2])
     own_codes = codes[units.first_rows]
     if not coding.multilabel:
         labels = own_codes[:, None] == np.unique(own_codes)[1:]

@@ -35,7 +35,7 @@ def _keeping_class_sizes(scheme: Scheme, codes: Array, count: int, seed: int) ->
     """Maps that fill the units of a stratum, in random order, with one class after another.
 
     If one class has the larger units, exchanging labels would even the classes out, and a model
-    that only guesses the larger would pass. This parts a unit where a class ends, instead.
+    that only guesses the larger would pass. This splits a unit where a class ends, instead.
     """
     strata = scheme.strata_of_rows
     class_by_class = np.lexsort((codes, strata))
@@ -50,6 +50,8 @@ def _keeping_class_sizes(scheme: Scheme, codes: Array, count: int, seed: int) ->
 def draw(shuffle: str, order: RowOrder, blocks: Array | None, count: int, seed: int) -> Shuffles:
     """`count` relabellings at random; or all, if they are equally likely and no more than that."""
     codes = order.codes
+    if np.ptp(codes) == 0:
+        raise ValueError("All the targets are the same, so there is nothing to shuffle.")
     scheme = scheme_for(shuffle, order, blocks)
     units = scheme.units
     labels = scheme.labels(codes)
@@ -64,8 +66,8 @@ def draw(shuffle: str, order: RowOrder, blocks: Array | None, count: int, seed: 
     memory.require(rows_held * len(codes), "The list of permutations", "Lower n_permutations")
 
     if shuffle not in PLAIN_KINDS:
-        may_part_units = blocks is None and not order.coding.is_regression
-        sizes_matter = may_part_units and scheme.sizes_go_with_labels(codes)
+        may_split_units = blocks is None and not order.coding.is_regression
+        sizes_matter = may_split_units and scheme.sizes_go_with_labels(codes)
         confounds = order.confounds
         if confounds is not None:
             if sizes_matter:

@@ -9,6 +9,10 @@ from .. import covariates
 from ..row_order import BEYOND_CHANCE, RowOrder
 
 KINDS = ("auto", "within", "between", "stretches")
+# A regression's subjects count as holding one target if it varies in them by this share of its
+# deviation, as age does over some visits. A few such groups are more likely sites.
+NEARLY_ONE_TARGET = 0.5
+FEWEST_SUBJECTS = 10
 MAPS_AT_A_TIME = 256  # to bound the memory
 
 
@@ -82,6 +86,10 @@ def _check_blocks(blocks: Array, order: RowOrder) -> None:
 def _mixed_groups(order: RowOrder) -> Array:
     """The mask of the groups that hold several labels."""
     groups = Units(order.group_numbers)
+    if order.coding.is_regression and len(groups.sizes) >= FEWEST_SUBJECTS:
+        targets = order.coding.signs(order.codes).T
+        deviations = covariates.centred_within(targets, groups.of_row)
+        return groups.means(deviations**2)[:, 0] > NEARLY_ONE_TARGET**2 * targets.var()
     is_mixed = np.zeros(len(groups.sizes), bool)
     is_mixed[groups.of_row[groups.rows_that_differ(order.codes)]] = True
     return is_mixed

@@ -20,14 +20,14 @@ def _is_monotone(values: Array) -> bool:
 
 
 def _counts_rows(name: str, values: Array) -> bool:
-    """In even steps, but for rows that were taken out; or with none missing, in any order."""
+    """From 0 or 1, in any order; or in even steps, but for rows that were taken out."""
     steps = np.diff(np.sort(values))
     if (values % 1).any() or not (steps > 0).all():
         return False
-    is_consecutive = bool((steps == 1).all())
-    if sounds_like_a_covariate(name):  # which the table may have been sorted by
-        return is_consecutive and values.min() in (0, 1)
-    return is_consecutive or (_is_monotone(values) and np.median(steps) == steps.min())
+    if (steps == 1).all() and values.min() in (0, 1):
+        return True
+    is_a_sorted_covariate = sounds_like_a_covariate(name)
+    return _is_monotone(values) and np.median(steps) == steps.min() and not is_a_sorted_covariate
 
 
 def _candidates(table: Table, declared_features: Sequence[str]) -> list[int]:

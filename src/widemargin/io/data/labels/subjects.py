@@ -1,5 +1,6 @@
 """An id that repeats, such as a patient's over their visits. Its rows are not independent."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ..cells.spellings import canonical, is_integer
 from .categories import distinct
 
 FEWEST_SUBJECTS = 3  # two values are more likely a flag, such as 1 for a patient
+FEWEST_OF_OTHER_IDS = 5  # fewer, such as a replicate's number, say nothing of whose row it is
 
 
 class Subjects(NamedTuple):
@@ -41,8 +43,11 @@ def _numbered(ids: Array) -> Array:
     return np.unique(numbers, return_inverse=True)[1]
 
 
-def _is_another_name_for_the_classes(subjects: Subjects, y: Array) -> bool:
-    return subjects.agree_in(y) and subjects.n_distinct == len(set(y.tolist()))
+def _stands_for_classes(subjects: Subjects, y: Array) -> bool:
+    """Whether half the classes or more have only one of them, so that folds would lack those."""
+    pairs = set(zip(y.tolist(), subjects.numbers.tolist(), strict=True))
+    counts = Counter(label for label, _ in pairs)
+    return 2 * list(counts.values()).count(1) >= len(counts)
 
 
 def among(ids: Mapping[str, Array], classes: Array | None) -> Subjects | None:
@@ -52,8 +57,9 @@ def among(ids: Mapping[str, Array], classes: Array | None) -> Subjects | None:
         if values.ndim > 1 or sounds_like_a_saved_index(name):
             continue
         subjects = Subjects(name, _numbered(values))
-        repeats = FEWEST_SUBJECTS <= subjects.n_distinct < len(values)
-        if repeats and (classes is None or not _is_another_name_for_the_classes(subjects, classes)):
+        fewest = FEWEST_SUBJECTS if sounds_like_a_subject(name) else FEWEST_OF_OTHER_IDS
+        repeats = fewest <= subjects.n_distinct < len(values)
+        if repeats and (classes is None or not _stands_for_classes(subjects, classes)):
             found.append(subjects)
     return max(
         found, key=lambda own: (sounds_like_a_subject(own.name), own.n_distinct), default=None
