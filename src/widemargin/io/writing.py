@@ -2,20 +2,17 @@
 
 import errno
 import os
-import secrets
 import stat
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ..machine.files import DRAFT_PATTERN, NEW_FILE_MODE, check_takes_files, new_draft
+
 ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 OPEN_FILES = Path("/proc/self/fd")
-NEW_FILE_MODE = 0o666  # as `open` gives, before the umask
-DRAFT_DIGITS = 16  # random hexadecimal ones, in a draft's name
-DRAFT_PATTERN = "." + "[0-9a-f]" * DRAFT_DIGITS + ".part"
 STALE_AFTER = 24 * 3600  # seconds. A draft is written in one go, so none that is live lies so long
 
 
@@ -37,8 +34,7 @@ def check_writable(path: Path) -> None:
     """Raise now the OSError that `replacing` would raise for want of permission."""
     _refuse_read_only(path)
     if not _is_special(path):
-        with tempfile.TemporaryFile(dir=path.resolve().parent):
-            pass
+        check_takes_files(path.resolve().parent)
 
 
 def _clear_stale_drafts(folder: Path) -> None:
@@ -76,7 +72,7 @@ def replacing(path: Path, mode: str = "wb", **options: Any) -> Iterator[Any]:
             yield file
         return
     path = path.resolve()
-    draft = path.with_name(f".{secrets.token_hex(DRAFT_DIGITS // 2)}.part")
+    draft = new_draft(path.parent)
     try:
         _clear_stale_drafts(path.parent)
         unnamed = _unnamed_file(path.parent)

@@ -20,8 +20,10 @@ from uuid import uuid4
 
 import llvmlite
 import numba
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache
 from numba.core.serialize import dumps
+
+from .files import check_takes_files
 
 PACKAGE = __name__.rsplit(".", 2)[0]
 CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -109,8 +111,25 @@ class _CacheFiles:
                     path.unlink()
 
 
+def _with_one_try(locator: type) -> type:
+    """Numba's locators try a folder with `tempfile`, which on Windows may take hours to give up."""
+
+    def ensure_cache_path(self: Any) -> None:
+        folder = Path(self.get_cache_path())
+        folder.mkdir(parents=True, exist_ok=True)
+        check_takes_files(folder)
+
+    return type(locator.__name__, (locator,), {"ensure_cache_path": ensure_cache_path})
+
+
+class _Locating(CompileResultCacheImpl):
+    _locator_classes = tuple(map(_with_one_try, CompileResultCacheImpl._locator_classes))
+
+
 class _WholeSourceCache(FunctionCache):
     """Numba still chooses the folder, and makes the key from the signature and the processor."""
+
+    _impl_class = _Locating
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
