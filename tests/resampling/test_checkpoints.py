@@ -1,5 +1,6 @@
 """A map resumes from its checkpoint to the same result, and only the same run may."""
 
+import itertools
 import pickle
 import sqlite3
 import subprocess
@@ -16,6 +17,9 @@ from sklearn.pipeline import make_pipeline
 
 import widemargin as wm
 from widemargin.analysis.maps import MapRun
+from widemargin.resampling.maps import journal
+from widemargin.resampling.maps.summary import Summary, summarise
+from widemargin.resampling.tasks import Quality
 
 X, y = gaussian(30, 12)
 NEAR = wm.spheres(np.arange(12), 1)
@@ -27,12 +31,9 @@ import os, pickle, sys
 import widemargin as wm
 from widemargin.resampling.maps import journal
 
-journal.SECONDS_BETWEEN_COMMITS = 0
 record = journal.Journal.record
 
 def fatal(self, summary):
-    if summary.units[0].number == 5:
-        journal.SECONDS_BETWEEN_COMMITS = 1e9
     record(self, summary)
     if summary.units[0].number == 7:
         os._exit(9)
@@ -67,7 +68,7 @@ def test_a_killed_run_resumes(tmp_path, made):
     killed = subprocess.run([sys.executable, "-c", KILLED_RUN], input=pickle.dumps(call))
     assert killed.returncode == 9
     resumed = wm.searchlight_test(**call)
-    assert made == list(range(5, 12))
+    assert made == list(range(8, 12))
     assert_same(resumed, wm.searchlight_test(**CALL))
 
 
@@ -152,7 +153,7 @@ def test_another_kind_of_file_is_refused_and_left_whole(tmp_path):
         with pytest.raises(ValueError, match=f"checkpoint .*{path.name} cannot be used"):
             wm.searchlight_test(**CALL, checkpoint=path)
         assert path.read_bytes() == before
-    with pytest.raises(ValueError, match="cannot be used: unable to open"):
+    with pytest.raises(ValueError, match="cannot be used: No such file"):
         wm.searchlight_test(**CALL, checkpoint=tmp_path / "no folder" / "map")
 
 
@@ -164,3 +165,102 @@ def test_two_runs_cannot_share_a_checkpoint(tmp_path):
 
     with pytest.raises(ValueError, match=r"locked.*one run at a time"):
         wm.searchlight_test(**call, scoring=second_run)
+
+
+SCORES = np.random.default_rng(0).random((4, 10, 2))  # of units, labellings and places
+GAPS = [1e-9, 1e-12, 1e-3, 1e-10]
+TRIPS = [[2, 0], [3], [1]]  # the units that are recorded together
+
+
+def summary_of(number):
+    true, null = SCORES[number, 0], SCORES[number, 1:]
+    return summarise(number, true, null, Quality(GAPS[number], number == 3), 0.25)
+
+
+def finish(path):
+    """Record what the file lacks, and check all that the journal then gives."""
+    with journal.opened(path, "fingerprint", n_relabellings=9) as kept:
+        for trip in TRIPS:
+            if lacking := [number for number in trip if number not in kept.finished()]:
+                kept.record(Summary.merged([summary_of(number) for number in lacking]))
+        assert_array_equal(kept.scores(), SCORES[:, 0].ravel())
+        assert_array_equal(kept.maxima, SCORES[:, 1:].max(axis=(0, 2)))
+        reached = (SCORES[:, 1:] >= SCORES[:, :1]).sum(axis=1)
+        assert_array_equal(kept.times_reached(), reached.ravel())
+        peaks = [summary_of(number).units[0].peaks.tolist() for number in range(4)]
+        assert [own.tolist() for own in kept.peaks()] == peaks
+        assert kept.count_peaks() == sum(map(len, peaks)) > 0
+        assert kept.quality == (max(GAPS), True)
+
+
+@pytest.fixture
+def whole(tmp_path, monkeypatch):
+    """The bytes of a finished journal."""
+    monkeypatch.setattr(journal.os, "fsync", lambda _: None)  # the disk would take seconds
+    finish(tmp_path / "whole")
+    return (tmp_path / "whole").read_bytes()
+
+
+def test_a_flipped_bit_is_mended_or_in_the_title_refused(whole, tmp_path):
+    path = tmp_path / "map"
+    for place in range(len(whole)):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << place % 8
+        path.write_bytes(damaged)
+        if place < len(journal.SIGNATURE + b"fingerprint"):
+            with pytest.raises(ValueError, match=r"checkpoint .*map .*damaged"):
+                finish(path)
+            assert path.read_bytes() == damaged
+        else:
+            finish(path)
+
+
+def test_a_file_cut_at_any_byte_is_finished(whole, tmp_path):
+    for size in range(len(whole)):
+        (tmp_path / "map").write_bytes(whole[:size])
+        finish(tmp_path / "map")
+
+
+def test_a_record_that_is_missing_or_repeated_changes_nothing(whole, tmp_path):
+    with journal.opened(tmp_path / "whole", "fingerprint", 9) as kept:
+        starts = sorted(unit.start.offset for unit in kept._units.values())
+    for first, second in itertools.permutations(starts, 2):
+        (tmp_path / "map").write_bytes(whole[:first] + whole[second:])
+        finish(tmp_path / "map")
+
+
+def test_damage_during_the_run_is_refused(whole, tmp_path):
+    with journal.opened(tmp_path / "whole", "fingerprint", 9) as kept:
+        kept._file.truncate(len(whole) - 1)
+        with pytest.raises(ValueError, match=r"checkpoint .*whole .*changed during the run"):
+            list(kept.peaks())
+
+
+@pytest.mark.parametrize(
+    ("damage", "made_again"),
+    [
+        (lambda whole: whole[:-1], [11]),
+        (lambda whole: whole[:-20] + b"\xff" * 4096, [11]),
+        (lambda whole: whole[:5], list(range(12))),
+        (lambda whole: whole + bytes(100), []),
+        (lambda whole: whole + whole, []),
+    ],
+)
+def test_a_map_makes_again_only_what_damage_cost(damage, made_again, tmp_path, made):
+    path = tmp_path / "map"
+    expected = wm.searchlight_test(**CALL)
+    wm.searchlight_test(**CALL, checkpoint=path)
+    whole = path.read_bytes()
+    path.write_bytes(damage(whole))
+    made.clear()
+    assert_same(wm.searchlight_test(**CALL, checkpoint=path), expected)
+    assert made == made_again
+    assert path.read_bytes() == whole
+
+
+def test_an_error_of_the_callers_own_files_is_not_the_checkpoints(tmp_path):
+    def reads_a_file(model, X, y):
+        return float((tmp_path / "absent").read_text())
+
+    with pytest.raises(FileNotFoundError, match="absent"):
+        wm.searchlight_test(**CALL, checkpoint=tmp_path / "map", scoring=reads_a_file)

@@ -1,135 +1,207 @@
-"""The finished units of a map, in an SQLite file: the caller's checkpoint, or a temporary one.
+"""The finished units of a map, in a file: the caller's checkpoint, or a temporary one.
 
-The units and the running maxima are written in one transaction, so a process that is killed leaves
-a state that it had.
+The file opens with the run's fingerprint. Then each unit has one of the `records`, which also holds
+the running maxima that it raised. So the records before any damage are a state that the run had. A
+resumed run keeps those, and makes the other units again.
 """
 
-import sqlite3
+import os
+import struct
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, NamedTuple
 
 import numpy as np
 
+from ...machine import files
 from ...machine.arrays import Array
 from ..tasks import Quality
-from .summary import PEAK, Summary
+from . import records
+from .records import Position
+from .summary import PEAK, Summary, Unit
 
-APPLICATION = int.from_bytes(b"wmap")  # SQLite's mark of whose file it is
-SECONDS_BETWEEN_COMMITS = 1.0  # each waits for the disk
-TEMPORARY = ""  # SQLite's name for a file that it deletes
-SCORE = "<f8"
-COUNT = "<i8"
-TABLES = (
-    "CREATE TABLE run (fingerprint TEXT, maxima BLOB, gap REAL, constant INTEGER)",
-    "CREATE TABLE units (number INTEGER PRIMARY KEY, scores BLOB, reached BLOB, peaks BLOB)",
-)
+SIGNATURE = b"\x89widemargin map\n"  # no text begins so, and none is taken for a cut checkpoint
+SECONDS_BETWEEN_SYNCS = 1.0  # each waits for the disk. A power cut loses what came since the last
+KEPT_IN_MEMORY = 2**22  # bytes of a temporary journal, so that a small map needs no disk
+# A unit's number; how many places, raised maxima and peaks follow; and the fields of its Quality.
+HEAD = struct.Struct("<4qd?")
+PLACE = np.dtype([("score", "<f8"), ("times_reached", "<i8")])
+MAXIMUM = np.dtype([("relabelling", "<i4"), ("score", "<f8")])
+
+
+class Entry(NamedTuple):
+    """The content of one record."""
+
+    number: int  # of the unit
+    places: Array  # of the type PLACE
+    raised: Array  # of the type MAXIMUM
+    peaks: Array  # of the type PEAK
+    quality: Quality
+
+    def to_bytes(self) -> bytes:
+        arrays = self.places, self.raised, self.peaks
+        head = HEAD.pack(self.number, *map(len, arrays), *self.quality)
+        return head + b"".join(array.tobytes() for array in arrays)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Entry":
+        number, n_places, n_raised, n_peaks, gap, constant = HEAD.unpack_from(content)
+        places = np.frombuffer(content, PLACE, n_places, HEAD.size)
+        raised = np.frombuffer(content, MAXIMUM, n_raised, HEAD.size + places.nbytes)
+        peaks = np.frombuffer(content, PEAK, n_peaks, HEAD.size + places.nbytes + raised.nbytes)
+        return cls(number, places, raised, peaks, Quality(gap, constant))
+
+
+class _Finished(NamedTuple):
+    """What stays in memory of a unit. Its peaks may be too many for that."""
+
+    start: Position
+    places: Array
+    n_peaks: int
 
 
 class Journal:
     """Threads may `record` at once."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(
+        self, file: IO[bytes], checkpoint: Path | None, start: Position, n_relabellings: int
+    ) -> None:
+        """Takes in the sound records from `start` on, and cuts off whatever follows them."""
+        self._file = file
+        self._checkpoint = checkpoint
         self._lock = threading.Lock()
-        self._last_commit = time.monotonic()
-        maxima, gap, constant = database.execute("SELECT maxima, gap, constant FROM run").fetchone()
-        self.maxima = np.frombuffer(maxima, SCORE).copy()
-        self.quality = Quality(gap, bool(constant))
+        self._last_sync = time.monotonic()
+        self._end = start
+        self._units: dict[int, _Finished] = {}
+        self.maxima = np.full(n_relabellings, -np.inf)
+        self.quality = Quality()
+        while record := records.read(file, self._end):
+            self._take_in(Entry.from_bytes(record.content), record.end)
+        file.truncate(self._end.offset)
+
+    def _take_in(self, entry: Entry, end: Position) -> None:
+        self._units[entry.number] = _Finished(self._end, entry.places.copy(), len(entry.peaks))
+        # The end moves first. After Ctrl-C just here, later records only repeat some maxima.
+        self._end = end
+        relabellings = entry.raised["relabelling"]
+        self.maxima[relabellings] = np.maximum(self.maxima[relabellings], entry.raised["score"])
+        self.quality = Quality.worst([self.quality, entry.quality])
+
+    def _entry(self, unit: Unit, summary: Summary) -> Entry:
+        """The first of a summary's units takes the maxima of them all."""
+        places = np.empty(len(unit.scores), PLACE)
+        places["score"] = unit.scores
+        places["times_reached"] = unit.times_reached
+        relabellings = np.flatnonzero(np.maximum(self.maxima, summary.maxima) != self.maxima)
+        raised = np.empty(len(relabellings), MAXIMUM)
+        raised["relabelling"] = relabellings
+        raised["score"] = summary.maxima[relabellings]
+        return Entry(unit.number, places, raised, unit.peaks, summary.quality)
+
+    def record(self, summary: Summary) -> None:
+        with self._lock, _naming_the_file(self._checkpoint):
+            for unit in summary.units:
+                entry = self._entry(unit, summary)
+                end = records.write(self._file, self._end, entry.to_bytes())
+                self._take_in(entry, end)
+            if time.monotonic() - self._last_sync >= SECONDS_BETWEEN_SYNCS:
+                self.sync()
+
+    def sync(self) -> None:
+        if self._checkpoint is not None:
+            os.fsync(self._file.fileno())
+        self._last_sync = time.monotonic()
 
     def finished(self) -> list[int]:
         """The units' numbers, in ascending order."""
-        return list(self._column("number"))
+        return sorted(self._units)
 
-    def record(self, summary: Summary) -> None:
-        rows = [
-            (number, _bytes(scores, SCORE), _bytes(reached, COUNT), peaks.tobytes())
-            for number, scores, reached, peaks in summary.units
-        ]
-        with self._lock:
-            # The maxima go first: a unit that is made again leaves them as they are.
-            np.maximum(self.maxima, summary.maxima, out=self.maxima)
-            self.quality = Quality.worst([self.quality, summary.quality])
-            self._database.executemany("INSERT INTO units VALUES (?, ?, ?, ?)", rows)
-            if time.monotonic() - self._last_commit >= SECONDS_BETWEEN_COMMITS:
-                self.commit()
-
-    def commit(self) -> None:
-        state = _bytes(self.maxima, SCORE), *self.quality
-        self._database.execute("UPDATE run SET maxima = ?, gap = ?, constant = ?", state)
-        self._database.commit()
-        self._last_commit = time.monotonic()
-
-    def _column(self, name: str) -> Iterator[Any]:
-        for (value,) in self._database.execute(f"SELECT {name} FROM units ORDER BY number"):
-            yield value
+    def _places(self) -> Array:
+        content = b"".join(self._units[number].places.tobytes() for number in self.finished())
+        return np.frombuffer(content, PLACE)
 
     def scores(self) -> Array:
         """Of every place, unit by unit."""
-        return np.frombuffer(b"".join(self._column("scores")), SCORE).copy()
+        return self._places()["score"].copy()
 
     def times_reached(self) -> Array:
-        return np.frombuffer(b"".join(self._column("reached")), COUNT)
+        return self._places()["times_reached"]
 
     def peaks(self) -> Iterator[Array]:
         """Those of one unit at a time."""
-        return (np.frombuffer(value, PEAK) for value in self._column("peaks"))
+        with _naming_the_file(self._checkpoint):
+            for number in self.finished():
+                record = records.read(self._file, self._units[number].start)
+                if record is None:
+                    raise OSError("it was changed during the run")
+                yield Entry.from_bytes(record.content).peaks
 
     def count_peaks(self) -> int:
-        (size,) = self._database.execute("SELECT SUM(LENGTH(peaks)) FROM units").fetchone()
-        return size // PEAK.itemsize
-
-
-def _bytes(values: Array, dtype: str) -> bytes:
-    return values.astype(dtype).tobytes()
+        return sum(unit.n_peaks for unit in self._units.values())
 
 
 def other_run_error(path: str) -> ValueError:
     return ValueError(
         f"The checkpoint {path} was made for other data or other settings, which include random "
-        "folds or relabellings without a seed. Give another file, or delete this one."
+        "folds or relabellings without a seed; or its first bytes are damaged. Give another file, "
+        "or delete this one."
     )
 
 
-def _begin(database: sqlite3.Connection, path: str, fingerprint: str, n_relabellings: int) -> None:
-    """Set up an empty file, or check that this one is the same run's. The lock is then kept."""
-    database.execute("PRAGMA locking_mode = EXCLUSIVE")
-    database.execute("BEGIN EXCLUSIVE")
-    (owner,) = database.execute("PRAGMA application_id").fetchone()
-    (n_tables,) = database.execute("SELECT COUNT(*) FROM sqlite_master").fetchone()
-    # SQLite also takes a file of one byte for an empty one.
-    is_new = n_tables == 0 and (path == TEMPORARY or Path(path).stat().st_size == 0)
-    if is_new:
-        database.execute(f"PRAGMA application_id = {APPLICATION}")
-        for table in TABLES:
-            database.execute(table)
-        no_maxima = _bytes(np.full(n_relabellings, -np.inf), SCORE)
-        database.execute("INSERT INTO run VALUES (?, ?, 0, 0)", (fingerprint, no_maxima))
-    elif owner != APPLICATION:
-        raise sqlite3.DatabaseError("it is another program's file")
-    elif database.execute("SELECT fingerprint FROM run").fetchone() != (fingerprint,):
-        raise other_run_error(path)
-    database.commit()
+@contextmanager
+def _naming_the_file(checkpoint: Path | None) -> Iterator[None]:
+    """For the journal's own reading and writing. An OSError of the caller's code stays as it is."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or error
+        if checkpoint is None:
+            raise ValueError(
+                f"The map's temporary file cannot be used: {cause}. Set TMPDIR to a folder with "
+                "room for it, or give a checkpoint."
+            ) from None
+        raise ValueError(
+            f"The checkpoint {checkpoint} cannot be used: {cause}. It must be new or a map's own "
+            "checkpoint, in a folder that can be written to, and used by one run at a time."
+        ) from None
+
+
+def _begin(file: IO[bytes], checkpoint: Path | None, fingerprint: str) -> Position:
+    """Give a new file its title, or check that this one is the same run's."""
+    title = SIGNATURE + fingerprint.encode()
+    found = file.read(len(title))
+    if not SIGNATURE.startswith(found[: len(SIGNATURE)]):
+        raise OSError("it is another program's file, an earlier release's, or damaged")
+    if not title.startswith(found):
+        raise other_run_error(str(checkpoint))
+    file.write(title[len(found) :])  # all of it in a new file, and the rest in one cut short
+    return records.after_title(title)
+
+
+def _open(checkpoint: Path | None) -> IO[bytes]:
+    if checkpoint is None:
+        return SpooledTemporaryFile(KEPT_IN_MEMORY)
+    return files.open_exclusively(checkpoint)
 
 
 @contextmanager
 def opened(checkpoint: Path | None, fingerprint: str, n_relabellings: int) -> Iterator[Journal]:
     """Whatever has been recorded is kept, even after an error or Ctrl-C."""
-    path = TEMPORARY if checkpoint is None else str(checkpoint.absolute())
+    if checkpoint is not None:
+        checkpoint = checkpoint.absolute()
+    with _naming_the_file(checkpoint):
+        file = _open(checkpoint)
     try:
-        with closing(sqlite3.connect(path, timeout=0, check_same_thread=False)) as database:
-            _begin(database, path, fingerprint, n_relabellings)
-            journal = Journal(database)
-            try:
-                yield journal
-            finally:
-                journal.commit()
-    except sqlite3.DatabaseError as error:
-        name = "The map's temporary file" if checkpoint is None else f"The checkpoint {path}"
-        raise ValueError(
-            f"{name} cannot be used: {error}. It must be new or a map's own checkpoint, in a "
-            "folder that can be written to, and used by one run at a time."
-        ) from None
+        with _naming_the_file(checkpoint):
+            start = _begin(file, checkpoint, fingerprint)
+            journal = Journal(file, checkpoint, start, n_relabellings)
+        yield journal
+        with _naming_the_file(checkpoint):
+            journal.sync()
+    finally:
+        with _naming_the_file(checkpoint):
+            file.close()
