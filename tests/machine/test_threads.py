@@ -1,12 +1,20 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose
 from samples import gaussian
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from widemargin import LinearSVM
+from widemargin import LinearSVM, cross_validate
 from widemargin.machine.threads import available, checkpoint, spread, thread_budget
 
 
@@ -73,3 +81,25 @@ def test_fits_agree_across_budgets_and_side_by_side():
         for coef in pool.map(lambda jobs: LinearSVM(n_jobs=jobs).fit(X, y).coef_, [None, 2, -1]):
             assert_allclose(coef, alone, atol=1e-10)
     assert blas_limits() == before
+
+
+def test_every_thread_has_the_callers_settings():
+    all_at_work = threading.Barrier(3, timeout=60)
+
+    def settings(_):
+        all_at_work.wait()
+        return sklearn.get_config(), np.geterr()
+
+    with sklearn.config_context(working_memory=7), np.errstate(under="raise"), thread_budget(2):
+        assert spread(settings, range(3), threads=3) == [(sklearn.get_config(), np.geterr())] * 3
+
+
+def test_steps_that_need_data_frames_get_them_on_every_thread():
+    X, y = gaussian(60, 4)
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    by_name = make_column_transformer((StandardScaler(), ["a", "c"]))
+    pipeline = make_pipeline(SimpleImputer(), by_name, LinearSVM())
+    with sklearn.config_context(transform_output="pandas"):
+        expected = cross_val_score(pipeline, frame, y, cv=KFold(12))
+        found = cross_validate(pipeline, frame, y, cv=KFold(12), n_jobs=2)
+    assert_allclose(found.scores, expected)

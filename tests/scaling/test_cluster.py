@@ -8,6 +8,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import sklearn
 from distributed import Client
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_certified
@@ -189,7 +190,10 @@ def without_the_cluster(function, *arguments, **keywords):
 
 def assert_same_map(found, expected):
     for name, value in vars(expected).items():
-        assert_allclose(getattr(found, name), value, atol=1e-12, err_msg=name)
+        if isinstance(value, str):
+            assert getattr(found, name) == value
+        else:
+            assert_allclose(getattr(found, name), value, atol=1e-12, err_msg=name)
 
 
 @pytest.mark.parametrize("is_chunked", [False, True])
@@ -230,3 +234,14 @@ def test_a_map_inside_a_task_waits_for_no_other_task(client):
     expected = without_the_cluster(wm.searchlight_test, LinearSVM(), X, y, **MAP)
     for task in tasks:
         assert_same_map(task.result(timeout=120), expected)
+
+
+def test_the_workers_have_scikit_learns_settings(delegated):
+    def working_memory(model, X, y):
+        return sklearn.get_config()["working_memory"]
+
+    X, y = gaussian(20, 4)
+    with sklearn.config_context(working_memory=7):
+        found = wm.searchlight(LinearSVM(), X, y, neighborhoods=np.eye(4), scoring=working_memory)
+    assert sorted(delegated) == [0, 1, 2, 3]
+    assert_array_equal(found, [7, 7, 7, 7])

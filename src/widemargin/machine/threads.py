@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from contextvars import copy_context
 from typing import Any, NamedTuple, TypeVar
 
-from . import blas_limits
+from . import blas_limits, sklearn_config
 from .blas_limits import CORES
 
 Item = TypeVar("Item")
@@ -104,7 +104,8 @@ def spread(
     The helpers are bare threads that end with the call. An executor's would each be waited for as
     they start and as they stop, which makes a wide fit 15 to 40% slower. Of several errors, the
     one that a plain loop would meet is raised. `threads` replaces the team's size, for jobs that
-    see to it themselves that few of them run at once.
+    see to it themselves that few of them run at once. The helpers work under the caller's context
+    variables and its configuration of scikit-learn.
     """
     team = _current.team
     if team is None or _current.sharing or min(len(items), threads or team.size) < 2:
@@ -112,6 +113,7 @@ def spread(
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()  # each `next` is atomic, so no two threads take the same item
     failures: list[_Failure] = []
+    config = sklearn_config.current()
     # A bare thread cannot be joined. So each holds a lock while it works, and `_wait` takes them
     # all. One that starts after that finds no item left. The locks are re-entrant, so that an
     # interrupted caller can wait on its own.
@@ -139,7 +141,8 @@ def spread(
                 cancel(interrupt)
 
     def work_as_helper(lock: threading.RLock) -> None:
-        with lock:  # held until this thread's own limit on BLAS is restored
+        # The lock is held until this thread's own limit on BLAS is restored.
+        with lock, sklearn_config.applied(config):
             saved = blas_limits.hold_own()
             work(lock)
             blas_limits.restore(saved)

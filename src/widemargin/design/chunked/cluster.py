@@ -14,6 +14,7 @@ import dask.threaded
 import numpy as np
 from dask.base import get_scheduler
 
+from ...machine import sklearn_config
 from ...machine.in_step import meet
 from ...machine.threads import checkpoint, thread_budget
 
@@ -116,9 +117,9 @@ class _Outcome(NamedTuple):
     result: Any = None
 
 
-def _attempt(pickled: _PickledJob, *arguments: Any) -> _Outcome:
+def _attempt(pickled: _PickledJob, config: sklearn_config.Config, *arguments: Any) -> _Outcome:
     try:
-        with thread_budget(1), np.errstate(all="ignore"):
+        with thread_budget(1), np.errstate(all="ignore"), sklearn_config.applied(config):
             return _Outcome(is_done=True, result=pickled.job(*arguments))
     except NeedsTheDataError:
         return _Outcome(is_done=False)
@@ -132,7 +133,8 @@ def share(job: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> Iterator[t
         pickled = dask.delayed(_PickledJob(cloudpickle.dumps(job)))
     except (TypeError, pickle.PicklingError):  # a scorer that holds a lock or a file, say
         return
-    futures = _submit([dask.delayed(_attempt)(pickled, *arguments) for arguments in calls])
+    config = sklearn_config.current()
+    futures = _submit([dask.delayed(_attempt)(pickled, config, *arguments) for arguments in calls])
     call_numbers = {future.key: number for number, future in enumerate(futures)}
     try:
         for batch in as_completed(futures, loop=client().loop).batches():
