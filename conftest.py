@@ -15,6 +15,7 @@ OPTIONAL_FILES = (
     "src/widemargin/design/device.py",
     "tests/estimators/test_brain_imaging.py",
     "tests/scaling/test_cluster.py",
+    "tests/scaling/test_device_arguments.py",
     "tests/scaling/test_remote.py",
     "tests/scaling/test_row_order.py",
 )

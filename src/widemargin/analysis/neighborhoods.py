@@ -36,7 +36,7 @@ def spheres(coordinates: Any, radius: float) -> Any:
            [1, 1, 1],
            [0, 1, 1]])
     """
-    points = np.asarray(coordinates, np.float64)
+    points = np.asarray(to_host(coordinates), np.float64)
     if points.ndim == 1:
         points = points[:, None]
     if points.ndim != 2 or points.size == 0 or not np.isfinite(points).all():
@@ -83,7 +83,7 @@ def _rows_of_adjacency(matrix: Any, d: int) -> list[Array]:
 
 def _column_set(given: Any, number: int, d: int) -> Array:
     """One neighbourhood, from column numbers or a mask, as distinct columns in ascending order."""
-    columns = np.asarray(sorted(given) if isinstance(given, set) else given)
+    columns = np.asarray(sorted(given) if isinstance(given, set) else to_host(given))
     is_mask = columns.dtype == bool and columns.shape == (d,)
     if is_mask:
         columns = np.flatnonzero(columns)

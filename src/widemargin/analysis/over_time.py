@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from ..design.kinds import to_host
 from ..estimators.pipelines import may_fill, parts_of
 from ..estimators.study import require_features, studying
 from ..inputs import options
@@ -105,7 +106,7 @@ blocks, permutations, random_state, n_jobs, verbose
     options.check_flag("generalize", generalize)
     require_features(svm, "decode_over_time")
     options.positive("cluster_threshold", cluster_threshold, below=1)
-    epochs = _epochs(X)
+    epochs = _epochs(to_host(X))
     if not may_fill(parts_of(svm).transformers):
         _require_finite(epochs)
     n_trials, n_channels, n_times = epochs.shape

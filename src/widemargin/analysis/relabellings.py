@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..design.kinds import to_host
 from ..estimators.study import Study
 from ..inputs import labels, options
 from ..machine.arrays import Array
@@ -16,7 +17,8 @@ USUAL_LEVEL = 0.05
 
 def _as_index_maps(permutations: Any, n: int) -> Array | None:
     """None unless they are one or more rows of n row numbers."""
-    rows = list(permutations) if np.iterable(permutations) else []
+    permutations = to_host(permutations)
+    rows = [to_host(row) for row in permutations] if np.iterable(permutations) else []
     if not rows or any(np.shape(row) != (n,) for row in rows):
         return None
     maps = np.array(rows)

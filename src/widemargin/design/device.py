@@ -10,7 +10,7 @@ import numpy as np
 from array_api_compat import array_namespace, device, is_cupy_array, is_torch_array
 from numpy.typing import DTypeLike
 
-from ..machine.arrays import Array
+from ..machine.arrays import EPSILON, Array
 from .base import Scan
 from .derived.statistics import ColumnSums, Ranges
 from .kinds import to_host
@@ -48,7 +48,7 @@ class DeviceDesign(RemoteDesign):
         self.X = _checked(X)
         self.device = device(self.X)
         self.shape = X.shape[0], X.shape[1]
-        self.from_float32 = X.dtype == self.xp.float32
+        self.given_type = np.dtype(np.float32 if X.dtype == self.xp.float32 else np.float64)
 
     @property
     def xp(self) -> Any:
@@ -195,8 +195,27 @@ class DeviceDesign(RemoteDesign):
             factor = to_host(xp.linalg.cholesky(symmetric).T)
         except (RuntimeError, MemoryError, np.linalg.LinAlgError):  # out of memory, or indefinite
             return super().factorise(R, size)
+        if not self._is_factor_of(symmetric, factor):
+            return super().factorise(R, size)
         R[:size, :size] = factor
-        return bool((factor.diagonal() > 0).all())  # CuPy does not raise
+        return True
+
+    def _is_factor_of(self, A: DeviceArray, R: Array) -> bool:
+        """Whether R'R v = A v, up to rounding, for a random v.
+
+        Where a factorisation fails, CuPy raises nothing and may return any numbers at all.
+        """
+        size = len(R)
+        diagonal = to_host(self.xp.linalg.diagonal(A))
+        has_positive_diagonals = (diagonal > 0).all() and (R.diagonal() > 0).all()
+        if not has_positive_diagonals:
+            return False
+        # Entry (i, j) of a true R'R is off by at most about size * EPSILON * scales[i] * scales[j].
+        scales = np.sqrt(diagonal)
+        direction = np.random.default_rng(0).standard_normal(size)
+        v = direction / scales
+        errors = np.abs(R.T @ (R @ v) - to_host(A @ self._to_device(v)))
+        return bool((errors <= size * EPSILON * np.linalg.norm(direction) * scales).all())
 
     def factorise_sum(self, A: Array, scale: float, size: int, diagonal: Array, R: Array) -> None:
         if size >= LARGE_SYSTEM:

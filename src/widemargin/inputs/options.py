@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..design.kinds import to_host
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
 from ..problem.losses import LOSSES, SQUARED_ERROR, BoxLoss, Loss
@@ -110,6 +111,7 @@ def values_of_C(Cs: Any, svm: Any) -> Array | int:
     """The values, or how many to take from the data."""
     if _is_positive_integer(Cs):
         return int(Cs)
+    Cs = to_host(Cs)
     values = list(Cs) if np.iterable(Cs) else []
     if not values or not all(map(_is_positive, values)):
         raise _invalid("Cs", Cs, "a list of positive numbers, or how many values to try")

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from ..analysis.results import MapTest
+from ..design.kinds import to_host
 from ..inputs import options
 from ..machine.arrays import Array
 from .style import BLUE, RED, SKY, axes, legend, require
@@ -39,7 +40,7 @@ def _marks(test: MapTest, level: float) -> _Marks | None:
 def _times(given: Any, count: int) -> Array:
     if given is None:
         return np.arange(count, dtype=float)
-    times = np.asarray(given, float)
+    times = np.asarray(to_host(given), float)
     if times.shape != (count,) or not (np.diff(times) > 0).all():
         raise ValueError(f"times has shape {times.shape}. It needs {count} values that rise.")
     return times

@@ -9,6 +9,7 @@ from sklearn import model_selection
 from sklearn.utils import _safe_indexing
 
 from ..design import Design
+from ..design.kinds import to_host
 from ..machine.arrays import Array
 from .default_folds import OwnSplitter, looks_at_the_order, resolved
 from .rebalancing import Rebalancing
@@ -204,7 +205,7 @@ class Splitter:
 def _chosen(rows: Array, index: Any, fold: int) -> Array:
     """The rows that one side of a fold picks."""
     try:
-        chosen = rows[np.asarray(index)]
+        chosen = rows[np.asarray(to_host(index))]
     except IndexError:
         chosen = rows[:0]
     if len(chosen) == 0:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from ..analysis.results import Result
+from ..design.kinds import to_host
 from ..inputs import options
 from ..machine.arrays import Array
 from .formulas import relative_variances
@@ -171,8 +172,8 @@ def svp_sweep(
     array([[1., 1., 1.],
            [0., 0., 1.]])
     """
-    ns = [_checked_rows(n) for n in np.ravel(ns).tolist()]
-    ds = [options.count("d", d) for d in np.ravel(ds).tolist()]
+    ns = [_checked_rows(n) for n in np.ravel(to_host(ns)).tolist()]
+    ds = [options.count("d", d) for d in np.ravel(to_host(ds)).tolist()]
     if not (ns and ds):
         raise ValueError("The sweep has no cells. Give at least one n and one d.")
     simulation = _checked_simulation(

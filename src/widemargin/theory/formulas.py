@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special, stats
 from scipy.optimize import brentq
 
+from ..design.kinds import to_host
 from ..machine.arrays import Array
 
 NUMBER_KINDS = "iuf"  # NumPy's codes for integers and floats
@@ -14,7 +15,7 @@ ROOT_TOLERANCE = 1e-14  # on Gardner's margin, which is near 1, so close to floa
 
 def _sizes(name: str, given: Any, least: int) -> Array:
     """`given` in float64, if each of its values is a finite number of at least `least`."""
-    values = np.asarray(given)
+    values = np.asarray(to_host(given))
     if values.dtype.kind in NUMBER_KINDS:
         valid = np.isfinite(values) & (values >= least)
         invalid = values[~valid].tolist()
@@ -39,7 +40,7 @@ def _is_spectrum(values: Array) -> bool:
 
 def relative_variances(spectrum: Any) -> Array:
     """A covariance's eigenvalues, checked, and divided by the largest."""
-    values = np.asarray(spectrum)
+    values = np.asarray(to_host(spectrum))
     if not _is_spectrum(values):
         raise ValueError(
             "spectrum must list a covariance's eigenvalues: finite, not negative and not all 0."
