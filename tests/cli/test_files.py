@@ -226,7 +226,7 @@ def test_gene_names_may_stand_in_any_column_but_must_be_there(table, run):
     assert "names the features" in run.error(line)
     written.iloc[-1, 0] = "Total"
     written.to_csv("d.tsv", sep="\t", index=False)
-    assert "'Total', is being used as a feature" in run(line).stderr
+    assert "sums up the other rows: 'Total'" in run(line).stderr
 
 
 def test_a_gene_model_reads_new_samples_in_either_orientation(table, run):

@@ -198,7 +198,7 @@ def test_a_covariate_never_decides(covariate, read):
 
 def test_a_count_that_falls_among_the_ids_is_no_key(read):
     save(data(reads=AGES), pd.DataFrame({"id": range(100), "group": np.arange(100) % 2}))
-    with pytest.raises(InputError, match="No column identifies"):
+    with pytest.raises(InputError, match="None of its columns holds the data's ids"):
         read("x.csv", "y.csv")
 
 
@@ -210,10 +210,88 @@ def test_ids_that_do_not_match_never_fall_back_on_position(own, theirs, name, re
         read("x.csv", "y.csv")
 
 
-def test_text_that_joins_nothing_is_still_refused(read):
-    save(data(eid=HIGH, site=["x", "y"] * 6), labels(eid=HIGH))
-    with pytest.raises(InputError, match=r"x.csv: .*row 2, column 'site' is 'x'"):
+def test_free_text_that_joins_nothing_is_still_refused(read):
+    save(data(eid=HIGH, remark=TEXT), labels(eid=HIGH))
+    with pytest.raises(InputError, match=r"x.csv: Column 'remark' holds neither"):
         read("x.csv", "y.csv")
+
+
+@pytest.mark.parametrize("padded", ["data", "labels"])
+@pytest.mark.parametrize("name", ["lh.thickness", "subject_id"])
+def test_ids_join_with_or_without_their_zeros(name, padded, read):
+    ids = {"data": HIGH, "labels": HIGH} | {padded: [f"{number:012}" for number in HIGH]}
+    save(data(**{name: ids["data"]}), shuffled(labels(subject_id=ids["labels"])))
+    assert_right(read("x.csv", "y.csv"))
+
+
+@pytest.mark.parametrize("ids", [TEXT, HIGH, list(range(1, N + 1))])
+@pytest.mark.parametrize("name", ["sample", "tube"])
+def test_labels_with_ids_are_paired_by_position_only_on_request(name, ids, read):
+    save(data(), labels(**{name: ids}))
+    with pytest.raises(InputError, match=f"'{name}' has .* the data has none.* --by-position"):
+        read("x.csv", "y.csv")
+    assert_right(read("x.csv", "y.csv", by_position=True))
+
+
+def test_by_position_leaves_the_datas_ids_out(read):
+    save(data(tube=TEXT), labels(sample=HIGH))
+    assert_right(read("x.csv", "y.csv", by_position=True))
+
+
+def test_the_subjects_of_scans_are_no_ids_of_the_scans(read):
+    save(data(), labels(subject=np.arange(N) // 3))
+    assert_right(read("x.csv", "y.csv", groups="subject"))
+
+
+@pytest.mark.parametrize("name", ["patient_id", "cage", None])
+@pytest.mark.parametrize("ids", [range(101, 101 + N), range(900, 900 - 5 * N, -5), HIGH, TEXT])
+def test_the_index_of_a_parquet_file_joins_and_is_no_feature(ids, name, read):
+    data().set_axis(pd.Index(ids, name=name)).to_parquet("x.parquet")
+    shuffled(labels(patient_id=ids)).to_csv("y.csv", index=False)
+    assert_right(read("x.parquet", "y.csv"))
+    data(group=Y).set_axis(pd.Index(ids, name=name)).to_parquet("x.parquet")
+    assert_right(read("x.parquet"))
+    data(patient_id=ids).to_csv("x.csv", index=False)
+    labels().set_axis(pd.Index(ids, name=name))[::-1].to_parquet("y.parquet")
+    assert_right(read("x.csv", "y.parquet"))
+
+
+@pytest.mark.parametrize("own", ["-01", "-01A", "-01A-11R-A144-07", ".01A.11R.A144.07"])
+@pytest.mark.parametrize("theirs", ["", "-01"])
+def test_tcga_barcodes_join_on_their_beginnings(own, theirs, read):
+    patients = [f"TCGA-ZZ-A{k:03}" for k in range(N)]
+    barcodes = [patient + own for patient in patients]
+    shuffled(labels(sample=[patient + theirs for patient in patients])).to_csv("y.csv", index=False)
+    data(barcode=barcodes).to_csv("x.csv", index=False)
+    assert_right(read("x.csv", "y.csv"))
+    data().set_axis(barcodes).T.to_csv("x.csv")
+    assert_right(read("x.csv", "y.csv"))
+
+
+@pytest.mark.parametrize("theirs", ["", "-01"])
+def test_a_normal_sample_never_takes_its_tumours_label(theirs, read):
+    patients = [f"TCGA-ZZ-A{k:03}" for k in range(N)]
+    labels(sample=[patient + theirs for patient in patients]).to_csv("y.csv", index=False)
+    barcodes = [f"{patient}-01A" for patient in patients[:-1]] + [f"{patients[0]}-11A"]
+    data().set_axis(barcodes).T.to_csv("x.csv")
+    with pytest.raises(InputError, match=r"lacks .*TCGA-ZZ-A000-11A"):
+        read("x.csv", "y.csv")
+
+
+def test_samples_beyond_the_labels_can_be_dropped(read):
+    save(data(sample=TEXT), labels(sample=TEXT)[:-3])
+    found = read("x.csv", "y.csv", drop_unlabelled=True)
+    assert (found.X.tolist(), found.y.tolist()) == (X[:-3].tolist(), Y[:-3].tolist())
+
+
+def test_spaces_part_a_bare_files_columns_when_they_are_asked_for(read):
+    y, runs = ["face", "house"] * 6, np.arange(N) // 4
+    Path("y.txt").write_text("".join(f"{y[k]} {runs[k]}\n" for k in range(N)))
+    data().to_csv("x.csv", index=False)
+    assert read("x.csv", "y.txt", "1").y.tolist() == y
+    assert read("x.csv", "y.txt", "1", groups="2").groups.tolist() == runs.tolist()
+    with pytest.raises(InputError, match="one label or several columns"):
+        read("x.csv", "y.txt", None)
 
 
 def test_an_id_called_id_is_kept_beside_row_numbers(read):

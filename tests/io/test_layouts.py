@@ -39,6 +39,18 @@ GEO = [
     *body(quote='"'),
     ["!series_matrix_table_end"],
 ]
+SOFT = [
+    ["^DATABASE = Geo"],
+    ["!Database_name = GEO"],
+    ["^DATASET = GDS1"],
+    ["#ID_REF = Platform reference identifier"],
+    ["#GSM1 = Value for GSM1"],
+    ["#Gene ID = Entrez Gene identifier"],
+    ["!dataset_table_begin"],
+    ["ID_REF", "IDENTIFIER", *SAMPLES, "Gene ID"],
+    *([*row, 780] for row in body("DDR1")),
+    ["!dataset_table_end"],
+]
 # Each file's rows, and something that the notes must name.
 FILES = {
     "GCT 1.2": (GCT, "'Description'"),
@@ -55,6 +67,15 @@ FILES = {
     ),
     "GCT 1.3, bare": ([["#1.3", ""], [4, 6, 0, 0], ["id", *SAMPLES], *body()], "GCT"),
     "GEO": (GEO, "GEO series matrix"),
+    "GEO, with broken lines": (
+        [["!Series_summary", '"One\nand two\n\nand three"'], ["!Sample_x", "a\nb"], *GEO[-8:]],
+        "GEO series matrix",
+    ),
+    "SOFT": (SOFT, "'IDENTIFIER', 'Gene ID'"),
+    "Salmon": (
+        [["gene_id", "gene_name", *SAMPLES], *([row[0], *row] for row in body())],
+        "'gene_name'",
+    ),
     "featureCounts": (
         [
             ['# Program:featureCounts v2.0.6; Command:"featureCounts" "--extraAttributes" "name"'],
@@ -119,11 +140,22 @@ def test_options_that_describe_a_layout_do_no_harm(read):
     assert_right(read("x.gct", "y.csv", layout=Layout(header_row=3), ignore=["Description"]))
 
 
-@pytest.mark.parametrize("rows", [GCT, GEO])
-def test_a_file_that_was_cut_short_is_noted(rows, read):
+@pytest.mark.parametrize("rows", [GCT, GEO, SOFT])
+def test_a_file_that_was_cut_short_is_refused(rows, read):
     write("x.txt", rows[:-1])
-    read("x.txt", "y.csv")
-    assert "may be a broken download that was cut short" in read.notes
+    with pytest.raises(InputError, match="broken download"):
+        read("x.txt", "y.csv")
+
+
+@pytest.mark.parametrize("index", [None, "gene"])
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_gene_table_in_parquet(index, is_stored, read):
+    frame = pd.DataFrame(X.T, pd.Index(GENES, name=index), SAMPLES)
+    (frame if is_stored else frame.reset_index()).to_parquet("x.parquet")
+    found = read("x.parquet", "y.csv")
+    assert_right(found)
+    expected = Expected(4, GENES, found.source)
+    assert np.array_equal(for_predicting(Path("x.parquet"), Columns(), Layout(), expected).X, X)
 
 
 @pytest.mark.parametrize("lost", range(1, 18))
@@ -131,7 +163,7 @@ def test_a_file_that_was_cut_short_is_noted(rows, read):
 def test_a_file_that_stops_inside_a_row_is_refused(rows, lost, read):
     write("x.txt", rows[:-1])
     Path("x.txt").write_bytes(Path("x.txt").read_bytes()[:-lost])
-    with pytest.raises(InputError, match=r"middle of a row.*broken download"):
+    with pytest.raises(InputError, match="broken download"):
         read("x.txt", "y.csv")
 
 

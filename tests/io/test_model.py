@@ -97,8 +97,8 @@ def test_damage_anywhere_is_noticed_or_harmless(saved):
 
 
 def test_a_newer_version_is_named(saved):
-    rewritten(saved, "model.json", lambda text: json.dumps(json.loads(text) | {"version": 5}))
-    with pytest.raises(ValueError, match="version 5, from a newer release"):
+    rewritten(saved, "model.json", lambda text: json.dumps(json.loads(text) | {"version": 6}))
+    with pytest.raises(ValueError, match="version 6, from a newer release"):
         load_model(saved)
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..inputs.fixed_steps import Log
-from ..io.data.dataset import AS_CATEGORIES, Dataset
+from ..io.data.dataset import Dataset
 from ..io.data.labels.categories import KnownLabels, distinct
+from ..io.data.role_values import AS_CATEGORIES
 from ..io.messages import InputError, listed, notice
 from ..machine.arrays import Array
 

@@ -89,7 +89,9 @@ class Recipe:
 @dataclass(frozen=True)
 class Validation:
     cv: Annotated[str, "The number of folds; 'groups' or 'loo' leaves out each group or row."] = "5"
-    scoring: Annotated[str, "A scikit-learn scorer. With --regression, r2 by default."] = "accuracy"
+    scoring: Annotated[str, "A scikit-learn scorer. 'auto' is accuracy, or a regression's r2."] = (
+        "auto"
+    )
     repeats: Annotated[int, "Repeat the folds so many times, shuffled anew each time."] = 1
     shuffle_folds: Annotated[bool, "Draw the folds at random, and not in the rows' order."] = False
     rebalance: Annotated[
@@ -112,8 +114,8 @@ class Validation:
         suited = self
         if data.grouped_by_id and data.groups is not None:
             suited = replace(suited, cv=self._folds_of_subjects(len(set(data.groups.tolist()))))
-        if settings.regression and self.scoring == "accuracy":
-            suited = replace(suited, scoring="r2")
+        if self.scoring == "auto":
+            suited = replace(suited, scoring="r2" if settings.regression else "accuracy")
         return suited
 
 

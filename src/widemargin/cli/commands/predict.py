@@ -149,7 +149,8 @@ def predict(
     if is_regression and positive is not None:
         raise InputError("--positive is for classes, and the model is a regression.")
     needs = Needs(fitted)
-    expected = Expected(needs.width, needs.names, Source(**(fitted.source or {})))
+    source = Source(**(fitted.source or {}))
+    expected = Expected(needs.width, needs.names, source, trained=fitted.names or ())
     columns = replace(columns, confounds=list(needs.levels))
     dataset = for_predicting(data, columns, layout, expected, is_regression)
     with blaming(data):

@@ -25,6 +25,7 @@ class Columns:
     blocks: Annotated[str | None, "The column of blocks, whose rows are shuffled together."] = None
     sample_weight: Annotated[str | None, "The column of row weights."] = None
     labels: Annotated[Path | None, "A second file that holds these columns, joined by id."] = None
+    by_position: Annotated[bool, "Pair the labels with the samples by order, not by id."] = False
     confounds: Annotated[Sequence[str], "A column to regress out. It may be repeated."] = ()
     drop_unlabelled: Annotated[bool, "Leave out the samples that have no label."] = False
 

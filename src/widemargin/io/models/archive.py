@@ -14,7 +14,7 @@ from ...machine.arrays import Array
 from ..writing import replacing
 
 FORMAT = "widemargin model"
-VERSION = 4  # the newest. A file gets the oldest that holds its model, which more releases read
+VERSION = 5  # the newest. A file gets the oldest that holds its model, which more releases read
 DOCUMENT = "model.json"
 
 Document = dict[str, Any]

@@ -32,6 +32,7 @@ ATTRIBUTES = (
     *("alpha_", "support_", "dual_coef_", "n_iter_", "C_", "Cs_", "cv_results_", "cv_gap_"),
 )
 ATTRIBUTES_OF_INPUTS = "n_features_in_", "feature_names_in_"
+SOURCE_KEYS_OF_VERSION_5 = "ignored", "categories"
 
 
 def _encoded_settings(model: Any, arrays: list[Array]) -> dict[str, Any]:
@@ -64,6 +65,14 @@ def _new_in_version_4(model: Any) -> dict[str, Any]:
     return {"l1_ratio": 0, "kernel": "linear"}
 
 
+def _source(model: Any) -> dict[str, Any] | None:
+    """Without those keys of version 5 that say nothing."""
+    if model._source is None:
+        return None
+    items = model._source.items()
+    return {key: value for key, value in items if value or key not in SOURCE_KEYS_OF_VERSION_5}
+
+
 def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
     """The arrays that it refers to are appended to `arrays`."""
     state = vars(model)
@@ -83,7 +92,7 @@ def _document(model: Any, arrays: list[Array]) -> dict[str, Any]:
         "coding": model._coding.kind,
         "log_odds": state.get("_log_odds", False),
         "calibration": encode(calibration, arrays),
-        "source": model._source,
+        "source": _source(model),
     }
     beta = state.get("_sparse_beta")
     if beta is not None:
@@ -150,6 +159,8 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     cohort = getattr(transformers[0] if transformers else model, "_cohort", None)
     if cohort is not None:  # which a reader that does not know it passes over
         document["cohort"] = encode(cohort, arrays)
+    if any(key in (document["source"] or {}) for key in SOURCE_KEYS_OF_VERSION_5):
+        document["version"] = 5
     archive.write(path, document, arrays)
 
 

@@ -82,7 +82,9 @@ def _check_consistent(model: Predictor, estimator: str, n_features: int) -> None
     n_names = model.width if model.names is None else len(model.names)
     n_columns = model.width
     if model.steps:
-        n_columns = fixed_steps.applied(model.steps, np.ones((1, model.width))).shape[1]
+        # A logarithm keeps the width, and may refuse what the steps before it make of this row.
+        steps = [step for step in model.steps if not isinstance(step, fixed_steps.Log)]
+        n_columns = fixed_steps.applied(steps, np.ones((1, model.width))).shape[1]
     agreements = {
         "the coding": coding.kind in kinds,
         "the classes": n_problems == n_coded and model.classes.ndim == 1,

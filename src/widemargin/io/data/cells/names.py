@@ -28,6 +28,8 @@ _COVARIATE = re.compile(
     r"(?i)(.*[\W_])?(age|sex|gender|weight|height|bmi|dose|score|years?|months?|days?|time|count)"
     r"([\W_].*)?"
 )
+# Ensembl's and RefSeq's ids, whose version after the point changes with each annotation.
+_VERSIONED_ID = re.compile(r"\b(ens[a-z]+\d{11}|[nx][mrp]_\d{6,9})\.\d+")
 _NUMBER_LIKE = re.compile(r"[-+.,\deE]+")
 
 
@@ -52,7 +54,8 @@ def uncommented(name: str) -> str:
 
 def plain_name(name: str) -> str:
     """The form in which two columns' names are compared."""
-    return uncommented(folded(name))
+    plain = uncommented(folded(name))
+    return _VERSIONED_ID.sub(r"\1", plain) if "." in plain else plain
 
 
 def sounds_like_a_saved_index(name: str) -> bool:
@@ -108,7 +111,8 @@ def _positions(names: Iterable[str]) -> dict[str, list[int]]:
 class Names:
     """Finds the positions of a name in a list, such as a header.
 
-    An exact match wins. Failing that, letter case and a header's opening # do not count.
+    An exact match wins. Failing that, letter case, a header's opening # and the version of a gene's
+    id do not count.
     """
 
     def __init__(self, names: Sequence[str]) -> None:
@@ -169,17 +173,6 @@ class Names:
 
     def lacking(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if not self.matches(name)]
-
-    def find_features(self, features: Sequence[str], kind: str) -> list[int]:
-        """The positions of those of a model's features that are here, in the model's order."""
-        positions = [self.find(name, kind) for name in features if self.matches(name)]
-        if not positions:
-            raise InputError(lacks_features(features, len(features)))
-        if len(set(positions)) < len(positions):
-            raise InputError(
-                f"Two of the model's features match one {kind}. Restore their letter case."
-            )
-        return positions
 
     def _not_found(self, name: str, kind: str) -> InputError:
         message = f"There is no {kind} {name!r}, only {listed(self.names) or 'features'}."

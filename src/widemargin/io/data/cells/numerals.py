@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
 
 import numpy as np
 
@@ -10,11 +11,26 @@ from ....machine.arrays import Array
 from ...messages import MOST_QUOTED, InputError
 
 Place = Callable[[int], str]  # says in words where the cell or row with this index is
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null"}
+MISSING = {
+    *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "missing", "not available", "not reported"),
+    *("?", ".", "\\n"),  # as Weka, SAS and MySQL write it
+    *("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"),  # Excel's errors
+    *("--", "'--", "[not available]", "[not applicable]", "[not evaluated]"),  # in TCGA's tables
+    *("[not reported]", "[unknown]", "[discrepancy]", "[pending]"),
+}
+UNCOMPUTED = "#UNCOMPUTED!"  # stands for a workbook's formula that was saved without its value
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 SEPARATOR = "\0"  # between the cells of a batch, which are searched as one text
 _SPACED_THOUSANDS = re.compile(r"[+-]?\d{1,3}([\s']\d{3})+(\.\d*)?")  # 1 234.5 or 1'234.5
 _DIGITS_AND_MARKS = re.compile(r"[+-]?[\d.,]*\d[\d.,]*")
+
+
+class Keeps(Enum):
+    """Which cells among the features are no error yet."""
+
+    NUMBERS = "numbers"
+    MISSING = "missing"  # also missing ones, as NaN
+    ALL = "all"  # also any others, as infinity, since their samples may yet be dropped
 
 
 def is_missing(cell: str) -> bool:
@@ -40,6 +56,11 @@ def not_a_number(cell: str, place: str) -> InputError:
     if is_missing(cell):
         written = f" ({cell!r})" if cell else ""
         return InputError(f"The value at {place} is missing{written}. Fill it in, or remove it.")
+    if cell == UNCOMPUTED:
+        return InputError(
+            f"The value at {place} is a formula that was never computed. Open the workbook in a "
+            "spreadsheet program, and save it again."
+        )
     if _DIGITS_AND_MARKS.fullmatch(cell):
         advice = "Say which mark is the decimal one, with --decimal . or --decimal ,"
     else:
@@ -49,7 +70,7 @@ def not_a_number(cell: str, place: str) -> InputError:
     )
 
 
-def _lenient_float(cell: str) -> float:
+def as_float(cell: str) -> float:
     """As `float`, but it also reads what spreadsheets write, and gives NaN for the rest."""
     cell = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
     if cell in TRUTH_VALUES:
@@ -66,10 +87,20 @@ def _lenient_float(cell: str) -> float:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark, and with or without marks between the thousands."""
-    if math.isfinite(_lenient_float(cell)):
+    if math.isfinite(as_float(cell)):
         return True
     without_marks = re.sub("[.,]", "", cell)
-    return math.isfinite(_lenient_float(without_marks))
+    return math.isfinite(as_float(without_marks))
+
+
+def is_word(cell: str) -> bool:
+    return not (is_number(cell) or is_missing(cell) or cell == UNCOMPUTED)
+
+
+def are_words(cells: Iterable[str]) -> bool:
+    """Most of those that are not missing. A stray word among numbers is a fault to be placed."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    return sum(map(is_word, present)) > len(present) / 2
 
 
 def _grouped_thousands(mark: str) -> str:
@@ -93,18 +124,17 @@ class NumberParser:
 
     def convert(self, cells: Sequence[str], place: Place) -> Array:
         """None may be missing."""
-        return self._converted(cells, place, not_a_number, keeps_missing=False)
+        return self._converted(cells, place, not_a_number, Keeps.NUMBERS)
 
-    def features(self, cells: Sequence[str], place: Place, keeps_missing: bool) -> Array:
-        """With `keeps_missing`, a missing one is NaN."""
-        return self._converted(cells, place, not_a_feature, keeps_missing)
+    def features(self, cells: Sequence[str], place: Place, keeps: Keeps) -> Array:
+        return self._converted(cells, place, not_a_feature, keeps)
 
     def _converted(
         self,
         cells: Sequence[str],
         place: Place,
         error: Callable[[str, str], InputError],
-        keeps_missing: bool,
+        keeps: Keeps,
     ) -> Array:
         text = SEPARATOR.join(cells)
         n_separators = max(0, len(cells) - 1)
@@ -112,14 +142,17 @@ class NumberParser:
             raise InputError("It holds NUL characters. If it is UTF-16, pass --encoding utf-16-le.")
         with_points = self._with_decimal_points(text)
         numerals = cells if with_points == text else with_points.split(SEPARATOR)
-        quickest = _lenient_float if "_" in text else float
+        quickest = as_float if "_" in text else float
         try:
             values = np.fromiter(map(quickest, numerals), float, len(cells))
         except ValueError:
-            values = np.fromiter(map(_lenient_float, numerals), float, len(cells))
+            values = np.fromiter(map(as_float, numerals), float, len(cells))
         for k in np.flatnonzero(~np.isfinite(values)).tolist():
-            if not (keeps_missing and is_missing(cells[k])):
+            if keeps is not Keeps.NUMBERS and is_missing(cells[k]):
+                continue
+            if keeps is not Keeps.ALL:
                 raise error(cells[k], place(k))
+            values[k] = math.inf
         if self.decimal is None:
             self._record_marks(text, cells, place)
         return values

@@ -1,6 +1,7 @@
 """The ways in which programs spell one label or one sample's name."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
@@ -22,6 +23,7 @@ _ALIGNMENT_ENDING = re.compile(
     r"(?i)([._-]?(aligned|sorted(bycoord)?|out|dedup|markdup))*\.(bam|sam|cram)$"
     r"|[._-]?ReadsPerGene\.out\.tab$"
 )
+_TCGA_BARCODE = re.compile(r"(?i)TCGA[-._]\w\w[-._]\w{4}([-._]\d\d[A-Z]?([-._]\w+)*)?")
 _SLASH = re.compile(r"[/\\]")
 
 
@@ -61,11 +63,20 @@ def as_number(text: str) -> str:
     return str(int(Decimal(spelled)))
 
 
+def unpadded(name: str) -> str:
+    """7, of 007. A spreadsheet drops those zeros from whichever file it has opened."""
+    return (name.lstrip("0") or "0") if name.isdecimal() else name
+
+
 def as_in_r(name: str) -> str:
     """What R's make.names leaves of a name: dots for punctuation, and X before a digit."""
     if not _VALID_START_IN_R.match(name):
         name = "X" + name
     return name if name.isalnum() else _INVALID_IN_R.sub(".", name)
+
+
+def unpadded_as_in_r(name: str) -> str:
+    return unpadded(name.removeprefix("X")) if name.removeprefix("X").isdecimal() else name
 
 
 def _is_alignment_file(name: str) -> bool:
@@ -98,7 +109,9 @@ LABEL_SPELLINGS: tuple[Spelling, ...] = (as_text, canonical, as_number)
 SAMPLE_SPELLINGS: tuple[Spelling, ...] = (
     str.casefold,
     as_number,
+    unpadded,
     as_in_r,
+    unpadded_as_in_r,
     file_stem,
     file_stem_as_in_r,
     file_folder,
@@ -110,6 +123,33 @@ def _grouped(names: Iterable[str], spelling: Spelling) -> dict[str, list[str]]:
     for name in names:
         groups.setdefault(spelling(name), []).append(name)
     return groups
+
+
+def _barcodes(names: Iterable[str]) -> dict[str, str]:
+    """TCGA's among these, each in one spelling."""
+    found = filter(_TCGA_BARCODE.fullmatch, names)
+    return {name: re.sub("[._]", "-", name.upper()) for name in found}
+
+
+def _beginnings(longer: dict[str, str], shorter: dict[str, str]) -> list[tuple[str, str]]:
+    """The pairs of barcodes in which one goes on from the other, as a sample's from a patient's."""
+    name_of = {barcode: name for name, barcode in shorter.items()}
+    lengths = set(map(len, name_of))
+    return [
+        (name, name_of[barcode[:length]])
+        for name, barcode in longer.items()
+        for length in lengths
+        if length < len(barcode) and barcode[:length] in name_of
+    ]
+
+
+def _matched_barcodes(names: set[str], known: set[str]) -> dict[str, str]:
+    """A patient with a tumour's sample and a normal one matches neither."""
+    own, theirs = _barcodes(names), _barcodes(known)
+    pairs = _beginnings(own, theirs) + [pair[::-1] for pair in _beginnings(theirs, own)]
+    n_partners = Counter(name for name, _ in pairs)
+    n_claims = Counter(partner for _, partner in pairs)
+    return {name: partner for name, partner in pairs if n_partners[name] == n_claims[partner] == 1}
 
 
 def matched(
@@ -135,4 +175,7 @@ def matched(
             is_one_to_one = len(group) == 1 and len(known_group) == 1
             if is_one_to_one and known_group[0] not in taken:
                 partners.setdefault(group[0], known_group[0])
-    return partners
+    unmatched = names - partners.keys()
+    if not unmatched:
+        return partners
+    return partners | _matched_barcodes(unmatched, known - set(partners.values()))

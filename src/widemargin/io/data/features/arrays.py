@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from ....machine.arrays import Array
 from ...messages import InputError, listed
 from ..cells.names import Names, column_by_number
-from ..cells.numerals import not_a_feature, not_a_number
+from ..cells.numerals import Keeps, not_a_feature, not_a_number
 from ..labels.keys import FIRST_CELLS, Shortlist
 from ..tables.table import Table, counted_from_one, stacked
 
@@ -30,14 +30,17 @@ def _pop_features(arrays: dict[str, Any], wanted: list[str]) -> Any:
     return X
 
 
-def _check_finite(X: Any, keeps_missing: bool) -> None:
+def _check_finite(X: Any, keeps: Keeps) -> None:
     """Only a dense X can have its missing values filled."""
     is_sparse = sp.issparse(X)
+    if keeps is Keeps.ALL and not is_sparse:
+        return
+    keeps_missing = keeps is Keeps.MISSING and not is_sparse
     n_stored = max(1, X.size)
     step = max(1, BLOCK * X.shape[0] // n_stored)
 
     def is_bad(values: Array) -> Array:
-        return np.isinf(values) if keeps_missing and not is_sparse else ~np.isfinite(values)
+        return np.isinf(values) if keeps_missing else ~np.isfinite(values)
 
     for first in range(0, X.shape[0], step):
         block = X[first : first + step]
@@ -67,7 +70,7 @@ class Wanted(NamedTuple):
     ids: Sequence[str] = ()  # arrays or columns, which are read if they are there
     model_ids: Sequence[str] = ()  # columns, which are read if X is too wide for the model
     model_width: int = 0
-    keeps_missing: bool = False
+    keeps: Keeps = Keeps.NUMBERS
 
 
 def _column(X: Any, j: int) -> Array:
@@ -110,7 +113,7 @@ def read(
 ) -> tuple[Table, list[str]]:
     """The table, and the number in the file of each column that is left in X."""
     X = _pop_features(arrays, [*wanted.required, *wanted.ids, *wanted.optional])
-    _check_finite(X, wanted.keeps_missing)
+    _check_finite(X, wanted.keeps)
     if transposed:
         X = X.T
     n, d = X.shape

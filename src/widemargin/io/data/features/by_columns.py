@@ -1,23 +1,23 @@
 """Sheets that have a column for each sample, and a row for each feature."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ...messages import InputError, listed, notice
 from ..cells.names import Names, folded, quoted, sounds_like_a_saved_index, tidy
-from ..cells.numerals import is_number
+from ..cells.numerals import are_words, is_number
 from ..cells.spellings import SAMPLE_SPELLINGS, canonical, is_integer, matched
 from ..labels.keys import Column
 from ..options import Columns
-from ..tables.gene_layouts import MAY_BE_BROKEN
 from ..tables.reader import TableReader
 from ..tables.table import IN_MEMORY, Table
 from .counters import COUNTERS, note_counters
+from .matching import ModelFeatures, numbered
+from .totals import TOTALS, rows_above_totals
 
 LARGEST_COPY = 4 * IN_MEMORY  # bytes that are worth copying, so that each sample is contiguous
-NAMES_OF_A_TOTAL = "total", "totals", "sum"
 
 
 def _names_the_rows(sheet: TableReader, ids: Column, header: set[str]) -> bool:
@@ -33,14 +33,14 @@ def _are_enough(found: set[str], header: set[str], ids: Column, sheet: TableRead
     most_possible = min(len(header), len(ids.values))
     if not ids.is_integer:
         return len(found) > most_possible / 2
-    numbered = set(filter(is_integer, header))
+    numbers = set(filter(is_integer, header))
     if ids.holds_row_numbers:
         # pandas numbers columns as it does rows, so these must fit the columns alone.
-        fits_columns = found == numbered == ids.values
+        fits_columns = found == numbers == ids.values
         fits_rows = len(sheet.peek(0)) == len(ids.texts)
         return fits_columns and not fits_rows
     # A few ids such as 1, 2 and 3 are also among many numbered features.
-    return len(found) > max(len(numbered), most_possible) / 2
+    return len(found) > max(len(numbers), most_possible) / 2
 
 
 def labelled_names(sheet: TableReader, labels: Sequence[Column]) -> set[str]:
@@ -54,21 +54,6 @@ def labelled_names(sheet: TableReader, labels: Sequence[Column]) -> set[str]:
         if len(found) > len(best) and _are_enough(found, header, ids, sheet):
             best = found
     return best
-
-
-def _numbered(names: list[str]) -> list[str]:
-    """Several probes often share a gene's name."""
-    seen: Counter[str] = Counter()
-    numbered = []
-    for name in names:
-        seen[name] += 1
-        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    repeated = [name for name, count in seen.items() if count > 1]
-    if repeated:
-        notice(
-            f"These features come more than once, and are told apart by order: {listed(repeated)}."
-        )
-    return numbered
 
 
 def _annotations(sheet: TableReader, names: Names) -> set[int]:
@@ -101,66 +86,115 @@ def _check_declared_shape(sheet: TableReader, rows: int) -> None:
         return
     samples = len(sheet.names) - 1 - sheet.gene_layout.annotation_columns
     declared_rows, declared_samples = sheet.gene_layout.shape
-    if (rows, samples) != sheet.gene_layout.shape:
-        notice(
-            f"Its second line declares {declared_rows:,} rows and {declared_samples:,} samples, "
-            f"and it has {rows:,} and {samples:,}. {MAY_BE_BROKEN}"
+    if (rows, samples) == sheet.gene_layout.shape:
+        return
+    difference = (
+        f"Its second line declares {declared_rows:,} rows and {declared_samples:,} samples, and it "
+        f"has {rows:,} and {samples:,}."
+    )
+    if rows < declared_rows:
+        raise InputError(
+            f"{difference} So it is probably a broken download. Download it again; or if you "
+            "shortened it yourself, correct that line."
         )
+    notice(difference)
 
 
-def _naming_and_sample_columns(
-    sheet: TableReader, columns: Columns, labelled: set[str]
-) -> tuple[int, list[int]]:
+class Parts(NamedTuple):
+    """Of a gene table's columns."""
+
+    naming: int
+    samples: list[int]
+    ignored: list[str]  # what a later file must leave out, to be read in the same way
+
+
+def _parts(
+    sheet: TableReader, columns: Columns, labelled: set[str], ignored_before: Sequence[str]
+) -> Parts:
     """The first column that is no `labelled` sample names the rows, unless --id names another."""
     names = Names(sheet.names)
+    unlabelled = [j for j, name in enumerate(sheet.names) if canonical(name) not in labelled]
     ignored = {j for name in columns.ignore for j in names.find_all(name)}
-    kept = [j for j in range(len(sheet.names)) if j not in ignored]
-    unlabelled = [j for j in kept if canonical(sheet.names[j]) not in labelled]
-    declared = [j for name in columns.id for j in names.matches(name) if j in unlabelled]
+    declared = [j for name in columns.id for j in names.matches(name)]
+    remembered = {j for name in ignored_before for j in names.matches(name) if j in unlabelled}
+    remembered -= {*ignored, *declared}
+    if remembered:
+        notice(f"Left out, as in the fit: {listed([sheet.names[j] for j in sorted(remembered)])}.")
+    ignored |= remembered
+    unlabelled = [j for j in unlabelled if j not in ignored]
+    declared = [j for j in declared if j in unlabelled]
     naming, *row_numbers = _leading_columns(sheet, unlabelled, declared)
-    descriptive = {*_annotations(sheet, names), *row_numbers} - {naming, *ignored}
+    with_words = sheet.text_columns().intersection(unlabelled)
+    totals = [j for j in unlabelled if folded(sheet.names[j]) in TOTALS]
+    descriptive = {*_annotations(sheet, names), *row_numbers, *with_words, *totals}
+    descriptive -= {naming, *ignored}
     if descriptive:
         shown = ", ".join(quoted(sheet.names[j]) for j in sorted(descriptive))
         notice(f"Left out, as columns that describe the features and are no samples: {shown}.")
+    others = {naming, *ignored, *descriptive}
     # `find` refuses a repeated name.
-    samples = [names.find(sheet.names[j]) for j in kept if j != naming and j not in descriptive]
+    samples = [names.find(name) for j, name in enumerate(sheet.names) if j not in others]
     if not samples:
         raise InputError("No column is left to be a sample. Check --delimiter and --ignore.")
-    return naming, samples
+    passed_over = {j for j in descriptive if j < naming} if declared else set()
+    return Parts(naming, samples, [sheet.names[j] for j in sorted(ignored | passed_over)])
+
+
+def _names_them(sheet: TableReader, column: str, features: ModelFeatures) -> bool:
+    """Whether this file's column of that name holds the names of the model's features."""
+    cells = [cell for j in Names(sheet.names).matches(column) for cell in sheet.peek(j)]
+    known = Names(features.trained)
+    return are_words(cells) and len(known.lacking(cells)) < len(cells) / 2
+
+
+def _note_totals(names: Sequence[str]) -> None:
+    if names:
+        notice(
+            f"Left out, as it sums up the other rows: {listed(names)}. --feature overrides this."
+        )
 
 
 def by_columns(
-    sheet: TableReader, columns: Columns, features: Sequence[str] | None, labelled: set[str]
-) -> Table:
-    """With a model's `features`, just those are kept, in that order."""
-    naming, samples = _naming_and_sample_columns(sheet, columns, labelled)
-    asked_for = set(map(folded, [*columns.feature, *(features or ())]))
-    counters = sheet.leave_out_rows(naming, COUNTERS - asked_for)
+    sheet: TableReader,
+    columns: Columns,
+    features: ModelFeatures | None,
+    labelled: set[str],
+    ignored_before: Sequence[str],
+) -> tuple[Table, list[str]]:
+    """The table, and the columns that it ignores. Of a model's `features`, just those are kept."""
+    if features:
+        ignored_before = [name for name in ignored_before if not _names_them(sheet, name, features)]
+    naming, samples, ignored = _parts(sheet, columns, labelled, ignored_before)
+    asked_for = set(map(folded, [*columns.feature, *(features.needed if features else ())]))
+    left_out = sheet.leave_out_rows(naming, (COUNTERS | TOTALS) - asked_for)
     body = sheet.read(samples, [naming])
-    note_counters(counters)
-    _check_declared_shape(sheet, len(body.X) + len(counters))
+    note_counters([name for name in left_out if folded(name) in COUNTERS])
+    _note_totals([name for name in left_out if folded(name) in TOTALS])
+    _check_declared_shape(sheet, len(body.X) + len(left_out))
     written = [tidy(str(name)) for name in body.others[naming]]
     if not any(written):
         raise InputError(f"Column {sheet.names[naming]!r} should name the features, and is empty.")
-    row_names = _numbered(written)
-    X = body.X.T
+    row_names = numbered(written)
     lacking: list[str] = []
-    if features is not None:
-        names = Names(row_names)
-        lacking = names.lacking(features)
-        chosen = names.find_features(features, "row")
-        X = X[:, chosen]
-        n_unused = len(row_names) - len(chosen)
-        row_names = [row_names[j] for j in chosen]
-        if n_unused:
+    if features is None:
+        n = rows_above_totals(body.X, row_names)
+        while not asked_for.isdisjoint(map(folded, row_names[n:])):
+            n += 1
+        _note_totals(row_names[n:])
+        X = body.X[:n].T
+        row_names = row_names[:n]
+    else:
+        positions, lacking = features.among(Names(row_names), "row")
+        chosen = list(positions.values())
+        if len(chosen) < len(row_names):
+            n_unused = len(row_names) - len(chosen)
             notice(f"The model does not use {n_unused:,} of the file's features.")
-    elif folded(row_names[-1]) in NAMES_OF_A_TOTAL:
-        last = row_names[-1]
-        notice(f"The last row, {last!r}, is being used as a feature. If it is none, remove it.")
+        X = body.X.T[:, chosen]
+        row_names = [row_names[j] for j in chosen]
     if X.nbytes <= LARGEST_COPY:
         X = np.ascontiguousarray(X)
     ids = np.array([sheet.names[j] for j in samples], object)
-    return Table(
+    table = Table(
         X=X,
         features=row_names,
         columns={"id": ids},
@@ -168,3 +202,4 @@ def by_columns(
         ids=["id"],
         lacking=lacking,
     )
+    return table, ignored

@@ -5,48 +5,38 @@ from collections.abc import Collection, Sequence
 
 from ...messages import InputError, notice
 from ..cells.names import Names, quoted, sounds_like_a_subject, sounds_like_an_id
-from ..cells.numerals import is_missing, is_number
+from ..cells.numerals import is_word
 from ..cells.spellings import canonical
 from ..labels.keys import FIRST_CELLS, Shortlist
 from ..options import Columns
 from ..tables.reader import TableReader
 from ..tables.table import Table
 from .counters import counters_among, note_counters
+from .matching import Found, ModelFeatures
+from .totals import rows_above_totals
 
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*")
 
 
 def _is_id(sheet: TableReader, column: int) -> bool:
     name = sheet.names[column]
+    if column in sheet.index_columns:
+        return True
     if not (sounds_like_an_id(name) or sounds_like_a_subject(name)):
         return False
     return not any(_FRACTION.fullmatch(canonical(cell)) for cell in sheet.peek(column))
 
 
-def _is_word(cell: str) -> bool:
-    return not is_number(cell) and not is_missing(cell)
-
-
-def _is_text(cells: Sequence[str]) -> bool:
-    """Text in most of them, as a stray word among numbers is a fault to be placed."""
-    if not cells or is_number(cells[0]):
-        return False
-    return sum(map(_is_word, cells)) > len(cells) / 2
-
-
 def _shortlisted(sheet: TableReader, shortlist: Shortlist) -> tuple[set[int], set[int]]:
-    """The columns that might join the labels; and those among them that hold text."""
+    """The columns that might join the labels; and those among them that hold any word."""
     candidates = set()
-    texts = set()
+    with_words = set()
     for j, cells in enumerate(sheet.first_cells(FIRST_CELLS)):
         if shortlist.admits(sheet.names[j], cells):
             candidates.add(j)
-            if any(map(_is_word, cells)):
-                texts.add(j)
-        elif _is_text(cells):
-            candidates.add(j)
-            texts.add(j)
-    return candidates, texts
+            if any(map(is_word, cells)):
+                with_words.add(j)
+    return candidates, with_words
 
 
 def _declared_ids(names: Names, ids: Sequence[str]) -> list[int]:
@@ -67,15 +57,26 @@ def _id_name(name: str, taken: Collection[str]) -> str:
     return "unnamed" if "id" in taken else "id"
 
 
+def _without_totals(table: Table) -> Table:
+    row_names = table.columns[table.ids[0]] if table.ids else None
+    n = rows_above_totals(table.X, row_names)
+    if n == len(table.X):
+        return table
+    places = [table.place_of_row(row) for row in range(n, len(table.X))]
+    notice(f"Left out, as it sums up the rows above it: {', '.join(places)}.")
+    return table.rows(slice(n))
+
+
 def by_rows(
     sheet: TableReader,
     columns: Columns,
     wanted: list[str],
     optional: list[str],
-    features: Sequence[str] | None,
+    features: ModelFeatures | None,
+    categorical: Collection[str],
     shortlist: Shortlist | None,
 ) -> Table:
-    """With `features`, just those that it has are read, in that order.
+    """With a model's `features`, just those that it has are read, the `categorical` ones as text.
 
     A `shortlist` picks the candidates.
     """
@@ -84,9 +85,10 @@ def by_rows(
     roles |= {name: names.find(name) for name in optional if names.matches(name)}
     ignored = {j for name in columns.ignore for j in names.find_all(name)}
     declared_features = {names.find(name) for name in columns.feature}
-    chosen = [] if features is None else names.find_features(features, "column")
+    found = Found({}, []) if features is None else features.among(names, "column")
     ids = _declared_ids(names, columns.id)
-    free = set(range(len(sheet.names))) - {*roles.values(), *ignored, *chosen, *ids}
+    taken = {*roles.values(), *ignored, *found.positions.values(), *ids}
+    free = set(range(len(sheet.names))) - taken
 
     evident_ids = [j for j in sorted(free - declared_features) if _is_id(sheet, j)]
     ids += evident_ids
@@ -98,30 +100,35 @@ def by_rows(
     note_counters(counters)
     free -= {j for name in counters for j in names.matches(name)}
 
+    with_words = sheet.text_columns() if shortlist or features is None else set()
     candidates: set[int] = set()
-    texts: set[int] = set()
     if shortlist:
-        candidates, texts = _shortlisted(sheet, shortlist)
-        candidates = {j for j in candidates if len(names.matches(sheet.names[j])) == 1}
+        candidates, possible_ids = _shortlisted(sheet, shortlist)
+        with_words |= possible_ids
+        candidates = {j for j in candidates | with_words if len(names.matches(sheet.names[j])) == 1}
         candidates.update(ids)
     if features is None:
-        undecided = free & texts & candidates
-        chosen = sorted(free - undecided)
-        names.refuse_repeated(chosen)
-        if not chosen:
+        names.refuse_repeated(sorted(free))
+        if not free:
             raise InputError("No column is left to be a feature. Check --delimiter and --ignore.")
+        numeric = sorted(free - with_words)
+        texts = {sheet.names[j]: j for j in sorted(free & with_words)}
     else:
-        undecided = free if features else set()
+        numeric = [j for name, j in found.positions.items() if name not in categorical]
+        texts = {name: j for name, j in found.positions.items() if name in categorical}
 
-    body = sheet.read(chosen, [*roles.values(), *ids, *candidates])
+    body = sheet.read(numeric, [*roles.values(), *ids, *candidates, *texts.values()])
     named_ids = {_id_name(sheet.names[j], [*sheet.names, *roles]): j for j in ids}
-    return Table(
+    table = Table(
         X=body.X,
-        features=[sheet.names[j] for j in chosen],
+        features=[sheet.names[j] for j in numeric],
         place_of_row=body.place_of_row,
         columns={name: body.others[j] for name, j in (roles | named_ids).items()},
         ids=list(named_ids),
         candidates={sheet.names[j]: body.others[j] for j in sorted(candidates)},
-        unused=[sheet.names[j] for j in sorted(undecided)],
-        lacking=names.lacking(features or ()),
+        texts={name: body.others[j] for name, j in texts.items()},
+        header=sheet.names,
+        unused=[] if features is None else [sheet.names[j] for j in sorted(free)],
+        lacking=found.lacking,
     )
+    return _without_totals(table)

@@ -1,7 +1,8 @@
 """Reads the file that holds the features, in whichever format and orientation it has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
-from ..cells.names import Names, folded
+from ..cells.names import Names, folded, plain_name
+from ..cells.numerals import Keeps
 from ..formats.contents import NamedArrays, SparseRows
 from ..formats.opening import open_any
 from ..labels.categories import distinct, indicators
@@ -21,6 +23,8 @@ from ..tables.table import Table
 from . import arrays, sparse_rows
 from .by_columns import by_columns, labelled_names
 from .by_rows import by_rows
+from .categorical import columns_of
+from .matching import ModelFeatures
 
 NO_TARGET = "Name the labels with --target, and with --labels if they are in another file."
 LARGEST_EXACT = 2**53  # beyond it, two whole numbers may be one float
@@ -34,6 +38,8 @@ class Source(NamedTuple):
     label_names: Sequence[str] | None = None  # of multilabel targets
     index_base: int | None = None
     samples_as_columns: bool = False
+    ignored: Sequence[str] = ()  # the columns of a gene table that are no samples
+    categories: Mapping[str, Sequence[str]] = {}  # of each feature that is words
 
 
 class Expected(NamedTuple):
@@ -42,6 +48,7 @@ class Expected(NamedTuple):
     width: int
     features: Sequence[str] | None  # the names of those that it uses
     source: Source
+    trained: Sequence[str] = ()  # the names of all that its training file had
 
 
 @dataclass(frozen=True)
@@ -53,15 +60,24 @@ class Request:
     layout: Layout
     expected: Expected | None  # for a prediction
     labels: LabelFile | None
-    keeps_missing: bool = False  # whether a missing feature is NaN, and no error
+    keeps: Keeps
 
     @property
     def remembered(self) -> Source:
         return self.expected.source if self.expected else Source()
 
-    @property
+    @cached_property
     def features(self) -> Sequence[str] | None:
-        return self.expected.features if self.expected else None
+        """The columns from which a model's features are made."""
+        if not (self.expected and self.expected.features):
+            return None
+        return columns_of(self.expected.features, self.remembered.categories)
+
+    @property
+    def model_features(self) -> ModelFeatures | None:
+        if not (self.expected and self.features):
+            return None
+        return ModelFeatures(self.features, self.expected.trained)
 
     @property
     def wanted(self) -> list[str]:
@@ -136,7 +152,7 @@ def _from_arrays(named: NamedArrays, request: Request) -> Data:
         optional=[*request.optional, *labels_ids, *default_target],
         model_ids=request.remembered.ids,
         model_width=request.expected.width if request.expected else 0,
-        keeps_missing=request.keeps_missing,
+        keeps=request.keeps,
     )
     transposed = request.layout.samples_as_columns
     table, numbers = arrays.read(named, wanted, transposed, request.shortlist)
@@ -152,16 +168,16 @@ def _has_samples_as_columns(sheet: TableReader, request: Request) -> bool:
     if not (sheet.gene_layout or request.remembered.samples_as_columns):
         return False
     # A target or a feature in the header means that the rows are what is being classified.
-    expected_names = set(map(folded, [*request.wanted, *(request.features or ())]))
-    return expected_names.isdisjoint(map(folded, sheet.names))
+    expected_names = set(map(plain_name, [*request.wanted, *(request.features or ())]))
+    return expected_names.isdisjoint(map(plain_name, sheet.names))
 
 
 def _from_sheet(sheet: TableReader, request: Request) -> Data:
     columns = request.columns
-    features = request.features
+    features = request.model_features
     if not (request.expected or request.labels or columns.target):
         raise InputError(NO_TARGET)
-    sheet.keeps_missing = request.keeps_missing
+    sheet.keeps = request.keeps
     names = Names(sheet.names)
     absent = []
     if request.labels:
@@ -177,8 +193,9 @@ def _from_sheet(sheet: TableReader, request: Request) -> Data:
                 f"With samples as columns, {listed(request.wanted)} must come from a file of "
                 "labels: pass --labels."
             )
-        table = by_columns(sheet, columns, features, labelled)
-        return Data(table, Source(samples_as_columns=True), absent_ids=absent)
+        ignored_before = request.remembered.ignored
+        table, left_out = by_columns(sheet, columns, features, labelled, ignored_before)
+        return Data(table, Source(samples_as_columns=True, ignored=left_out), absent_ids=absent)
 
     ids = list(columns.id)
     if request.labels:  # some may be that file's
@@ -188,7 +205,10 @@ def _from_sheet(sheet: TableReader, request: Request) -> Data:
         remembered = [name for name in request.remembered.ids if not ignored.matches(name)]
         ids = [name for name in remembered if names.id_matches(name)]
     columns = replace(columns, id=ids)
-    table = by_rows(sheet, columns, request.wanted, request.optional, features, request.shortlist)
+    categorical = request.remembered.categories
+    table = by_rows(
+        sheet, columns, request.wanted, request.optional, features, categorical, request.shortlist
+    )
     return Data(table, Source(), table.features or (), absent)
 
 

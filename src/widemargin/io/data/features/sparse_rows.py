@@ -8,6 +8,18 @@ import scipy.sparse as sp
 from ...messages import InputError, notice
 from ..formats.contents import SparseRows
 
+FEWEST_KERNEL_ROWS = 3  # fewer may be numbered by chance
+
+
+def _are_kernel_rows(lines: SparseRows) -> bool:
+    """In LIBSVM's file of a kernel, index 0 holds each row's own number among the columns."""
+    numbers = lines.values[lines.indices == 0]
+    if not FEWEST_KERNEL_ROWS <= len(np.unique(numbers)) == len(lines.row_lengths):
+        return False
+    return bool(
+        (numbers % 1 == 0).all() and 1 <= numbers.min() <= numbers.max() <= lines.indices.max()
+    )
+
 
 def matrix(lines: SparseRows, base: int | None, width: int | None) -> tuple[Any, int]:
     """X, and its index base. A `width` is a model's, which gives later features no weight."""
@@ -22,6 +34,12 @@ def matrix(lines: SparseRows, base: int | None, width: int | None) -> tuple[Any,
         raise InputError(
             f"Line {line} has index 0, and the features are numbered from 1. If this file numbers "
             "them from 0, pass --index-base 0. If the training file did too, pass that to fit."
+        )
+    if base is None and _are_kernel_rows(lines):
+        raise InputError(
+            "Index 0 numbers its lines, as in LIBSVM's file of a precomputed kernel. The commands "
+            "take features: fit a kernel in Python, with LinearSVM(kernel='precomputed'). If these "
+            "are features, pass --index-base 0."
         )
     if base is None:
         base = 0 if has_index_zero else 1

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from ....machine.arrays import Array
 from ..cells.names import folded, tidy
-from ..cells.numerals import NumberParser, not_a_feature
+from ..cells.numerals import Keeps, NumberParser, are_words, not_a_feature
 from ..options import Layout
 from ..tables.reader import Batch, TableReader
 from ..tables.table import stacked
@@ -22,6 +22,7 @@ PEEK_ROWS = 200  # as many as a text table shows
 FEWEST_ROWS = 128  # that are worth the cost of opening every column
 COLUMNS_AT_ONCE = 256  # whose first pages are held together
 BUFFER_BYTES = 2**14  # for each open column, so it is small
+UNNAMED_INDEX = "__index_level_0__"  # as pandas calls it
 
 
 class Run(NamedTuple):
@@ -53,36 +54,67 @@ def _as_written(column: Any) -> Array:
     return distinct[codes]
 
 
+def _index_ranges(index: list[Any], fields: list[str], n_rows: int) -> dict[str, range]:
+    """pandas keeps an evenly spaced index in the metadata alone. Its default one says nothing."""
+    ranges = {}
+    for level in index:
+        if isinstance(level, dict):
+            numbers = range(level["start"], level["stop"], level["step"])
+            name = UNNAMED_INDEX if level["name"] is None else str(level["name"])
+            is_default = name == UNNAMED_INDEX and numbers == range(n_rows)
+            if len(numbers) == n_rows and not is_default and name not in fields:
+                ranges[name] = numbers
+    return ranges
+
+
 class ParquetReader(TableReader):
     memory_share = 0.125  # Arrow itself takes some 3 kB for each column
 
     def __init__(self, file: BinaryIO, layout: Layout) -> None:
         self._file = pq.ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False)
         schema = self._file.schema_arrow
-        self._fields = schema.names
-        self._types = schema.types
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        stored_index = [field for field in index if field in schema.names]
+        self._ranges = _index_ranges(index, schema.names, self._file.metadata.num_rows)
+        type_of = dict(zip(schema.names, schema.types, strict=True))
+        others = [field for field in schema.names if field not in stored_index]
+        self._fields = [*self._ranges, *stored_index, *others]  # as pandas shows them
+        self._types = [type_of.get(field, pa.int64()) for field in self._fields]
+        self.index_columns = range(len(self._fields) - len(others))
         self.names = [tidy(field) for field in self._fields]
         self._parser = NumberParser(layout.decimal)
         self._unwanted: tuple[int, Collection[str]] | None = None  # as in `leave_out_rows`
         self._left_out: list[str] = []
 
+    def _top(self, count: int, fields: list[str]) -> list[list[str]]:
+        """So many cells of each."""
+        stored = [field for field in fields if field not in self._ranges]
+        batch = next(self._file.iter_batches(count, columns=stored, use_threads=False), None)
+
+        def cells(field: str) -> list[str]:
+            if field in self._ranges:
+                return list(map(str, self._ranges[field][:count]))
+            return [] if batch is None else _texts(batch.column(field))
+
+        return list(map(cells, fields))
+
     def peek(self, column: int) -> list[str]:
-        batch = next(self._file.iter_batches(PEEK_ROWS, columns=[self._fields[column]]), None)
-        return [] if batch is None else _texts(batch.column(0))
+        return self._top(PEEK_ROWS, [self._fields[column]])[0]
 
     def first_cells(self, count: int) -> Iterator[list[str]]:
         for start in range(0, len(self._fields), COLUMNS_AT_ONCE):
-            fields = self._fields[start : start + COLUMNS_AT_ONCE]
-            batch = next(self._file.iter_batches(count, columns=fields, use_threads=False), None)
-            for field in fields:
-                yield [] if batch is None else _texts(batch.column(field))
+            yield from self._top(count, self._fields[start : start + COLUMNS_AT_ONCE])
+
+    def text_columns(self) -> set[int]:
+        doubtful = [j for j, arrow_type in enumerate(self._types) if not _is_numeric(arrow_type)]
+        return {j for j in doubtful if are_words(self.peek(j))}
 
     def leave_out_rows(self, column: int, names: Collection[str]) -> list[str]:
         self._unwanted = column, names
         return self._left_out
 
     def batches(self, numeric: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
-        is_single = all(self._types[column] == pa.float32() for column in numeric)
+        is_single = bool(numeric) and all(self._types[column] == pa.float32() for column in numeric)
         dtype = np.float32 if is_single else np.float64
         rows_at_once = max(1, BATCH // max(1, len(numeric)))
         for run in map(self._without_unwanted_rows, self._runs()):
@@ -124,10 +156,18 @@ class ParquetReader(TableReader):
 
     def _read(self, run: Run, columns: Sequence[int]) -> list[Any]:
         fields = [self._fields[column] for column in columns]
-        table = self._file.read_row_groups(run.groups, sorted(set(fields)), use_threads=False)
-        if run.kept is not None:
+        stored = sorted(set(fields) - self._ranges.keys())
+        table = self._file.read_row_groups(run.groups, stored, use_threads=False)
+        if stored and run.kept is not None:
             table = table.filter(run.kept)
-        return [table.column(field) for field in fields]
+
+        def values(field: str) -> Any:
+            if field not in self._ranges:
+                return table.column(field)
+            numbers = self._ranges[field]
+            return pa.chunked_array([numbers.start + numbers.step * (run.row_numbers - 1)])
+
+        return list(map(values, fields))
 
     def _transposed_features(self, run: Run, numeric: Sequence[int], dtype: Any) -> Array:
         """A few columns at a time: to read across them all, Arrow holds a page of each."""
@@ -144,8 +184,8 @@ class ParquetReader(TableReader):
         block = np.empty((len(columns), len(run.row_numbers)), dtype)
         for k, values in enumerate(self._read(run, columns)):
             block[k] = self._column_as_numbers(run, columns[k], values)
-        is_bad = np.isinf(block) if self.keeps_missing else ~np.isfinite(block)
-        if is_bad.any():
+        is_bad = ~np.isfinite(block) if self.keeps is Keeps.NUMBERS else np.isinf(block)
+        if is_bad.any() and self.keeps is not Keeps.ALL:
             row, k = np.argwhere(is_bad.T)[0]
             raise not_a_feature(str(block[k, row]), self.place(run.row_numbers[row], columns[k]))
         return block
@@ -154,7 +194,7 @@ class ParquetReader(TableReader):
         if _is_numeric(self._types[column]):
             return values.to_numpy()
         return self._parser.features(
-            _texts(values), lambda row: self.place(run.row_numbers[row], column), self.keeps_missing
+            _texts(values), lambda row: self.place(run.row_numbers[row], column), self.keeps
         )
 
 

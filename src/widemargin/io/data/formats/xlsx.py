@@ -1,8 +1,8 @@
 """Excel workbooks. A formula counts as the value that was saved with it."""
 
 import warnings
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import openpyxl
 
 from ...messages import listed, notice
 from ..cells.names import Names, folded
+from ..cells.numerals import UNCOMPUTED
 from ..options import Layout
 from ..tables.gene_layouts import recognise
 from ..tables.headers import Row
@@ -26,10 +27,41 @@ def _text(value: Any, decimal: str) -> str:
     return "" if value is None else str(value)
 
 
-def _rows(sheet: Any, decimal: str = ".") -> Iterator[Row]:
+class Formulas:
+    """A sheet as it was typed. It is read only as far as a blank cell raises the question."""
+
+    def __init__(self, path: Path, title: str, files: ExitStack) -> None:
+        self._rows = self._typed_rows(path, title, files)
+        self._number = 0
+        self._row: Sequence[Any] = ()
+
+    @staticmethod
+    def _typed_rows(path: Path, title: str, files: ExitStack) -> Iterator[Sequence[Any]]:
+        file = files.enter_context(open_bytes(path))
+        sheet = openpyxl.load_workbook(file, read_only=True)[title]
+        sheet.reset_dimensions()
+        yield from sheet.iter_rows()
+
+    def has(self, cell: Any) -> bool:
+        """The cells are asked for in their order."""
+        while self._number < cell.row:
+            self._row = next(self._rows)
+            self._number += 1
+        return bool(self._row[cell.column - 1].data_type == "f")
+
+
+def _rows(sheet: Any, decimal: str = ".", formulas: Formulas | None = None) -> Iterator[Row]:
+    def text(cell: Any) -> str:
+        # A formula whose value is empty text has another type.
+        is_valueless = cell.value is None and cell.data_type == "n"
+        is_stored = is_valueless and isinstance(cell, openpyxl.cell.ReadOnlyCell)
+        if is_stored and formulas and formulas.has(cell):
+            return UNCOMPUTED
+        return _text(cell.value, decimal)
+
     sheet.reset_dimensions()  # the size that a sheet declares may be wrong
-    for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-        yield number, [_text(value, decimal) for value in values]
+    for number, cells in enumerate(sheet.iter_rows(), start=1):
+        yield number, list(map(text, cells))
 
 
 def _as_line(row: Row) -> str:
@@ -63,13 +95,16 @@ def _likeliest(sheets: list[Any], expected_names: Collection[str]) -> Any:
 
 @contextmanager
 def open_file(path: Path, layout: Layout, expected_names: Collection[str]) -> Iterator[TextReader]:
-    with open_bytes(path) as file:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions
-            sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+    with ExitStack() as files, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
+        file = files.enter_context(open_bytes(path))
+        sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
         if layout.sheet is None:
-            chosen = _likeliest(sheets, expected_names)
+            visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+            chosen = _likeliest(visible or sheets, expected_names)
         else:
             titles = Names([sheet.title for sheet in sheets])
             chosen = sheets[titles.find(layout.sheet, "sheet")]
-        recognised = recognise(_rows(chosen, layout.decimal or "."), _as_line)
+        rows = _rows(chosen, layout.decimal or ".", Formulas(path, chosen.title, files))
+        recognised = recognise(rows, _as_line)
         yield TextReader(recognised.lines, layout, expected_names, recognised.gene_layout)

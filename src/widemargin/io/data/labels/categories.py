@@ -8,7 +8,8 @@ import numpy as np
 
 from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
-from ..cells.numerals import Place, is_missing
+from ..cells.missing_codes import about_a_code, are_codes, may_be_a_code
+from ..cells.numerals import UNCOMPUTED, Place, as_float, is_missing, is_word, not_a_number
 from ..cells.spellings import (
     LABEL_SPELLINGS,
     as_number,
@@ -78,6 +79,22 @@ def missing_cells(values: Array) -> Array:
     return np.array([is_missing(text) for text in texts])[codes]
 
 
+def coded_cells(values: Array) -> Array:
+    """The mask of those such as -9999, in a column of numbers."""
+    texts, codes = distinct(values)
+    if not any(map(may_be_a_code, texts)) or any(map(is_word, texts)):
+        return np.zeros(len(values), bool)
+    return are_codes(np.array([as_float(text.replace(",", ".")) for text in texts]))[codes]
+
+
+def refuse_codes(values: Array, name: str, row: Place, remedy: str = "") -> None:
+    coded = coded_cells(values)
+    if coded.any():
+        first = int(coded.argmax())
+        code = as_float(as_text(values[first]).replace(",", "."))
+        raise InputError(about_a_code(code, f"{row(first)}, column {name!r}") + remedy)
+
+
 def refuse_missing(values: Array, name: str, row: Place, other_remedy: str = "") -> None:
     if values.dtype == object and not any(is_missing(as_text(cell)) for cell in set(values)):
         return  # which is quicker than the mask
@@ -99,6 +116,9 @@ def categories(values: Array, name: str, row: Place) -> Array:
     if values.ndim != 1:
         raise InputError(f"{name!r} has shape {values.shape}. It needs one entry for each row.")
     texts, codes = _coded(values)
+    if UNCOMPUTED in texts:
+        first = int((codes == texts.index(UNCOMPUTED)).argmax())
+        raise not_a_number(UNCOMPUTED, f"{row(first)}, column {name!r}")
     if any(map(is_missing, texts)):
         refuse_missing(values, name, row)
     if all(is_integer(text) and len(text.lstrip("-")) <= MOST_DIGITS for text in texts):

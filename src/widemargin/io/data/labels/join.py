@@ -9,11 +9,13 @@ from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
 from ..cells.names import quoted
 from ..cells.spellings import canonical
+from ..options import Columns
 from ..tables.table import Table
 from .keys import Column, Evidence, Key, namesakes, possible_keys
 from .label_file import LabelFile
 
 NO_ROW = -1
+OR_BY_POSITION = "Or if both files have their samples in one order, pass --by-position."
 
 
 class Joined(NamedTuple):
@@ -66,28 +68,27 @@ def _named_pairs(data: Sequence[Column], labels: Sequence[Column]) -> list[tuple
     return namesakes(data, [column for column in labels if not column.is_saved_index])
 
 
-def _evident_id(columns: Sequence[Column]) -> Column | None:
-    """The first column that is an id by its name, or by being different text in every row."""
-    for column in columns:
-        is_unique_text = column.is_unique and not column.is_integer
-        is_evident = column.is_named_as_key or is_unique_text
-        if is_evident and column.may_identify and not column.holds_row_numbers:
-            return column
-    return None
+def _possible_ids(columns: Sequence[Column]) -> list[Column]:
+    """Those that are named as ids come first."""
+    possible = [
+        column for column in columns if column.may_identify and not column.holds_row_numbers
+    ]
+    return sorted(possible, key=lambda column: not column.is_named_as_key)
 
 
 def _refuse_unmatched_ids(data: Sequence[Column], labels: Sequence[Column]) -> None:
-    pairs: list[tuple[Column | None, Column | None]] = [(_evident_id(data), _evident_id(labels))]
-    for pair in _named_pairs(data, labels):
-        if all(column.is_unique and column.may_identify for column in pair):
-            pairs.append(pair)
-    for own, theirs in pairs:
-        if own and theirs and own.texts != theirs.texts:
-            raise InputError(
-                f"None of its columns holds the data's ids. Those are {listed(own.texts, 3)}, and "
-                f"{quoted(theirs.name)} has {listed(theirs.texts, 3)}. Spell them alike, or to "
-                "pair the rows by position, remove this file's ids."
-            )
+    """Labels that say whose they are need not be in the data's order."""
+    own, theirs = _possible_ids(data), _possible_ids(labels)
+    if not own:  # then a subject's id beside each of their scans is only a group
+        theirs = [column for column in theirs if len(column.values) > len(column.texts) / 2]
+    if not theirs:
+        return
+    in_data = f"{own[0]} of the data has {listed(own[0].texts, 3)}" if own else "the data has none"
+    raise InputError(
+        f"None of its columns holds the data's ids. Its column {theirs[0]} has "
+        f"{listed(theirs[0].texts, 3)}, and {in_data}. Give both files the same ids, and name "
+        f"their column with --id. {OR_BY_POSITION}"
+    )
 
 
 def _refuse_reordered_row_numbers(keys: list[Key]) -> None:
@@ -117,18 +118,17 @@ def _refuse_position_for_absent_ids(absent_ids: Sequence[str]) -> None:
     if absent_ids:
         raise InputError(
             f"Neither file has the column {listed(absent_ids)}, and no other is sure to identify "
-            "the samples. Correct --id, or leave it out to pair the rows by position."
+            f"the samples. Correct --id. {OR_BY_POSITION}"
         )
 
 
 def _by_position(n: int, labels: Table) -> Table:
     if len(labels.X) != n:
         raise InputError(
-            f"It has {len(labels.X):,} rows, and the data has {n:,} samples. No column identifies "
-            "them in both files: add one, or name it with --id. If the data's samples are its "
-            "columns, pass --samples-as-columns."
+            f"It has {len(labels.X):,} rows, and the data has {n:,} samples, so they cannot be "
+            "paired by position. Give both files a column of ids, or name it with --id. If the "
+            "data's samples are its columns, pass --samples-as-columns."
         )
-    notice("No column identifies the samples in both files, so rows are paired by position.")
     return labels
 
 
@@ -200,7 +200,10 @@ def _by_key(key: Key, labels: Table, allows_unlabelled: bool) -> Table:
     columns = {name: _reordered(values, order) for name, values in labels.columns.items()}
     subjects = {name: _reordered(values, order) for name, values in labels.subjects.items()}
     return labels._replace(
-        columns=columns, subjects=subjects, place_of_row=lambda k: labels.place_of_row(order[k])
+        X=np.empty((len(order), 0)),
+        columns=columns,
+        subjects=subjects,
+        place_of_row=lambda k: labels.place_of_row(order[k]),
     )
 
 
@@ -209,16 +212,20 @@ def joined(
     candidates: Sequence[Column],
     labels: LabelFile,
     absent_ids: Sequence[str],
-    allows_unlabelled: bool,
+    columns: Columns,
 ) -> Joined:
     """`candidates` are the data's columns that might be ids."""
     if absent_ids:
         notice(f"--id names {listed(absent_ids)}, which neither file has.")
     n, width = data.X.shape
-    keys = possible_keys(candidates, labels.candidates, width + len(candidates))
     row_numbers = [
         column.name for column in candidates if column.holds_row_numbers and not column.is_feature
     ]
+    if columns.by_position:
+        text_ids = [own.name for own in _possible_ids(candidates) if own.is_unique_text]
+        return Joined(_by_position(n, labels.table), [*row_numbers, *text_ids])
+
+    keys = possible_keys(candidates, labels.candidates, width + len(candidates))
     attested = [key for key in keys if key.evidence > Evidence.SAVED_INDEX]
     usable = attested or [key for key in keys if _index_is_an_id(key)]
     if not usable:
@@ -226,7 +233,9 @@ def joined(
         _refuse_reordered_row_numbers(keys)
         _refuse_reordered_covariates(candidates, labels.candidates)
         _refuse_position_for_absent_ids(absent_ids)
-        return Joined(_by_position(n, labels.table), row_numbers)
+        paired = _by_position(n, labels.table)
+        notice("The labels have no ids, so rows are paired by position.")
+        return Joined(paired, row_numbers)
 
     best = _best(usable)
     _refuse_contradictions(best, usable)
@@ -247,4 +256,4 @@ def joined(
         return Joined(labels.table, row_numbers)
     ids += [key.data.name for key in agreeing if key.data.is_named_as_key]
     distinct_ids = list(dict.fromkeys([best.data.name, *ids, *row_numbers]))
-    return Joined(_by_key(best, labels.table, allows_unlabelled), distinct_ids)
+    return Joined(_by_key(best, labels.table, columns.drop_unlabelled), distinct_ids)

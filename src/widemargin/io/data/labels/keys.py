@@ -17,8 +17,8 @@ from ..cells.names import (
     sounds_like_a_saved_index,
     sounds_like_an_id,
 )
-from ..cells.numerals import is_missing
-from ..cells.spellings import SAMPLE_SPELLINGS, as_number, canonical, is_integer, matched
+from ..cells.numerals import are_words, is_missing
+from ..cells.spellings import SAMPLE_SPELLINGS, as_number, canonical, is_integer, matched, unpadded
 
 HEADER = "the header"  # of a gene table, taken as a column of ids
 FIRST_CELLS = 24  # of a column, which are enough to rule out nearly every feature as a key
@@ -53,6 +53,11 @@ class Column:
         return all(map(is_integer, self.values))
 
     @cached_property
+    def is_digits(self) -> bool:
+        """Whole numbers, which may be padded with zeros."""
+        return all(is_integer(unpadded(text)) for text in self.values)
+
+    @cached_property
     def is_measurement(self) -> bool:
         if self.trusted:
             return False
@@ -65,6 +70,10 @@ class Column:
     @property
     def is_unique(self) -> bool:
         return len(self.values) == len(self.present)
+
+    @property
+    def is_unique_text(self) -> bool:
+        return self.is_unique and are_words(self.values)
 
     @property
     def is_mostly_unique(self) -> bool:
@@ -108,6 +117,9 @@ class Column:
         for row, text in enumerate(self.texts):
             rows.setdefault(text, []).append(row)
         return rows
+
+    def __str__(self) -> str:
+        return HEADER if self.name == HEADER else quoted(self.name)
 
 
 class Evidence(IntEnum):
@@ -174,8 +186,7 @@ class Key:
     def __str__(self) -> str:
         if self.has_one_name:
             return quoted(self.data.name)
-        own = HEADER if self.data.name == HEADER else quoted(self.data.name)
-        return f"{own} of the data and {quoted(self.labels.name)} of the labels"
+        return f"{self.data} of the data and {self.labels} of the labels"
 
 
 def _is_coincidence(key: Key, tries: int) -> bool:
@@ -183,9 +194,9 @@ def _is_coincidence(key: Key, tries: int) -> bool:
 
     Draws from 0 to R - 1 hit k different ids out of m with chance m (m - 1) ... (m - k + 1) / R^k.
     """
-    if key.data.values == key.labels.values:
-        return False
     hits = len(key.partners)
+    if hits == len(key.data.values) == len(key.labels.values):
+        return False
     if hits <= len(key.data.values) / 2:
         return True
     n_ids = len(key.labels.values)
@@ -203,8 +214,8 @@ def _key(data: Column, labels: Column, width: int) -> Key | None:
     may_be_subjects = labels.is_unique and (one_name or not data.is_integer)
     if not (data.is_unique or data.is_named_as_key or may_be_subjects):
         return None
-    integers = data.is_integer and labels.is_integer
-    spellings = () if integers else SAMPLE_SPELLINGS
+    integers = data.is_integer and labels.is_digits
+    spellings = (unpadded,) if integers else SAMPLE_SPELLINGS
     key = Key(data, labels, matched(data.values, labels.values, spellings))
     if not key.partners:
         return None
@@ -251,7 +262,7 @@ class Shortlist:
         self.ids: set[str] = set()
         for column in labels:
             if column.may_identify and not column.holds_row_numbers:
-                self.ids.update(map(as_number, column.values))
+                self.ids.update(unpadded(as_number(text)) for text in column.values)
 
     def admits(self, name: str, cells: Sequence[str]) -> bool:
         is_shared = plain_name(name) in self.names
@@ -262,5 +273,5 @@ class Shortlist:
         has_repeats = len(set(cells)) < len(cells)
         if not cells or has_repeats or _FRACTION.fullmatch(canonical(cells[0])):
             return False
-        n_known = sum(as_number(cell) in self.ids for cell in cells)
+        n_known = sum(unpadded(as_number(cell)) in self.ids for cell in cells)
         return n_known >= len(cells) / 2

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +35,11 @@ def _assembled(
     names = Names(list(others))
     ids = [name for name in columns.id if names.id_matches(name)]
     declared = {names.names[j] for name in ids for j in names.id_matches(name)}
-    candidates = [Column(name, values, name in declared) for name, values in others.items()]
+    confounds = Names(columns.confounds)
+    candidates = [
+        Column(name, values, name in declared, is_feature=bool(confounds.matches(name)))
+        for name, values in others.items()
+    ]
     subjects = {
         name: values
         for name, values in others.items()
@@ -145,6 +150,27 @@ def _from_sheet(sheet: TableReader, columns: Columns, remembered: Sequence[str])
     return _assembled(table, target, values, columns)
 
 
+def _is_several_columns(sheet: TableReader, columns: Columns) -> bool:
+    """Whether a lone column of phrases, such as "face 3", is columns with spaces between them."""
+    if len(sheet.names) > 1 or Names(sheet.names).has_all(columns.target):
+        return False
+    lines = {tuple(line.split()) for line in [sheet.names[0], *sheet.peek(0)]}
+    widths = set(map(len, lines))
+    if len(widths) > 1 or widths == {1}:
+        return False
+    numbered = list(filter(is_number, columns.roles))
+    if set(numbered) - {"1", "-1"}:  # which a lone column is too
+        return True
+    firsts, lasts = {words[0] for words in lines}, {words[-1] for words in lines}
+    are_crossed = len(lines) > max(len(firsts), len(lasts)) and all(map(is_number, lasts))
+    if are_crossed and not numbered:
+        raise InputError(
+            f"Its lines, such as {sheet.names[0]!r}, may be one label or several columns. Give "
+            "--target the number of a column; or put a header above the labels, and give its name."
+        )
+    return are_crossed
+
+
 def read(path: Path, columns: Columns, layout: Layout, remembered: Sequence[str]) -> LabelFile:
     """`remembered` is a model's target, which serves if the options name none."""
     layout = Layout(encoding=layout.encoding, decimal=layout.decimal)
@@ -153,6 +179,11 @@ def read(path: Path, columns: Columns, layout: Layout, remembered: Sequence[str]
     with open_any(path, layout, known) as contents:
         if isinstance(contents, SparseRows):
             raise InputError("--labels needs a table or an array, and not LIBSVM text.")
-        if isinstance(contents, TableReader):
+        if not isinstance(contents, TableReader):
+            return _from_arrays(contents, columns, remembered)
+        asked = replace(columns, target=columns.target or remembered)
+        if not _is_several_columns(contents, asked):
             return _from_sheet(contents, columns, remembered)
-        return _from_arrays(contents, columns, remembered)
+    with open_any(path, replace(layout, delimiter=" "), known) as contents:
+        assert isinstance(contents, TableReader)
+        return _from_sheet(contents, columns, remembered)

@@ -1,9 +1,9 @@
 """The layouts in which a field's programs save their tables, each known by its own marker."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice, takewhile, tee
 from typing import Generic, NamedTuple, TypeVar
 
 from ...messages import InputError, notice
@@ -13,10 +13,11 @@ MARKER_DEPTH = 10  # lines of text that are searched for a marker, so a title ma
 ARFF_REFUSAL = "It is in Weka's ARFF format, which is not read. Save it as CSV."
 CUT_ROW_REFUSAL = (
     "It stops in the middle of a row, before the end of its table, so it is probably a broken "
-    "download. Download it again. If you shortened it yourself, end its last row with a line break."
+    "download. Download it again."
 )
-MAY_BE_BROKEN = "Unless you edited it, it may be a broken download that was cut short."
-GEO_END = "!series_matrix_table_end"
+LONGEST_BREAK = 50  # lines, over which a cell of GEO's metadata may run
+_GEO_BEGIN = re.compile(r"(?i)!\w+_table_(?=begin)")
+_GEO_END = re.compile(r'(?i)[\s"]*!\w+_table_end')
 
 
 class Shape(NamedTuple):
@@ -33,7 +34,7 @@ class GeneLayout:
     annotation_columns: int = 0  # more of those, which follow the first column
     annotation_rows: int = 0  # which follow the header, and describe the samples
     shape: Shape | None = None  # if it declares one
-    has_end_marker: bool = False
+    end_marker: str | None = None  # the line that must follow the table
 
 
 def _gct(preamble: list[str]) -> GeneLayout:
@@ -55,9 +56,31 @@ def _gct(preamble: list[str]) -> GeneLayout:
     return GeneLayout("GCT", annotation_columns=columns, annotation_rows=rows, shape=Shape(*shape))
 
 
-def _geo(preamble: list[str]) -> GeneLayout:
-    has_begin_marker = any("!series_matrix_table_begin" in line for line in preamble)
-    return GeneLayout("GEO series matrix", has_end_marker=has_begin_marker)
+def _end_marker(preamble: list[str]) -> str | None:
+    begin = _GEO_BEGIN.search(" ".join(preamble))
+    return f"{begin[0]}end" if begin else None
+
+
+def ends_a_table(text: str) -> bool:
+    return _GEO_END.match(text) is not None
+
+
+def _series_matrix(preamble: list[str]) -> GeneLayout:
+    return GeneLayout("GEO series matrix", end_marker=_end_marker(preamble))
+
+
+def _soft(preamble: list[str]) -> GeneLayout:
+    """A line of # describes each column. Those of samples begin with GSM."""
+    end_marker = _end_marker(preamble)
+    if end_marker and "dataset" not in end_marker.lower():
+        raise InputError(
+            "It is a SOFT file of GEO with a table for each platform or sample. Download its "
+            "series matrix, or the SOFT file of a DataSet."
+        )
+    described = re.findall(r"(?m)^#(?!GSM\d)(.+?) = ", "\n".join(preamble))
+    has_samples = any(line.startswith("#GSM") for line in preamble)
+    annotations = ["IDENTIFIER", *described] if has_samples else ["IDENTIFIER"]
+    return GeneLayout("GEO DataSet", annotation_names=annotations, end_marker=end_marker)
 
 
 def _feature_counts(preamble: list[str]) -> GeneLayout:
@@ -79,11 +102,18 @@ class Preamble(NamedTuple):
     marker: str  # the line by which it is known
     each_line: str  # from the marker down to the header
     describe: Callable[[list[str]], GeneLayout]
+    has_prose: bool = False  # in which a line may be broken
 
 
 PREAMBLES = (
     Preamble(marker=r"#1\.[23]\W*$", each_line=r"#1\.[23]|\d[\d\W]*$", describe=_gct),
-    Preamble(marker=r"!(series|sample)_", each_line=r"!", describe=_geo),
+    Preamble(marker=r"!(series|sample)_", each_line=r"!", describe=_series_matrix, has_prose=True),
+    Preamble(
+        marker=r"\^(database|dataset|series|platform|sample) *=|!dataset_",
+        each_line=r"[!^#]",
+        describe=_soft,
+        has_prose=True,
+    ),
     Preamble(
         marker=r"# Program:featureCounts|\W*Geneid\W+(Chr\W+Start|Length)\b",
         each_line=r"#",
@@ -132,19 +162,29 @@ def recognise(lines: Iterator[Line], text_of: Callable[[Line], str]) -> Recognis
     return Recognised(None, chain(above, lines))
 
 
+def _goes_on(preamble: Preamble, read: list[str], ahead: Iterable[str]) -> bool:
+    """Whether the preamble has more lines, so that the one at hand is the rest of a broken one."""
+    if not preamble.has_prose or _end_marker(read):
+        return False
+    before_end = takewhile(lambda text: not ends_a_table(text), islice(ahead, LONGEST_BREAK))
+    return any(_begins("!", text) for text in before_end)
+
+
 def _skip_preamble(
     preamble: Preamble, lines: Iterator[Line], text_of: Callable[[Line], str], n_above: int
 ) -> Recognised[Line]:
-    texts = []
-    for n_skipped, line in enumerate(lines, start=n_above):
+    texts: list[str] = []
+    while (line := next(lines, None)) is not None:
         text = text_of(line)
-        if _begins(preamble.each_line, text):
-            texts.append(text)
-        elif not _is_empty(text):
-            layout = preamble.describe(texts)
-            if n_skipped:
-                notice(f"Read as {layout.name}. Its header is row {n_skipped + 1}.")
-            return Recognised(layout, chain([line], lines), n_skipped)
+        if not (_begins(preamble.each_line, text) or _is_empty(text)):
+            lines, ahead = tee(lines)
+            if not _goes_on(preamble, texts, map(text_of, ahead)):
+                layout = preamble.describe(texts)
+                n_skipped = n_above + len(texts)
+                if n_skipped:
+                    notice(f"Read as {layout.name}. Its header is row {n_skipped + 1}.")
+                return Recognised(layout, chain([line], lines), n_skipped)
+        texts.append(text)
     raise InputError(f"It begins as {preamble.describe(texts).name}, and has no table.")
 
 
@@ -156,21 +196,9 @@ def refusing_a_cut_row(lines: Iterator[str], layout: GeneLayout) -> Iterator[str
     """The same lines, from the header on. A broken download stops inside its last line."""
     header = next(lines)
     yield header
-    n_rows = 0
-    awaits_end_marker = layout.has_end_marker
-
-    def is_unfinished(last_line: str) -> bool:
-        if layout.shape is None:
-            return awaits_end_marker
-        lacks_rows = n_rows < layout.annotation_rows + layout.shape.features
-        lacks_cells = _cell_count(last_line) < _cell_count(header)
-        return lacks_rows or lacks_cells
-
+    is_checked = bool(layout.shape or layout.end_marker)
     for line in lines:
-        if _begins(GEO_END, line):
-            awaits_end_marker = False
-        elif line.strip():
-            n_rows += 1
-            if not line.endswith("\n") and is_unfinished(line):
-                raise InputError(CUT_ROW_REFUSAL)
+        is_unfinished = not line.endswith("\n") and _cell_count(line) < _cell_count(header)
+        if is_checked and is_unfinished and line.strip() and not ends_a_table(line):
+            raise InputError(CUT_ROW_REFUSAL)
         yield line

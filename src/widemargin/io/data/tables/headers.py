@@ -62,16 +62,15 @@ def _has_expected_name(row: Row, expected_names: Collection[str]) -> bool:
     first, *rest = [name for name in map(folded, cells) if name]
     hits = _telling_names(rest, expected_names)
     unexpected = [name for name in rest if name not in hits]
-    n_hits = len(rest) - len(unexpected)
-    is_lone_hit = n_hits == 1 and first not in expected_names
+    if first in expected_names or uncommented(first) in expected_names:
+        hits.add(first)
+    if len(hits) != 1:
+        return bool(hits)
     expects_features = len(expected_names) > 2  # more than a target and its groups
-    if is_lone_hit and expects_features:
+    if expects_features and first not in hits:
         return not any(map(is_number, unexpected))
-    if n_hits:
-        return True
-    if rest and (_NUMBER_LIKE.fullmatch(rest[-1]) or is_missing(rest[-1])):
-        return False
-    return first in expected_names or uncommented(first) in expected_names
+    last = rest[-1] if rest else first
+    return last in hits or not (_NUMBER_LIKE.fullmatch(last) or is_missing(last))
 
 
 def _is_like_the_data(cells: list[str], below: list[Row]) -> bool:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ....machine.arrays import Array
-from ..cells.numerals import Place
+from ..cells.numerals import Keeps, Place, are_words, is_number
 from .gene_layouts import GeneLayout
 from .table import stacked
+
+FIRST_TO_SHOW_NUMBERS = 2  # cells, which spare nearly every column of a wide table a closer look
 
 
 class Batch(NamedTuple):
@@ -33,7 +35,8 @@ class TableReader(ABC):
 
     names: list[str]
     gene_layout: GeneLayout | None = None
-    keeps_missing = False  # whether a missing number is NaN, and no error
+    index_columns: Sequence[int] = ()  # which the file itself declares to name its rows
+    keeps = Keeps.NUMBERS
     memory_share = 1.0  # as in `stacked`
 
     @abstractmethod
@@ -51,6 +54,12 @@ class TableReader(ABC):
     @abstractmethod
     def batches(self, numeric: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
         """The `numeric` columns as numbers, and the `others` as they are written."""
+
+    def text_columns(self) -> set[int]:
+        """Those that begin with words."""
+        firsts = enumerate(self.first_cells(FIRST_TO_SHOW_NUMBERS))
+        doubtful = [j for j, cells in firsts if not all(map(is_number, cells))]
+        return {j for j in doubtful if are_words(self.peek(j))}
 
     def place(self, row_number: int, column: int) -> str:
         return f"row {row_number}, column {self.names[column]!r}"

@@ -24,16 +24,20 @@ class Table(NamedTuple):
     place_of_row: Place
     ids: Sequence[str] = ()  # the columns that name the rows
     candidates: Mapping[str, Array] = {}  # the columns that might join it to a file of labels
-    unused: Sequence[str] = ()  # the columns that have no part, unless a join gives them one
+    texts: Mapping[str, Array] = {}  # columns of words, which are categories unless they join
+    header: Sequence[str] = ()  # all the columns, in the file's order
+    unused: Sequence[str] = ()  # the columns that a model has no use for
     lacking: Sequence[str] = ()  # the features of a model that the file does not have
     subjects: Mapping[str, Array] = {}  # a file of labels' columns of patients and the like
 
-    def rows(self, index: Array) -> "Table":
+    def rows(self, index: Array | slice) -> "Table":
+        places = np.arange(self.X.shape[0])[index]
         return self._replace(
             X=self.X[index],
             columns={name: values[index] for name, values in self.columns.items()},
-            place_of_row=lambda row: self.place_of_row(int(index[row])),
+            place_of_row=lambda row: self.place_of_row(int(places[row])),
             candidates={name: values[index] for name, values in self.candidates.items()},
+            texts={name: values[index] for name, values in self.texts.items()},
             subjects={name: values[index] for name, values in self.subjects.items()},
         )
 

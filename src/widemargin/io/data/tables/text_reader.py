@@ -10,10 +10,10 @@ import numpy as np
 from ....machine.arrays import Array
 from ...messages import MOST_QUOTED, InputError, listed, notice
 from ..cells.names import folded, tidy
-from ..cells.numerals import NumberParser, Place
+from ..cells.numerals import Keeps, NumberParser, Place
 from ..options import Layout
 from . import plain_body
-from .gene_layouts import GEO_END, MAY_BE_BROKEN, GeneLayout
+from .gene_layouts import GeneLayout, ends_a_table
 from .headers import Row, find_header, last_filled
 from .plain_body import BodyLayout, PlainLines, Unwanted
 from .reader import Batch, TableReader
@@ -39,13 +39,16 @@ def _table_rows(rows: Iterator[Row], gene_layout: GeneLayout | None) -> Iterator
         metadata = [cells[0] for _, cells in islice(rows, gene_layout.annotation_rows)]
         notice(f"Left out, as rows of metadata about the samples: {listed(metadata)}.")
     for number, cells in rows:
-        if cells[0].lstrip().startswith(GEO_END):
+        if ends_a_table(cells[0]):
             if next(rows, None):
                 notice(f"The table ends at row {number}. What follows it was left out.")
             return
         yield number, cells
-    if gene_layout and gene_layout.has_end_marker:
-        notice(f"It lacks its last line, {GEO_END}. {MAY_BE_BROKEN}")
+    if gene_layout and gene_layout.end_marker:
+        raise InputError(
+            f"It lacks its last line, {gene_layout.end_marker}, so it is probably a broken "
+            "download. Download it again; or if you shortened it yourself, put that line back."
+        )
 
 
 def _has_enough_cells(top: list[Row]) -> bool:
@@ -156,7 +159,8 @@ class TextReader(TableReader):
         yield from self._by_cells(iter(self._top), numeric, others)
         if self._lines is not None and numeric and not self._blank and self._parser.expects_points:
             # With no blank columns, each column's position is its number.
-            layout = BodyLayout(self._width, numeric, others, self.keeps_missing, self._unwanted)
+            keeps_missing = self.keeps is not Keeps.NUMBERS
+            layout = BodyLayout(self._width, numeric, others, keeps_missing, self._unwanted)
             for batch, with_point in plain_body.batches(self._lines, layout):
                 if with_point is not None:
                     self._note_a_point(*with_point, self._places(batch.row_numbers, numeric))
@@ -179,7 +183,7 @@ class TextReader(TableReader):
             padded = [self._padded(number, cells) for number, cells in batch]
             numerals = list(chain.from_iterable(map(pick_numeric, padded)))
             places = self._places(row_numbers, numeric)
-            values = self._parser.features(numerals, places, self.keeps_missing)
+            values = self._parser.features(numerals, places, self.keeps)
             X = values.reshape(len(padded), len(numeric))
             yield Batch(X, [self._texts(padded, column) for column in others], row_numbers)
 
