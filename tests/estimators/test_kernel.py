@@ -223,3 +223,51 @@ def test_a_function_that_chooses_C_gets_the_kernel_and_its_model():
     theirs = GridSearchCV(SVM, {"C": [0.3, 3.0]}, **keywords).fit(K, y).cv_results_
     ours = wm.LinearSVMCV([0.3, 3.0], **keywords, **GIVEN).fit(K, y).cv_results_
     assert_allclose(ours["mean_test_score"], theirs["mean_test_score"])
+
+
+FEATURES = np.random.default_rng(3).standard_normal((60, 5))
+SIDES = FEATURES[:, 0] + np.sin(9 * FEATURES[:, 1]) > 0
+
+
+def linear(offset, dtype):
+    moved = (FEATURES + offset).astype(dtype)
+    return moved @ moved.T
+
+
+def normalised(K):
+    lengths = np.sqrt(K.diagonal())
+    return K / lengths / lengths[:, None]
+
+
+@pytest.mark.parametrize(
+    ("derive", "offset", "dtype"),
+    [
+        (KernelCenterer().fit_transform, 500, np.float64),
+        (KernelCenterer().fit_transform, 1e5, np.float64),
+        (KernelCenterer().fit_transform, 8, np.float32),
+        (lambda K: normalised(K.astype(float)), 0, np.float32),
+        (lambda K: 0.3 * K.astype(float) + 0.7 * np.outer(SIDES, SIDES) / 9, 0, np.float32),
+    ],
+)
+def test_a_kernel_keeps_the_rounding_of_what_it_was_made_from(derive, offset, dtype):
+    rounded = derive(linear(offset, dtype))
+    model = LinearSVM(kernel="precomputed").fit(rounded, SIDES)
+    exact = derive(linear(0, np.float64))
+    expected = SVC(kernel="precomputed", tol=1e-9).fit(exact, SIDES).decision_function(exact)
+    assert model.decision_function(rounded) == pytest.approx(expected, abs=2e-3)
+
+    # The certificate is that of the matrix that was given.
+    beta = np.zeros(60)
+    beta[model.support_] = model.dual_coef_[0]
+    products = rounded.astype(float) @ beta
+    slack = np.maximum(0, 1 - (2 * SIDES - 1) * (products + model.intercept_))
+    primal, dual = beta @ products / 2 + slack.sum(), abs(beta).sum() - beta @ products / 2
+    assert model.certificate_.gap == pytest.approx(1 - dual / primal, abs=1e-10)
+
+
+@pytest.mark.parametrize("derive", [np.array, KernelCenterer().fit_transform])
+def test_a_slightly_indefinite_matrix_is_refused_centred_or_not(derive):
+    direction = np.random.default_rng(4).standard_normal(60)
+    spoiled = linear(0, np.float64) - 1e-4 * np.outer(direction, direction)
+    with pytest.raises(ValueError, match="positive semidefinite"):
+        LinearSVM(kernel="precomputed").fit(derive(spoiled), SIDES)

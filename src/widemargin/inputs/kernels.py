@@ -14,10 +14,15 @@ from ..machine.blas import cholesky_flops
 from ..machine.threads import blas_threads
 from .matrix_kinds import HostMatrix, Matrix
 
-# The error that a kernel's entries may have, as a share of their size. That of float64 leaves room
-# for a kernel that has been centred, or made from distances, each of which cancels digits.
+# The error that a kernel's entries may have, as a share of their size. Each leaves room for a
+# kernel that was made from distances, which cancels digits.
 FLOAT64_ROUNDING = 1e-12
 FLOAT32_ROUNDING = 1e-6
+# Values that are not float32's may only once have been, so less asymmetry is put down to that.
+FLOAT32_LAST_PLACES = 4 * 2.0**-23
+# Centring cancels any number of digits. The rows' means should then be 0, and so show what it left.
+CENTRED = 1e-4  # the share of the entries' size below which those means are taken for rounding
+ERROR_PER_MEAN = 10  # an entry takes four terms' roundings, some of which cancel in a mean
 EXACT_COUNTS = 2**23  # from here on, every float32 is a whole number
 COPIES = 4  # of K, that are held while it is factored
 
@@ -38,13 +43,20 @@ def refuse(model: Any, work: str) -> None:
 
 
 def _rounding(K: Array) -> float:
-    """A kernel that was computed in float32 keeps that rounding in any type. Counts have none."""
-    is_single = np.array_equal(K, K.astype(np.float32))
-    are_counts = is_single and abs(K).max() < EXACT_COUNTS and np.array_equal(K, K.round())
-    return FLOAT32_ROUNDING if is_single and not are_counts else FLOAT64_ROUNDING
+    """Any kernel but one of counts may have been in float32 before it was normalised or mixed."""
+    size = abs(K).max()
+    are_counts = size < EXACT_COUNTS and np.array_equal(K, K.round())
+    if are_counts:
+        return FLOAT64_ROUNDING
+    largest_mean = max(abs(K.mean(axis=0)).max(), abs(K.mean(axis=1)).max()) / size
+    if largest_mean > CENTRED:
+        return FLOAT32_ROUNDING
+    return max(FLOAT32_ROUNDING, ERROR_PER_MEAN * largest_mean)
 
 
 def _require_symmetric(K: Array, rounding: float) -> None:
+    if rounding == FLOAT32_ROUNDING and not np.array_equal(K, K.astype(np.float32)):
+        rounding = FLOAT32_LAST_PLACES
     differences = abs(K - K.T)
     i, j = np.unravel_index(differences.argmax(), K.shape)
     if differences[i, j] > rounding * abs(K).max():
