@@ -79,3 +79,9 @@ def test_a_quantity_draws_one_warning(quantity, call):
 def test_classes_draw_none(classes):
     with warnings.catch_warnings(action="error"):
         assert wm.LinearSVM().fit(WIDE, classes).score(WIDE, classes) == 1
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_one_row_for_each_of_many_numbered_classes_draws_no_warning(first):
+    classes = first + np.arange(77)
+    assert wm.LinearSVM().fit(WIDE[:77], classes).predict(WIDE[:77]).tolist() == classes.tolist()

@@ -103,3 +103,20 @@ def test_weights_and_groups_are_routed():
     for pipeline, (rows, _) in zip(found["estimator"], cv.split(X, y, GROUPS), strict=True):
         alone = svm.fit(X[rows], y[rows], WEIGHTS[rows], GROUPS[rows])
         assert_allclose(pipeline[0].coef_, alone.coef_)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearSVM(0.5, l1_ratio=1),
+        LinearSVMCV([0.5], l1_ratio=1),
+        LinearSVR(0.5, l1_ratio=1),
+        LinearSVRCV([0.5], l1_ratio=1),
+    ],
+)
+def test_select_from_model_keeps_every_feature_with_an_l1_weight(model):
+    X = np.random.default_rng(0).standard_normal((80, 20))
+    chosen = SelectFromModel(model).fit(X, X[:, :3] @ [3, 2, 1] > 0)
+    sizes = abs(chosen.estimator_.coef_.ravel())
+    assert ((sizes > 0) & (sizes < sizes.mean())).any()
+    assert chosen.get_support().tolist() == (sizes > 0).tolist()

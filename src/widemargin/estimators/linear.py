@@ -47,6 +47,14 @@ class LinearModel(BaseEstimator):
         tags.input_tags.pairwise = is_precomputed(self)
         return tags
 
+    @property
+    def penalty(self) -> str:
+        """scikit-learn's name for it. `SelectFromModel` reads this to choose its threshold."""
+        l1_ratio = getattr(self, "l1_ratio", 0)
+        if l1_ratio == 0:
+            return "l2"
+        return "l1" if l1_ratio == 1 else "elasticnet"
+
     def _weights(self) -> Array:
         """(problems, columns of X). Those of a kernel's columns are the multipliers."""
         if hasattr(self, "coef_"):

@@ -157,9 +157,9 @@ def _looks_like_a_quantity(classes: Array, codes: Array) -> bool:
     if not are_numbers or count <= MOST_PLAIN_CLASSES:
         return False
     sizes = np.bincount(codes)
-    if sizes.min() == sizes.max() and sizes.min() > 1:
-        return False
     are_numbered = classes[0] in (0, 1) and classes[-1] <= count + count // CLASSES_PER_GAP
+    if sizes.min() == sizes.max():  # as a quantity's are too, if no value comes twice
+        return not (are_numbered or sizes.min() > 1)
     return not (are_numbered and sizes.mean() >= FEW_ROWS_A_CLASS)
 
 
