@@ -19,6 +19,7 @@ from sklearn.model_selection import (
 )
 
 import widemargin as wm
+from widemargin.problem.coding import BINARY
 from widemargin.resampling.scoring.metrics import roc_auc
 
 SVM = wm.LinearSVM(0.3)
@@ -121,7 +122,7 @@ def test_the_area_under_the_curve_with_ties_and_weights():
         metrics.roc_auc_score(y, f, sample_weight=own)
         for y, f, own in zip(codes, scores, weights, strict=True)
     ]
-    assert roc_auc(1.0 * scores[:, None], codes, weights) == pytest.approx(right)
+    assert roc_auc(BINARY, 1.0 * scores[:, None], codes, weights) == pytest.approx(right)
 
 
 @pytest.mark.parametrize(

@@ -110,6 +110,18 @@ class TestedRows:
         context = ScoringContext(self.loss, self.classes, self.coding, has_probabilities)
         return scorer_for(self.scoring, context)
 
+    def _roc_auc(self) -> Estimate | None:
+        """None if a part lacks one of several classes, and so has fewer curves than the others."""
+        true = self.true_codes
+        if self.coding.kind == "binary":
+            return intervals.roc_auc(self.values.scores, true[None] == 1, self.sample)
+        codes = np.unique(true)
+        n_cells = np.unique([self.parts, true], axis=1).shape[1]
+        if n_cells < len(codes) * len(np.unique(self.parts)):
+            return None
+        decisions = self.coding.decisions(self.values.scores)
+        return intervals.roc_auc(decisions[codes], true == codes[:, None], self.sample)
+
     def _closed_form(self, scorer: Scorer) -> Estimate | None:
         """Of the scorer's metric, if it has one."""
         sample = self.sample
@@ -123,8 +135,8 @@ class TestedRows:
             return intervals.share(hits, sample)
         if scorer.name == "balanced_accuracy_score":
             return intervals.balanced_accuracy(hits, true, sample)
-        if scorer.name == "roc_auc_score" and self.coding.kind == "binary":
-            return intervals.roc_auc(scores, true[None] == 1, sample)
+        if scorer.name == "roc_auc_score" and not self.coding.multilabel:
+            return self._roc_auc()
         is_positive = true == scorer.positive
         if scorer.name == "recall_score" and is_positive.any():
             return intervals.share(hits[is_positive], sample.take(is_positive))

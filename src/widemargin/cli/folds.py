@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from functools import partial
 from typing import Any
 
 from sklearn import metrics, model_selection
@@ -10,6 +11,9 @@ from ..io.data.dataset import Dataset
 from ..io.messages import InputError
 from ..resampling.default_folds import Shuffled
 from .options import Model, Validation
+
+# They take no `pos_label`, and are about the later class.
+LIKELIHOOD_RATIOS = ("positive_likelihood_ratio", "neg_negative_likelihood_ratio")
 
 
 def splitter(validation: Validation, settings: Model, data: Dataset) -> Any:
@@ -39,16 +43,24 @@ def is_about_one_class(scoring: str) -> bool:
     """As recall and F1 are."""
     if scoring not in metrics.get_scorer_names():
         return False
+    if scoring in LIKELIHOOD_RATIOS:
+        return True
     scorer = metrics.get_scorer(scoring)
     takes_a_class = "pos_label" in inspect.signature(scorer._score_func).parameters
     is_of_both = "brier" in scoring or scorer._kwargs.get("average", "binary") != "binary"
     return takes_a_class and not is_of_both
 
 
+def _against_the_rest(metric: Any, label: Any, y: Any, predicted: Any) -> float:
+    return float(metric(y == label, predicted == label))
+
+
 def scorer_about(scoring: str, label: Any, n_classes: int) -> Any:
     """scikit-learn has no public way to add to a named scorer's keywords."""
     scorer = copy.copy(metrics.get_scorer(scoring))
-    if n_classes == 2:
+    if scoring in LIKELIHOOD_RATIOS:
+        scorer._score_func = partial(_against_the_rest, scorer._score_func, label)
+    elif n_classes == 2:
         scorer._kwargs = scorer._kwargs | {"pos_label": label}
     elif "average" in scorer._kwargs:  # over this class alone
         scorer._kwargs = {"labels": [label], "average": "macro"}

@@ -6,7 +6,8 @@ from ..io.messages import InputError, Notice
 
 _SETTING = re.compile(
     r"\b(?P<name>C|Cs|loss|multi_class|solver|tol|max_iter|max_time|n_jobs|shuffle|n_features|"
-    r"n_permutations|class_weight|random_state|standardize|statistic|rebalance|epsilon|l1_ratio)"
+    r"n_permutations|class_weight|random_state|standardize|statistic|rebalance|epsilon|l1_ratio|"
+    r"scoring)"
     r"=(?P<value>'\w+'|[\w+-]+(?:\.[\w+-]+)?)"
 )
 # Patterns and their replacements, in order. The first three drop advice that only Python can take.

@@ -30,9 +30,22 @@ MEANS_OVER_ROWS = {
     "log_loss",
     "mean_absolute_error",
     "mean_absolute_percentage_error",
+    "mean_gamma_deviance",
+    "mean_pinball_loss",
+    "mean_poisson_deviance",
     "mean_squared_error",
+    "mean_squared_log_error",
+    "mean_tweedie_deviance",
     "top_k_accuracy_score",
     "zero_one_loss",
+}
+# With one label for each row, these metrics and averages over all the classes are the accuracy.
+ACCURACIES = {
+    ("f1_score", "micro"),
+    ("fbeta_score", "micro"),
+    ("precision_score", "micro"),
+    ("recall_score", "micro"),
+    ("recall_score", "weighted"),
 }
 # These read probabilities or scores, and must be told the classes that a test fold lacks.
 NEED_ALL_CLASSES = {
@@ -140,11 +153,30 @@ class _CallingScorer(Scorer):
                 "probability=True. Use one of those, or a score such as 'roc_auc'."
             ) from None
 
-    def of_pool(self, pool: OutOfFold, codes: Array) -> float:
+    def _call_on_pool(self, pool: OutOfFold, codes: Array) -> float:
         pool = pool.take(self._repeated(pool.rows))
         X = self._features(pool.rows)
         model = pooled_model(self.context.loss.name, self.coding, self.classes, pool, X)
         return self._call(model, X, pool.rows, codes)
+
+    def _in_place_of_nan(self, pool: OutOfFold, codes: Array) -> float:
+        """0 for constant predictions, which correlate with nothing. Otherwise NaN stays.
+
+        So it does unless the right predictions score above 0 on the same rows.
+        """
+        coding = self.coding
+        predictions = pool.scores if coding.is_regression else coding.chosen(pool.scores)
+        if (predictions != predictions[..., :1]).any():
+            return math.nan
+        right = pool._replace(scores=coding.signs(codes[pool.rows]))
+        try:
+            return 0.0 if self._call_on_pool(right, codes) > 0 else math.nan
+        except FoldModelError:
+            return math.nan
+
+    def of_pool(self, pool: OutOfFold, codes: Array) -> float:
+        score = self._call_on_pool(pool, codes)
+        return self._in_place_of_nan(pool, codes) if math.isnan(score) else score
 
 
 def _copies(weights: Array) -> Array:
@@ -170,9 +202,10 @@ class _MetricScorer(_CallingScorer):
         scorer._kwargs = _label_keywords(metric, name, scorer._kwargs, context) | scorer._kwargs
         super().__init__(scorer, context, "sample_weight" in _arguments(metric))
         average = scorer._kwargs.get("average")
-        self.mean_over_rows = _is_mean_over_rows(name, average, self.coding.multilabel)
+        is_standard = getattr(sklearn_metrics, name, None) is metric
+        self.mean_over_rows = is_standard and _is_mean_over_rows(name, scorer._kwargs, self.coding)
         is_plain = scorer._kwargs.keys() <= {"pos_label", "average"} and average in (None, "binary")
-        if is_plain and getattr(sklearn_metrics, name, None) is metric:
+        if is_plain and is_standard:
             self.name = name
         if self.name == "recall_score" and self.coding.kind == "binary":
             self.positive = _place_of(scorer._kwargs.get("pos_label", 1), context.classes)
@@ -195,11 +228,12 @@ def _place_of(label: Any, classes: Array) -> int | None:
     return known.index(label) if label in known else None
 
 
-def _is_mean_over_rows(name: str, average: Any, multilabel: bool) -> bool:
+def _is_mean_over_rows(name: str, keywords: dict[str, Any], coding: Coding) -> bool:
+    average = keywords.get("average")
     if name in MEANS_OVER_ROWS or average == "samples":
         return True
-    # With one label for each row, micro-averaged precision, recall and F1 are all the accuracy.
-    return average == "micro" and name != "roc_auc_score" and not multilabel
+    is_over_all_classes = keywords.get("labels") is None
+    return (name, average) in ACCURACIES and is_over_all_classes and not coding.multilabel
 
 
 def _label_keywords(metric: Any, name: str, given: Any, context: ScoringContext) -> dict[str, Any]:
@@ -271,6 +305,9 @@ class _FunctionScorer(_CallingScorer):
                 model = refits.model(task)
                 X = refits.features(task, rows)
             scores[fold] = self._call(model, X, rows, tasks.codes[fold])
+            if math.isnan(scores[fold]):
+                values = self.out_of_fold(fits, np.full(len(rows), fold), rows)
+                scores[fold] = self._in_place_of_nan(values, tasks.codes[fold])
         return scores
 
     def can_pool(self, codes: Array) -> bool:
@@ -313,9 +350,25 @@ def _batch_scorer(scoring: Any, context: ScoringContext) -> Scorer | None:
     if scoring == "balanced_accuracy" and not coding.multilabel:
         metric = partial(metrics.balanced_accuracy, coding)
         return scorer("balanced_accuracy_score", metric, mean_over_rows=False)
-    if scoring == "roc_auc" and coding.kind == "binary":
-        return scorer("roc_auc_score", metrics.roc_auc, mean_over_rows=False)
+    if scoring == "roc_auc" and not coding.multilabel:
+        return scorer("roc_auc_score", partial(metrics.roc_auc, coding), mean_over_rows=False)
     return None
+
+
+def require_suitable(name: str, is_regression: bool) -> None:
+    """Refuse the name of a score of classes for a regression, and the reverse."""
+    metric = sklearn_metrics.get_scorer(name)._score_func
+    is_for_regression = metric.__module__ == sklearn_metrics.r2_score.__module__
+    if is_regression and not is_for_regression:
+        raise ValueError(
+            f"scoring={name!r} is a score of classes, and this is a regression. Use one such as "
+            "'r2' or 'neg_mean_absolute_error'."
+        )
+    if is_for_regression and not is_regression:
+        raise ValueError(
+            f"scoring={name!r} is a score of a regression, and these are classes. Use one such as "
+            "'accuracy' or 'roc_auc'; or if the target is a quantity, use regression (LinearSVR)."
+        )
 
 
 def scorer_for(scoring: Any, context: ScoringContext) -> Scorer:
@@ -324,6 +377,8 @@ def scorer_for(scoring: Any, context: ScoringContext) -> Scorer:
             f"scoring={scoring!r} is not valid. It must be None for accuracy or R^2, the name "
             "of one of scikit-learn's scorers, or a function of (model, X, y)."
         )
+    if isinstance(scoring, str):
+        require_suitable(scoring, context.coding.is_regression)
     batch_scorer = _batch_scorer(scoring, context)
     if batch_scorer is not None:
         return batch_scorer

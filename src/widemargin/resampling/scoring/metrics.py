@@ -30,13 +30,13 @@ def balanced_accuracy(coding: Coding, scores: Array, codes: Array, weights: Arra
     return sum_of_recalls / n_classes
 
 
-def roc_auc(scores: Array, codes: Array, weights: Array) -> Array:
+def _area_under_curve(values: Array, is_positive: Array, weights: Array) -> Array:
     """Mann and Whitney's statistic: the share of pairs that the positive row wins, ties halved."""
-    values = np.where(weights > 0, scores[:, 0], np.inf)  # rows outside the test set go last
+    values = np.where(weights > 0, values, np.inf)  # rows outside the test set go last
     order = values.argsort(axis=1)
     values = np.take_along_axis(values, order, axis=1)
-    positives = np.take_along_axis(np.where(codes == 1, weights, 0), order, axis=1)
-    negatives = np.take_along_axis(np.where(codes == 0, weights, 0), order, axis=1)
+    positives = np.take_along_axis(np.where(is_positive, weights, 0), order, axis=1)
+    negatives = np.take_along_axis(np.where(is_positive, 0, weights), order, axis=1)
 
     # A run of equal values shares the negatives below its first row, and those up to its last.
     up_to = negatives.cumsum(axis=1, dtype=float)
@@ -50,6 +50,21 @@ def roc_auc(scores: Array, codes: Array, weights: Array) -> Array:
     wins = (positives * (below + up_to)).sum(axis=1) / 2
     pairs = positives.sum(axis=1) * negatives.sum(axis=1)
     return wins / np.where(pairs > 0, pairs, np.nan)
+
+
+def roc_auc(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
+    """Of several classes, the mean of each that the test rows hold against the rest."""
+    if coding.kind == "binary":
+        return _area_under_curve(scores[:, 0], codes == 1, weights)
+    decisions = coding.decisions(scores)
+    sum_of_areas = np.zeros(len(codes))
+    n_curves = np.zeros(len(codes))
+    for code in range(coding.n_classes):
+        areas = _area_under_curve(decisions[:, code], codes == code, weights)
+        has_curve = ~np.isnan(areas)
+        sum_of_areas[has_curve] += areas[has_curve]
+        n_curves[has_curve] += 1
+    return sum_of_areas / np.where(n_curves > 0, n_curves, np.nan)
 
 
 def negative_error(

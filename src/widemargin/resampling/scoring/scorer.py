@@ -59,7 +59,10 @@ class OutOfFold(NamedTuple):
         That mean is low just where the test targets are high, which drags a pooled correlation
         down: on noise, as far as -1.
         """
-        return self._replace(scores=self.scores - training_means + training_means.mean())
+        deviations = self.scores - training_means
+        is_rounding = abs(deviations) <= TIE * abs(training_means)  # as a constant model's are
+        deviations[is_rounding] = 0
+        return self._replace(scores=deviations + training_means.mean())
 
 
 def training_means(fits: Fits, tasks: Tasks) -> Array:
