@@ -1,11 +1,14 @@
 """Confounds are regressed out inside each training fold. See also `test_properties`."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from samples import gaussian, word_counts
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
@@ -155,3 +158,52 @@ def test_the_age_of_a_few_subjects_is_no_category_for_having_many_rows():
         for own in (age, age + 0.5)
     )
     assert_allclose(found, expected, atol=1e-7)
+
+
+SITES = np.arange(60) // 15  # those of KFold(4)
+INDICATORS = np.eye(4)[SITES]
+CODINGS = [
+    SITES,
+    INDICATORS,
+    *(np.delete(INDICATORS, reference, axis=1) for reference in range(4)),
+    INDICATORS @ np.random.default_rng(2).standard_normal((4, 3)),
+]
+
+
+@pytest.mark.parametrize("sites", CODINGS)
+def test_a_site_that_the_training_rows_lack_keeps_its_offset_under_any_coding(sites):
+    expected = np.empty(60)
+    for train, test in KFold(4).split(X):
+        known = np.column_stack([Z, INDICATORS])
+        fitted = LinearRegression().fit(known[train], X[train]).predict(known)
+        fitted[test] += X[train].mean(axis=0) - fitted[test].mean(axis=0)
+        clean = X - fitted
+        expected[test] = wm.LinearSVM().fit(clean[train], y[train]).decision_function(clean[test])
+    with pytest.warns(UserWarning, match="fold 0 have a category of a confound") as caught:
+        found = wm.cross_validate(SVM, X, y, cv=KFold(4), confounds=np.column_stack([Z, sites]))
+    assert len(caught) == 1
+    assert_allclose(found.decision_values, expected, atol=1e-6)
+
+
+def test_a_column_that_a_site_never_measured_in_training_does_not_depend_on_the_coding():
+    train, _ = next(FOLDS.split(X))
+    gappy = X.copy()
+    gappy[train[SITES[train] == 0], :20] = np.nan
+    svm = make_pipeline(SimpleImputer(), SVM)
+    first, *others = (values(svm, gappy, y, sites) for sites in CODINGS)
+    assert_allclose(others, [first] * len(others), atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:.*determine")
+@pytest.mark.parametrize(
+    "study",
+    [
+        wm.leave_one_out,
+        partial(wm.permutation_test, n_permutations=2),
+        partial(wm.searchlight, neighborhoods=[[0, 1]]),
+    ],
+)
+def test_every_study_names_the_category_that_a_fold_lacks(study):
+    confounds = pd.DataFrame({"age": Z[:, 0], "left-handed": np.arange(60) == 7})
+    with pytest.warns(UserWarning, match=r"training rows lack \('left-handed'\)"):
+        study(SVM, X, y, confounds=confounds)

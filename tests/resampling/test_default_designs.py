@@ -85,7 +85,13 @@ def test_a_groups_rows_need_not_be_adjacent():
         (noise() + TASKS[:, None], TASKS, {}),
         (drifting(), np.random.default_rng(0).permutation(TASKS), {}),
         (drifting(), TASKS, {"shuffle": "within", "cv": StratifiedKFold(4)}),
-        (noise() + 3 * noise(1)[RUNS], TASKS, {"confounds": RUNS}),
+        pytest.param(
+            noise() + 3 * noise(1)[RUNS],
+            TASKS,
+            {"confounds": RUNS},
+            # The rows are sorted by site, so each fold tests a site that it does not train on.
+            marks=pytest.mark.filterwarnings("ignore:.*a category of a confound"),
+        ),
     ],
     ids=["independent rows", "labels at random", "said outright", "sites that are removed"],
 )

@@ -1,10 +1,13 @@
 """Which features the model needs, and where its signal shows."""
 
+import copy
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ..estimators.linear import LinearModel
+from ..estimators.pipelines import parts_of
 from ..estimators.study import ELIMINATION_STEP, require_features, studying
 from ..inputs import matrices, options
 from ..machine.arrays import Array
@@ -74,6 +77,14 @@ def eliminate_features(
         return Elimination(support=ranking == 1, ranking=ranking, gap=gap)
 
 
+def _scores_after_steps(steps: list[Any], model: Any, X: Any, W: Array) -> Array:
+    """(problems, n_samples), without the intercepts."""
+    X = copy.deepcopy(X)  # a step with copy=False writes to it
+    for step in steps:
+        X = step.transform(X)
+    return matrices.matrix(model, X, reset=False).products(W).T
+
+
 def activation_pattern(model: Any, X: Any) -> Array:
     """cov(X) w: how much each feature varies with the model's score (Haufe et al., 2014).
 
@@ -83,12 +94,13 @@ def activation_pattern(model: Any, X: Any) -> Array:
 
     Parameters
     ----------
-    model : fitted linear model
+    model : fitted linear model, or a fitted Pipeline that ends in one
+        A Pipeline's pattern is the covariance of the columns of X, before any step, with its score.
     X : array-like or sparse matrix of shape (n_samples, n_features)
 
     Returns
     -------
-    ndarray with the shape of ``model.coef_``
+    ndarray with the shape of ``model.coef_``, and a column for each of X's
 
     Examples
     --------
@@ -101,8 +113,12 @@ def activation_pattern(model: Any, X: Any) -> Array:
     (array([[ 1., -1.]]), array([[1.333333, 0.      ]]))
     """
     require_features(model, "activation_pattern")
+    steps, model = parts_of(model)
     check_is_fitted(model, "coef_")
-    matrix = matrices.matrix(model, X, reset=False)
+    if steps:  # the first of which checks the columns
+        matrix = matrices.matrix(LinearModel(), X, reset=True)
+    else:
+        matrix = matrices.matrix(model, X, reset=False)
     n_samples = matrix.shape[0]
     if n_samples < 2:
         raise ValueError("X has one row, and a covariance needs at least two. Pass the training X.")
@@ -110,7 +126,7 @@ def activation_pattern(model: Any, X: Any) -> Array:
         matrix.require_finite()
         design, _ = matrix.design().centred()
         W = np.array(model.coef_, np.float64, order="C", ndmin=2)
-        scores = design.dot(W)
-        centred_scores = scores - scores.mean(axis=1, keepdims=True)
+        scores = _scores_after_steps(steps, model, X, W) if steps else design.dot(W)
+        centred_scores = np.ascontiguousarray(scores - scores.mean(axis=1, keepdims=True))
         pattern = design.tdot(centred_scores) / (n_samples - 1)
-        return pattern.reshape(np.shape(model.coef_))
+        return pattern.reshape(*np.shape(model.coef_)[:-1], -1)

@@ -9,6 +9,7 @@ from scipy.stats import false_discovery_control
 
 from ..design import Design, as_design
 from ..estimators.study import Study
+from ..estimators.unseen_confounds import warn_of_unseen_confounds
 from ..machine.arrays import Array
 from ..resampling import cross_validation
 from ..resampling.cross_validation import Means, Target, Validation
@@ -76,6 +77,7 @@ class MapRun:
         scorer = study.scorer(scoring)
         splitter = study.splitter(cv, scorer, pooled, quiet=drawn is not None)
         self.folds = splitter.split(study.codes)
+        warn_of_unseen_confounds(study, self.folds)
         maps = np.empty((0, len(study.codes)), np.intp) if drawn is None else drawn.null
         self.relabelled = Relabelled(study.codes, maps, splitter, self.folds)
         self.relabelled_folds = self.relabelled.keep_folds()

@@ -1,6 +1,10 @@
 """A cross-validated score for each of many sets of columns, and the test of that map."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ..estimators.study import require_features, studying
 from ..inputs import options
@@ -14,6 +18,18 @@ from .results import MapTest
 def _layout(neighborhoods: Any, d: int, adjacency: Any = None) -> Layout:
     sets = column_sets(neighborhoods, d)
     return Layout(sets, "neighborhood", adjacency_matrix(adjacency, len(sets)))
+
+
+def _held_columns(neighborhoods: Any, d: int) -> Array:
+    """The mask of the columns that are in any set."""
+    is_held = np.zeros(d, bool)
+    for columns in column_sets(neighborhoods, d):
+        is_held[columns] = True
+    return is_held
+
+
+def _rereadable(neighborhoods: Any) -> Any:
+    return list(neighborhoods) if isinstance(neighborhoods, Iterator) else neighborhoods
 
 
 def searchlight(
@@ -39,7 +55,8 @@ def searchlight(
     svm, X, y, cv, groups, scoring, sample_weight, pooled, rebalance, confounds, n_jobs, verbose
         As in `cross_validate`. All sets share the same folds.
     neighborhoods : matrix of shape (n_sets, n_features), or a list of lists of columns
-        In a matrix, dense or sparse, the non-zeros of each row are one set.
+        In a matrix, dense or sparse, the non-zeros of each row are one set. A column of X that is
+        in no set may hold NaN.
 
     Returns
     -------
@@ -56,7 +73,11 @@ def searchlight(
     True
     """
     require_features(svm, "searchlight")
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
+    neighborhoods = _rereadable(neighborhoods)
+    held = partial(_held_columns, neighborhoods)
+    with studying(
+        svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance, read_columns=held
+    ) as study:
         layout = _layout(neighborhoods, study.design.shape[1])
         result, quality = MapRun(study, layout, cv, scoring, pooled).run()
         study.review(quality)
@@ -127,7 +148,11 @@ blocks, permutations, random_state, confounds, n_jobs, verbose
     """
     require_features(svm, "searchlight_test")
     options.positive("cluster_threshold", cluster_threshold, below=1)
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
+    neighborhoods = _rereadable(neighborhoods)
+    held = partial(_held_columns, neighborhoods)
+    with studying(
+        svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance, read_columns=held
+    ) as study:
         layout = _layout(neighborhoods, study.design.shape[1], adjacency)
         drawn = None
         if not asks_for_none(n_permutations, permutations):

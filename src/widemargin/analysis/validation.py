@@ -7,6 +7,7 @@ import numpy as np
 
 from ..estimators.linear import decision_values, predicted_labels
 from ..estimators.study import Study, studying
+from ..estimators.unseen_confounds import warn_of_lone_confounds, warn_of_unseen_confounds
 from ..inputs import options
 from ..machine.arrays import Array
 from ..resampling.cross_validation import linear_null, validate, validate_relabellings
@@ -107,6 +108,7 @@ def cross_validate(
         scorer = study.scorer(scoring, n_features=n_features)
         splitter = study.splitter(cv, scorer, pooled)
         folds = splitter.split(study.codes)
+        warn_of_unseen_confounds(study, folds)
         how = study.validation(scorer, pooled, n_features)
         validated = validate(how, study.codes, folds, study.verbose, keep_values=True)
         decisions = predictions = None
@@ -180,6 +182,7 @@ def leave_one_out(
                 "leave_one_out leaves out single rows, whatever their groups. To leave out whole "
                 "groups, use cross_validate with cv=LeaveOneGroupOut()."
             )
+        warn_of_lone_confounds(study)
         rebalancing = study.rebalancing(scorer, pooled=True)
         values, means, quality = leave_each_out(
             study.design, plan, study.codes, scorer, rebalancing, study.verbose
@@ -270,6 +273,7 @@ def permutation_test(
         splitter = study.splitter(cv, scorer, pooled, quiet=True)
         how = study.validation(scorer, pooled, n_features)
         folds = splitter.split(study.codes)
+        warn_of_unseen_confounds(study, folds)
         true = validate(how, study.codes, folds)
         relabelled = Relabelled(study.codes, drawn.null, splitter, folds)
         linear = linear_null(study.recipe, scorer, pooled, relabelled)

@@ -47,7 +47,7 @@ for function in (
     command(cv),
     command(permute),
     command(path, without=["C"]),
-    command(diagnose, without=SOFT_MARGIN_ONLY),
+    command(diagnose, without=SOFT_MARGIN_ONLY, needs_optimum=False),
     command(report),
     command(export),
     demo,

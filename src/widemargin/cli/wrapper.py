@@ -10,10 +10,11 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from ..io.messages import Notice
+from ..io.messages import InputError, Notice
 from .wording import flag, reworded
 
 KEYWORD_ONLY = inspect.Parameter.KEYWORD_ONLY
+FAR_FROM_OPTIMUM = 1e-3  # a gap above this leaves the objective's third digit in doubt
 
 
 def _flags(field: Field[Any]) -> list[str]:
@@ -51,8 +52,25 @@ def _take_group(group: Any, arguments: dict[str, Any]) -> Any:
     return group(**given)
 
 
+def _has_a_limit(settings: Any) -> bool:
+    """Whether the user has said that a fit may end early."""
+    limits = getattr(settings, "max_iter", None), getattr(settings, "max_time", None)
+    return any(limit is not None for limit in limits)
+
+
+def _require_near_optimum(warning: Any) -> None:
+    """The library warns as soon as its fits end, and so before a command has written anything."""
+    gap = getattr(warning, "gap", 0.0)
+    if not gap <= FAR_FROM_OPTIMUM:
+        raise InputError(
+            f"A fit ended far from the optimum, with a duality gap of {gap:.2e}, so nothing was "
+            "written. The warning above says what to change. To accept such a fit, set --max-iter "
+            "or --max-time."
+        )
+
+
 @contextmanager
-def _reporting_problems() -> Iterator[None]:
+def _reporting_problems(needs_optimum: bool) -> Iterator[None]:
     """Print each warning once, and for a mistake one line in place of a traceback."""
     shown: set[str] = set()
 
@@ -62,6 +80,8 @@ def _reporting_problems() -> Iterator[None]:
         if text not in shown:
             shown.add(text)
             typer.echo(text, err=True)
+        if needs_optimum:
+            _require_near_optimum(message)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
@@ -75,8 +95,13 @@ def _reporting_problems() -> Iterator[None]:
             raise typer.Exit(1) from None
 
 
-def command(function: Callable[..., None], without: Sequence[str] = ()) -> Callable[..., None]:
-    """An argument whose type is a dataclass becomes an option for each field, but for `without`."""
+def command(
+    function: Callable[..., None], without: Sequence[str] = (), needs_optimum: bool = True
+) -> Callable[..., None]:
+    """An argument whose type is a dataclass becomes an option for each field, but for `without`.
+
+    With `needs_optimum`, a fit that ends far from it is an error, unless the user set a limit.
+    """
     parameters = []
     groups = {}
     for name, parameter in inspect.signature(function).parameters.items():
@@ -91,7 +116,7 @@ def command(function: Callable[..., None], without: Sequence[str] = ()) -> Calla
     def run(**arguments: Any) -> None:
         for name, group in groups.items():
             arguments[name] = _take_group(group, arguments)
-        with _reporting_problems():
+        with _reporting_problems(needs_optimum and not _has_a_limit(arguments.get("settings"))):
             function(**arguments)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -37,7 +37,8 @@ class RemoteDesign(Design):
 
     def gathered(self, extra: Array | None = None) -> Design:
         here = host_design(self.array())
-        here.from_float32 = self.from_float32
+        if self.given_type == np.float32 or not self.is_transformed:
+            here.given_type = self.given_type
         return here if extra is None else here.gathered(extra)
 
     def fetched(self) -> Design:

@@ -20,6 +20,13 @@ class ConstantModelWarning(UserWarning):
     """The optimum is w = 0."""
 
 
+def gap_warning(text: str, gap: float) -> Warning:
+    """It carries the gap, by which the commands tell a near miss from a failure."""
+    warning = ConvergenceWarning(text)
+    warning.gap = gap
+    return warning
+
+
 def _why_constant(model: Any) -> str:
     is_regression = hasattr(model, "epsilon")
     if model.l1_ratio:
@@ -145,4 +152,4 @@ class FitMessages:
             f"gap of {worst.gap:.2e}{where}, above tol={self.svm.tol:g}: "
             f"{solutions[problem].cause}. The model is the best that was found."
         )
-        return [ConvergenceWarning(text)]
+        return [gap_warning(text, worst.gap)]

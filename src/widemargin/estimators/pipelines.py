@@ -136,14 +136,17 @@ def may_fill(transformers: Sequence[Any]) -> bool:
 
 def shortcuts(transformers: Sequence[Any], labels: Array) -> list[Step]:
     steps: list[Step] = []
+    follows_imputer = False
     for is_columnwise, run in groupby(transformers, lambda step: type(step) in RULES):
         if is_columnwise:
-            steps.append(columnwise.Columnwise([RULES[type(step)](step, labels) for step in run]))
+            rules = [RULES[type(step)](step, labels) for step in run]
+            steps.append(columnwise.Columnwise(rules, follows_imputer))
             continue
         for step in run:
             if isinstance(step, PCA):
                 steps.append(PrincipalComponents(step))
             elif isinstance(step, Normalizer):
                 steps.append(rowwise.Normalize(step.norm))
-            # An imputer is left out: by now nothing is missing.
+            else:  # an imputer, which is left out: by now nothing is missing
+                follows_imputer = True
     return steps

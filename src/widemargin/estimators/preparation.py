@@ -16,7 +16,7 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils import _safe_indexing
 
 from ..design.kinds import is_dask
-from ..inputs.confounds import AfterFilling, confound_matrix, subjects_of
+from ..inputs.confounds import AfterFilling, checked_confounds, subjects_of
 from ..inputs.data import CheckedData
 from ..machine.arrays import Array
 from ..resampling.steps import rowwise
@@ -44,10 +44,12 @@ class Preparation:
     def __init__(self, given: Given, data: CheckedData, groups: Array | None, seed: int) -> None:
         self.transformers = parts_of(given.estimator).transformers
         has_classes = not (data.coding.is_regression or data.coding.multilabel)
-        subjects = None
+        self.confounds: Array | None = None
+        self.confound_names: list[str] = []
         if given.confounds is not None:
             subjects = subjects_of(groups, data.codes if has_classes else None)
-        self.confounds = confound_matrix(given.confounds, len(data.codes), subjects)
+            checked = checked_confounds(given.confounds, len(data.codes), subjects)
+            self.confounds, self.confound_names = checked
         self.confounds_follow_filling = isinstance(given.confounds, AfterFilling)
         self.classes = data.classes
         self.X = given.X

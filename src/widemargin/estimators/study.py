@@ -2,13 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ..design import Design
 from ..inputs import kernels, labels, options
@@ -37,7 +36,7 @@ from .given import Given, take_in
 from .linear import LinearModel
 from .linear_svm import LinearSVM
 from .linear_svr import CertifiedSVR, LinearSVR
-from .messages import constant_model_warning
+from .messages import constant_model_warning, gap_warning
 from .min_norm import MinNormClassifier
 from .pipelines import parts_of
 from .preparation import Preparation
@@ -276,13 +275,12 @@ class Study:
         tol = self.svm.tol
         if gap > tol and before.gap <= tol:
             other_remedy = "" if kernels.is_precomputed(self.svm) else "standardize=True or "
-            warnings.warn(
+            text = (
                 f"At least one fit ended with a duality gap of {gap:.2e}, above "
                 f"tol={tol:g}. Raise max_iter or max_time if they are set; otherwise use "
-                f"{other_remedy}a smaller C.",
-                ConvergenceWarning,
-                stacklevel=stacklevel,
+                f"{other_remedy}a smaller C."
             )
+            warnings.warn(gap_warning(text, gap), stacklevel=stacklevel)
         if self.quality.constant and not before.constant:
             warning = constant_model_warning("In at least one fit the optimum", self.svm)
             warnings.warn(warning, stacklevel=stacklevel)
@@ -340,10 +338,12 @@ def studying(
     rebalance: Any = None,
     uses_own_C: bool = True,
     warns: bool = True,
+    read_columns: Callable[[int], Array] | None = None,
 ) -> Iterator[Study]:
     """A study under its thread budget. `n_jobs` and `verbose` default to the model's own.
 
-    A second study of the same data need not repeat what the first `warns` of.
+    A second study of the same data need not repeat what the first `warns` of. `read_columns` takes
+    the width of X, and gives the mask of the columns that will be fitted. The others may hold NaN.
     """
     transformers, model = parts_of(estimator)
     svm = settings_of(model, has_weights=sample_weight is not None)
@@ -368,6 +368,8 @@ def studying(
                 is_kernel=is_kernel,
             )
             due = labels.quantity_warnings(data.classes, data.codes)
+        if read_columns is not None and not data.X.is_finite():
+            data = data._replace(X=data.X.with_only(read_columns(data.X.shape[1])))
         study = Study(svm, data, groups, verbose, given, rebalance)
         if uses_own_C and warns:
             due += study.small_value_warnings()

@@ -1,5 +1,6 @@
 """Checks `confounds`."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,12 @@ class AfterFilling(NamedTuple):
     """Confounds that are removed after a Pipeline's first step, an imputer, as the commands do."""
 
     values: Array
+    names: Sequence[str] = ()  # of its columns
+
+
+class Confounds(NamedTuple):
+    values: Array  # a column for each quantity, and one of 0 and 1 for each numbered category
+    names: list[str]
 
 
 def subjects_of(groups: Array | None, classes: Array | None) -> Array | None:
@@ -52,15 +59,25 @@ def _as_numbers(given: Any) -> Array:
     return numbers
 
 
-def confound_matrix(given: Any, n_samples: int, subjects: Array | None) -> Array | None:
-    """A column for each quantity, and one of 0 and 1 for each numbered category.
+def _with_indicators(values: Array, names: Sequence[str], subjects: Array | None) -> Confounds:
+    columns = [values[:, :0]]
+    column_names = []
+    for own, name in zip(values.T, names, strict=True):
+        if numbers_categories(own, subjects):
+            categories = np.unique(own)
+            columns.append(own[:, None] == categories)
+            column_names += [f"{name}={category:.0f}" for category in categories]
+        else:
+            columns.append(own)
+            column_names.append(name)
+    return Confounds(np.column_stack(columns), column_names)
 
-    A single confound may come as a vector.
-    """
-    if given is None:
-        return None
+
+def checked_confounds(given: Any, n_samples: int, subjects: Array | None) -> Confounds:
+    """A single confound may come as a vector."""
+    names: Sequence[str] = [str(name) for name in getattr(given, "columns", ())]
     if isinstance(given, AfterFilling):
-        given = given.values
+        given, names = given
     given = unmasked("confounds", given.toarray() if sp.issparse(given) else to_host(given))
     try:
         values = _as_numbers(given)
@@ -84,8 +101,5 @@ def confound_matrix(given: Any, n_samples: int, subjects: Array | None) -> Array
             f"confounds holds {what} at row {row}, column {column} ({len(bad)} in all). Every "
             "value must be finite: fill them in, or drop those rows from X, y and confounds."
         )
-    columns = [
-        own[:, None] == np.unique(own) if numbers_categories(own, subjects) else own
-        for own in values.T
-    ]
-    return np.column_stack([values[:, :0], *columns])
+    names = names or [f"column {j}" for j in range(values.shape[1])]
+    return _with_indicators(values, names, subjects)

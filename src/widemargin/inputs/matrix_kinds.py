@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..design import Design, as_design
+from ..design.kinds import is_dask, is_device_array
 from ..machine.arrays import Array
 from . import non_finite
 from .non_finite import Origin
@@ -53,6 +54,10 @@ class Matrix(ABC):
     def non_finite_error(self) -> ValueError:
         """The error that says where the first NaN or infinity is."""
 
+    @abstractmethod
+    def with_only(self, is_kept: Array) -> "Matrix":
+        """A copy with zeros in all but these columns."""
+
     def used_columns(self) -> UsedColumns:
         """The design, less its empty columns if those are nearly all."""
         return UsedColumns(self.design(), None)
@@ -62,12 +67,28 @@ class Matrix(ABC):
         if not (self.is_here or self.design().sweepable):
             raise ValueError(f"{caller} works in this process's memory. Pass X as a NumPy array.")
 
+    def is_finite(self) -> bool:
+        if not self._known_finite:
+            self._known_finite = self.used_columns().design.is_finite()
+        return self._known_finite
+
     def require_finite(self) -> None:
-        if self._known_finite:
-            return
-        if not self.used_columns().design.is_finite():
+        if not self.is_finite():
             raise self.non_finite_error()
-        self._known_finite = True
+
+
+def _with_only(X: Any, is_kept: Array) -> Any:
+    """`Matrix.with_only`, for an array of NumPy or SciPy."""
+    if not sp.issparse(X):
+        return np.where(is_kept, X, 0)
+    copy = X.tocsr(copy=True)
+    copy.data[~is_kept[copy.indices]] = 0
+    return copy
+
+
+def _chunk_with_only(chunk: Any, is_kept: Array, block_info: Any) -> Any:
+    first, last = block_info[0]["array-location"][1]
+    return _with_only(chunk, is_kept[first:last])
 
 
 class HostMatrix(Matrix):
@@ -98,6 +119,9 @@ class HostMatrix(Matrix):
 
     def non_finite_error(self) -> ValueError:
         return non_finite.error_in_array(self.array, self.origin)
+
+    def with_only(self, is_kept: Array) -> Matrix:
+        return HostMatrix(_with_only(self.array, is_kept))
 
     def used_columns(self) -> UsedColumns:
         if not _is_mostly_empty_columns(self.array):
@@ -156,6 +180,7 @@ class RemoteMatrix(Matrix):
     is_here = False
 
     def __init__(self, array: Any, origin: Origin | None = None) -> None:
+        self._array = array
         self._design = as_design(array)
         self.shape = self._design.shape
         self.origin = origin
@@ -176,6 +201,18 @@ class RemoteMatrix(Matrix):
 
     def non_finite_error(self) -> ValueError:
         return non_finite.error_in_design(self._design, self.origin)
+
+    def with_only(self, is_kept: Array) -> Matrix:
+        X = self._array
+        if is_dask(X):
+            return RemoteMatrix(X.map_blocks(_chunk_with_only, is_kept=is_kept, meta=X._meta))
+        if is_device_array(X):
+            from array_api_compat import array_namespace, device
+
+            xp = array_namespace(X)
+            mask = xp.asarray(is_kept, device=device(X))
+            return RemoteMatrix(xp.where(mask, X, xp.zeros_like(X[:1, :])))
+        return HostMatrix(_with_only(self._design.array(), is_kept))
 
     def products(self, W: Array, rows: slice | None = None) -> Array:
         design = self._design

@@ -57,7 +57,7 @@ class ChunkedDesign(RemoteDesign):
         # workers keep the chunks for as long as `self._kept` lives.
         self._kept = X if cluster.client() is None else X.persist()
         self.chunks = self._kept.to_delayed()
-        self.from_float32 = X.dtype == np.float32
+        self.given_type = X.dtype
         # An array made from delayed sparse matrices says that it is dense.
         (self.omits_zeros,) = cluster.run([delayed(tiles.is_sparse)(self.chunks[0, 0])])
         self.density = 1.0

@@ -34,7 +34,7 @@ class Blocks(ABC):
     shape: tuple[int, int]
     copy_limit: float = math.inf  # the most entries that a caller may copy into this process
     omits_zeros = False  # whether the blocks are `SparseRows`
-    from_float32 = False  # whether the caller's values were rounded to float32
+    given_type: np.dtype = np.dtype(np.float64)  # of the values as the caller gave them
 
     @abstractmethod
     def block(self, start: int, stop: int) -> Rows:

@@ -91,7 +91,7 @@ class Statistics(Views, Products):
         """Each column's weighted standard deviation: 0 if it is constant but for rounding."""
         low, high, full = self.ranges()
         size = np.maximum(-low, high)
-        rounding = FLOAT32_ROUNDING if self.from_float32 else FLOAT64_ROUNDING
+        rounding = FLOAT32_ROUNDING if self.given_type == np.float32 else FLOAT64_ROUNDING
         varies = low < high - rounding * size
 
         # Powers of two scale exactly, and keep the squares from overflowing.

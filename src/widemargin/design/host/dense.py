@@ -108,16 +108,17 @@ class DenseDesign(Design):
         self.X = read_only(X)
         self.shape = X.shape
         self.in_place = _is_readable(X)
-        self.from_float32 = X.dtype == np.float32
+        self.given_type = X.dtype
         if X.size > COPY_LIMIT and _is_mapped(X):
             self.copy_limit = COPY_LIMIT
             self.has_costly_passes = True
 
     @classmethod
     def from_numpy(cls, X: Array) -> "DenseDesign":
-        if X.size <= CONVERTED_WHOLE and not _is_readable(X):
-            X = _converted(X)
-        return cls(X)
+        is_converted = X.size <= CONVERTED_WHOLE and not _is_readable(X)
+        design = cls(_converted(X) if is_converted else X)
+        design.given_type = X.dtype
+        return design
 
     # The core
 
@@ -130,8 +131,10 @@ class DenseDesign(Design):
     def columns(self, index: Array) -> "DenseDesign":
         X = self.X[np.ix_(self.chosen, index)] if len(self.chosen) else self.X.take(index, axis=1)
         if self.is_transformed:
-            X = (X - self.centre[index]) * self.scale[index]
-        return DenseDesign(_converted(X))
+            return DenseDesign(_converted((X - self.centre[index]) * self.scale[index]))
+        copy = DenseDesign(_converted(X))
+        copy.given_type = self.given_type
+        return copy
 
     def gathered(self, extra: Array | None = None) -> "DenseDesign":
         n, d = self.shape

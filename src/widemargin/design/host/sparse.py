@@ -99,8 +99,8 @@ class SparseDesign(Design):
     omits_zeros = True
 
     def __init__(self, data: Array, indices: Array, indptr: Array, width: int) -> None:
-        self.from_float32 = data.dtype == np.float32
-        dtype = np.float32 if self.from_float32 else np.float64
+        self.given_type = data.dtype
+        dtype = np.float32 if data.dtype == np.float32 else np.float64
         self.data = read_only(np.require(data, dtype, ["C_CONTIGUOUS", "ALIGNED"]))
         self.indices = _unsigned(indices)
         self.indptr = _unsigned(indptr)
@@ -119,7 +119,7 @@ class SparseDesign(Design):
         copy.check_format()  # compiled code trusts the indices
         copy.sum_duplicates()
         repaired = cls(copy.data, copy.indices, copy.indptr, d)
-        repaired.from_float32 = design.from_float32
+        repaired.given_type = design.given_type
         return repaired
 
     @property
@@ -136,7 +136,9 @@ class SparseDesign(Design):
         keep = np.zeros(self.shape[1], bool)
         keep[index] = True
         copy = self._packed(self._column_counts(), keep).design
-        copy.from_float32 = self.from_float32
+        is_as_given = self.given_type == np.float32 or not self.is_transformed
+        if is_as_given:
+            copy.given_type = self.given_type
         return copy
 
     def gathered(self, extra: Array | None = None) -> "SparseDesign":

@@ -21,7 +21,7 @@ from ...machine.arrays import EPSILON, Array
 from ...problem.coding import Coding
 from ..tasks import Tasks
 from .moments import CONSTANT, ColumnSums, Moments
-from .protocol import Fold, KeptColumns, Step, Transform, step_error
+from .protocol import Fold, KeptColumns, Step, Transform, step_error, values_as_given
 
 TIE = 1e-9  # statistics this close, relative to their size, may be equal but for rounding
 LEAST_EXPLAINED = 1e-14  # the same for shares of the variance that are nearly 0
@@ -184,8 +184,10 @@ def _lowered(explained: Any) -> Any:
 
 
 class Columnwise(Step):
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], follows_imputer: bool) -> None:
+        """An imputer with nothing to fill is left out, but would have made integers float64."""
         self.rules = rules
+        self.follows_imputer = follows_imputer
         self.reads_labels = any(rule.reads_labels for rule in rules)
 
     def fit(self, fold: Fold) -> Transform:
@@ -197,7 +199,7 @@ class Columnwise(Step):
         shape = moments.mean.shape
         maps = ColumnMaps(np.ones(shape, bool), np.zeros(shape), np.ones(shape))
         for place, rule in enumerate(self.rules):
-            values = partial(_replayed, sums.design, tasks, self.rules[:place])
+            values = partial(self._replayed, sums.design, tasks, place)
             batch = Batch(tasks, moments, maps, sums.design.omits_zeros, values)
             rule.update(batch)
             has_columns = maps.kept.any(axis=1)
@@ -206,13 +208,12 @@ class Columnwise(Step):
                 raise rule.error(batch, int(has_columns.argmin()), fault)
         return maps, moments
 
-
-def _replayed(design: Design, tasks: Tasks, rules: Sequence[Rule], t: int, columns: Array) -> Any:
-    """`Batch.values`, after these rules."""
-    values = design.rows(tasks.rows(t)).columns(columns).array()
-    if design.from_float32:
-        values = values.astype(np.float32)
-    for rule in rules:
-        if rule.rescales:
-            values = clone(rule.step).fit_transform(values)
-    return values
+    def _replayed(self, design: Design, tasks: Tasks, n_rules: int, t: int, columns: Array) -> Any:
+        """`Batch.values`, after so many of the rules."""
+        values = values_as_given(design.rows(tasks.rows(t)).columns(columns))
+        if self.follows_imputer and values.dtype.kind != "f":
+            values = values.astype(np.float64)
+        for rule in self.rules[:n_rules]:
+            if rule.rescales:
+                values = clone(rule.step).fit_transform(values)
+        return values

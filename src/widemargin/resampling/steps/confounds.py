@@ -1,10 +1,16 @@
-"""`confounds`: each column is regressed on them in the training rows, and that fit is taken off."""
+"""`confounds`: each column is regressed on them in the training rows, and that fit is taken off.
+
+The training rows may leave the fit open on the others, as on a site that they lack. Of all the fits
+that are equally good, the one nearest to the training mean on those other rows is taken. That
+depends only on the span of the confounds, and so not on how their categories are coded.
+"""
 
 import numpy as np
 
 from ...design import Design, as_design
 from ...design.low_rank import LessLowRank
 from ...machine.arrays import EPSILON, Array
+from ..covariates import orthonormal, standardised
 from .protocol import Fold, Step, Transform, step_error
 
 COPIED_WHOLE = 2**18  # entries up to which the residuals are formed, and not kept as X - Z B
@@ -12,6 +18,8 @@ COPIED_WHOLE = 2**18  # entries up to which the residuals are formed, and not ke
 DEPENDENT = 1e-10
 # Residuals this small, beside their column's values, are the rounding of a perfect fit.
 EXPLAINED = 1e4 * EPSILON
+# A combination of the confounds with less of its square on the training rows is 0 on them.
+UNSEEN = 1e-12
 
 
 def _pseudoinverse(Z: Array, weights: Array) -> Array:
@@ -31,8 +39,30 @@ def _units(confounds: Array, weights: Array) -> tuple[Array, Array]:
 def _basis(confounds: Array, weights: Array) -> Array:
     """A constant, and the confounds that vary in the training rows, standardised there."""
     centre, factors = _units(confounds, weights)
-    standardised = (confounds - centre) * factors
-    return np.column_stack([np.ones(len(weights)), standardised[:, factors > 0]])
+    scaled = (confounds - centre) * factors
+    return np.column_stack([np.ones(len(weights)), scaled[:, factors > 0]])
+
+
+def span_of(confounds: Array) -> Array:
+    """An orthonormal basis of the confounds and a constant, over all the rows."""
+    return orthonormal(np.column_stack([np.ones(len(confounds)), standardised(confounds)]))
+
+
+def unseen_effects(span: Array, weights: Array) -> Array:
+    """An orthonormal basis of the part of the span that is 0 on the training rows."""
+    trained = span[weights > 0]
+    squares, directions = np.linalg.eigh(trained.T @ trained)
+    effects = span @ directions[:, squares < UNSEEN]
+    effects[weights > 0] = 0
+    return effects
+
+
+def _settled_basis(confounds: Array, span: Array, weights: Array) -> Array:
+    """`_basis`, less what the training rows leave open."""
+    Z = _basis(confounds, weights)
+    unseen = unseen_effects(span, weights)
+    Z[:, 1:] -= unseen @ (unseen.T @ Z[:, 1:])
+    return Z
 
 
 def regression_on(confounds: Array, weights: Array, design: Design) -> tuple[Array, Array]:
@@ -47,12 +77,14 @@ def regression_on(confounds: Array, weights: Array, design: Design) -> tuple[Arr
 class Residualisation(Transform):
     """It acts on the rows, so any design that it is applied to gets its own regression."""
 
-    def __init__(self, Z: Array, weights: Array, has_missing: bool) -> None:
-        self.Z = Z
+    def __init__(self, confounds: Array, span: Array, weights: Array, has_missing: bool) -> None:
+        self.confounds = confounds
+        self.span = span
+        self.Z = _settled_basis(confounds, span, weights)
         self.weights = weights
         self.has_missing = has_missing
         self.copies = has_missing
-        self.pseudoinverse = _pseudoinverse(Z, weights)
+        self.pseudoinverse = _pseudoinverse(self.Z, weights)
 
     def apply(self, design: Design) -> Design:
         if self.has_missing:
@@ -84,12 +116,13 @@ class Residualisation(Transform):
         """A column is regressed on the rows in which it has a value. What is missing stays so."""
         is_missing = np.isnan(X)
         filled = np.where(is_missing, 0, X)
-        B = self.pseudoinverse @ filled
+        fitted = self.Z @ (self.pseudoinverse @ filled)
         for j in np.flatnonzero(is_missing[self.weights > 0].any(axis=0)):
             weights = self.weights * ~is_missing[:, j]
             if weights.any():
-                B[:, j] = _pseudoinverse(self.Z, weights) @ filled[:, j]
-        return X - self.Z @ B
+                Z = _settled_basis(self.confounds, self.span, weights)
+                fitted[:, j] = Z @ (_pseudoinverse(Z, weights) @ filled[:, j])
+        return X - fitted
 
     def map_back(self, lines: Array) -> Array:
         return lines
@@ -97,7 +130,7 @@ class Residualisation(Transform):
 
 def residualisation(confounds: Array, weights: Array, has_missing: bool) -> Residualisation:
     """`weights` are 0 outside the training rows."""
-    return Residualisation(_basis(confounds, weights), weights, has_missing)
+    return Residualisation(confounds, span_of(confounds), weights, has_missing)
 
 
 class RemoveConfounds(Step):
@@ -106,10 +139,11 @@ class RemoveConfounds(Step):
     def __init__(self, confounds: Array, has_missing: bool = False) -> None:
         """`has_missing` says whether X holds NaN, for a later step to fill."""
         self.confounds = confounds
+        self.span = span_of(confounds)
         self.has_missing = has_missing
 
     def fit(self, fold: Fold) -> Transform:
-        transform = residualisation(self.confounds, fold.weights, self.has_missing)
+        transform = Residualisation(self.confounds, self.span, fold.weights, self.has_missing)
         rank = round(np.vecdot(transform.pseudoinverse.T, transform.Z).sum())
         if rank >= len(fold.rows):
             fault = f"they explain all {len(fold.rows)} rows exactly. Use fewer confounds."

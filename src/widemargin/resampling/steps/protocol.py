@@ -54,6 +54,15 @@ class Fold(NamedTuple):
         return np.flatnonzero(self.weights)
 
 
+def values_as_given(design: Design) -> Any:
+    """In the type that scikit-learn's steps would get, since it decides how they round."""
+    values = design.array()
+    is_whole = design.given_type.kind in "iub" and not design.is_transformed
+    if is_whole or design.given_type == np.float32:
+        return values.astype(design.given_type)
+    return values
+
+
 def step_error(step: str, where: str, fault: str) -> ValueError:
     """`where` is the name of a task."""
     return ValueError(f"{step} failed on the training rows of {where}: {fault}")

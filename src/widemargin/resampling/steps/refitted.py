@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing, check_array
 from ...design import Design, as_design
 from ...machine.arrays import Array
 from ...machine.lazy import lazy
-from .protocol import Fold, Step, Transform, step_error
+from .protocol import Fold, Step, Transform, step_error, values_as_given
 from .tracing import way_back
 
 # scikit-learn's own classes that never look at y. Any other step is taken to read the labels.
@@ -24,6 +24,11 @@ IGNORE_LABELS = {
     *("TfidfTransformer", "TfidfVectorizer", "TruncatedSVD", "VarianceThreshold"),
     "FunctionTransformer",
 }
+# The types that ANOVA computes in float32 stay as they are. Any other becomes the first.
+KEPT_TYPES = (
+    *(np.float64, np.float32, np.bool_),
+    *(np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32),
+)
 
 
 def _ignores_labels(step: Any) -> bool:
@@ -55,18 +60,12 @@ def _named(step: Any, where: str, call: Callable[..., Any], *arguments: Any) -> 
 
 
 def _as_numbers(X: Any) -> Any:
-    floats = np.float64, np.float32
-    X = check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
+    X = check_array(X, accept_sparse="csr", dtype=KEPT_TYPES, ensure_all_finite=False)
     if not np.isfinite(X.data if sp.issparse(X) else X).all():
         raise ValueError(
             "its output contains NaN or infinity. If X has missing values, add a SimpleImputer."
         )
     return X
-
-
-def _values_of(design: Design) -> Any:
-    values = design.array()
-    return values.astype(np.float32) if design.from_float32 else values
 
 
 class Refitted(Transform):
@@ -82,7 +81,7 @@ class Refitted(Transform):
     def apply(self, design: Design) -> Design:
         if design is self.seen:
             return self.output
-        return as_design(_transformed(self.steps, _values_of(design), self.where))
+        return as_design(_transformed(self.steps, values_as_given(design), self.where))
 
     @lazy
     def _ways_back(self) -> list[Transform]:
@@ -127,7 +126,7 @@ class Refit(Step):
     def fit(self, fold: Fold) -> Transform:
         task = fold.task
         where = task.name(0)
-        source = self.reformed(fold.once(_values_of)) if self.source is None else self.source
+        source = self.reformed(fold.once(values_as_given)) if self.source is None else self.source
         trained_rows = task.rows(0)
         other_rows = np.flatnonzero(task.counts[0] == 0)
 
