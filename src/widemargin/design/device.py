@@ -195,18 +195,17 @@ class DeviceDesign(RemoteDesign):
             factor = to_host(xp.linalg.cholesky(symmetric).T)
         except (RuntimeError, MemoryError, np.linalg.LinAlgError):  # out of memory, or indefinite
             return super().factorise(R, size)
-        if not self._is_factor_of(symmetric, factor):
+        if not self._is_factor(factor, symmetric, R.diagonal()[:size]):
             return super().factorise(R, size)
         R[:size, :size] = factor
         return True
 
-    def _is_factor_of(self, A: DeviceArray, R: Array) -> bool:
-        """Whether R'R v = A v, up to rounding, for a random v.
+    def _is_factor(self, R: Array, A: DeviceArray, diagonal: Array) -> bool:
+        """Whether R'R v = A v, up to rounding, for a random v. The diagonal is A's.
 
         Where a factorisation fails, CuPy raises nothing and may return any numbers at all.
         """
         size = len(R)
-        diagonal = to_host(self.xp.linalg.diagonal(A))
         has_positive_diagonals = (diagonal > 0).all() and (R.diagonal() > 0).all()
         if not has_positive_diagonals:
             return False

@@ -72,7 +72,7 @@ def _from_device(values: Any) -> Any:
         return values.numpy(force=True)
     if "cupy" in libraries:
         return values.get()
-    return np.from_dlpack(values)
+    return np.from_dlpack(values).copy()  # older versions of NumPy give a read-only view
 
 
 def to_host(values: Any) -> Any:
