@@ -1,8 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+MINIMUM = $(VENV)/minimum
+# The tests that lean most on other libraries. The last three need the dask and gpu extras.
+MINIMUM_TESTS = \
+	tests/cli/test_files.py \
+	tests/cli/test_recipe.py \
+	tests/io \
+	tests/machine/test_files.py \
+	tests/machine/test_threads.py \
+	tests/plots \
+	tests/resampling/test_least_squares.py \
+	tests/scaling/test_device_arguments.py \
+	tests/scaling/test_cluster.py::test_a_searchlight_is_spread \
+	tests/scaling/test_cluster.py::test_the_workers_have_scikit_learns_settings
 
-.PHONY: demo test test-all lint bench many family reading scaling null intervals power whole-brain stress
+.PHONY: demo test test-all test-minimum lint bench many family reading scaling null intervals power whole-brain stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -12,6 +25,12 @@ test: $(VENV)/.test
 
 test-all: $(VENV)/.test-all
 	$(BIN)/pytest $(ARGS)
+
+# Old libraries call what their own dependencies have since deprecated. And two versions of Numba
+# would clear each other's cache.
+test-minimum: $(MINIMUM)/.installed
+	NUMBA_CACHE_DIR=$(abspath $(MINIMUM))/cache $(MINIMUM)/bin/pytest -m "not slow" \
+		-W ignore::DeprecationWarning --numprocesses 2 --dist loadfile $(MINIMUM_TESTS) $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -56,4 +75,11 @@ $(VENV)/.core: pyproject.toml
 
 $(VENV)/.test $(VENV)/.test-all $(VENV)/.lint: $(VENV)/.%: $(VENV)/.core
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+$(MINIMUM)/.installed: pyproject.toml .ci/minimum_versions.py
+	$(PYTHON) -m venv $(MINIMUM)
+	$(MINIMUM)/bin/python .ci/minimum_versions.py > $(MINIMUM)/constraints.txt
+	$(MINIMUM)/bin/pip install --quiet --no-compile --constraint $(MINIMUM)/constraints.txt \
+		--editable '.[dask,gpu,test]' array-api-strict
 	touch $@
