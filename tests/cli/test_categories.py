@@ -94,6 +94,14 @@ def test_a_table_may_have_nothing_else(clinic, run):
     assert_allclose(decisions(run, words), load_model("a.model").decision_function(X), atol=1e-9)
 
 
+def test_neither_a_lone_word_nor_spaced_thousands_are_categories(clinic, run):
+    doses = ["1 000,5", "2 000,5"] * 20
+    clinic.drop(columns=["größe", "c"]).assign(seen="ok", dose=doses).to_csv("c.csv", index=False)
+    run.json(FIT)
+    assert load_model("a.model").feature_names_in_.tolist() == [NAMES[0], *NAMES[2:5], "dose"]
+    assert len(decisions(run, clinic.assign(dose=1000.5))) == 40
+
+
 def test_genotypes_differ_in_letter_case(clinic, run):
     clinic.assign(region=["AA", "Aa", "aa", "Aa", "AA"] * 8).to_csv("c.csv", index=False)
     assert run.json(FIT)["n_features"] == 6

@@ -4,8 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.feature_selection import SelectKBest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler
 
-from widemargin import load_model
+from widemargin import LinearSVM, load_model, save_model
 
 X = np.random.default_rng(0).normal(8, 1, (12, 6)).round(2)
 SAMPLES = [f"s{k}" for k in range(12)]
@@ -70,3 +73,13 @@ def test_a_model_remembers_which_columns_are_no_samples(options, run):
     assert_predicts(run, X)
     save("new.tsv", list("avwxyz" if "symbol" in options else "abcdef"))
     assert_predicts(run, X)
+
+
+def test_a_pipeline_takes_the_logarithm_of_scaled_values_as_it_does_in_python(run):
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    steps = MinMaxScaler(), FunctionTransformer(np.log1p), SelectKBest(k=2), LinearSVM()
+    model = make_pipeline(*steps).fit(frame, list("ab" * 6))
+    save_model(model, "a.model")
+    frame.to_csv("new.tsv", sep="\t", index=False)
+    run.json(PREDICT)
+    assert_allclose(pd.read_csv("p.csv")["decision"], model.decision_function(frame))

@@ -85,6 +85,9 @@ class Needs:
         self.width = model.width - len(columns.confound_names(self.levels))  # of the features
         self.values = Values(**cohort["values"]) if "values" in cohort else None
         self.features: Array = cohort.get("features", self._features_of_steps())
+        # Stands in for any other feature. Steps pass NaN on to the selection that drops it, and may
+        # refuse a number. But a weight of 0 needs one.
+        self.unneeded = 0.0 if "features" in cohort else np.nan
         self.log = next((step for step in model.steps if isinstance(step, Log)), None)
         self.fills = any(isinstance(step, Fill) for step in model.steps)
 
@@ -188,7 +191,7 @@ class Needs:
             X = Fill(self._raw_means()).apply(_among(X, is_present, np.nan))
         is_needed = np.zeros(self.width, bool)
         is_needed[self.features] = True
-        return self._with_confounds(_among(X, is_needed, 0.0), data), filled
+        return self._with_confounds(_among(X, is_needed, self.unneeded), data), filled
 
     def _with_confounds(self, X: Any, data: Dataset) -> Any:
         if not self.levels:

@@ -87,7 +87,7 @@ def as_float(cell: str) -> float:
 
 def is_number(cell: str) -> bool:
     """With either decimal mark, and with or without marks between the thousands."""
-    if math.isfinite(as_float(cell)):
+    if math.isfinite(as_float(cell.replace(",", "."))):
         return True
     without_marks = re.sub("[.,]", "", cell)
     return math.isfinite(as_float(without_marks))

@@ -26,8 +26,8 @@ NO_CATEGORY = -1
 
 
 def _with_columns(categories: Sequence[str]) -> Sequence[str]:
-    """Of two, the later one says it all."""
-    return categories[1:] if len(categories) == 2 else categories
+    """Of two, the later one says it all. A lone one says nothing."""
+    return categories[1:] if len(categories) <= 2 else categories
 
 
 def indicator_names(column: str, categories: Sequence[str]) -> list[str]:
@@ -155,6 +155,8 @@ def encoded(
     for column in absent_columns & categories.keys():
         absent_columns.update(indicator_names(column, categories[column]))
     present = [name for name in features if name not in absent_columns]
+    if not present:
+        raise InputError("No column that varies is left to be a feature.")
     is_numeric = np.array([name not in indicators for name in present])
     if is_numeric.sum() != table.X.shape[1]:
         raise InputError("A column has the name that a category would get, with =. Rename it.")
