@@ -102,8 +102,9 @@ def test_neither_a_lone_word_nor_spaced_thousands_are_categories(clinic, run):
     assert len(decisions(run, clinic.assign(dose=1000.5))) == 40
 
 
-def test_genotypes_differ_in_letter_case(clinic, run):
-    clinic.assign(region=["AA", "Aa", "aa", "Aa", "AA"] * 8).to_csv("c.csv", index=False)
+@pytest.mark.parametrize("values", [["AA", "Aa", "aa", "Aa", "AA"], ["1", "2", "1", "2", "3+"]])
+def test_genotypes_and_grades_are_categories(values, clinic, run):
+    clinic.assign(region=values * 8).to_csv("c.csv", index=False)
     assert run.json(FIT)["n_features"] == 6
 
 

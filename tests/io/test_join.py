@@ -376,3 +376,14 @@ def test_an_id_that_neither_file_has_never_falls_back_on_position(read):
     data(group=Y).to_csv("x.csv", index=False)
     with pytest.raises(InputError, match="no column 'barcode'"):
         read("x.csv", id=["barcode"])
+
+
+def test_labels_in_another_order_are_not_paired_by_position(read):
+    visits = np.array(HIGH) + 0.1
+    save(data(thickness=visits), shuffled(labels(visit=visits)))
+    with pytest.raises(InputError, match="'thickness' has the same values in another order"):
+        read("x.csv", "y.csv")
+    data().to_csv("x.csv", index=False)
+    labels().iloc[ORDER].to_csv("y.csv")
+    with pytest.raises(InputError, match="row numbers, in the unnamed column, are not in order"):
+        read("x.csv", "y.csv")

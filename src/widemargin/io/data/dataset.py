@@ -11,7 +11,7 @@ import numpy as np
 from ...machine.arrays import Array
 from ..messages import InputError, blaming, listed, notice
 from . import role_values
-from .cells.numerals import Keeps, are_words, is_word, not_a_number
+from .cells.numerals import Keeps, is_word, not_a_number
 from .features import categorical, missing_values
 from .features.data_file import NO_TARGET, Expected, Source
 from .features.row_numbers import without_row_numbers
@@ -107,7 +107,7 @@ def _with_categories_coded(data: Dataset, columns: Columns, keeps_missing: bool)
     if not table.texts:
         return data
     for column, cells in table.texts.items():
-        if not are_words(map(str, cells)):
+        if not categorical.is_text(map(str, cells)):
             _refuse_words(table, column)
     categories = categorical.found_in(table)
     assert data.y is not None

@@ -93,6 +93,14 @@ def is_number(cell: str) -> bool:
     return math.isfinite(as_float(without_marks))
 
 
+def are_plain(cells: Sequence[str]) -> bool:
+    """Whether Python reads each as a number, which is quick to see."""
+    try:
+        return math.isfinite(sum(map(float, cells))) and "_" not in "".join(cells)
+    except ValueError:
+        return False
+
+
 def is_word(cell: str) -> bool:
     return not (is_number(cell) or is_missing(cell) or cell == UNCOMPUTED)
 

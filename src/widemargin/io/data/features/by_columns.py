@@ -124,7 +124,8 @@ def _parts(
     unlabelled = [j for j in unlabelled if j not in ignored]
     declared = [j for j in declared if j in unlabelled]
     naming, *row_numbers = _leading_columns(sheet, unlabelled, declared)
-    with_words = sheet.text_columns().intersection(unlabelled)
+    with_words = set(sheet.columns_with_words()).intersection(unlabelled)
+    with_words = {j for j in with_words if are_words(sheet.peek(j))}
     totals = [j for j in unlabelled if folded(sheet.names[j]) in TOTALS]
     descriptive = {*_annotations(sheet, names), *row_numbers, *with_words, *totals}
     descriptive -= {naming, *ignored}

@@ -11,6 +11,7 @@ from ..labels.keys import FIRST_CELLS, Shortlist
 from ..options import Columns
 from ..tables.reader import TableReader
 from ..tables.table import Table
+from .categorical import is_text
 from .counters import counters_among, note_counters
 from .matching import Found, ModelFeatures
 from .totals import rows_above_totals
@@ -100,7 +101,9 @@ def by_rows(
     note_counters(counters)
     free -= {j for name in counters for j in names.matches(name)}
 
-    with_words = sheet.text_columns() if shortlist or features is None else set()
+    with_words: set[int] = set()
+    if shortlist or features is None:
+        with_words = {j for j in sheet.columns_with_words() if is_text(sheet.peek(j))}
     candidates: set[int] = set()
     if shortlist:
         candidates, possible_ids = _shortlisted(sheet, shortlist)

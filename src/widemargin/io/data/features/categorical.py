@@ -5,14 +5,14 @@ zeros there. So it is made once, before any folds.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
 from ..cells.names import Names
-from ..cells.numerals import UNCOMPUTED, is_missing, missing_feature, not_a_number
+from ..cells.numerals import UNCOMPUTED, is_missing, is_word, missing_feature, not_a_number
 from ..cells.spellings import canonical
 from ..labels.categories import distinct
 from ..tables.table import Table, stacked
@@ -22,7 +22,19 @@ Categories = Mapping[str, Sequence[str]]  # those of each column, in sorted orde
 MOST_CATEGORIES = 1000  # of a column, each of which becomes a dense column of X
 # Rows beyond each category's first. If so many all have their category's label, that is no chance.
 FEWEST_TO_GIVE_AWAY = 15
+MOST_GRADES = 6  # more values, most of them numbers, are measurements
+FEWEST_OF_A_GRADE = 3
 NO_CATEGORY = -1
+
+
+def is_text(cells: Iterable[str]) -> bool:
+    """Mostly words; or a few grades, such as 1, 2 and 3+, whose words are too common for typos."""
+    counts = Counter(cells)
+    present = {cell: count for cell, count in counts.items() if not is_missing(cell)}
+    word_counts = [count for cell, count in present.items() if is_word(cell)]
+    if sum(word_counts) > sum(present.values()) / 2:
+        return True
+    return len(present) <= MOST_GRADES and min(word_counts, default=0) >= FEWEST_OF_A_GRADE
 
 
 def _with_columns(categories: Sequence[str]) -> Sequence[str]:

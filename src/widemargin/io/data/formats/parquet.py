@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from ....machine.arrays import Array
 from ..cells.names import folded, tidy
-from ..cells.numerals import Keeps, NumberParser, are_words, not_a_feature
+from ..cells.numerals import Keeps, NumberParser, is_word, not_a_feature
 from ..options import Layout
 from ..tables.reader import Batch, TableReader
 from ..tables.table import stacked
@@ -105,9 +105,9 @@ class ParquetReader(TableReader):
         for start in range(0, len(self._fields), COLUMNS_AT_ONCE):
             yield from self._top(count, self._fields[start : start + COLUMNS_AT_ONCE])
 
-    def text_columns(self) -> set[int]:
+    def columns_with_words(self) -> list[int]:
         doubtful = [j for j, arrow_type in enumerate(self._types) if not _is_numeric(arrow_type)]
-        return {j for j in doubtful if are_words(self.peek(j))}
+        return [j for j in doubtful if any(map(is_word, self.peek(j)))]
 
     def leave_out_rows(self, column: int, names: Collection[str]) -> list[str]:
         self._unwanted = column, names

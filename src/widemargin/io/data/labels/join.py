@@ -1,6 +1,7 @@
 """Pairs each sample with its row of a file of labels: by id if there is one, or by position."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -104,8 +105,23 @@ def _refuse_reordered_row_numbers(keys: list[Key]) -> None:
             )
 
 
+def _refuse_shuffled_labels(labels: Sequence[Column]) -> None:
+    """All the row numbers, in another order, may say where each label belongs."""
+    for column in labels:
+        if column.holds_row_numbers and column.is_unique:
+            numbers = list(map(int, column.present))
+            is_every_row = min(numbers) in (0, 1) and max(numbers) - min(numbers) < len(numbers)
+            if is_every_row and not column.counts_rows:
+                raise InputError(
+                    f"Its saved row numbers, in {column}, are not in order, and the data has none. "
+                    f"Sort it by them, or give both files a column of ids. {OR_BY_POSITION}"
+                )
+
+
 def _refuse_reordered_covariates(data: Sequence[Column], labels: Sequence[Column]) -> None:
-    for own, theirs in _named_pairs(data, labels):
+    """A column of distinct fractions is known again under any name."""
+    distinct = [column for column in labels if column.is_unique and not column.is_integer]
+    for own, theirs in [*_named_pairs(data, labels), *product(data, distinct)]:
         if own.texts != theirs.texts and sorted(own.texts) == sorted(theirs.texts):
             raise InputError(
                 f"The files share no ids, and their rows are not in one order: {quoted(own.name)} "
@@ -231,6 +247,8 @@ def joined(
     if not usable:
         _refuse_unmatched_ids(candidates, labels.candidates)
         _refuse_reordered_row_numbers(keys)
+        if not keys:
+            _refuse_shuffled_labels(labels.candidates)
         _refuse_reordered_covariates(candidates, labels.candidates)
         _refuse_position_for_absent_ids(absent_ids)
         paired = _by_position(n, labels.table)

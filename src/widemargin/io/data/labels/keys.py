@@ -261,7 +261,7 @@ class Shortlist:
         self.names = {column.plain_name for column in labels}
         self.ids: set[str] = set()
         for column in labels:
-            if column.may_identify and not column.holds_row_numbers:
+            if (column.may_identify or column.is_unique) and not column.holds_row_numbers:
                 self.ids.update(unpadded(as_number(text)) for text in column.values)
 
     def admits(self, name: str, cells: Sequence[str]) -> bool:
@@ -271,7 +271,10 @@ class Shortlist:
     def holds(self, cells: Sequence[str]) -> bool:
         """They are all different, and most are among the labels' ids."""
         has_repeats = len(set(cells)) < len(cells)
-        if not cells or has_repeats or _FRACTION.fullmatch(canonical(cells[0])):
+        if not cells or has_repeats:
+            return False
+        first = canonical(cells[0])
+        if _FRACTION.fullmatch(first) and first not in self.ids:  # as nearly every feature's is
             return False
         n_known = sum(unpadded(as_number(cell)) in self.ids for cell in cells)
         return n_known >= len(cells) / 2

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ....machine.arrays import Array
-from ..cells.numerals import Keeps, Place, are_words, is_number
+from ..cells.numerals import Keeps, Place, are_plain, is_word
 from .gene_layouts import GeneLayout
 from .table import stacked
 
-FIRST_TO_SHOW_NUMBERS = 2  # cells, which spare nearly every column of a wide table a closer look
+# Words are sought in so many cells at a table's top, or in a very wide one in so many rows.
+CELLS_SEARCHED = 50_000
+FEWEST_SEARCHED = 2
 
 
 class Batch(NamedTuple):
@@ -55,11 +57,11 @@ class TableReader(ABC):
     def batches(self, numeric: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
         """The `numeric` columns as numbers, and the `others` as they are written."""
 
-    def text_columns(self) -> set[int]:
-        """Those that begin with words."""
-        firsts = enumerate(self.first_cells(FIRST_TO_SHOW_NUMBERS))
-        doubtful = [j for j, cells in firsts if not all(map(is_number, cells))]
-        return {j for j in doubtful if are_words(self.peek(j))}
+    def columns_with_words(self) -> list[int]:
+        """Near their tops."""
+        depth = max(FEWEST_SEARCHED, CELLS_SEARCHED // len(self.names))
+        doubtful = [j for j, cells in enumerate(self.first_cells(depth)) if not are_plain(cells)]
+        return [j for j in doubtful if any(map(is_word, set(self.peek(j))))]
 
     def place(self, row_number: int, column: int) -> str:
         return f"row {row_number}, column {self.names[column]!r}"
