@@ -365,10 +365,10 @@ def _share_found(found: list[float]) -> str:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.null", description=__doc__)
     parser.add_argument("--designs", nargs="*", choices=list(DESIGNS), default=list(DESIGNS))
-    parser.add_argument("--studies", type=int, default=1000)
-    parser.add_argument("--with-signal", type=int, default=100, help="so many more studies")
+    parser.add_argument("--studies", type=int, default=400)
+    parser.add_argument("--with-signal", type=int, default=50, help="so many more studies")
     parser.add_argument("--first", type=int, default=0, help="the seed of the first study")
-    parser.add_argument("--permutations", type=int, default=99)
+    parser.add_argument("--permutations", type=int, default=39)
     options = parser.parse_args(arguments)
     for design in options.designs:
         run = partial(pvalues, design, permutations=options.permutations, first=options.first)

@@ -24,15 +24,14 @@ def test_a_score_of_classes_is_refused_for_a_regression(name):
 
 
 @pytest.mark.parametrize("name", ["r2", "neg_mean_absolute_error", "explained_variance"])
-def test_a_score_of_a_regression_is_refused_for_classes(name):
+def test_a_score_of_a_regression_is_refused_for_named_classes(name):
     with pytest.raises(ValueError, match=f"'{name}' is a score of a regression"):
-        wm.cross_validate(wm.LinearSVM(), X, y, scoring=name)
+        wm.cross_validate(wm.LinearSVM(), X, y.astype(str), scoring=name)
 
 
-def test_ordered_classes_may_be_given_such_a_score_outright():
-    scoring = metrics.make_scorer(metrics.mean_absolute_error)
-    found = wm.cross_validate(wm.LinearSVM(), X, y, scoring=scoring)
-    assert found.score == pytest.approx(abs(found.predictions - y).mean())
+def test_classes_that_are_numbers_may_have_such_a_score():
+    found = wm.cross_validate(wm.LinearSVM(), X, y, scoring="neg_mean_absolute_error")
+    assert found.score == pytest.approx(-abs(found.predictions - y).mean())
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,10 @@ class Validation:
         if data.grouped_by_id and data.groups is not None:
             suited = replace(suited, cv=self._folds_of_subjects(len(set(data.groups.tolist()))))
         if self.scoring == "auto":
-            suited = replace(suited, scoring="r2" if settings.regression else "accuracy")
+            return replace(suited, scoring="r2" if settings.regression else "accuracy")
+        from ..estimators.sklearn_scoring import require_suitable  # which a plain fit does without
+
+        require_suitable(self.scoring, settings.regression, data.y)
         return suited
 
 

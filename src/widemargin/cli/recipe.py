@@ -89,13 +89,12 @@ class Analysis:
         from . import folds
 
         name = self.validation.scoring
-        if not (self.classes and folds.is_about_one_class(name)):
+        if self.positive is None or not folds.is_about_one_class(name):
             return name
-        if self.validation.positive is not None:
-            return folds.scorer_about(name, self.classes[self.positive or 0], len(self.classes))
-        if len(self.classes) == 2 and self.classes[0] == 1:
-            notice(f"{name} is about the label 1, as in scikit-learn. --positive chooses.")
-        return name
+        label = self.classes[self.positive]
+        if self.validation.positive is None and self.classes[0] == 1:
+            notice(f"{name} is about the later class, {label}, and not 1. --positive chooses.")
+        return folds.scorer_about(name, label, len(self.classes))
 
     def at_one_C(self, C: float | None = None) -> Any:
         from .. import LinearSVM, LinearSVR
@@ -143,10 +142,11 @@ class Analysis:
         return make_pipeline(*steps, model) if steps else model
 
     def data_keywords(self) -> dict[str, Any]:
+        names = columns.confound_names(self.levels)
         return {
             "groups": self.data.groups,
             "sample_weight": self.data.weights,
-            "confounds": None if self.confounds is None else AfterFilling(self.confounds),
+            "confounds": None if self.confounds is None else AfterFilling(self.confounds, names),
             "verbose": self.settings.shows_progress,
         }
 

@@ -53,8 +53,7 @@ def _estimate(measures: Facts, name: str) -> list[Any]:
 def _name_among_measures(analysis: Analysis) -> str:
     """That of the score which the headline gives too."""
     scoring = analysis.validation.scoring
-    is_about_positive = analysis.validation.positive is not None or analysis.classes[:1] != [1]
-    if scoring == "recall" and is_about_positive:
+    if scoring == "recall":
         return "sensitivity"
     return scoring.removeprefix("neg_")
 

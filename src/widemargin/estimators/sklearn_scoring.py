@@ -355,8 +355,8 @@ def _batch_scorer(scoring: Any, context: ScoringContext) -> Scorer | None:
     return None
 
 
-def require_suitable(name: str, is_regression: bool) -> None:
-    """Refuse the name of a score of classes for a regression, and the reverse."""
+def require_suitable(name: str, is_regression: bool, labels: Any) -> None:
+    """Refuse a score of the other kind of target. Classes that are numbers may be grades."""
     metric = sklearn_metrics.get_scorer(name)._score_func
     is_for_regression = metric.__module__ == sklearn_metrics.r2_score.__module__
     if is_regression and not is_for_regression:
@@ -364,7 +364,7 @@ def require_suitable(name: str, is_regression: bool) -> None:
             f"scoring={name!r} is a score of classes, and this is a regression. Use one such as "
             "'r2' or 'neg_mean_absolute_error'."
         )
-    if is_for_regression and not is_regression:
+    if is_for_regression and not is_regression and isinstance(labels[0], str):
         raise ValueError(
             f"scoring={name!r} is a score of a regression, and these are classes. Use one such as "
             "'accuracy' or 'roc_auc'; or if the target is a quantity, use regression (LinearSVR)."
@@ -378,7 +378,7 @@ def scorer_for(scoring: Any, context: ScoringContext) -> Scorer:
             "of one of scikit-learn's scorers, or a function of (model, X, y)."
         )
     if isinstance(scoring, str):
-        require_suitable(scoring, context.coding.is_regression)
+        require_suitable(scoring, context.coding.is_regression, context.classes)
     batch_scorer = _batch_scorer(scoring, context)
     if batch_scorer is not None:
         return batch_scorer
