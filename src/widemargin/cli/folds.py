@@ -63,7 +63,7 @@ def scorer_about(scoring: str, label: Any, n_classes: int) -> Any:
     elif n_classes == 2:
         scorer._kwargs = scorer._kwargs | {"pos_label": label}
     elif "average" in scorer._kwargs:  # over this class alone
-        scorer._kwargs = {"labels": [label], "average": "macro"}
+        scorer._kwargs = {"labels": [label], "average": "macro", "pos_label": None}
     else:
         raise InputError(f"--scoring {scoring} is about one class of two. Choose another score.")
     return scorer

@@ -26,7 +26,7 @@ from .summary import PEAK, Summary, Unit
 
 SIGNATURE = b"\x89widemargin map\n"  # no text begins so, and none is taken for a cut checkpoint
 SECONDS_BETWEEN_SYNCS = 1.0  # each waits for the disk. A power cut loses what came since the last
-KEPT_IN_MEMORY = 2**22  # bytes of a temporary journal, so that a small map needs no disk
+KEPT_IN_MEMORY = 2**17  # bytes of a temporary journal, so that a small map needs no disk
 # A unit's number; how many places, raised maxima and peaks follow; and the fields of its Quality.
 HEAD = struct.Struct("<4qd?")
 PLACE = np.dtype([("score", "<f8"), ("times_reached", "<i8")])
