@@ -77,7 +77,7 @@ FORMATS = {
     "d.npz": arrays,
     "d.npy --labels y.npy": arrays,
     "last.npy --target -1": arrays,
-    "sparse.npz --labels a.csv --target kind": arrays,
+    "sparse.npz --labels a.csv --target kind --by-position": arrays,
     "d.svm": lambda t: libsvm(t, "d.svm", zero_based=False),
     "train": lambda t: libsvm(t, "train", comment="a, b", query_id=t.index // 9),
     "d.tsv --labels labels.csv --target kind": genes,
