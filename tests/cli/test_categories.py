@@ -102,7 +102,7 @@ def test_neither_a_lone_word_nor_spaced_thousands_are_categories(clinic, run):
     assert len(decisions(run, clinic.assign(dose=1000.5))) == 40
 
 
-@pytest.mark.parametrize("values", [["AA", "Aa", "aa", "Aa", "AA"], ["1", "2", "1", "2", "3+"]])
+@pytest.mark.parametrize("values", [["AA", "Aa", "ab", "Aa", "AA"], ["1", "2", "1", "2", "3+"]])
 def test_genotypes_and_grades_are_categories(values, clinic, run):
     clinic.assign(region=values * 8).to_csv("c.csv", index=False)
     assert run.json(FIT)["n_features"] == 6
@@ -114,6 +114,9 @@ def test_genotypes_and_grades_are_categories(values, clinic, run):
         (["1O", *range(39)], "row 2, column 'region' is '1O'"),
         ([0, 1] * 19 + [0, "l"], "row 41, column 'region' is 'l'"),
         ([f"seen on day {k}" for k in range(40)], "neither numbers nor categories"),
+        (["<5"] * 24 + list(range(6, 14)) * 2, "not all plain numbers, such as '<5'"),
+        ([f"{60 + k % 10} kg" for k in range(40)], "not all plain numbers"),
+        ([1, 2, 3, "inf"] * 10, "row 5, column 'region' is 'inf'"),
         (["fine"] * 35 + list("abcde"), "neither numbers nor categories"),
         (["west", "east", ""] * 13 + ["east"], "row 4, column 'region' is missing"),
     ],

@@ -83,3 +83,13 @@ def test_a_pipeline_takes_the_logarithm_of_scaled_values_as_it_does_in_python(ru
     frame.to_csv("new.tsv", sep="\t", index=False)
     run.json(PREDICT)
     assert_allclose(pd.read_csv("p.csv")["decision"], model.decision_function(frame))
+
+
+def test_a_code_for_missing_among_new_labels_is_no_mistake_of_the_model(run):
+    frame = pd.DataFrame(X).add_prefix("g").assign(kind=(X[:, 0] > 8).astype(int))
+    frame.to_csv("x.csv", index=False)
+    run.json("fit x.csv --target kind --C inf --model a.model")
+    frame.loc[:2, "kind"] = -9999
+    frame.to_csv("x.csv", index=False)
+    found = run.json("predict a.model x.csv")
+    assert (found["n_labelled"], found["accuracy"]) == (9, 1)

@@ -387,3 +387,11 @@ def test_labels_in_another_order_are_not_paired_by_position(read):
     labels().iloc[ORDER].to_csv("y.csv")
     with pytest.raises(InputError, match="row numbers, in the unnamed column, are not in order"):
         read("x.csv", "y.csv")
+    labels().drop(index=3).sort_values("group").to_csv("y.csv")
+    data().drop(index=3).to_csv("x.csv", index=False)
+    with pytest.raises(InputError, match="are not in order"):
+        read("x.csv", "y.csv")
+    data().iloc[ORDER].to_parquet("x.parquet")
+    labels().to_parquet("y.parquet")
+    with pytest.raises(InputError, match="only saved row numbers"):
+        read("x.parquet", "y.parquet")

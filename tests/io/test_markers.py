@@ -78,10 +78,34 @@ def test_a_row_of_totals_is_no_gene(name, read):
 
 def test_totals_and_means_are_known_by_name_and_can_be_kept(read):
     frame = genes()
-    frame.loc["Sum"] = frame.loc["Average"] = 1.0
+    frame.loc["Sum"] = 1.0
+    frame.loc["Average"] = X.mean(axis=1).round(2)
     frame.assign(Total=2.0).to_csv("x.csv")
     assert read("x.csv", "y.csv").X.tolist() == X.tolist()
     assert read("x.csv", "y.csv", feature=["Sum"]).table.features == [*GENES, "Sum"]
+
+
+@pytest.mark.parametrize("name", ["MAX", "Mean", "SD"])
+def test_a_gene_or_a_sample_may_be_named_as_a_statistic_is(name, read):
+    genes().rename({"g5": name, "g2": "Total"}).to_csv("x.csv")
+    assert read("x.csv", "y.csv").X.tolist() == X.tolist()
+    table(id=[*SAMPLES[:-1], name]).to_csv("x.csv", index=False)
+    assert read("x.csv").X.tolist() == X.tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_zeros_and_gaps_make_no_row_a_total(seed, read):
+    rng = np.random.default_rng(seed)
+    words = (rng.random((12, 1000)) < 0.005).astype(float)
+    gaps = np.where(rng.random((12, 1000)) < 0.25, np.nan, rng.normal(size=(12, 1000)))
+    for values in (words, gaps):
+        pd.DataFrame(values).add_prefix("x").assign(group=Y).to_csv("x.csv", index=False)
+        assert len(filled("x.csv").X) == 12
+
+
+def test_one_code_does_not_hide_another(read):
+    table(group=[-9999, -8888, -999.9, *(X[3:, 0] - 8)]).to_csv("x.csv", index=False)
+    assert filled("x.csv", True, drop_unlabelled=True).X.tolist() == X[3:].tolist()
 
 
 @pytest.mark.parametrize("label", ["Total", "", 97.5])

@@ -117,7 +117,10 @@ def known_target(
     if not source.target:
         return None, source
     y, source = target(roles, source)
+    if regression and not source.label_names:
+        return _known_measurements(y, source, roles, layout), source
     if not source.label_names:
-        return _known_measurements(y, source, roles, layout) if regression else y, source
+        is_code = coded_cells(y)
+        return np.where(is_code, "", y.astype(object)) if is_code.any() else y, source
     is_blank = y.dtype == object and not any(str(cell).strip() for cell in y.flat)
     return None if is_blank else zeros_and_ones(y, source.label_names, roles), source

@@ -12,7 +12,7 @@ from ...messages import MOST_QUOTED, InputError
 
 Place = Callable[[int], str]  # says in words where the cell or row with this index is
 MISSING = {
-    *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "missing", "not available", "not reported"),
+    *("", "na", "n/a", "n.a.", "<na>", "nan", "null", "not available", "not reported"),
     *("?", ".", "\\n"),  # as Weka, SAS and MySQL write it
     *("#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"),  # Excel's errors
     *("--", "'--", "[not available]", "[not applicable]", "[not evaluated]"),  # in TCGA's tables
@@ -102,7 +102,8 @@ def are_plain(cells: Sequence[str]) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return not (is_number(cell) or is_missing(cell) or cell == UNCOMPUTED)
+    is_fault = cell == UNCOMPUTED or math.isinf(as_float(cell))
+    return not (is_number(cell) or is_missing(cell) or is_fault)
 
 
 def are_words(cells: Iterable[str]) -> bool:

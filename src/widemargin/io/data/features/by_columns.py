@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
 from ..cells.names import Names, folded, quoted, sounds_like_a_saved_index, tidy
 from ..cells.numerals import are_words, is_number
@@ -15,7 +16,7 @@ from ..tables.reader import TableReader
 from ..tables.table import IN_MEMORY, Table
 from .counters import COUNTERS, note_counters
 from .matching import ModelFeatures, numbered
-from .totals import TOTALS, rows_above_totals
+from .totals import MEANS, TOTALS, rows_of_data
 
 LARGEST_COPY = 4 * IN_MEMORY  # bytes that are worth copying, so that each sample is contiguous
 
@@ -126,7 +127,7 @@ def _parts(
     naming, *row_numbers = _leading_columns(sheet, unlabelled, declared)
     with_words = set(sheet.columns_with_words()).intersection(unlabelled)
     with_words = {j for j in with_words if are_words(sheet.peek(j))}
-    totals = [j for j in unlabelled if folded(sheet.names[j]) in TOTALS]
+    totals = [j for j in unlabelled if folded(sheet.names[j]) in TOTALS | MEANS]
     descriptive = {*_annotations(sheet, names), *row_numbers, *with_words, *totals}
     descriptive -= {naming, *ignored}
     if descriptive:
@@ -148,11 +149,19 @@ def _names_them(sheet: TableReader, column: str, features: ModelFeatures) -> boo
     return are_words(cells) and len(known.lacking(cells)) < len(cells) / 2
 
 
-def _note_totals(names: Sequence[str]) -> None:
-    if names:
+def _rows_of_features(X: Array, names: list[str], asked_for: set[str]) -> slice:
+    rows = rows_of_data(X, names)
+    start, stop = rows.start, rows.stop
+    if folded(names[0]) in asked_for:
+        start = 0
+    while not asked_for.isdisjoint(map(folded, names[stop:])):
+        stop += 1
+    totals = [*names[:start], *names[stop:]]
+    if totals:
         notice(
-            f"Left out, as it sums up the other rows: {listed(names)}. --feature overrides this."
+            f"Left out, as it sums up the other rows: {listed(totals)}. --feature overrides this."
         )
+    return slice(start, stop)
 
 
 def by_columns(
@@ -167,23 +176,19 @@ def by_columns(
         ignored_before = [name for name in ignored_before if not _names_them(sheet, name, features)]
     naming, samples, ignored = _parts(sheet, columns, labelled, ignored_before)
     asked_for = set(map(folded, [*columns.feature, *(features.needed if features else ())]))
-    left_out = sheet.leave_out_rows(naming, (COUNTERS | TOTALS) - asked_for)
+    counters = sheet.leave_out_rows(naming, COUNTERS - asked_for)
     body = sheet.read(samples, [naming])
-    note_counters([name for name in left_out if folded(name) in COUNTERS])
-    _note_totals([name for name in left_out if folded(name) in TOTALS])
-    _check_declared_shape(sheet, len(body.X) + len(left_out))
+    note_counters(counters)
+    _check_declared_shape(sheet, len(body.X) + len(counters))
     written = [tidy(str(name)) for name in body.others[naming]]
     if not any(written):
         raise InputError(f"Column {sheet.names[naming]!r} should name the features, and is empty.")
     row_names = numbered(written)
     lacking: list[str] = []
     if features is None:
-        n = rows_above_totals(body.X, row_names)
-        while not asked_for.isdisjoint(map(folded, row_names[n:])):
-            n += 1
-        _note_totals(row_names[n:])
-        X = body.X[:n].T
-        row_names = row_names[:n]
+        rows = _rows_of_features(body.X, row_names, asked_for)
+        X = body.X[rows].T
+        row_names = row_names[rows]
     else:
         positions, lacking = features.among(Names(row_names), "row")
         chosen = list(positions.values())

@@ -14,7 +14,7 @@ from ..tables.table import Table
 from .categorical import is_text
 from .counters import counters_among, note_counters
 from .matching import Found, ModelFeatures
-from .totals import rows_above_totals
+from .totals import rows_of_data
 
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*")
 
@@ -60,12 +60,13 @@ def _id_name(name: str, taken: Collection[str]) -> str:
 
 def _without_totals(table: Table) -> Table:
     row_names = table.columns[table.ids[0]] if table.ids else None
-    n = rows_above_totals(table.X, row_names)
-    if n == len(table.X):
+    n = len(table.X)
+    rows = rows_of_data(table.X, row_names)
+    places = [table.place_of_row(row) for row in (*range(rows.start), *range(rows.stop, n))]
+    if not places:
         return table
-    places = [table.place_of_row(row) for row in range(n, len(table.X))]
-    notice(f"Left out, as it sums up the rows above it: {', '.join(places)}.")
-    return table.rows(slice(n))
+    notice(f"Left out, as it sums up the other rows: {', '.join(places)}.")
+    return table.rows(rows)
 
 
 def by_rows(

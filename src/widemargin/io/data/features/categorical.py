@@ -4,6 +4,7 @@ The encoding looks at no label, and a category that a fold's training rows lack 
 zeros there. So it is made once, before any folds.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -12,7 +13,14 @@ import numpy as np
 from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
 from ..cells.names import Names
-from ..cells.numerals import UNCOMPUTED, is_missing, is_word, missing_feature, not_a_number
+from ..cells.numerals import (
+    UNCOMPUTED,
+    is_missing,
+    is_number,
+    is_word,
+    missing_feature,
+    not_a_number,
+)
 from ..cells.spellings import canonical
 from ..labels.categories import distinct
 from ..tables.table import Table, stacked
@@ -25,6 +33,8 @@ FEWEST_TO_GIVE_AWAY = 15
 MOST_GRADES = 6  # more values, most of them numbers, are measurements
 FEWEST_OF_A_GRADE = 3
 NO_CATEGORY = -1
+_GENOTYPE = re.compile(r"(?i)(([a-z])\2)+")
+_QUANTITY = re.compile(r"[^\w\[(]*[\d.,]+ ?[^\d\s+]*|\d+[-/.]\d+[-/.]\d+.*")  # <5, 69 kg or a date
 
 
 def is_text(cells: Iterable[str]) -> bool:
@@ -55,17 +65,20 @@ def columns_of(features: Sequence[str], categories: Categories) -> list[str]:
 
 
 def _counts(values: Array) -> Counter[str]:
-    """Of each category. Letter case counts only if nothing else differs, as in AA, Aa and aa."""
+    """Of each category. Letter case counts only in alleles and genotypes, such as AA and Aa."""
     texts, codes = distinct(values)
     written: Counter[str] = Counter()
     for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
         if not is_missing(text):
             written[canonical(text)] += count
+    spellings = {text.casefold() for text in written}
+    are_alleles = len(spellings) == 1 and len(min(spellings)) == 1
     commonest: dict[str, str] = {}
     merged: Counter[str] = Counter()
     for text, count in written.most_common():
-        merged[commonest.setdefault(text.casefold(), text)] += count
-    return merged if len(merged) > 1 else written
+        plain = text if are_alleles or _GENOTYPE.fullmatch(text) else text.casefold()
+        merged[commonest.setdefault(plain, text)] += count
+    return merged
 
 
 def _categories(table: Table, column: str) -> list[str]:
@@ -79,6 +92,13 @@ def _categories(table: Table, column: str) -> list[str]:
             f"different values in {len(table.X):,} rows, such as {listed(list(counts), 3)}. "
             f"Categories repeat, and are at most {MOST_CATEGORIES:,}. If it is not a feature, pass "
             "it to --id or --ignore."
+        )
+    quantities = list(filter(_QUANTITY.fullmatch, counts))
+    if len(quantities) > max(MOST_GRADES, len(counts) / 2):
+        raise InputError(
+            f"Column {column!r} holds quantities that are not all plain numbers, such as "
+            f"{listed(sorted(quantities, key=is_number), 3)}. Write them as numbers, or pass it "
+            "to --ignore."
         )
     if lone:
         notice(f"In column {column!r}, only one row has {listed(lone)}. Is it misspelt?")

@@ -1,6 +1,8 @@
 """The rows in which a spreadsheet sums up a table. They are neither samples nor features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,35 +10,60 @@ from ....machine.arrays import Array
 from ..cells.names import folded
 
 TOTALS = frozenset(["total", "totals", "sum", "grand total", "column total", "library size"])
-# These may name a feature, so they count only at a table's foot.
-STATISTICS = frozenset(["mean", "average", "median", "sd", "std", "min", "max"])
-FEWEST_SUMMED = 4  # rows, of which the last could be the sum by chance
+MEANS = frozenset(["mean", "average", "avg", "overall", "mean value"])
+# These may also name a gene or a person, so the row's values must bear them out.
+STATISTICS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(MEANS, np.mean),
+    **dict.fromkeys(["sd", "std", "stdev"], partial(np.std, ddof=1)),
+    "median": np.median,
+    "min": np.min,
+    "max": np.max,
+}
+FEWEST_SUMMED = 4  # rows, of which the next could be the sum by chance
 FEWEST_LARGER = 2  # columns in which a total exceeds every part. One may hold doses that double
 ROUNDING = 0.01  # the share by which a total may differ from the sum of the rounded cells
 AGREEING_SHARE = 0.9  # of the columns, since a sum near 0 may differ by more
 
 
-def _ends_with_its_sum(X: Array) -> bool:
-    above, last = X[:-1], X[-1]
-    if len(above) < FEWEST_SUMMED or X.shape[1] == 0:
+def _agreement(row: Array, expected: Array) -> Array:
+    """The mask of the columns in which they agree, if nearly all do. Zeros and gaps say nothing."""
+    is_telling = np.isfinite(expected) & np.isfinite(row) & ((expected != 0) | (row != 0))
+    agrees = is_telling & np.isclose(row, expected, rtol=ROUNDING)
+    return agrees & (agrees.sum() >= AGREEING_SHARE * is_telling.sum())
+
+
+def _is_their_sum(row: Array, above: Array) -> bool:
+    if len(above) < FEWEST_SUMMED:
         return False
+    agrees = _agreement(row, above.sum(axis=0, dtype=np.float64))
+    if not agrees.any():
+        return False
+    is_larger = (row > above.max(axis=0)) | (row < above.min(axis=0))
+    return bool(np.count_nonzero(agrees & is_larger) >= FEWEST_LARGER)
+
+
+def _is_as_named(name: str, row: Array, above: Array) -> bool:
+    if name in TOTALS:
+        return True
+    if len(above) < FEWEST_SUMMED:
+        return False
+    return bool(_agreement(row, STATISTICS[name](above, axis=0)).any())
+
+
+def rows_of_data(X: Array, names: Sequence[str] | Array | None) -> slice:
+    """All but a total at the head, and the rows at the foot whose names or values sum them up."""
+
+    def name(row: int) -> str:
+        return "" if names is None else folded(str(names[row])).rstrip(":")
+
+    start = int(len(X) > 1 and name(0) in TOTALS)
+    stop = unnamed_stop = len(X)
+    while unnamed_stop > start + 1 and name(unnamed_stop - 1) in TOTALS | STATISTICS.keys():
+        unnamed_stop -= 1
     with np.errstate(invalid="ignore"):
-        sums = above.sum(axis=0, dtype=np.float64)
-    agrees = np.isclose(last, sums, rtol=ROUNDING) | np.isnan(sums)
-    if agrees.mean() < AGREEING_SHARE:
-        return False
-    is_larger = (last > above.max(axis=0)) | (last < above.min(axis=0))
-    return bool(np.count_nonzero(is_larger) >= FEWEST_LARGER)
-
-
-def rows_above_totals(X: Array, names: Sequence[str] | Array | None) -> int:
-    """Their number. A row at the foot sums up if its name says so, or its values."""
-    n = len(X)
-    while (
-        names is not None and n > 1 and folded(str(names[n - 1])).rstrip(":") in TOTALS | STATISTICS
-    ):
-        n -= 1
-    is_all_statistics = n <= len(X) / 2
-    if is_all_statistics:
-        n = len(X)
-    return n - 1 if _ends_with_its_sum(X[:n]) else n
+        if _is_their_sum(X[unnamed_stop - 1], X[start : unnamed_stop - 1]):
+            return slice(start, unnamed_stop - 1)
+        above = X[start:unnamed_stop]
+        while stop > unnamed_stop and _is_as_named(name(stop - 1), X[stop - 1], above):
+            stop -= 1
+    return slice(start, stop)

@@ -81,6 +81,7 @@ class ParquetReader(TableReader):
         self._fields = [*self._ranges, *stored_index, *others]  # as pandas shows them
         self._types = [type_of.get(field, pa.int64()) for field in self._fields]
         self.index_columns = range(len(self._fields) - len(others))
+        self.has_default_index = bool(index) and not self.index_columns
         self.names = [tidy(field) for field in self._fields]
         self._parser = NumberParser(layout.decimal)
         self._unwanted: tuple[int, Collection[str]] | None = None  # as in `leave_out_rows`

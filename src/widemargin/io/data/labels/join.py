@@ -106,16 +106,14 @@ def _refuse_reordered_row_numbers(keys: list[Key]) -> None:
 
 
 def _refuse_shuffled_labels(labels: Sequence[Column]) -> None:
-    """All the row numbers, in another order, may say where each label belongs."""
+    """Row numbers in another order may say where each label belongs."""
     for column in labels:
-        if column.holds_row_numbers and column.is_unique:
-            numbers = list(map(int, column.present))
-            is_every_row = min(numbers) in (0, 1) and max(numbers) - min(numbers) < len(numbers)
-            if is_every_row and not column.counts_rows:
-                raise InputError(
-                    f"Its saved row numbers, in {column}, are not in order, and the data has none. "
-                    f"Sort it by them, or give both files a column of ids. {OR_BY_POSITION}"
-                )
+        numbers = list(map(int, column.present)) if column.holds_row_numbers else []
+        if column.is_unique and numbers != sorted(numbers):
+            raise InputError(
+                f"Its saved row numbers, in {column}, are not in order, and the data has none. "
+                f"Sort it by them, or give both files a column of ids. {OR_BY_POSITION}"
+            )
 
 
 def _refuse_reordered_covariates(data: Sequence[Column], labels: Sequence[Column]) -> None:
@@ -213,13 +211,19 @@ def _by_key(key: Key, labels: Table, allows_unlabelled: bool) -> Table:
     unused = [text for text in dict.fromkeys(key.labels.present) if text not in used]
     if unused:
         notice(f"These have labels and are not in the data: {listed(unused)}.")
+
+    def place_of_row(k: int) -> str:
+        if order[k] == NO_ROW:
+            return f"the absent row of {key.data.texts[k]!r}"
+        return labels.place_of_row(order[k])
+
     columns = {name: _reordered(values, order) for name, values in labels.columns.items()}
     subjects = {name: _reordered(values, order) for name, values in labels.subjects.items()}
     return labels._replace(
         X=np.empty((len(order), 0)),
         columns=columns,
         subjects=subjects,
-        place_of_row=lambda k: labels.place_of_row(order[k]),
+        place_of_row=place_of_row,
     )
 
 

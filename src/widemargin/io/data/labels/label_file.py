@@ -147,6 +147,8 @@ def _from_sheet(sheet: TableReader, columns: Columns, remembered: Sequence[str])
     role_values = {name: body.others[j] for name, j in roles.items()}
     table = Table(body.X, None, role_values, body.place_of_row)
     values = {name: body.others[j] for name, j in others.items()}
+    if sheet.has_default_index:
+        values[""] = np.arange(len(body.X))
     return _assembled(table, target, values, columns)
 
 
@@ -162,7 +164,9 @@ def _is_several_columns(sheet: TableReader, columns: Columns) -> bool:
     if set(numbered) - {"1", "-1"}:  # which a lone column is too
         return True
     firsts, lasts = {words[0] for words in lines}, {words[-1] for words in lines}
-    are_crossed = len(lines) > max(len(firsts), len(lasts)) and all(map(is_number, lasts))
+    are_crossed = len(lines) > max(len(firsts), len(lasts)) and all(
+        last[-1].isdigit() for last in lasts
+    )
     if are_crossed and not numbered:
         raise InputError(
             f"Its lines, such as {sheet.names[0]!r}, may be one label or several columns. Give "

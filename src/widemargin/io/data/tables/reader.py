@@ -38,6 +38,7 @@ class TableReader(ABC):
     names: list[str]
     gene_layout: GeneLayout | None = None
     index_columns: Sequence[int] = ()  # which the file itself declares to name its rows
+    has_default_index = False  # whether it says, in no column, that they are numbered from 0
     keeps = Keeps.NUMBERS
     memory_share = 1.0  # as in `stacked`
 

@@ -10,7 +10,7 @@ import numpy as np
 from ....machine.arrays import Array
 from ...messages import MOST_QUOTED, InputError, listed, notice
 from ..cells.names import folded, tidy
-from ..cells.numerals import Keeps, NumberParser, Place
+from ..cells.numerals import UNCOMPUTED, Keeps, NumberParser, Place, not_a_number
 from ..options import Layout
 from . import plain_body
 from .gene_layouts import GeneLayout, ends_a_table
@@ -194,6 +194,8 @@ class TextReader(TableReader):
         cells = cells + [""] * (self._width - len(cells))
         beyond_header = range(self._width, len(cells))
         for j in chain(self._blank, beyond_header):
+            if cells[j] == UNCOMPUTED:
+                raise not_a_number(UNCOMPUTED, f"row {number}, column {j + 1}")
             if cells[j].strip():
                 raise InputError(
                     f"Row {number} has {cells[j][:MOST_QUOTED]!r} in column {j + 1}, which the "
