@@ -1,6 +1,5 @@
 """The caller's X as it is: its type, the NaN that no fit reads, and its units under a Pipeline."""
 
-import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,14 +41,23 @@ def test_ties_of_anova_on_whole_numbers_fall_as_in_scikit_learn(steps, dtype, st
 
 
 def in_chunks(X):
-    return da.from_array(X, chunks=(20, 4))
+    return pytest.importorskip("dask.array").from_array(X, chunks=(20, 4))
 
 
 def on_a_device(X):
     return pytest.importorskip("array_api_strict").asarray(X)
 
 
-@pytest.mark.parametrize("storage", [np.array, sp.csr_array, pd.DataFrame, in_chunks, on_a_device])
+@pytest.mark.parametrize(
+    "storage",
+    [
+        np.array,
+        sp.csr_array,
+        pd.DataFrame,
+        pytest.param(in_chunks, marks=pytest.mark.optional),
+        pytest.param(on_a_device, marks=pytest.mark.optional),
+    ],
+)
 def test_a_column_in_no_sphere_may_hold_anything(storage):
     gappy = X.copy()
     gappy[:, 0], gappy[3, 5] = np.nan, np.inf
