@@ -32,7 +32,7 @@ def _analytic_pvalues(
 ) -> PValues:
     centred, _ = study.design.centred()
     design = centred.scaled(1 / statistic.scale)
-    Y = study.coding.signs(study.codes)
+    Y = study.coding.targets(study.codes)
     pvalues = weight_pvalues.analytically(design, Y, observed, statistic.by_margin)
     trials = uniform.random_sources(np.zeros(len(study.codes), np.intp), TRIAL_FITS, seed)
     pvalues = weight_pvalues.with_trial_fits(pvalues, fitter, study.codes, trials, study.C)

@@ -95,7 +95,7 @@ class TestedRows:
         predicted = self.coding.chosen(self.values.scores)
         if not self.coding.multilabel:
             return _counts(true, predicted, self.coding.n_classes)
-        has_labels = self.coding.signs(true) > 0
+        has_labels = self.coding.targets(true) > 0
         return np.array([_counts(*pair, 2) for pair in zip(has_labels, predicted, strict=True)])
 
     def _scorer(self) -> Scorer:
@@ -129,7 +129,7 @@ class TestedRows:
         true = self.true_codes
         if self.coding.is_regression:
             estimate = intervals.OF_REGRESSION.get(scorer.name or "")
-            return estimate and estimate(self.coding.signs(true)[0], scores[0], sample)
+            return estimate and estimate(self.coding.targets(true)[0], scores[0], sample)
         hits = self.coding.is_right(scores, true)
         if scorer.name == "accuracy_score":
             return intervals.share(hits, sample)

@@ -22,7 +22,7 @@ from ..problem.losses import LOSSES
 from ..problem.pairs import Pairs
 from ..problem.probabilities import Calibration, boundary_shifts, probabilities
 from ..problem.solution import Candidate
-from ..solvers import model as solver
+from ..solvers import family as solver
 from ..solvers.routes import InseparableError
 from .fitting import adopt_certificates, penalty_of, require_memory, row_costs, solved
 from .linear import LinearClassifier
@@ -87,7 +87,7 @@ class CertifiedSVM(Multipliers, LinearClassifier):
         problems, n_samples = shape
         y = labels.label_array(y, n_samples, self._coding.multilabel)
         if not self._coding.multilabel:
-            return self._coding.signs(labels.places(y, self.classes_))
+            return self._coding.targets(labels.places(y, self.classes_))
         if y.shape != (n_samples, problems):
             raise ValueError(
                 f"y has shape {y.shape}. Give a column for each of the {problems} labels."
@@ -144,11 +144,11 @@ class CertifiedSVM(Multipliers, LinearClassifier):
         require_memory(training)
         coding = training.coding
         is_ovo = coding.kind == "ovo"
-        signs = Pairs(training.codes, coding.n_classes) if is_ovo else training.signs()
+        targets = Pairs(training.codes, coding.n_classes) if is_ovo else training.targets()
         return solver.Family(
             coding=coding,
             design=training.design,
-            signs=signs,
+            targets=targets,
             costs=row_costs(float(C), training),
             loss=LOSSES[self.loss].at(C),
             fit_intercept=bool(self.fit_intercept),
@@ -178,14 +178,16 @@ class CertifiedSVM(Multipliers, LinearClassifier):
             alpha = 0.0
         elif training.rows is not None:
             alpha = alpha[:, training.rows]
-        signs = family.signs
-        if isinstance(signs, Pairs):
-            beta = sp.csr_array(signs.as_matrix(signs.y) * alpha)
+        targets = family.targets
+        if isinstance(targets, Pairs):
+            beta = sp.csr_array(targets.as_matrix(targets.y) * alpha)
         else:
-            beta = np.ascontiguousarray(signs * alpha)
+            beta = np.ascontiguousarray(targets * alpha)
         return Candidate(np.ascontiguousarray(W), self.intercept_, beta)
 
-    def _adopt(self, training: Training, family: solver.Family, model: solver.Model) -> None:
+    def _adopt(
+        self, training: Training, family: solver.Family, model: solver.FamilySolution
+    ) -> None:
         self._adopt_lines(training, model.W, model.b)
         self._log_odds = family.loss.gives_log_odds
         self._calibration = None
@@ -194,7 +196,7 @@ class CertifiedSVM(Multipliers, LinearClassifier):
         adopt_certificates(self, model)
 
     def _small_value_warnings(
-        self, C: float, training: Training, model: solver.Model
+        self, C: float, training: Training, model: solver.FamilySolution
     ) -> list[Warning]:
         if self.standardize or self.l1_ratio or is_precomputed(self) or math.isinf(C):
             return []

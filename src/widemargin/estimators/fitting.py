@@ -14,7 +14,7 @@ from ..machine.arrays import Array
 from ..problem.penalty import Penalty, column_scale
 from ..problem.solution import Candidate
 from ..problem.weighting import costs_at
-from ..solvers import model as solver
+from ..solvers import family as solver
 from ..solvers.frame import NotFiniteError
 from .messages import FitMessages
 
@@ -60,7 +60,7 @@ def solved(
     family: solver.Family,
     start: Candidate | None,
     messages: FitMessages,
-) -> solver.Model:
+) -> solver.FamilySolution:
     settings = options.solver_settings(estimator, messages.listener())
     try:
         model = solver.fit(family, settings, start)
@@ -70,7 +70,7 @@ def solved(
     return model
 
 
-def adopt_certificates(estimator: Any, model: solver.Model) -> None:
+def adopt_certificates(estimator: Any, model: solver.FamilySolution) -> None:
     certificates = tuple(solution.certificate for solution in model.solutions)
     estimator.certificates_ = certificates
     estimator.certificate_ = max(certificates, key=lambda certificate: certificate.gap)

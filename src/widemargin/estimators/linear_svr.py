@@ -13,7 +13,7 @@ from ..machine.threads import thread_budget
 from ..problem.certificate import Certificate
 from ..problem.coding import Targets
 from ..problem.solution import Candidate
-from ..solvers import model as solver
+from ..solvers import family as solver
 from .fitting import adopt_certificates, penalty_of, require_memory, row_costs, solved
 from .linear import LinearRegressor
 from .messages import FitMessages, constant_model_warning
@@ -31,7 +31,7 @@ class CertifiedSVR(LinearRegressor):
         family = solver.Family(
             coding=training.coding,
             design=training.design,
-            signs=training.signs(),
+            targets=training.targets(),
             costs=row_costs(float(C), training),
             loss=options.loss_of(self),
             fit_intercept=bool(self.fit_intercept),
@@ -59,7 +59,7 @@ class CertifiedSVR(LinearRegressor):
         w = self.coef_ if training.columns is None else self.coef_[training.columns]
         return Candidate(w[None], self.intercept_, beta)
 
-    def _adopt(self, training: Training, model: solver.Model) -> None:
+    def _adopt(self, training: Training, model: solver.FamilySolution) -> None:
         self._adopt_weights(training, model.W[0])
         self.intercept_ = model.b
         support = np.flatnonzero(model.beta[0])

@@ -73,7 +73,7 @@ class MinNormClassifier(LinearClassifier):
             data = check_data(self, X, y)
             data.X.require_finite()
             training = training_set(data)
-            signs = training.signs()
+            signs = training.targets()
             ridge = ridge_at(self.C)
             W, b, converged = least_norm(training.design, signs, bool(self.fit_intercept), ridge)
             self._adopt_lines(training, W, b)

@@ -118,7 +118,7 @@ class _CallingScorer(Scorer):
     def _ignores_units_of_predictions(self, codes: Array) -> bool:
         """As a correlation does. Only calls can tell, so it is tried on made-up predictions."""
         pool = self.blank(np.arange(0, len(codes), 1 + len(codes) // PROBED_ROWS))
-        targets = self.coding.signs(codes[pool.rows])
+        targets = self.coding.targets(codes[pool.rows])
         pool.scores[:] = (2 * targets + np.roll(targets, 1)) / 3
         in_other_units = pool._replace(scores=(pool.scores + targets.max()) / 2)
         first, second = (self.of_pool(own, codes) for own in (pool, in_other_units))
@@ -168,7 +168,7 @@ class _CallingScorer(Scorer):
         predictions = pool.scores if coding.is_regression else coding.chosen(pool.scores)
         if (predictions != predictions[..., :1]).any():
             return math.nan
-        right = pool._replace(scores=coding.signs(codes[pool.rows]))
+        right = pool._replace(scores=coding.targets(codes[pool.rows]))
         try:
             return 0.0 if self._call_on_pool(right, codes) > 0 else math.nan
         except FoldModelError:
@@ -324,7 +324,7 @@ class _FunctionScorer(_CallingScorer):
 
     def _accepts_a_pooled_model(self, codes: Array) -> bool:
         pool = self.blank(np.arange(len(codes)))
-        pool.scores[:] = self.coding.signs(codes)
+        pool.scores[:] = self.coding.targets(codes)
         n_outcomes = max(2, len(pool.probabilities))
         pool.probabilities[:] = 1 / n_outcomes
         try:

@@ -29,8 +29,8 @@ class Training(NamedTuple):
         """What `classes_` holds."""
         return np.arange(self.coding.problems) if self.coding.multilabel else self.classes
 
-    def signs(self) -> Array:
-        return self.coding.signs(self.codes)
+    def targets(self) -> Array:
+        return self.coding.targets(self.codes)
 
     def on_all_rows(self, values: Array) -> Array:
         """Values of these rows, placed among the caller's, with 0 for the others."""

@@ -34,7 +34,7 @@ def _curves(result: CrossValidation, positive: int | None) -> list[tuple[str, Ar
     values = np.nan_to_num(coding.decisions(tested.values.scores))
     if coding.multilabel:
         names = [f"label {number}" for number in range(coding.problems)]
-        return list(zip(names, coding.signs(codes) > 0, values, strict=True))
+        return list(zip(names, coding.targets(codes) > 0, values, strict=True))
     if coding.kind == "binary" and positive == 0:
         return [(literal(tested.classes[0]), codes == 0, -values[0])]
     classes = [1] if coding.kind == "binary" else range(coding.n_classes)

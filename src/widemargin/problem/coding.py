@@ -38,7 +38,7 @@ class Coding:
         return self.kind == "regression"
 
     @property
-    def joint(self) -> bool:
+    def is_crammer_singer(self) -> bool:
         return self.kind == "crammer_singer"
 
     @property
@@ -66,7 +66,7 @@ class Coding:
             return one[self.pairs[:, 1]] - one[self.pairs[:, 0]]
         return 2 * one - 1
 
-    def signs(self, codes: Array) -> Array:
+    def targets(self, codes: Array) -> Array:
         """Each row's label in each problem: +1, -1, or 0 if it takes no part."""
         signs = self._table.take(codes, axis=1)
         return signs if codes.ndim == 1 else signs.swapaxes(0, 1)
@@ -112,12 +112,12 @@ class Coding:
         """For each row, whether its class is chosen, or just its own labels."""
         chosen = self.chosen(scores)
         if self.multilabel:
-            return (chosen == (self.signs(codes) > 0)).all(axis=-2)
+            return (chosen == (self.targets(codes) > 0)).all(axis=-2)
         return chosen == codes
 
     def margins(self, scores: Array, signs: Array) -> Array:
         """y f in each problem, and NaN where a row takes no part. A joint problem counts as one."""
-        if self.joint:
+        if self.is_crammer_singer:
             own, rival = (scores.max(-2, where=s > 0, initial=-np.inf) for s in (signs, -signs))
             return (own - rival)[..., None, :]
         return np.where(signs == 0, np.nan, signs) * scores
@@ -146,7 +146,7 @@ class Targets(Coding):
     def problems(self) -> int:
         return 1
 
-    def signs(self, codes: Array) -> Array:
+    def targets(self, codes: Array) -> Array:
         """Each row's target."""
         assert self.values is not None
         return self.values[codes][..., None, :]

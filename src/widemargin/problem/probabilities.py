@@ -93,7 +93,7 @@ def calibrate(
 ) -> Calibration:
     """From scores of rows that their models did not see, and those rows' sample weights."""
     if coding.kind in ("binary", "multilabel"):
-        problems = zip(scores, coding.signs(codes), strict=True)
+        problems = zip(scores, coding.targets(codes), strict=True)
         slopes, offsets = np.transpose([_calibrate_label(f, y, weights) for f, y in problems])
         return Calibration(slopes, offsets, log_weights)
     decisions = coding.decisions(scores)
@@ -129,7 +129,7 @@ def _log_odds(scores: Array, calibration: Calibration | None) -> Array:
 def _coupled(coding: Coding, scores: Array) -> Array:
     """Logits of the classes from their pairs' log-odds (Price et al., 1994)."""
     against = []
-    for signs in coding.signs(np.arange(coding.n_classes)).T:
+    for signs in coding.targets(np.arange(coding.n_classes)).T:
         pairs = signs != 0
         against.append(logsumexp(-signs[pairs, None] * scores[pairs], axis=0))
     return -np.logaddexp(0, against)

@@ -29,7 +29,7 @@ class Problem:
     fit_intercept: bool
     penalty: Penalty = Penalty()  # noqa: RUF009  (it is frozen)
 
-    joint: ClassVar[bool] = False  # whether it fits several classes at once
+    is_crammer_singer: ClassVar[bool] = False
     target_centre: ClassVar[float] = 0.0  # about which the scores are best summed
 
     @property
@@ -38,7 +38,7 @@ class Problem:
 
     @property
     def has_box_dual(self) -> bool:
-        return isinstance(self.loss, BoxLoss) and not self.joint
+        return isinstance(self.loss, BoxLoss) and not self.is_crammer_singer
 
     @property
     def stretchable(self) -> bool:

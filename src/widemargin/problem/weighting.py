@@ -54,7 +54,7 @@ class Weighting:
         if not self.weighs_classes:
             return by_problem
         if self.coding.multilabel:
-            signs = self.coding.signs(codes)
+            signs = self.coding.targets(codes)
             return by_problem * label_weights(signs, by_problem, self.class_weight)
         if self.class_weight is not None:
             return by_problem * self.class_weight[codes][:, None]

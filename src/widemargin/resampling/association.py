@@ -78,7 +78,7 @@ class Correlations:
         """(labellings, problems, rows): the targets, or the difference of the two sides' means."""
         coding = self.weighting.coding
         codes = labellings[:, self.rows]
-        signs = coding.signs(codes)
+        signs = coding.targets(codes)
         if coding.is_regression:
             return signs / (abs(signs).max() or 1)
         if self.weighting.has_weightless_class:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
-from ..problem.joint import all_tied
+from ..problem.crammer_singer import all_tied
 from .batches import in_batches
 from .fitters.assemble import Plan, fitter_for
 from .rebalancing import Rebalancing
@@ -29,8 +29,8 @@ def _intercepts_are_unique(recipe: Recipe, task: Tasks, alpha: Array) -> bool:
         return True
     above_zero = alpha > AT_BOUND * alpha.mean()
     below_cost = alpha < (1 - AT_BOUND) * recipe.costs(task).of_rows[0]
-    if recipe.coding.joint:
-        is_own_class = recipe.coding.signs(task.codes[0]) > 0
+    if recipe.coding.is_crammer_singer:
+        is_own_class = recipe.coding.targets(task.codes[0]) > 0
         return all_tied(np.where(is_own_class, below_cost, above_zero))
     is_free = above_zero & below_cost
     return bool(is_free.any(axis=1).all())

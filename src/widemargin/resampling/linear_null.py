@@ -63,7 +63,7 @@ class LinearNull:
         is_pooled = np.full(len(labellings), bool(self.pooled))
         if self.pooled is None and not self.scorer.mean_over_rows:
             is_pooled = (classes_tested == 1).any(axis=1)
-        signs = self.coding.signs(labellings).T.astype(np.int8, order="C")
+        signs = self.coding.targets(labellings).T.astype(np.int8, order="C")
         tested_codes = np.ascontiguousarray(labellings.T[np.concatenate(self.tested)])
         return _Batch(signs.reshape(len(signs), -1), tested_codes, is_pooled)
 

@@ -13,7 +13,7 @@ from .tasks import Fits, Fitter, Recipe, Tasks
 def _least_training_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
     """Of each task, and at most 1."""
     coding = recipe.coding
-    margins = coding.margins(fits.scores, coding.signs(tasks.codes))
+    margins = coding.margins(fits.scores, coding.targets(tasks.codes))
     has_weight = recipe.sample_weights(tasks)[:, None] > 0
     return margins.min(axis=(1, 2), where=has_weight & ~np.isnan(margins), initial=1)
 
@@ -28,7 +28,9 @@ def _settle_hard_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
     factors, gaps = to_hard_margins(_least_training_margins(recipe, tasks, fits), fits.gaps)
     is_proved = fits.gaps <= min(PROVED_GAP, recipe.settings.tol / 2)
     settled = is_proved & ~np.isnan(factors)
-    if recipe.coding.joint:  # with only two classes left, the problem was the binary one
+    if (
+        recipe.coding.is_crammer_singer
+    ):  # with only two classes left, the problem was the binary one
         n_classes = np.isfinite(fits.scores[:, :, 0]).sum(axis=1)
         settled &= n_classes > 2
     if settled.any():

@@ -23,7 +23,7 @@ def _target_deviation(recipe: Recipe, task: Tasks, weights: Array) -> float:
     """Of a regression's y, about 0 if there is no intercept. For classes it is 1."""
     if not recipe.coding.is_regression:
         return 1.0
-    y = recipe.coding.signs(task.codes)[0, 0]
+    y = recipe.coding.targets(task.codes)[0, 0]
     centre = np.average(y, weights=weights) if recipe.fit_intercept else 0.0
     if recipe.fit_intercept and np.ptp(y[weights > 0]) == 0:
         return 1.0

@@ -162,7 +162,7 @@ class RowOrder:
             known = covariates.standardised(self.confounds[rows])
         cells = self._cells[rows]
         if self.coding.is_regression:
-            targets = self.coding.signs(self.codes[rows]).T
+            targets = self.coding.targets(self.codes[rows]).T
             known = np.hstack([known, covariates.splines(targets, len(rows))])
             cells = self.group_numbers[rows]
         design = self.features()

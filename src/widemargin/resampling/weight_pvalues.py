@@ -145,7 +145,7 @@ def with_trial_fits(
     labellings = codes[maps]
     tasks = on_all_rows(labellings, C, lambda t: f"permutation {t}")
     fits = fitter.expecting(None).fit(tasks)
-    margins = fitter.recipe.coding.signs(labellings) * fits.scores
+    margins = fitter.recipe.coding.targets(labellings) * fits.scores
     share = float(np.mean(abs(margins - 1) < ON_THE_MARGIN))
     lengths = np.sqrt(abs((fits.beta * fits.scores).sum(axis=(1, 2))))  # as sum(beta) is 0
     return pvalues._replace(gap=fits.quality.gap, support_share=share, lengths=lengths)

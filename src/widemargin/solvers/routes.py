@@ -128,7 +128,7 @@ def _is_squared_tube(problem: Problem) -> bool:
 
 
 def _is_joint(problem: Problem) -> bool:
-    return problem.joint
+    return problem.is_crammer_singer
 
 
 def _is_logistic(problem: Problem) -> bool:
@@ -230,7 +230,7 @@ def first_route(problems: Problems, solver: str) -> Route:
 
 def _by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
     """With no test of separability, which by now has been passed."""
-    if problem.joint:
+    if problem.is_crammer_singer:
         return crammer_singer.by_newton(problem, start, budget)
     solver: Solver = rounds.solve if problem.has_box_dual else logistic_newton.solve
     return solver(problem, start, budget)
@@ -285,7 +285,7 @@ def shares_gram(
     design: Design, loss: Loss, coding: Coding, settings: Settings, neighbours: bool = False
 ) -> bool:
     """Whether many fits should share one Gram matrix. `neighbours` differ in few rows."""
-    if not settings.exact or coding.joint:
+    if not settings.exact or coding.is_crammer_singer:
         return False
     if isinstance(design, FactoredKernel) and not design.is_exact:  # only K itself can prove those
         return False

@@ -33,7 +33,7 @@ def signs(data: Training, caller: str) -> Array:
             f"{caller} is for two classes, and y holds {len(data.classes)}. Pass two of them, or "
             "one against the rest, as y == label."
         )
-    return data.signs()[0]
+    return data.targets()[0]
 
 
 def through_origin(X: Any, y: Any, fit_intercept: bool, caller: str) -> tuple[Any, Array]:

@@ -182,7 +182,7 @@ def proliferation(X: Any, y: Any, *, fit_intercept: bool = True) -> Proliferatio
         X, data = checked(X, y)
         n, d = X.shape
         design = well_scaled(data.design, fit_intercept)
-        Y = np.array(data.signs())
+        Y = np.array(data.targets())
         may_be_independent = n <= d + 1  # an intercept counts as one more column
         K = design.gram() if may_be_independent else None
         loo = _leave_one_out(K, Y, fit_intercept)

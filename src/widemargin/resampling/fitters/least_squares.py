@@ -66,7 +66,7 @@ class LeastSquaresFitter(Fitter):
         """Fill in `fits`, and return the mask of the tasks whose held-out rows allowed that."""
         n = self.design.shape[0]
         is_held = tasks.counts == 0
-        Y = np.ascontiguousarray(self.recipe.coding.signs(tasks.codes))
+        Y = np.ascontiguousarray(self.recipe.coding.targets(tasks.codes))
         done = held_out.complete(residuals, Y, is_held)  # which predicts the held-out labels in Y
         labels = Y.reshape(-1, n)
         fits.beta[:] = (labels @ residuals.H).reshape(Y.shape) * ~is_held[:, None]
@@ -86,7 +86,7 @@ class LeastSquaresFitter(Fitter):
         n = self.design.shape[0]
         rows = np.arange(n).repeat(tasks.counts[0])
         problems = recipe.coding.posed(present)
-        Y = recipe.coding.signs(tasks.codes)[:, problems]
+        Y = recipe.coding.targets(tasks.codes)[:, problems]
         labels = Y.reshape(-1, n).take(rows, axis=1)
         ridge = ridge_at(tasks.C[0])
         W, b, converged = least_norm(self.design.rows(rows), labels, recipe.fit_intercept, ridge)

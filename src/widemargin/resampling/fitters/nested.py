@@ -90,7 +90,7 @@ def _log_class_weights(recipe: Recipe, task: Tasks) -> Array | None:
     row_logs = np.log(weights[:, rows] / sample_weights[rows])
     codes = task.codes[0, rows]
     if recipe.coding.multilabel:
-        is_positive = recipe.coding.signs(codes) > 0
+        is_positive = recipe.coding.targets(codes) > 0
         labels = np.arange(len(is_positive))
         of_positives = row_logs[labels, is_positive.argmax(axis=1)]
         of_negatives = row_logs[labels, is_positive.argmin(axis=1)]
@@ -162,7 +162,7 @@ class NestedFitter(Fitter):
         shifts = boundary_shifts(coding, found)
         if coding.kind == "binary":  # two classes that are left of several have a problem each
             later_class = np.flatnonzero(present)[-1:]
-            shifts = shifts * self.recipe.coding.signs(later_class)[:, 0]
+            shifts = shifts * self.recipe.coding.targets(later_class)[:, 0]
         fit.scores[0] += shifts[:, None]
         fit.lines[0, :, -1:] += shifts[:, None]
         fit.calibrations[0] = after_shifting(coding, found)

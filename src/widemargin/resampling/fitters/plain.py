@@ -7,7 +7,7 @@ from ...design.host.factored import FactoredKernel
 from ...machine.arrays import Array
 from ...problem.pairs import Pairs
 from ...problem.solution import Candidate, NotSeparableError
-from ...solvers import model
+from ...solvers import family as solver
 from ...solvers.l1 import start as l1_start
 from ...solvers.routes import InseparableError
 from ...solvers.sharing import for_each
@@ -92,15 +92,15 @@ class PlainFitter(Fitter):
         problems = recipe.coding.posed(present)
         coding, _ = recipe.coding.among(present)
         codes = tasks.codes[t, rows]
-        signs: Array | Pairs
+        targets: Array | Pairs
         if coding.kind == "ovo":
-            signs = Pairs(np.searchsorted(np.flatnonzero(present), codes), coding.n_classes)
+            targets = Pairs(np.searchsorted(np.flatnonzero(present), codes), coding.n_classes)
         else:
-            signs = recipe.coding.signs(codes)[problems]
-        family = model.Family(
+            targets = recipe.coding.targets(codes)[problems]
+        family = solver.Family(
             coding=coding,
             design=self.design if len(rows) == n else self.design.rows(rows),
-            signs=signs,
+            targets=targets,
             costs=costs[0] if len(costs) == 1 else costs,
             loss=recipe.loss.at(C),
             fit_intercept=recipe.fit_intercept,
@@ -108,11 +108,11 @@ class PlainFitter(Fitter):
         )
         start = None if nearby is None else self._start(nearby, C, problems, rows)
         try:
-            found = model.fit(family, recipe.settings, start)
+            found = solver.fit(family, recipe.settings, start)
         except InseparableError as error:
             raise _refusal(tasks.name(t), error.witness, rows, n) from None
 
-        beta = found.beta.toarray() if isinstance(signs, Pairs) else found.beta
+        beta = found.beta.toarray() if isinstance(targets, Pairs) else found.beta
         fits.beta[t, problems[:, None], rows] = beta
         fits.scores[t] = -np.inf
         fits.scores[t, problems] = (

@@ -23,7 +23,7 @@ def pose(recipe: Recipe, tasks: Tasks) -> Posed:
     largest_costs = costs.max(axis=(1, 2))
     if not coding.multilabel:
         largest_costs[~present.all(axis=1)] = 0
-    Y = coding.signs(tasks.codes)
+    Y = coding.targets(tasks.codes)
     if coding.kind == "ovo":  # a row outside the pair is held out, under either label
         costs = np.where(Y == 0, 0, costs)
         Y = np.where(Y == 0, 1.0, Y)

@@ -45,7 +45,7 @@ class SelectionFitter(Fitter):
         self.batch = int(np.clip(BLOCK // design.shape[1], LEAST_BATCH, MOST_BATCH))
         n = design.shape[0]
         suits_gram = isinstance(recipe.loss, BoxLoss) and recipe.loss is not SQUARED_ERROR
-        suits_gram &= recipe.settings.exact and not recipe.coding.joint
+        suits_gram &= recipe.settings.exact and not recipe.coding.is_crammer_singer
         suits_gram &= not recipe.penalty.is_sparse
         is_small = n <= cost.MANY_FITS.at_any_width and self.sums.can_copy
         self.solves_together = is_plain and suits_gram and is_small

@@ -71,13 +71,13 @@ def negative_error(
     coding: Coding, power: int, scores: Array, codes: Array, weights: Array
 ) -> Array:
     """Minus the mean absolute error of a regression, or with a power of 2 the mean squared one."""
-    errors = abs(coding.signs(codes)[:, 0] - scores[:, 0]) ** power
+    errors = abs(coding.targets(codes)[:, 0] - scores[:, 0]) ** power
     return -np.vecdot(weights, errors) / weights.sum(axis=1)
 
 
 def r2(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
     """The share of the test rows' variance that a regression explains."""
-    y = coding.signs(codes)[:, 0]
+    y = coding.targets(codes)[:, 0]
     squared_errors = np.vecdot(weights, (y - scores[:, 0]) ** 2)
     # About one tested target, so that equal targets have a variance of exactly 0.
     shifted = y - np.take_along_axis(y, weights.argmax(axis=1, keepdims=True), axis=1)

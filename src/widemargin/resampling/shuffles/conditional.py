@@ -64,13 +64,13 @@ def _model(scheme: Scheme, basis: Array, codes: Array, coding: Coding) -> tuple[
     """The units' parameters and their labels, with as many columns in each."""
     units = scheme.units
     if coding.is_regression:
-        targets = units.means(covariates.standardised(coding.signs(codes).T))
+        targets = units.means(covariates.standardised(coding.targets(codes).T))
         return _gaussian_parameters(basis, scheme.strata, targets), np.hstack([targets, targets**2])
     own_codes = codes[units.first_rows]
     if not coding.multilabel:
         labels = own_codes[:, None] == np.unique(own_codes)[1:]
         return _log_odds(basis, scheme.strata, own_codes), labels.astype(float)
-    labels = np.array([own for own in coding.signs(own_codes) > 0 if 0 < own.mean() < 1])
+    labels = np.array([own for own in coding.targets(own_codes) > 0 if 0 < own.mean() < 1])
     parameters = np.hstack([_log_odds(basis, scheme.strata, own) for own in labels])
     return parameters, labels.T.astype(float)
 

@@ -87,7 +87,7 @@ def _mixed_groups(order: RowOrder) -> Array:
     """The mask of the groups that hold several labels."""
     groups = Units(order.group_numbers)
     if order.coding.is_regression and len(groups.sizes) >= FEWEST_SUBJECTS:
-        targets = order.coding.signs(order.codes).T
+        targets = order.coding.targets(order.codes).T
         deviations = covariates.centred_within(targets, groups.of_row)
         return groups.means(deviations**2)[:, 0] > NEARLY_ONE_TARGET**2 * targets.var()
     is_mixed = np.zeros(len(groups.sizes), bool)

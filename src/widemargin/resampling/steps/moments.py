@@ -113,7 +113,7 @@ class ColumnSums:
         for t in np.flatnonzero(doubtful.any(axis=1)).tolist():
             self._recompute(found, t, np.flatnonzero(doubtful[t]), indicators[t])
         if coding is not None and coding.is_regression:
-            covariances = values.tdot(_target_weights(coding.signs(tasks.codes)[:, 0], counts))
+            covariances = values.tdot(_target_weights(coding.targets(tasks.codes)[:, 0], counts))
             varies = found.variance > 0
             np.divide(covariances**2, found.variance, out=found.explained, where=varies)
         found.mean[:] += self.centre

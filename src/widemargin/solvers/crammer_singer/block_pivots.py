@@ -6,7 +6,7 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
-from ...problem.joint import JointProblem
+from ...problem.crammer_singer import CrammerSingerProblem
 from ...problem.problem import ROUNDED_TOTAL
 from ...problem.solution import Candidate
 from ..budget import Budget
@@ -55,7 +55,7 @@ def _repartition(
 
 
 class _Pivots:
-    def __init__(self, problem: JointProblem, start: Candidate, norms: Array) -> None:
+    def __init__(self, problem: CrammerSingerProblem, start: Candidate, norms: Array) -> None:
         self.problem = problem
         self.norms = norms
         self.iterations_pay = True  # until they prove slower than a factorisation
@@ -130,7 +130,7 @@ class _Pivots:
 
 
 def finish(
-    problem: JointProblem, start: Candidate, budget: Budget, norms: Array
+    problem: CrammerSingerProblem, start: Candidate, budget: Budget, norms: Array
 ) -> Candidate | None:
     """The optimum, or None if the pivots give up. The start's W must be its beta X."""
     pivots = _Pivots(problem, start, norms)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...machine.arrays import Array, squared_length
 from ...machine.compiled import compiled
-from ...problem.joint import JointProblem
+from ...problem.crammer_singer import CrammerSingerProblem
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Budget
@@ -118,7 +118,7 @@ class JointLagrangian(Lagrangian):
     system: JointSystem
 
     def __init__(self, problem: Problem, start: Candidate | None, budget: Budget) -> None:
-        assert isinstance(problem, JointProblem)
+        assert isinstance(problem, CrammerSingerProblem)
         super().__init__(problem, start, budget)
         k, n = problem.y.shape
         self.own = np.arange(n), problem.codes  # the index of each row's own class

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...machine.arrays import Array
-from ...problem.joint import JointProblem
+from ...problem.crammer_singer import CrammerSingerProblem
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Budget
@@ -26,7 +26,7 @@ def by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Cand
 
 
 def _descend(
-    problem: JointProblem, start: Candidate | None, budget: Budget, norms: Array
+    problem: CrammerSingerProblem, start: Candidate | None, budget: Budget, norms: Array
 ) -> Candidate | None:
     """The optimum, a start for Newton's rounds, or nothing."""
     descent = JointDescent(problem, start, budget, norms)
@@ -41,7 +41,7 @@ def _descend(
 
 
 def _descend_about_the_mean(
-    problem: JointProblem, start: Candidate | None, budget: Budget
+    problem: CrammerSingerProblem, start: Candidate | None, budget: Budget
 ) -> Candidate | None:
     """The mean row is K's largest eigenvector, and slows the sweeps. The intercepts can take it."""
     n = problem.design.shape[0]
@@ -55,7 +55,7 @@ def _descend_about_the_mean(
 
 def by_sweeps(problem: Problem, start: Candidate | None, budget: Budget, norms: Array) -> Candidate:
     """`norms` holds the rows' squared lengths. Newton's rounds take over if the pivots give up."""
-    assert isinstance(problem, JointProblem)
+    assert isinstance(problem, CrammerSingerProblem)
     problem = replace(problem, design=problem.design.fetched())
     if problem.fit_intercept and not problem.design.omits_zeros:
         point = _descend_about_the_mean(problem, start, budget)

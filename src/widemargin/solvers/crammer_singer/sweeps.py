@@ -14,7 +14,7 @@ import numpy as np
 from ...design.rows import Rows, axpy, dot
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
-from ...problem.joint import JointProblem
+from ...problem.crammer_singer import CrammerSingerProblem
 from ...problem.solution import Candidate
 from ..budget import Budget
 from ..coordinate.order import shuffle
@@ -169,7 +169,7 @@ class JointDescent:
     """A point that sweeps improve."""
 
     def __init__(
-        self, problem: JointProblem, start: Candidate | None, budget: Budget, norms: Array
+        self, problem: CrammerSingerProblem, start: Candidate | None, budget: Budget, norms: Array
     ) -> None:
         k, n = problem.y.shape
         self.problem = problem

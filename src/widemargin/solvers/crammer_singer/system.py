@@ -10,7 +10,7 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.lazy import lazy
-from ...problem.joint import JointProblem, tie_classes
+from ...problem.crammer_singer import CrammerSingerProblem, tie_classes
 from ...problem.problem import ROUNDED_TOTAL
 from ..budget import Budget
 from ..newton.heavy import Split
@@ -32,7 +32,7 @@ def _group_means(free: Array) -> Array:
 class JointSystem:
     """Its flags are those of `lagrangian.System`."""
 
-    def __init__(self, problem: JointProblem, weights: Array, budget: Budget) -> None:
+    def __init__(self, problem: CrammerSingerProblem, weights: Array, budget: Budget) -> None:
         self.design = problem.design
         self.fit_intercept = problem.fit_intercept
         self.weights = weights

@@ -7,11 +7,11 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
+from ...problem.crammer_singer import CrammerSingerProblem
 from ...problem.dual import AT_BREAKPOINT, ROUNDING_BETA, BoxDual, clip, middle_intercept
-from ...problem.joint import JointProblem
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
-from . import polish_joint
+from . import polish_crammer_singer
 
 LEAST_FACTOR = 1e-6  # a point that must shrink further is no better than the origin
 
@@ -78,8 +78,8 @@ def polished(problem: Problem, point: Candidate) -> Candidate:
     """Make beta feasible and its rounding-sized entries zero, and centre a loose intercept."""
     if not point.finite:  # a route that broke down has found nothing
         return Candidate(*problem.origin(), np.zeros_like(point.beta))
-    if isinstance(problem, JointProblem):
-        point = polish_joint.polished(problem, point)
+    if isinstance(problem, CrammerSingerProblem):
+        point = polish_crammer_singer.polished(problem, point)
     elif problem.has_box_dual:
         point = _polished_box(problem, point)
     else:

@@ -10,7 +10,7 @@ from ..design import Design
 from ..machine.arrays import Array, stacked
 from ..problem.certificate import Certificate
 from ..problem.coding import Coding
-from ..problem.joint import JointProblem
+from ..problem.crammer_singer import CrammerSingerProblem
 from ..problem.losses import Loss
 from ..problem.pairs import PairProblems, Pairs
 from ..problem.penalty import Penalty
@@ -29,14 +29,14 @@ class Family(NamedTuple):
 
     coding: Coding
     design: Design
-    signs: Array | Pairs  # (problems, n); or under "ovo", those of each pair's own rows
+    targets: Array | Pairs  # (problems, n); or under "ovo", those of each pair's own rows
     costs: Array  # (n,), or (problems, n) where the problems' differ
     loss: Loss
     fit_intercept: bool
     penalty: Penalty = Penalty()
 
 
-class Model(NamedTuple):
+class FamilySolution(NamedTuple):
     W: Array
     b: Array
     beta: Any  # (problems, n): an array, or under "ovo" a sparse matrix
@@ -49,7 +49,7 @@ class Model(NamedTuple):
             for number, solution in enumerate(self.solutions)
             if not solution.w.any()
             and solution.certificate.status == "optimal"
-            and (isinstance(family.signs, Pairs) or np.ptp(family.signs[number]) > 0)
+            and (isinstance(family.targets, Pairs) or np.ptp(family.targets[number]) > 0)
         ]
 
 
@@ -61,7 +61,7 @@ def _without_loss(family: Family, b: float) -> Solution:
 
 
 def _solve_group(
-    family: Family, signs: Array, budgets: Sequence[Budget], start: Candidate | None
+    family: Family, targets: Array, budgets: Sequence[Budget], start: Candidate | None
 ) -> list[Solution]:
     """The problems that have these budgets, which have the same costs."""
     _, design, _, costs, loss, fit_intercept, penalty = family
@@ -71,66 +71,70 @@ def _solve_group(
     jobs = []
     for budget in budgets:
         k = budget.number
-        problem = kind(design, signs[k], costs, loss, fit_intercept, penalty)
+        problem = kind(design, targets[k], costs, loss, fit_intercept, penalty)
         own_start = None if start is None else Candidate(start.w[k], start.b[k], start.beta[k])
         jobs.append(Job(problem, own_start, budget))
     return certified.solve(jobs)
 
 
-def _model(solutions: Sequence[Solution], beta: Any) -> Model:
+def _stack(solutions: Sequence[Solution], beta: Any) -> FamilySolution:
     W = stacked([solution.w for solution in solutions])
     b = np.array([solution.b for solution in solutions])
-    return Model(W, b, beta, solutions)
+    return FamilySolution(W, b, beta, solutions)
 
 
 def _fit_jointly(
-    family: Family, signs: Array, settings: Settings, start: Candidate | None
-) -> Model:
+    family: Family, targets: Array, settings: Settings, start: Candidate | None
+) -> FamilySolution:
     _, design, _, costs, loss, fit_intercept, penalty = family
-    problem = JointProblem(design, signs, costs, loss, fit_intercept, penalty)
+    problem = CrammerSingerProblem(design, targets, costs, loss, fit_intercept, penalty)
     (solution,) = certified.solve([Job(problem, start, Budget(settings))])
-    return Model(solution.w, solution.b, solution.beta, [solution])
+    return FamilySolution(solution.w, solution.b, solution.beta, [solution])
 
 
-def _fit_pairs(family: Family, pairs: Pairs, settings: Settings, start: Candidate | None) -> Model:
+def _fit_pairs(
+    family: Family, pairs: Pairs, settings: Settings, start: Candidate | None
+) -> FamilySolution:
     _, design, _, costs, loss, fit_intercept, penalty = family
     problems = PairProblems(design, pairs, costs[pairs.rows], loss, fit_intercept, penalty)
     if start is not None:
         start = start._replace(beta=pairs.from_matrix(start.beta))
     solutions = one_vs_one.solve(problems, settings, start)
     beta = np.concatenate([solution.beta for solution in solutions])
-    return _model(solutions, pairs.as_matrix(beta))
+    return _stack(solutions, pairs.as_matrix(beta))
 
 
-def _fit_each(family: Family, signs: Array, settings: Settings, start: Candidate | None) -> Model:
+def _fit_each(
+    family: Family, targets: Array, settings: Settings, start: Candidate | None
+) -> FamilySolution:
     found: dict[int, Solution] = {}
     if family.coding.multilabel and family.fit_intercept:
-        for k, y in enumerate(signs):
+        for k, y in enumerate(targets):
             if np.ptp(y) == 0:
                 found[k] = _without_loss(family, y[0] * family.loss.flawless_margin)
     if isinstance(family.loss, Tube):
-        b = family.loss.flawless_intercept(signs[0], family.fit_intercept)
+        b = family.loss.flawless_intercept(targets[0], family.fit_intercept)
         if b is not None:
             found[0] = _without_loss(family, b)
-    budgets = [Budget(settings, k) for k in range(len(signs)) if k not in found]
+    budgets = [Budget(settings, k) for k in range(len(targets)) if k not in found]
     if not (budgets or family.design.is_finite()):  # no solver will look at the data
         raise NotFiniteError
 
     share_costs = family.costs.ndim == 1
     groups = [budgets] if share_costs and budgets else [[budget] for budget in budgets]
     solved = for_each(
-        family.design, lambda group: _solve_group(family, signs, group, start), groups
+        family.design, lambda group: _solve_group(family, targets, group, start), groups
     )
     for budget, solution in zip(budgets, chain.from_iterable(solved), strict=True):
         found[budget.number] = solution
-    solutions = [found[k] for k in range(len(signs))]
-    return _model(solutions, stacked([solution.beta for solution in solutions]))
+    solutions = [found[k] for k in range(len(targets))]
+    return _stack(solutions, stacked([solution.beta for solution in solutions]))
 
 
-def fit(family: Family, settings: Settings, start: Candidate | None = None) -> Model:
-    """`start` has the shapes of a `Model`."""
-    if isinstance(family.signs, Pairs):
-        return _fit_pairs(family, family.signs, settings, start)
-    if family.coding.joint:
-        return _fit_jointly(family, family.signs, settings, start)
-    return _fit_each(family, family.signs, settings, start)
+def fit(family: Family, settings: Settings, start: Candidate | None = None) -> FamilySolution:
+    """`start` has the shapes of a `FamilySolution`."""
+    if isinstance(family.targets, Pairs):
+        return _fit_pairs(family, family.targets, settings, start)
+    if family.coding.is_crammer_singer:
+        return _fit_jointly(family, family.targets, settings, start)
+    return _fit_each(family, family.targets, settings, start)

@@ -23,10 +23,10 @@ BALANCING_ROUNDS = 50  # each is a Newton step, so a few nearly always do
 SINGULAR = 1e-15  # the least singular value of the classes' Laplacian that is not rounding
 
 
-class JointProblem(Problem):
+class CrammerSingerProblem(Problem):
     """y and beta have shape (k, n), w (k, d) and b (k,). y is +1 in a row's own class, else -1."""
 
-    joint = True
+    is_crammer_singer = True
 
     @cached_property
     def codes(self) -> Array:
@@ -45,7 +45,7 @@ class JointProblem(Problem):
         return own_scores - products.max(axis=0)
 
     def constant_intercept(self, b: Any) -> Any:
-        """The intercepts are a mean of 2 k points with whole coordinates (see `polish_joint`)."""
+        """The intercepts are a mean of 2 k points with whole coordinates: see the polish."""
         points = 2 * len(b)
         return np.round(points * b) / points
 

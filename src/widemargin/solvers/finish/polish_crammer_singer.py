@@ -4,12 +4,12 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.threads import checkpoint
+from ...problem.crammer_singer import CrammerSingerProblem, all_tied
 from ...problem.dual import AT_BREAKPOINT, ROUNDING_BETA
-from ...problem.joint import JointProblem, all_tied
 from ...problem.solution import Candidate
 
 
-def _middle_intercepts(problem: JointProblem, point: Candidate, free: Array) -> Array:
+def _middle_intercepts(problem: CrammerSingerProblem, point: Candidate, free: Array) -> Array:
     """Each row keeps its free classes in the lead, which bounds the intercepts' differences.
 
     Raising or lowering one class as far as it goes gives 2 k corners of that region. Their mean is
@@ -28,7 +28,7 @@ def _middle_intercepts(problem: JointProblem, point: Candidate, free: Array) -> 
     return point.b + (rises - rises.T).mean(axis=0) / 2
 
 
-def polished(problem: JointProblem, point: Candidate) -> Candidate:
+def polished(problem: CrammerSingerProblem, point: Candidate) -> Candidate:
     costs = problem.costs
     sizes = np.minimum(costs, problem.gain(point.beta) / len(costs))  # usual for each row's beta
     beta = problem.completed(np.where(abs(point.beta) > ROUNDING_BETA * sizes, point.beta, 0))
