@@ -44,7 +44,7 @@ def test_fit_chooses_C(run, data):
 
 def test_a_fit_that_falls_short_warns_beside_valid_json(run):
     assert run.json("fit a.csv --target kind --max-iter 1")["status"] == "iteration_limit"
-    assert "Raise --max-iter." in run("fit a.csv --target kind --max-iter 1").stderr
+    assert "Raise max_iter" in run("fit a.csv --target kind --max-iter 1").stderr
 
 
 def test_cv(run, data, table):
@@ -195,7 +195,7 @@ def test_what_liblinear_cannot_hold_is_refused(run):
         ("fit . --target kind", "a folder"),
         ("fit a.csv --target sort", "no column 'sort', only 'sample', 'größe'"),
         ("fit a.csv", "--target"),
-        ("fit a.csv --target kind -C -1", "--C -1.0 is not valid"),
+        ("fit a.csv --target kind -C -1", "C=-1.0 is not valid"),
         ("fit a.csv --target kind -C 1 --Cs 3", "Pass one of them"),
         ("fit a.csv --target kind --class-weight sick=2", "'ill', 'well'"),
         ("fit a.csv --target kind --ignore c --ignore größe -C inf", "such as --C 1.0"),

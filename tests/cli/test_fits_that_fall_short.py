@@ -30,7 +30,7 @@ def test_nothing_is_written(run, line):
     Path("kept").write_text("as it was")
     message = run.error(line)
     assert "far from the optimum" in message
-    assert "--standardize" in message
+    assert "turn on standardize" in message
     assert Path("kept").read_text() == "as it was"
 
 

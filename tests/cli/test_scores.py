@@ -9,8 +9,8 @@ from sklearn.metrics import f1_score
 @pytest.mark.parametrize("command", ["fit", "cv", "path", "permute", "report --output a.html"])
 def test_a_score_of_the_other_kind_of_target_is_refused(run, command):
     line = f"{command} a.csv --target c --ignore kind --regression --scoring accuracy"
-    assert "--scoring accuracy is a score of classes" in run.error(line)
-    assert "add --regression" in run.error(f"{command} a.csv --target kind --scoring r2")
+    assert "'accuracy' is a score of classes" in run.error(line)
+    assert "--regression" in run.error(f"{command} a.csv --target kind --scoring r2")
 
 
 @pytest.mark.parametrize(("option", "positive"), [("", 2), ("--positive 1", 1)])

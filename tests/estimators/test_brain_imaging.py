@@ -101,8 +101,8 @@ def test_mnes_patterns_are_ours(epochs):
 
 def test_unscaled_magnetometers_fit_with_a_warning(epochs):
     X = epochs[..., 3]
-    with pytest.warns(UserWarning, match="standardize=True"):
+    with pytest.warns(UserWarning, match="Turn on standardize"):
         assert wm.LinearSVM().fit(X, LABELS).certificate_.status == "optimal"
-    with pytest.warns(UserWarning, match="standardize=True"):
+    with pytest.warns(UserWarning, match="Turn on standardize"):
         wm.cross_validate(wm.LinearSVM(), X, LABELS)
     assert wm.LinearSVM(np.inf).fit(X, LABELS).score(X, LABELS) == 1

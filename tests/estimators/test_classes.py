@@ -126,5 +126,5 @@ def test_many_fits_take_multilabel_targets(shape, class_weight):
 
 
 def test_multilabel_targets_need_one_against_the_rest():
-    with pytest.raises(ValueError, match="Use multi_class='ovr'"):
+    with pytest.raises(ValueError, match="Set multi_class to 'ovr'"):
         LinearSVM(multi_class="ovo").fit(*multilabel(30, 5))

@@ -126,7 +126,7 @@ def test_twin_columns_share_a_weight(l1_ratio):
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_small_C_gives_the_constant_model_and_says_why(loss):
-    with pytest.warns(UserWarning, match="l1_ratio=1 .* Raise C"):
+    with pytest.warns(UserWarning, match="l1_ratio of 1 .* Raise C"):
         model = LinearSVM(1e-4, loss=loss, l1_ratio=1).fit(X, np.arange(50) % 2)
     assert not model.coef_.any()
     assert model.intercept_[0] == 0

@@ -74,7 +74,7 @@ def test_a_curve_of_plain_folds_of_one_class_is_warned_of():
     from matplotlib.figure import Figure
 
     found = wm.cross_validate(WEAK, noise(0), y, cv=LeaveOneOut())
-    with pytest.warns(UserWarning, match="too low.*rebalance=True"):
+    with pytest.warns(UserWarning, match="too low.*turn on rebalance"):
         wm.plots.roc_curve(found, ax=Figure().add_subplot())
 
 
@@ -111,5 +111,5 @@ def test_only_a_correlation_loses_each_folds_training_mean():
 
 
 def test_a_regression_has_no_classes_to_even_out():
-    with pytest.raises(ValueError, match=r"rebalance=True.*regression"):
+    with pytest.raises(ValueError, match=r"rebalance evens.*regression"):
         wm.cross_validate(wm.LinearSVR(), *measurements(30, 4), rebalance=True)

@@ -70,7 +70,7 @@ def test_pooling_can_be_asked_for_and_refused():
     folds = StratifiedKFold(3)
     found = wm.cross_validate(SVM, X, Y, cv=folds, scoring="roc_auc", pooled=True)
     assert found.score == pytest.approx(metrics.roc_auc_score(Y, values(folds)))
-    with pytest.raises(ValueError, match=r"undefined on fold 0.*pooled=True"):
+    with pytest.raises(ValueError, match=r"undefined on fold 0.*pooled folds"):
         wm.cross_validate(SVM, X, Y, cv=LeaveOneOut(), scoring="roc_auc", pooled=False)
     with pytest.raises(ValueError, match="pooled='yes' is not valid"):
         wm.cross_validate(SVM, X, Y, pooled="yes")
@@ -163,7 +163,7 @@ def test_probabilities_are_calibrated_inside_each_fold(loss, class_weight):
 
 
 def test_a_hinge_without_probabilities_says_so():
-    with pytest.raises(ValueError, match=r"needs probabilities.*loss='logistic'"):
+    with pytest.raises(ValueError, match=r"needs probabilities.*loss to 'logistic'"):
         wm.cross_validate(SVM, X, Y, scoring="neg_log_loss")
 
 

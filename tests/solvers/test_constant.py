@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 
 import widemargin as wm
 
-ADVICE = "w = 0.*class_weight='balanced'.*squared_hinge.*logistic"
+ADVICE = "w = 0.*class_weight to 'balanced'.*squared_hinge.*logistic"
 XOR = np.array([[0.1, 0.3], [0.7, 0.9], [0.1, 0.9], [0.7, 0.3]])
 
 

@@ -37,7 +37,7 @@ def _given_maps(permutations: Any, codes: Array) -> Array:
     if (codes[maps] == codes).all():
         raise ValueError(
             "None of the permutations changes a label. Give maps that move labels between "
-            "classes, or use shuffle='between' if each group has one label."
+            "classes, or set shuffle to 'between' if each group has one label."
         )
     return maps
 
@@ -53,7 +53,7 @@ def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
         warnings.warn(
             "Neighbouring rows are alike, and the labels run in too few stretches to shuffle "
             "those. So single rows were shuffled, and a drift or a batch along the rows will pass "
-            "for a signal. If you know the batches, pass them to `groups` or `confounds`.",
+            "for a signal. If you know the batches, give them as groups or confounds.",
             stacklevel=4,
         )
     if drawn.kind != "stretches":
@@ -69,7 +69,7 @@ def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
         warnings.warn(
             "Neighbouring rows are alike, so whole stretches of one label were shuffled. Those "
             f"have only {len(drawn.maps)} relabellings, too few for a p-value of {USUAL_LEVEL}. If "
-            "the rows are independent, use shuffle='within'.",
+            "the rows are independent, set shuffle to 'within'.",
             stacklevel=4,
         )
 

@@ -81,9 +81,10 @@ def _warn_if_powerless(pvalues: PValues, length: float) -> None:
     usual_length = np.median(null_lengths)
     if 0 < length < min(null_lengths.min(), SHRUNKEN_SHARE * usual_length):
         warnings.warn(
-            "statistic='weight' has no power here. The true labels are easier to fit, so their "
+            "The statistic 'weight' has no power here. The true labels are easier to fit, so their "
             f"weights are only {length / usual_length:.0%} of the size of relabelled ones, and no "
-            "feature stands out. Use statistic='association', or 'margin', which allows for that.",
+            "feature stands out. Set the statistic to 'association', or to 'margin', which allows "
+            "for that.",
             stacklevel=3,
         )
 
@@ -91,8 +92,9 @@ def _warn_if_powerless(pvalues: PValues, length: float) -> None:
 def _warn_if_by_margin(statistic: str) -> None:
     if statistic == "margin":
         warnings.warn(
-            "statistic='margin' can have no power under an l1_ratio. A relabelled w may then be "
-            "nearly 0, which makes its statistic huge. Use statistic='association' or 'weight'.",
+            "The statistic 'margin' can have no power under an L1 penalty. A relabelled w may then "
+            "be nearly 0, which makes its statistic huge. Set the statistic to 'association' or "
+            "'weight'.",
             stacklevel=3,
         )
 

@@ -157,7 +157,7 @@ class TestedRows:
         if self.sample.n_units < 2:
             raise ValueError(
                 "An interval needs two or more independent rows or groups, and the folds test only "
-                "one group or row. If the rows are independent, leave `groups` out."
+                "one group or row. If the rows are independent, give no groups."
             )
         scorer = self._scorer()
         if scorer.name == "max_error":

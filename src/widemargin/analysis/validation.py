@@ -192,7 +192,7 @@ def leave_one_out(
         tested = TestedRows.of(study, scoring, scorer, values, every_row, one_repeat, means)
         score = scorer.of_pool(tested.scored_values, study.codes)
         if np.isnan(score):
-            raise ValueError("The score is undefined on the left-out rows. Use another `scoring`.")
+            raise ValueError("The score is undefined on the left-out rows. Use another scoring.")
         decisions, predictions = _decisions_and_predictions(study, values)
         return LeaveOneOut(
             score=score,

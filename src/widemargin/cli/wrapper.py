@@ -11,7 +11,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from ..io.messages import InputError, Notice
-from .wording import flag, reworded
+from .wording import flag, one_line
 
 KEYWORD_ONLY = inspect.Parameter.KEYWORD_ONLY
 FAR_FROM_OPTIMUM = 1e-3  # a gap above this leaves the objective's third digit in doubt
@@ -76,7 +76,7 @@ def _reporting_problems(needs_optimum: bool) -> Iterator[None]:
 
     def show_warning(message: Any, *_: Any, **__: Any) -> None:
         kind = "Note" if isinstance(message, Notice) else "Warning"
-        text = f"{kind}: {reworded(message)}"
+        text = f"{kind}: {one_line(message)}"
         if text not in shown:
             shown.add(text)
             typer.echo(text, err=True)
@@ -91,7 +91,7 @@ def _reporting_problems(needs_optimum: bool) -> Iterator[None]:
         except BrokenPipeError:  # as under `| head`, which Typer ends quietly
             raise
         except (ValueError, OSError, MemoryError) as error:
-            typer.echo(f"Error: {reworded(error)}", err=True)
+            typer.echo(f"Error: {one_line(error)}", err=True)
             raise typer.Exit(1) from None
 
 

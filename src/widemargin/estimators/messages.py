@@ -30,21 +30,21 @@ def gap_warning(text: str, gap: float) -> Warning:
 def _why_constant(model: Any) -> str:
     is_regression = hasattr(model, "epsilon")
     if model.l1_ratio:
-        other_remedy = "lower epsilon" if is_regression else "use class_weight='balanced'"
+        other_remedy = "lower epsilon" if is_regression else "set class_weight to 'balanced'"
         return (
-            f"Under l1_ratio={model.l1_ratio:g} that is the answer until C is large enough to pay "
-            f"for a first feature. Raise C, use standardize=True, or {other_remedy}."
+            f"Under an l1_ratio of {model.l1_ratio:g} that is the answer until C is large enough "
+            f"to pay for a first feature. Raise C, turn on standardize, or {other_remedy}."
         )
     if is_regression:
         return (
             f"That is because a tube of epsilon={model.epsilon:g} around one value holds every "
-            "target, or so many that the others cannot tilt it. Lower epsilon, rescale y, or use "
-            "loss='squared_epsilon_insensitive'."
+            "target, or so many that the others cannot tilt it. Lower epsilon, rescale y, or set "
+            "the loss to 'squared_epsilon_insensitive'."
         )
     return (
-        "That is the hinge's answer, at every C, when a rare class lies inside a common one. Use "
-        "class_weight='balanced', or loss='squared_hinge' or loss='logistic'; those give w = 0 "
-        "only if the classes have the same mean."
+        "That is the hinge's answer, at every C, when a rare class lies inside a common one. Set "
+        "class_weight to 'balanced', or the loss to 'squared_hinge' or 'logistic'; those give "
+        "w = 0 only if the classes have the same mean."
     )
 
 
@@ -113,7 +113,7 @@ class FitMessages:
             separator += " through the origin"
         return NotSeparableError(
             f"No {separator} separates {first} from {second}, so there is no hard margin "
-            "(C=inf). Use a finite C, such as C=1.0. This error's `witness` holds the proof.",
+            "(C=inf). Use a finite C, such as 1.",
             self.training.on_all_rows(error.witness),
         )
 

@@ -144,13 +144,13 @@ class _CallingScorer(Scorer):
                 raise
             if self.coding.is_regression:
                 raise ValueError(
-                    "`scoring` is a score of classes, and this is a regression. Use one such as "
+                    "The scoring is a score of classes, and this is a regression. Use one such as "
                     "'r2' or 'neg_mean_absolute_error'."
                 ) from None
             raise ValueError(
-                "`scoring` needs probabilities. The folds' fits have them under "
-                "loss='logistic', and those of a LinearSVMCV that is itself being scored under "
-                "probability=True. Use one of those, or a score such as 'roc_auc'."
+                "The scoring needs probabilities. Set the loss to 'logistic', or use a score such "
+                "as 'roc_auc'. A LinearSVMCV that is itself being scored also has them under "
+                "probability=True."
             ) from None
 
     def _call_on_pool(self, pool: OutOfFold, codes: Array) -> float:
@@ -361,13 +361,14 @@ def require_suitable(name: str, is_regression: bool, labels: Any) -> None:
     is_for_regression = metric.__module__ == sklearn_metrics.r2_score.__module__
     if is_regression and not is_for_regression:
         raise ValueError(
-            f"scoring={name!r} is a score of classes, and this is a regression. Use one such as "
-            "'r2' or 'neg_mean_absolute_error'."
+            f"The scoring {name!r} is a score of classes, and this is a regression. Use one such "
+            "as 'r2' or 'neg_mean_absolute_error'."
         )
     if is_for_regression and not is_regression and isinstance(labels[0], str):
         raise ValueError(
-            f"scoring={name!r} is a score of a regression, and these are classes. Use one such as "
-            "'accuracy' or 'roc_auc'; or if the target is a quantity, use regression (LinearSVR)."
+            f"The scoring {name!r} is a score of a regression, and these are classes. Use one such "
+            "as 'accuracy' or 'roc_auc'. If the target is a quantity, fit a regression "
+            "(LinearSVR, or --regression)."
         )
 
 

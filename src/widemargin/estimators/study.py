@@ -222,7 +222,7 @@ class Study:
         options.check_flag_or_none("pooled", pooled)
         options.check_flag_or_none("rebalance", rebalance)
         if rebalance and self.coding.is_regression:
-            raise ValueError("rebalance=True evens out classes, and this is a regression.")
+            raise ValueError("rebalance evens out classes, and this is a regression. Turn it off.")
         may_pool = pooled is None or bool(pooled)
         is_biased_by_pooling = may_pool and not (scorer.mean_over_rows or self.coding.is_regression)
         if not (is_biased_by_pooling if rebalance is None else rebalance):
@@ -274,11 +274,11 @@ class Study:
         gap = self.quality.gap
         tol = self.svm.tol
         if gap > tol and before.gap <= tol:
-            other_remedy = "" if kernels.is_precomputed(self.svm) else "standardize=True or "
+            other_remedy = "" if kernels.is_precomputed(self.svm) else ", or turn on standardize"
             text = (
                 f"At least one fit ended with a duality gap of {gap:.2e}, above "
-                f"tol={tol:g}. Raise max_iter or max_time if they are set; otherwise use "
-                f"{other_remedy}a smaller C."
+                f"tol={tol:g}. Raise max_iter or max_time if they are set; otherwise lower C"
+                f"{other_remedy}."
             )
             warnings.warn(gap_warning(text, gap), stacklevel=stacklevel)
         if self.quality.constant and not before.constant:

@@ -79,8 +79,8 @@ def check_data(
     coding = Coding.of(classes, multi_class)
     if coding.multilabel and multi_class != "ovr":
         raise ValueError(
-            f"multi_class={multi_class!r} needs one label for each row, and y has "
-            f"{classes.shape[1]} columns. Use multi_class='ovr' for multilabel targets."
+            f"The coding {multi_class!r} needs one label for each row, and y has "
+            f"{classes.shape[1]} columns. Set multi_class to 'ovr' for multilabel targets."
         )
     if len(classes) < 2:
         raise _one_class_error("y holds", classes)

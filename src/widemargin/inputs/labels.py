@@ -169,8 +169,9 @@ def quantity_warnings(classes: Array, codes: Array) -> list[Warning]:
         return []
     text = (
         f"y holds {len(classes)} different numbers, from {classes[0]:g} to {classes[-1]:g}, and "
-        "each is being fitted as a class. If y is a quantity, such as age, use regression "
-        "(LinearSVR), or cut it into a few classes. If these are classes, give them as text."
+        "each is being fitted as a class. If y is a quantity, such as age, fit a regression "
+        "(LinearSVR, or --regression), or cut it into a few classes. If these are classes, give "
+        "them as text."
     )
     return [UserWarning(text)]
 

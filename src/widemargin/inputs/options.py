@@ -94,16 +94,16 @@ def check_cost(C: Any, svm: Any) -> None:
     if not math.isinf(C) or svm.loss == SQUARED_ERROR.name:
         return
     if svm.loss in TUBE_LOSSES:
-        raise ValueError("C=inf has no place in regression. Use a finite C, such as C=1.0.")
+        raise ValueError("C=inf has no place in regression. Use a finite C, such as 1.")
     if not LOSSES[svm.loss].has_margin:
         raise ValueError(
-            f"C=inf has no solution under loss={svm.loss!r}. Use a finite C, or loss='hinge' for "
-            "the hard margin."
+            f"C=inf has no solution under the loss {svm.loss!r}. Use a finite C, or set the loss "
+            "to 'hinge' for the hard margin."
         )
     if svm.solver == "subgradient":
         raise ValueError(
-            "solver='subgradient' follows the loss's slope, which C=inf makes infinite. Use a "
-            "finite C, or solver='auto' for the hard margin."
+            "The solver 'subgradient' follows the loss's slope, which C=inf makes infinite. Use a "
+            "finite C, or set the solver to 'auto' for the hard margin."
         )
 
 
@@ -127,16 +127,16 @@ def elimination_step(step: Any) -> float:
 
 def check_jobs(n_jobs: Any) -> None:
     if n_jobs is not None and not (_is_integer(n_jobs) and n_jobs != 0):
-        raise _invalid("n_jobs", n_jobs, "None or a non-zero integer")
+        raise _invalid("n_jobs", n_jobs, "a non-zero integer, or left unset")
 
 
 def _check_limits(svm: Any) -> None:
     if not (_is_positive(svm.tol) and math.isfinite(svm.tol)):
         raise _invalid("tol", svm.tol, "a positive number, such as 1e-8")
     if svm.max_iter is not None and not _is_positive_integer(svm.max_iter):
-        raise _invalid("max_iter", svm.max_iter, "None or at least 1")
+        raise _invalid("max_iter", svm.max_iter, "at least 1, or left unset")
     if svm.max_time is not None and not _is_positive(svm.max_time):
-        raise _invalid("max_time", svm.max_time, "None or a positive number of seconds")
+        raise _invalid("max_time", svm.max_time, "a positive number of seconds, or left unset")
 
 
 def _is_class_weight(given: Any) -> bool:
@@ -152,12 +152,13 @@ def _check_combination(svm: Any) -> None:
     suits_crammer_singer = loss.piecewise_linear and svm.solver != "subgradient"
     if svm.multi_class == "crammer_singer" and not suits_crammer_singer:
         raise ValueError(
-            f"multi_class='crammer_singer' does not go with loss={svm.loss!r} and "
-            f"solver={svm.solver!r}. Use loss='hinge' and solver='auto', or multi_class='ovr'."
+            f"The coding 'crammer_singer' does not go with the loss {svm.loss!r} and the solver "
+            f"{svm.solver!r}. Set those to 'hinge' and 'auto', or multi_class to 'ovr'."
         )
     if svm.solver == "coordinate" and not isinstance(loss, BoxLoss):
         raise ValueError(
-            f"solver='coordinate' handles the two hinges, not loss={svm.loss!r}. Use solver='auto'."
+            f"The solver 'coordinate' handles the two hinges, and not the loss {svm.loss!r}. Set "
+            "the solver to 'auto'."
         )
 
 
@@ -168,13 +169,13 @@ def _check_penalty(model: Any) -> None:
         return
     if model.solver not in ("auto", "newton"):
         raise ValueError(
-            f"solver={model.solver!r} is for the L2 penalty, and does not go with "
-            f"l1_ratio={model.l1_ratio!r}. Use solver='auto'."
+            f"The solver {model.solver!r} is for the L2 penalty, and does not go with an l1_ratio "
+            f"of {model.l1_ratio!r}. Set the solver to 'auto'."
         )
     if getattr(model, "multi_class", None) == "crammer_singer":
         raise ValueError(
-            f"multi_class='crammer_singer' does not go with l1_ratio={model.l1_ratio!r}. Use "
-            "multi_class='ovr' or 'ovo'."
+            f"The coding 'crammer_singer' does not go with an l1_ratio of {model.l1_ratio!r}. Set "
+            "multi_class to 'ovr' or 'ovo'."
         )
 
 
@@ -224,7 +225,7 @@ def check_svm(svm: Any) -> None:
     one_of("solver", svm.solver, SOLVERS)
     _check_shared_settings(svm)
     if not _is_class_weight(svm.class_weight):
-        needed = "None, 'balanced', or a dict from labels to finite weights that are not negative"
+        needed = "'balanced', or a dict from labels to finite weights that are not negative"
         raise _invalid("class_weight", svm.class_weight, needed)
     _check_combination(svm)
 
@@ -236,7 +237,7 @@ def seed_from(random_state: Any) -> int:
         return int(random_state.randint(LEGACY_SEEDS))
     if random_state is None or isinstance(random_state, np.random.Generator):
         return int(np.random.default_rng(random_state).integers(SEEDS))
-    raise _invalid("random_state", random_state, "an integer from 0, None or a NumPy generator")
+    raise _invalid("random_state", random_state, "an integer from 0, or a NumPy generator")
 
 
 def solver_settings(svm: Any, listener: Listener | None = None) -> Settings:

@@ -33,6 +33,6 @@ def small_value_warnings(design: Design, C: float, total_weight: float) -> list[
         return []
     text = (
         f"The columns of X vary by at most {deviations.max():.1e}, and at that scale C={C:g} is "
-        "so small that the model is nearly constant. Use standardize=True, or rescale X."
+        "so small that the model is nearly constant. Turn on standardize, or rescale X."
     )
     return [UserWarning(text)]

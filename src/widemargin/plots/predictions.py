@@ -55,7 +55,7 @@ def roc_curve(result: CrossValidation, *, ax: Axes | None = None) -> Axes:
     if _tested_classes(result).has_a_fold_of_one_class and not result.rebalanced:
         warnings.warn(
             "A test fold holds only one class and the folds were not rebalanced, so the curve is "
-            "too low. Cross-validate with scoring='roc_auc' or rebalance=True.",
+            "too low. Cross-validate with the scoring 'roc_auc', or turn on rebalance.",
             stacklevel=2,
         )
     return draw_roc(result, None, gives_areas=True, ax=ax)

@@ -219,8 +219,8 @@ def first_route(problems: Problems, solver: str) -> Route:
     problem = problems[0]
     if solver in ("coordinate", "subgradient") and not problem.design.sweepable:
         raise ValueError(
-            f"solver={solver!r} sweeps over the rows in memory, and X is too large to be copied "
-            "there. Use solver='auto'."
+            f"The solver {solver!r} sweeps over the rows in memory, and X is too large to be "
+            "copied there. Set the solver to 'auto'."
         )
     able = (route for route in ROUTES if route.applies(problem))
     if solver == "auto":

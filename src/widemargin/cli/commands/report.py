@@ -24,7 +24,7 @@ from ..options import (
     check_output,
 )
 from ..output import show
-from ..wording import flag, reworded
+from ..wording import flag, one_line
 
 
 def _option_words(name: str, value: Any) -> list[str]:
@@ -72,7 +72,7 @@ def _record_warnings() -> list[str]:
     show_warning = warnings.showwarning
 
     def record_and_show(message: Any, *arguments: Any, **keywords: Any) -> None:
-        text = reworded(message)
+        text = one_line(message)
         if text not in texts:
             texts.append(text)
         show_warning(message, *arguments, **keywords)

@@ -19,7 +19,7 @@ def _refusal(name: str, witness: Array, rows: Array, n: int) -> NotSeparableErro
     on_all_rows[..., rows] = witness
     return NotSeparableError(
         f"No hyperplane separates the classes in the training rows of {name}, so there is no hard "
-        "margin (C=inf). Use a finite C, such as C=1.0.",
+        "margin (C=inf). Use a finite C, such as 1.",
         on_all_rows,
     )
 

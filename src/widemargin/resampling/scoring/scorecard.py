@@ -42,7 +42,7 @@ def _has_one_class(codes: Array, tests: Array) -> Array:
 def _undefined(where: str, remedy: str) -> ValueError:
     return ValueError(
         f"The score is undefined on {where}, as when its test rows hold only one class or "
-        f"one target. Use {remedy} or another `scoring`."
+        f"one target. Use {remedy}, or another scoring."
     )
 
 
@@ -112,7 +112,7 @@ class Scorecard:
         is_undefined = np.isnan(fold_scores)
         if is_undefined.any():
             name = self.tasks.name(int(folds[is_undefined.argmax()]))
-            raise _undefined(name, "larger or stratified folds, pooled=True")
+            raise _undefined(name, "larger, stratified or pooled folds")
         self.fold_scores[folds] = fold_scores
 
     def scores(self, labelling: int = 0) -> Array:

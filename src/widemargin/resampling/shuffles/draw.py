@@ -59,7 +59,7 @@ def draw(shuffle: str, order: RowOrder, blocks: Array | None, count: int, seed: 
     if uniform.is_at_most(log_number, 1):
         raise ValueError(
             "Every group holds one label, so shuffling within the groups changes nothing. "
-            "Use shuffle='between', which swaps the labels of whole groups."
+            "Set shuffle to 'between', which swaps the labels of whole groups."
         )
     exhaustive = uniform.is_at_most(log_number, count)
     rows_held = COPIES_WHILE_LISTING_ALL * math.exp(log_number) if exhaustive else count

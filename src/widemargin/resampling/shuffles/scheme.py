@@ -78,7 +78,7 @@ def _check_blocks(blocks: Array, order: RowOrder) -> None:
     for values, fault in faults:
         for row in units.rows_that_differ(values)[:1]:
             raise ValueError(
-                f"Block {blocks[[row]].tolist()[0]!r} of `blocks` {fault} (see row {row}). "
+                f"Block {blocks[[row]].tolist()[0]!r} {fault}. "
                 "Give each stretch of one label in one group a block id of its own."
             )
 
@@ -107,13 +107,13 @@ def _within_groups(kind: str, ids: Array, order: RowOrder) -> Scheme:
 def _between_groups(ids: Array, order: RowOrder) -> Scheme:
     """Groups of one label swap it. In any other, the units that `ids` give are shuffled."""
     if order.groups is None:
-        raise ValueError("shuffle='between' swaps the labels of whole groups. Pass `groups`.")
+        raise ValueError("The shuffle 'between' swaps the labels of whole groups. Give the groups.")
     groups = order.group_numbers
     if not _most_groups_hold_one_label(order):
         row = Units(groups).rows_that_differ(order.codes)[0]
         raise ValueError(
-            f"Group {order.groups[[row]].tolist()[0]!r} of `groups` holds two labels (see row "
-            f"{row}), and shuffle='between' needs one in most groups. Use shuffle='within'."
+            f"Group {order.groups[[row]].tolist()[0]!r} holds two labels, and the shuffle "
+            "'between' needs one in most groups. Set shuffle to 'within'."
         )
     is_mixed = _mixed_groups(order)[groups]
     units = Units(np.where(is_mixed, len(groups) + Units(ids).of_row, groups))
@@ -124,7 +124,7 @@ def _between_groups(ids: Array, order: RowOrder) -> Scheme:
 def scheme_for(shuffle: str, order: RowOrder, blocks: Array | None) -> Scheme:
     """`shuffle` is one of KINDS."""
     if blocks is not None and shuffle == "stretches":
-        raise ValueError("shuffle='stretches' finds its own blocks. Leave `blocks` out.")
+        raise ValueError("The shuffle 'stretches' finds its own blocks. Give no blocks.")
     if blocks is not None:
         _check_blocks(blocks, order)
         kind, ids = "within", blocks

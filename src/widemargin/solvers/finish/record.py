@@ -23,11 +23,11 @@ OBJECTIVES = 1e-290, 1e290  # within these, float64 holds a proof
 LARGE_OFFSET = 1e3  # in the scores, which b must cancel
 
 CAUSES = {
-    "iteration_limit": "it reached max_iter. Raise max_iter, or leave it at None",
-    "time_limit": "it reached max_time. Raise max_time, or leave it at None",
+    "iteration_limit": "it reached max_iter. Raise max_iter, or leave it unset",
+    "time_limit": "it reached max_time. Raise max_time, or leave it unset",
     "subgradient": (
         "its epochs ran out, and subgradients close the gap slowly. Raise tol to 1e-2 or so, raise "
-        "max_iter, or use solver='auto'"
+        "max_iter, or set the solver to 'auto'"
     ),
     "offset": (
         "the columns' offsets are so large beside their spread that float64 cannot hold the "
@@ -43,12 +43,12 @@ CAUSES = {
     ),
     "range": (
         "at the scale of X and C the objective or the multipliers lie outside float64's range. "
-        "Rescale X, or use standardize=True"
+        "Rescale X, or turn on standardize"
     ),
     "tol": "tol is below what rounding in float64 allows on this data. Raise tol",
     "rounding": (
         "C times the squared scale of X is so large that rounding in float64 hides the rest. "
-        "Use standardize=True or a smaller C"
+        "Lower C, or turn on standardize"
     ),
 }
 
