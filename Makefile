@@ -10,7 +10,7 @@ MINIMUM_TESTS = \
 	tests/machine/test_files.py \
 	tests/machine/test_threads.py \
 	tests/plots \
-	tests/resampling/test_least_squares.py \
+	tests/studies/test_least_squares.py \
 	tests/scaling/test_device_arguments.py \
 	tests/scaling/test_cluster.py::test_a_searchlight_is_spread \
 	tests/scaling/test_cluster.py::test_the_workers_have_scikit_learns_settings

@@ -158,7 +158,7 @@ def test_the_intervals_of_an_auc_and_a_balanced_accuracy_cover_the_truth():
     from scipy.stats import norm
 
     from widemargin.cli import accuracy
-    from widemargin.resampling.scoring.intervals import Sample
+    from widemargin.scoring.intervals import Sample
 
     rng = np.random.default_rng(0)
     true = 1 * (np.arange(40) < 14)

@@ -8,7 +8,7 @@ from samples import clusters
 
 from widemargin import LinearSVM, LinearSVMCV
 from widemargin.cli import status
-from widemargin.estimators import listeners
+from widemargin.fitting import progress
 from widemargin.machine.watching import watched_by
 
 X, y = clusters(60, 5, 3)
@@ -32,7 +32,7 @@ def written_by_a_fit(stream, monkeypatch):
 @pytest.mark.parametrize(("stream", "is_shown"), [(Terminal, True), (io.StringIO, False)])
 def test_a_slow_fit_shows_its_class_and_gap(stream, is_shown, monkeypatch):
     monkeypatch.setattr(status, "PATIENCE", 0)
-    monkeypatch.setattr(listeners, "FIRST_REPORT", 0)
+    monkeypatch.setattr(progress, "FIRST_REPORT", 0)
     written = written_by_a_fit(stream(), monkeypatch)
     assert ("Fitting: class '[/" in written and "gap" in written) if is_shown else written == ""
 

@@ -60,7 +60,7 @@ def test_margins(released):
 
 def test_a_calibrated_model(released, monkeypatch):
     """These rows are too few to calibrate on, so its slope is the least that 0.1.0 allowed."""
-    monkeypatch.setattr("widemargin.problem.probabilities.LEAST_SLOPE", 1e-3)
+    monkeypatch.setattr("widemargin.model.probabilities.LEAST_SLOPE", 1e-3)
     new = wm.LinearSVMCV(Cs=3, cv=3, probability=True).fit(X, y)
     assert_allclose(released["calibrated"].predict_proba(X), new.predict_proba(X), atol=1e-6)
 
@@ -79,6 +79,6 @@ def test_public_functions_and_classes(released):
 
 def test_a_program_need_import_nothing_first():
     program = f"import pickle; pickle.loads({pickle.dumps(wm.cross_validate, 0)!r})"
-    old_program = program.replace("widemargin.analysis.", "widemargin.estimators.")
+    old_program = program.replace("widemargin.studies.", "widemargin.estimators.")
     assert old_program != program
     subprocess.run([sys.executable, "-c", old_program], check=True)

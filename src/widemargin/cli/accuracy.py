@@ -9,8 +9,8 @@ import numpy as np
 from ..io.data.labels.categories import KnownLabels
 from ..io.messages import InputError, listed
 from ..machine.arrays import Array
-from ..resampling.scoring import intervals
-from ..resampling.scoring.intervals import Estimate, Sample
+from ..scoring import intervals
+from ..scoring.intervals import Estimate, Sample
 from .display import Facts
 
 MOST_TABULATED_CLASSES = 200  # beyond which a table is too large to read, and is left out

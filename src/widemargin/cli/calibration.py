@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import cross_validate
-from ..problem.probabilities import calibrate
+from ..model.probabilities import calibrate
 from .recipe import Analysis
 
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..inputs.fixed_steps import Fill, Keep, Log, lines_before
 from ..io.data.cells.names import lacks_features
 from ..io.data.cells.numerals import missing_feature
 from ..io.data.dataset import Dataset
 from ..io.messages import InputError, listed, notice
 from ..io.models.predictor import Predictor
 from ..machine.arrays import Array
+from ..model.steps import Fill, Keep, Log, lines_before
 from . import columns
 from .columns import training_means
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs.fixed_steps import Log
 from ..io.data.dataset import Dataset
 from ..io.data.labels.categories import KnownLabels, distinct
 from ..io.data.role_values import AS_CATEGORIES
 from ..io.messages import InputError, listed, notice
 from ..machine.arrays import Array
+from ..model.steps import Log
 
 Levels = Mapping[str, Sequence[Any] | None]  # each confound's categories, or None for a quantity
 MOST_NUMBERED_SITES = 20  # up to which whole numbers may have been meant as categories

@@ -9,7 +9,7 @@ from .. import cross_validate, leave_one_out
 from ..estimators.linear import decision_values, predicted_labels
 from ..machine.arrays import Array
 from ..machine.lazy import lazy
-from . import accuracy, facts
+from . import accuracy, summaries
 from .display import Facts
 from .recipe import Analysis
 
@@ -71,7 +71,7 @@ class Evaluation:
         if not hasattr(self.result, "scores"):
             return {"pooled": True, "folds": "given", "rebalanced": self.result.rebalanced}
         scores = {"pooled": self.result.pooled, "scores": self.result.scores}
-        return scores | facts.of_folds(self.result)
+        return scores | summaries.of_folds(self.result)
 
     def _tested(self) -> accuracy.Tested:
         classes = self.analysis.data.classes
@@ -113,8 +113,8 @@ class Evaluation:
         data = self.analysis.data
         names = data.source.label_names or self.analysis.classes
         decisions = None if data.is_regression else self.decisions
-        results = facts.result_columns(names, self.predictions, decisions)
-        true = facts.joined_labels(names, self.y) if data.source.label_names else self.y
+        results = summaries.result_columns(names, self.predictions, decisions)
+        true = summaries.joined_labels(names, self.y) if data.source.label_names else self.y
         target = "labels" if data.source.label_names else data.source.target[0]
         folds_of_a_repeat = self.n_folds // self.repeats
         repeats, folds = np.divmod(self.folds, folds_of_a_repeat)
@@ -123,5 +123,5 @@ class Evaluation:
             places.append(("repeat", repeats + 1))
         is_taken = target in dict(results + places)
         results += [(f"true_{target}" if is_taken else target, true), *places]
-        ids = facts.id_columns(data, results)
+        ids = summaries.id_columns(data, results)
         return [(name, values[self.rows]) for name, values in ids] + results

@@ -10,13 +10,13 @@ from sklearn import metrics, model_selection
 from ..io.data.dataset import Dataset
 from ..io.messages import InputError
 from ..resampling.default_folds import Shuffled
-from .options import Model, Validation
+from .options import FoldOptions, ModelOptions
 
 # They take no `pos_label`, and are about the later class.
 LIKELIHOOD_RATIOS = ("positive_likelihood_ratio", "neg_negative_likelihood_ratio")
 
 
-def splitter(validation: Validation, settings: Model, data: Dataset) -> Any:
+def splitter(validation: FoldOptions, settings: ModelOptions, data: Dataset) -> Any:
     cv = validation.cv
     if validation.repeats < 1:
         raise InputError(f"--repeats is {validation.repeats}. Give a number from 1 up.")

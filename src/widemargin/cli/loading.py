@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..io.data.options import Columns, Layout
 from ..machine.meanwhile import when_waiting
-from .options import Model, Recipe, Validation
+from .options import FoldOptions, ModelOptions, RecipeOptions
 
 if TYPE_CHECKING:
     from ..io.data.dataset import Dataset
@@ -51,9 +51,9 @@ def analysis_of(
     path: Path,
     columns: Columns,
     layout: Layout,
-    recipe: Recipe,
-    settings: Model,
-    validation: Validation,
+    recipe: RecipeOptions,
+    settings: ModelOptions,
+    validation: FoldOptions,
 ) -> "Analysis":
     data = for_fitting(path, columns, layout, settings.regression, bool(recipe.missing))
     from .recipe import Analysis

@@ -56,7 +56,7 @@ def _number(text: str, option: str) -> float:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class RecipeOptions:
     """The steps before the model. The others are --confounds and --standardize."""
 
     log2: Annotated[bool, "Replace each value x by log2(x + 1)."] = False
@@ -87,7 +87,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Validation:
+class FoldOptions:
     cv: Annotated[str, "The number of folds; 'groups' or 'loo' leaves out each group or row."] = "5"
     scoring: Annotated[str, "A scikit-learn scorer. 'auto' is accuracy, or a regression's r2."] = (
         "auto"
@@ -110,32 +110,32 @@ class Validation:
             return str(n_subjects)
         return "groups" if self.cv == "loo" else self.cv
 
-    def suited_to(self, settings: "Model", data: "Dataset") -> "Validation":
+    def suited_to(self, settings: "ModelOptions", data: "Dataset") -> "FoldOptions":
         suited = self
         if data.grouped_by_id and data.groups is not None:
             suited = replace(suited, cv=self._folds_of_subjects(len(set(data.groups.tolist()))))
         if self.scoring == "auto":
             return replace(suited, scoring="r2" if settings.regression else "accuracy")
-        from ..estimators.sklearn_scoring import require_suitable  # which a plain fit does without
+        from ..scoring.from_sklearn import require_suitable  # which a plain fit does without
 
         require_suitable(self.scoring, settings.regression, data.y)
         return suited
 
 
 @dataclass(frozen=True)
-class Shuffling:
+class ShuffleOptions:
     n_permutations: Annotated[int, "If there are no more relabellings, all are tried."] = 1000
     shuffle: Annotated[
         Literal["auto", "within", "between", "stretches"],
         "Rows inside groups, whole groups, or stretches of one label.",
     ] = "auto"
 
-    def keywords(self, data: "Dataset", model: "Model") -> dict[str, Any]:
+    def keywords(self, data: "Dataset", model: "ModelOptions") -> dict[str, Any]:
         return asdict(self) | {"blocks": data.blocks, "random_state": model.random_state}
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelOptions:
     C: Annotated[float | None, "The cost of a violation, by default 1. inf is the hard margin."] = (
         None
     )

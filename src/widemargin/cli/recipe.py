@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..design import as_design
-from ..inputs import fixed_steps
 from ..inputs.confounds import AfterFilling
-from ..inputs.fixed_steps import FixedStep
 from ..io.data.dataset import Dataset
 from ..io.messages import InputError, notice
 from ..machine.arrays import Array
+from ..model import steps as fixed_steps
+from ..model.steps import FixedStep
 from . import columns
 from .accuracy import positive_class
-from .options import DEFAULT_C, Model, Recipe, Validation
+from .options import DEFAULT_C, FoldOptions, ModelOptions, RecipeOptions
 from .status import status_line
 
 ALL_ROWS = slice(None)
@@ -41,7 +41,7 @@ class Fitted(NamedTuple):
 
 class Analysis:
     def __init__(
-        self, data: Dataset, settings: Model, validation: Validation, recipe: Recipe
+        self, data: Dataset, settings: ModelOptions, validation: FoldOptions, recipe: RecipeOptions
     ) -> None:
         assert data.y is not None
         settings.check_kind(validation.positive)
@@ -159,7 +159,7 @@ class Analysis:
     # One fit
 
     def _without_confounds(self, X: Any, rows: Any) -> tuple[FixedStep, Array]:
-        from ..resampling.steps.confounds import regression_on, residualisation
+        from ..steps.confounds import regression_on, residualisation
 
         assert self.confounds is not None
         confounds = self.confounds[rows]

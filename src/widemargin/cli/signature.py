@@ -8,8 +8,8 @@ import numpy as np
 from ..design import as_design
 from ..machine.arrays import Array
 from .display import Facts
-from .facts import N_LEADING_FEATURES, problems_of
 from .recipe import Analysis, Fitted
+from .summaries import N_LEADING_FEATURES, problems_of
 
 
 class Weights:

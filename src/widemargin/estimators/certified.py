@@ -11,23 +11,23 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ..fitting.certified import adopt_certificates, penalty_of, require_memory, row_costs, solved
+from ..fitting.messages import FitMessages
 from ..inputs import labels, small_values
 from ..inputs.data import CheckedData
 from ..inputs.kernels import is_precomputed
 from ..inputs.training import Training, training_set
 from ..machine.arrays import Array
+from ..model.margins import Margins, place_rows
+from ..model.probabilities import Calibration, boundary_shifts, probabilities
 from ..problem.certificate import Certificate
 from ..problem.coding import Coding
 from ..problem.losses import LOSSES
 from ..problem.pairs import Pairs
-from ..problem.probabilities import Calibration, boundary_shifts, probabilities
 from ..problem.solution import Candidate
 from ..solvers import family as solver
 from ..solvers.routes import InseparableError
-from .fitting import adopt_certificates, penalty_of, require_memory, row_costs, solved
 from .linear import LinearClassifier
-from .margins import Margins, place_rows
-from .messages import FitMessages
 from .multipliers import Multipliers
 
 

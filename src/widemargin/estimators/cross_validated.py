@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from ..machine.arrays import Array
 from ..resampling.cross_validation import validate
 from ..resampling.folds import Folds, Splitter
+from ..studies.setup.study import studying
 from .linear_svm import LinearSVM
-from .study import studying
 
 FIRST_NILEARN_WITH_HOOK = (0, 14)
 

@@ -12,10 +12,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..inputs import fixed_steps
-from ..inputs.fixed_steps import FixedStep
-from ..resampling.steps.pca import projection_of
-from ..resampling.steps.tracing import centre_and_divisors
+from ..model import steps as fixed_steps
+from ..model.steps import FixedStep
+from ..steps.from_sklearn.fitted import centre_and_divisors
+from ..steps.pca import projection_of
 
 
 class FixedSteps(TransformerMixin, BaseEstimator):

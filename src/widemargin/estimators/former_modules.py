@@ -8,13 +8,14 @@ from typing import Any
 
 # A released module of this package, and the module that holds its public names.
 MOVED = {
-    "widemargin.estimators.features": "widemargin.analysis.features",
-    "widemargin.estimators.path": "widemargin.analysis.path",
-    "widemargin.estimators.probabilities": "widemargin.problem.probabilities",
-    "widemargin.estimators.results": "widemargin.analysis.results",
-    "widemargin.estimators.searchlight": "widemargin.analysis.searchlight",
-    "widemargin.estimators.significance": "widemargin.analysis.significance",
-    "widemargin.estimators.validation": "widemargin.analysis.validation",
+    "widemargin.problem.probabilities": "widemargin.model.probabilities",
+    "widemargin.estimators.features": "widemargin.studies.features",
+    "widemargin.estimators.path": "widemargin.studies.path",
+    "widemargin.estimators.probabilities": "widemargin.model.probabilities",
+    "widemargin.estimators.results": "widemargin.studies.results",
+    "widemargin.estimators.searchlight": "widemargin.studies.searchlight",
+    "widemargin.estimators.significance": "widemargin.studies.significance",
+    "widemargin.estimators.validation": "widemargin.studies.validation",
     "widemargin.io.model": "widemargin.io.models.model_file",
 }
 

@@ -10,9 +10,9 @@ from ..inputs.data import check_data
 from ..inputs.kernels import is_precomputed
 from ..machine.threads import thread_budget
 from ..resampling.fitters import nested
+from ..studies.choosing_C import fit_at_best_C
+from ..studies.setup.study import Study, check_settings
 from .certified import CertifiedSVM
-from .choosing_C import fit_at_best_C
-from .study import Study, check_settings
 
 
 class LinearSVMCV(CertifiedSVM):
@@ -138,7 +138,7 @@ max_iter, max_time, warm_start, n_jobs, random_state, verbose
             study = Study(self, data, groups)
             choice, due = fit_at_best_C(self, study)
             if self.probability:
-                self._calibration = nested.calibration(study.recipe, study.full_task(), choice)
+                self._calibration = nested.calibration(study.formulation, study.full_task(), choice)
         for warning in due:
             warnings.warn(warning, stacklevel=2)
         return self

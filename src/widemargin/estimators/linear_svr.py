@@ -5,6 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..fitting.certified import adopt_certificates, penalty_of, require_memory, row_costs, solved
+from ..fitting.messages import FitMessages, constant_model_warning
 from ..inputs import options
 from ..inputs.data import CheckedData, check_regression_data
 from ..inputs.kernels import is_precomputed
@@ -14,9 +16,7 @@ from ..problem.certificate import Certificate
 from ..problem.coding import Targets
 from ..problem.solution import Candidate
 from ..solvers import family as solver
-from .fitting import adopt_certificates, penalty_of, require_memory, row_costs, solved
 from .linear import LinearRegressor
-from .messages import FitMessages, constant_model_warning
 
 
 class CertifiedSVR(LinearRegressor):

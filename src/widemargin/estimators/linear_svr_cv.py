@@ -8,9 +8,9 @@ import numpy as np
 from ..inputs.data import check_regression_data
 from ..inputs.kernels import is_precomputed
 from ..machine.threads import thread_budget
-from .choosing_C import fit_at_best_C
+from ..studies.choosing_C import fit_at_best_C
+from ..studies.setup.study import Study, check_settings
 from .linear_svr import CertifiedSVR
-from .study import Study, check_settings
 
 
 class LinearSVRCV(CertifiedSVR):

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from ..analysis.results import PermutationTest, RegularizationPath, WeightSignificance
 from ..estimators.linear_svm_cv import LinearSVMCV
 from ..estimators.linear_svr_cv import LinearSVRCV
 from ..inputs import options
 from ..machine.arrays import Array
+from ..studies.results import PermutationTest, RegularizationPath, WeightSignificance
 from .style import BLUE, COLOURS, GREY, MARKERS, RED, SKY, axes, legend, literal, require
 
 MOST_LINES = 300  # in a path; more would only darken the figure

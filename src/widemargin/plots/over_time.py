@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..analysis.results import MapTest
 from ..design.kinds import to_host
 from ..inputs import options
 from ..machine.arrays import Array
+from ..studies.results import MapTest
 from .style import BLUE, RED, SKY, axes, legend, require
 
 SCORE = "cross-validated score"

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from ..estimators.certified import CertifiedSVM
-from ..estimators.margins import ON_THE_EDGE
 from ..inputs import kernels, labels as label_checks, matrices
 from ..machine.arrays import Array
+from ..model.margins import ON_THE_EDGE
 from .style import BLUE, GREY, ORANGE, RED, axes, legend, literal, require
 
 # Equal scales make right angles look right. Beyond this ratio of the features' ranges, they would

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn import metrics
 
-from ..analysis.results import CrossValidation
-from ..analysis.tested_rows import TestedRows
 from ..inputs import options
 from ..machine.arrays import Array
+from ..scoring.tested_rows import TestedRows
+from ..studies.results import CrossValidation
 from .style import COLOURS, DASHES, GREY, axes, legend, literal, require
 
 MOST_POINTS = 5000  # more are rasterised, to keep an SVG small

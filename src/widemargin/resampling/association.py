@@ -14,10 +14,10 @@ import numpy as np
 from ..design import Design
 from ..machine.arrays import Array
 from ..problem.weighting import Weighting
+from ..tasks.fitter import WEIGHTS_PER_BATCH
 from . import covariates
 from .batches import progress
 from .shuffles.draw import Shuffles
-from .tasks import WEIGHTS_PER_BATCH
 from .weight_pvalues import PValues
 
 TIE = 1e-9  # correlations this close are equal but for rounding

@@ -8,14 +8,17 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
+from ..model.fits import Quality
 from ..problem.losses import SQUARED_ERROR
+from ..scoring.scorecard import Scorecard
+from ..scoring.scorer import BatchScorer, OutOfFold, Scorer
+from ..tasks.fitter import Fitter
+from ..tasks.formulation import Formulation
+from ..tasks.tasks import BLOCK, FoldTasks
 from .batches import in_batches
 from .folds import Folds, fold_tasks
 from .linear_null import LinearNull
 from .relabelled import Relabelled
-from .scoring.scorecard import Scorecard
-from .scoring.scorer import BatchScorer, OutOfFold, Scorer
-from .tasks import BLOCK, Fitter, FoldTasks, Quality, Recipe
 
 # The folds of a batch start from one another, and the batches are shared between the threads.
 LEAST_FOLDS_PER_BATCH = 3
@@ -122,14 +125,14 @@ def score_labellings(how: Validation, posed: FoldTasks, least_size: int = 0) -> 
 
 
 def linear_null(
-    recipe: Recipe, scorer: Scorer, pooled: bool | None, relabelled: Relabelled
+    formulation: Formulation, scorer: Scorer, pooled: bool | None, relabelled: Relabelled
 ) -> LinearNull | None:
     """The shortcut for least squares, if it may apply."""
-    if recipe.loss is not SQUARED_ERROR or not isinstance(scorer, BatchScorer):
+    if formulation.loss is not SQUARED_ERROR or not isinstance(scorer, BatchScorer):
         return None
     if not relabelled.share_folds:
         return None
-    return LinearNull(relabelled, recipe.coding, scorer, pooled)
+    return LinearNull(relabelled, formulation.coding, scorer, pooled)
 
 
 def _sharing_relabellings(how: Validation, relabelled: Relabelled) -> int:
@@ -138,7 +141,7 @@ def _sharing_relabellings(how: Validation, relabelled: Relabelled) -> int:
         return 0
     if how.scorer.reads_lines:
         return 0
-    numbers_each = relabelled.true_folds.train_counts.size * how.fitter.recipe.problems
+    numbers_each = relabelled.true_folds.train_counts.size * how.fitter.formulation.problems
     most_held = CODES_PER_BATCH // (numbers_each * max(1, len(how.targets)))
     even_share = math.ceil(len(relabelled) / LEAST_SHARING_BATCHES)
     return min(MOST_SHARING_RELABELLINGS, even_share, most_held)

@@ -11,10 +11,10 @@ from sklearn.utils import _safe_indexing
 from ..design import Design
 from ..design.kinds import to_host
 from ..machine.arrays import Array
+from ..tasks.tasks import FoldTasks, Tasks
 from .default_folds import OwnSplitter, looks_at_the_order, resolved
 from .rebalancing import Rebalancing
 from .row_order import RowOrder
-from .tasks import FoldTasks, Tasks
 
 SPLITTERS_THAT_IGNORE_LABELS = {
     "GroupKFold",

@@ -6,12 +6,15 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
+from ..model.fits import Fits, Quality
 from ..problem.crammer_singer import all_tied
+from ..scoring.scorer import OutOfFold, Scorer, training_means
+from ..tasks.fitter import Anchor
+from ..tasks.formulation import Formulation
+from ..tasks.tasks import Tasks, on_all_rows
 from .batches import in_batches
 from .fitters.assemble import Plan, fitter_for
 from .rebalancing import Rebalancing
-from .scoring.scorer import OutOfFold, Scorer, training_means
-from .tasks import Anchor, Fits, Quality, Recipe, Tasks, on_all_rows
 
 AT_BOUND = 1e-8  # a multiplier this near a bound, relative to its size, is there but for rounding
 MOST_ROWS_PER_BATCH = 128
@@ -23,14 +26,14 @@ class LeftOut(NamedTuple):
     quality: Quality
 
 
-def _intercepts_are_unique(recipe: Recipe, task: Tasks, alpha: Array) -> bool:
+def _intercepts_are_unique(formulation: Formulation, task: Tasks, alpha: Array) -> bool:
     """Whether free support vectors fix each b. Otherwise it is the midpoint of an interval."""
-    if not (recipe.loss.piecewise_linear and recipe.fit_intercept):
+    if not (formulation.loss.piecewise_linear and formulation.fit_intercept):
         return True
     above_zero = alpha > AT_BOUND * alpha.mean()
-    below_cost = alpha < (1 - AT_BOUND) * recipe.costs(task).of_rows[0]
-    if recipe.coding.is_crammer_singer:
-        is_own_class = recipe.coding.targets(task.codes[0]) > 0
+    below_cost = alpha < (1 - AT_BOUND) * formulation.costs(task).of_rows[0]
+    if formulation.coding.is_crammer_singer:
+        is_own_class = formulation.coding.targets(task.codes[0]) > 0
         return all_tied(np.where(is_own_class, below_cost, above_zero))
     is_free = above_zero & below_cost
     return bool(is_free.any(axis=1).all())
@@ -38,15 +41,17 @@ def _intercepts_are_unique(recipe: Recipe, task: Tasks, alpha: Array) -> bool:
 
 def _rows_that_matter(plan: Plan, task: Tasks, full_fit: Fits) -> Array:
     """The mask of the rows whose absence can change the model."""
-    recipe = plan.recipe
+    formulation = plan.formulation
     codes = task.codes[0]
     every_row = np.ones(len(codes), bool)
-    if plan.steps or recipe.weighting.balanced:  # each row helps to pose the problem
+    if plan.steps or formulation.weighting.balanced:  # each row helps to pose the problem
         return every_row
-    if not (recipe.loss.has_margin and recipe.settings.exact):  # no multiplier is surely 0
+    if not (
+        formulation.loss.has_margin and formulation.settings.exact
+    ):  # no multiplier is surely 0
         return every_row
     alpha = abs(full_fit.beta[0])
-    if not _intercepts_are_unique(recipe, task, alpha):  # any row may bound the interval
+    if not _intercepts_are_unique(formulation, task, alpha):  # any row may bound the interval
         return every_row
     is_support_vector = alpha.any(axis=0)
     is_alone_in_its_class = np.bincount(codes)[codes] == 1
@@ -74,7 +79,7 @@ def leave_each_out(
     every_row = np.arange(n)
     absent = every_row[:, None] if rebalancing is None else rebalancing.left_out_with_each(codes)
     means = np.zeros(n)
-    if plan.search is None and not plan.pipeline and plan.recipe.folds_may_share_starts:
+    if plan.search is None and not plan.pipeline and plan.formulation.folds_may_share_starts:
         task = on_all_rows(codes[None], plan.C)
         full_fit = fitter.fit(task)
         values = scorer.out_of_fold(full_fit, np.zeros_like(every_row), every_row)

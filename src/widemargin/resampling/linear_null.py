@@ -13,11 +13,12 @@ import numpy as np
 from ..machine.arrays import Array
 from ..machine.threads import blas_threads, checkpoint
 from ..problem.coding import Coding
+from ..scoring.scorecard import repeat_of_each_fold
+from ..scoring.scorer import BatchScorer
+from ..tasks.fitter import Fitter
+from ..tasks.tasks import FoldTasks
 from .folds import fold_tasks
 from .relabelled import Relabelled
-from .scoring.scorecard import repeat_of_each_fold
-from .scoring.scorer import BatchScorer
-from .tasks import Fitter, FoldTasks
 
 SCORES_AT_ONCE = 2**18
 

@@ -5,31 +5,36 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..machine.arrays import Array
+from ..model.fits import Fits
 from ..problem.proof.on_gram import PROVED_GAP
 from ..problem.proof.stretch import to_hard_margins
-from .tasks import Fits, Fitter, Recipe, Tasks
+from ..tasks.fitter import Fitter
+from ..tasks.formulation import Formulation
+from ..tasks.tasks import Tasks
 
 
-def _least_training_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
+def _least_training_margins(formulation: Formulation, tasks: Tasks, fits: Fits) -> Array:
     """Of each task, and at most 1."""
-    coding = recipe.coding
+    coding = formulation.coding
     margins = coding.margins(fits.scores, coding.targets(tasks.codes))
-    has_weight = recipe.sample_weights(tasks)[:, None] > 0
+    has_weight = formulation.sample_weights(tasks)[:, None] > 0
     return margins.min(axis=(1, 2), where=has_weight & ~np.isnan(margins), initial=1)
 
 
-def _settle_hard_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
+def _settle_hard_margins(formulation: Formulation, tasks: Tasks, fits: Fits) -> Array:
     """The mask of the fits that have no slack, and so are the answer for every larger C too.
 
     Those are stretched, in place, by their rounding, which a larger C would otherwise charge for.
     """
-    if not (recipe.loss.piecewise_linear and recipe.loss.has_margin):  # only the hinge has those
+    if not (
+        formulation.loss.piecewise_linear and formulation.loss.has_margin
+    ):  # only the hinge has those
         return np.zeros(tasks.size, bool)
-    factors, gaps = to_hard_margins(_least_training_margins(recipe, tasks, fits), fits.gaps)
-    is_proved = fits.gaps <= min(PROVED_GAP, recipe.settings.tol / 2)
+    factors, gaps = to_hard_margins(_least_training_margins(formulation, tasks, fits), fits.gaps)
+    is_proved = fits.gaps <= min(PROVED_GAP, formulation.settings.tol / 2)
     settled = is_proved & ~np.isnan(factors)
     if (
-        recipe.coding.is_crammer_singer
+        formulation.coding.is_crammer_singer
     ):  # with only two classes left, the problem was the binary one
         n_classes = np.isfinite(fits.scores[:, :, 0]).sum(axis=1)
         settled &= n_classes > 2
@@ -42,7 +47,7 @@ def _settle_hard_margins(recipe: Recipe, tasks: Tasks, fits: Fits) -> Array:
 
 def along(fitter: Fitter, tasks: Tasks, Cs: Array, lines: bool) -> Iterator[tuple[int, Fits]]:
     """(Place in Cs, every task's fit there), from the least C up. Each overwrites the last."""
-    lines = lines or fitter.recipe.penalty.is_sparse  # whose next fit starts from the weights
+    lines = lines or fitter.formulation.penalty.is_sparse  # whose next fit starts from the weights
     fits = fitter.blank(tasks, lines)
     unsettled = np.arange(tasks.size)
     is_first = True
@@ -51,8 +56,8 @@ def along(fitter: Fitter, tasks: Tasks, Cs: Array, lines: bool) -> Iterator[tupl
             at_this_C = tasks.take(unsettled)._replace(C=np.full(len(unsettled), Cs[place]))
             start = None if is_first else fits.take(unsettled)
             new_fits = fitter.fit(at_this_C, lines, start)
-            settled = _settle_hard_margins(fitter.recipe, at_this_C, new_fits)
-            if fitter.recipe.penalty.is_sparse and Cs[place] < Cs.max():  # it begins at w = 0
+            settled = _settle_hard_margins(fitter.formulation, at_this_C, new_fits)
+            if fitter.formulation.penalty.is_sparse and Cs[place] < Cs.max():  # it begins at w = 0
                 new_fits.constant[:] = False
             fits.put(unsettled, new_fits)
             unsettled = unsettled[~settled]

@@ -5,7 +5,10 @@ import math
 import numpy as np
 
 from ..machine.arrays import Array
-from .tasks import Fits, Fitter, Recipe, Tasks
+from ..model.fits import Fits
+from ..tasks.fitter import Fitter
+from ..tasks.formulation import Formulation
+from ..tasks.tasks import Tasks
 
 VARIANCE_LIMITS = 1e-290, 1e290  # within these, the range of C stays inside float64's
 BEYOND_HARD_MARGIN = 1e3  # times the C at which the multipliers of wide data stop growing
@@ -19,13 +22,13 @@ MOST_DOUBLINGS = 10  # of C, after which a w that is still 0 is taken to stay so
 BISECTIONS = 7  # which place the C at which w leaves 0 to half a percent
 
 
-def _target_deviation(recipe: Recipe, task: Tasks, weights: Array) -> float:
+def _target_deviation(formulation: Formulation, task: Tasks, weights: Array) -> float:
     """Of a regression's y, about 0 if there is no intercept. For classes it is 1."""
-    if not recipe.coding.is_regression:
+    if not formulation.coding.is_regression:
         return 1.0
-    y = recipe.coding.targets(task.codes)[0, 0]
-    centre = np.average(y, weights=weights) if recipe.fit_intercept else 0.0
-    if recipe.fit_intercept and np.ptp(y[weights > 0]) == 0:
+    y = formulation.coding.targets(task.codes)[0, 0]
+    centre = np.average(y, weights=weights) if formulation.fit_intercept else 0.0
+    if formulation.fit_intercept and np.ptp(y[weights > 0]) == 0:
         return 1.0
     return float(np.sqrt(np.average((y - centre) ** 2, weights=weights))) or 1.0
 
@@ -64,9 +67,9 @@ def _where_w_leaves_zero(fitter: Fitter, task: Tasks, small_C: float) -> float |
     pull = abs(fitter.design.tdot(fit.beta[0]) / fitter.column_scale(task)).max()
     if pull == 0:
         return None
-    C = JUST_BELOW * float(small_C * fitter.recipe.penalty.l1 / pull)
+    C = JUST_BELOW * float(small_C * fitter.formulation.penalty.l1 / pull)
     # A piecewise linear loss has many such beta, and another may hold w at 0 for longer.
-    return _bisected(fitter, task, C) if fitter.recipe.loss.piecewise_linear else C
+    return _bisected(fitter, task, C) if fitter.formulation.loss.piecewise_linear else C
 
 
 def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
@@ -74,25 +77,25 @@ def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
 
     Under L2, both ends scale as one over the rows' mean squared distance from their mean.
     """
-    recipe = fitter.recipe
-    all_weights = recipe.sample_weights(task)[0]
+    formulation = fitter.formulation
+    all_weights = formulation.sample_weights(task)[0]
     rows = np.flatnonzero(all_weights)
     weights = all_weights[rows]
     deviations = fitter.design.rows(rows).column_deviations(weights) / fitter.column_scale(task)
     variance = np.clip(deviations @ deviations, *VARIANCE_LIMITS) if deviations.any() else 1.0
-    y_deviation = _target_deviation(recipe, task, all_weights)
+    y_deviation = _target_deviation(formulation, task, all_weights)
     n_rows = max(len(rows), weights.sum())  # a weight of k is k rows
     least = 1 / (variance * weights.sum())
-    if recipe.loss.piecewise_linear:  # C is then in the units of y
+    if formulation.loss.piecewise_linear:  # C is then in the units of y
         least *= y_deviation
     most = least * n_rows * BEYOND_HARD_MARGIN
 
-    penalty = recipe.penalty
+    penalty = formulation.penalty
     if penalty.is_sparse:
-        usual_beta = 1.0 if recipe.loss.piecewise_linear else y_deviation  # at a C of 1
+        usual_beta = 1.0 if formulation.loss.piecewise_linear else y_deviation  # at a C of 1
         bound = penalty.l1 / (math.sqrt(variance) * weights.sum() * usual_beta)
         least = bound
-        if deviations.any() or not recipe.fit_intercept:
+        if deviations.any() or not formulation.fit_intercept:
             least = _where_w_leaves_zero(fitter, task, SURELY_EMPTY * bound) or bound
         most = least * BEYOND_NOISE * math.sqrt(n_rows) + penalty.l2 * most
     if count == 1:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..machine.arrays import Array
-from .scoring.scorer import Scorer
+from ..scoring.scorer import Scorer
 
 SEED = 0  # so that the same folds and labels always drop the same rows
 # Unless it is forced, no fold gives up more than this share of its rows. The folds of a series that

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..machine.arrays import Array
 from ..machine.lazy import lazy
+from ..tasks.tasks import FoldTasks
 from .folds import Folds, Splitter, fold_tasks
-from .tasks import FoldTasks
 
 
 class Relabelled:

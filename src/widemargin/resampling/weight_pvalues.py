@@ -10,8 +10,9 @@ from scipy.special import ndtr
 from ..design import Design
 from ..machine.arrays import Array
 from ..solvers.gram.tableau import inverse_gram
+from ..tasks.fitter import WEIGHTS_PER_BATCH, Fitter
+from ..tasks.tasks import Tasks, on_all_rows
 from .batches import in_batches
-from .tasks import WEIGHTS_PER_BATCH, Fitter, Tasks, on_all_rows
 
 TIE = 1e-9  # statistics this close, relative to the largest, are equal but for rounding
 NO_DEVIATION = 1e-12  # relative to the largest: the rounding of a weight that never varies
@@ -55,7 +56,7 @@ class _Batch(NamedTuple):
 
 def _for_tasks(statistic: Statistic, fitter: Fitter, tasks: Tasks) -> Statistic:
     """A task's labels may say which rows set its scale, or which columns a scaler meets."""
-    if not (fitter.recipe.weighting.has_weightless_class or fitter.scale_reads_labels):
+    if not (fitter.formulation.weighting.has_weightless_class or fitter.scale_reads_labels):
         return statistic
     scales = np.array([fitter.column_scale(tasks.one(t)) for t in range(tasks.size)])
     return statistic._replace(scale=scales[:, None])
@@ -145,7 +146,7 @@ def with_trial_fits(
     labellings = codes[maps]
     tasks = on_all_rows(labellings, C, lambda t: f"permutation {t}")
     fits = fitter.expecting(None).fit(tasks)
-    margins = fitter.recipe.coding.targets(labellings) * fits.scores
+    margins = fitter.formulation.coding.targets(labellings) * fits.scores
     share = float(np.mean(abs(margins - 1) < ON_THE_MARGIN))
     lengths = np.sqrt(abs((fits.beta * fits.scores).sum(axis=(1, 2))))  # as sum(beta) is 0
     return pvalues._replace(gap=fits.quality.gap, support_share=share, lengths=lengths)

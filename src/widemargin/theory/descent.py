@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import norm
 
-from ..analysis.results import Result
 from ..design import Design, as_design
 from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
+from ..studies.results import Result
 from .geometry import (
     angle,
     geometric_margin,

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from ..analysis.results import Result
 from ..design.kinds import to_host
 from ..inputs import options
 from ..machine.arrays import Array
+from ..studies.results import Result
 from .formulas import relative_variances
 from .random_grams import LAWS, MOST_ROWS
 from .trials import Cell, Simulation, count_successes

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..estimators.margins import ON_THE_EDGE
 from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
+from ..model.margins import ON_THE_EDGE
 from ..solvers.gram.tableau import inverse_gram
 from .dimensions import estimated_dimensions
 from .geometry import angle, checked, hard_margin, interpolator_weights, well_scaled

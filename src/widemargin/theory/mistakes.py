@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.results import Result
 from ..design import as_design
 from ..design.rows import Rows, axpy, dot
 from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.compiled import compiled
 from ..machine.threads import thread_budget
+from ..studies.results import Result
 from .geometry import geometric_margin, hard_margin, split_intercept, through_origin
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
-from ..analysis.results import Result
 from ..design.kinds import to_host
 from ..estimators.linear_svm import LinearSVM
 from ..machine.arrays import Array
@@ -15,6 +14,7 @@ from ..machine.threads import thread_budget
 from ..problem.losses import LOSSES
 from ..problem.problem import Problem
 from ..problem.proof.gap import relative_gap
+from ..studies.results import Result
 from .geometry import checked, signs
 
 # How far alpha may miss the dual's constraints, as a share of its sum, and still give a gap. It is

@@ -7,16 +7,16 @@ import typer
 
 from ...io.data.options import Columns, Layout
 from ..loading import analysis_of
-from ..options import AsJson, Data, Model, Recipe, Validation, check_output
+from ..options import AsJson, Data, FoldOptions, ModelOptions, RecipeOptions, check_output
 from ..output import show
 
 
 def cv(
     data: Data,
     columns: Columns,
-    recipe: Recipe,
-    settings: Model,
-    validation: Validation,
+    recipe: RecipeOptions,
+    settings: ModelOptions,
+    validation: FoldOptions,
     layout: Layout,
     output: Annotated[Path | None, typer.Option(help="A CSV of out-of-fold predictions.")] = None,
     as_json: AsJson = False,
@@ -32,13 +32,13 @@ def cv(
     check_output(output, data, columns.labels)
     analysis = analysis_of(data, columns, layout, recipe, settings, validation)
     from ...io import csv_output
-    from .. import accuracy, facts, signature
+    from .. import accuracy, signature, summaries
     from ..evaluation import Evaluation
 
     evaluation = Evaluation(analysis)
     if output:
         csv_output.write(output, evaluation.table())
-    summary = facts.of_data(analysis.data)
+    summary = summaries.of_data(analysis.data)
     summary["scoring"] = analysis.validation.scoring
     summary["score"] = evaluation.result.score
     summary["interval"] = evaluation.interval

@@ -5,7 +5,7 @@ from typing import Any
 from ...io.data.options import Columns, Layout
 from ..display import MOST_ITEMS, Facts
 from ..loading import for_fitting
-from ..options import AsJson, Data, Model, Recipe
+from ..options import AsJson, Data, ModelOptions, RecipeOptions
 from ..output import show
 
 MOST_LISTED = 100  # constant features, or sets of equal rows
@@ -16,7 +16,7 @@ LEAST_USUAL_DEVIATION = 1e-3
 GREATEST_USUAL_DEVIATION = 1e4
 
 
-def _geometry(X: Any, data: Any, settings: Model) -> Facts:
+def _geometry(X: Any, data: Any, settings: ModelOptions) -> Facts:
     import numpy as np
 
     from ... import LinearSVM, NotSeparableError, proliferation
@@ -73,7 +73,7 @@ def _filled(X: Any, data: Any) -> tuple[Any, Facts]:
     """X with its missing values at their features' means, and where they were."""
     import numpy as np
 
-    from ...inputs.fixed_steps import Fill
+    from ...model.steps import Fill
     from ..columns import training_means
 
     is_missing = np.isnan(X) if isinstance(X, np.ndarray) else np.zeros((0, 0), bool)
@@ -102,8 +102,8 @@ def _advice_on_missing(facts: Facts, n_values: int, is_filled: bool) -> list[str
 def diagnose(
     data: Data,
     columns: Columns,
-    recipe: Recipe,
-    settings: Model,
+    recipe: RecipeOptions,
+    settings: ModelOptions,
     layout: Layout,
     as_json: AsJson = False,
 ) -> None:
@@ -119,7 +119,7 @@ def diagnose(
     dataset = for_fitting(data, columns, layout, settings.regression, keeps_missing=True)
     from ...inputs.inspection import inspect, is_skewed
     from ..columns import log2_of
-    from ..facts import of_data
+    from ..summaries import of_data
 
     assert dataset.y is not None
     X = log2_of(dataset) if recipe.log2 else dataset.X

@@ -8,7 +8,7 @@ import typer
 from ...io.data.options import Columns, Layout
 from ...io.messages import InputError, notice
 from ..loading import analysis_of
-from ..options import AsJson, Data, Model, Recipe, Validation, check_output
+from ..options import AsJson, Data, FoldOptions, ModelOptions, RecipeOptions, check_output
 from ..output import show
 
 if TYPE_CHECKING:
@@ -44,9 +44,9 @@ def _save(analysis: "Analysis", fitted: "Fitted", path: Path) -> None:
 def fit(
     data: Data,
     columns: Columns,
-    recipe: Recipe,
-    settings: Model,
-    validation: Validation,
+    recipe: RecipeOptions,
+    settings: ModelOptions,
+    validation: FoldOptions,
     layout: Layout,
     model: Annotated[Path | None, typer.Option(help="Where to save the model.")] = None,
     output: Annotated[Path | None, typer.Option(help="A CSV of each feature's weight.")] = None,
@@ -70,7 +70,7 @@ def fit(
     settings.check_kind(probability=probability)
     analysis = analysis_of(data, columns, layout, recipe, settings, validation)
     from ...io import csv_output
-    from .. import facts, signature
+    from .. import signature, summaries
 
     svm = analysis.model(probability)
     if not hasattr(svm, "Cs"):
@@ -88,7 +88,7 @@ def fit(
         _save(analysis, fitted, model)
     if output:
         csv_output.write(output, weights.table())
-    summary = facts.of_data(analysis.data) | facts.of_model(fitted.model)
+    summary = summaries.of_data(analysis.data) | summaries.of_model(fitted.model)
     summary["model"] = str(model) if model else None
     if as_json or not analysis.selects:
         summary["leading_features"] = weights.leading()

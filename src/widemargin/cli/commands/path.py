@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ...io.data.options import Columns, Layout
 from ..display import Facts
 from ..loading import analysis_of
-from ..options import AsJson, Data, Model, Recipe, Validation
+from ..options import AsJson, Data, FoldOptions, ModelOptions, RecipeOptions
 from ..output import show
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def _row(path: Any, k: int) -> Facts:
     """Of the model at the path's C number k."""
-    from ..facts import count_weights
+    from ..summaries import count_weights
 
     W = path.coefs[k] if path.scale is None else path.coefs[k] * path.scale
     return {
@@ -27,18 +27,18 @@ def _row(path: Any, k: int) -> Facts:
 def _of_path(analysis: "Analysis") -> Facts:
     import numpy as np
 
-    from .. import along_C
+    from .. import validation_curve
 
-    with along_C.quiet_about_empty_models(analysis):
-        path = along_C.weights_along(analysis, analysis.prepared(analysis.at_one_C()).X)
-        curve = along_C.curve(analysis, path.Cs)
+    with validation_curve.quiet_about_empty_models(analysis):
+        path = validation_curve.weights_along(analysis, analysis.prepared(analysis.at_one_C()).X)
+        curve = validation_curve.curve(analysis, path.Cs)
         gaps = [path.gap, curve.gap]
         rows = []
         for k, C in enumerate(path.Cs):
             own_path, place = path, k
             if analysis.recipe.method == "rfe":  # which keeps other features at each C
                 X = analysis.prepared(analysis.at_one_C(C)).X
-                own_path, place = along_C.weights_along(analysis, X, [C]), 0
+                own_path, place = validation_curve.weights_along(analysis, X, [C]), 0
                 gaps.append(own_path.gap)
             scores = {"score": curve.means[k], "deviation": np.nanstd(curve.fold_scores[k])}
             rows.append({"C": C} | scores | _row(own_path, place))
@@ -52,9 +52,9 @@ def _of_path(analysis: "Analysis") -> Facts:
 def path(
     data: Data,
     columns: Columns,
-    recipe: Recipe,
-    settings: Model,
-    validation: Validation,
+    recipe: RecipeOptions,
+    settings: ModelOptions,
+    validation: FoldOptions,
     layout: Layout,
     as_json: AsJson = False,
 ) -> None:
@@ -68,6 +68,6 @@ def path(
       widemargin path train.svm --Cs 0.01,0.1,1,10
     """
     analysis = analysis_of(data, columns, layout, recipe, settings, validation)
-    from ..facts import of_data
+    from ..summaries import of_data
 
     show(of_data(analysis.data) | _of_path(analysis), as_json)

@@ -8,7 +8,15 @@ import typer
 from ...io.data.options import Columns, Layout
 from ...io.messages import InputError
 from ..loading import analysis_of
-from ..options import AsJson, Data, Model, Recipe, Shuffling, Validation, check_output
+from ..options import (
+    AsJson,
+    Data,
+    FoldOptions,
+    ModelOptions,
+    RecipeOptions,
+    ShuffleOptions,
+    check_output,
+)
 from ..output import show
 
 
@@ -16,7 +24,7 @@ def _of_weights(result: Any, data: Any, multi_class: str) -> dict[str, Any]:
     """Columns with an entry for each weight, the most significant and then largest first."""
     import numpy as np
 
-    from ..facts import problems_of
+    from ..summaries import problems_of
 
     W = result.weights if result.scale is None else result.weights * result.scale
     # The last key is the first to be compared.
@@ -39,10 +47,10 @@ def _of_weights(result: Any, data: Any, multi_class: str) -> dict[str, Any]:
 def permute(
     data: Data,
     columns: Columns,
-    recipe: Recipe,
-    settings: Model,
-    validation: Validation,
-    shuffling: Shuffling,
+    recipe: RecipeOptions,
+    settings: ModelOptions,
+    validation: FoldOptions,
+    shuffling: ShuffleOptions,
     layout: Layout,
     test: Annotated[
         Literal["score", "weights"],
@@ -71,7 +79,7 @@ def permute(
     analysis = analysis_of(data, columns, layout, recipe, settings, validation)
     from ... import permutation_test, weight_significance
     from ...io import csv_output
-    from ..facts import N_LEADING_FEATURES, of_data, of_shuffle, of_test
+    from ..summaries import N_LEADING_FEATURES, of_data, of_shuffle, of_test
 
     dataset = analysis.data
     svm, X, y = analysis.pipeline(analysis.model()), analysis.X, analysis.y

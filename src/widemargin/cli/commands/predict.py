@@ -22,7 +22,7 @@ def _sample(data: Any, rows: Any) -> Any:
     """These rows, of which a subject's are not independent."""
     import numpy as np
 
-    from ...resampling.scoring.intervals import Sample
+    from ...scoring.intervals import Sample
 
     ids = rows if data.groups is None else data.groups[rows]
     return Sample.of_one_model(np.unique(ids, return_inverse=True)[1])
@@ -59,8 +59,8 @@ def _against_labels(
 def _of_classes(model: "Predictor", X: Any, data: Any, positive: str | None) -> tuple[Facts, Table]:
     import numpy as np
 
-    from ...resampling.scoring import intervals
-    from .. import accuracy, facts
+    from ...scoring import intervals
+    from .. import accuracy, summaries
 
     coding, classes, y = model.coding, model.classes.tolist(), data.y
     bands = [
@@ -77,11 +77,11 @@ def _of_classes(model: "Predictor", X: Any, data: Any, positive: str | None) -> 
     else:
         predictions = model.classes[chosen]
         counts = np.bincount(chosen, minlength=len(classes))
-    table = facts.result_columns(
+    table = summaries.result_columns(
         names, predictions, decisions[0] if len(decisions) == 1 else decisions.T
     )
     if model.has_probabilities:
-        table += facts.columns_by_class("probability", names, probabilities.T)
+        table += summaries.columns_by_class("probability", names, probabilities.T)
 
     summary: Facts = {"predicted": dict(zip(names, counts, strict=True))}
     code = accuracy.positive_class(positive, classes)
@@ -101,7 +101,7 @@ def _of_regression(model: "Predictor", X: Any, data: Any) -> tuple[Facts, Table]
     import numpy as np
 
     from .. import accuracy
-    from ..facts import result_columns
+    from ..summaries import result_columns
 
     y = data.y
     (predictions,) = np.concatenate(list(model.scores_in_bands(X)), axis=1)
@@ -141,7 +141,7 @@ def predict(
     from ...io.data.features.data_file import Expected, Source
     from ...io.models import predictor
     from ..cohort import Needs
-    from ..facts import id_columns
+    from ..summaries import id_columns
 
     check_output(output, model, data, columns.labels)
     fitted = predictor.load(model)

@@ -17,10 +17,10 @@ from ..options import (
     DEFAULT_EPSILON,
     AsJson,
     Data,
-    Model,
-    Recipe,
-    Shuffling,
-    Validation,
+    FoldOptions,
+    ModelOptions,
+    RecipeOptions,
+    ShuffleOptions,
     check_output,
 )
 from ..output import show
@@ -49,7 +49,10 @@ def _command_line(data: Path, output: Path, *groups: Any) -> str:
 
 
 def _settings_in_force(
-    recipe: Recipe, settings: Model, validation: Validation, shuffling: Shuffling
+    recipe: RecipeOptions,
+    settings: ModelOptions,
+    validation: FoldOptions,
+    shuffling: ShuffleOptions,
 ) -> Facts:
     in_force: Facts = {"C": None if settings.Cs else DEFAULT_C}
     for group in (recipe, settings, validation, shuffling):
@@ -85,10 +88,10 @@ def report(
     data: Data,
     output: Annotated[Path, typer.Option(help="The HTML file to write.")],
     columns: Columns,
-    recipe: Recipe,
-    settings: Model,
-    validation: Validation,
-    shuffling: Shuffling,
+    recipe: RecipeOptions,
+    settings: ModelOptions,
+    validation: FoldOptions,
+    shuffling: ShuffleOptions,
     layout: Layout,
     as_json: AsJson = False,
 ) -> None:
@@ -102,7 +105,7 @@ def report(
     warning_texts = _record_warnings()
     analysis = analysis_of(data, columns, layout, recipe, settings, validation)
     from ...io.writing import replacing
-    from .. import page, sections
+    from ..report import page, sections
 
     facts, summary, parts = sections.report(analysis, shuffling)
     groups = recipe, settings, analysis.validation, shuffling

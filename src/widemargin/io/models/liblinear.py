@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...estimators.fixed import steps_of
-from ...estimators.pipelines import parts_of
-from ...inputs.fixed_steps import lines_before
 from ...machine.arrays import Array
+from ...model.steps import lines_before
+from ...steps.from_sklearn.unfitted import parts_of
 from ..data.cells.spellings import canonical
 from ..messages import InputError, notice
 from ..writing import replacing

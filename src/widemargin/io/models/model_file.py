@@ -15,11 +15,11 @@ from ...estimators.linear_svm_cv import LinearSVMCV
 from ...estimators.linear_svr import LinearSVR
 from ...estimators.linear_svr_cv import LinearSVRCV
 from ...estimators.min_norm import MinNormClassifier
-from ...estimators.pipelines import parts_of
-from ...inputs.fixed_steps import KINDS
 from ...machine.arrays import Array
+from ...model.probabilities import Calibration
+from ...model.steps import KINDS
 from ...problem.certificate import Certificate
-from ...problem.probabilities import Calibration
+from ...steps.from_sklearn.unfitted import parts_of
 from . import archive, predictor
 from .json_values import decode_each, encode, encode_each
 

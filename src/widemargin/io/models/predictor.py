@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...inputs import fixed_steps
-from ...inputs.fixed_steps import FixedStep
 from ...machine.arrays import Array
+from ...model import steps as fixed_steps
+from ...model.steps import FixedStep
 from ...problem.coding import MULTI_CLASS, Coding, Targets
 from . import archive
 from .archive import Document
@@ -47,7 +47,7 @@ class Predictor(NamedTuple):
         """(classes, rows); or if the model has none, no classes."""
         if not self.has_probabilities:
             return scores[:0]
-        from ...problem.probabilities import Calibration, probabilities  # which loads much of SciPy
+        from ...model.probabilities import Calibration, probabilities  # which loads much of SciPy
 
         calibration = Calibration(*self.calibration) if self.calibration else None
         return probabilities(self.coding, scores, calibration)
@@ -98,7 +98,7 @@ def _check_consistent(model: Predictor, estimator: str, n_features: int) -> None
 
 
 def _with_calibrated_boundary(model: Predictor) -> Predictor:
-    from ...problem.probabilities import Calibration, boundary_shifts  # which loads much of SciPy
+    from ...model.probabilities import Calibration, boundary_shifts  # which loads much of SciPy
 
     shifts = boundary_shifts(model.coding, Calibration(*model.calibration))
     return model._replace(b=model.b + shifts)

@@ -13,9 +13,11 @@ from typing import NamedTuple
 from ...design import Design
 from ...problem.losses import SQUARED_ERROR, BoxLoss
 from ...solvers.routes import shares_gram
-from ..steps.columnwise import Columnwise
-from ..steps.protocol import Step
-from ..tasks import Fitter, Recipe, Tasks
+from ...steps.columnwise import Columnwise
+from ...steps.protocol import Step
+from ...tasks.fitter import Fitter
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import Tasks
 from .gram import GramFitter, LogisticGramFitter
 from .least_squares import LeastSquaresFitter
 from .nested import NestedFitter, Search
@@ -29,7 +31,7 @@ from .stepwise import MakeFitter, Stage, StepwiseFitter
 class Plan(NamedTuple):
     """How to fit any choice of the data's rows and columns."""
 
-    recipe: Recipe
+    formulation: Formulation
     C: float  # unless there is a search
     steps: Sequence[Step]  # in the order in which they are fitted
     search: Search | None = None
@@ -38,12 +40,14 @@ class Plan(NamedTuple):
 
 def _in_standard_units(plan: Plan, make: Callable[[Plan], Fitter]) -> Fitter:
     """make(plan), for a plan without a search. A regression is posed in standard units of y."""
-    recipe = plan.recipe
-    units = units_of(recipe)
+    formulation = plan.formulation
+    units = units_of(formulation)
     if units is None:
         return make(plan)
-    C = plan.C * units.cost_factor(recipe.loss)
-    return RescaledFitter(make(plan._replace(recipe=in_units(recipe, units), C=C)), recipe, units)
+    C = plan.C * units.cost_factor(formulation.loss)
+    return RescaledFitter(
+        make(plan._replace(formulation=in_units(formulation, units), C=C)), formulation, units
+    )
 
 
 def _solver(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
@@ -51,21 +55,23 @@ def _solver(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
 
 
 def _solver_in_units(design: Design, plan: Plan, neighbours: bool) -> Fitter:
-    recipe = plan.recipe
-    if recipe.loss is SQUARED_ERROR:
-        return LeastSquaresFitter(design, recipe)
-    if recipe.penalty.is_sparse:  # which K says nothing of
-        return PlainFitter(design, recipe)
-    if not shares_gram(design, recipe.loss, recipe.coding, recipe.settings, neighbours):
-        return PlainFitter(design, recipe)
-    kind = GramFitter if isinstance(recipe.loss, BoxLoss) else LogisticGramFitter
-    return kind(design, recipe, plan.C)
+    formulation = plan.formulation
+    if formulation.loss is SQUARED_ERROR:
+        return LeastSquaresFitter(design, formulation)
+    if formulation.penalty.is_sparse:  # which K says nothing of
+        return PlainFitter(design, formulation)
+    if not shares_gram(
+        design, formulation.loss, formulation.coding, formulation.settings, neighbours
+    ):
+        return PlainFitter(design, formulation)
+    kind = GramFitter if isinstance(formulation.loss, BoxLoss) else LogisticGramFitter
+    return kind(design, formulation, plan.C)
 
 
 def _after_steps(
-    steps: Sequence[Step], design: Design, recipe: Recipe, make_svm: MakeFitter
+    steps: Sequence[Step], design: Design, formulation: Formulation, make_svm: MakeFitter
 ) -> Fitter:
-    return StepwiseFitter(design, recipe, steps, make_svm) if steps else make_svm(design)
+    return StepwiseFitter(design, formulation, steps, make_svm) if steps else make_svm(design)
 
 
 def _fitter_after(n_steps: int, plan: Plan) -> MakeFitter:
@@ -75,7 +81,7 @@ def _fitter_after(n_steps: int, plan: Plan) -> MakeFitter:
 
 def _after_selection(design: Design, step: Columnwise, plan: Plan) -> Fitter:
     is_plain = plan.search is None and not plan.steps
-    return SelectionFitter(design, plan.recipe, step, _fitter_after(1, plan), is_plain)
+    return SelectionFitter(design, plan.formulation, step, _fitter_after(1, plan), is_plain)
 
 
 def _after_pipeline(design: Design, plan: Plan) -> Fitter:
@@ -90,21 +96,23 @@ def _after_pipeline(design: Design, plan: Plan) -> Fitter:
     first_steps: Sequence[Step] = list(takewhile(lambda step: not step.reads_rows, steps))
     if not first_steps:
         first_steps = steps[:-1] if selects_last else steps
-    return PipelineFitter(design, plan.recipe, first_steps, _fitter_after(len(first_steps), plan))
+    return PipelineFitter(
+        design, plan.formulation, first_steps, _fitter_after(len(first_steps), plan)
+    )
 
 
 def prepared(design: Design, plan: Plan, task: Tasks) -> Stage:
     """The data after the Pipeline's steps, fitted on one task. Its `svm` fits the rest."""
     make_rest = _fitter_after(len(plan.pipeline), plan)
-    weights = plan.recipe.sample_weights(task)[0]
-    return Stage(design, (), make_rest).after(plan.pipeline, task, weights, plan.recipe)
+    weights = plan.formulation.sample_weights(task)[0]
+    return Stage(design, (), make_rest).after(plan.pipeline, task, weights, plan.formulation)
 
 
 def fitter_for(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
     """With `neighbours`, the tasks will be many and will differ in few rows."""
     if plan.pipeline:
         return _after_pipeline(design, plan)
-    recipe = plan.recipe
+    formulation = plan.formulation
     search = plan.search
     if search is None and not plan.steps:
         return _solver(design, plan, neighbours)
@@ -113,11 +121,11 @@ def fitter_for(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
         return _solver(view, plan)
 
     if search is None:
-        return StepwiseFitter(design, recipe, plan.steps, make_solver)
+        return StepwiseFitter(design, formulation, plan.steps, make_solver)
     inner_steps = list(takewhile(lambda step: not step.fits_svm, plan.steps))
     outer_steps = plan.steps[len(inner_steps) :]
 
     def make_search(view: Design) -> Fitter:
-        return NestedFitter(_after_steps(inner_steps, view, recipe, make_solver), search)
+        return NestedFitter(_after_steps(inner_steps, view, formulation, make_solver), search)
 
-    return _after_steps(outer_steps, design, recipe, make_search)
+    return _after_steps(outer_steps, design, formulation, make_search)

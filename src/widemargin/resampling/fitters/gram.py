@@ -12,13 +12,16 @@ import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
+from ...model.fits import Fits
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import unproved
 from ...problem.weighting import costs_at
 from ...solvers.gram import cost, many, tableau
 from ...solvers.gram.matrix import Gram
 from ...solvers.logistic import many as many_logistic
-from ..tasks import BLOCK, Anchor, Fits, Fitter, Recipe, Tasks
+from ...tasks.fitter import Anchor, Fitter
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import BLOCK, Tasks
 from .plain import PlainFitter
 from .posing import is_ordinary_size, is_within_reach, pose
 
@@ -49,16 +52,16 @@ def _by_task(array: Array, T: int) -> Array:
 class GramFitter(Fitter):
     """For any loss with a `BoxDual`."""
 
-    def __init__(self, design: Design, recipe: Recipe, C: float) -> None:
+    def __init__(self, design: Design, formulation: Formulation, C: float) -> None:
         """`C` is the one that a tableau will be made for."""
         n, d = design.shape
         self.whole = design
-        self.recipe = recipe
+        self.formulation = formulation
         self.C = C
-        self.batch = max(LEAST_BATCH, BLOCK // (n * recipe.problems))
+        self.batch = max(LEAST_BATCH, BLOCK // (n * formulation.problems))
         centred = design
         self.centre: Array = np.zeros(d)
-        if recipe.fit_intercept:
+        if formulation.fit_intercept:
             centred, self.centre = design.centred()
         self.gram = Gram.of(centred)
         self.tableau: tableau.Tableau | tableau.Guided | None = None
@@ -70,7 +73,7 @@ class GramFitter(Fitter):
         return self.whole if kept is None else self.whole.scaled(kept.astype(float))
 
     def _loss(self, C: float) -> BoxLoss:
-        loss = self.recipe.loss.at(C)
+        loss = self.formulation.loss.at(C)
         assert isinstance(loss, BoxLoss)
         return loss
 
@@ -92,26 +95,26 @@ class GramFitter(Fitter):
             fits = own._fit(task, posed, True, fits, fits.beta[0])
 
     def _tableau_pays(self, anchor: Anchor | None) -> bool:
-        recipe = self.recipe
+        formulation = self.formulation
         loss = self._loss(self.C)
         n, d = self.whole.shape
         # One tableau serves one ridge, which class weights would change with the labels.
-        if recipe.weighting.weighs_classes and not loss.piecewise_linear:
+        if formulation.weighting.weighs_classes and not loss.piecewise_linear:
             return False
         if n > cost.ROWS_PER_TABLEAU:
             return False
         if anchor is not None:  # a base partition serves one problem
-            return recipe.problems == 1 and loss.epsilon == 0
-        has_many_pairs = recipe.coding.kind == "ovo" and recipe.problems > MOST_PAIRS
+            return formulation.problems == 1 and loss.epsilon == 0
+        has_many_pairs = formulation.coding.kind == "ovo" and formulation.problems > MOST_PAIRS
         return d >= n and not has_many_pairs
 
     def expecting(self, anchor: Anchor | None) -> Fitter:
         if not self._tableau_pays(anchor):
             return self
-        recipe = self.recipe
+        formulation = self.formulation
         loss = self._loss(self.C)
         n = len(self.gram)
-        given = recipe.weighting.sample_weight
+        given = formulation.weighting.sample_weight
         weights = np.ones(n) if given is None else given
         ridge = loss.ridge(costs_at(self.C, weights))
         if anchor is None:
@@ -120,28 +123,28 @@ class GramFitter(Fitter):
             dual = self._pose(anchor.task).problems.duals.take(0)
             sides = tableau.sides_of(dual, anchor.fit.beta[0, 0], anchor.fit.scores[0, 0])
         new = copy.copy(self)
-        new.tableau = tableau.around(self.gram.K, ridge, sides, recipe.fit_intercept)
+        new.tableau = tableau.around(self.gram.K, ridge, sides, formulation.fit_intercept)
         if new.tableau is None and anchor is None and loss.epsilon == 0:
-            new.tableau = tableau.guided(self.gram.K, ridge, recipe.fit_intercept)
+            new.tableau = tableau.guided(self.gram.K, ridge, formulation.fit_intercept)
         return new
 
     def _problems(self, Y: Array, costs: Array, C: float) -> Any:
-        return many.Problems.of(self._loss(C), Y, costs, self.recipe.fit_intercept)
+        return many.Problems.of(self._loss(C), Y, costs, self.formulation.fit_intercept)
 
     def _pose(self, tasks: Tasks) -> _Posed:
-        Y, costs, largest_costs = pose(self.recipe, tasks)
+        Y, costs, largest_costs = pose(self.formulation, tasks)
         problems = self._problems(_by_problem(Y), _by_problem(costs), float(tasks.C.min()))
         return _Posed(problems, largest_costs)
 
     def _solve(self, problems: Any, starts: Array | None) -> many.Answers:
-        tol = self.recipe.settings.tol
+        tol = self.formulation.settings.tol
         return many.solve(self.gram, problems, starts, tol, self.tableau, self.workspace)
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
         starts = None
         if start is not None:
             beta = start.beta
-            if self.recipe.loss.piecewise_linear and (start.C != tasks.C).any():
+            if self.formulation.loss.piecewise_linear and (start.C != tasks.C).any():
                 growth = np.nan_to_num(tasks.C / start.C, nan=1, posinf=1)
                 beta = beta * growth[:, None, None]
             starts = _by_problem(beta)
@@ -159,11 +162,11 @@ class GramFitter(Fitter):
         self, tasks: Tasks, posed: _Posed, lines: bool, start: Fits | None, starts: Array | None
     ) -> Fits:
         gram = self.gram
-        tol = self.recipe.settings.tol
+        tol = self.formulation.settings.tol
         T = tasks.size
         needs_a_start = not cost.MANY_FITS.pays(self.whole)
         if (needs_a_start and start is None) or not is_ordinary_size(gram.longest):
-            return PlainFitter(self.design, self.recipe).fit(tasks, lines, start)
+            return PlainFitter(self.design, self.formulation).fit(tasks, lines, start)
 
         answers = self._solve(posed.problems, starts)
         found_lines = self._lines(answers) if lines else np.empty((len(answers.beta), 0))
@@ -180,21 +183,21 @@ class GramFitter(Fitter):
         left = unproved(fits.gaps, tol)
         if len(left):
             their_start = None if start is None else start.take(left)
-            plain = PlainFitter(self.design, self.recipe)
+            plain = PlainFitter(self.design, self.formulation)
             fits.put(left, plain.fit(tasks.take(left), lines, their_start))
         return fits
 
 
 class LogisticGramFitter(GramFitter):
-    def __init__(self, design: Design, recipe: Recipe, C: float) -> None:
-        super().__init__(design, recipe, C)
+    def __init__(self, design: Design, formulation: Formulation, C: float) -> None:
+        super().__init__(design, formulation, C)
         self.batch = max(LEAST_BATCH, self.batch // LOGISTIC_SLOWDOWN)
 
     def _tableau_pays(self, anchor: Anchor | None) -> bool:
         return False
 
     def _problems(self, Y: Array, costs: Array, C: float) -> Any:
-        return many_logistic.Problems(Y, costs, self.recipe.fit_intercept)
+        return many_logistic.Problems(Y, costs, self.formulation.fit_intercept)
 
     def _solve(self, problems: Any, starts: Array | None) -> many.Answers:
         return many_logistic.solve(self.gram, problems, starts)

@@ -4,10 +4,13 @@ import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
+from ...model.fits import Fits
 from ...solvers import held_out
 from ...solvers.gram.cost import ROWS_PER_TABLEAU
 from ...solvers.interpolator import least_norm, ridge_at
-from ..tasks import BLOCK, Fits, Fitter, Recipe, Tasks, grouped, masked
+from ...tasks.fitter import Fitter, masked
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import BLOCK, Tasks, grouped
 
 LEAST_BATCH = 16
 
@@ -15,26 +18,29 @@ LEAST_BATCH = 16
 class LeastSquaresFitter(Fitter):
     """A direct solve has no duality gap. Its fits report 0, or inf if an iteration ran out."""
 
-    def __init__(self, design: Design, recipe: Recipe) -> None:
+    def __init__(self, design: Design, formulation: Formulation) -> None:
         n, d = design.shape
         self.design = design
-        self.recipe = recipe
-        self.batch = max(LEAST_BATCH, BLOCK // (n * recipe.problems))
+        self.formulation = formulation
+        self.batch = max(LEAST_BATCH, BLOCK // (n * formulation.problems))
         self.centred = design
         self.centre: Array = np.zeros(d)
-        if recipe.fit_intercept:
+        if formulation.fit_intercept:
             self.centred, self.centre = design.centred()
         self._last: tuple[float, held_out.Residuals | None] | None = None  # after its C
 
     def without(self, columns: Array) -> Fitter:
-        return LeastSquaresFitter(masked(self.design, columns), self.recipe)
+        return LeastSquaresFitter(masked(self.design, columns), self.formulation)
 
     def _residuals(self, C: float) -> held_out.Residuals | None:
         if self.design.shape[0] > ROWS_PER_TABLEAU:
             return None
         last = self._last  # read once, since threads share this fitter
         if last is None or last[0] != C:
-            last = C, held_out.residuals_of(self.centred, ridge_at(C), self.recipe.fit_intercept)
+            last = (
+                C,
+                held_out.residuals_of(self.centred, ridge_at(C), self.formulation.fit_intercept),
+            )
             self._last = last
         return last[1]
 
@@ -46,14 +52,14 @@ class LeastSquaresFitter(Fitter):
         return held_out.hat_rows(residuals, counts == 0, tested)
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
-        present = self.recipe.costs(tasks).present
+        present = self.formulation.costs(tasks).present
         fits = self.blank(tasks, lines)
         done = np.zeros(tasks.size, bool)
         residuals = self._residuals(float(tasks.C[0]))
         if residuals is not None:
             done = self._fit_together(residuals, tasks, fits)
             done &= (tasks.counts.max(axis=1) == 1) & (tasks.C[0] == tasks.C)
-            if not self.recipe.coding.multilabel:
+            if not self.formulation.coding.multilabel:
                 done &= present.all(axis=1)
         left = np.flatnonzero(~done)
         keys = ((tasks.counts[t].tobytes(), present[t].tobytes(), tasks.C[t]) for t in left)
@@ -66,7 +72,7 @@ class LeastSquaresFitter(Fitter):
         """Fill in `fits`, and return the mask of the tasks whose held-out rows allowed that."""
         n = self.design.shape[0]
         is_held = tasks.counts == 0
-        Y = np.ascontiguousarray(self.recipe.coding.targets(tasks.codes))
+        Y = np.ascontiguousarray(self.formulation.coding.targets(tasks.codes))
         done = held_out.complete(residuals, Y, is_held)  # which predicts the held-out labels in Y
         labels = Y.reshape(-1, n)
         fits.beta[:] = (labels @ residuals.H).reshape(Y.shape) * ~is_held[:, None]
@@ -74,7 +80,7 @@ class LeastSquaresFitter(Fitter):
         if fits.lines.size:
             W = residuals.weights(labels)
             b = np.zeros(len(W))
-            if self.recipe.fit_intercept:  # the residuals then have a mean of 0
+            if self.formulation.fit_intercept:  # the residuals then have a mean of 0
                 mean_row = self.centred.tdot(np.full(n, 1 / n)) + self.centre
                 b = labels.mean(axis=1) - W @ mean_row
             fits.lines[:] = np.column_stack([W, b]).reshape(fits.lines.shape)
@@ -82,14 +88,16 @@ class LeastSquaresFitter(Fitter):
 
     def _fit_plainly(self, tasks: Tasks, present: Array, lines: bool) -> Fits:
         """For tasks with the same training rows, classes and C, which share a factorisation."""
-        recipe = self.recipe
+        formulation = self.formulation
         n = self.design.shape[0]
         rows = np.arange(n).repeat(tasks.counts[0])
-        problems = recipe.coding.posed(present)
-        Y = recipe.coding.targets(tasks.codes)[:, problems]
+        problems = formulation.coding.posed(present)
+        Y = formulation.coding.targets(tasks.codes)[:, problems]
         labels = Y.reshape(-1, n).take(rows, axis=1)
         ridge = ridge_at(tasks.C[0])
-        W, b, converged = least_norm(self.design.rows(rows), labels, recipe.fit_intercept, ridge)
+        W, b, converged = least_norm(
+            self.design.rows(rows), labels, formulation.fit_intercept, ridge
+        )
         scores = (self.design.dot(W) + b[:, None]).reshape(Y.shape)
 
         fits = self.blank(tasks, lines)

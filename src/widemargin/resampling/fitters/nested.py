@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
-from ...problem.probabilities import Calibration, after_shifting, boundary_shifts, calibrate
+from ...model.fits import Fits, Quality
+from ...model.probabilities import Calibration, after_shifting, boundary_shifts, calibrate
+from ...scoring.scorecard import Scorecard
+from ...scoring.scorer import OutOfFold, Scorer, at_least
+from ...tasks.fitter import Fitter
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import Tasks
 from .. import path
 from ..folds import Splitter, fold_tasks
 from ..range_of_C import default_range
-from ..scoring.scorecard import Scorecard
-from ..scoring.scorer import OutOfFold, Scorer, at_least
-from ..tasks import Fits, Fitter, Quality, Recipe, Tasks
 
 
 class Search(NamedTuple):
@@ -51,7 +54,7 @@ def choose(
 
     If it is `nested`, an error names the task as well as the fold.
     """
-    fitter.recipe.require_two_classes(task)
+    fitter.formulation.require_two_classes(task)
     Cs = search.Cs
     if isinstance(Cs, int):
         Cs = default_range(fitter, task, Cs)
@@ -80,17 +83,17 @@ def choose(
     )
 
 
-def _log_class_weights(recipe: Recipe, task: Tasks) -> Array | None:
+def _log_class_weights(formulation: Formulation, task: Tasks) -> Array | None:
     """As `Calibration` holds them: one for each class, or the log-ratio of each binary problem."""
-    if not recipe.weighting.weighs_classes:
+    if not formulation.weighting.weighs_classes:
         return None
-    sample_weights = recipe.sample_weights(task)[0]
+    sample_weights = formulation.sample_weights(task)[0]
     rows = np.flatnonzero(sample_weights)
-    weights = recipe.costs(task._replace(C=np.ones(1))).of_rows[0]
+    weights = formulation.costs(task._replace(C=np.ones(1))).of_rows[0]
     row_logs = np.log(weights[:, rows] / sample_weights[rows])
     codes = task.codes[0, rows]
-    if recipe.coding.multilabel:
-        is_positive = recipe.coding.targets(codes) > 0
+    if formulation.coding.multilabel:
+        is_positive = formulation.coding.targets(codes) > 0
         labels = np.arange(len(is_positive))
         of_positives = row_logs[labels, is_positive.argmax(axis=1)]
         of_negatives = row_logs[labels, is_positive.argmin(axis=1)]
@@ -100,24 +103,24 @@ def _log_class_weights(recipe: Recipe, task: Tasks) -> Array | None:
     return np.diff(logs) if len(logs) == 2 else logs
 
 
-def calibration(recipe: Recipe, task: Tasks, choice: Choice) -> Calibration:
+def calibration(formulation: Formulation, task: Tasks, choice: Choice) -> Calibration:
     """From the out-of-fold scores at the chosen C, for the fit on all the task's rows."""
     values = choice.out_of_fold[choice.best]
-    has_weight = recipe.sample_weights(task)[0] > 0
+    has_weight = formulation.sample_weights(task)[0] > 0
     values = values.take(has_weight[values.rows])
     if len(values.rows) == 0:
         raise ValueError(
             "No test row of cv has any weight, so probability=True has nothing to go on."
         )
-    present = recipe.costs(task).present[0]
-    coding, problems = recipe.coding.among(present)
+    present = formulation.costs(task).present[0]
+    coding, problems = formulation.coding.among(present)
     codes = task.codes[0, values.rows]
     if not coding.multilabel:
         place_among_present = present.cumsum() - 1
         codes = place_among_present[codes]
-    given = recipe.weighting.sample_weight
+    given = formulation.weighting.sample_weight
     weights = np.ones(len(codes)) if given is None else given[values.rows]
-    log_weights = _log_class_weights(recipe, task)
+    log_weights = _log_class_weights(formulation, task)
     return calibrate(coding, values.scores[problems], codes, weights, log_weights)
 
 
@@ -128,7 +131,7 @@ class NestedFitter(Fitter):
         self.inner = inner
         self.search = search._replace(scorer=search.scorer.on(inner.design))
         self.design = inner.design
-        self.recipe = inner.recipe
+        self.formulation = inner.formulation
 
     def without(self, columns: Array) -> Fitter:
         return NestedFitter(self.inner.without(columns), self.search)
@@ -156,13 +159,13 @@ class NestedFitter(Fitter):
 
     def _calibrate(self, fit: Fits, task: Tasks, choice: Choice) -> None:
         """Give the fit its probabilities, and move its scores and intercepts to agree with them."""
-        found = calibration(self.recipe, task, choice)
-        present = self.recipe.costs(task).present[0]
-        coding, _ = self.recipe.coding.among(present)
+        found = calibration(self.formulation, task, choice)
+        present = self.formulation.costs(task).present[0]
+        coding, _ = self.formulation.coding.among(present)
         shifts = boundary_shifts(coding, found)
         if coding.kind == "binary":  # two classes that are left of several have a problem each
             later_class = np.flatnonzero(present)[-1:]
-            shifts = shifts * self.recipe.coding.targets(later_class)[:, 0]
+            shifts = shifts * self.formulation.coding.targets(later_class)[:, 0]
         fit.scores[0] += shifts[:, None]
         fit.lines[0, :, -1:] += shifts[:, None]
         fit.calibrations[0] = after_shifting(coding, found)

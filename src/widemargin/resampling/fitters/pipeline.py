@@ -9,22 +9,24 @@ import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
-from ..steps.protocol import Step
-from ..tasks import Fits, Recipe, Tasks
+from ...model.fits import Fits
+from ...steps.protocol import Step
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import Tasks
 from .stepwise import MakeFitter, StepwiseFitter
 
 
 class PipelineFitter(StepwiseFitter):
     def __init__(
-        self, design: Design, recipe: Recipe, steps: Sequence[Step], make_svm: MakeFitter
+        self, design: Design, formulation: Formulation, steps: Sequence[Step], make_svm: MakeFitter
     ) -> None:
-        super().__init__(design, recipe, steps, make_svm)
+        super().__init__(design, formulation, steps, make_svm)
         self.batch = 1  # a step takes long enough for the folds to be shared between the threads
         self.scale_reads_labels = bool(self.per_task_steps)
         self.learns = any(step.reads_rows for step in steps)
         if not self.learns:  # then the one stage is as good as the caller's own X
             no_task = Tasks(np.empty((1, 0)), np.empty((1, 0)), np.empty(1), lambda _: "the data")
-            stage = self.first_stage.after(steps, no_task, np.empty(0), recipe)
+            stage = self.first_stage.after(steps, no_task, np.empty(0), formulation)
             self.shared_stages[None] = stage
             self.batch = stage.svm().batch
             self.shares_training_rows = stage.svm().shares_training_rows

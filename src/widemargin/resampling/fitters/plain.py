@@ -5,13 +5,16 @@ import numpy as np
 from ...design import Design
 from ...design.host.factored import FactoredKernel
 from ...machine.arrays import Array
+from ...model.fits import Fits
 from ...problem.pairs import Pairs
 from ...problem.solution import Candidate, NotSeparableError
 from ...solvers import family as solver
 from ...solvers.l1 import start as l1_start
 from ...solvers.routes import InseparableError
 from ...solvers.sharing import for_each
-from ..tasks import Fits, Fitter, Recipe, Tasks, masked
+from ...tasks.fitter import Fitter, masked
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import Tasks
 
 
 def _refusal(name: str, witness: Array, rows: Array, n: int) -> NotSeparableError:
@@ -25,17 +28,17 @@ def _refusal(name: str, witness: Array, rows: Array, n: int) -> NotSeparableErro
 
 
 class PlainFitter(Fitter):
-    def __init__(self, design: Design, recipe: Recipe) -> None:
+    def __init__(self, design: Design, formulation: Formulation) -> None:
         self.design = design
-        self.recipe = recipe
+        self.formulation = formulation
 
     def without(self, columns: Array) -> Fitter:
-        return PlainFitter(masked(self.design, columns), self.recipe)
+        return PlainFitter(masked(self.design, columns), self.formulation)
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
         fits = self.blank(tasks, lines)
-        costs, present = self.recipe.costs(tasks)
-        may_share = self.recipe.folds_may_share_starts
+        costs, present = self.formulation.costs(tasks)
+        may_share = self.formulation.folds_may_share_starts
 
         def fit_one(t: int) -> None:
             nearby = None
@@ -46,7 +49,7 @@ class PlainFitter(Fitter):
             self._fit_one(tasks, t, costs[t], present[t], nearby, fits)
 
         # A sparse fit is too small to keep the threads busy, so they take one each.
-        if start is not None and self.recipe.penalty.is_sparse:
+        if start is not None and self.formulation.penalty.is_sparse:
             for_each(self.design, fit_one, range(tasks.size))
             return fits
         for t in range(tasks.size):
@@ -55,21 +58,23 @@ class PlainFitter(Fitter):
 
     def _weights_of(self, nearby: Fits, problems: Array) -> Array:
         beta = nearby.beta[0, problems]
-        if not self.recipe.penalty.is_sparse:
+        if not self.formulation.penalty.is_sparse:
             return self.design.tdot(beta)
         if nearby.lines.size:
             return nearby.lines[0, problems, :-1]
-        return l1_start.weights(self.design, self.recipe.penalty, beta, nearby.scores[0, problems])
+        return l1_start.weights(
+            self.design, self.formulation.penalty, beta, nearby.scores[0, problems]
+        )
 
     def _start(self, nearby: Fits, C: float, problems: Array, rows: Array) -> Candidate:
         beta = nearby.beta[0, problems]
         scores = nearby.scores[0, problems]
-        penalty = self.recipe.penalty
+        penalty = self.formulation.penalty
         W = self._weights_of(nearby, problems)
         first_row = self.design.rows(np.array([0]))
         b = scores[:, 0] - first_row.dot(W)[:, 0]
         # Under a piecewise linear loss most multipliers sit at their bound, and grow with it.
-        grows = self.recipe.loss.piecewise_linear and np.isfinite(C) and not penalty.is_sparse
+        grows = self.formulation.loss.piecewise_linear and np.isfinite(C) and not penalty.is_sparse
         growth = C / nearby.C[0] if grows else 1.0
         return Candidate(W, b, growth * beta.take(rows, axis=1))
 
@@ -78,37 +83,37 @@ class PlainFitter(Fitter):
         design = self.design
         if isinstance(design, FactoredKernel) and design.stands_for_kernel:
             return beta @ design.kernel().T
-        return design.sparse_dot(W) if self.recipe.penalty.is_sparse else design.dot(W)
+        return design.sparse_dot(W) if self.formulation.penalty.is_sparse else design.dot(W)
 
     def _fit_one(
         self, tasks: Tasks, t: int, costs: Array, present: Array, nearby: Fits | None, fits: Fits
     ) -> None:
         """Fill in task t's entries of `fits`."""
-        recipe = self.recipe
+        formulation = self.formulation
         n = costs.shape[1]
         C = float(tasks.C[t])
         rows = np.flatnonzero(costs[0])
         costs = costs.take(rows, axis=1)
-        problems = recipe.coding.posed(present)
-        coding, _ = recipe.coding.among(present)
+        problems = formulation.coding.posed(present)
+        coding, _ = formulation.coding.among(present)
         codes = tasks.codes[t, rows]
         targets: Array | Pairs
         if coding.kind == "ovo":
             targets = Pairs(np.searchsorted(np.flatnonzero(present), codes), coding.n_classes)
         else:
-            targets = recipe.coding.targets(codes)[problems]
+            targets = formulation.coding.targets(codes)[problems]
         family = solver.Family(
             coding=coding,
             design=self.design if len(rows) == n else self.design.rows(rows),
             targets=targets,
             costs=costs[0] if len(costs) == 1 else costs,
-            loss=recipe.loss.at(C),
-            fit_intercept=recipe.fit_intercept,
-            penalty=recipe.penalty,
+            loss=formulation.loss.at(C),
+            fit_intercept=formulation.fit_intercept,
+            penalty=formulation.penalty,
         )
         start = None if nearby is None else self._start(nearby, C, problems, rows)
         try:
-            found = solver.fit(family, recipe.settings, start)
+            found = solver.fit(family, formulation.settings, start)
         except InseparableError as error:
             raise _refusal(tasks.name(t), error.witness, rows, n) from None
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
-from ..tasks import Recipe, Tasks
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import Tasks
 
 ORDINARY_SQUARES = 1e-100, 1e100  # a longest row's square for which K needs no `frame`
 LEAST_REACH = 1e-2  # (see `frame`) below which scores are too small to keep their digits beside b
@@ -17,9 +18,9 @@ class Posed(NamedTuple):
     largest_costs: Array  # (T,): 0 if a task lacks a class, and so needs a plain fit
 
 
-def pose(recipe: Recipe, tasks: Tasks) -> Posed:
-    coding = recipe.coding
-    costs, present = recipe.costs(tasks)
+def pose(formulation: Formulation, tasks: Tasks) -> Posed:
+    coding = formulation.coding
+    costs, present = formulation.costs(tasks)
     largest_costs = costs.max(axis=(1, 2))
     if not coding.multilabel:
         largest_costs[~present.all(axis=1)] = 0

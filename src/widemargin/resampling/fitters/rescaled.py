@@ -6,51 +6,54 @@ from dataclasses import replace
 import numpy as np
 
 from ...machine.arrays import Array
+from ...model.fits import Fits
 from ...problem.coding import Targets
 from ...problem.regression import TargetUnits
-from ..tasks import Anchor, Fits, Fitter, Recipe, Tasks
+from ...tasks.fitter import Anchor, Fitter
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import Tasks
 
 
-def _targets(recipe: Recipe) -> Array:
-    coding = recipe.coding
+def _targets(formulation: Formulation) -> Array:
+    coding = formulation.coding
     assert isinstance(coding, Targets)
     assert coding.values is not None
     return coding.values
 
 
-def units_of(recipe: Recipe) -> TargetUnits | None:
+def units_of(formulation: Formulation) -> TargetUnits | None:
     """None if there is nothing to rescale."""
-    if not recipe.coding.is_regression:
+    if not formulation.coding.is_regression:
         return None
-    units = TargetUnits.of(_targets(recipe), recipe.fit_intercept)
+    units = TargetUnits.of(_targets(formulation), formulation.fit_intercept)
     return None if units.are_standard else units
 
 
-def in_units(recipe: Recipe, units: TargetUnits) -> Recipe:
-    coding = Targets.among_values(units.targets(_targets(recipe)))
-    weighting = replace(recipe.weighting, coding=coding)
+def in_units(formulation: Formulation, units: TargetUnits) -> Formulation:
+    coding = Targets.among_values(units.targets(_targets(formulation)))
+    weighting = replace(formulation.weighting, coding=coding)
     return replace(
-        recipe,
-        loss=units.loss(recipe.loss),
+        formulation,
+        loss=units.loss(formulation.loss),
         weighting=weighting,
-        penalty=units.penalty(recipe.penalty),
+        penalty=units.penalty(formulation.penalty),
     )
 
 
 class RescaledFitter(Fitter):
-    def __init__(self, inner: Fitter, recipe: Recipe, units: TargetUnits) -> None:
-        """`recipe` is the caller's, and that of `inner` is `in_units`."""
+    def __init__(self, inner: Fitter, formulation: Formulation, units: TargetUnits) -> None:
+        """`formulation` is the caller's, and that of `inner` is `in_units`."""
         self.inner = inner
         self.design = inner.design
-        self.recipe = recipe
+        self.formulation = formulation
         self.units = units
         self.batch = inner.batch
         self.shares_training_rows = inner.shares_training_rows
         self.scale_reads_labels = inner.scale_reads_labels
-        self.cost_factor = units.cost_factor(recipe.loss)
+        self.cost_factor = units.cost_factor(formulation.loss)
 
     def _around(self, inner: Fitter) -> Fitter:
-        return RescaledFitter(inner, self.recipe, self.units)
+        return RescaledFitter(inner, self.formulation, self.units)
 
     def _standard_tasks(self, tasks: Tasks) -> Tasks:
         return tasks._replace(C=tasks.C * self.cost_factor)

@@ -13,12 +13,15 @@ import scipy.sparse as sp
 from ...design import Design
 from ...machine.arrays import Array
 from ...machine.lazy import lazy
+from ...model.fits import Fits
 from ...problem.losses import SQUARED_ERROR, BoxLoss
 from ...problem.proof.on_gram import unproved
 from ...solvers.gram import cost, many, selected
-from ..steps.columnwise import ColumnMaps, Columnwise
-from ..steps.moments import ColumnSums
-from ..tasks import BLOCK, Fits, Fitter, Recipe, Tasks, masked
+from ...steps.columnwise import ColumnMaps, Columnwise
+from ...steps.moments import ColumnSums
+from ...tasks.fitter import Fitter, masked
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import BLOCK, Tasks
 from .posing import is_within_reach, pose
 
 LEAST_BATCH = 16  # tasks, over which a pass over X is spread
@@ -30,32 +33,32 @@ class SelectionFitter(Fitter):
     def __init__(
         self,
         design: Design,
-        recipe: Recipe,
+        formulation: Formulation,
         step: Columnwise,
         make_svm: Callable[[Design], Fitter],
         is_plain: bool,
     ) -> None:
         """`is_plain` says that `make_svm` adds no steps and no search."""
         self.design = design
-        self.recipe = recipe
+        self.formulation = formulation
         self.step = step
         self.make_svm = make_svm
         self.is_plain = is_plain
         self.sums = ColumnSums(design)
         self.batch = int(np.clip(BLOCK // design.shape[1], LEAST_BATCH, MOST_BATCH))
         n = design.shape[0]
-        suits_gram = isinstance(recipe.loss, BoxLoss) and recipe.loss is not SQUARED_ERROR
-        suits_gram &= recipe.settings.exact and not recipe.coding.is_crammer_singer
-        suits_gram &= not recipe.penalty.is_sparse
+        suits_gram = isinstance(formulation.loss, BoxLoss) and formulation.loss is not SQUARED_ERROR
+        suits_gram &= formulation.settings.exact and not formulation.coding.is_crammer_singer
+        suits_gram &= not formulation.penalty.is_sparse
         is_small = n <= cost.MANY_FITS.at_any_width and self.sums.can_copy
         self.solves_together = is_plain and suits_gram and is_small
 
     def without(self, columns: Array) -> Fitter:
         design = masked(self.design, columns)
-        return SelectionFitter(design, self.recipe, self.step, self.make_svm, self.is_plain)
+        return SelectionFitter(design, self.formulation, self.step, self.make_svm, self.is_plain)
 
     def column_scale(self, task: Tasks) -> Array:
-        maps, _ = self.step.fit_all(self.sums, task, self.recipe.coding)
+        maps, _ = self.step.fit_all(self.sums, task, self.formulation.coding)
         # The SVM's own scaling is of single columns too, so it is the same whichever are chosen.
         if self.is_plain:
             return maps.scale[0]
@@ -63,7 +66,7 @@ class SelectionFitter(Fitter):
         return maps.scale[0] * self.make_svm(scaled).column_scale(task)
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
-        self.recipe.require_two_classes(tasks)
+        self.formulation.require_two_classes(tasks)
         fits = self.blank(tasks, lines)
         n_parts = max(1, round(tasks.size / self.batch))
         for index in np.array_split(np.arange(tasks.size), n_parts):
@@ -71,14 +74,14 @@ class SelectionFitter(Fitter):
         return fits
 
     def _fit_batch(self, tasks: Tasks, lines: bool) -> Fits:
-        maps, moments = self.step.fit_all(self.sums, tasks, self.recipe.coding)
+        maps, moments = self.step.fit_all(self.sums, tasks, self.formulation.coding)
         fits = self.blank(tasks, lines)
         fits.gaps[:] = np.inf
         widths = np.count_nonzero(maps.kept, axis=1)
         if self.solves_together and widths.max() * self.design.shape[0] <= MOST_SELECTED:
-            centre = moments.mean if self.recipe.fit_intercept else maps.centre
+            centre = moments.mean if self.formulation.fit_intercept else maps.centre
             self._solve_together(tasks, maps._replace(centre=centre), widths, fits)
-        for t in unproved(fits.gaps, self.recipe.settings.tol):
+        for t in unproved(fits.gaps, self.formulation.settings.tol):
             transform = maps.of_task(t)
             fit = self.make_svm(transform.apply(self.design)).fit(tasks.one(t), lines)
             fits.put([t], fit._replace(lines=transform.map_back(fit.lines)) if lines else fit)
@@ -105,13 +108,13 @@ class SelectionFitter(Fitter):
 
     def _solve_together(self, tasks: Tasks, maps: ColumnMaps, widths: Array, fits: Fits) -> None:
         """Fill in `fits`, with an infinite gap for each task that is not proved."""
-        recipe = self.recipe
+        formulation = self.formulation
         T, k, n = fits.beta.shape
-        Y, costs, largest_costs = pose(recipe, tasks)
-        loss = recipe.loss.at(float(tasks.C.min()))
+        Y, costs, largest_costs = pose(formulation, tasks)
+        loss = formulation.loss.at(float(tasks.C.min()))
         assert isinstance(loss, BoxLoss)
         Y = np.ascontiguousarray(Y).reshape(-1, n)
-        problems = many.Problems.of(loss, Y, costs.reshape(-1, n), recipe.fit_intercept)
+        problems = many.Problems.of(loss, Y, costs.reshape(-1, n), formulation.fit_intercept)
         selections, places = self._selections(maps, widths)
         answers = selected.solve(selections, problems)
 

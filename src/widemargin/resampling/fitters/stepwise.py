@@ -12,8 +12,11 @@ import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
-from ..steps.protocol import Fold, Memo, Step, Transform
-from ..tasks import Anchor, Fits, Fitter, Recipe, Tasks, grouped, masked
+from ...model.fits import Fits
+from ...steps.protocol import Fold, Memo, Step, Transform
+from ...tasks.fitter import Anchor, Fitter, masked
+from ...tasks.formulation import Formulation
+from ...tasks.tasks import Tasks, grouped
 
 MakeFitter = Callable[[Design], Fitter]
 
@@ -58,11 +61,15 @@ class Stage:
         is_copy = any(transform.copies for transform in self.transforms)
         return 2 * n * n + 6 * d + (self.design.stored if is_copy else 0)
 
-    def after(self, steps: Sequence[Step], task: Tasks, weights: Array, recipe: Recipe) -> "Stage":
+    def after(
+        self, steps: Sequence[Step], task: Tasks, weights: Array, formulation: Formulation
+    ) -> "Stage":
         """The stage that these further steps lead to, when fitted on one task."""
         stage = self
         for step in steps:
-            transform = step.fit(Fold(stage.design, weights, task, recipe, stage.svm, stage.once))
+            transform = step.fit(
+                Fold(stage.design, weights, task, formulation, stage.svm, stage.once)
+            )
             transforms = (*stage.transforms, transform)
             stage = Stage(transform.apply(stage.design), transforms, self.make_svm)
         return stage
@@ -114,11 +121,11 @@ class Stage:
 
 class StepwiseFitter(Fitter):
     def __init__(
-        self, design: Design, recipe: Recipe, steps: Sequence[Step], make_svm: MakeFitter
+        self, design: Design, formulation: Formulation, steps: Sequence[Step], make_svm: MakeFitter
     ) -> None:
         """There is at least one step."""
         self.design = design
-        self.recipe = recipe
+        self.formulation = formulation
         self.steps = steps
         self.make_svm = make_svm
         self.shared_steps = list(takewhile(lambda step: not step.reads_labels, steps))
@@ -143,15 +150,15 @@ class StepwiseFitter(Fitter):
         key = self._training_set(tasks.counts[0], weights)
         if key in self.shared_stages:
             return self.shared_stages[key]
-        stage = self.first_stage.after(self.shared_steps, tasks.one(0), weights, self.recipe)
+        stage = self.first_stage.after(self.shared_steps, tasks.one(0), weights, self.formulation)
         if len(self.shared_stages) < min(MOST_STAGES, MOST_NUMBERS // stage.numbers):
             self.shared_stages[key] = stage
         return stage
 
     def _checked_weights(self, tasks: Tasks) -> Array:
         """The sample weights. A task without two classes is refused before a step can meet it."""
-        weights = self.recipe.sample_weights(tasks)
-        self.recipe.class_totals(tasks, weights)
+        weights = self.formulation.sample_weights(tasks)
+        self.formulation.class_totals(tasks, weights)
         return weights
 
     def _stages(self, tasks: Tasks) -> Iterator[tuple[Array, Tasks, Stage]]:
@@ -167,7 +174,7 @@ class StepwiseFitter(Fitter):
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
         fits = self.blank(tasks, lines)
-        may_share = self.recipe.folds_may_share_starts
+        may_share = self.formulation.folds_may_share_starts
         last_index = np.empty(0, np.intp)
         for index, own_tasks, stage in self._stages(tasks):
             own_start = None
@@ -192,7 +199,7 @@ class StepwiseFitter(Fitter):
     def _last_stage(self, tasks: Tasks, weights: Array) -> Stage:
         """For tasks with these weights. There is only one if any step reads labels."""
         shared = self._shared_stage(tasks, weights)
-        return shared.after(self.per_task_steps, tasks, weights, self.recipe)
+        return shared.after(self.per_task_steps, tasks, weights, self.formulation)
 
     def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
         stage = self.stage_of(task)
@@ -207,7 +214,7 @@ class StepwiseFitter(Fitter):
 
     def without(self, columns: Array) -> Fitter:
         design = masked(self.design, columns)
-        narrower = StepwiseFitter(design, self.recipe, self.steps, self.make_svm)
+        narrower = StepwiseFitter(design, self.formulation, self.steps, self.make_svm)
         for key, stage in self.shared_stages.items():
             if stage.only_rescales:
                 narrower.shared_stages[key] = stage.without(columns)
@@ -222,7 +229,7 @@ class StepwiseFitter(Fitter):
         return new
 
     def fresh(self) -> Fitter:
-        return StepwiseFitter(self.design, self.recipe, self.steps, self.make_svm)
+        return StepwiseFitter(self.design, self.formulation, self.steps, self.make_svm)
 
     def column_scale(self, task: Tasks) -> Array:
         """The scale from the first steps, as far as they only rescale the caller's columns."""

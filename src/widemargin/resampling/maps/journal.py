@@ -19,7 +19,7 @@ import numpy as np
 
 from ...machine import files
 from ...machine.arrays import Array
-from ..tasks import Quality
+from ...model.fits import Quality
 from . import records
 from .records import Position
 from .summary import PEAK, Summary, Unit

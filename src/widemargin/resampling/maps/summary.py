@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
-from ..scoring.scorer import lowered
-from ..tasks import Quality
+from ...model.fits import Quality
+from ...scoring.scorer import lowered
 
 # A score that can join a cluster. Labelling 0 is the true one.
 PEAK = np.dtype([("labelling", "<i4"), ("place", "<i4"), ("mass", "<f8")])

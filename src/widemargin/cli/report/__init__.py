@@ -1,0 +1,1 @@
+"""The page that `widemargin report` writes."""

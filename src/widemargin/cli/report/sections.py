@@ -1,0 +1,254 @@
+"""The report's sections. Every figure and number in them describes the one recipe."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import permutation_test, plots
+from ...machine.arrays import Array
+from ...plots.many_fits import draw_path, draw_scores
+from ...plots.predictions import draw_roc, predicted_against_true
+from ...plots.style import COLOURS
+from .. import signature, summaries, validation_curve
+from ..display import Facts, title
+from ..evaluation import Evaluation
+from ..options import ShuffleOptions
+from ..recipe import Analysis
+from . import methods, page
+
+Sections = dict[str, list[str]]
+MOST_LISTED = 200  # features, in one table of the page
+MOST_ROC_CURVES = 12  # which still have a legend that can be read
+LEAST_FIXED = 0.01  # a smaller score, such as an error in small units, would lose its digits
+
+
+class Report(NamedTuple):
+    headline: Facts
+    lead: str
+    sections: Sections
+
+
+def _of_data(analysis: Analysis) -> Facts:
+    about = summaries.of_data(analysis.data)
+    if analysis.has_missing:
+        about["missing_values"] = np.isnan(analysis.X).sum()
+    return about
+
+
+def _digits(score: float | None) -> str | None:
+    """Three, after the point or in all, whichever says more."""
+    if score is None:
+        return None
+    is_near_one = LEAST_FIXED <= abs(score) < 1 or score in (0, 1)
+    return f"{score:.3f}" if is_near_one else f"{score:#.3g}".rstrip(".")
+
+
+def _range(interval: Any) -> str | None:
+    return None if interval is None else " to ".join(str(_digits(end)) for end in interval)
+
+
+def _estimate(measures: Facts, name: str) -> list[Any]:
+    return [_digits(measures[name]), _range(measures[f"{name}_interval"])]
+
+
+def _name_among_measures(analysis: Analysis) -> str:
+    """That of the score which the headline gives too."""
+    scoring = analysis.validation.scoring
+    if scoring == "recall":
+        return "sensitivity"
+    return scoring.removeprefix("neg_")
+
+
+def _scores(evaluation: Evaluation, headline: Facts) -> list[str]:
+    """Each once, with the headline's first."""
+    measures = evaluation.measures()
+    own_name = _name_among_measures(evaluation.analysis)
+    others = [name for name in measures if f"{name}_interval" in measures and name != own_name]
+    first = title(headline["scoring"]) + (" (sensitivity)" if own_name == "sensitivity" else "")
+    rows = [[first, _digits(headline["score"]), _range(headline["interval"])]]
+    rows += [[title(name), *_estimate(measures, name)] for name in others]
+    about = "Each interval is for the model that is fitted on all the rows."
+    if "positive" in measures:
+        about += f" The positive class is {measures['positive']}."
+    if "roc_auc" in measures and evaluation.for_comparing_classes is not evaluation:
+        about += (
+            " A fold that tests one class leans away from it, so the balanced accuracy and the ROC "
+            "curve come from training sets that were cut to equal class counts."
+        )
+    parts = [page.paragraph(about), page.table(["", "value", "95% interval"], rows)]
+    if "by_class" in measures:
+        header = ["class", "sensitivity", "95% interval", "specificity", "95% interval"]
+        by_class = (
+            [own["class"], *_estimate(own, "sensitivity"), *_estimate(own, "specificity")]
+            for own in measures["by_class"]
+        )
+        parts.append(page.table(header, by_class))
+    return parts
+
+
+def _confusion(rows: list[Facts]) -> str:
+    is_matrix = bool(rows) and "predicted" in rows[0]  # and not a record for each of several labels
+    if not is_matrix:
+        return page.records(rows)
+    header = ["true class", *(f"predicted {label}" for label in rows[0]["predicted"])]
+    return page.table(header, ([row["true_class"], *row["predicted"].values()] for row in rows))
+
+
+def _predictions(evaluation: Evaluation) -> Sections:
+    analysis = evaluation.analysis
+    lead = "Each row was predicted by the model that did not see it."
+    if evaluation.repeats > 1:
+        lead += f" It counts once for each of the {evaluation.repeats} repeats."
+    if analysis.data.is_regression:
+        pair = evaluation.y, evaluation.predictions
+        figure = page.figure("The predictions against the targets", predicted_against_true, *pair)
+        return {"Errors": [page.paragraph(lead), figure]}
+    sections = {}
+    if len(analysis.data.source.label_names or analysis.classes) <= MOST_ROC_CURVES:
+        drawn = evaluation.for_comparing_classes.result, analysis.positive
+        sections["ROC curve"] = [
+            page.paragraph("It takes all the folds' predictions together."),
+            page.figure("The ROC curve", draw_roc, *drawn, gives_areas=False),
+        ]
+    sections["Confusion matrix"] = [page.paragraph(lead), _confusion(evaluation.confusion())]
+    return sections
+
+
+def _features(evaluation: Evaluation, weights: signature.Weights) -> Sections:
+    analysis = evaluation.analysis
+    caveat = "A weight can be large because its feature cancels another's noise."
+    lead = "From here on the model is the recipe fitted on all rows."
+    if not analysis.selects:
+        return {
+            "Leading features": [
+                page.paragraph(f"{lead} {caveat}"),
+                page.records(weights.leading()),
+            ]
+        }
+    counts = signature.times_chosen(analysis, evaluation.training_sets())
+    n_folds = evaluation.n_folds
+    rows = [
+        row | {"times_chosen": f"{count} of {n_folds} folds"}
+        for row, count in zip(weights.signature(), counts[weights.features], strict=True)
+    ]
+    n_others = np.count_nonzero(counts) - np.count_nonzero(counts[weights.features])
+    text = (
+        f"{lead} It uses {len(rows):,} of the {analysis.X.shape[1]:,} features. Each fold made its "
+        f"own choice, and {n_others:,} others were chosen in at least one. {caveat}"
+    )
+    if len(rows) > MOST_LISTED:
+        text += f" The first {MOST_LISTED} are listed here, and fit --output writes them all."
+    return {"Signature": [page.paragraph(text), page.records(rows[:MOST_LISTED])]}
+
+
+def _values_of_C(analysis: Analysis, fitted: Any) -> Array:
+    """Those that C was chosen among; or a range, with the C that was used."""
+    model = fitted.model
+    if hasattr(model, "Cs_"):
+        return model.Cs_
+    return np.union1d(validation_curve.weights_along(analysis, fitted.X).Cs, model.C)
+
+
+def _path(analysis: Analysis, fitted: Any, weights: signature.Weights) -> tuple[list[str], float]:
+    """Also the worst gap of its fits."""
+    Cs = _values_of_C(analysis, fitted)
+    curve = validation_curve.curve(analysis, Cs)
+    path = validation_curve.weights_along(analysis, fitted.X, Cs)
+    used = summaries.of_model(fitted.model)["C"]
+    mark = used, f"used: C = {used:.3g}"
+    names = [analysis.data.feature(j) for j in fitted.features]
+    text = (
+        f"The model has C = {used:.3g}. The first figure cross-validates the whole recipe with C "
+        "held at each value. Its peak is optimistic. The second has the weights for "
+        f"{weights.problems[0]}, of the model's own features, and names the first of the table."
+    )
+    scoring = analysis.validation.scoring.replace("_", " ")
+    named = weights.columns[: len(COLOURS)]
+    parts = [
+        page.paragraph(text),
+        page.figure("The score against C", draw_scores, Cs, curve.fold_scores, scoring, mark),
+        page.figure("The weights against C", draw_path, path, 0, names, named, mark),
+    ]
+    return parts, max(curve.gap, path.gap)
+
+
+def _margins(analysis: Analysis, fitted: Any) -> Sections:
+    if analysis.data.is_regression:
+        return {}
+    lead = page.paragraph("These are of the training rows, and so say nothing of new ones.")
+    X, y, weights = fitted.X, analysis.y, analysis.data.weights
+    if weights is not None and not weights.all():
+        X, y = X[weights > 0], y[weights > 0]
+    figure = page.figure("The rows' margins", plots.margins, fitted.model, X, y)
+    return {"Margins": [lead, figure]}
+
+
+def _chance_and_folds(evaluation: Evaluation, headline: Facts) -> list[str]:
+    analysis = evaluation.analysis
+    figures: Facts = {"chance level": _digits(headline["chance"])}
+    if headline["scoring"] == "accuracy" and analysis.classes:
+        _, sizes = np.unique(analysis.y, return_counts=True)
+        figures["always the largest class"] = _digits(sizes.max() / sizes.sum())
+    figures |= evaluation.of_folds() | {"gap": evaluation.result.gap}
+    scores = figures.pop("scores")
+    if len(scores) > 1:
+        figures["each repeat" if figures["pooled"] else "each fold"] = list(map(_digits, scores))
+    about = "The chance level is the mean score of relabelled data."
+    return [page.paragraph(about), page.pairs(figures)]
+
+
+def _of_test(test: Any) -> Facts:
+    count = len(test.permutation_scores)
+    figures = {"pvalue": f"{test.pvalue:.3g}", "exact": test.exact, "n_permutations": count}
+    return figures | summaries.of_shuffle(test) | {"gap": test.gap}
+
+
+def _lead(headline: Facts) -> str:
+    interval = _range(headline["interval"])
+    doubt = "" if interval is None else f" (95% interval {interval})"
+    return (
+        f"Cross-validated {headline['scoring']} is {_digits(headline['score'])}{doubt}, against a "
+        f"chance level of {_digits(headline['chance'])}, with p = {headline['pvalue']:.3g}."
+    )
+
+
+def report(analysis: Analysis, shuffling: ShuffleOptions) -> Report:
+    evaluation = Evaluation(analysis, may_skip_fits=False)
+    keywords = analysis.keywords() | shuffling.keywords(analysis.data, analysis.settings)
+    test = permutation_test(analysis.pipeline(analysis.model()), analysis.X, analysis.y, **keywords)
+    fitted = analysis.fitted(analysis.model())
+    weights = signature.Weights(analysis, fitted)
+    path, path_gap = _path(analysis, fitted, weights)
+    certificate = fitted.model.certificate_
+    headline = {
+        "scoring": analysis.validation.scoring,
+        "score": evaluation.result.score,
+        "interval": evaluation.interval,
+        "chance": test.permutation_scores.mean(),
+        "pvalue": test.pvalue,
+        **summaries.of_shuffle(test),
+        "status": certificate.status,
+        "gap": max(evaluation.result.gap, test.gap, path_gap, certificate.gap),
+    }
+    sections = {
+        "Data": [page.pairs(_of_data(analysis))],
+        "Cross-validated score": [
+            *_scores(evaluation, headline),
+            *_chance_and_folds(evaluation, headline),
+        ],
+        **_predictions(evaluation),
+        "Permutation test": [
+            page.paragraph("The whole cross-validation was repeated on relabelled data."),
+            page.figure("The scores of relabelled data", plots.null_distribution, test),
+            page.pairs(_of_test(test)),
+        ],
+        **_features(evaluation, weights),
+        "C path": path,
+        **_margins(analysis, fitted),
+        "Certificate": [
+            page.paragraph("The optimal objective lies between the dual and the primal."),
+            page.pairs(summaries.of_model(fitted.model)),
+        ],
+        "Methods": [page.paragraph(methods.paragraph(analysis, fitted, test, headline["gap"]))],
+    }
+    return Report(headline, _lead(headline), sections)

@@ -1,0 +1,178 @@
+"""What a cross-validation keeps of its test rows, for its interval and its figures."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..machine.arrays import Array
+from ..problem.coding import Coding
+from ..problem.losses import Loss
+from ..studies.setup.study import Study
+from . import bootstrap, intervals
+from .from_sklearn import ScoringContext, scorer_for
+from .intervals import Estimate, Sample
+from .pooled_model import FoldModelError
+from .scorer import OutOfFold, Scorer
+
+SAME_SCORE = 1e-9  # two ways to one score differ by less, relative to its size
+
+
+@dataclass
+class TestedRows:
+    """There are m values, one for each time that a row is tested. Pickles name this class."""
+
+    loss: Loss
+    classes: Array
+    coding: Coding
+    codes: Array  # of every row of X
+    units: Array  # the same: each row's group or stretch, or the row itself
+    values: OutOfFold
+    folds: Array  # (m,): each value's fold
+    parts: Array  # (m,): the same, or its repeat if the folds were pooled
+    training_means: Array  # (m,): of each value's model, in a regression
+    centred: bool  # whether those were taken off for the score
+    scoring: str | None
+    # For a function as `scoring`. It may hold X, or code that cannot be pickled, and is left out.
+    own_scorer: Scorer | None
+    needs_own_scorer: bool
+
+    @classmethod
+    def of(
+        cls,
+        study: Study,
+        scoring: Any,
+        scorer: Scorer,
+        values: OutOfFold,
+        folds: Array,
+        repeats: Array | None,
+        training_means: Array,
+    ) -> "TestedRows":
+        """`repeats` has each fold's, if they were pooled. `training_means` are the folds' too."""
+        is_function = callable(scoring)
+        return cls(
+            loss=study.formulation.loss,
+            classes=study.data.classes,
+            coding=study.coding,
+            codes=study.codes,
+            units=study.row_order.independent_units(),
+            values=values,
+            folds=folds,
+            parts=folds if repeats is None else repeats[folds],
+            training_means=training_means[folds],
+            centred=repeats is not None and scorer.centres_folds(study.codes),
+            scoring=None if is_function else scoring,
+            own_scorer=scorer if is_function else None,
+            needs_own_scorer=is_function,
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"own_scorer": None}
+
+    @property
+    def true_codes(self) -> Array:
+        return self.codes[self.values.rows]
+
+    @property
+    def scored_values(self) -> OutOfFold:
+        return self.values.centred(self.training_means) if self.centred else self.values
+
+    @property
+    def sample(self) -> Sample:
+        rows = self.values.rows
+        inflation = intervals.SHARED_TRAINING_ROWS if self.folds.any() else 1.0
+        return Sample(rows, self.units[rows], self.parts, inflation)
+
+    @property
+    def has_a_fold_of_one_class(self) -> bool:
+        folds, _ = np.unique([self.folds, self.true_codes], axis=1)
+        return bool((np.bincount(folds) == 1).any())
+
+    def confusion(self) -> Array:
+        true = self.true_codes
+        predicted = self.coding.chosen(self.values.scores)
+        if not self.coding.multilabel:
+            return _counts(true, predicted, self.coding.n_classes)
+        has_labels = self.coding.targets(true) > 0
+        return np.array([_counts(*pair, 2) for pair in zip(has_labels, predicted, strict=True)])
+
+    def _scorer(self) -> Scorer:
+        if self.own_scorer is not None:
+            return self.own_scorer
+        if self.needs_own_scorer:
+            raise ValueError(
+                "A pickle or a deep copy does not hold a function as `scoring`, which the interval "
+                "needs. Read `interval` before pickling the result."
+            )
+        has_probabilities = len(self.values.probabilities) > 0
+        context = ScoringContext(self.loss, self.classes, self.coding, has_probabilities)
+        return scorer_for(self.scoring, context)
+
+    def _roc_auc(self) -> Estimate | None:
+        """None if a part lacks one of several classes, and so has fewer curves than the others."""
+        true = self.true_codes
+        if self.coding.kind == "binary":
+            return intervals.roc_auc(self.values.scores, true[None] == 1, self.sample)
+        codes = np.unique(true)
+        n_cells = np.unique([self.parts, true], axis=1).shape[1]
+        if n_cells < len(codes) * len(np.unique(self.parts)):
+            return None
+        decisions = self.coding.decisions(self.values.scores)
+        return intervals.roc_auc(decisions[codes], true == codes[:, None], self.sample)
+
+    def _closed_form(self, scorer: Scorer) -> Estimate | None:
+        """Of the scorer's metric, if it has one."""
+        sample = self.sample
+        scores = self.values.scores
+        true = self.true_codes
+        if self.coding.is_regression:
+            estimate = intervals.OF_REGRESSION.get(scorer.name or "")
+            return estimate and estimate(self.coding.targets(true)[0], scores[0], sample)
+        hits = self.coding.is_right(scores, true)
+        if scorer.name == "accuracy_score":
+            return intervals.share(hits, sample)
+        if scorer.name == "balanced_accuracy_score":
+            return intervals.balanced_accuracy(hits, true, sample)
+        if scorer.name == "roc_auc_score" and not self.coding.multilabel:
+            return self._roc_auc()
+        is_positive = true == scorer.positive
+        if scorer.name == "recall_score" and is_positive.any():
+            return intervals.share(hits[is_positive], sample.take(is_positive))
+        return None
+
+    def _resampled(self, scorer: Scorer) -> tuple[float, float]:
+        # A draw may lack a class, which the metrics remark on.
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                return bootstrap.interval(scorer, self.scored_values, self.codes, self.sample)
+            except FoldModelError:
+                raise ValueError(
+                    "An interval resamples the test rows' values, and this `scoring` needs each "
+                    "fold's own model. Use a score of the predictions alone."
+                ) from None
+
+    def interval(self, score: float) -> tuple[float, float]:
+        if self.sample.n_units < 2:
+            raise ValueError(
+                "An interval needs two or more independent rows or groups, and the folds test only "
+                "one group or row. If the rows are independent, give no groups."
+            )
+        scorer = self._scorer()
+        if scorer.name == "max_error":
+            raise ValueError("The largest error grows with the rows, and so has no interval.")
+        with np.errstate(all="ignore"):
+            found = self._closed_form(scorer)
+            # `make_scorer` may have turned the metric round, or given it other values to read.
+            if found is not None and not math.isnan(found.low):
+                if math.isclose(found.value, score, rel_tol=SAME_SCORE):
+                    return min(found.low, score), max(found.high, score)
+                if math.isclose(-found.value, score, rel_tol=SAME_SCORE):
+                    return min(-found.high, score), max(-found.low, score)
+            return self._resampled(scorer)
+
+
+def _counts(true: Array, predicted: Array, n_classes: int) -> Array:
+    cells = n_classes * true.astype(np.intp) + predicted
+    return np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)

@@ -1,0 +1,219 @@
+"""`StandardScaler`, `VarianceThreshold`, and selection by ANOVA: the steps that need only moments.
+
+Any run of them keeps some columns, and centres and scales each. So the run is one step, which is
+fitted for many tasks at once. Where a choice hangs on a tie, rounding makes it. Then the tied
+columns alone go through scikit-learn's own steps, so that it is the same choice.
+"""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest
+
+from ..design import Design
+from ..machine.arrays import EPSILON, Array
+from ..problem.coding import Coding
+from ..tasks.tasks import Tasks
+from .moments import CONSTANT, ColumnSums, Moments
+from .protocol import Fold, KeptColumns, Step, Transform, step_error, values_as_given
+
+TIE = 1e-9  # statistics this close, relative to their size, may be equal but for rounding
+LEAST_EXPLAINED = 1e-14  # the same for shares of the variance that are nearly 0
+LARGEST_F = 1e300
+BELOW_ANY_F = -1.0
+
+
+class ColumnMaps(NamedTuple):
+    """For each of T tasks, the new columns are (X - centre) / scale where they are kept."""
+
+    kept: Array  # each is (T, d)
+    centre: Array
+    scale: Array
+
+    def of_task(self, t: int) -> "ColumnMap":
+        return ColumnMap(self.kept[t].copy(), self.centre[t].copy(), self.scale[t].copy())
+
+
+class ColumnMap(Transform):
+    def __init__(self, kept: Array, centre: Array, divisors: Array) -> None:
+        self.selection = KeptColumns(kept)
+        self.centre = centre
+        self.divisors = divisors
+        self.copies = not kept.all()
+        if not self.copies:
+            self.scale = divisors
+
+    def apply(self, design: Design) -> Design:
+        scaled = design.transformed(self.centre, 1 / self.divisors)
+        return self.selection.apply(scaled) if self.copies else scaled
+
+    def map_back(self, lines: Array) -> Array:
+        lines = self.selection.map_back(lines)
+        lines[..., :-1] /= self.divisors
+        lines[..., -1] -= lines[..., :-1] @ self.centre
+        return lines
+
+    def scale_back(self, scale: Array) -> Array:
+        return self.selection.scale_back(scale) * self.divisors
+
+    def sources(self, columns: Array) -> Array:
+        return self.selection.sources(columns)
+
+
+class Batch(NamedTuple):
+    """What a rule reads, and the maps that it changes."""
+
+    tasks: Tasks
+    moments: Moments  # of the columns from before any rule
+    maps: ColumnMaps
+    is_sparse: bool
+    # Task t's training rows in some columns, as scikit-learn's earlier steps would give them.
+    values: Callable[[int, Array], Any]
+
+
+class Rule(ABC):
+    reads_labels = False
+    rescales = False
+
+    def __init__(self, step: Any, labels: Array) -> None:
+        """`step` is scikit-learn's, with valid settings. `labels` has the y of each code."""
+        self.step = step
+        self.labels = labels
+
+    @abstractmethod
+    def update(self, batch: Batch) -> None: ...
+
+    def error(self, batch: Batch, t: int, fault: str) -> ValueError:
+        return step_error(type(self.step).__name__, batch.tasks.name(t), fault)
+
+
+class Scale(Rule):
+    rescales = True
+
+    def update(self, batch: Batch) -> None:
+        mean, variance, _ = batch.moments
+        _, centre, scale = batch.maps
+        if self.step.with_mean and batch.is_sparse:
+            raise self.error(batch, 0, "sparse data cannot be centred. Pass with_mean=False.")
+        if self.step.with_std:
+            n_rows = batch.tasks.counts.sum(axis=1, keepdims=True)
+            deviation = np.sqrt(variance)
+            rounding = abs(mean - centre)
+            rounding *= n_rows * EPSILON  # scikit-learn's bound for a constant column
+            np.copyto(scale, deviation, where=deviation > rounding)
+        if self.step.with_mean:
+            centre[:] = mean
+
+
+class LeastVariance(Rule):
+    def update(self, batch: Batch) -> None:
+        kept, _, scale = batch.maps
+        threshold = self.step.threshold
+        variance = batch.moments.variance / scale**2
+        passes = variance > threshold
+        tied = kept & (abs(variance - threshold) < TIE * threshold)
+        for t in np.flatnonzero(tied.any(axis=1)).tolist():
+            columns = np.flatnonzero(tied[t])
+            try:
+                passes[t, columns] = clone(self.step).fit(batch.values(t, columns)).get_support()
+            except ValueError:  # none of them passes
+                passes[t, columns] = False
+        kept &= passes
+
+
+class BestByAnova(Rule):
+    """By `f_classif`, or for regression `f_regression`."""
+
+    reads_labels = True
+
+    def _count(self, d: int) -> int:
+        """How many of d columns are kept, if none tie."""
+        if isinstance(self.step, SelectKBest):
+            return d if self.step.k == "all" else min(d, int(self.step.k))
+        if self.step.percentile == 100:
+            return d
+        return math.ceil((d - 1) * self.step.percentile / 100)  # above the interpolated percentile
+
+    def _count_hangs_on_rounding(self, d: int) -> bool:
+        """Whether the percentile should fall on a column, and rounding puts it just beside one."""
+        if isinstance(self.step, SelectKBest):
+            return False
+        place = (d - 1) * ((100 - self.step.percentile) / 100)
+        return bool(0 < abs(place - round(place)) < TIE)
+
+    def update(self, batch: Batch) -> None:
+        for t, kept in enumerate(batch.maps.kept):
+            left = slice(None) if kept.all() else np.flatnonzero(kept)
+            kept[left] = self._best(batch, t, left)
+
+    def _best(self, batch: Batch, t: int, left: Array | slice) -> Array:
+        """The mask of those that task t keeps, among the columns that are `left`."""
+        explained = batch.moments.explained[t, left]
+        d = len(explained)
+        count = self._count(d)
+        if count in (0, d):
+            return np.full(d, count == d)
+        best = explained >= _lowered(np.partition(explained, -count)[-count])
+        if np.count_nonzero(best) == count and not self._count_hangs_on_rounding(d):
+            return best
+
+        # The columns around the cut get scikit-learn's own F, and the others lie beyond them all.
+        best_first = np.sort(explained)[::-1]
+        is_above = _lowered(explained) > best_first[max(0, count - 2)]
+        is_below = explained < _lowered(best_first[min(d - 1, count + 1)])
+        is_contested = ~(is_above | is_below | (explained == CONSTANT))
+        selector = copy.copy(self.step)
+        selector.scores_ = np.where(is_above, LARGEST_F, BELOW_ANY_F)
+        if is_contested.any():
+            columns = np.arange(batch.maps.kept.shape[1])[left][is_contested]
+            codes = batch.tasks.codes[t, batch.tasks.rows(t)]
+            F, _ = self.step.score_func(batch.values(t, columns), self.labels[codes])
+            selector.scores_[is_contested] = np.minimum(F, LARGEST_F)
+        return np.asarray(selector.get_support())
+
+
+def _lowered(explained: Any) -> Any:
+    """The least share that may be equal to this one but for rounding."""
+    return explained - TIE * abs(explained) - LEAST_EXPLAINED
+
+
+class Columnwise(Step):
+    def __init__(self, rules: Sequence[Rule], follows_imputer: bool) -> None:
+        """An imputer with nothing to fill is left out, but would have made integers float64."""
+        self.rules = rules
+        self.follows_imputer = follows_imputer
+        self.reads_labels = any(rule.reads_labels for rule in rules)
+
+    def fit(self, fold: Fold) -> Transform:
+        maps, _ = self.fit_all(fold.once(ColumnSums), fold.task, fold.formulation.coding)
+        return maps.of_task(0)
+
+    def fit_all(self, sums: ColumnSums, tasks: Tasks, coding: Coding) -> tuple[ColumnMaps, Moments]:
+        moments = sums.moments(tasks, coding if self.reads_labels else None)
+        shape = moments.mean.shape
+        maps = ColumnMaps(np.ones(shape, bool), np.zeros(shape), np.ones(shape))
+        for place, rule in enumerate(self.rules):
+            values = partial(self._replayed, sums.design, tasks, place)
+            batch = Batch(tasks, moments, maps, sums.design.omits_zeros, values)
+            rule.update(batch)
+            has_columns = maps.kept.any(axis=1)
+            if not has_columns.all():
+                fault = "it drops every column. Lower its threshold, or let it keep more."
+                raise rule.error(batch, int(has_columns.argmin()), fault)
+        return maps, moments
+
+    def _replayed(self, design: Design, tasks: Tasks, n_rules: int, t: int, columns: Array) -> Any:
+        """`Batch.values`, after so many of the rules."""
+        values = values_as_given(design.rows(tasks.rows(t)).columns(columns))
+        if self.follows_imputer and values.dtype.kind != "f":
+            values = values.astype(np.float64)
+        for rule in self.rules[:n_rules]:
+            if rule.rescales:
+                values = clone(rule.step).fit_transform(values)
+        return values

@@ -1,0 +1,1 @@
+"""Translates scikit-learn's transformers: `unfitted` into steps, and `fitted` into plain data."""

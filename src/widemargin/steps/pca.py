@@ -1,0 +1,176 @@
+"""`PCA`, from the eigenvectors of the training rows' Gram matrix, or of their covariance.
+
+On wide data all the folds take their Gram matrix from that of the whole design. Squaring X costs
+half the digits of a small gap between two components, so there scikit-learn takes over.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import clone
+
+from ..design import Design, as_design
+from ..machine.arrays import EPSILON, Array
+from ..machine.lazy import lazy
+from ..machine.threads import blas_threads
+from .protocol import Fold, Step, Transform, step_error
+
+LEAST_GAP = 1e-7  # between eigenvalues, beside the largest, that leaves the components nine digits
+MOST_DECOMPOSED = 3000  # rows or columns
+
+
+class Projection(Transform):
+    copies = True
+
+    def __init__(
+        self, find: Callable[[], tuple[Array, Array]], known: tuple[Design, Array] | None = None
+    ) -> None:
+        """`find` gives the mean and the axes, which few callers need.
+
+        `known` is the design that it was fitted on, and its components.
+        """
+        self.find = find
+        self.known = known
+
+    @lazy
+    def mean_and_axes(self) -> tuple[Array, Array]:
+        return self.find()
+
+    def apply(self, design: Design) -> Design:
+        if self.known is not None and design is self.known[0]:
+            return as_design(self.known[1])
+        mean, axes = self.mean_and_axes
+        return as_design(design.dot(axes).T - axes @ mean)
+
+    def map_back(self, lines: Array) -> Array:
+        mean, axes = self.mean_and_axes
+        W = lines[..., :-1] @ axes
+        b = lines[..., -1] - W @ mean
+        return np.concatenate([W, b[..., None]], axis=-1)
+
+    def scale_back(self, scale: Array) -> Array:
+        mean, _ = self.mean_and_axes
+        return np.ones(len(mean))
+
+    def sources(self, columns: Array) -> NoReturn:
+        raise ValueError(
+            "PCA mixes the columns of X, so its components cannot be ranked as columns. Leave it "
+            "out, or transform X first."
+        )
+
+
+def projection_of(fitted: Any) -> Projection:
+    """That of one of scikit-learn's `PCA`."""
+    axes = fitted.components_
+    if fitted.whiten:
+        deviations = np.maximum(np.sqrt(fitted.explained_variance_), EPSILON)
+        axes = axes / deviations[:, None]
+    return Projection(lambda: (fitted.mean_, axes.astype(float)))
+
+
+def made_exact(step: Any, X: Any) -> Any:
+    """The same `PCA`, kept from a random approximation. On sparse X, "auto" is exact already."""
+    if step.svd_solver == "auto" and not sp.issparse(X):
+        step.svd_solver = "full"
+    return step
+
+
+class _Centred(NamedTuple):
+    design: Design
+    offsets: Array
+
+
+def _centred(design: Design) -> _Centred:
+    return _Centred(*design.centred())
+
+
+def _gram(design: Design) -> Array:
+    return _centred(design).design.gram()
+
+
+class _Spectrum(NamedTuple):
+    vectors: Array  # a row for each component that is kept
+    squares: Array  # the sum of squares along each
+
+
+class PrincipalComponents(Step):
+    reads_labels = False
+
+    def __init__(self, step: Any) -> None:
+        """`step` is scikit-learn's. It keeps all the components, a number or a share of them."""
+        self.step = step
+
+    def fit(self, fold: Fold) -> Transform:
+        n, d = fold.design.shape
+        rows = fold.task.rows(0)
+        found = None
+        if min(n, d) <= MOST_DECOMPOSED:
+            found = self._by_gram(fold, rows) if n <= d else self._by_covariance(fold, rows)
+        return found or self._by_sklearn(fold, rows)
+
+    def _spectrum(self, scatter: Array, shape: tuple[int, int]) -> _Spectrum | None:
+        """`shape` is that of the training rows. None if the components are not well defined."""
+        with blas_threads(10 * len(scatter) ** 3):
+            values, vectors = np.linalg.eigh(scatter)
+        values = values[::-1]
+        count = self.step.n_components
+        if count is None:
+            count = min(shape)
+        elif count < 1:
+            count = 1 + int(np.count_nonzero(values.cumsum() <= count * values.sum()))
+        if count > min(shape):
+            return None
+        gaps = -np.diff(np.append(values, 0)[: count + 1])
+        if not gaps.min() > LEAST_GAP * values[0]:
+            return None
+        return _Spectrum(np.ascontiguousarray(vectors.T[::-1][:count]), values[:count])
+
+    def _whitening(self, spectrum: _Spectrum, n_rows: int) -> Array:
+        """What each component is multiplied by."""
+        if not self.step.whiten:
+            return np.ones(len(spectrum.squares))
+        return np.sqrt((n_rows - 1) / spectrum.squares)
+
+    def _by_gram(self, fold: Fold, rows: Array) -> Projection | None:
+        design = fold.design
+        products = fold.once(_gram)[rows]  # of each training row with every row
+        products = products - products.mean(axis=0)
+        products -= products[:, rows].mean(axis=1, keepdims=True)
+        spectrum = self._spectrum(products[:, rows], (len(rows), design.shape[1]))
+        if spectrum is None:
+            return None
+        factors = self._whitening(spectrum, len(rows)) / np.sqrt(spectrum.squares)
+        mixtures = spectrum.vectors * factors[:, None]  # of the training rows, that make the axes
+        mixtures -= mixtures.mean(axis=1, keepdims=True)
+
+        def mean_and_axes() -> tuple[Array, Array]:
+            centred, offsets = _centred(design)
+            trained = centred.rows(rows)
+            mean = trained.tdot(np.full(len(rows), 1 / len(rows)))
+            return mean + offsets, trained.tdot(mixtures)
+
+        return Projection(mean_and_axes, known=(design, products.T @ mixtures.T))
+
+    def _by_covariance(self, fold: Fold, rows: Array) -> Projection | None:
+        d = fold.design.shape[1]
+        centred, offsets = fold.once(_centred)
+        moments = np.zeros((d + 1, d + 1))
+        centred.add_moments(fold.task.counts[0].astype(float), moments)
+        mean = moments[:d, d] / len(rows)
+        upper = np.triu(moments[:d, :d] - len(rows) * np.outer(mean, mean))
+        spectrum = self._spectrum(upper + np.triu(upper, 1).T, (len(rows), d))
+        if spectrum is None:
+            return None
+        axes = spectrum.vectors * self._whitening(spectrum, len(rows))[:, None]
+        output = centred.dot(axes).T - axes @ mean
+        return Projection(lambda: (mean + offsets, axes), known=(fold.design, output))
+
+    def _by_sklearn(self, fold: Fold, rows: Array) -> Projection:
+        X = fold.design.array()
+        try:
+            step = made_exact(clone(self.step), X).fit(X[rows])
+        except ValueError as error:
+            raise step_error("PCA", fold.task.name(0), str(error)) from error
+        return projection_of(step)

@@ -1,0 +1,286 @@
+"""What the functions of many fits return. Each `gap` is the worst of the fits behind it."""
+
+from dataclasses import KW_ONLY, InitVar, dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from ..machine.arrays import Array
+from ..machine.lazy import lazy
+from ..scoring.tested_rows import TestedRows
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        shape = " x ".join(map(str, value.shape))
+        return f"<{shape} array>"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    if isinstance(value, tuple):
+        return f"<{len(value)} models>"
+    return repr(value)
+
+
+class Result:
+    """A dataclass whose repr gives the shapes of its arrays, not their entries."""
+
+    def __repr__(self) -> str:
+        names = [field.name for field in fields(self)]  # type: ignore[arg-type]
+        parts = [f"{name}={_brief(getattr(self, name))}" for name in names]
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+
+class Tested(Result):
+    """A result that keeps its test rows, outside its fields."""
+
+    score: float
+
+    def __post_init__(self, tested: TestedRows | None) -> None:
+        vars(self)["_tested"] = tested  # as the class is frozen
+
+    def _tested_rows(self) -> TestedRows:
+        if vars(self).get("_tested") is None:
+            raise ValueError("This result does not hold its test rows. Run the study again.")
+        return vars(self)["_tested"]
+
+    @lazy
+    def interval(self) -> tuple[float, float]:
+        return self._tested_rows().interval(self.score)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RegularizationPath(Result):
+    """The result of `regularization_path`.
+
+    Attributes
+    ----------
+    Cs : ndarray of shape (n_Cs,)
+    coefs : ndarray of shape (n_Cs, problems, n_features)
+    intercepts : ndarray of shape (n_Cs, problems)
+    n_support : ndarray of shape (n_Cs,)
+        The rows that are support vectors in any problem.
+    gap : float
+    scale : ndarray of shape (n_features,), or None
+        Under `standardize` or a scaler, the columns' deviations: ``coefs * scale`` is in
+        standardised units.
+    """
+
+    Cs: Array
+    coefs: Array
+    intercepts: Array
+    n_support: Array
+    gap: float
+    scale: Array | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Tested):
+    """The result of `cross_validate`.
+
+    Attributes
+    ----------
+    score : float
+        The mean of `scores`.
+    scores : ndarray of shape (n_folds,), or (n_repeats,) if they are pooled
+    decision_values : ndarray of shape (n_samples,) or (n_samples, n_classes), or None
+        Each row's scores under the model that did not see it: -inf for a class that this model
+        did not see either. None unless every row is tested exactly once.
+    predictions : ndarray of shape (n_samples,), or None
+    gap : float
+    pooled : bool
+        Whether the folds of each repeat were scored together.
+    confusion : ndarray of shape (n_classes, n_classes), or None for regression
+        How often a test row of class i was predicted as class j, over all the folds. The classes
+        are in sorted order. Multilabel targets have a 2 x 2 matrix for each label.
+    models : tuple, or None
+        With `return_models`, a fitted copy of `svm` for each fold. A column that `n_features` drops
+        has a weight of 0. Under `confounds` the models take what is left of X after their removal.
+    folds : str
+        What a number of folds kept together or apart: "stratified", "groups", "stretches",
+        "contiguous" or "dealt". Any other `cv` is "given".
+    rebalanced : bool
+        Whether the training folds were cut to equal class counts.
+    interval : tuple of two floats
+        A 95% confidence interval for the score that the model fitted on all the rows has on new
+        ones. It is computed when it is first read.
+    """
+
+    score: float
+    scores: Array
+    decision_values: Array | None
+    predictions: Array | None
+    gap: float
+    pooled: bool = False
+    confusion: Array | None = None
+    models: tuple[Any, ...] | None = None
+    _tested: InitVar[TestedRows | None] = None
+    _: KW_ONLY
+    folds: str = "given"
+    rebalanced: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeaveOneOut(Tested):
+    """The result of `leave_one_out`.
+
+    Attributes
+    ----------
+    score : float
+        The score of all the left-out rows together.
+    decision_values : ndarray of shape (n_samples,) or (n_samples, n_classes)
+    predictions : ndarray of shape (n_samples,)
+    gap : float
+    rebalanced, interval
+        As in `CrossValidation`.
+    """
+
+    score: float
+    decision_values: Array
+    predictions: Array
+    gap: float
+    rebalanced: bool = False
+    _tested: InitVar[TestedRows | None] = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PermutationTest(Result):
+    """The result of `permutation_test`.
+
+    Attributes
+    ----------
+    score : float
+        The cross-validated score of the true labels.
+    pvalue : float
+    exact : bool
+        Whether every distinct relabelling was tried. The true one is then the first.
+    permutation_scores : ndarray of shape (n_permutations,)
+    permutations : ndarray of shape (n_permutations, n_samples)
+        The labels behind ``permutation_scores[k]`` are ``y[permutations[k]]``.
+    gap : float
+    shuffle : {"within", "between", "stretches"}, or None for given `permutations`
+        How the labels moved. Without groups, all the rows are "within" one.
+    conditional : bool
+        Whether the relabellings kept the labels' relation to the confounds.
+    folds, rebalanced
+        As in `CrossValidation`, for the true labels.
+    """
+
+    score: float
+    pvalue: float
+    exact: bool
+    permutation_scores: Array
+    permutations: Array
+    gap: float
+    shuffle: str | None = None
+    conditional: bool = False
+    folds: str = "given"
+    rebalanced: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MapTest(Result):
+    """The result of `searchlight_test` and `decode_over_time`.
+
+    The p-values and `clusters` have the shape of `scores`. With ``n_permutations=0``, all but
+    `scores`, `gap` and what describes the folds are None. In a generalisation matrix, no p-value is
+    below those of the cell's two times on the diagonal.
+
+    Attributes
+    ----------
+    scores : ndarray of shape (n_sets,), (n_times,) or (n_training_times, n_test_times)
+    pvalues : ndarray
+        Not corrected.
+    pvalues_fwer : ndarray
+        Corrected for the family-wise error, by the largest score of each relabelled map.
+    pvalues_fdr : ndarray
+        Corrected for the false discovery rate, by Benjamini and Hochberg's method.
+    null_maxima : ndarray of shape (n_permutations,)
+    permutations : ndarray of shape (n_permutations, n_samples)
+        The labels behind ``null_maxima[k]`` are ``y[permutations[k]]``.
+    gap : float
+    exact : bool
+        Whether every distinct relabelling was tried. The true one is then the first.
+    clusters : ndarray of int, or None without an adjacency
+        The number of each place's cluster, from 0 for the heaviest; or -1 for none.
+    cluster_masses : ndarray of shape (n_clusters,), or None
+        The sum, over a cluster, of how far each score lies above its mean under relabelling.
+    pvalues_cluster : ndarray, or None
+        That of each place's cluster, by the largest mass of each relabelled map; or 1 for none.
+        It speaks of the cluster as a whole, and not of any place in it.
+    shuffle, conditional, folds, rebalanced
+        As in `PermutationTest`.
+    """
+
+    scores: Array
+    pvalues: Array | None
+    pvalues_fwer: Array | None
+    pvalues_fdr: Array | None
+    null_maxima: Array | None
+    permutations: Array | None
+    gap: float
+    exact: bool = False
+    clusters: Array | None = None
+    cluster_masses: Array | None = None
+    pvalues_cluster: Array | None = None
+    shuffle: str | None = None
+    conditional: bool = False
+    folds: str = "given"
+    rebalanced: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WeightSignificance(Result):
+    """The result of `weight_significance`. The arrays have the shape of ``coef_``.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (problems, n_features)
+        The weights under the true labels, in the units of X.
+    pvalues : ndarray
+        Two-sided, and not corrected.
+    pvalues_fwer : ndarray
+        Corrected for the family-wise error over all features and classes, by the largest statistic.
+    pvalues_fdr : ndarray
+        Corrected for the false discovery rate, by Benjamini and Hochberg's method.
+    support_share : float or None
+        For the analytic method, the share of rows that relabelled fits put on the margin. The
+        method assumes that it is 1.
+    gap : float
+    scale : ndarray of shape (n_features,), or None
+        Under `standardize` or a scaler, the columns' deviations. A test of the weights is of
+        ``weights * scale``.
+    statistic : {"association", "weight", "margin"}
+    correlations : ndarray, or None for the other statistics
+        What "association" tests: each feature's with the labels, given the groups and confounds.
+    shuffle, conditional
+        As in `PermutationTest`.
+    """
+
+    weights: Array
+    pvalues: Array
+    pvalues_fwer: Array
+    pvalues_fdr: Array
+    support_share: float | None
+    gap: float
+    scale: Array | None = None
+    statistic: str = "weight"
+    correlations: Array | None = None
+    shuffle: str | None = None
+    conditional: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Elimination(Result):
+    """The result of `eliminate_features`.
+
+    Attributes
+    ----------
+    support : ndarray of bool, of shape (n_features,)
+    ranking : ndarray of shape (n_features,)
+        1 for the survivors, 2 for the last to go, and so on.
+    gap : float
+    """
+
+    support: Array
+    ranking: Array
+    gap: float

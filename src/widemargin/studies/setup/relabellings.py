@@ -1,0 +1,110 @@
+"""Turns the arguments that describe a permutation design into its relabellings."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ...design.kinds import to_host
+from ...inputs import labels, options
+from ...machine.arrays import Array
+from ...resampling.shuffles.draw import Shuffles, draw
+from ...resampling.shuffles.scheme import KINDS
+from .study import Study
+
+USUAL_LEVEL = 0.05
+
+
+def _as_index_maps(permutations: Any, n: int) -> Array | None:
+    """None unless they are one or more rows of n row numbers."""
+    permutations = to_host(permutations)
+    rows = [to_host(row) for row in permutations] if np.iterable(permutations) else []
+    if not rows or any(np.shape(row) != (n,) for row in rows):
+        return None
+    maps = np.array(rows)
+    are_row_numbers = maps.dtype.kind in "iu" and maps.min() >= 0 and maps.max() < n
+    return maps if are_row_numbers else None
+
+
+def _given_maps(permutations: Any, codes: Array) -> Array:
+    n = len(codes)
+    maps = _as_index_maps(permutations, n)
+    if maps is None:
+        raise ValueError(
+            f"permutations must hold one or more rows of {n} integers from 0 to {n - 1}: "
+            "the labels of row k are y[permutations[k]]."
+        )
+    if (codes[maps] == codes).all():
+        raise ValueError(
+            "None of the permutations changes a label. Give maps that move labels between "
+            "classes, or set shuffle to 'between' if each group has one label."
+        )
+    return maps
+
+
+def asks_for_none(n_permutations: Any, permutations: Any) -> bool:
+    """A map may be asked for its scores alone."""
+    return permutations is None and options.count("n_permutations", n_permutations, least=0) == 0
+
+
+def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
+    order = study.row_order
+    if drawn.kind == "within" and order.is_series:
+        warnings.warn(
+            "Neighbouring rows are alike, and the labels run in too few stretches to shuffle "
+            "those. So single rows were shuffled, and a drift or a batch along the rows will pass "
+            "for a signal. If you know the batches, give them as groups or confounds.",
+            stacklevel=4,
+        )
+    if drawn.kind != "stretches":
+        return
+    if order.outlasts_its_segments:
+        warnings.warn(
+            "The target and the features both wander over much of the series, so a shared trend "
+            "will pass for a signal. Test their changes from row to row instead.",
+            stacklevel=4,
+        )
+    # Swapping two classes' names changes no score, so the least p-value may be 2 in so many.
+    if drawn.exhaustive and 2 / len(drawn.maps) > USUAL_LEVEL:
+        warnings.warn(
+            "Neighbouring rows are alike, so whole stretches of one label were shuffled. Those "
+            f"have only {len(drawn.maps)} relabellings, too few for a p-value of {USUAL_LEVEL}. If "
+            "the rows are independent, set shuffle to 'within'.",
+            stacklevel=4,
+        )
+
+
+def _warn_if_confounds_fix_the_labels(codes: Array, drawn: Shuffles) -> None:
+    n_unchanged = sum(np.array_equal(codes.take(own), codes) for own in drawn.maps)
+    if n_unchanged > max(1, USUAL_LEVEL * len(drawn.maps)):
+        warnings.warn(
+            f"The confounds nearly determine the labels: {n_unchanged / len(drawn.maps):.0%} of "
+            "the relabellings given them are the true one, and no p-value can be less. These data "
+            "cannot tell a signal from the confounds.",
+            stacklevel=4,
+        )
+
+
+def relabellings(
+    study: Study,
+    n_permutations: Any,
+    shuffle: Any,
+    blocks: Any,
+    permutations: Any,
+    random_state: Any,
+) -> Shuffles:
+    """The arguments are as in `permutation_test`."""
+    options.one_of("shuffle", shuffle, KINDS)
+    codes = study.codes
+    if permutations is not None:
+        if blocks is not None or shuffle not in ("auto", "within"):
+            raise ValueError("permutations takes the place of shuffle and blocks. Pass one kind.")
+        return Shuffles(_given_maps(permutations, codes))
+    block_ids = labels.ids("blocks", blocks, len(codes))
+    count = options.count("n_permutations", n_permutations)
+    drawn = draw(shuffle, study.row_order, block_ids, count, options.seed_from(random_state))
+    if shuffle == "auto" and blocks is None:
+        _warn_of_too_few_stretches(study, drawn)
+    if drawn.conditional:
+        _warn_if_confounds_fix_the_labels(codes, drawn)
+    return drawn
