@@ -201,7 +201,7 @@ def test_what_liblinear_cannot_hold_is_refused(run):
         ("fit a.csv --target kind --ignore c --ignore größe -C inf", "such as --C 1.0"),
         ("cv a.csv --target kind --cv groups", "with --groups"),
         ("cv a.csv --target kind --scoring best", "best"),
-        ("permute a.csv --target kind --shuffle between", "Pass --groups"),
+        ("permute a.csv --target kind --shuffle between", "Give the groups"),
         ("predict a.csv a.csv", "not a widemargin model"),
     ],
 )
