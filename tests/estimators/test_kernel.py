@@ -210,7 +210,7 @@ def test_confounds_and_a_function_as_scoring():
 def test_the_folds_of_a_coarsely_rounded_kernel_are_judged_on_it():
     F = (X + 100).astype(np.float32)
     model = LinearSVR(100.0, **GIVEN)
-    with pytest.warns(ConvergenceWarning, match=r"otherwise lower C\\."):
+    with pytest.warns(ConvergenceWarning, match=r"otherwise lower C\."):
         found = wm.cross_validate(model, F @ F.T, X[:, 0] + y, cv=3)
     assert found.gap > 1e-3
 
