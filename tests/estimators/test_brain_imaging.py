@@ -14,7 +14,6 @@ from mne.decoding import (
 from nibabel import Nifti1Image
 from nilearn.decoding import Decoder, SearchLight
 from numpy.testing import assert_allclose
-from sklearn.base import clone
 from sklearn.model_selection import KFold, LeaveOneGroupOut
 
 import widemargin as wm
@@ -63,7 +62,7 @@ def test_a_searchlight_that_ignores_the_hook_is_refused(monkeypatch):
 def test_the_hook_works_by_itself_beside_an_old_nilearn(monkeypatch):
     monkeypatch.setattr(nilearn, "__version__", "0.13.1")
     X = IMAGES.get_fdata().reshape(-1, 60).T
-    hook = clone(wm.CrossValidatedSVM(cv=3)).fit(X, LABELS)
+    hook = wm.CrossValidatedSVM(cv=3).fit(X, LABELS)
     assert hook.score(X, LABELS) == wm.cross_validate(wm.LinearSVM(), X, LABELS, cv=3).score
 
 

@@ -1,10 +1,9 @@
-"""An output is refused early, spares a read-only file, and leaves no draft behind."""
+"""An output is refused early, spares a read-only file, and replaces a file whole or not at all."""
 
 import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -37,12 +36,6 @@ with replacing(pathlib.Path(sys.argv[1])) as file:
 """
 
 
-@pytest.fixture(params=["unnamed", "named"])
-def _drafts(request, monkeypatch):
-    if request.param == "named":
-        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
-
-
 def test_every_command_checks_its_output_before_it_reads():
     lines = [
         "fit absent.csv --model a",
@@ -68,7 +61,6 @@ def test_a_read_only_model_is_kept(tmp_path):
     assert path.read_text() == "kept"
 
 
-@pytest.mark.usefixtures("_drafts")
 def test_a_file_is_replaced_whole_and_keeps_its_permissions(tmp_path):
     path = tmp_path / "a"
     path.write_text("old")
@@ -81,21 +73,24 @@ def test_a_file_is_replaced_whole_and_keeps_its_permissions(tmp_path):
     assert os.listdir(tmp_path) == ["a"]
 
 
-def test_a_killed_run_leaves_nothing(tmp_path):
-    try:
-        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
-    except (AttributeError, OSError):
-        pytest.skip("This folder cannot hold an unnamed file.")
-    subprocess.run([sys.executable, "-c", KILLED, tmp_path / "a"], check=True)
-    assert os.listdir(tmp_path) == []
+def test_a_killed_run_leaves_the_old_file(tmp_path):
+    path = tmp_path / "a"
+    path.write_text("old")
+    subprocess.run([sys.executable, "-c", KILLED, path], check=True)
+    assert path.read_text() == "old"
 
 
-@pytest.mark.usefixtures("_drafts")
-def test_only_stale_drafts_are_cleared(tmp_path):
-    for name in f".{'a' * 16}.part", "film.part":
-        (tmp_path / name).touch()
-        os.utime(tmp_path / name, (0, 0))
-    with writing.replacing(tmp_path / "live") as live, writing.replacing(Path(tmp_path, "later")):
-        live.write(b"whole")
-    assert sorted(os.listdir(tmp_path)) == ["film.part", "later", "live"]
-    assert (tmp_path / "live").read_bytes() == b"whole"
+def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
+    path = tmp_path / "a"
+    path.write_text("old")
+    with pytest.raises(TypeError), writing.replacing(path) as file:
+        file.write("text, where bytes are needed")
+    assert path.read_text() == "old"
+    assert os.listdir(tmp_path) == ["a"]
+
+
+def test_two_files_are_written_at_once_in_one_folder(tmp_path):
+    with writing.replacing(tmp_path / "first") as first, writing.replacing(tmp_path / "second"):
+        first.write(b"whole")
+    assert sorted(os.listdir(tmp_path)) == ["first", "second"]
+    assert (tmp_path / "first").read_bytes() == b"whole"

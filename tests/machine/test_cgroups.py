@@ -5,21 +5,9 @@ import pytest
 from widemargin.machine import cgroups, memory
 
 V1_NO_LIMIT = 9223372036854771712
-DISK = "22 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw"
-
-
-def v2(top="/", folder="/sys/fs/cgroup"):
-    return f"30 22 0:26 {top} {folder} rw,nosuid shared:4 - cgroup2 cgroup2 rw"
-
-
-def v1(top="/"):
-    return f"31 22 0:27 {top} /sys/fs/cgroup/memory rw,nosuid - cgroup cgroup rw,memory"
-
-
 TREES = {
     "v2, the limit of a job above its task": (
         ["0::/slurm/job/task"],
-        [v2()],
         {
             "slurm/memory.max": 9000,
             "slurm/job/memory.max": 1000,
@@ -27,34 +15,27 @@ TREES = {
             "slurm/other/memory.max": 5,
         },
     ),
-    "v2, a container's own namespace": (["0::/"], [v2()], {"memory.max": 1000}),
-    "v2, a group outside what is mounted": (["0::/other"], [v2("/box")], {"memory.max": 1000}),
-    "v2, escaped names": (
-        [r"0::/a\x2db/c:d"],
-        [v2(r"/a\134x2db", r"/sys/fs/cgroup/my\040groups")],
-        {"my groups/c:d/memory.max": 1000},
-    ),
+    "v2, a container's own namespace": (["0::/"], {"memory.max": 1000}),
+    "v2, a group outside what is mounted": (["0::/other"], {"memory.max": 1000}),
+    "v2, a colon in a name": (["0::/a/c:d"], {"a/c:d/memory.max": 1000}),
     "v1 beside an empty v2": (
         ["5:cpu,cpuacct:/other", "4:memory:/pods/pod", "0::/other"],
-        [v2(folder="/sys/fs/cgroup/unified"), v1()],
         {
             "memory/memory.limit_in_bytes": V1_NO_LIMIT,
             "memory/pods/pod/memory.limit_in_bytes": 1000,
             "memory/other/memory.limit_in_bytes": 5,
         },
     ),
-    "v1, a group inside a container that sees only its own part": (
-        ["4:memory:/docker/abc/inner"],
-        [v1("/docker/abc")],
-        {"memory/memory.limit_in_bytes": 9000, "memory/inner/memory.limit_in_bytes": 1000},
+    "v1, a container that sees only its own part": (
+        ["4:memory:/docker/abc"],
+        {"memory/memory.limit_in_bytes": 1000},
     ),
 }
 
 
-def plant(root, groups, mounts, limits):
+def plant(root, groups, limits):
     files = {f"sys/fs/cgroup/{name}": limit for name, limit in limits.items()}
     files["proc/self/cgroup"] = "\n".join(groups)
-    files["proc/self/mountinfo"] = "\n".join([DISK, *mounts])
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(f"{content}\n")

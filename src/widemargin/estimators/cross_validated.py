@@ -1,7 +1,6 @@
 """Cross-validation behind an estimator's face, for nilearn's SearchLight."""
 
 import sys
-import traceback
 from typing import Any, Self
 
 import numpy as np
@@ -16,16 +15,13 @@ from .linear_svm import LinearSVM
 FIRST_NILEARN_WITH_HOOK = (0, 14)
 
 
-def _refuse_old_searchlight() -> None:
+def _refuse_old_nilearn() -> None:
     """An older SearchLight runs its own folds, and would call `score` on each test fold alone."""
     version = getattr(sys.modules.get("nilearn"), "__version__", None)
     if version is None:
         return
     release = tuple(int(number) for number in version.split(".")[:2])
-    if release >= FIRST_NILEARN_WITH_HOOK:
-        return
-    callers = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None)}
-    if "nilearn.decoding.searchlight" in callers:
+    if release < FIRST_NILEARN_WITH_HOOK:
         raise RuntimeError(
             f"CrossValidatedSVM needs nilearn 0.14 or later, and this is nilearn {version}, whose "
             "SearchLight would give a wrong map. Upgrade nilearn, or pass estimator=LinearSVM() "
@@ -38,7 +34,8 @@ class CrossValidatedSVM(BaseEstimator):
 
     SearchLight then skips its own loop over the folds, and with it its own `cv` and `scoring`:
     give them here. This is not a classifier. It keeps no model, and has no ``predict``.
-    A SearchLight from before nilearn 0.14 cannot skip its loop, and gets a RuntimeError.
+    A SearchLight from before nilearn 0.14 cannot skip its loop. So while such a nilearn is
+    imported, cloning this estimator, as that loop does, is a RuntimeError.
 
     Parameters
     ----------
@@ -73,7 +70,7 @@ class CrossValidatedSVM(BaseEstimator):
 
     def __sklearn_clone__(self) -> Any:
         # `cross_val_score` catches the errors of `fit` and `score`, but not those of cloning.
-        _refuse_old_searchlight()
+        _refuse_old_nilearn()
         return super().__sklearn_clone__()
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:

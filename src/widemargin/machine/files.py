@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import IO
 
 NEW_FILE_MODE = 0o666  # as `open` gives, before the umask
-DRAFT_DIGITS = 16  # random hexadecimal ones, in a draft's name
-DRAFT_PATTERN = "." + "[0-9a-f]" * DRAFT_DIGITS + ".part"
 
 if sys.platform == "win32":
     import msvcrt
@@ -24,8 +22,8 @@ else:
 
 
 def new_draft(folder: Path) -> Path:
-    """A path that no file has."""
-    return folder / f".{secrets.token_hex(DRAFT_DIGITS // 2)}.part"
+    """A hidden path that no file has."""
+    return folder / f".{secrets.token_hex(8)}.part"
 
 
 def check_takes_files(folder: Path) -> None:
