@@ -15,16 +15,6 @@ EVERY_FUNCTION = dict.fromkeys(calls.FIXED, 2)
 TAKE_COPIES = {calls.regularization_path: 6, calls.linear_svm_cv: 8, calls.eliminate_features: 6}
 
 
-def run_or_refuse(function, mix):
-    """The results, or a note of the refusal that a training fold of one class draws."""
-    try:
-        return run(function, mix)
-    except ValueError as error:
-        if "one class" not in str(error):
-            raise
-        return {"refused": True}
-
-
 def without_scores_of_the_model(mix):
     """Accuracy, in place of a scorer that reads `coef_`, which has the units of X."""
     if mix.scoring in OF_THE_MODEL:
@@ -38,10 +28,10 @@ def without_scores_of_the_model(mix):
 def test_units_do_not_matter_under_standardize(function, seed):
     mix = without_scores_of_the_model(mix_for(function, seed, standardize=True))
     units = 10 ** np.random.default_rng(seed).uniform(-6, 6, mix.X.shape[1])
-    found = run_or_refuse(function, replace(mix, X=mix.X * units))
+    found = run(function, replace(mix, X=mix.X * units))
     if "coef" in found:
         found["coef"] = found["coef"] * units
-    assert_same(found, run_or_refuse(function, mix))
+    assert_same(found, run(function, mix))
 
 
 def with_copies(mix):
@@ -88,7 +78,7 @@ def weighted_and_copied(function, seed, **fixed):
 @pytest.mark.parametrize(("function", "seed"), cases(TAKE_COPIES), ids=name_of)
 def test_a_whole_weight_is_so_many_copies(function, seed):
     weighted, copied, _ = weighted_and_copied(function, seed)
-    assert_same(run_or_refuse(function, weighted), run_or_refuse(function, copied))
+    assert_same(run(function, weighted), run(function, copied))
 
 
 @pytest.mark.parametrize(("function", "seed"), cases({calls.cross_validate: 5}), ids=name_of)
@@ -150,5 +140,5 @@ def test_the_names_of_the_classes_do_not_matter(function, seed):
     else:  # on wide data, so that no two classes have constant models, which would tie
         mix = mix_for(function, seed, targets="three classes", shape="wide")
     new_name = new_names_of(np.unique(mix.y))
-    expected = as_renamed(run_or_refuse(function, mix), mix, new_name)
-    assert_same(run_or_refuse(function, renamed(mix, new_name)), expected)
+    expected = as_renamed(run(function, mix), mix, new_name)
+    assert_same(run(function, renamed(mix, new_name)), expected)
