@@ -9,7 +9,7 @@ from samples import clusters
 from widemargin import LinearSVM, LinearSVMCV
 from widemargin.cli import status
 from widemargin.fitting import progress
-from widemargin.machine.watching import watched_by
+from widemargin.machine.progress import watched_by
 
 X, y = clusters(60, 5, 3)
 LABELS = [f"[/{label}]" for label in y]  # which Rich would take for markup

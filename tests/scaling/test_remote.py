@@ -20,8 +20,8 @@ from storages import cuda
 
 import widemargin as wm
 from widemargin import LinearSVM
-from widemargin.design import as_design, device, kinds
-from widemargin.design.chunked import wire
+from widemargin.design import as_design, device, foreign_arrays
+from widemargin.design.chunked import packing
 from widemargin.design.remote import RemoteDesign
 
 
@@ -321,7 +321,7 @@ def test_a_sparse_tensor_is_refused():
 
 
 def test_a_tensor_without_the_extra(monkeypatch):
-    monkeypatch.setattr(kinds, "find_spec", lambda _: None)
+    monkeypatch.setattr(foreign_arrays, "find_spec", lambda _: None)
     assert_allclose(LinearSVM().fit(torch.tensor(STREET), SIDES).coef_, [[0.5, 0]], atol=1e-12)
     with pytest.raises(ImportError, match=r"widemargin\[gpu\]"):
         LinearSVM().fit(torch.tensor(STREET, device="meta"), SIDES)
@@ -342,7 +342,7 @@ def test_vectors_survive_packing(seed):
     rng = np.random.default_rng(seed)
     values = rng.choice(rng.standard_normal(1 + seed % 7), (rng.integers(3), rng.integers(3000)))
     values[rng.random(values.shape) < rng.choice([0, 0.01, 0.9])] *= rng.choice([np.inf, 0.3])
-    assert_array_equal(wire.unpack(wire.pack(values)), values, strict=True)
+    assert_array_equal(packing.unpack(packing.pack(values)), values, strict=True)
 
 
 @pytest.mark.parametrize("loss", LOSSES)

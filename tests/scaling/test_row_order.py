@@ -15,7 +15,7 @@ from samples import gaussian
 
 import widemargin as wm
 from widemargin import LinearSVM
-from widemargin.design.kinds import to_host
+from widemargin.design.foreign_arrays import to_host
 
 FEATURES = list("abc")
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..machine.watching import watched_by
+from ..machine.progress import watched_by
 
 PATIENCE = 2.0  # seconds, within which a fit is over before anyone would wonder
 

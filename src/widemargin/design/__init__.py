@@ -12,13 +12,13 @@ Each part imports only from those below it:
     derived/      the products, statistics and views that are built on those
     passes        compiled passes over a block of rows; `precise` has one in twice the precision
     rows          a block of rows, as compiled code reads it
-    kinds         recognises the arrays of other libraries
+    foreign_arrays  recognises the arrays of other libraries
 """
 
 from typing import Any
 
 from .base import Design, Scan
-from .kinds import is_dask
+from .foreign_arrays import is_dask
 from .passes import Ramp
 from .unchunked import unchunked_design
 

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from ..machine.arrays import EPSILON, Array
 from .base import Scan
 from .derived.statistics import ColumnSums, Ranges
-from .kinds import to_host
+from .foreign_arrays import to_host
 from .passes import Ramp
 from .remote import RemoteDesign
 

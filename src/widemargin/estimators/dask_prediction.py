@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..design.kinds import is_device_array
-from ..inputs.matrix_kinds import HostMatrix, RemoteMatrix
+from ..design.foreign_arrays import is_device_array
+from ..inputs.matrix import HostMatrix, RemoteMatrix
 from ..inputs.non_finite import Origin
 from ..machine.arrays import Array
 

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ..design.kinds import is_dask, to_host
-from ..inputs import labels, matrices
+from ..design.foreign_arrays import is_dask, to_host
+from ..inputs import labels, matrix_checks
 from ..inputs.kernels import is_precomputed
 from ..inputs.training import Training
 from ..machine.arrays import Array
@@ -100,9 +100,9 @@ class LinearRegressor(RegressorMixin, LinearModel):
         check_is_fitted(self, "intercept_")
         W = self._weights()
         if is_dask(X):
-            X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
+            X = matrix_checks.lazy_array(self, X, reset=False, keep_partitions=True)
             return predict_lazily(X, W, self.intercept_, np.ravel)
-        return matrices.matrix(self, X, reset=False).products(W)[:, 0] + self.intercept_
+        return matrix_checks.check_matrix(self, X, reset=False).products(W)[:, 0] + self.intercept_
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, R^2, weighted by `sample_weight`."""
@@ -130,13 +130,13 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def _scores(self, X: Any) -> Array:
         """(n_samples, problems), for a model that is known to be fitted."""
-        scores = matrices.matrix(self, X, reset=False).products(self._weights())
+        scores = matrix_checks.check_matrix(self, X, reset=False).products(self._weights())
         scores += self._intercepts()
         return scores
 
     def _scores_in_bands(self, X: Any) -> Iterator[Array]:
         """`_scores`, for some of the rows at a time."""
-        matrix = matrices.matrix(self, X, reset=False)
+        matrix = matrix_checks.check_matrix(self, X, reset=False)
         W = self._weights()
         height = 1 + SCORES_AT_ONCE // len(W)
         if sp.issparse(X) and matrix.shape[0] > height:
@@ -147,7 +147,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     def _for_each_row(self, X: Any, finish: Finish) -> Array:
         """finish(scores), which is lazy for a Dask collection."""
         if is_dask(X):
-            X = matrices.lazy_array(self, X, reset=False, keep_partitions=True)
+            X = matrix_checks.lazy_array(self, X, reset=False, keep_partitions=True)
             return predict_lazily(X, self._weights(), self._intercepts(), finish)
         if self._coding.kind != "ovo":
             return finish(self._scores(X))

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from ..inputs.training import Training
-from ..machine.watching import watcher
+from ..machine.progress import watcher
 from ..problem.solution import NotSeparableError, Solution
 from ..solvers.budget import Listener
 from ..solvers.routes import InseparableError

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..machine.arrays import Array
 from .labels import unmasked
 

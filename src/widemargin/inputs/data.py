@@ -7,9 +7,9 @@ import numpy as np
 from ..machine.arrays import Array
 from ..problem.coding import Coding, Targets
 from ..problem.weighting import Weighting
-from . import labels, matrices, targets, weights
+from . import labels, matrix_checks, targets, weights
 from .kernels import KernelMatrix
-from .matrix_kinds import Matrix
+from .matrix import Matrix
 
 
 class CheckedData(NamedTuple):
@@ -31,7 +31,7 @@ class CheckedData(NamedTuple):
 
 
 def _training_matrix(estimator: Any, X: Any, is_kernel: bool) -> Matrix:
-    matrix = matrices.matrix(estimator, X, reset=True)
+    matrix = matrix_checks.check_matrix(estimator, X, reset=True)
     return KernelMatrix(matrix) if is_kernel else matrix
 
 

@@ -12,7 +12,7 @@ from ..machine import memory
 from ..machine.arrays import Array
 from ..machine.blas import cholesky_flops
 from ..machine.threads import blas_threads
-from .matrix_kinds import HostMatrix, Matrix
+from .matrix import HostMatrix, Matrix
 
 # The error that a kernel's entries may have, as a share of their size. Each leaves room for a
 # kernel that was made from distances, which cancels digits.

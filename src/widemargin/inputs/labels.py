@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..machine.arrays import Array
 
 MOST_PLAIN_CLASSES = 20  # beyond this many, numbers as labels may be ages, doses or scores

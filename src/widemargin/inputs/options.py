@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
 from ..problem.losses import LOSSES, SQUARED_ERROR, BoxLoss, Loss

@@ -8,7 +8,7 @@ from ..design import Design
 from ..machine.arrays import Array
 from ..problem.coding import Coding, Targets
 from .data import CheckedData
-from .matrix_kinds import UsedColumns
+from .matrix import UsedColumns
 
 
 class Training(NamedTuple):

@@ -1,10 +1,10 @@
 """How the work reaches the processor.
 
-Compilation     `compiled`, with its `cache` and the `safe_points` at which Ctrl-C may stop it
-Linear algebra  `blas`, which is called through `fortran`; `lanes`, for short rows
-Threads         `threads`, `blas_limits`, and `interrupts` for compiled code; `in_step` and `lazy`
+Compilation     `compiled`, with its `cache`; `compiler_interrupts` lets Ctrl-C stop it
+Linear algebra  `blas`, which is called through `fortran`; `simd_sums`, for short rows
+Threads         `threads`, `blas_limits`, `shared_passes` and `lazy`; `interrupts` for compiled code
 Settings        `sklearn_config`, which other threads and workers take from the caller
-Progress        `watching`; and `meanwhile`, for work to do while waiting
+Progress        `progress`
 Memory          `arrays`; `memory`, which reads the limits of `cgroups`
 Disk            `files`
 """

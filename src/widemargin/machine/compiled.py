@@ -8,7 +8,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import register_jitable
 
 from .cache import cache_for
-from .safe_points import with_safe_points
+from .compiler_interrupts import with_safe_points
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..inputs import options
 from ..machine.arrays import Array
 from ..studies.results import MapTest

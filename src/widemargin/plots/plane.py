@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from ..estimators.certified import CertifiedSVM
-from ..inputs import kernels, labels as label_checks, matrices
+from ..inputs import kernels, labels as label_checks, matrix_checks
 from ..machine.arrays import Array
 from ..model.margins import ON_THE_EDGE
 from .style import BLUE, GREY, ORANGE, RED, axes, legend, literal, require
@@ -94,7 +94,7 @@ def boundary(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     require(model, CertifiedSVM, "a fitted LinearSVM")
     kernels.refuse(model, "boundary")
     found = model.margins(X, y)
-    X = matrices.matrix(model, X, reset=False)
+    X = matrix_checks.check_matrix(model, X, reset=False)
     w = model.coef_[0]
     if model.coef_.shape != (1, 2):
         raise ValueError(

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
+from ..machine.progress import watcher
 from ..machine.threads import spread
-from ..machine.watching import watcher
 
 Result = TypeVar("Result")
 Advance = Callable[[int], None]

@@ -9,7 +9,7 @@ from sklearn import model_selection
 from sklearn.utils import _safe_indexing
 
 from ..design import Design
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..machine.arrays import Array
 from ..tasks.tasks import FoldTasks, Tasks
 from .default_folds import OwnSplitter, looks_at_the_order, resolved

@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from ..estimators.linear_svm import LinearSVM
 from ..estimators.linear_svr import LinearSVR
-from ..inputs.inspection import row_contents
+from ..inputs.data_faults import row_contents
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS, Coding
 from .scorer import OutOfFold

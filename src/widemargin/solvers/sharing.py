@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ..design import Design
-from ..machine.in_step import in_step
+from ..machine.shared_passes import in_step
 from ..machine.threads import Item, Result, available, spread
 from .newton.system import MOST_FACTORED
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..estimators.linear import LinearModel
-from ..inputs import matrices, options
+from ..inputs import matrix_checks, options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
 from ..resampling.batches import progress
@@ -82,7 +82,7 @@ def _scores_after_steps(steps: list[Any], model: Any, X: Any, W: Array) -> Array
     X = copy.deepcopy(X)  # a step with copy=False writes to it
     for step in steps:
         X = step.transform(X)
-    return matrices.matrix(model, X, reset=False).products(W).T
+    return matrix_checks.check_matrix(model, X, reset=False).products(W).T
 
 
 def activation_pattern(model: Any, X: Any) -> Array:
@@ -116,9 +116,9 @@ def activation_pattern(model: Any, X: Any) -> Array:
     steps, model = parts_of(model)
     check_is_fitted(model, "coef_")
     if steps:  # the first of which checks the columns
-        matrix = matrices.matrix(LinearModel(), X, reset=True)
+        matrix = matrix_checks.check_matrix(LinearModel(), X, reset=True)
     else:
-        matrix = matrices.matrix(model, X, reset=False)
+        matrix = matrix_checks.check_matrix(model, X, reset=False)
     n_samples = matrix.shape[0]
     if n_samples < 2:
         raise ValueError("X has one row, and a covariance needs at least two. Pass the training X.")

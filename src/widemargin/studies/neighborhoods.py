@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import KDTree
 
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..inputs import options
 from ..machine.arrays import Array
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..inputs import options
-from ..inputs.matrices import REAL_KINDS
+from ..inputs.matrix_checks import REAL_KINDS
 from ..machine.arrays import Array
 from ..steps.from_sklearn.unfitted import may_fill, parts_of
 from .maps import CLUSTER_THRESHOLD, Layout, MapRun

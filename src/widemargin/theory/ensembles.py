@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..inputs import options
 from ..machine.arrays import Array
 from ..studies.results import Result

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special, stats
 from scipy.optimize import brentq
 
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..machine.arrays import Array
 
 NUMBER_KINDS = "iuf"  # NumPy's codes for integers and floats

@@ -13,7 +13,7 @@ from ..estimators.linear_svm import LinearSVM
 from ..estimators.min_norm import MinNormClassifier
 from ..inputs import options
 from ..inputs.data import check_data
-from ..inputs.matrix_kinds import Matrix
+from ..inputs.matrix import Matrix
 from ..inputs.training import Training, training_set
 from ..machine.arrays import Array
 from ..problem.solution import NotSeparableError

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import norm
 
-from ..design.kinds import to_host
+from ..design.foreign_arrays import to_host
 from ..estimators.linear_svm import LinearSVM
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget

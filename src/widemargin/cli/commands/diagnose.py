@@ -20,7 +20,7 @@ def _geometry(X: Any, data: Any, settings: ModelOptions) -> Facts:
     import numpy as np
 
     from ... import LinearSVM, NotSeparableError, proliferation
-    from ...inputs.inspection import standardised
+    from ...inputs.data_faults import standardised
     from ..status import status_line
 
     X = standardised(X, settings.fit_intercept) if settings.standardize else X
@@ -117,7 +117,7 @@ def diagnose(
       widemargin diagnose patients.csv --target diagnosis
     """
     dataset = for_fitting(data, columns, layout, settings.regression, keeps_missing=True)
-    from ...inputs.inspection import inspect, is_skewed
+    from ...inputs.data_faults import inspect, is_skewed
     from ..columns import log2_of
     from ..summaries import of_data
 

@@ -15,7 +15,7 @@ import numpy as np
 from dask.base import get_scheduler
 
 from ...machine import sklearn_config
-from ...machine.in_step import meet
+from ...machine.shared_passes import meet
 from ...machine.threads import checkpoint, thread_budget
 
 FAN_IN = 4  # parts that one task merges

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ...machine.arrays import Array
-from ..kinds import moved_rows_error
+from ..foreign_arrays import moved_rows_error
 from ..unchunked import unchunked_design
 
 # A chunk is known by about so many evenly spaced rows and, if it is dense, columns.

@@ -12,10 +12,10 @@ import scipy.sparse as sp
 
 from ...machine.arrays import Array
 from ..base import Design
-from ..kinds import is_device_array
+from ..foreign_arrays import is_device_array
 from ..passes import Ramp
 from ..unchunked import unchunked_design
-from . import wire
+from . import packing
 from .row_order import RowOrder
 
 BITS_PER_INDEX = 64
@@ -52,7 +52,7 @@ class Message:
 
     def __init__(self, length: int, index: Array | None, vectors: Sequence[Array]) -> None:
         self.length = length
-        self._vectors = [wire.pack(vector) for vector in vectors]
+        self._vectors = [packing.pack(vector) for vector in vectors]
         self._index = index
         self._index_as_mask = None
         if index is not None:
@@ -67,7 +67,7 @@ class Message:
         return np.flatnonzero(np.unpackbits(self._index_as_mask))
 
     def vectors(self) -> list[Array]:
-        return [wire.unpack(vector) for vector in self._vectors]
+        return [packing.unpack(vector) for vector in self._vectors]
 
 
 # From chunks to tiles

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
-from ...machine.in_step import meet
+from ...machine.shared_passes import meet
 from ...machine.threads import checkpoint, shares, spread
 from .. import passes
 from ..rows import Rows

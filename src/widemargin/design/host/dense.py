@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from ...machine import blas
 from ...machine.arrays import Array, aligned, read_only
-from ...machine.in_step import is_in_step
+from ...machine.shared_passes import is_in_step
 from ...machine.threads import WORTH_A_THREAD, available, blas_threads, checkpoint, shares, spread
 from ..base import Design
 from ..derived.blocks import COPY_LIMIT

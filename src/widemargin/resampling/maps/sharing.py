@@ -8,8 +8,8 @@ import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
+from ...machine.progress import watched_by
 from ...machine.threads import spread
-from ...machine.watching import watched_by
 from ..batches import progress
 from .summary import Summary
 

@@ -12,7 +12,7 @@ import numpy as np
 from ...machine.arrays import EPSILON, Array
 from ...machine.compiled import compiled, inlined
 from ...machine.interrupts import checkpoint
-from ...machine.lanes import add_rows
+from ...machine.simd_sums import add_rows
 from ...problem.dual import BoxDual, clip, middle_intercept, violation
 from . import face as faces
 from .face import Face

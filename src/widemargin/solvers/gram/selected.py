@@ -10,7 +10,7 @@ import numpy as np
 from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
-from ...machine.lanes import add_rows
+from ...machine.simd_sums import add_rows
 from ...machine.threads import checkpoint
 from ...problem.dual import BoxDual, one_of
 from ...problem.proof.on_gram import Proofs, prove

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
-from ...machine.lanes import LANES, add_rows
+from ...machine.simd_sums import LANES, add_rows
 from ...problem.dual import BoxDual, one_of
 from .pivoting import KKT_TOLERANCE
 from .tableau import FREE, HIGH, LOW, Guided, Tableau

@@ -18,7 +18,7 @@ import numpy as np
 from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
-from ...machine.lanes import add_rows
+from ...machine.simd_sums import add_rows
 from ...machine.threads import checkpoint
 from ...problem.proof import logistic_on_gram
 from ..gram.many import WORK_BETWEEN_CHECKS, Answers, flat_problems

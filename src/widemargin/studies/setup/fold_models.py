@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from ...design import Design
 from ...estimators.linear import LinearModel
-from ...inputs import matrices
+from ...inputs import matrix_checks
 from ...inputs.data import CheckedData
 from ...inputs.kernels import KernelMatrix
 from ...machine import memory
@@ -80,7 +80,7 @@ class FoldModels(NamedTuple):
 
         # The dropped columns are set to 0, and so get weights of exactly 0.
         record = LinearModel()  # of the columns' names, which a design does not carry
-        design = matrices.matrix(record, X, reset=True).design()
+        design = matrix_checks.check_matrix(record, X, reset=True).design()
         self._fit(model, masked(design, np.flatnonzero(~survivors)), y, rows)
         if hasattr(record, "feature_names_in_"):
             model.feature_names_in_ = record.feature_names_in_

@@ -15,7 +15,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils import _safe_indexing
 
-from ...design.kinds import is_dask
+from ...design.foreign_arrays import is_dask
 from ...inputs.confounds import AfterFilling, checked_confounds, subjects_of
 from ...inputs.data import CheckedData
 from ...machine.arrays import Array

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ...design.kinds import is_dask, is_device_array
-from ...inputs.matrices import REAL_KINDS
+from ...design.foreign_arrays import is_dask, is_device_array
+from ...inputs.matrix_checks import REAL_KINDS
 from ...machine.arrays import Array
 from ...steps.from_sklearn.unfitted import has_shortcut, parts_of
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...design.kinds import to_host
+from ...design.foreign_arrays import to_host
 from ...inputs import labels, options
 from ...machine.arrays import Array
 from ...resampling.shuffles.draw import Shuffles, draw

@@ -18,7 +18,7 @@ from ...estimators.min_norm import MinNormClassifier
 from ...fitting.messages import constant_model_warning, gap_warning
 from ...inputs import kernels, labels, options
 from ...inputs.data import CheckedData, check_data, check_regression_data
-from ...inputs.matrix_kinds import Matrix
+from ...inputs.matrix import Matrix
 from ...inputs.small_values import small_value_warnings
 from ...machine import memory
 from ...machine.arrays import Array

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from widemargin.machine.in_step import in_step, meet
+from widemargin.machine.shared_passes import in_step, meet
 from widemargin.machine.threads import checkpoint, thread_budget
 
 

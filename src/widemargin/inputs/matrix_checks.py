@@ -13,8 +13,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from ..design import Design
-from ..design.kinds import is_dask, is_device_array
-from .matrix_kinds import HostMatrix, Matrix, RemoteMatrix
+from ..design.foreign_arrays import is_dask, is_device_array
+from .matrix import HostMatrix, Matrix, RemoteMatrix
 
 REAL_KINDS = "fiub"  # NumPy's letters for floats, signed and unsigned integers, and booleans
 
@@ -99,7 +99,7 @@ def _converted(estimator: Any, X: Any) -> Any:
     return check_array(array.astype(object), input_name="X", **options)
 
 
-def matrix(estimator: Any, X: Any, reset: bool) -> Matrix:
+def check_matrix(estimator: Any, X: Any, reset: bool) -> Matrix:
     """X, copied only if it is in this process and is neither a real array nor a CSR matrix."""
     if _needs_no_conversion(X) and _columns_plainly_match(estimator, X.shape[1], reset):
         estimator.n_features_in_ = X.shape[1]  # scikit-learn's checks take longer than a small fit

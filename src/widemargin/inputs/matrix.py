@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from ..design import Design, as_design
-from ..design.kinds import is_dask, is_device_array
+from ..design.foreign_arrays import is_dask, is_device_array
 from ..machine.arrays import Array
 from . import non_finite
 from .non_finite import Origin

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from widemargin.machine.lanes import add_rows
+from widemargin.machine.simd_sums import add_rows
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
