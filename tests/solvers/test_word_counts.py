@@ -100,7 +100,7 @@ def test_a_newton_step_on_the_rows_is_the_dense_one(fit_intercept):
     rng = np.random.default_rng(0)
     h, g = rng.uniform(0.01, 1, 200) * (rng.random(200) < 0.8), rng.standard_normal(600)
     g_b = 0.7 * fit_intercept
-    equations = iterated.Equations(as_design(X), fit_intercept, h, g, g_b, 1e-8)
+    equations = iterated.NewtonEquations(as_design(X), fit_intercept, h, g, g_b, 1e-8)
     (dw, db), solved = iterated.on_rows(equations, Budget(Settings()))
     A = np.c_[X.toarray(), np.full(200, 1.0 * fit_intercept)]
     hessian = A.T @ (h[:, None] * A) + np.diag(np.r_[np.ones(600), not fit_intercept])

@@ -1,7 +1,8 @@
 """Preconditioned conjugate gradients: the one loop, for every system that is too large to factor.
 
-It runs as Python on a system of NumPy products, and is compiled into a caller that is compiled.
-A system is any object, with four functions that take it and the loop's `Vectors`:
+An iteration costs one product with the matrix, and one with the preconditioner. `solve_iteratively`
+runs the loop as Python, on NumPy's products. A compiled caller gives `conjugate_gradients` a system
+of its own, which is any object, and four functions that take it and the loop's `Vectors`:
 
     precondition   sets `preconditioned` from `residual`
     is_solved      says whether to stop, given also residual . preconditioned
@@ -16,8 +17,10 @@ import numpy as np
 
 from ..machine.arrays import Array
 from ..machine.compiled import compiled, inlined
+from .budget import Budget
 
 System = TypeVar("System")
+Product = Callable[[Array], Array]  # of a matrix with a vector
 
 
 class Vectors(NamedTuple):
@@ -45,9 +48,9 @@ def inner(first: Array, second: Array) -> float:
 
 
 @compiled
-def _turn(direction: Array, preconditioned: Array, memory: float) -> None:
+def _next_direction(direction: Array, preconditioned: Array, share: float) -> None:
     for i in range(len(direction)):
-        direction[i] = preconditioned[i] + memory * direction[i]
+        direction[i] = preconditioned[i] + share * direction[i]
 
 
 @compiled
@@ -81,9 +84,43 @@ def conjugate_gradients(
         if is_solved(system, vectors, product):
             return iteration, True
         last = vectors.last_product[0]
-        _turn(vectors.direction, vectors.preconditioned, product / last if last > 0 else 0.0)
+        share = product / last if last > 0 else 0.0
+        _next_direction(vectors.direction, vectors.preconditioned, share)
         multiply(system, vectors)
         length = np.float64(product) / inner(vectors.direction, vectors.image)
         restart = advance(system, vectors, length)
         vectors.last_product[0] = 0.0 if restart else product
     return limit, False
+
+
+def solve_iteratively(
+    times_matrix: Product,
+    times_inverse: Product,
+    rhs: Array,
+    is_close_enough: Callable[[Array, Array], bool],
+    limit: int,
+    budget: Budget,
+    start: Array | None = None,
+) -> tuple[Array, bool]:
+    """The solution, and whether it `is_close_enough`, which is given it and its residual.
+
+    To keep linear constraints, give a start that meets them, and a preconditioner `times_inverse`
+    that first takes their multipliers' share out of the residual, in place.
+    """
+
+    def precondition(_: None, vectors: Vectors) -> None:
+        vectors.preconditioned[:] = times_inverse(vectors.residual)
+
+    def must_stop(_: None, vectors: Vectors, product: float) -> bool:
+        can_go_on = product > 0 and budget.allows()
+        return not can_go_on or is_close_enough(vectors.solution, vectors.residual)
+
+    def multiply(_: None, vectors: Vectors) -> None:
+        vectors.image[:] = times_matrix(vectors.direction)
+
+    vectors = Vectors.starting_at_zero(rhs)
+    if start is not None:
+        vectors.solution[:] = start
+        vectors.residual[:] -= times_matrix(start)
+    conjugate_gradients(None, vectors, limit, precondition, must_stop, multiply, full_step)
+    return vectors.solution, is_close_enough(vectors.solution, vectors.residual)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ..design import Design
 from ..machine.shared_passes import in_step
 from ..machine.threads import Item, Result, available, spread
-from .newton.system import MOST_FACTORED
+from .cholesky import MOST_FACTORED
 
 MOST_IN_STEP = 32  # problems. With so many, their arithmetic outweighs the pass
 NUMBERS_IN_STEP = 2**27  # 1 GB, for all that the problems in step hold

@@ -10,9 +10,9 @@ from ...problem.crammer_singer import CrammerSingerProblem
 from ...problem.problem import ROUNDED_TOTAL
 from ...problem.solution import Candidate
 from ..budget import Budget
+from ..cholesky import MOST_FACTORED
 from ..coordinate.partition import KKT_TOLERANCE
 from ..coordinate.schedule import Schedule
-from ..newton.system import MOST_FACTORED
 from . import direct
 from .entries import Entries, Equations
 from .simplex import project_on_face
@@ -87,7 +87,7 @@ class _Pivots:
             equations = Equations(design, entries, self.norms[entries.rows], ridge, fit_intercept)
             limit = equations.limit(entries.unknowns)
             step, db, self.iterations_pay = equations.solve(
-                rhs, totals, lambda left: abs(left).max() <= goal, limit, budget
+                rhs, totals, lambda _, left: abs(left).max() <= goal, limit, budget
             )
             if self.iterations_pay:
                 return step, db

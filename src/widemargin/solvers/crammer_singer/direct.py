@@ -7,9 +7,9 @@ beta along a contrast of two classes.
 import numpy as np
 
 from ...design import Design
-from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.threads import checkpoint
+from ..cholesky import Cholesky
 from .entries import Entries, pseudo_inverse
 
 ROWS_BETWEEN_CHECKS = 512  # of the matrix, formed between two looks for Ctrl-C
@@ -36,19 +36,11 @@ def solve(
     contrasts = np.eye(k)[entries.classes[others]] - np.eye(k)[entries.classes[partners]]
     K = design.rows(rows).gram()
     K[np.diag_indices_from(K)] += ridge[firsts]
-    size = len(others)
-    R = np.empty((size, size))
-    design.factorise_sum(contrast_gram(K, places[others], contrasts), 1.0, size, np.zeros(size), R)
-
-    def solved(right_hand_side: Array) -> Array:
-        solution = np.array(right_hand_side)
-        blas.solve_factored(R, size, solution)
-        return solution
-
-    unknowns = solved(rhs[others] - rhs[partners])
+    cholesky = Cholesky(design, contrast_gram(K, places[others], contrasts), np.zeros(len(others)))
+    unknowns = cholesky.solve(rhs[others] - rhs[partners])
     b = np.zeros(k)
     if totals is not None:
-        per_b = np.array([solved(column) for column in contrasts.T])
+        per_b = cholesky.solve_each(contrasts.T)
         b = pseudo_inverse(per_b @ contrasts) @ (unknowns @ contrasts - totals)
         unknowns -= b @ per_b
     u = -np.bincount(partners, unknowns, len(places))

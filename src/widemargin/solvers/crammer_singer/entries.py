@@ -17,8 +17,8 @@ from ...machine.arrays import Array
 from ...machine.compiled import compiled
 from ...machine.threads import WORTH_A_THREAD, spread
 from ..budget import Budget
-from ..conjugate import Vectors, conjugate_gradients, full_step, inner
-from ..newton.system import MOST_FACTORED
+from ..cholesky import MOST_FACTORED
+from ..conjugate import inner, solve_iteratively
 
 MOST_ITERATIONS = 2000  # where no factorisation could take over
 FEWEST_ITERATIONS = 50  # beyond those that cost as much as a factorisation
@@ -127,9 +127,6 @@ def _inverse_laplacian(entries: Entries, weights: Array) -> Array:
 class Equations:
     """(K + ridge) u + b = rhs, up to the multiplier of each row's constraint that u sums to 0."""
 
-    _is_close_enough: Callable[[Array], bool]
-    _budget: Budget
-
     def __init__(
         self, design: Design, entries: Entries, norms: Array, ridge: Array, fit_intercept: bool
     ) -> None:
@@ -139,7 +136,6 @@ class Equations:
         self.ridge = ridge
         self.times_gram = _Product(design, entries)
         self.inverse_diagonal = 1 / (norms + ridge)
-        self.b = np.zeros(k)
         self.inverse_laplacian = np.zeros((k, k))
         if fit_intercept:
             weights = self.inverse_diagonal * entries.shares
@@ -152,41 +148,31 @@ class Equations:
         iteration = READ_COST * self.times_gram.numbers_read + UNKNOWN_COST * len(self.ridge)
         return FEWEST_ITERATIONS + size**3 // iteration
 
-    def precondition(self, vectors: Vectors) -> None:
-        """b takes the part of the residual that would change the classes' totals."""
-        entries, residual = self.entries, vectors.residual
-        db = self.inverse_laplacian @ entries.class_sums(self.inverse_diagonal * residual)
-        self.b += db
-        residual[:] = entries.centred(residual - db[entries.classes])
-        np.multiply(self.inverse_diagonal, residual, out=vectors.preconditioned)
-
-    def is_solved(self, vectors: Vectors, product: float) -> bool:
-        can_go_on = product > 0 and self._budget.allows()
-        return not can_go_on or self._is_close_enough(vectors.residual)
-
-    def multiply(self, vectors: Vectors) -> None:
-        u = vectors.direction
-        vectors.image[:] = self.entries.centred(self.times_gram(u)) + self.ridge * u
+    def _times(self, u: Array) -> Array:
+        return self.entries.centred(self.times_gram(u)) + self.ridge * u
 
     def solve(
         self,
         rhs: Array,
         totals: Array,
-        is_close_enough: Callable[[Array], bool],
+        is_close_enough: Callable[[Array, Array], bool],
         limit: int,
         budget: Budget,
     ) -> tuple[Array, Array, bool]:
-        """u, b, and whether the residual is close enough. Each class's u sums to its total."""
+        """u, b, and whether u and its residual are close enough. A class's u sums to its total."""
         entries = self.entries
-        self._is_close_enough = is_close_enough
-        self._budget = budget
-        self.b = np.zeros(len(totals))
-        vectors = Vectors.starting_at_zero(entries.centred(rhs))
-        # The directions keep the totals, so the start must have them.
+        b = np.zeros(len(totals))
+
+        def precondition(residual: Array) -> Array:
+            """b takes the part of the residual that would change the classes' totals."""
+            db = self.inverse_laplacian @ entries.class_sums(self.inverse_diagonal * residual)
+            b[:] += db
+            residual[:] = entries.centred(residual - db[entries.classes])
+            return self.inverse_diagonal * residual
+
         potentials = self.inverse_laplacian @ totals
-        vectors.direction[:] = self.inverse_diagonal * entries.centred(potentials[entries.classes])
-        self.multiply(vectors)
-        full_step(self, vectors, 1.0)
-        steps = Equations.precondition, Equations.is_solved, Equations.multiply, full_step
-        conjugate_gradients(self, vectors, limit, *steps)
-        return vectors.solution, self.b, is_close_enough(vectors.residual)
+        start = self.inverse_diagonal * entries.centred(potentials[entries.classes])
+        u, solved = solve_iteratively(
+            self._times, precondition, entries.centred(rhs), is_close_enough, limit, budget, start
+        )
+        return u, b, solved

@@ -4,39 +4,29 @@ import numpy as np
 
 from ...machine import blas
 from ...machine.arrays import Array
-from ...machine.threads import blas_threads
+from ..cholesky import Cholesky
+from ..newton.factored import moments_of
 from ..newton.heavy import Split
 from .direct import contrast_gram
 from .face import Face, JointStep
 
 
-def _solved(A: Array, diagonal: Array, right_hand_sides: Array) -> Array:
-    """The solution under A + diag(diagonal) for each row of `right_hand_sides`."""
-    size = len(A)
-    R = np.empty(A.shape)
-    with blas_threads(size**3 / 3):
-        blas.factorise_sum(A, 1.0, size, diagonal, R)
-    solutions = np.array(right_hand_sides, order="C")
-    for solution in solutions:
-        blas.solve_factored(R, size, solution)
-    return solutions
-
-
-def _step_under(H: Array, gradient: Array, penalised: int, group_means: Array) -> Array:
+def _step_under(face: Face, H: Array, gradient: Array, penalised: int) -> Array:
     """The step (k, width) under H (k, width, k, width), plus 1 on the first `penalised` columns.
 
     A move that a whole group of classes shares has no curvature in H. So it is solved apart from
     the rest, and H is given some there.
     """
     k, width = gradient.shape
+    group_means = face.group_means
     columns = np.arange(width)
     penalty = np.where(columns < penalised, 1.0, 0.0)
     usual_curvature = np.einsum("ajaj->j", H) / k
     usual_curvature[usual_curvature == 0] = 1
     H[:, columns, :, columns] += group_means * usual_curvature[:, None, None]
     shared = group_means @ gradient
-    downhill = (shared - gradient).reshape(1, -1)
-    step = _solved(H.reshape(k * width, -1), np.tile(penalty, k), downhill).reshape(k, width)
+    cholesky = Cholesky(face.design, H.reshape(k * width, -1), np.tile(penalty, k))
+    step = cholesky.solve((shared - gradient).ravel()).reshape(k, width)
     return step - group_means @ step - shared * penalty
 
 
@@ -49,14 +39,13 @@ def by_columns(face: Face, G: Array, g_b: Array) -> JointStep:
     shared_rows = np.triu(free.astype(float) @ free.T, 1)
     H = np.zeros((k, width, k, width))
     for first, second in zip(*shared_rows.nonzero(), strict=True):
-        moments = np.zeros((d + 1, d + 1))
-        face.design.add_moments(weights * (free[first] & free[second]), moments)
+        moments = moments_of(face.design, weights * (free[first] & free[second]))
         blas.mirror(moments)
         block = moments[:width, :width]
         H[first, :, second] = -block  # only the upper triangle is read
         H[first, :, first] += block
         H[second, :, second] += block
-    step = _step_under(H, np.column_stack([G, g_b])[:, :width], d, face.group_means)
+    step = _step_under(face, H, np.column_stack([G, g_b])[:, :width], d)
     return step[:, :d], step[:, -1] if face.fit_intercept else np.zeros(k)
 
 
@@ -72,7 +61,7 @@ def by_rows(face: Face, split: Split, G: Array, g_b: Array) -> JointStep:
 
     K = split.gram(face.places)
     shift = float(K.diagonal() @ face.sigmas / face.sigmas.sum()) if face.fit_intercept else 0.0
-    K += shift  # as in `newton.system`
+    K += shift  # as in `newton.factored`
     K[np.diag_indices_from(K)] += 1 / face.sigmas
     A = contrast_gram(K, rows, contrasts)
 
@@ -81,14 +70,14 @@ def by_rows(face: Face, split: Split, G: Array, g_b: Array) -> JointStep:
     border_columns = np.vstack([split.columns[:, face.places[rows]], np.ones(len(rows))])[:width]
     border = (contrasts.T[:, None] * border_columns).reshape(-1, len(rows))
     gradient_scores = (light.dot(G).T[rows] * contrasts).sum(axis=1)
-    solved = _solved(A, np.zeros(len(A)), np.vstack([-gradient_scores, border]))
-    u, u_per_border = solved[0], solved[1:]
+    cholesky = Cholesky(light, A, np.zeros(len(A)))
+    u, u_per_border = cholesky.solve(-gradient_scores), cholesky.solve_each(border)
 
     border_step = np.zeros((k, 1))
     if width:
         H = (u_per_border @ border.T).reshape(k, width, k, width)
         gradient = np.column_stack([G[:, heavy], g_b])[:, :width] + (border @ u).reshape(k, -1)
-        border_step = _step_under(H, gradient, len(heavy), face.group_means)
+        border_step = _step_under(face, H, gradient, len(heavy))
         u += border_step.ravel() @ u_per_border
     U = np.array([np.bincount(rows, u * contrast, len(K)) for contrast in contrasts.T])
     dW = -G - light.tdot(U)

@@ -21,7 +21,7 @@ def solve(face: Face, budget: Budget, G: Array, g_b: Array) -> tuple[JointStep, 
     constant = 1 / equations.inverse_diagonal.mean() if face.fit_intercept else 0.0
     goal = ACCURACY**2 * (squared_length(G) + constant * squared_length(g_b))
 
-    def is_close_enough(residual: Array) -> bool:
+    def is_close_enough(_: Array, residual: Array) -> bool:
         """By what it leaves of the squared gradient, as if the rows were orthogonal."""
         return bool((sigmas * residual) ** 2 @ (norms + constant) <= goal)
 

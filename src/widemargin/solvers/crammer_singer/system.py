@@ -13,9 +13,10 @@ from ...machine.lazy import lazy
 from ...problem.crammer_singer import CrammerSingerProblem, tie_classes
 from ...problem.problem import ROUNDED_TOTAL
 from ..budget import Budget
+from ..cholesky import MOST_FACTORED
 from ..newton.heavy import Split
 from ..newton.lagrangian import Direction
-from ..newton.system import ALWAYS_COLUMNS, ALWAYS_FACTORED, MOST_FACTORED
+from ..newton.system import ALWAYS_COLUMNS, ALWAYS_FACTORED
 from . import factored, iterated
 from .face import Face, JointStep
 

@@ -12,9 +12,9 @@ from ...design import Design
 from ...machine.arrays import EPSILON, Array
 from ...problem.problem import Problem
 from ..budget import Budget
+from ..logistic.rows import LogisticRows
+from ..newton.box_rows import BoxRows
 from .lasso import Lasso
-from .line_search import best_length
-from .rows import SmoothRows
 from .steps import Steps
 
 MOST_STEPS = 50  # in a round
@@ -58,9 +58,18 @@ class Outcome(NamedTuple):
         return max(self.error, self.violation) > FAR_ERROR
 
 
+def _smooth_rows(problem: Problem, beta: Array) -> BoxRows | LogisticRows:
+    """The logistic loss is smooth as it is. The others start from the multipliers `beta`."""
+    n = len(problem.y)
+    if problem.has_box_dual:
+        return BoxRows.of(problem.dual, np.ones(n), beta)
+    return LogisticRows.at(problem.costs, problem.y, np.zeros(n))
+
+
 class Newton:
-    def __init__(self, problem: Problem, rows: SmoothRows, budget: Budget, is_close: bool) -> None:
-        self.rows = rows
+    def __init__(self, problem: Problem, beta: Array, budget: Budget, is_close: bool) -> None:
+        self.problem = problem
+        self.rows = _smooth_rows(problem, beta)
         self.budget = budget
         self.fit_intercept = problem.fit_intercept
         self.l1 = problem.penalty.l1
@@ -89,8 +98,9 @@ class Newton:
     def b(self) -> float:
         return float(self.line[-1])
 
-    def scores(self) -> Array:
-        return self.design.dot(self.w) + self.b
+    def refresh(self) -> None:
+        """Recompute the scores from w, without the rounding that steps have left in them."""
+        self.rows.set_scores(self.design.dot(self.w) + self.b)
 
     def w_without_noise(self) -> Array:
         """A column can meet its threshold and still have a weight of 0, but for rounding."""
@@ -130,26 +140,56 @@ class Newton:
         )
         return self.steps.solve(lasso)
 
-    def _move(self, step: Array) -> tuple[float, float]:
-        """Go along the step as far as is best. Returns the length, and the slope at the start."""
+    def _first_slope(self, step: Array) -> float:
+        """Of the objective along the step, with the L1 part replaced by its chord.
+
+        The chord lies above that part and has no kinks. Its slope is written so that it keeps its
+        digits as the step tends to 0.
+        """
+        w, dw = self.w, step[:-1]
+        signs = np.sign(w + dw)
+        growth = signs * dw + (signs * w - abs(w))  # |w + dw| - |w|
+        return float(self.gradient @ step + self.thresholds[:-1] @ growth)
+
+    def _move(self, step: Array, is_predicted: bool) -> tuple[float, float]:
+        """Go along the step. Returns the length, and the slope at the start.
+
+        Only the whole step sets weights to exactly 0, so it is taken if it lowers the objective.
+        """
         rows = self.rows
         df = self.design.dot(step[:-1]) + step[-1]
-        w, dw = self.w, step[:-1]
-        pulls = self.thresholds[:-1] * dw
-        ridge_slope = self.l2 * float(w @ dw) if self.l2 else 0.0
-        ridge_bend = self.l2 * float(dw @ dw) if self.l2 else 0.0
+        slope = self._first_slope(step)
+        bend = self.l2 * float(step[:-1] @ step[:-1]) if self.l2 else 0.0
 
         def slope_at(t: float) -> float:
-            rows.try_step(df, t)
-            moved = w + t * dw
-            signs = np.sign(np.where(moved != 0, moved, w + dw / 2))  # at a kink, the inner side's
-            return float(signs @ pulls - rows.beta @ df) + ridge_slope + t * ridge_bend
+            return slope + t * bend + rows.rise(df, t)
 
-        first_slope = slope_at(0.0)
-        t = best_length(slope_at, first_slope, noise=float(self.noise @ abs(step)))
-        rows.take_step(df, t)
+        true_slope = slope_at(0.0) if is_predicted else slope
+        last_slope = slope_at(1.0)
+        if last_slope <= self.noise @ abs(step):
+            t = 1.0
+        elif not (slope < 0 and true_slope < 0):
+            t = 0.0
+        elif slope_at(0.5) + last_slope < 0:  # their mean bounds the whole step's change
+            t = 1.0
+        else:
+            t = rows.best_length(df, slope, bend)
+        rows.move(df, t)
         self.line = self.line + t * step
-        return t, first_slope
+        return t, true_slope
+
+    def _begin_round(self, sigma: float) -> bool:
+        """Smooth the loss anew, if it has kinks. True if beta is now a prediction."""
+        rows = self.rows
+        if isinstance(rows, LogisticRows):
+            return False
+        # A row whose cost keeps its beta small gets a sigma in proportion.
+        costs = self.problem.costs
+        largest_beta = min(float(abs(rows.beta).max()) or sigma, costs.max())
+        rows.weights[:] = np.minimum(1, costs / largest_beta)
+        predict = bool(rows.free.any())
+        rows.begin_round(sigma, predict)
+        return predict
 
     def _adapt_damping(self, t: float) -> None:
         if t == 1:
@@ -159,7 +199,7 @@ class Newton:
 
     def minimise(self, sigma: float, forcing_term: float) -> Outcome:
         """One round. It ends once a step gains less than `forcing_term` of what the round has."""
-        is_forecast = self.rows.begin_round(sigma)
+        is_predicted = self._begin_round(sigma)
         if self.has_new_columns:
             self._set_thresholds()
         self.has_new_columns = False
@@ -167,21 +207,22 @@ class Newton:
         gained = 0.0
         steps = 0
         while steps < MOST_STEPS:
-            if not is_forecast and self._error() <= FINISHED_ERROR:
+            if not is_predicted and self._error() <= FINISHED_ERROR:
                 break
             if not self.budget.allows():
                 break
             if self.may_give_up and self.steps.are_dear and self._error() > PIVOTS_ERROR:
                 return Outcome(steps, self._error(), 0.0, is_rough=False, is_too_hard=True)
-            t, slope = self._move(self._direction())
+            t, slope = self._move(self._direction(), is_predicted)
             self._differentiate()
             self.budget.spend(1)
             steps += 1
             gained -= t * slope
-            if t == 1 or not is_forecast:
+            if t == 1 or not is_predicted:
                 self._adapt_damping(t)
             if t > 0 and -slope <= forcing_term * gained:
                 break
-            is_forecast = False
+            is_predicted = False
         self._set_thresholds()
-        return Outcome(steps, self._error(), self.rows.violation(), self.steps.is_rough)
+        violation = self.rows.violation(sigma) if isinstance(self.rows, BoxRows) else 0.0
+        return Outcome(steps, self._error(), violation, self.steps.is_rough)

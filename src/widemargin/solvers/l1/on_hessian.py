@@ -16,6 +16,7 @@ from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
 from ...machine.interrupts import checkpoint
 from ..gram.face import Face, remove
+from ..newton.factored import moments_of
 from .lasso import Lasso
 
 # The diagonal is raised by this share, so that dependent columns have a factor. The step along
@@ -166,8 +167,7 @@ def _pivot(lasso: Lasso, state: _State, support: Face) -> None:
 
 def solve(design: Design, lasso: Lasso) -> Array:
     unknowns = len(lasso.line)
-    hessian = np.zeros((unknowns, unknowns))
-    design.add_moments(lasso.curvature, hessian)
+    hessian = moments_of(design, lasso.curvature)
     step, pending, downhill, signs = np.zeros((4, unknowns))
     added = np.empty(unknowns, np.intp)
     state = _State(hessian, step, lasso.gradient.copy(), pending, downhill, signs, added)

@@ -8,11 +8,11 @@ df - u / curvature, and its Hessian is the support's Gram matrix.
 import numpy as np
 
 from ...design import Design
-from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.threads import checkpoint
+from ..cholesky import Cholesky
+from ..newton.line_search import best_length
 from .lasso import Lasso
-from .line_search import best_length
 
 # Of a column's curvature. The step is divided by the diagonal, and under a smaller one the rounding
 # of u would swamp it.
@@ -30,7 +30,7 @@ def steps_alone(lasso: Lasso, rise: Array | float) -> Array:
     return np.minimum(np.maximum(-lasso.line, to_positive), to_negative)
 
 
-def _newton_step(design: Design, lasso: Lasso, support: Array, slope: Array) -> Array:
+def _newton_step(design: Design, lasso: Lasso, support: Array, downhill: Array) -> Array:
     """`support` is a mask of the unknowns."""
     m = design.shape[0]
     columns = np.flatnonzero(support[:-1])
@@ -38,22 +38,19 @@ def _newton_step(design: Design, lasso: Lasso, support: Array, slope: Array) -> 
     if len(columns):
         K = design.columns(columns).scaled(lasso.diagonal[columns] ** -0.5).gram()
     K += support[-1] / lasso.diagonal[-1]
-    R = np.empty((m, m))
-    design.factorise_sum(K, 1.0, m, 1 / lasso.curvature, R)
-    du = slope.copy()
-    blas.solve_factored(R, m, du)
-    return du
+    return Cholesky(design, K, 1 / lasso.curvature).solve(downhill)
 
 
-def _length(lasso: Lasso, rise: Array, change: Array, u: Array, du: Array) -> float:
-    """The best along du, which makes this change in the gradient."""
-    per_curvature = du / lasso.curvature
+def _length(lasso: Lasso, rise: Array, change: Array, slope: float, bend: float) -> float:
+    """The best along a step in u that makes this change in the gradient."""
+    first_step = steps_alone(lasso, rise)
 
-    def slope_at(t: float) -> float:
+    def derivatives(_: None, change: Array, t: float) -> tuple[float, float]:
         step = steps_alone(lasso, rise + t * change)
-        return float(per_curvature @ (u + t * du) - change @ step)
+        has_weight = lasso.line + step != 0
+        return change @ (first_step - step), (change**2 / lasso.diagonal) @ has_weight
 
-    return best_length(slope_at, slope_at(0.0), noise=0.0)
+    return best_length(derivatives, None, change, slope, bend, 1.0)
 
 
 def solve(design: Design, lasso: Lasso, curved: Array) -> Array:
@@ -71,14 +68,17 @@ def solve(design: Design, lasso: Lasso, curved: Array) -> Array:
         checkpoint()
         signs = np.sign(lasso.line + step)
         support = (signs != 0) | (lasso.thresholds == 0)
-        slope = design.dot(step[:-1]) + step[-1] - u / curvature
-        du = _newton_step(design, lasso, support, slope)
+        downhill = design.dot(step[:-1]) + step[-1] - u / curvature
+        du = _newton_step(design, lasso, support, downhill)
+        slope = -downhill @ du
+        if not slope < 0:
+            break
         change = np.append(design.tdot(du), du.sum())
-        t = _length(lasso, rise, change, u, du)
+        t = _length(lasso, rise, change, slope, bend=du @ (du / curvature))
         u += t * du
         rise += t * change
         step = steps_alone(lasso, rise)
         keeps_signs = np.array_equal(signs[:-1], np.sign(lasso.line + step)[:-1])
-        if t == 0 or (t == 1 and keeps_signs):
+        if t == 1 and keeps_signs:
             break
     return step

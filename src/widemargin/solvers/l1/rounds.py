@@ -17,7 +17,6 @@ from ...problem.proof.gap import certify_on_the_way
 from ...problem.solution import Candidate
 from ..budget import Budget
 from .newton import Newton
-from .rows import smoothed
 from .schedule import Schedule, first_sigma
 from .working_set import WorkingSet
 
@@ -61,8 +60,7 @@ def solve(
     v = _first_pulls(problem, point.beta)
     sigma = first_sigma(problem, point.beta, v, scale.longest)
     schedule = Schedule(problem, sigma, is_warm=bool(point.beta.any()))
-    rows = smoothed(problem, point.beta)
-    newton = Newton(problem, rows, budget, is_close)
+    newton = Newton(problem, point.beta, budget, is_close)
     working = WorkingSet(problem.design, is_close)
     best = _Best(problem, point)
     violators = 1
@@ -71,11 +69,11 @@ def solve(
             design = working.choose(point.w, v)
             newton.adopt(design, point.w[working.columns], point.b, scale.offsets[working.columns])
         if not schedule.is_settled:
-            rows.reset(newton.scores())
+            newton.refresh()
         outcome = newton.minimise(schedule.sigma, schedule.forcing_term)
         if not math.isfinite(outcome.violation + outcome.error):
             return point
-        point = Candidate(working.among_all(newton.w), newton.b, rows.beta.copy())
+        point = Candidate(working.among_all(newton.w), newton.b, newton.rows.beta.copy())
         budget.report(problem, point)
         if budget.limit or outcome.is_too_hard:
             return point

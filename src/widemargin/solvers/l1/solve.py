@@ -9,8 +9,9 @@ from ...problem.problem import Problem
 from ...problem.proof.gap import certify_on_the_way
 from ...problem.solution import Candidate
 from ..budget import Budget
+from ..cholesky import MOST_FACTORED
 from . import interior, rounds
-from .steps import FEW_COLUMNS, MOST_FACTORED
+from .steps import FEW_COLUMNS
 
 COLUMNS_PER_WEIGHT = 8  # that the interior point method gets, since it cannot add one as it goes
 # Its costs are first capped at this times the usual beta, or their rounding would swamp beta.

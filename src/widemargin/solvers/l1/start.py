@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...design import Design
-from ...machine import blas
 from ...machine.arrays import Array
 from ...problem.penalty import Penalty
+from ..newton.factored import ColumnFactor, moments_of
 
 AT_THRESHOLD = 1e-7  # a column whose |X' beta| is this near l1, as a share of it, may have a weight
 MOST_RECOVERED = 4000  # weights, beyond which a fit from 0 is quicker than finding them
@@ -14,14 +14,12 @@ LEAST_RIDGE = 1e-12  # of each column's squares, so that equal columns share the
 
 def _fitted_to(scores: Array, support: Design) -> Array:
     """The weights with which these columns and an intercept give the scores."""
-    n, size = support.shape
     support, _ = support.centred()
-    moments, R = np.zeros((2, size + 1, size + 1))
-    support.add_moments(np.ones(n), moments)
-    blas.factorise_sum(moments, 1.0, size + 1, LEAST_RIDGE * moments.diagonal(), R)
-    line = np.append(support.tdot(scores), scores.sum())
-    blas.solve_factored(R, size + 1, line)
-    return line[:-1]
+    moments = moments_of(support, np.ones(len(scores)))
+    ridge = LEAST_RIDGE * moments.diagonal()[:-1]
+    factor = ColumnFactor(support, moments, ridge, fit_intercept=True)
+    w, _ = factor.solve(-support.tdot(scores), -scores.sum())
+    return w
 
 
 def weights(design: Design, penalty: Penalty, beta: Array, scores: Array) -> Array:

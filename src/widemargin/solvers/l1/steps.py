@@ -6,11 +6,11 @@ from ...design import Design, as_design
 from ...machine import memory
 from ...machine.arrays import Array
 from ...machine.lazy import lazy
+from ..cholesky import MOST_FACTORED
 from . import by_sweeps, on_hessian, on_rows
 from .lasso import Lasso
 
 FEW_COLUMNS = 500  # up to which a Hessian is quick to form and to factor
-MOST_FACTORED = 8000  # unknowns, whose matrix takes 0.5 GB
 WIDE = 2  # weights for each curved row, from which the rows' system is the better one
 MOST_CANCELLED = 1e7  # curvature over diagonal, beyond which that system loses too many digits
 TALL = 8  # rows for each column, from which an interior point's steps cost more than any pivots

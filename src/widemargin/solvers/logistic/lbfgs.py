@@ -15,10 +15,11 @@ from ...machine.threads import shares, spread
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Job
-from ..newton.system import MOST_FACTORED
+from ..cholesky import MOST_FACTORED, Cholesky
+from ..newton.factored import moments_of
 from ..sharing import for_each
 from .memory import Memory, Metric, times_inverse_hessian
-from .rows import Rows, differentiate, first_line, one_of, step
+from .rows import LogisticRows, one_of, starting_weights, take_best_step
 
 FINISHED_GRADIENT = 1e-10  # relative to w
 ROUNDING_STEP = 1e-15  # a size, in the scores, at which the iterations have stalled
@@ -60,7 +61,12 @@ def _turn_all(memory: Memory, metric: Metric, count: int, numbers: Array, vector
 
 @compiled
 def _step_all(
-    rows: Rows, numbers: Array, directions: Array, products: Array, slopes: Array, sizes: Array
+    rows: LogisticRows,
+    numbers: Array,
+    directions: Array,
+    products: Array,
+    slopes: Array,
+    sizes: Array,
 ) -> None:
     """Turn each direction into the best step along it. `products` holds X dw."""
     for place, k in enumerate(numbers):
@@ -70,7 +76,7 @@ def _step_all(
         squared_step = 0.0
         for j in range(len(direction) - 1):
             squared_step += direction[j] * direction[j]
-        t, sizes[place] = step(one_of(rows, k), df, slopes[place], squared_step)
+        t, sizes[place] = take_best_step(one_of(rows, k), df, slopes[place], squared_step)
         for j in range(len(direction)):
             direction[j] *= t
 
@@ -84,13 +90,13 @@ class _Fits:
         count = len(jobs)
         self.design = first.design
         self.fit_intercept = first.fit_intercept
-        self.lines = np.array([np.append(*first_line(job.problem, job.start)) for job in jobs])
+        self.lines = np.array(
+            [np.append(*starting_weights(job.problem, job.start)) for job in jobs]
+        )
         W, b = self.lines[:, :-1], self.lines[:, -1:]
         products = self.design.dot(W.copy()) if W.any() else np.zeros((count, n))
         Y = np.array([job.problem.y for job in jobs])
-        self.rows = Rows(first.costs, Y, Y * (products + b), *np.zeros((2, count, n)))
-        for k in range(count):
-            differentiate(one_of(self.rows, k), Y[k], 0.0)
+        self.rows = LogisticRows.at(first.costs, Y, products + b)
         places = MEMORY_NUMBERS // (2 * count * (d + 1))
         self.memory = Memory.empty(count, min(max(places, FEWEST_REMEMBERED), MOST_REMEMBERED), d)
         self.metric = Metric(np.zeros((count, d)), np.ones(d), np.zeros(count), np.empty((0, 0)))
@@ -129,14 +135,13 @@ class _Fits:
         """Of the only problem, as its metric."""
         d = self.design.shape[1]
         (curvature,) = self.rows.curvature
-        moments, R = np.zeros((d + 1, d + 1)), np.empty((d + 1, d + 1))
-        self.design.add_moments(curvature * (curvature > FLAT_ROW * curvature.mean()), moments)
+        is_curved = curvature > FLAT_ROW * curvature.mean()
+        moments = moments_of(self.design, curvature * is_curved)
         if not self.fit_intercept:  # b's equation then keeps it at 0
             moments[:, d] = 0
         penalised = np.append(np.ones(d), not self.fit_intercept)
-        self.design.factorise_sum(moments, 1.0, d + 1, penalised, R)
         self.metric.inverse_totals[:] = self.fit_intercept / curvature.sum()
-        self.metric = self.metric._replace(R=R)
+        self.metric = self.metric._replace(R=Cholesky(self.design, moments, penalised).R)
 
     def step(self, numbers: Array, gradients: Array, count: int) -> tuple[Array, Array]:
         """Move each point, after `count` earlier steps. Returns the steps, and their sizes."""

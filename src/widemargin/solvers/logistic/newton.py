@@ -14,7 +14,7 @@ from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Budget
 from ..newton.system import NewtonSystem
-from .rows import Rows, differentiate, first_line, step
+from .rows import LogisticRows, starting_weights, take_best_step
 
 MOST_STEPS = 2000
 LARGE_STEP = 0.3  # after one, the optimum is still far, and a rough direction will do
@@ -69,10 +69,9 @@ class _Curvature:
 def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
     design = problem.design
     n = design.shape[0]
-    w, b = first_line(problem, start)
+    w, b = starting_weights(problem, start)
     products = np.zeros(n) if start is None else design.dot(w)
-    rows = Rows(problem.costs, problem.y, problem.margins(products, b), *np.zeros((2, n)))
-    differentiate(rows, rows.margins, 0.0)
+    rows = LogisticRows.at(problem.costs, problem.y, products + b)
     system = NewtonSystem(design, problem.fit_intercept, budget)
     curvature = _Curvature(problem, cold=start is None)
     point = Candidate(w, b, rows.beta)
@@ -94,7 +93,7 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
 
         df = design.dot(dw)
         df += db
-        t, size = step(rows, df, slope, float(dw @ dw))
+        t, size = take_best_step(rows, df, slope, float(dw @ dw))
         curvature.error += size
         moved += size
         point = Candidate(point.w + t * dw, point.b + t * db, rows.beta)

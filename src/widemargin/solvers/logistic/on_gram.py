@@ -7,14 +7,13 @@ problems are solved on L, and the answer v gives w = X' a, where L' a = v.
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from ...design import Design, as_design
 from ...machine import blas
 from ...machine.arrays import Array, stacked
 from ...machine.threads import spread
 from ...problem.solution import Candidate
 from ..budget import Job
+from ..cholesky import Cholesky
 from ..gram.matrix import Gram
 from . import lbfgs, newton
 
@@ -56,9 +55,7 @@ def _coefficients(R: Array, v: Array) -> Array:
 
 
 def solve(gram: Gram, jobs: Sequence[Job]) -> list[Candidate]:
-    n = len(gram)
-    R = np.zeros((n, n))
-    gram.design.factorise_sum(gram.K, 1.0, n, gram.jitter, R)
+    R = Cholesky(gram.design, gram.K, gram.jitter).R
     L = as_design(R.T.copy())
     for job in jobs:
         job.budget.begin("Gram matrix")

@@ -12,30 +12,51 @@ from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
-from ..newton.line_search import MOST_TRIALS
+from ..newton.line_search import best_length
 
 QUADRATIC_STEP = 1e-4  # below this size the loss is as good as quadratic: a search sees rounding
-FLAT_SHARE = 0.05  # of the first slope: a derivative this small is as good as the root
-NARROW_BRACKET = 1e-3  # relative to its lower end
-TIMID_TRIAL = 0.05  # a relative change in the length, below which bisection gains more
 
 
-class Rows(NamedTuple):
+class LogisticRows(NamedTuple):
     """An entry for each row. For many problems, all but `costs` have a row of those for each."""
 
     costs: Array
     y: Array
     margins: Array
     beta: Array
+    # Both are as the last call of `_derivatives` left them, and a move ends with one.
+    trial_beta: Array
     curvature: Array
+
+    @classmethod
+    def at(cls, costs: Array, y: Array, scores: Array) -> "LogisticRows":
+        rows = cls(costs, y, *np.zeros((4, *y.shape)))
+        for k in np.ndindex(y.shape[:-1]):
+            one_of(rows, k).set_scores(scores[k])
+        return rows
+
+    def set_scores(self, scores: Array) -> None:
+        np.multiply(self.y, scores, out=self.margins)
+        self.move(scores, 0.0)
+
+    def rise(self, df: Array, t: float) -> float:
+        return _derivatives(self, df, t)[0]
+
+    def best_length(self, df: Array, slope: float, bend: float) -> float:
+        return best_length(_derivatives, self, df, slope, np.float64(bend), 1.0)
+
+    def move(self, df: Array, t: float) -> None:
+        _derivatives(self, df, t)
+        _accept_trial(self, df, t)
 
 
 @inlined
-def one_of(rows: Rows, k: int) -> Rows:
-    return Rows(rows.costs, rows.y[k], rows.margins[k], rows.beta[k], rows.curvature[k])
+def one_of(rows: LogisticRows, k: int | tuple[int, ...]) -> LogisticRows:
+    costs, y, margins, beta, trial_beta, curvature = rows
+    return LogisticRows(costs, y[k], margins[k], beta[k], trial_beta[k], curvature[k])
 
 
-def first_line(problem: Problem, start: Candidate | None) -> tuple[Array, float]:
+def starting_weights(problem: Problem, start: Candidate | None) -> tuple[Array, float]:
     """The w and b to begin with: the start's, or the best constant model's."""
     if start is not None:
         return start.w, start.b
@@ -53,73 +74,44 @@ def likelihoods(margin: float) -> tuple[float, float]:
 
 
 @compiled
-def differentiate(rows: Rows, df: Array, t: float) -> tuple[float, float]:
-    """Set beta and the curvature to those at the scores f + t df.
-
-    Returns by how much that raises the first derivative along df, and the second derivative.
-    """
-    costs, y, margins, beta, curvature = rows
+def _derivatives(rows: LogisticRows, df: Array, t: float) -> tuple[float, float]:
+    """See `best_length`. It keeps beta and the curvature at f + t df, as exponentials are dear."""
+    costs, y, margins, beta, trial_beta, curvature = rows
     rise = 0.0
-    second = 0.0
+    bend = 0.0
     for i in range(len(df)):
         wrong, right = likelihoods(margins[i] + t * y[i] * df[i])
-        new_beta = y[i] * costs[i] * wrong
-        rise += (beta[i] - new_beta) * df[i]
-        beta[i] = new_beta
+        trial_beta[i] = y[i] * costs[i] * wrong
         curvature[i] = costs[i] * wrong * right
-        second += curvature[i] * df[i] * df[i]
-    return rise, second
-
-
-@inlined
-def _next_trial(t: float, newton: float, low: float, high: float) -> float:
-    """Newton's length if it is of use, and otherwise the middle of the bracket."""
-    if high == math.inf:
-        return newton if newton > low else 2 * low
-    if low < newton < high and abs(newton - t) > TIMID_TRIAL * t:
-        return newton
-    return (low + high) / 2
-
-
-@inlined
-def _line_search(rows: Rows, df: Array, slope: float, squared_step: float, t: float) -> float:
-    """The best length, from a first trial t. Beta and the curvature are left at it."""
-    low = 0.0
-    high = math.inf
-    total_rise = 0.0
-    for _ in range(MOST_TRIALS):
-        rise, second = differentiate(rows, df, t)
-        total_rise += rise
-        first = slope + t * squared_step + total_rise
-        if first < 0:
-            low = t
-        else:
-            high = t
-        if not abs(first) > -FLAT_SHARE * slope or high - low < NARROW_BRACKET * low:
-            return t
-        t = _next_trial(t, t - first / (squared_step + second), low, high)
-    differentiate(rows, df, t)
-    return t
+        rise += (beta[i] - trial_beta[i]) * df[i]
+        bend += curvature[i] * df[i] * df[i]
+    return rise, bend
 
 
 @compiled
-def step(rows: Rows, df: Array, slope: float, squared_step: float) -> tuple[float, float]:
+def _accept_trial(rows: LogisticRows, df: Array, t: float) -> None:
+    for i in range(len(df)):
+        rows.margins[i] += t * rows.y[i] * df[i]
+        rows.beta[i] = rows.trial_beta[i]
+
+
+@compiled
+def take_best_step(rows: LogisticRows, df: Array, slope: float, bend: float) -> tuple[float, float]:
     """Move the rows as far as is best along a direction. Returns the length, and the step's size.
 
-    The direction moves the scores by df. `slope` is the objective's, and `squared_step` is |dw|^2.
+    The direction moves the scores by df. `slope` is the objective's, and `bend` is |dw|^2.
     """
-    second = squared_step
+    second_derivative = bend
     largest = 0.0
     for i in range(len(df)):
-        second += rows.curvature[i] * df[i] * df[i]
+        second_derivative += rows.curvature[i] * df[i] * df[i]
         largest = max(largest, abs(df[i]))
-    t = -slope / second
+    t = -slope / second_derivative
     if not 0 < t < math.inf:
         t = 1.0
     if t * largest > QUADRATIC_STEP:
-        t = _line_search(rows, df, slope, squared_step, t)
+        t = best_length(_derivatives, rows, df, slope, bend, t)
     else:
-        differentiate(rows, df, t)
-    for i in range(len(df)):
-        rows.margins[i] += t * rows.y[i] * df[i]
+        _derivatives(rows, df, t)
+    _accept_trial(rows, df, t)
     return t, t * largest

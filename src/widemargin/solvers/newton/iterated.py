@@ -1,5 +1,6 @@
-"""The Newton equations (see `system`), by conjugate gradients in either space."""
+"""The Newton equations (see `factored`), by conjugate gradients in either space."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,18 +8,17 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 from ..budget import Budget
-from ..conjugate import Vectors, conjugate_gradients, full_step
+from ..conjugate import solve_iteratively
 from ..sparse_gram.equations import RowEquations
 from ..sparse_gram.preconditioner import Preconditioner
+from .factored import NewtonStep
 
 FEWEST_ITERATIONS = 30  # beyond those that cost as much as a factorisation
 ENTRY_COST = 100  # of size^3 in a factorisation, that take as long as an iteration on one entry
 FLAT_ROW = 1e-4  # h |x|^2, below which a row adds too little to the penalty's curvature to count
 
-NewtonStep = tuple[Array, float]  # dw, db
 
-
-class Equations(NamedTuple):
+class NewtonEquations(NamedTuple):
     design: Design
     fit_intercept: bool
     h: Array
@@ -27,57 +27,44 @@ class Equations(NamedTuple):
     accuracy: float  # the relative error at which to stop
 
 
-def factorisation_cost(equations: Equations) -> int:
+def factorisation_cost(equations: NewtonEquations) -> int:
     """In iterations, and a few more."""
     rows = equations.design.rows(np.flatnonzero(equations.h > 0))
     return FEWEST_ITERATIONS + min(rows.shape) ** 3 // (ENTRY_COST * rows.stored + 1)
 
 
-class _Columns:
-    """The d + 1 equations for `conjugate_gradients`, under their diagonal. b comes last."""
+def on_columns(equations: NewtonEquations, budget: Budget, limit: int) -> tuple[NewtonStep, bool]:
+    """The step, and whether it reached the accuracy. It goes downhill either way.
 
-    def __init__(self, equations: Equations, budget: Budget) -> None:
-        active = np.flatnonzero(equations.h > 0)
-        self.budget = budget
-        self.rows = equations.design.rows(active)
-        self.h = equations.h[active]
-        self.inverse_diagonal = 1 / np.append(1 + self.rows.column_squares(self.h), self.h.sum())
-        if not equations.fit_intercept:
-            self.inverse_diagonal[-1] = 0
-        self.accuracy = equations.accuracy
-        self.goal: float | None = None
+    The preconditioner is the diagonal. The unknowns are dw, and last db.
+    """
+    design, fit_intercept, h, g, g_b, accuracy = equations
+    curved = np.flatnonzero(h > 0)
+    rows, h = design.rows(curved), h[curved]
+    inverse_diagonal = np.append(1 / (1 + rows.column_squares(h)), fit_intercept / h.sum())
+    rhs = -np.append(g, g_b)
+    goal = accuracy**2 * (inverse_diagonal @ rhs**2)
 
-    def precondition(self, vectors: Vectors) -> None:
-        np.multiply(self.inverse_diagonal, vectors.residual, out=vectors.preconditioned)
+    def times_hessian(step: Array) -> Array:
+        dw, db = step[:-1], step[-1]
+        u = h * (rows.dot(dw) + db)
+        return np.append(dw + rows.tdot(u), u.sum())
 
-    def is_solved(self, _: Vectors, product: float) -> bool:
-        """Cut short by the budget, the step still goes downhill."""
-        if self.goal is None:
-            self.goal = self.accuracy**2 * product
-        return not (product > self.goal and self.budget.allows())
+    def is_accurate(_: Array, residual: Array) -> bool:
+        return bool(inverse_diagonal @ residual**2 <= goal)
 
-    def multiply(self, vectors: Vectors) -> None:
-        dw, db = vectors.direction[:-1], vectors.direction[-1]
-        u = self.h * (self.rows.dot(dw) + db)
-        np.add(dw, self.rows.tdot(u), out=vectors.image[:-1])
-        vectors.image[-1] = u.sum()
+    precondition = partial(np.multiply, inverse_diagonal)
+    step, solved = solve_iteratively(times_hessian, precondition, rhs, is_accurate, limit, budget)
+    return (step[:-1], float(step[-1])), solved
 
 
-def on_columns(equations: Equations, budget: Budget, limit: int) -> tuple[NewtonStep, bool]:
-    """The step, and whether it reached the accuracy. It goes downhill either way."""
-    vectors = Vectors.starting_at_zero(-np.append(equations.g, equations.g_b))
-    steps = _Columns.precondition, _Columns.is_solved, _Columns.multiply, full_step
-    _, solved = conjugate_gradients(_Columns(equations, budget), vectors, limit, *steps)
-    return (vectors.solution[:-1], float(vectors.solution[-1])), solved
-
-
-def on_rows(equations: Equations, budget: Budget) -> tuple[NewtonStep, bool]:
+def on_rows(equations: NewtonEquations, budget: Budget) -> tuple[NewtonStep, bool]:
     """The same from (K + 1 / h) u = db - X g, for sparse rows. Only an accurate step is of use."""
     design, fit_intercept, h, g, g_b, accuracy = equations
-    stiffness = h * (design.squared_norms() + fit_intercept)
-    active = np.flatnonzero(stiffness >= min(FLAT_ROW, FLAT_ROW * stiffness.max()))
-    active = active[h[active] > 0]
-    rows, h = design.rows(active), h[active]
+    strength = h * (design.squared_norms() + fit_intercept)
+    is_strong = strength >= FLAT_ROW * min(1.0, strength.max())
+    curved = np.flatnonzero(is_strong & (h > 0))
+    rows, h = design.rows(curved), h[curved]
     rhs = -rows.dot(g)
     squared_gradient = float(g @ g)
 

@@ -1,6 +1,7 @@
 """One round of the augmented Lagrangian method: Newton steps on a loss that has been smoothed.
 
-What is the same for every kind of problem is here. `box` and `crammer_singer` supply the rows.
+What is the same for every kind of problem is here. `box` and `crammer_singer` supply the smoothed
+loss, and the solver of its Newton equations.
 """
 
 from abc import ABC, abstractmethod
@@ -30,7 +31,9 @@ class Direction(NamedTuple):
     slope: float  # of the Lagrangian along it
 
 
-class Step(NamedTuple):
+class Move(NamedTuple):
+    """What a step did to the rows."""
+
     length: float
     crossed: int  # the rows that changed sides
     changed: bool  # whether it did more than rounding
@@ -50,9 +53,27 @@ class RoundResult(NamedTuple):
     reached_minimum: bool
 
 
-class Errors(NamedTuple):
-    violation: float  # the largest of the KKT conditions, in units of the margin
-    mismatch: float  # how far w and b are from what beta asks, relative to sum(|beta|)
+class SmoothedRows(Protocol):
+    """The rows' loss as a smooth function of their scores, whose slope is -beta."""
+
+    def begin_round(self, sigma: float, predict: bool) -> None:
+        """Smooth it anew, around the current beta.
+
+        To `predict` is to keep the last partition for one step, ignoring the bounds: a larger
+        sigma throws out many rows that the step would only bring back.
+        """
+
+    def rise(self, df: Array, t: float) -> float:
+        """How far the derivative along df, at the scores f + t df, exceeds that under beta."""
+
+    def best_length(self, df: Array, slope: float, bend: float) -> float:
+        """See `line_search.best_length`."""
+
+    def move(self, df: Array, t: float) -> Move:
+        """Add t df to the scores."""
+
+    def violation(self, sigma: float) -> float:
+        """The largest of the KKT conditions of the true loss, in units of the margin."""
 
 
 class System(Protocol):
@@ -70,6 +91,7 @@ def is_a_change(beta_moved: float, mass: float, squared_score_moves: float, n: i
 class Lagrangian(ABC):
     """A point and its multipliers. A row's own sigma is the round's times its weight."""
 
+    rows: SmoothedRows
     system: System
     gradient: Array  # in w
     smooth_loss = False  # whether the loss has curvature of its own, and so no bound on beta
@@ -107,7 +129,7 @@ class Lagrangian(ABC):
     @property
     @abstractmethod
     def residuals(self) -> Array:
-        """Each row's target less its score. The next round may overwrite them."""
+        """Each row's target less its score."""
 
     @abstractmethod
     def margins(self) -> Array:
@@ -118,68 +140,64 @@ class Lagrangian(ABC):
         """Recompute the residuals from w. Late on, their rounding times sigma would swamp beta."""
 
     @abstractmethod
-    def errors(self, sigma: float) -> Errors: ...
+    def mismatch(self) -> float:
+        """How far w and b are from what beta asks, relative to sum(|beta|)."""
 
     @abstractmethod
-    def _begin(self, sigma: float, predict: bool) -> float:
-        """Start a round from the current beta, and return the sigma that its curvature has.
-
-        To `predict` is to keep the last partition for one step, ignoring the bounds: a larger
-        sigma throws out many rows that the step would only bring back.
-        """
+    def _scores(self, w: Array, b: Any) -> Array:
+        """In the form that the rows take."""
 
     @abstractmethod
     def _change_in_v(self) -> Array:
-        """The last change in v = X' beta. `_begin` counts as a change from beta = 0."""
+        """The last change in v = X' beta. A round's beginning counts as a change from beta = 0."""
 
     @abstractmethod
     def _direction(self, sigma: float) -> Direction:
         """Newton's."""
 
-    @abstractmethod
-    def _move_rows(self, direction: Direction, sigma: float, predict: bool) -> Step:
-        """Take the best step along a direction."""
+    def _take_step(self, direction: Direction, predict: bool) -> Move:
+        """As far as is best. A predicted step is refused if it goes uphill under the true beta."""
+        dw, db, slope = direction
+        df = self._scores(dw, db)
+        is_downhill = slope < 0 and (not predict or slope + self.rows.rise(df, 0.0) < 0)
+        length = self.rows.best_length(df, slope, squared_length(dw)) if is_downhill else 0.0
+        move = self.rows.move(df, length)
+        self.w = self.w + length * dw
+        self.b = self.b + length * db
+        self.gradient += length * dw - self._change_in_v()
+        return move
 
-    def _move_point(self, direction: Direction, length: float) -> None:
-        dw = length * direction.dw
-        self.w = self.w + dw
-        self.b = self.b + length * direction.db
-        self.gradient += dw - self._change_in_v()
+    def _most_gain(self) -> float:
+        """The most that counts as the round's gain so far.
 
-    def _round_gain(self, step: Step) -> float:
-        """About how far the round has lowered the objective so far."""
-        if not self._is_wide_and_large:
-            return step.progress
-        # The multipliers of two equal rows with opposite labels can grow for ever, and cancel in
-        # w. That is no progress, so no more is counted than w itself accounts for.
-        return min(step.progress, squared_length(self.w))
+        The multipliers of two equal rows with opposite labels can grow for ever, and cancel in w.
+        That is no progress, so no more is counted than w itself accounts for.
+        """
+        return squared_length(self.w) if self._is_wide_and_large else np.inf
 
     def minimise(self, sigma: float, forcing_term: float, predict: bool) -> RoundResult:
         """One round of Newton steps on the loss that sigma smooths.
 
         It may end early, once a step gains less than `forcing_term` times the round's gain so far.
-        With `predict`, the first step keeps the last round's partition: see `_begin`.
+        With `predict`, the first step keeps the last round's partition: see `SmoothedRows`.
         """
         can_step = bool(self.budget.allows())  # a predicted beta is infeasible until a step follows
-        effective_sigma = self._begin(sigma, predict and can_step)
-        v = self._change_in_v()
-        self.gradient = self.w - v
+        self.rows.begin_round(sigma, predict and can_step)
+        self.gradient = self.w - self._change_in_v()
         steps = 0
         quiet_steps = 0
         while steps < self.most_steps and self.budget.allows() and not self.lost_precision:
-            direction = self._direction(effective_sigma)
-            is_downhill = direction.slope < 0
-            if not (is_downhill or predict):  # `_move_rows` judges a predicted step for itself
+            direction = self._direction(sigma)
+            if not (direction.slope < 0 or predict):
                 return RoundResult(steps, reached_minimum=direction.slope == 0)
-            step = self._move_rows(direction, effective_sigma, predict)
-            round_gain = self._round_gain(step)
-            self._move_point(direction, step.length)
+            most_gain = self._most_gain()
+            move = self._take_step(direction, predict)
             self.budget.spend(1)
             steps += 1
-            if step.reached_minimum:
+            if move.reached_minimum:
                 return RoundResult(steps, reached_minimum=True)
-            quiet_steps = 0 if step.crossed else quiet_steps + 1
-            gained_little = -direction.slope <= forcing_term * round_gain
+            quiet_steps = 0 if move.crossed else quiet_steps + 1
+            gained_little = -direction.slope <= forcing_term * min(move.progress, most_gain)
             if quiet_steps == MOST_QUIET_STEPS or (gained_little and not predict):
                 break
             predict = False

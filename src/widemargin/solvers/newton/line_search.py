@@ -1,6 +1,8 @@
-"""The search for the root of a piecewise linear derivative, along a Newton step.
+"""The line search of every Newton method here.
 
-It is Newton's method in the step's length t, safeguarded by a bracket around the root.
+Along a step of length t, the objective is a quadratic in t plus the rows' loss, which is convex.
+The search finds the root of its derivative by Newton's method in t, within a bracket around the
+root. Each trial costs one pass over the rows' scores, and none over X.
 """
 
 import math
@@ -10,7 +12,7 @@ from typing import NamedTuple, TypeVar
 from ...machine.arrays import Array
 from ...machine.compiled import inlined
 
-Rows = TypeVar("Rows")
+Loss = TypeVar("Loss")
 
 FLAT_SHARE = 0.01  # of the first slope: a derivative this small is as good as the root
 NARROW = 1e-14  # a bracket's relative width, at which it has no more digits
@@ -38,34 +40,36 @@ def _inside(low: _End, high: _End, trial: int) -> float:
 
 @inlined
 def best_length(
-    derivatives: Callable[[Rows, Array, float], tuple[float, float]],
-    rows: Rows,
-    change: Array,
-    sigma: float,
+    derivatives: Callable[[Loss, Array, float], tuple[float, float]],
+    loss: Loss,
+    df: Array,
     slope: float,
-    squared_step: float,
+    bend: float,
+    t: float,
 ) -> float:
-    """The t that minimises the Lagrangian along a step that moves the scores by `change`.
+    """The length that minimises the objective along a step that moves the scores by df.
 
-    `slope` is the derivative at 0, and `squared_step` is |dw|^2. The function gives, at t sigma,
-    what the rows add to the first derivative, and per unit of sigma to the second.
+    `slope` is the objective's derivative at 0, `bend` is the quadratic's second derivative, and `t`
+    is the first trial. `derivatives(loss, df, t)` returns how much the loss's first derivative has
+    risen since 0, and its second derivative. Its last call is at the length that is returned.
     """
     low = _End(0.0, slope)
     high = _End(math.inf, 0.0)
-    t = 1.0
+    is_last = False
     for trial in range(MOST_TRIALS):
-        rows_first, rows_second = derivatives(rows, change, t * sigma)
-        first = rows_first + (slope + t * squared_step)
-        second = squared_step + sigma * rows_second
-        if not abs(first) > -FLAT_SHARE * slope:
+        rise, loss_bend = derivatives(loss, df, t)
+        derivative = rise + (slope + t * bend)
+        is_steep = abs(derivative) > -FLAT_SHARE * slope
+        if is_last or trial == MOST_TRIALS - 1 or not is_steep:
             break
-        if first < 0:
-            low = _End(t, first)
+        if derivative < 0:
+            low = _End(t, derivative)
         else:
-            high = _End(t, first)
-        if high.t - low.t <= NARROW * low.t or high.t < SHORTEST:
-            return high.t
-        t -= first / second
-        if not low.t < t < high.t:
+            high = _End(t, derivative)
+        is_last = high.t - low.t <= NARROW * low.t or high.t < SHORTEST
+        t -= derivative / (bend + loss_bend)
+        if is_last:
+            t = high.t
+        elif not low.t < t < high.t:
             t = _inside(low, high, trial)
     return t

@@ -7,7 +7,6 @@ from making them singular. Violations are in units of the margin.
 """
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -59,8 +58,8 @@ class Round(NamedTuple):
     """Where a round ended."""
 
     point: Candidate
-    residuals: Array  # target - f; the next round overwrites them
-    margins: Callable[[], Array]  # as does it what these come from
+    residuals: Array  # target - f
+    margins: Callable[[], Array]  # valid until the next round
     violation: float  # the largest of the KKT conditions
     sigma: float
     next_sigma: float
@@ -190,7 +189,7 @@ def _run_round(lagrangian: Lagrangian, schedule: _Schedule, number: int) -> _Out
     predict = schedule.last_violation < 1
     steps, reached_minimum = lagrangian.minimise(schedule.sigma, schedule.forcing_term, predict)
     out_of_steps = steps == lagrangian.most_steps
-    errors = lagrangian.errors(schedule.sigma)
+    errors = lagrangian.rows.violation(schedule.sigma), lagrangian.mismatch()
     inexact = lagrangian.system.inexact
     return _Outcome(number, steps, reached_minimum, out_of_steps, inexact, *errors)
 
@@ -254,5 +253,5 @@ def solve(
     sigma: float | None = None,
     kind: Kind = BoxLagrangian,
 ) -> Candidate:
-    (last,) = deque(rounds(problem, start, budget, sigma, kind=kind), maxlen=1)
-    return last.point
+    ends = rounds(problem, start, budget, sigma, kind=kind)
+    return next(end.point for end in ends if end.last)

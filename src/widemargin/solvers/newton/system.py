@@ -1,26 +1,23 @@
-"""The Newton equations, solved in whichever space is smaller.
+"""The Newton equations (see `factored`) under the L2 penalty, by whichever way is cheapest.
 
-With curvature h_i >= 0 on the rows, and the gradients g in w and g_b in b, the step (dw, db) solves
-    dw + X' u = -g,    sum(u) = -g_b,    where u = h (X dw + db).
-Only the m rows with h > 0 take part. Eliminating u leaves d + 1 equations, and eliminating dw
-leaves m equations on the Gram matrix. Where both are large, conjugate gradients go first.
+Only the m rows with curvature take part. Forming and factoring the equations costs m d^2 + d^3 / 3
+in the columns, and m^2 d + m^3 / 3 in the rows. Where both are large, conjugate gradients go first.
 """
 
 import numpy as np
 
 from ...design import Design
-from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
 from ...machine.lazy import lazy
 from ..budget import Budget
+from ..cholesky import MOST_FACTORED, Cholesky
 from . import iterated
+from .factored import ColumnFactor, NewtonStep, RowFactor
 from .heavy import Split
-from .iterated import NewtonStep
 
 ALWAYS_COLUMNS = 300  # the d x d form is blind to the columns' scales, so it is preferred
 ALWAYS_FACTORED = 1000  # unknowns up to which a factorisation is not worth avoiding
-MOST_FACTORED = 8000  # whose matrix takes 0.5 GB
 # The row form subtracts terms that exceed its answer by h |x|^2. Beyond this, few digits are left.
 MOST_CANCELLATION = 1e13
 NEGLIGIBLE_CURVATURE = 1e-40  # of the largest: one over less would overflow the factor
@@ -53,9 +50,9 @@ class _ColumnSpace:
     def __init__(self, design: Design, fit_intercept: bool) -> None:
         n, d = design.shape
         self.design = design
-        self.unknowns = d + 1 if fit_intercept else d
-        self.moments, self.R = np.empty((2, d + 1, d + 1))
-        self.penalised = np.append(np.ones(d), 0)
+        self.fit_intercept = fit_intercept
+        self.moments = np.empty((d + 1, d + 1))
+        self.D = np.ones(d)
         self.held, self.change = np.zeros((2, n))  # the curvature that is in the moments
         self.most_rows = 0  # that they have held since they were started afresh
 
@@ -65,59 +62,33 @@ class _ColumnSpace:
             self.most_rows = 0
         self.most_rows = max(self.most_rows, m)
         self.design.add_moments(self.change, self.moments)
-        self.design.factorise_sum(self.moments, sigma, self.unknowns, self.penalised, self.R)
-        step = np.empty(len(self.R))
-        step[:-1] = -g
-        step[-1] = -g_b
-        blas.solve_factored(self.R, self.unknowns, step)
-        return step[:-1], float(step[-1])
+        factor = ColumnFactor(self.design, self.moments, self.D, self.fit_intercept, sigma)
+        return factor.solve(g, g_b)
 
 
 class _RowSpace:
-    """m equations: (K + 1 / h) u = db + the heavy columns' dw - X g, on the light columns' K."""
+    """m equations on the light columns' Gram matrix. The heavy columns' steps stay unknowns."""
 
     def __init__(self, design: Design, fit_intercept: bool) -> None:
         self.split = Split(design)
         self.fit_intercept = fit_intercept
 
     def solve(self, h: Array, g: Array, g_b: float) -> NewtonStep:
-        active = np.flatnonzero(h > NEGLIGIBLE_CURVATURE * h.max())
-        m, h = len(active), h[active]
-        light = self.split.light.rows(active)
-        heavy, heavy_columns = self.split.heavy, self.split.columns[:, active]
-        K = self.split.gram(active)
-        # See `gram.state`. It must not drown the rows with the most curvature, which may be short.
-        shift = float(K.diagonal() @ h / h.sum()) if self.fit_intercept else 0.0
-        K += shift
-        R = np.empty((m, m))
-        light.factorise_sum(K, 1.0, m, 1 / h, R)
-
-        # u is linear in its sources: b, the gradient, and each heavy column's step.
-        solved = np.vstack([np.ones(m), -light.dot(g), heavy_columns])
-        for right_hand_side in solved:
-            blas.solve_factored(R, m, right_hand_side)
-        u_per_b, u_per_source = solved[0], solved[1:]
-        b_per_source = np.zeros(len(u_per_source))
-        if self.fit_intercept:  # each source moves b so that u has the sum that it must
-            totals = np.append(-g_b, np.zeros(len(heavy)))
-            b_per_source = (totals - u_per_source.sum(axis=1)) / u_per_b.sum()
-            u_per_source += b_per_source[:, None] * u_per_b
-
+        curved = np.flatnonzero(h > NEGLIGIBLE_CURVATURE * h.max())
+        light, heavy = self.split.light.rows(curved), self.split.heavy
+        factor = RowFactor(light, self.split.gram(curved), h[curved], self.fit_intercept)
+        u, db = factor.solve(-light.dot(g), g_b)
         dw = -g
         if len(heavy):
-            dw[heavy] = _heavy_step(heavy_columns, u_per_source, dw[heavy])
-        sources = np.append(1, dw[heavy])
-        return dw - light.tdot(sources @ u_per_source), float(shift * g_b + sources @ b_per_source)
-
-
-def _heavy_step(columns: Array, u_per_source: Array, downhill: Array) -> Array:
-    """Solve dw + columns u = downhill, where u is the first source plus dw times the others."""
-    size = len(columns)
-    step = downhill - columns @ u_per_source[0]
-    R = np.empty((size, size))
-    blas.factorise_sum(columns @ u_per_source[1:].T, 1.0, size, np.ones(size), R)
-    blas.solve_factored(R, size, step)
-    return step
+            # u and db are linear in the heavy columns' step, which solves dw + columns u = -g.
+            columns = self.split.columns[:, curved]
+            responses = [factor.solve(column, 0.0) for column in columns]
+            u_per_dw, db_per_dw = map(np.array, zip(*responses, strict=True))
+            schur_complement = Cholesky(light, columns @ u_per_dw.T, np.ones(len(heavy)))
+            dw[heavy] = schur_complement.solve(-g[heavy] - columns @ u)
+            u += dw[heavy] @ u_per_dw
+            db += float(dw[heavy] @ db_per_dw)
+        return dw - light.tdot(u), db
 
 
 class NewtonSystem:
@@ -134,7 +105,7 @@ class NewtonSystem:
         self._diagonal_is_slow = False
         self._rows_went_uphill = False
         n, d = design.shape
-        self._rows_may_serve = not design.is_dense and design.sweepable and d > n / 2
+        self._may_iterate_on_rows = not design.is_dense and design.sweepable and d > n / 2
 
     @lazy
     def _columns(self) -> _ColumnSpace:
@@ -148,41 +119,42 @@ class NewtonSystem:
         self, curvature: Array, sigma: float, g: Array, g_b: float, accuracy: float = ACCURACY
     ) -> NewtonStep:
         """The step for h = sigma * curvature. Only conjugate gradients stop at `accuracy`."""
-        n, d = self.design.shape
+        d = len(g)
         m = int(np.count_nonzero(curvature > 0))
         if m == 0:  # the objective is linear in b here, and the line search finds how far to go
             return (np.zeros(d), -float(np.sign(g_b))) if g_b else (-g, 0.0)
         self.iterated = min(m, d) > (ALWAYS_FACTORED if self._iterations_pay else MOST_FACTORED)
         if self.iterated:
             return self._iterate(sigma * curvature, g, g_b, accuracy)
-        by_columns = d <= max(ALWAYS_COLUMNS, min(2 * m, MOST_FACTORED))
-        if (
-            not by_columns
-            and sigma * (curvature * self._rows.split.norms).max() > MOST_CANCELLATION
-        ):
-            by_columns = d <= min(MOST_FACTORED, n)
-            self.imprecise = not by_columns
-        if by_columns or self._rows_went_uphill:
-            return self._columns.solve(curvature, m, sigma, g, g_b)
-        dw, db = self._rows.solve(sigma * curvature, g, g_b)
-        if g @ dw + g_b * db > 0 and d <= min(MOST_FACTORED, n):  # rounding has spoiled the step
-            self._rows_went_uphill = True
-            return self._columns.solve(curvature, m, sigma, g, g_b)
-        return dw, db
+        columns_are_cheaper = d <= max(ALWAYS_COLUMNS, min(2 * m, MOST_FACTORED))
+        step = None if columns_are_cheaper else self._try_rows(sigma * curvature, g, g_b)
+        return step or self._columns.solve(curvature, m, sigma, g, g_b)
+
+    def _try_rows(self, h: Array, g: Array, g_b: float) -> NewtonStep | None:
+        """None if rounding spoils the step, and the columns could do better."""
+        n, d = self.design.shape
+        has_alternative = d <= min(MOST_FACTORED, n)
+        loses_digits = (h * self._rows.split.norms).max() > MOST_CANCELLATION
+        if has_alternative and (loses_digits or self._rows_went_uphill):
+            return None
+        self.imprecise |= bool(loses_digits)
+        dw, db = self._rows.solve(h, g, g_b)
+        self._rows_went_uphill = g @ dw + g_b * db > 0
+        return None if has_alternative and self._rows_went_uphill else (dw, db)
 
     def _iterate(self, h: Array, g: Array, g_b: float, accuracy: float) -> NewtonStep:
         """Under the diagonal while that is quick, and then on sparse rows if that works."""
-        equations = iterated.Equations(self.design, self.fit_intercept, h, g, g_b, accuracy)
-        if self._diagonal_is_slow and self._rows_may_serve:
-            step, self._rows_may_serve = iterated.on_rows(equations, self.budget)
-            if self._rows_may_serve:
+        equations = iterated.NewtonEquations(self.design, self.fit_intercept, h, g, g_b, accuracy)
+        if self._diagonal_is_slow and self._may_iterate_on_rows:
+            step, self._may_iterate_on_rows = iterated.on_rows(equations, self.budget)
+            if self._may_iterate_on_rows:
                 return step
         size = min(int(np.count_nonzero(h > 0)), len(g))
         limit = MOST_ITERATIONS if size > MOST_FACTORED else iterated.factorisation_cost(equations)
-        if self._rows_may_serve:
+        if self._may_iterate_on_rows:
             limit = min(limit, SLOW_ITERATIONS)
         step, solved = iterated.on_columns(equations, self.budget, limit)
         if not solved:
             self._diagonal_is_slow = True
-            self._iterations_pay = self._rows_may_serve
+            self._iterations_pay = self._may_iterate_on_rows
         return step

@@ -20,6 +20,7 @@ from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
 from ...machine.threads import checkpoint
+from ..cholesky import Cholesky
 
 # A column's load is its sum of squares over rows of length 1: about the eigenvalue that it adds.
 HEAVY_LOAD = 3
@@ -138,16 +139,15 @@ class Preconditioner:
         self._transposes = self.U.T, self.G.T
 
         heavy = self.U.shape[1]
-        moments, self.R = np.zeros((2, heavy, heavy))
+        moments = np.zeros((heavy, heavy))
         for top in range(0, X.shape[0] if heavy else 0, BAND_ROWS):
             checkpoint()
             band = (self.G[top : top + BAND_ROWS] @ self.U).toarray()
             blas.add_column_products(band, 1.0, moments)
-        blas.factorise_sum(moments, 1.0, heavy, np.ones(heavy), self.R)
+        self.capacitance = Cholesky(rows, moments, np.ones(heavy))  # Woodbury's I + U'G'G U
 
     def times(self, residual: Array) -> Array:
         U_transposed, G_transposed = self._transposes
         if_all_light = G_transposed @ (self.G @ residual)
-        heavy_weights = U_transposed @ if_all_light
-        blas.solve_factored(self.R, len(self.R), heavy_weights)
+        heavy_weights = self.capacitance.solve(U_transposed @ if_all_light)
         return G_transposed @ (self.G @ (residual - self.U @ heavy_weights))
