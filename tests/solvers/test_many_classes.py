@@ -198,7 +198,7 @@ def documents():
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("make", [lambda: clusters(600, 80, 10), documents])
 def test_the_joint_problem_is_finished_by_block_pivots(make, fit_intercept, factored, monkeypatch):
-    monkeypatch.setattr(entries.Equations, "limit", lambda *_: 0 if factored else 2000)
+    monkeypatch.setattr(entries.EntryEquations, "limit", lambda *_: 0 if factored else 2000)
     X, y = make()
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
     settings = {"multi_class": "crammer_singer", "fit_intercept": fit_intercept}

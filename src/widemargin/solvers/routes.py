@@ -22,12 +22,12 @@ from ..problem.tube import Tube
 from .budget import Budget, Job, Settings, Solver
 from .coordinate import descent, subgradient
 from .crammer_singer import solve as crammer_singer
-from .crammer_singer.lagrangian import JointLagrangian
+from .crammer_singer.lagrangian import CrammerSingerLagrangian
 from .frame import Frame
 from .gram import cost as gram_cost, single
 from .gram.matrix import Gram
 from .l1 import solve as l1
-from .l1.rounds import Scale
+from .l1.rounds import Magnitudes
 from .logistic import lbfgs, newton as logistic_newton, on_gram, sweeps as logistic_sweeps
 from .narrower_tube import narrowed
 from .newton import rotation, rounds, separability
@@ -111,7 +111,7 @@ def _without_smoothing(problem: Problem, start: Candidate | None, budget: Budget
 
 
 def _under_l1(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
-    solver = partial(l1.solve, scale=Scale(frame.offsets, frame.longest))
+    solver = partial(l1.solve, magnitudes=Magnitudes(frame.offsets, frame.longest))
     return _each(_if_separable(solver, BoxLagrangian))(frame, jobs)
 
 
@@ -191,7 +191,7 @@ ROUTES = (
         "coordinate",
         _is_joint,
         _on_design(_joint_sweeps_pay),
-        _each_with_norms(_if_separable(crammer_singer.by_sweeps, JointLagrangian)),
+        _each_with_norms(_if_separable(crammer_singer.by_sweeps, CrammerSingerLagrangian)),
         robust=True,
     ),
     # Newton's rounds, with k times the unknowns.
@@ -199,7 +199,7 @@ ROUTES = (
         "newton",
         _is_joint,
         _always,
-        _each(_if_separable(crammer_singer.by_newton, JointLagrangian)),
+        _each(_if_separable(crammer_singer.by_newton, CrammerSingerLagrangian)),
         robust=True,
     ),
     # n^2 d for K, and then one of the next routes on n columns.

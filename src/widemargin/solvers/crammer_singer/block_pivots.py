@@ -1,4 +1,8 @@
-"""The exact finish after the sweeps: `coordinate.block_pivots`, for the joint problem."""
+"""The exact finish after the sweeps: `coordinate.block_pivots`, for Crammer and Singer's problem.
+
+A pivot solves the KKT equations of the free multipliers as if they had no bounds. Then it fixes
+those that left their bounds, and frees the classes that lead. A finish takes about ten pivots.
+"""
 
 import math
 
@@ -6,6 +10,7 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
+from ...machine.lazy import lazy
 from ...problem.crammer_singer import CrammerSingerProblem
 from ...problem.problem import ROUNDED_TOTAL
 from ...problem.solution import Candidate
@@ -13,8 +18,10 @@ from ..budget import Budget
 from ..cholesky import MOST_FACTORED
 from ..coordinate.partition import KKT_TOLERANCE
 from ..coordinate.schedule import Schedule
-from . import direct
-from .entries import Entries, Equations
+from ..newton.heavy import Split
+from . import factored
+from .curved_rows import CurvedRows
+from .entries import Entries, EntryEquations
 from .simplex import project_on_face
 
 
@@ -77,6 +84,23 @@ class _Pivots:
     def _totals(self) -> Array:
         return np.ascontiguousarray(self.beta.T).sum(axis=1)  # along a row, NumPy sums pairwise
 
+    @lazy
+    def _split(self) -> Split:
+        return Split(self.problem.design)
+
+    def _factored_step(self, entries: Entries, rhs: Array, ridge: Array) -> tuple[Array, Array]:
+        """Where conjugate gradients crawl, this takes under half the time of Newton's rounds."""
+        curved = CurvedRows.of(self.problem, self.free, 1 / ridge)
+        k = len(self.b)
+        index = entries.classes, np.searchsorted(curved.places, entries.rows)
+        rhs_by_class = np.zeros((k, len(curved.places)))
+        rhs_by_class[index] = rhs
+        totals = self._totals()
+        g_b = totals - curved.group_means @ totals  # no step can change a whole group's total
+        G_heavy = np.zeros((k, len(self._split.heavy)))
+        U, _, minus_db = factored.solve_multipliers(curved, self._split, rhs_by_class, G_heavy, g_b)
+        return U[index], -minus_db
+
     def _step(
         self, entries: Entries, rhs: Array, schedule: Schedule, budget: Budget
     ) -> tuple[Array, Array] | None:
@@ -84,7 +108,9 @@ class _Pivots:
         ridge, totals = schedule.ridge(entries.rows), -self._totals()
         if self.iterations_pay:
             goal = schedule.goal(rhs)
-            equations = Equations(design, entries, self.norms[entries.rows], ridge, fit_intercept)
+            equations = EntryEquations(
+                design, entries, self.norms[entries.rows], ridge, fit_intercept
+            )
             limit = equations.limit(entries.unknowns)
             step, db, self.iterations_pay = equations.solve(
                 rhs, totals, lambda _, left: abs(left).max() <= goal, limit, budget
@@ -93,7 +119,7 @@ class _Pivots:
                 return step, db
         if entries.unknowns > MOST_FACTORED or not (np.isfinite(rhs).all() and budget.allows()):
             return None
-        return direct.solve(design, entries, ridge, rhs, totals if fit_intercept else None)
+        return self._factored_step(entries, rhs, schedule.ridge(np.arange(len(self.norms))))
 
     def solve_on_face(self, schedule: Schedule, budget: Budget) -> bool:
         """False if that proves too costly."""

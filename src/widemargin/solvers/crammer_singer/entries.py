@@ -1,4 +1,4 @@
-"""The equations of the joint problem's free multipliers, by conjugate gradients.
+"""The equations of the free multipliers, by conjugate gradients.
 
 An entry is one free class of a row that has several. The entries are listed class by class, so
 their Gram matrix is a block for each class, and only the constraints join the blocks: a row's
@@ -25,7 +25,7 @@ FEWEST_ITERATIONS = 50  # beyond those that cost as much as a factorisation
 # Operations of a factorisation that take as long as: a number read; an unknown's share of NumPy.
 READ_COST = 15
 UNKNOWN_COST = 3000
-MOST_BLOCK_NUMBERS = 2**25
+MOST_BLOCK_NUMBERS = 2**25  # 256 MB. On dense data the blocks more than halve a fit's time
 SINGULAR = 1e-12  # the least eigenvalue of the classes' Laplacian that is not rounding
 
 
@@ -110,21 +110,19 @@ class _Product:
         return out
 
 
-def pseudo_inverse(A: Array) -> Array:
-    """Of a symmetric matrix. One that has overflowed is handed on, and spoils the step."""
-    return np.linalg.pinv(A, SINGULAR, hermitian=True) if np.isfinite(A).all() else A
-
-
 def _inverse_laplacian(entries: Entries, weights: Array) -> Array:
     """Of the graph in which each row links its free classes. `weights` has one for each entry."""
     shape = len(entries.edges) - 1, entries.rows.max() + 1
     roots = sp.csr_array((np.sqrt(weights), (entries.classes, entries.rows)), shape=shape)
     links = (roots @ roots.T).toarray()
     np.fill_diagonal(links, 0)
-    return pseudo_inverse(np.diag(links.sum(axis=1)) - links)
+    laplacian = np.diag(links.sum(axis=1)) - links
+    if not np.isfinite(laplacian).all():  # an overflow is handed on, and spoils the step
+        return laplacian
+    return np.linalg.pinv(laplacian, SINGULAR, hermitian=True)
 
 
-class Equations:
+class EntryEquations:
     """(K + ridge) u + b = rhs, up to the multiplier of each row's constraint that u sums to 0."""
 
     def __init__(

@@ -1,85 +1,104 @@
-"""The joint Newton equations (see `system`), by a Cholesky factorisation in either space."""
+"""The Newton equations (see `system`), by a Cholesky factorisation in either space."""
 
 import numpy as np
 
 from ...machine import blas
 from ...machine.arrays import Array
+from ...machine.threads import checkpoint
 from ..cholesky import Cholesky
-from ..newton.factored import moments_of
+from ..newton.factored import intercept_shift, moments_of
 from ..newton.heavy import Split
-from .direct import contrast_gram
-from .face import Face, JointStep
+from .curved_rows import ClassSteps, CurvedRows
+
+ROWS_BETWEEN_CHECKS = 512  # of a matrix, formed between two looks for Ctrl-C
 
 
-def _step_under(face: Face, H: Array, gradient: Array, penalised: int) -> Array:
+def _step_under(curved: CurvedRows, H: Array, gradient: Array, penalised: int) -> Array:
     """The step (k, width) under H (k, width, k, width), plus 1 on the first `penalised` columns.
 
     A move that a whole group of classes shares has no curvature in H. So it is solved apart from
     the rest, and H is given some there.
     """
     k, width = gradient.shape
-    group_means = face.group_means
+    group_means = curved.group_means
     columns = np.arange(width)
     penalty = np.where(columns < penalised, 1.0, 0.0)
     usual_curvature = np.einsum("ajaj->j", H) / k
     usual_curvature[usual_curvature == 0] = 1
     H[:, columns, :, columns] += group_means * usual_curvature[:, None, None]
     shared = group_means @ gradient
-    cholesky = Cholesky(face.design, H.reshape(k * width, -1), np.tile(penalty, k))
+    cholesky = Cholesky(curved.design, H.reshape(k * width, -1), np.tile(penalty, k))
     step = cholesky.solve((shared - gradient).ravel()).reshape(k, width)
     return step - group_means @ step - shared * penalty
 
 
-def by_columns(face: Face, G: Array, g_b: Array) -> JointStep:
+def by_columns(curved: CurvedRows, G: Array, g_b: Array) -> ClassSteps:
     """k (d + 1) unknowns. A row adds to the block of each pair of its free classes."""
     k, d = G.shape
-    width = d + 1 if face.fit_intercept else d
-    weights = face.sigmas / face.free.sum(axis=1)
-    free = np.ascontiguousarray(face.free.T)
+    width = d + 1 if curved.fit_intercept else d
+    weights = curved.sigmas / curved.free.sum(axis=1)
+    free = np.ascontiguousarray(curved.free.T)
     shared_rows = np.triu(free.astype(float) @ free.T, 1)
     H = np.zeros((k, width, k, width))
     for first, second in zip(*shared_rows.nonzero(), strict=True):
-        moments = moments_of(face.design, weights * (free[first] & free[second]))
+        moments = moments_of(curved.design, weights * (free[first] & free[second]))
         blas.mirror(moments)
         block = moments[:width, :width]
         H[first, :, second] = -block  # only the upper triangle is read
         H[first, :, first] += block
         H[second, :, second] += block
-    step = _step_under(face, H, np.column_stack([G, g_b])[:, :width], d)
-    return step[:, :d], step[:, -1] if face.fit_intercept else np.zeros(k)
+    step = _step_under(curved, H, np.column_stack([G, g_b])[:, :width], d)
+    return step[:, :d], step[:, -1] if curved.fit_intercept else np.zeros(k)
 
 
-def by_rows(face: Face, split: Split, G: Array, g_b: Array) -> JointStep:
-    """One unknown u for each free class of a row but its first, which takes the balance.
+def _contrast_gram(K: Array, rows: Array, contrasts: Array) -> Array:
+    """The products of unknowns that each have a row of K, and a contrast over the classes."""
+    A = K[np.ix_(rows, rows)]
+    for first in range(0, len(A), ROWS_BETWEEN_CHECKS):
+        checkpoint()
+        part = slice(first, first + ROWS_BETWEEN_CHECKS)
+        A[part] *= contrasts[part] @ contrasts.T
+    return A
 
-    The heavy columns and the intercepts stay unknowns too, and border the matrix.
+
+def solve_multipliers(
+    curved: CurvedRows, split: Split, rhs: Array, G_heavy: Array, g_b: Array
+) -> tuple[Array, Array, Array]:
+    """U, the heavy columns' dW, and db, where U (K + 1 / sigma) = rhs + the scores of those two.
+
+    There is an unknown for each free class of a row but its first, which takes the balance. The
+    heavy columns and the intercepts stay unknowns too, and border the matrix.
     """
-    k = len(G)
-    first_free = face.free.argmax(axis=1)
-    rows, classes = (face.free & (np.arange(k) != first_free[:, None])).nonzero()
+    k, n_heavy = G_heavy.shape
+    first_free = curved.free.argmax(axis=1)
+    is_unknown = curved.free & (np.arange(k) != first_free[:, None])
+    rows, classes = is_unknown.nonzero()
     contrasts = np.eye(k)[classes] - np.eye(k)[first_free[rows]]  # each unknown's change in beta
 
-    K = split.gram(face.places)
-    shift = float(K.diagonal() @ face.sigmas / face.sigmas.sum()) if face.fit_intercept else 0.0
-    K += shift  # as in `newton.factored`
-    K[np.diag_indices_from(K)] += 1 / face.sigmas
-    A = contrast_gram(K, rows, contrasts)
+    K = split.gram(curved.places)
+    shift = intercept_shift(K, curved.sigmas) if curved.fit_intercept else 0.0
+    K += shift
+    K[np.diag_indices_from(K)] += 1 / curved.sigmas
+    cholesky = Cholesky(curved.design, _contrast_gram(K, rows, contrasts), np.zeros(len(rows)))
+    u = cholesky.solve((rhs.T[rows] * contrasts).sum(axis=1))
 
-    light, heavy = split.light.rows(face.places), split.heavy
-    width = len(heavy) + 1 if face.fit_intercept else len(heavy)
-    border_columns = np.vstack([split.columns[:, face.places[rows]], np.ones(len(rows))])[:width]
-    border = (contrasts.T[:, None] * border_columns).reshape(-1, len(rows))
-    gradient_scores = (light.dot(G).T[rows] * contrasts).sum(axis=1)
-    cholesky = Cholesky(light, A, np.zeros(len(A)))
-    u, u_per_border = cholesky.solve(-gradient_scores), cholesky.solve_each(border)
-
-    border_step = np.zeros((k, 1))
+    width = n_heavy + 1 if curved.fit_intercept else n_heavy
+    border_step = np.zeros((k, n_heavy + 1))
     if width:
+        columns = np.vstack([split.columns[:, curved.places[rows]], np.ones(len(rows))])[:width]
+        border = (contrasts.T[:, None] * columns).reshape(-1, len(rows))
+        u_per_border = cholesky.solve_each(border)
         H = (u_per_border @ border.T).reshape(k, width, k, width)
-        gradient = np.column_stack([G[:, heavy], g_b])[:, :width] + (border @ u).reshape(k, -1)
-        border_step = _step_under(face, H, gradient, len(heavy))
-        u += border_step.ravel() @ u_per_border
+        gradient = np.column_stack([G_heavy, g_b])[:, :width] + (border @ u).reshape(k, -1)
+        border_step[:, :width] = _step_under(curved, H, gradient, n_heavy)
+        u += border_step[:, :width].ravel() @ u_per_border
     U = np.array([np.bincount(rows, u * contrast, len(K)) for contrast in contrasts.T])
+    return U, border_step[:, :-1], border_step[:, -1] + shift * g_b
+
+
+def by_rows(curved: CurvedRows, split: Split, G: Array, g_b: Array) -> ClassSteps:
+    light = split.light.rows(curved.places)
+    U, heavy_step, db = solve_multipliers(curved, split, -light.dot(G), G[:, split.heavy], g_b)
     dW = -G - light.tdot(U)
-    dW[:, heavy] = border_step[:, : len(heavy)]
-    return dW, border_step[:, -1] + shift * g_b if face.fit_intercept else np.zeros(k)
+    dW[:, split.heavy] = heavy_step
+    return dW, db

@@ -1,33 +1,33 @@
-"""The joint Newton equations (see `system`), by conjugate gradients on the free entries of U."""
+"""The Newton equations (see `system`), by conjugate gradients on the free entries of U."""
 
 import numpy as np
 
 from ...machine.arrays import Array, squared_length
 from ..budget import Budget
-from .entries import Entries, Equations
-from .face import Face, JointStep
+from .curved_rows import ClassSteps, CurvedRows
+from .entries import Entries, EntryEquations
 
 ACCURACY = 1e-2  # the share of the gradient that a step may leave
 
 
-def solve(face: Face, budget: Budget, G: Array, g_b: Array) -> tuple[JointStep, bool]:
+def solve(curved: CurvedRows, budget: Budget, G: Array, g_b: Array) -> tuple[ClassSteps, bool]:
     """The step, and whether it came sooner than a factorisation's would have."""
-    face = face._replace(design=face.design.fetched())
-    entries = Entries.of(face.free)
+    curved = curved._replace(design=curved.design.fetched())
+    entries = Entries.of(curved.free)
     rows, classes = entries.rows, entries.classes
-    norms, sigmas = face.design.squared_norms()[rows], face.sigmas[rows]
-    equations = Equations(face.design, entries, norms, 1 / sigmas, face.fit_intercept)
+    norms, sigmas = curved.design.squared_norms()[rows], curved.sigmas[rows]
+    equations = EntryEquations(curved.design, entries, norms, 1 / sigmas, curved.fit_intercept)
     # The intercept counts as one more column, whose square is a row's usual squared length.
-    constant = 1 / equations.inverse_diagonal.mean() if face.fit_intercept else 0.0
+    constant = 1 / equations.inverse_diagonal.mean() if curved.fit_intercept else 0.0
     goal = ACCURACY**2 * (squared_length(G) + constant * squared_length(g_b))
 
     def is_close_enough(_: Array, residual: Array) -> bool:
         """By what it leaves of the squared gradient, as if the rows were orthogonal."""
         return bool((sigmas * residual) ** 2 @ (norms + constant) <= goal)
 
-    rhs = -face.design.dot(G)[classes, rows]
-    limit = equations.limit(min(face.unknowns, G.size + len(G)))
+    rhs = -curved.design.dot(G)[classes, rows]
+    limit = equations.limit(min(curved.unknowns, G.size + len(G)))
     u, minus_db, solved = equations.solve(rhs, -g_b, is_close_enough, limit, budget)
-    U = np.zeros(face.free.T.shape)
+    U = np.zeros(curved.free.T.shape)
     U[classes, rows] = u
-    return (-G - face.design.tdot(U), -minus_db), solved
+    return (-G - curved.design.tdot(U), -minus_db), solved

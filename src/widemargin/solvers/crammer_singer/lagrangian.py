@@ -14,11 +14,11 @@ from ...problem.solution import Candidate
 from ..budget import Budget
 from ..newton.lagrangian import Direction, Lagrangian
 from .rows import SimplexRows
-from .system import JointSystem
+from .system import CrammerSingerSystem
 
 
-class JointLagrangian(Lagrangian):
-    system: JointSystem
+class CrammerSingerLagrangian(Lagrangian):
+    system: CrammerSingerSystem
     rows: SimplexRows
 
     def __init__(self, problem: Problem, start: Candidate | None, budget: Budget) -> None:
@@ -26,7 +26,7 @@ class JointLagrangian(Lagrangian):
         super().__init__(problem, start, budget)
         k, n = problem.y.shape
         self.own = np.arange(n), problem.codes  # the index of each row's own class
-        self.system = JointSystem(problem, self.weights, budget)
+        self.system = CrammerSingerSystem(problem, budget)
         beta = np.zeros((k, n)) if start is None else start.beta
         self.rows = SimplexRows.of(problem, self.weights, beta)
 
@@ -67,10 +67,9 @@ class JointLagrangian(Lagrangian):
         return -np.asfortranarray(self.rows.beta).sum(axis=0)  # in this order, NumPy sums pairwise
 
     def _direction(self, sigma: float) -> Direction:
-        mass = float(abs(self.rows.beta).sum())
-        return self.system.solve(
-            self.rows.free, mass, sigma, self.gradient, self._intercept_gradient()
-        )
+        rows, g_b = self.rows, self._intercept_gradient()
+        mass = float(abs(rows.beta).sum())
+        return self.system.solve(rows.free, rows.sigmas, mass, self.gradient, g_b)
 
     def mismatch(self) -> float:
         mass = float(abs(self.rows.beta).sum())

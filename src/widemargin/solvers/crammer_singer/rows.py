@@ -134,4 +134,4 @@ def _move(rows: SimplexRows, dF: Array, t: float) -> tuple[int, bool, float]:
             rows.change[i, c] = new[c] - beta[c]
             beta[c] = new[c]
             free[c] = now_free[c]
-    return t, crossed, is_a_change(moved, mass, t * t * squared_df, n), progress
+    return crossed, is_a_change(moved, mass, t * t * squared_df, n), progress

@@ -1,4 +1,4 @@
-"""The two ways to solve the joint problem: sweeps and block pivots, or Newton's rounds."""
+"""The two ways to solve the problem: sweeps and block pivots, or Newton's rounds."""
 
 from dataclasses import replace
 
@@ -11,8 +11,8 @@ from ...problem.solution import Candidate
 from ..budget import Budget
 from ..newton import rounds
 from . import block_pivots
-from .lagrangian import JointLagrangian
-from .sweeps import JointDescent
+from .lagrangian import CrammerSingerLagrangian
+from .sweeps import CrammerSingerDescent
 
 # The sweeps hand over at this violation, in units of the margin, or after so many.
 HANDOVER = 0.03
@@ -22,14 +22,14 @@ USEFUL_VIOLATION = 1.0  # sweeps that end further off than the margin is wide ar
 
 
 def by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
-    return rounds.solve(problem, start, budget, kind=JointLagrangian)
+    return rounds.solve(problem, start, budget, kind=CrammerSingerLagrangian)
 
 
 def _descend(
     problem: CrammerSingerProblem, start: Candidate | None, budget: Budget, norms: Array
 ) -> Candidate | None:
     """The optimum, a start for Newton's rounds, or nothing."""
-    descent = JointDescent(problem, start, budget, norms)
+    descent = CrammerSingerDescent(problem, start, budget, norms)
     budget.begin("coordinate descent")
     violation = descent.sweep(HANDOVER, SWEEPS)
     point = descent.point()
@@ -43,7 +43,7 @@ def _descend(
 def _descend_about_the_mean(
     problem: CrammerSingerProblem, start: Candidate | None, budget: Budget
 ) -> Candidate | None:
-    """The mean row is K's largest eigenvector, and slows the sweeps. The intercepts can take it."""
+    """The mean row is K's largest eigenvector, and can treble the sweeps. Intercepts absorb it."""
     n = problem.design.shape[0]
     mean = problem.design.tdot(np.full(n, 1 / n))
     centred = replace(problem, design=problem.design.transformed(mean, 1.0))

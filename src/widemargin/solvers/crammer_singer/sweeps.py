@@ -1,4 +1,4 @@
-"""Sweeps over the joint dual, a row at a time (Keerthi et al., 2008): the cheap start of a fit.
+"""Sweeps over the dual, a row at a time (Keerthi et al., 2008): the cheap start of a fit.
 
 A class's lead is its score, plus 1 if it is a rival. At the optimum the free classes of a row share
 the largest lead. Few classes ever contend for a row, so the sweeps visit only a short list of them,
@@ -165,7 +165,7 @@ def _sweep(
     return kept, worst
 
 
-class JointDescent:
+class CrammerSingerDescent:
     """A point that sweeps improve."""
 
     def __init__(

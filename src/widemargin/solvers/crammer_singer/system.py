@@ -1,4 +1,4 @@
-"""The Newton equations of the joint problem, in whichever space is smaller.
+"""The Newton equations of Crammer and Singer's problem, in whichever space is smaller.
 
 Let J_i take the mean out of row i's free classes and drop the others. The step (dW, db) solves
     dW + U X = -G,    U 1 = -g_b,    where column i of U is sigma_i J_i (dW x_i + db).
@@ -10,7 +10,7 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.lazy import lazy
-from ...problem.crammer_singer import CrammerSingerProblem, tie_classes
+from ...problem.crammer_singer import CrammerSingerProblem
 from ...problem.problem import ROUNDED_TOTAL
 from ..budget import Budget
 from ..cholesky import MOST_FACTORED
@@ -18,25 +18,18 @@ from ..newton.heavy import Split
 from ..newton.lagrangian import Direction
 from ..newton.system import ALWAYS_COLUMNS, ALWAYS_FACTORED
 from . import factored, iterated
-from .face import Face, JointStep
+from .curved_rows import ClassSteps, CurvedRows
 
 COLUMN_PREFERENCE = 1.3  # the column form may have this many times the row form's unknowns
 MOST_CANCELLATION = 1e12  # as in `newton.system`, less a digit for the differences of classes
 
 
-def _group_means(free: Array) -> Array:
-    groups = np.empty(free.shape[1], np.intp)
-    tie_classes(free, groups)
-    return (groups == groups[:, None]) / np.bincount(groups)[groups]
-
-
-class JointSystem:
+class CrammerSingerSystem:
     """Its flags are those of `lagrangian.System`."""
 
-    def __init__(self, problem: CrammerSingerProblem, weights: Array, budget: Budget) -> None:
+    def __init__(self, problem: CrammerSingerProblem, budget: Budget) -> None:
+        self.problem = problem
         self.design = problem.design
-        self.fit_intercept = problem.fit_intercept
-        self.weights = weights
         self.budget = budget
         self.inexact = False
         self.imprecise = False
@@ -52,27 +45,28 @@ class JointSystem:
         # Heavy columns slow conjugate gradients down.
         return unknowns > MOST_FACTORED or (self._iterations_pay and not len(self._split.heavy))
 
-    def _step(self, face: Face, G: Array, g_b: Array) -> JointStep:
+    def _step(self, curved: CurvedRows, G: Array, g_b: Array) -> ClassSteps:
         n, d = self.design.shape
         in_columns = len(G) * (d + 1)
-        self.inexact = self._should_iterate(min(face.unknowns, in_columns))
+        self.inexact = self._should_iterate(min(curved.unknowns, in_columns))
         if self.inexact:
-            step, was_quick = iterated.solve(face, self.budget, G, g_b)
+            step, was_quick = iterated.solve(curved, self.budget, G, g_b)
             self._iterations_pay &= was_quick
             return step
-        if in_columns <= max(ALWAYS_COLUMNS, min(COLUMN_PREFERENCE * face.unknowns, MOST_FACTORED)):
-            return factored.by_columns(face, G, g_b)
-        if (face.sigmas * self._split.norms[face.places]).max() > MOST_CANCELLATION:
+        if in_columns <= max(
+            ALWAYS_COLUMNS, min(COLUMN_PREFERENCE * curved.unknowns, MOST_FACTORED)
+        ):
+            return factored.by_columns(curved, G, g_b)
+        if (curved.sigmas * self._split.norms[curved.places]).max() > MOST_CANCELLATION:
             if d <= n and in_columns <= MOST_FACTORED:
-                return factored.by_columns(face, G, g_b)
+                return factored.by_columns(curved, G, g_b)
             self.imprecise = d > n
-        return factored.by_rows(face, self._split, G, g_b)
+        return factored.by_rows(curved, self._split, G, g_b)
 
-    def solve(self, free: Array, mass: float, sigma: float, G: Array, g_b: Array) -> Direction:
+    def solve(self, free: Array, sigmas: Array, mass: float, G: Array, g_b: Array) -> Direction:
         """`free` is (n, k), and `mass` is sum(|beta|)."""
-        places = np.flatnonzero(free.sum(axis=1) > 1)
-        free = free[places]
-        group_means = _group_means(free)
+        curved = CurvedRows.of(self.problem, free, sigmas)
+        group_means = curved.group_means
         # Nothing resists moving the intercepts of a whole group. A line search finds how far to go.
         tilt = group_means @ g_b
         tilt[abs(tilt) <= ROUNDED_TOTAL * mass] = 0
@@ -80,12 +74,9 @@ class JointSystem:
             db = -tilt / abs(tilt).max()
             return Direction(np.zeros_like(G), db, float(g_b @ db))
         g_b = g_b - group_means @ g_b
-        if len(places) == 0:
+        if len(curved.places) == 0:
             dW, db = -G, np.zeros_like(g_b)
         else:
-            sigmas = sigma * self.weights[places]
-            design = self.design.rows(places)
-            face = Face(places, design, free, sigmas, group_means, self.fit_intercept)
-            dW, db = self._step(face, G, g_b)
+            dW, db = self._step(curved, G, g_b)
             db = db - group_means @ db
         return Direction(dW, db, float(np.vdot(G, dW) + g_b @ db))

@@ -1,7 +1,10 @@
-"""Every loss under a penalty with an L1 part. Each file imports only from those below it:
+"""Minimise l1 |w|_1 + l2 |w|^2 / 2 + sum_i costs_i loss_i, by proximal Newton steps.
+
+A fit takes some tens of steps on a working set of columns, and about ten passes over X. Each file
+imports only from those below it:
 
 solve              rounds first, and an interior point if the support proves large
-interior           that method, with its `normal_equations`
+interior           that method
 rounds             the outer loop: more columns, and a sharper loss as `schedule` says
 newton             proximal Newton steps on the working set
 steps              chooses among three ways to a step:
@@ -10,7 +13,5 @@ on_rows            by Newton's method on the step's dual, if the weights far out
 by_sweeps          and by coordinate descent, for many sparse columns
 lasso              the problem whose solution is the step
 working_set        the columns that may have a weight
-rows               the loss, smoothed if it has kinks
-line_search        how far to go along a step
 start              the weights of an earlier fit, from its multipliers and scores
 """

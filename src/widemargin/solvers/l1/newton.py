@@ -1,5 +1,8 @@
 """Proximal Newton steps for a smooth loss on a working set of columns.
 
+A step minimises the penalty plus a quadratic model of the loss, which is a `Lasso`. Besides that it
+costs two products with the working set, and a line search.
+
 Rows off the margin have no curvature, so the quadratic model can promise far too much. A damping
 on its diagonal keeps the steps short enough: it rises when a step is cut, and falls when not.
 """
@@ -15,7 +18,7 @@ from ..budget import Budget
 from ..logistic.rows import LogisticRows
 from ..newton.box_rows import BoxRows
 from .lasso import Lasso
-from .steps import Steps
+from .steps import StepSolver
 
 MOST_STEPS = 50  # in a round
 
@@ -31,7 +34,7 @@ MOST_DAMPING_RISE = 10
 ROUNDINGS_SPARED = 12
 SPENT_GAP = 3e-9  # the most that this may add: a third of the default tol
 
-# Errors, as in `Outcome`
+# Errors, as in `L1Outcome`
 FINISHED_ERROR = 4 * EPSILON
 ROUGH_ERROR = 1e-13  # that is left when sweeps give the steps, since each digit costs them as much
 PIVOTS_ERROR = 1e-4  # below this the support is nearly right, and few pivots are left to make
@@ -40,11 +43,11 @@ FAR_ERROR = 1e-3
 NO_SCORE = 1e-12  # a column that adds no more to any score may have a weight that is only rounding
 
 
-class Outcome(NamedTuple):
+class L1Outcome(NamedTuple):
     """Of a round."""
 
     steps: int
-    error: float  # the worst violation of a column's KKT condition, as a share of its sum's terms
+    error: float  # the worst violation of a column's KKT condition, as a share of its `sum_sizes`
     violation: float  # the same of a row's, in units of the margin
     is_rough: bool  # whether sweeps gave the last step
     is_too_hard: bool = False  # whether it was given up, for the interior point method
@@ -66,7 +69,7 @@ def _smooth_rows(problem: Problem, beta: Array) -> BoxRows | LogisticRows:
     return LogisticRows.at(problem.costs, problem.y, np.zeros(n))
 
 
-class Newton:
+class ProximalNewton:
     def __init__(self, problem: Problem, beta: Array, budget: Budget, is_close: bool) -> None:
         self.problem = problem
         self.rows = _smooth_rows(problem, beta)
@@ -76,15 +79,15 @@ class Newton:
         self.l2 = problem.penalty.l2
         self.damping = FIRST_DAMPING_IF_CLOSE if is_close else FIRST_DAMPING
         self.may_give_up = problem.has_box_dual and not is_close
-        self.steps = Steps(budget.settings.seed, may_sweep=not is_close)
+        self.step_solver = StepSolver(budget.settings.seed, may_sweep=not is_close)
 
     def adopt(self, design: Design, w: Array, b: float, offsets: Array) -> None:
         """Work on these columns from now on."""
         n, size = design.shape
         self.design = design
         self.has_new_columns = True
-        self.steps.adopt(design)
-        self.line = np.append(w, b)
+        self.step_solver.adopt(design)
+        self.point = np.append(w, b)
         self.offsets = np.append(abs(offsets), 0)
         self.ridges = np.append(np.full(size, self.l2), 0)
         mean_squares = np.append(design.column_squares(np.full(n, 1 / n)), 1)
@@ -92,53 +95,53 @@ class Newton:
 
     @property
     def w(self) -> Array:
-        return self.line[:-1]
+        return self.point[:-1]
 
     @property
     def b(self) -> float:
-        return float(self.line[-1])
+        return float(self.point[-1])
 
     def refresh(self) -> None:
         """Recompute the scores from w, without the rounding that steps have left in them."""
         self.rows.set_scores(self.design.dot(self.w) + self.b)
 
-    def w_without_noise(self) -> Array:
+    def w_without_rounding(self) -> Array:
         """A column can meet its threshold and still have a weight of 0, but for rounding."""
         sizes = abs(self.w)
         moves_no_score = sizes * np.sqrt(self.mean_squares[:-1]) <= NO_SCORE
-        moves_no_slope = self.l2 * sizes <= NO_SCORE * self.terms[:-1]
+        moves_no_slope = self.l2 * sizes <= NO_SCORE * self.sum_sizes[:-1]
         return np.where(moves_no_score & moves_no_slope, 0.0, self.w)
 
     def _set_thresholds(self) -> None:
-        """Also `terms`, which bounds sum_i |beta_i x_ij| for each column."""
+        """Each column's l1, lowered for rounding. Also `sum_sizes`: bounds on |X|' |beta|."""
         sizes = abs(self.rows.beta)
         self.mass = float(sizes.sum()) or self.l1
         of_columns = self.mass * np.sqrt(self.design.column_squares(sizes / self.mass))
-        self.terms = np.append(np.maximum(of_columns, self.l1), self.mass)
-        self.noise = FINISHED_ERROR / 2 * self.terms
-        callers_terms = self.terms + self.mass * self.offsets
-        lowering = np.minimum(ROUNDINGS_SPARED * EPSILON * callers_terms, self.l1 / 2)
+        self.sum_sizes = np.append(np.maximum(of_columns, self.l1), self.mass)
+        self.rounding = FINISHED_ERROR / 2 * self.sum_sizes
+        unshifted_sizes = self.sum_sizes + self.mass * self.offsets
+        lowering = np.minimum(ROUNDINGS_SPARED * EPSILON * unshifted_sizes, self.l1 / 2)
         added_gap = float(lowering[:-1] @ abs(self.w)) / self.mass  # which is about the objective
         self.thresholds = self.l1 - lowering / max(1.0, added_gap / SPENT_GAP)
         self.thresholds[-1] = 0 if self.fit_intercept else np.inf
 
     def _differentiate(self) -> None:
         beta = self.rows.beta
-        self.gradient = self.ridges * self.line
+        self.gradient = self.ridges * self.point
         self.gradient[:-1] -= self.design.tdot(beta)
         self.gradient[-1] = -beta.sum()
 
     def _error(self) -> float:
-        on_support = abs(self.gradient + np.copysign(self.thresholds, self.line))
-        violations = np.where(self.line != 0, on_support, abs(self.gradient) - self.thresholds)
-        return float((violations / self.terms).max(initial=0, where=violations > 0))
+        on_support = abs(self.gradient + np.copysign(self.thresholds, self.point))
+        violations = np.where(self.point != 0, on_support, abs(self.gradient) - self.thresholds)
+        return float((violations / self.sum_sizes).max(initial=0, where=violations > 0))
 
     def _direction(self) -> Array:
         diagonal = self.ridges + self.damping * self.mass * self.mean_squares
         lasso = Lasso(
-            self.line, self.gradient, self.rows.curvature, diagonal, self.thresholds, self.noise
+            self.point, self.gradient, self.rows.curvature, diagonal, self.thresholds, self.rounding
         )
-        return self.steps.solve(lasso)
+        return self.step_solver.solve(lasso)
 
     def _first_slope(self, step: Array) -> float:
         """Of the objective along the step, with the L1 part replaced by its chord.
@@ -166,7 +169,7 @@ class Newton:
 
         true_slope = slope_at(0.0) if is_predicted else slope
         last_slope = slope_at(1.0)
-        if last_slope <= self.noise @ abs(step):
+        if last_slope <= self.rounding @ abs(step):
             t = 1.0
         elif not (slope < 0 and true_slope < 0):
             t = 0.0
@@ -175,7 +178,7 @@ class Newton:
         else:
             t = rows.best_length(df, slope, bend)
         rows.move(df, t)
-        self.line = self.line + t * step
+        self.point = self.point + t * step
         return t, true_slope
 
     def _begin_round(self, sigma: float) -> bool:
@@ -197,7 +200,7 @@ class Newton:
         else:
             self.damping /= max(t, 1 / MOST_DAMPING_RISE)
 
-    def minimise(self, sigma: float, forcing_term: float) -> Outcome:
+    def minimise(self, sigma: float, forcing_term: float) -> L1Outcome:
         """One round. It ends once a step gains less than `forcing_term` of what the round has."""
         is_predicted = self._begin_round(sigma)
         if self.has_new_columns:
@@ -211,8 +214,12 @@ class Newton:
                 break
             if not self.budget.allows():
                 break
-            if self.may_give_up and self.steps.are_dear and self._error() > PIVOTS_ERROR:
-                return Outcome(steps, self._error(), 0.0, is_rough=False, is_too_hard=True)
+            if (
+                self.may_give_up
+                and self.step_solver.pivots_are_slow
+                and self._error() > PIVOTS_ERROR
+            ):
+                return L1Outcome(steps, self._error(), 0.0, is_rough=False, is_too_hard=True)
             t, slope = self._move(self._direction(), is_predicted)
             self._differentiate()
             self.budget.spend(1)
@@ -225,4 +232,4 @@ class Newton:
             is_predicted = False
         self._set_thresholds()
         violation = self.rows.violation(sigma) if isinstance(self.rows, BoxRows) else 0.0
-        return Outcome(steps, self._error(), violation, self.steps.is_rough)
+        return L1Outcome(steps, self._error(), violation, self.step_solver.is_rough)

@@ -56,12 +56,12 @@ def _add(state: _State, support: Face, j: int) -> None:
 
 @compiled
 def _factor(lasso: Lasso, state: _State, support: Face) -> None:
-    """Make the support that of the line."""
+    """Make the support that of the point."""
     members = support.members
     size = 0
-    for j in range(len(lasso.line)):
-        state.signs[j] = np.sign(lasso.line[j])
-        if lasso.line[j] != 0 or lasso.thresholds[j] == 0:
+    for j in range(len(lasso.point)):
+        state.signs[j] = np.sign(lasso.point[j])
+        if lasso.point[j] != 0 or lasso.thresholds[j] == 0:
             members[size] = j
             support.free[j] = True
             size += 1
@@ -84,7 +84,7 @@ def _first_to_vanish(lasso: Lasso, state: _State, support: Face) -> tuple[float,
     for p in range(support.size[0]):
         j = support.members[p]
         fall = -support.step[p] * state.signs[j]
-        room = max(0.0, (lasso.line[j] + state.step[j]) * state.signs[j])
+        room = max(0.0, (lasso.point[j] + state.step[j]) * state.signs[j])
         if lasso.thresholds[j] > 0 and fall * length > room:
             length = room / fall
             place = p
@@ -110,7 +110,7 @@ def _descend(lasso: Lasso, state: _State, support: Face) -> None:
             downhill[j] *= 1 - length
         if place == NO_COLUMN:
             return
-        step[members[place]] = -lasso.line[members[place]]
+        step[members[place]] = -lasso.point[members[place]]
         remove(support, place)
 
 
@@ -130,9 +130,9 @@ def _worst_violator(lasso: Lasso, state: _State, support: Face) -> int:
     """The column outside the support that would gain most by itself."""
     worst = NO_COLUMN
     most = 0.0
-    for j in range(len(lasso.line)):
+    for j in range(len(lasso.point)):
         excess = abs(state.gradient[j]) - lasso.thresholds[j]
-        if excess > lasso.noise[j] and not support.free[j]:
+        if excess > lasso.rounding[j] and not support.free[j]:
             gain = excess / math.sqrt(state.hessian[j, j])
             if gain > most:
                 worst, most = j, gain
@@ -141,12 +141,12 @@ def _worst_violator(lasso: Lasso, state: _State, support: Face) -> int:
 
 @compiled
 def _pivot(lasso: Lasso, state: _State, support: Face) -> None:
-    for j in range(len(lasso.line)):
+    for j in range(len(lasso.point)):
         state.hessian[j, j] = (state.hessian[j, j] + lasso.diagonal[j]) * (1 + LEAST_DAMPING)
     blas.mirror(state.hessian)
     _factor(lasso, state, support)
     _descend(lasso, state, support)
-    for _ in range(MOST_FACES_PER_COLUMN * len(lasso.line)):
+    for _ in range(MOST_FACES_PER_COLUMN * len(lasso.point)):
         _update_gradient(state)
         count = 0
         for _ in range(1 + support.size[0] // SUPPORT_PER_ADDED):
@@ -166,7 +166,7 @@ def _pivot(lasso: Lasso, state: _State, support: Face) -> None:
 
 
 def solve(design: Design, lasso: Lasso) -> Array:
-    unknowns = len(lasso.line)
+    unknowns = len(lasso.point)
     hessian = moments_of(design, lasso.curvature)
     step, pending, downhill, signs = np.zeros((4, unknowns))
     added = np.empty(unknowns, np.intp)

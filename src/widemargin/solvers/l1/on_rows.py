@@ -2,7 +2,8 @@
 
 It suits the elastic net on wide data, whose support can far outnumber the rows. Let u be the fall
 in beta. Given u, each column's step is its own small problem. The dual's slope is then
-df - u / curvature, and its Hessian is the support's Gram matrix.
+df - u / curvature, and its Hessian is the support's Gram matrix. On m rows a step costs m^2
+for each weight, and m^3 / 3.
 """
 
 import numpy as np
@@ -27,7 +28,7 @@ def steps_alone(lasso: Lasso, rise: Array | float) -> Array:
     """
     to_positive = -((lasso.gradient + lasso.thresholds) + rise) / lasso.diagonal
     to_negative = -((lasso.gradient - lasso.thresholds) + rise) / lasso.diagonal
-    return np.minimum(np.maximum(-lasso.line, to_positive), to_negative)
+    return np.minimum(np.maximum(-lasso.point, to_positive), to_negative)
 
 
 def _newton_step(design: Design, lasso: Lasso, support: Array, downhill: Array) -> Array:
@@ -47,7 +48,7 @@ def _length(lasso: Lasso, rise: Array, change: Array, slope: float, bend: float)
 
     def derivatives(_: None, change: Array, t: float) -> tuple[float, float]:
         step = steps_alone(lasso, rise + t * change)
-        has_weight = lasso.line + step != 0
+        has_weight = lasso.point + step != 0
         return change @ (first_step - step), (change**2 / lasso.diagonal) @ has_weight
 
     return best_length(derivatives, None, change, slope, bend, 1.0)
@@ -62,11 +63,11 @@ def solve(design: Design, lasso: Lasso, curved: Array) -> Array:
     lasso = lasso._replace(curvature=curvature, diagonal=diagonal)
 
     u = np.zeros(len(curved))
-    rise = np.zeros(len(lasso.line))  # X' u, and then sum(u)
+    rise = np.zeros(len(lasso.point))  # X' u, and then sum(u)
     step = steps_alone(lasso, rise)
     for _ in range(MOST_STEPS):
         checkpoint()
-        signs = np.sign(lasso.line + step)
+        signs = np.sign(lasso.point + step)
         support = (signs != 0) | (lasso.thresholds == 0)
         downhill = design.dot(step[:-1]) + step[-1] - u / curvature
         du = _newton_step(design, lasso, support, downhill)
@@ -74,11 +75,11 @@ def solve(design: Design, lasso: Lasso, curved: Array) -> Array:
         if not slope < 0:
             break
         change = np.append(design.tdot(du), du.sum())
-        t = _length(lasso, rise, change, slope, bend=du @ (du / curvature))
+        t = _length(lasso, rise, change, slope, bend=float(du @ (du / curvature)))
         u += t * du
         rise += t * change
         step = steps_alone(lasso, rise)
-        keeps_signs = np.array_equal(signs[:-1], np.sign(lasso.line + step)[:-1])
+        keeps_signs = np.array_equal(signs[:-1], np.sign(lasso.point + step)[:-1])
         if t == 1 and keeps_signs:
             break
     return step

@@ -16,24 +16,24 @@ from ...problem.problem import Problem
 from ...problem.proof.gap import certify_on_the_way
 from ...problem.solution import Candidate
 from ..budget import Budget
-from .newton import Newton
-from .schedule import Schedule, first_sigma
-from .working_set import WorkingSet
+from .newton import ProximalNewton
+from .schedule import L1Schedule, first_sigma
+from .working_set import WorkingColumns
 
 MOST_ROUNDS = 300
 ROUNDS_BETWEEN_SCANS = 4  # while the last scan found nothing, and the working set is unsolved
 ROUNDING_GAP = 1e-12  # one that more rounds could not better
 
 
-class Scale(NamedTuple):
+class Magnitudes(NamedTuple):
     """What the frame knows of the data."""
 
     offsets: Array  # that were taken off the caller's columns
     longest: float  # the largest squared length of a row
 
 
-def _first_pulls(problem: Problem, beta: Array) -> Array:
-    """X' beta, by which the first columns are chosen. If beta is 0, the targets stand in for it."""
+def _first_v(problem: Problem, beta: Array) -> Array:
+    """v = X' beta, by which the first columns are chosen. If beta is 0, the targets stand in."""
     if not beta.any():
         beta = problem.y - problem.y.mean() if problem.fit_intercept else problem.y
     return problem.design.tdot(beta)
@@ -54,20 +54,22 @@ class _Best:
 
 
 def solve(
-    problem: Problem, point: Candidate, budget: Budget, scale: Scale, is_close: bool
+    problem: Problem, point: Candidate, budget: Budget, magnitudes: Magnitudes, is_close: bool
 ) -> Candidate:
     """From a point that `is_close`, they go on to the end. Otherwise they may find it too hard."""
-    v = _first_pulls(problem, point.beta)
-    sigma = first_sigma(problem, point.beta, v, scale.longest)
-    schedule = Schedule(problem, sigma, is_warm=bool(point.beta.any()))
-    newton = Newton(problem, point.beta, budget, is_close)
-    working = WorkingSet(problem.design, is_close)
+    v = _first_v(problem, point.beta)
+    sigma = first_sigma(problem, point.beta, v, magnitudes.longest)
+    schedule = L1Schedule(problem, sigma, is_warm=bool(point.beta.any()))
+    newton = ProximalNewton(problem, point.beta, budget, is_close)
+    working = WorkingColumns(problem.design, is_close)
     best = _Best(problem, point)
     violators = 1
     for number in range(MOST_ROUNDS):
         if violators:
             design = working.choose(point.w, v)
-            newton.adopt(design, point.w[working.columns], point.b, scale.offsets[working.columns])
+            newton.adopt(
+                design, point.w[working.columns], point.b, magnitudes.offsets[working.columns]
+            )
         if not schedule.is_settled:
             newton.refresh()
         outcome = newton.minimise(schedule.sigma, schedule.forcing_term)
@@ -83,7 +85,7 @@ def solve(
             v = working.scan(point.beta)
             violators = working.violators(v, problem.penalty.l1)
         if not violators and (is_solved or schedule.stalls):
-            point = point._replace(w=working.among_all(newton.w_without_noise()), finished=True)
+            point = point._replace(w=working.among_all(newton.w_without_rounding()), finished=True)
             if not schedule.stalls:
                 return point
             best.consider(point)

@@ -2,53 +2,42 @@
 
 import math
 
-from ...machine.arrays import EPSILON, Array
+from ...machine.arrays import Array
 from ...problem.problem import Problem
-from .newton import MOST_STEPS, Outcome
+from ..newton.schedule import (
+    FINISHED_VIOLATION,
+    GOOD_RATE,
+    GROWTH_AFTER_USUAL_ROUND,
+    LARGEST_FIRST_SIGMA,
+    MOST_FAILURES,
+    SETTLED,
+    usual_growth,
+)
+from .newton import MOST_STEPS, L1Outcome
 
-FIRST_SHARPNESS = 10  # sigma over the usual beta, in the first round
-LARGEST_FIRST_SIGMA = 1e100
-
-# A larger sigma needs fewer rounds, but each takes more steps. So it grows with their ease.
-HARD_ROUND_STEPS = 10
-EASY_ROUND_STEPS = 3
-GROWTH_AFTER_HARD_ROUND = 2
-GROWTH_AFTER_USUAL_ROUND = 3
-GROWTH_AFTER_EASY_ROUND = 10
-GOOD_RATE = 1e-3  # of the violation in one round, at which sigma is sharp enough
-
-FORCING_TERM = 0.01  # see `Newton.minimise`
+FIRST_SIGMA = 10  # in units of the usual beta
+FORCING_TERM = 0.01  # see `ProximalNewton.minimise`
 WARM_FORCING_TERM = 1e-12
 WARM_SMOOTHING = 0.01
 SLOW_ROUNDS = 20  # from here on the fit is a hard one, and rounds are solved ever more exactly
 LAGGING = 100  # the columns' error over the rows', from which a sharper loss is of no help
-MOST_FAILURES = 8  # rounds that ran out of steps
-
-FINISHED_VIOLATION = 4 * EPSILON
-SETTLED = 1e-7  # the violation below which the scores are no longer recomputed from w
-NEARLY_SOLVED = 1e-9
+STALLING_ERROR = 1e-9  # below which an error that fails to halve may be rounding
 MOST_STALLS = 8  # rounds in a row that fail to halve an error of that size
 
 
 def first_sigma(problem: Problem, beta: Array, v: Array, longest: float) -> float:
     """From a start's beta. Without one, v is X' y, and shows the beta at which w leaves 0."""
     if beta.any():
-        return FIRST_SHARPNESS * float(abs(beta[beta != 0]).mean())
+        return FIRST_SIGMA * float(abs(beta[beta != 0]).mean())
     sigma = min(float(problem.costs.mean()), LARGEST_FIRST_SIGMA)
-    strongest = float(abs(v).max())
-    if strongest == 0 or longest == 0:
+    largest_v = float(abs(v).max())
+    if largest_v == 0 or longest == 0:
         return 1.0 if problem.hard else sigma
-    usual_beta = problem.penalty.l1 / strongest + problem.penalty.l2 / longest
-    return min(FIRST_SHARPNESS * usual_beta, sigma)
+    usual_beta = problem.penalty.l1 / largest_v + problem.penalty.l2 / longest
+    return min(FIRST_SIGMA * usual_beta, sigma)
 
 
-def _growth(steps: int) -> float:
-    if steps > HARD_ROUND_STEPS:
-        return GROWTH_AFTER_HARD_ROUND
-    return GROWTH_AFTER_USUAL_ROUND if steps > EASY_ROUND_STEPS else GROWTH_AFTER_EASY_ROUND
-
-
-class Schedule:
+class L1Schedule:
     def __init__(self, problem: Problem, sigma: float, is_warm: bool) -> None:
         self.ridge = float(problem.dual.ridge.mean()) if problem.has_box_dual else 0.0
         self.sigma = sigma
@@ -75,18 +64,18 @@ class Schedule:
     def is_stuck(self) -> bool:
         return self.failures >= MOST_FAILURES
 
-    def is_solved(self, outcome: Outcome, has_new_columns: bool) -> bool:
+    def is_solved(self, outcome: L1Outcome, has_new_columns: bool) -> bool:
         """Whether the working set's KKT conditions hold, as far as rounding lets them."""
         if has_new_columns:
             self.least_error = math.inf
         error = max(outcome.violation, outcome.error)
-        has_stalled = self.least_error / 2 <= error < NEARLY_SOLVED
+        has_stalled = self.least_error / 2 <= error < STALLING_ERROR
         self.stalls = self.stalls + 1 if has_stalled else 0
         self.least_error = min(self.least_error, error)
         is_exact = outcome.is_stationary and outcome.violation <= FINISHED_VIOLATION
         return is_exact or self.stalls >= MOST_STALLS
 
-    def advance(self, outcome: Outcome, lacks_many_columns: bool) -> None:
+    def advance(self, outcome: L1Outcome, lacks_many_columns: bool) -> None:
         is_quick = outcome.violation <= GOOD_RATE * self.last_violation < math.inf
         is_quick |= outcome.violation <= FINISHED_VIOLATION
         columns_lag = outcome.error > LAGGING * outcome.violation and not outcome.is_stationary
@@ -97,6 +86,6 @@ class Schedule:
             self.failures += 1
             self.sigma /= GROWTH_AFTER_USUAL_ROUND
         elif not (is_quick or columns_lag or lacks_many_columns):
-            self.sigma *= _growth(outcome.steps)
+            self.sigma *= usual_growth(outcome.steps)
         self._drop_smoothing_from(1.0)
         self.last_violation = outcome.violation

@@ -43,14 +43,14 @@ def _by_interior_point(problem: Problem, point: Candidate, budget: Budget) -> Ca
     # A sparse Gram matrix costs little beside its factor, however many columns go into it.
     if n <= MOST_FACTORED and (2 * size >= d or not design.is_dense):
         size = d
-    merit = abs(design.tdot(point.beta))
+    priority = abs(design.tdot(point.beta))
     while min(n, d, size) <= MOST_FACTORED:
-        merit[columns] = np.inf
-        columns = np.sort(np.argsort(-merit)[:size])
+        priority[columns] = np.inf
+        columns = np.sort(np.argsort(-priority)[:size])
         point = _on_columns(problem, columns, budget)
-        merit = abs(design.tdot(point.beta))
-        merit[columns] = 0
-        if merit.max() <= problem.penalty.l1 or budget.limit:
+        priority = abs(design.tdot(point.beta))
+        priority[columns] = 0
+        if priority.max() <= problem.penalty.l1 or budget.limit:
             break
         size += size // 2
     return point
@@ -70,14 +70,16 @@ def _under_a_cap(problem: Problem, point: Candidate, budget: Budget) -> Candidat
 
 
 def solve(
-    problem: Problem, start: Candidate | None, budget: Budget, scale: rounds.Scale
+    problem: Problem, start: Candidate | None, budget: Budget, magnitudes: rounds.Magnitudes
 ) -> Candidate:
     budget.begin("proximal Newton")
-    point = rounds.solve(problem, start or _constant_start(problem), budget, scale, is_close=False)
+    point = rounds.solve(
+        problem, start or _constant_start(problem), budget, magnitudes, is_close=False
+    )
     if point.finished or budget.limit or not problem.has_box_dual:
         return point
     close = _under_a_cap(problem, point, budget)
-    last = rounds.solve(problem, close, budget, scale, is_close=True)
+    last = rounds.solve(problem, close, budget, magnitudes, is_close=True)
     if last.finished:
         return last
     return min(point, close, last, key=lambda found: certify_on_the_way(problem, found).primal)

@@ -16,7 +16,7 @@ MOST_CANCELLED = 1e7  # curvature over diagonal, beyond which that system loses 
 TALL = 8  # rows for each column, from which an interior point's steps cost more than any pivots
 
 
-class Steps:
+class StepSolver:
     def __init__(self, seed: int, may_sweep: bool) -> None:
         self.random = np.random.default_rng(seed)
         self.sweeps_pay = may_sweep  # until they once fail to converge
@@ -36,7 +36,7 @@ class Steps:
         return design.omits_zeros and design.sweepable and not design.is_dense
 
     @property
-    def are_dear(self) -> bool:
+    def pivots_are_slow(self) -> bool:
         """Whether a step may take many pivots, each of which costs much of a factorisation."""
         n, size = self.design.shape
         if self._can_sweep and self.sweeps_pay:
@@ -44,12 +44,12 @@ class Steps:
         return size > max(FEW_COLUMNS, n / TALL) and min(n, size) <= MOST_FACTORED
 
     def _suits_rows(self, lasso: Lasso, m: int) -> bool:
-        support = np.flatnonzero(lasso.line[:-1])
+        support = np.flatnonzero(lasso.point[:-1])
         if len(support) > WIDE * m:
             return True
         # Where the L2 part outweighs the L1, weights change sign freely, and each would be a pivot.
         diagonal = lasso.diagonal[support]
-        is_mostly_l2 = diagonal @ abs(lasso.line[support]) > lasso.thresholds[support].sum()
+        is_mostly_l2 = diagonal @ abs(lasso.point[support]) > lasso.thresholds[support].sum()
         if not (is_mostly_l2 and m <= min(WIDE * len(support), MOST_FACTORED)):
             return False
         return bool(lasso.curvature.max() * self.design.longest() < MOST_CANCELLED * diagonal.min())

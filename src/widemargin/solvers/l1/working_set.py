@@ -14,7 +14,7 @@ SPARE_SHARE_IF_CLOSE = 0.1
 MOST_FREE_CHOICES = 30
 
 
-class WorkingSet:
+class WorkingColumns:
     def __init__(self, whole: Design, is_close: bool) -> None:
         self.spare_share = SPARE_SHARE_IF_CLOSE if is_close else SPARE_SHARE
         self.whole = whole
@@ -51,7 +51,7 @@ class WorkingSet:
         if d <= max(FEW_COLUMNS, size) or (d <= MOST_IN_PLACE and self._is_too_large(size)):
             self.columns = np.arange(d)
             return self.whole.fetched()
-        merit = abs(v)
-        merit[kept] = np.inf
-        self.columns = np.sort(np.argpartition(merit, d - size)[d - size :])
+        priority = abs(v)
+        priority[kept] = np.inf
+        self.columns = np.sort(np.argpartition(priority, d - size)[d - size :])
         return self.whole.columns(self.columns).fetched()

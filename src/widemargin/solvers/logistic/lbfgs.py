@@ -5,6 +5,7 @@ proves slow. The objective is strongly convex, so the gradient's length bounds t
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -54,13 +55,15 @@ def _row_products(A: Array, B: Array) -> Array:
 
 
 @compiled
-def _turn_all(memory: Memory, metric: Metric, count: int, numbers: Array, vectors: Array) -> None:
+def _find_directions(
+    memory: Memory, metric: Metric, count: int, numbers: Array, vectors: Array
+) -> None:
     for place, k in enumerate(numbers):
         times_inverse_hessian(memory, metric, count, k, vectors[place])
 
 
 @compiled
-def _step_all(
+def _search_lines(
     rows: LogisticRows,
     numbers: Array,
     directions: Array,
@@ -73,16 +76,16 @@ def _step_all(
         direction, df = directions[place], products[place]
         for i in range(len(df)):
             df[i] += direction[-1]
-        squared_step = 0.0
+        bend = 0.0
         for j in range(len(direction) - 1):
-            squared_step += direction[j] * direction[j]
-        t, sizes[place] = take_best_step(one_of(rows, k), df, slopes[place], squared_step)
+            bend += direction[j] * direction[j]
+        t, sizes[place] = take_best_step(one_of(rows, k), df, slopes[place], bend)
         for j in range(len(direction)):
             direction[j] *= t
 
 
-class _Fits:
-    """The problems' points. `numbers` are the problems that a method is to work on."""
+class _Iterates:
+    """The problems' points, each w and last b. `numbers` are the problems to work on."""
 
     def __init__(self, jobs: Sequence[Job]) -> None:
         first = jobs[0].problem
@@ -90,35 +93,36 @@ class _Fits:
         count = len(jobs)
         self.design = first.design
         self.fit_intercept = first.fit_intercept
-        self.lines = np.array(
+        self.points = np.array(
             [np.append(*starting_weights(job.problem, job.start)) for job in jobs]
         )
-        W, b = self.lines[:, :-1], self.lines[:, -1:]
+        W, b = self.points[:, :-1], self.points[:, -1:]
         products = self.design.dot(W.copy()) if W.any() else np.zeros((count, n))
         Y = np.array([job.problem.y for job in jobs])
         self.rows = LogisticRows.at(first.costs, Y, products + b)
         places = MEMORY_NUMBERS // (2 * count * (d + 1))
-        self.memory = Memory.empty(count, min(max(places, FEWEST_REMEMBERED), MOST_REMEMBERED), d)
+        places = min(max(places, FEWEST_REMEMBERED), MOST_REMEMBERED)
+        self.memory = Memory.empty(count, places, d)
         self.metric = Metric(np.zeros((count, d)), np.ones(d), np.zeros(count), np.empty((0, 0)))
 
     def point(self, k: int) -> Candidate:
-        return Candidate(self.lines[k, :-1].copy(), float(self.lines[k, -1]), self.rows.beta[k])
+        return Candidate(self.points[k, :-1].copy(), float(self.points[k, -1]), self.rows.beta[k])
 
     def gradients(self, numbers: Array) -> Array:
         beta = self.rows.beta
         B = beta if len(numbers) == len(beta) else beta[numbers]
-        gradients = self.lines[numbers]
+        gradients = self.points[numbers]
         gradients[:, :-1] -= self.design.tdot(B)
         gradients[:, -1] = -B.sum(axis=1) if self.fit_intercept else 0.0
         return gradients
 
     def errors(self, numbers: Array, gradients: Array) -> Array:
         """The larger of the relative error in w, and the error in b."""
-        W, G = self.lines[numbers, :-1], gradients[:, :-1]
+        W, G = self.points[numbers, :-1], gradients[:, :-1]
         squares = _row_products(G, G)
-        of_w = np.sqrt(np.where(squares == 0, 0, squares / _row_products(W, W)))
-        of_b = abs(gradients[:, -1]) * self.metric.inverse_totals[numbers]
-        return np.maximum(of_w, of_b)
+        in_w = np.sqrt(np.where(squares == 0, 0, squares / _row_products(W, W)))
+        in_b = abs(gradients[:, -1]) * self.metric.inverse_totals[numbers]
+        return np.maximum(in_w, in_b)
 
     def update_metric(self, numbers: Array) -> None:
         curvature = self.rows.curvature[numbers]
@@ -152,35 +156,37 @@ class _Fits:
         def in_shares(work_for_each: float) -> list[slice]:
             return [slice(*share) for share in shares(len(numbers), len(numbers) * work_for_each)]
 
-        def turn(part: slice) -> None:
-            _turn_all(self.memory, self.metric, count, numbers[part], directions[part])
+        def find_directions(part: slice) -> None:
+            _find_directions(self.memory, self.metric, count, numbers[part], directions[part])
 
         def search(part: slice) -> None:
-            line = directions[part], products[part], slopes[part]
-            _step_all(self.rows, numbers[part], *line, sizes[part])
+            along = directions[part], products[part], slopes[part]
+            _search_lines(self.rows, numbers[part], *along, sizes[part])
 
-        spread(turn, in_shares(4 * d * min(count, MOST_REMEMBERED)))
+        spread(find_directions, in_shares(4 * d * min(count, MOST_REMEMBERED)))
         slopes = _row_products(gradients, directions)
         products = self.design.dot(directions[:, :-1].copy())
         spread(search, in_shares(ROW_COST * n))
-        self.lines[numbers] += directions
+        self.points[numbers] += directions
         return directions, sizes
 
 
-def _is_finished(job: Job, fits: _Fits, k: int, error: float) -> bool:
+def _is_finished(job: Job, iterates: _Iterates, k: int, error: float) -> bool:
     """The gap is at most the error's square, which says when a loose `tol` is worth a look."""
     if error <= FINISHED_GRADIENT:
         return True
-    return error**2 <= job.budget.early_gap and job.budget.may_end_at(job.problem, fits.point(k))
+    return error**2 <= job.budget.early_gap and job.budget.may_end_at(
+        job.problem, iterates.point(k)
+    )
 
 
 def _iterate(jobs: Sequence[Job], limit: int, factored: bool = False) -> list[Candidate]:
-    fits = _Fits(jobs)
+    iterates = _Iterates(jobs)
     if factored:
-        fits.factor_hessian()
+        iterates.factor_hessian()
     finished = np.zeros(len(jobs), bool)
     numbers: Array = np.arange(len(jobs))
-    gradients = fits.gradients(numbers)
+    gradients = iterates.gradients(numbers)
     for job in jobs:
         job.budget.begin("L-BFGS")
     for count in range(limit):
@@ -189,19 +195,19 @@ def _iterate(jobs: Sequence[Job], limit: int, factored: bool = False) -> list[Ca
         if len(numbers) == 0:
             break
         if count in METRIC_UPDATES and not factored:
-            fits.update_metric(numbers)
-        steps, sizes = fits.step(numbers, gradients, count)
-        new_gradients = fits.gradients(numbers)
-        fits.memory.add(numbers, count, steps, new_gradients - gradients)
+            iterates.update_metric(numbers)
+        steps, sizes = iterates.step(numbers, gradients, count)
+        new_gradients = iterates.gradients(numbers)
+        iterates.memory.add(numbers, count, steps, new_gradients - gradients)
 
-        errors = fits.errors(numbers, new_gradients)
+        errors = iterates.errors(numbers, new_gradients)
         for k, error in zip(numbers.tolist(), errors.tolist(), strict=True):
             jobs[k].budget.spend(1)
-            jobs[k].budget.report(jobs[k].problem, lambda: fits.point(k))  # noqa: B023
-            finished[k] = _is_finished(jobs[k], fits, k, error)
+            jobs[k].budget.report(jobs[k].problem, partial(iterates.point, k))
+            finished[k] = _is_finished(jobs[k], iterates, k, error)
         going_on = ~finished[numbers] & (sizes > ROUNDING_STEP)
         numbers, gradients = numbers[going_on], new_gradients[going_on]
-    return [fits.point(k)._replace(finished=bool(done)) for k, done in enumerate(finished)]
+    return [iterates.point(k)._replace(finished=bool(done)) for k, done in enumerate(finished)]
 
 
 def _iterations_per_factor(design: Design) -> int:

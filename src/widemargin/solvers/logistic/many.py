@@ -20,9 +20,11 @@ from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
 from ...machine.simd_sums import add_rows
 from ...machine.threads import checkpoint
+from ...problem.dual import clip
 from ...problem.proof import logistic_on_gram
 from ..gram.many import WORK_BETWEEN_CHECKS, Answers, flat_problems
 from ..gram.matrix import Gram
+from .rows import likelihoods
 
 MOST_STEPS = 80
 FINISHED_RESIDUAL = 1e-11  # in the margins
@@ -105,11 +107,9 @@ def _evaluate(K: Array, y: Array, costs: Array, m: int, scratch: _Scratch) -> No
     for p in range(m):
         i = scratch.rows[p]
         margin = scratch.margins[i]
-        odds = math.exp(-min(abs(margin), FARTHEST_MARGIN))
-        larger_share = 1 / (1 + odds)
-        smaller_share = odds * larger_share
-        scratch.beta[p] = y[i] * costs[i] * (smaller_share if margin > 0 else larger_share)
-        scratch.curvature[p] = costs[i] * smaller_share * larger_share
+        wrong, right = likelihoods(clip(margin, -FARTHEST_MARGIN, FARTHEST_MARGIN))
+        scratch.beta[p] = y[i] * costs[i] * wrong
+        scratch.curvature[p] = costs[i] * wrong * right
     for i in range(len(K)):
         scratch.scores[i] = 0.0
     add_rows(K, scratch.rows, scratch.beta[:m], 0, len(K), scratch.scores)
@@ -218,16 +218,18 @@ def _solve_each(
     for t in range(len(B)):
         y = problems.Y[t]
         related = solved
-        for i in range(len(y) if solved else 0):
-            related &= y[i] == problems.Y[t - 1, i]
+        if solved:
+            for i in range(len(y)):
+                related &= y[i] == problems.Y[t - 1, i]
         m = _begin(matrix, problems, t, B[t], scratch, related)
         intercepts[t], solved = _newton(matrix, y, problems.costs[t], m, scratch)
         for i in range(len(y)):
             scratch.scores[i] += intercepts[t]
             F[t, i] = scratch.scores[i]
             B[t, i] = 0.0
-        for p in range(m if solved else 0):
-            B[t, scratch.rows[p]] = scratch.beta[p]
+        if solved:
+            for p in range(m):
+                B[t, scratch.rows[p]] = scratch.beta[p]
 
 
 def solve(gram: Gram, problems: Problems, starts: Array | None) -> Answers:
@@ -239,10 +241,10 @@ def solve(gram: Gram, problems: Problems, starts: Array | None) -> Answers:
     B = np.zeros(Y.shape) if starts is None else starts.copy()
     F = np.empty(Y.shape)
     intercepts = np.empty(len(Y))
-    step = 1 + WORK_BETWEEN_CHECKS // n**3
-    for first in range(0, len(Y), step):
+    at_once = 1 + WORK_BETWEEN_CHECKS // n**3
+    for first in range(0, len(Y), at_once):
         checkpoint()
-        part = slice(first, first + step)
+        part = slice(first, first + at_once)
         some = Problems(Y[part], costs[part], fit_intercept)
         _solve_each(matrix, some, scratch, B[part], F[part], intercepts[part])
     proofs = logistic_on_gram.prove_all(Y, costs, fit_intercept, gram.norms, B, F, intercepts)

@@ -28,8 +28,11 @@ FINISHED_ERROR = 1e-10  # in the margins, or relative to all the steps so far if
 
 TALL = 20  # rows for each column, from which the matrix costs far more to form than to factor
 SAMPLED_PER_COLUMN = 200  # rows that give the matrix to about a tenth
-SAMPLED_STEPS = 2  # from a cold start. After those, the sample's error would set the pace
-STALE_DRIFT = 0.1  # once the scores have moved so far, a curvature may have changed by this share
+# From a cold start. They save a quarter of a fit; after them the sample's error would set the pace.
+SAMPLED_STEPS = 2
+# Once the scores have moved so far, a curvature may have changed by this share. Keeping the matrix
+# until then saves a quarter of a fit.
+STALE_DRIFT = 0.1
 
 
 @compiled
@@ -46,7 +49,7 @@ def _sample(curvature: Array, share: float, out: Array) -> None:
 
 
 class _Curvature:
-    """That from which the Newton matrix is made."""
+    """The curvature that the Newton matrix is made from: a sample's, an old one or the true."""
 
     def __init__(self, problem: Problem, cold: bool) -> None:
         n, d = problem.design.shape
@@ -104,8 +107,10 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
         seen_error = size / last_size if number > 0 and last_size > 0 else 1.0
         solver_error = accuracy if system.iterated else 0.0
         next_size = size * min(1.0, max(seen_error, solver_error, curvature.error))
-        noisy_steps += last_size / 2 < size < NOISY_STEP
-        stalled = last_size / 2 < size < STALLED_STEP or noisy_steps == MOST_NOISY_STEPS
+        failed_to_halve = size > last_size / 2
+        if failed_to_halve and size < NOISY_STEP:
+            noisy_steps += 1
+        stalled = (failed_to_halve and size < STALLED_STEP) or noisy_steps == MOST_NOISY_STEPS
         worth_a_look = -slope <= budget.early_gap * float(point.w @ point.w)
         meets_loose_tol = worth_a_look and budget.may_end_at(problem, point)
         is_exact = next_size <= max(ROUNDING_STEP, FINISHED_ERROR * min(1.0, moved))

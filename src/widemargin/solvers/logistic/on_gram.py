@@ -1,7 +1,8 @@
 """The route for wide data, which sees X only through its Gram matrix.
 
 With K = L L', the rows of L have the same products as those of X, in only n columns. So the
-problems are solved on L, and the answer v gives w = X' a, where L' a = v.
+problems are solved on L, and the answer v gives w = X' a, where L' a = v. K costs n^2 d,
+and L costs n^3 / 3.
 """
 
 from collections.abc import Sequence

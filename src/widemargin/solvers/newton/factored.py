@@ -23,6 +23,14 @@ def moments_of(design: Design, curvature: Array) -> Array:
     return moments
 
 
+def intercept_shift(K: Array, h: Array) -> float:
+    """A constant to add to all of K, which b absorbs. Without it centred rows make K singular.
+
+    It must not drown the rows with the most curvature, which may be short.
+    """
+    return float(K.diagonal() @ h / h.sum())
+
+
 class ColumnFactor:
     """The equations in dw and db. Their matrix is `scale` times the moments, plus D."""
 
@@ -46,9 +54,7 @@ class RowFactor:
     def __init__(self, design: Design, K: Array, h: Array, fit_intercept: bool) -> None:
         """K is overwritten, and every h must be positive."""
         self.fit_intercept = fit_intercept
-        # Centred rows make K singular. A constant added to all of it mends that, and b absorbs it.
-        # It must not drown the rows with the most curvature, which may be short.
-        self.shift = float(K.diagonal() @ h / h.sum()) if fit_intercept else 0.0
+        self.shift = intercept_shift(K, h) if fit_intercept else 0.0
         K += self.shift
         self.cholesky = Cholesky(design, K, 1 / h)
         self.u_per_b = self.cholesky.solve(np.ones(len(h)))

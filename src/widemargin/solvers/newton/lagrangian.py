@@ -18,6 +18,7 @@ from . import rotation
 
 SAMPLED_ROWS = 64  # from which a median is taken
 MANY_UNKNOWNS = 200  # beyond this, Newton steps under a sharp hinge crawl
+SPARE_STEPS = 100  # that a round may take, besides two for each unknown
 FULL_STEP_TOLERANCE = 1e-3  # a step whose length is this close to 1 is Newton's full step
 MOST_QUIET_STEPS = 4  # in a row with no row changing sides. After so many, only rounding is left
 # A step has changed nothing unless it moves the multipliers by this share, or the scores by this.
@@ -46,11 +47,6 @@ class Move(NamedTuple):
             return True
         was_rejected = self.length == 0  # a predicted step that turned out to go uphill
         return not (was_rejected or self.changed)
-
-
-class RoundResult(NamedTuple):
-    steps: int
-    reached_minimum: bool
 
 
 class SmoothedRows(Protocol):
@@ -104,7 +100,7 @@ class Lagrangian(ABC):
         self.median_cost = float(sample[len(sample) // 2])
         self.weights = np.ones(n) if problem.hard else problem.costs / self.median_cost
         self.w, self.b = problem.origin() if start is None else (start.w, start.b)
-        self.most_steps = 100 + 2 * min(n, d, MANY_UNKNOWNS)
+        self.most_steps = SPARE_STEPS + 2 * min(n, d, MANY_UNKNOWNS)
 
     @property
     def has_many_unknowns(self) -> bool:
@@ -175,11 +171,12 @@ class Lagrangian(ABC):
         """
         return squared_length(self.w) if self._is_wide_and_large else np.inf
 
-    def minimise(self, sigma: float, forcing_term: float, predict: bool) -> RoundResult:
+    def minimise(self, sigma: float, forcing_term: float, predict: bool) -> tuple[int, bool]:
         """One round of Newton steps on the loss that sigma smooths.
 
         It may end early, once a step gains less than `forcing_term` times the round's gain so far.
         With `predict`, the first step keeps the last round's partition: see `SmoothedRows`.
+        Returns the number of steps, and whether they reached the minimum.
         """
         can_step = bool(self.budget.allows())  # a predicted beta is infeasible until a step follows
         self.rows.begin_round(sigma, predict and can_step)
@@ -189,16 +186,16 @@ class Lagrangian(ABC):
         while steps < self.most_steps and self.budget.allows() and not self.lost_precision:
             direction = self._direction(sigma)
             if not (direction.slope < 0 or predict):
-                return RoundResult(steps, reached_minimum=direction.slope == 0)
+                return steps, direction.slope == 0
             most_gain = self._most_gain()
             move = self._take_step(direction, predict)
             self.budget.spend(1)
             steps += 1
             if move.reached_minimum:
-                return RoundResult(steps, reached_minimum=True)
+                return steps, True
             quiet_steps = 0 if move.crossed else quiet_steps + 1
             gained_little = -direction.slope <= forcing_term * min(move.progress, most_gain)
             if quiet_steps == MOST_QUIET_STEPS or (gained_little and not predict):
                 break
             predict = False
-        return RoundResult(steps, reached_minimum=False)
+        return steps, False

@@ -22,6 +22,8 @@ HULLS_MEET_IF_STALLED = 1e-10  # the same, once the rounds can get them no close
 MOST_STALLS = 3  # rounds in a row that fail to halve the distance
 SEPARATING_MARGIN = 0.5  # one that no rounding could have given every row
 LEAST_RANGE = 1e-300  # one over a smaller range would overflow
+LEAST_SAMPLE = 1000  # rows, among which a witness is looked for first
+SAMPLED_PER_COLUMN = 20
 # Once the hulls are this close, the rows with this share of the largest growth are tried alone,
 # if there are enough rows in all for that to pay.
 CLOSE = 1e-3
@@ -41,7 +43,7 @@ def _rows_with(mask: Array) -> Array:
     return np.flatnonzero(np.atleast_2d(mask).any(axis=0))
 
 
-def _from_twins(problem: Problem) -> Array | None:
+def _from_equal_rows(problem: Problem) -> Array | None:
     """Two equal rows of different classes are a witness, and in text they are the usual one.
 
     Equal rows are neighbours when sorted along any direction, so one product finds them.
@@ -51,10 +53,11 @@ def _from_twins(problem: Problem) -> Array | None:
     order = np.argsort(products)
     y = np.atleast_2d(problem.y)
     differ_in_class = np.diff(y[:, order]).any(axis=0)
-    first = int(np.where(differ_in_class, np.diff(products[order]), np.inf).argmin())
-    twins = order[first : first + 2]
+    distances = np.where(differ_in_class, np.diff(products[order]), np.inf)
+    first = int(distances.argmin())
+    pair = order[first : first + 2]
     weights = np.zeros(y.shape)
-    weights[np.ix_(y[:, twins[0]] != y[:, twins[1]], twins)] = 1
+    weights[np.ix_(y[:, pair[0]] != y[:, pair[1]], pair)] = 1
     if not weights.any():
         return None
     witness = problem.witness(weights.reshape(problem.y.shape))
@@ -80,7 +83,7 @@ class _Search:
     def _on_a_sample(self, problem: Problem) -> Array | None:
         """Classes that overlap show it in a few rows for each column."""
         n, d = problem.design.shape
-        size = 1000 + 20 * d
+        size = LEAST_SAMPLE + SAMPLED_PER_COLUMN * d
         return self._on_rows(problem, np.arange(0, n, n // size)) if n > 4 * size else None
 
     def _on_leading_rows(self, problem: Problem, growth: Array, alpha: Array) -> Array | None:
@@ -140,5 +143,5 @@ def find_witness(problem: Problem, budget: Budget, kind: Kind) -> Array | None:
     design = problem.design.scaled(1 / np.where(ranges > LEAST_RANGE, ranges, 1))
     budget.begin("separability test")
     scaled = replace(problem, design=design, penalty=Penalty())
-    witness = _from_twins(scaled)
+    witness = _from_equal_rows(scaled)
     return _Search(budget, kind).on_columns_or_whitened(scaled) if witness is None else witness

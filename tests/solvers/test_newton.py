@@ -1,0 +1,53 @@
+"""The parts that every Newton method shares: the equations, the smoothed loss and the search."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize_scalar
+
+from widemargin.design import as_design
+from widemargin.problem.losses import HINGE, LOGISTIC, SQUARED_HINGE
+from widemargin.problem.tube import Tube
+from widemargin.solvers.budget import Budget, Settings
+from widemargin.solvers.logistic.rows import LogisticRows
+from widemargin.solvers.newton.box_rows import BoxRows
+from widemargin.solvers.newton.line_search import FLAT_SHARE
+from widemargin.solvers.newton.system import NewtonSystem
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize(("shape", "heavy"), [((50, 8), 0), ((30, 400), 0), ((30, 400), 3)])
+def test_a_step_in_either_space_is_the_dense_one(shape, heavy, fit_intercept):
+    rng = np.random.default_rng(0)
+    n, d = shape
+    X = rng.standard_normal(shape)
+    X[:, :heavy] *= 1000
+    h = rng.uniform(0.1, 1, n) * (rng.random(n) < 0.8)
+    g, g_b = rng.standard_normal(d), 0.7 * fit_intercept
+    dw, db = NewtonSystem(as_design(X), fit_intercept, Budget(Settings())).solve(h, 2.0, g, g_b)
+    A = np.c_[X, np.full(n, 1.0 * fit_intercept)]
+    hessian = A.T @ (2 * h[:, None] * A) + np.diag(np.r_[np.ones(d), not fit_intercept])
+    assert_allclose(np.r_[dw, db], np.linalg.solve(hessian, -np.r_[g, g_b]), atol=1e-9)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e4])
+@pytest.mark.parametrize("loss", [HINGE, SQUARED_HINGE, Tube("epsilon_insensitive", 0.3), LOGISTIC])
+def test_the_line_search_finds_the_minimum(loss, scale):
+    """Under so large a sigma the smoothed loss is the true one."""
+    rng = np.random.default_rng(0)
+    y, costs = rng.choice([-1.0, 1.0], 200), rng.uniform(0.5, 2, 200)
+    scores, df = rng.standard_normal(200), scale * (y + rng.standard_normal(200))
+    if loss is LOGISTIC:
+        rows = LogisticRows.at(costs, y, scores)
+    else:
+        rows = BoxRows.of(loss.dual(y, costs, fit_intercept=False), costs, np.zeros(200))
+        rows.set_scores(scores)
+        rows.begin_round(1e9, predict=False)
+    slope, bend = -rows.beta @ df, scale**2
+
+    def objective(t):
+        return bend * t**2 / 2 + costs @ loss.value(loss.margins(y, scores + t * df))
+
+    best = minimize_scalar(objective, bounds=(0, 10 / scale), options={"xatol": 1e-9 / scale})
+    t = rows.best_length(df, slope, bend)
+    assert objective(t) - best.fun <= FLAT_SHARE * (objective(0) - best.fun)
