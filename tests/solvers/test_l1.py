@@ -21,13 +21,13 @@ def by_many_sweeps(design, lasso, curved):
 
 
 def by_bounded_descent(X, lasso):
-    """SciPy's minimum, over the new line's two signed parts."""
+    """SciPy's minimum, over the new point's two signed parts."""
     lifted = np.c_[X, np.ones(len(X))]
     hessian = lifted.T @ (lasso.curvature[:, None] * lifted) + np.diag(lasso.diagonal)
     thresholds = np.tile(np.minimum(lasso.thresholds, 1e3), 2)
 
     def objective(parts):
-        step = np.subtract(*np.split(parts, 2)) - lasso.line
+        step = np.subtract(*np.split(parts, 2)) - lasso.point
         slope = lasso.gradient + hessian @ step
         value = (lasso.gradient + slope) @ step / 2 + thresholds @ parts
         return value, np.r_[slope, -slope] + thresholds
@@ -35,7 +35,7 @@ def by_bounded_descent(X, lasso):
     bounds = [(0, None)] * len(thresholds)
     options = {"ftol": 0, "gtol": 1e-10}
     parts = minimize(objective, 0 * thresholds, jac=True, bounds=bounds, options=options).x
-    return np.subtract(*np.split(parts, 2)) - lasso.line
+    return np.subtract(*np.split(parts, 2)) - lasso.point
 
 
 @pytest.mark.parametrize("has_intercept", [True, False])
@@ -50,16 +50,16 @@ def test_each_way_finds_the_step(method, shape, has_intercept, monkeypatch):
     rng = np.random.default_rng(0)
     n, d = shape
     X = rng.standard_normal(shape) * (rng.random(shape) < 0.5)
-    line = rng.standard_normal(d + 1) * (rng.random(d + 1) < 0.4)
-    line[-1] = has_intercept
+    point = rng.standard_normal(d + 1) * (rng.random(d + 1) < 0.4)
+    point[-1] = has_intercept
     curvature = rng.random(n) * (np.arange(n) % 4 > 0)
     thresholds = np.r_[np.full(d, 1.5), 0 if has_intercept else np.inf]
     gradient = 2 * rng.standard_normal(d + 1)
-    lasso = Lasso(line, gradient, curvature, np.full(d + 1, 0.3), thresholds, np.zeros(d + 1))
+    lasso = Lasso(point, gradient, curvature, np.full(d + 1, 0.3), thresholds, np.zeros(d + 1))
     step = method(as_design(X), lasso, np.flatnonzero(curvature))
     expected = by_bounded_descent(X, lasso)
     assert_allclose(step, expected, atol=1e-5)
-    assert np.array_equal(line + step == 0, abs(line + expected) < 1e-7)
+    assert np.array_equal(point + step == 0, abs(point + expected) < 1e-7)
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
