@@ -60,7 +60,7 @@ def measurements(n, d, density=1.0):
 @pytest.mark.parametrize(
     ("shape", "solver", "route"),
     [
-        ((40, 120), "auto", "interpolator, pivoting, SMO"),
+        ((40, 120), "auto", "SMO, pivoting"),
         ((100, 8), "auto", "SMO, pivoting"),
         ((200, 12), "newton", "Newton"),
         ((150, 400, 0.05), "coordinate", "coordinate descent, conjugate gradients"),
@@ -93,7 +93,10 @@ def test_many_folds_on_one_gram_matrix(epsilon, by_tableau, squared):
     loss, gram = Tube(epsilon, squared), Gram.of(as_design(X))
     problems = many.Problems.of(loss, np.tile(y, (4, 1)), 0.02 * costs * in_fold, True)
     base = tableau.around(gram.K, loss.ridge(0.02 * costs), tableau.all_free(40), True)
-    answers = many.solve(gram, problems, None, 1e-8, base if by_tableau else None)
+    if by_tableau:
+        answers = many.solve_from_tableau(gram, base, problems, None, 1e-8)
+    else:
+        answers = many.solve(gram, problems, None)
     assert answers.proofs.gaps.max() < 1e-9
     for rows, beta in zip(in_fold, answers.beta, strict=True):
         w, _ = clarabel_tube(X[rows], y[rows], 0.02 * costs[rows], epsilon, squared, True)

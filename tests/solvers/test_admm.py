@@ -23,7 +23,7 @@ def test_nearly_every_row_starts_on_its_final_side(fit_intercept):
     problems = many.Problems.of(HINGE, Y, costs, fit_intercept)
     gram = Gram.of(as_design(X))
     starts = admm.starts(gram, problems.duals, costs)
-    exact = many.solve(gram, problems, np.zeros(Y.shape), tol=1e-8).beta
+    exact = many.solve(gram, problems, np.zeros(Y.shape)).beta
     assert np.mean((abs(starts) == costs) == (abs(exact) == costs)) > 0.95
     assert not starts[costs == 0].any()
 

@@ -21,8 +21,8 @@ from widemargin import LinearSVM, NotSeparableError, load_model, save_model
 from widemargin.estimators import linear
 from widemargin.solvers import one_vs_one
 from widemargin.solvers.crammer_singer import entries
-from widemargin.solvers.gram import blocks
-from widemargin.solvers.screening import growing
+from widemargin.solvers.gram import pairs as gram_pairs
+from widemargin.solvers.screening import rare_classes
 
 SETTINGS = [
     {},
@@ -76,7 +76,7 @@ def test_a_label_that_no_row_has_may_join_rare_ones():
 
 
 def test_a_working_set_that_grows_too_large_is_handed_on(monkeypatch):
-    monkeypatch.setattr(growing, "MOST_ROWS", 300)
+    monkeypatch.setattr(rare_classes, "MOST_ROWS", 300)
     X, _ = gaussian(3000, 40)
     y = np.arange(3000) < 100  # inside the other class, so that nearly every row counts
     model = LinearSVM(loss="squared_hinge").fit(X, y)
@@ -122,14 +122,15 @@ def test_the_pairs_attributes_are_those_of_two_class_fits():
 
 
 def test_a_spoiled_pair_is_caught_and_fitted_again(monkeypatch):
-    def spoiled(*arguments, solve=blocks.solve):
+    def spoiled(*arguments, solve=gram_pairs.solve):
         answers = solve(*arguments)
         answers.intercepts[4] += 1e-4
         return answers
 
     X, y = clusters(150, 40, 6)
     expected = LinearSVM(multi_class="ovo").fit(X, y)
-    monkeypatch.setattr(blocks, "solve", spoiled)
+    route = one_vs_one.PAIRS_ON_GRAM_BLOCKS._replace(run=spoiled)
+    monkeypatch.setattr(one_vs_one, "PAIRS_ON_GRAM_BLOCKS", route)
     assert_allclose(LinearSVM(multi_class="ovo").fit(X, y).intercept_, expected.intercept_)
 
 

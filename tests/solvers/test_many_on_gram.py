@@ -79,7 +79,7 @@ SPOILS = {
 @pytest.mark.parametrize(("loss", "C"), SETTINGS)
 def test_the_proof_rejects_a_spoiled_answer(loss, C, spoil):
     problems = folds(loss, C, fit_intercept=True)
-    B = many.solve(GRAM, problems, None, 1e-8).beta
+    B = many.solve(GRAM, problems, None).beta
     assert unproved(gaps(problems, B), 1e-8).tolist() == []
     B[2] = SPOILS[spoil](B[2])
     assert unproved(gaps(problems, B), 1e-8).tolist() == [2]

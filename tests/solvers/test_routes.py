@@ -24,7 +24,7 @@ def fitted(X, y, **settings):
 def test_in_high_dimensions_the_svm_is_the_interpolator(shape, fit_intercept):
     X, y = gaussian(*shape)
     model = fitted(X, y, C=np.inf, fit_intercept=fit_intercept)
-    assert model.certificate_.route == "interpolator"
+    assert set(model.certificate_.route.split(", ")) <= {"SMO", "pivoting"}
     assert len(model.support_) == len(y)
     interpolator = MinNormClassifier(fit_intercept=fit_intercept).fit(X, y)
     assert_allclose(model.coef_, interpolator.coef_, atol=1e-12)
@@ -32,9 +32,9 @@ def test_in_high_dimensions_the_svm_is_the_interpolator(shape, fit_intercept):
 
 @pytest.mark.parametrize("loss", LOSSES[:2])
 @pytest.mark.parametrize("shape", [(80, 600), (500, 1500)])
-def test_pivots_repair_the_interpolator_for_every_class(shape, loss):
+def test_wide_data_is_solved_on_the_gram_matrix_for_every_class(shape, loss):
     model = fitted(*gaussian(*shape, factors=5, classes=4), loss=loss)
-    assert {certificate.route for certificate in model.certificates_} == {"interpolator, pivoting"}
+    assert {certificate.route for certificate in model.certificates_} <= {"SMO", "SMO, pivoting"}
 
 
 @pytest.mark.parametrize("C", [1e-3, 1])

@@ -49,6 +49,7 @@ class Design(Statistics):
     remote = False  # whether the data lies outside this process's address space
     has_costly_passes = False  # whether a pass waits for a disk or a scheduler
     stands_for_kernel = False  # whether it is the factor of a kernel that the caller gave
+    gram_is_kernel = True  # whether `gram` gives `kernel`, to float64's rounding
 
     # The core, with `Blocks.block`
 
@@ -123,6 +124,10 @@ class Design(Statistics):
         """Whether dense arithmetic suits it, however it is stored."""
         n, d = self.shape
         return self.stored > DENSE_SHARE * n * d
+
+    def kernel(self) -> Array:
+        """The rows' products as the caller has them."""
+        return self.gram()
 
     def factorise(self, R: Array, size: int) -> bool:
         """`blas.factorise`, on the storage's own processor if it has one."""

@@ -10,7 +10,7 @@ from ..inputs import labels, options
 from ..inputs.data import check_data
 from ..inputs.training import training_set
 from ..machine.threads import thread_budget
-from ..solvers.interpolator import least_norm, ridge_at
+from ..solvers.least_norm import least_norm, ridge_at
 from .linear import LinearClassifier
 
 

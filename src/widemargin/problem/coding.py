@@ -38,6 +38,14 @@ class Coding:
         return self.kind == "regression"
 
     @property
+    def is_binary(self) -> bool:
+        return self.kind == "binary"
+
+    @property
+    def is_one_vs_one(self) -> bool:
+        return self.kind == "ovo"
+
+    @property
     def is_crammer_singer(self) -> bool:
         return self.kind == "crammer_singer"
 
@@ -55,34 +63,35 @@ class Coding:
         if self.combinations is not None:
             return self.combinations.shape[1]
         k = self.n_classes
-        return k * (k - 1) // 2 if self.kind in ("binary", "ovo") else k
+        return k * (k - 1) // 2 if self.is_binary or self.is_one_vs_one else k
 
     @cached_property
     def _table(self) -> Array:
+        """(problems, classes): each class's target in each problem."""
         if self.combinations is not None:
             return 2.0 * self.combinations.T - 1
-        one = np.eye(self.n_classes)
-        if self.kind in ("binary", "ovo"):
-            return one[self.pairs[:, 1]] - one[self.pairs[:, 0]]
-        return 2 * one - 1
+        identity = np.eye(self.n_classes)
+        if self.is_binary or self.is_one_vs_one:
+            return identity[self.pairs[:, 1]] - identity[self.pairs[:, 0]]
+        return 2 * identity - 1
 
     def targets(self, codes: Array) -> Array:
         """Each row's label in each problem: +1, -1, or 0 if it takes no part."""
-        signs = self._table.take(codes, axis=1)
-        return signs if codes.ndim == 1 else signs.swapaxes(0, 1)
+        targets = self._table.take(codes, axis=1)
+        return targets if codes.ndim == 1 else targets.swapaxes(0, 1)
 
     def posed(self, present: Array) -> Array:
         """The problems that can be posed, given a mask of the classes that have rows."""
-        if self.kind in ("binary", "multilabel"):
+        if self.is_binary or self.multilabel:
             return np.arange(self.problems)
-        return np.flatnonzero(present[self.pairs].all(axis=1) if self.kind == "ovo" else present)
+        return np.flatnonzero(present[self.pairs].all(axis=1) if self.is_one_vs_one else present)
 
     def present(self, scores: Array) -> Array:
         """The mask of the classes behind these scores."""
-        if self.kind in ("binary", "multilabel"):
+        if self.is_binary or self.multilabel:
             return np.ones(self.n_classes, bool)
         posed = scores.max(axis=1) > -np.inf
-        return self._table[posed].any(axis=0) if self.kind == "ovo" else posed
+        return self._table[posed].any(axis=0) if self.is_one_vs_one else posed
 
     def among(self, present: Array) -> tuple["Coding", Array]:
         """The coding of a fit on the present classes alone, and the places of its problems here."""
@@ -94,17 +103,21 @@ class Coding:
 
     def decisions(self, scores: Array) -> Array:
         """The scores, or under "ovo" each class's votes, with its summed scores to break ties."""
-        if self.kind != "ovo":
+        if not self.is_one_vs_one:
             return scores
-        posed, table = scores > -np.inf, self._table.T
+        table = self._table.T
+        posed = scores > -np.inf
         own = np.where(posed, scores, 0)
-        games, total = abs(table) @ posed, table @ own
-        votes = (games + table @ np.where(own > 0, 1.0, -1.0 * posed)) / 2
-        return np.where(games > 0, votes + total / (3 * (abs(total) + 1)), -np.inf)
+        games = abs(table) @ posed
+        wins_less_losses = table @ np.where(own > 0, 1.0, -1.0 * posed)
+        votes = (games + wins_less_losses) / 2
+        total = table @ own
+        tie_breaker = total / (3 * (abs(total) + 1))  # within a third of a vote
+        return np.where(games > 0, votes + tie_breaker, -np.inf)
 
     def chosen(self, scores: Array) -> Array:
         """Each row's class; or for each label and row, whether the row has it."""
-        if self.kind == "binary":
+        if self.is_binary:
             return (scores[..., 0, :] > 0).view(np.uint8)
         return scores > 0 if self.multilabel else self.decisions(scores).argmax(axis=-2)
 
@@ -115,12 +128,16 @@ class Coding:
             return (chosen == (self.targets(codes) > 0)).all(axis=-2)
         return chosen == codes
 
-    def margins(self, scores: Array, signs: Array) -> Array:
-        """y f in each problem, and NaN where a row takes no part. A joint problem counts as one."""
+    def margins(self, scores: Array, targets: Array) -> Array:
+        """y f in each problem, and NaN where a row takes no part.
+
+        Crammer and Singer's is one problem, whose margin is a row's lead over its best rival.
+        """
         if self.is_crammer_singer:
-            own, rival = (scores.max(-2, where=s > 0, initial=-np.inf) for s in (signs, -signs))
+            own = scores.max(-2, where=targets > 0, initial=-np.inf)
+            rival = scores.max(-2, where=targets < 0, initial=-np.inf)
             return (own - rival)[..., None, :]
-        return np.where(signs == 0, np.nan, signs) * scores
+        return np.where(targets == 0, np.nan, targets) * scores
 
 
 BINARY = Coding("binary", 2)
@@ -153,15 +170,3 @@ class Targets(Coding):
 
     def present(self, scores: Array) -> Array:
         return np.ones(1, bool)
-
-
-def label_weights(signs: Array, own: Array, given: Array | None) -> Array:
-    """Class weights in each label's problem: `given` for 0 and 1, or else balanced ones.
-
-    `own` holds the sample weights, which broadcast against the signs.
-    """
-    if given is not None:
-        return np.where(signs > 0, given[1], given[0])
-    without, having = ((own * side).sum(axis=-1, keepdims=True) for side in (signs < 0, signs > 0))
-    side = np.where(signs > 0, having, without)
-    return (without + having) / (1 + ((without > 0) & (having > 0))) / np.where(side > 0, side, 1)

@@ -19,6 +19,7 @@ from ..machine.compiled import compiled, inlined
 SUMMED_AT_ONCE = 1024  # rows in a partial sum, so that rounding does not grow with n
 # A beta this close to a breakpoint, relative to its size, is there but for a solver's error.
 AT_BREAKPOINT = 1e-10
+KKT_TOLERANCE = 2e-11  # a violation, in units of the margin, that pivots leave alone
 ROUNDING_BETA = 1e-13  # a beta this small, beside the usual one, is the rounding of a 0
 
 
@@ -82,6 +83,20 @@ def best_gain(dual: BoxDual, i: int, residual: float, beta: float) -> float:
     up = upward_gain(residual, beta, dual.epsilon) if beta < dual.high[i] else -math.inf
     down = downward_gain(residual, beta, dual.epsilon) if beta > dual.low[i] else -math.inf
     return max(up, down)
+
+
+@inlined
+def is_clearly_free(size: float, usual_size: float, bound: float) -> bool:
+    """Whether a beta of this size is further from 0 and from its bound than a solver's error."""
+    return (size > AT_BREAKPOINT * usual_size) & (size < (1 - AT_BREAKPOINT) * bound)
+
+
+@inlined
+def one_side(dual: BoxDual, i: int, above: bool) -> tuple[float, float, float]:
+    """Row i's (target, low, high) on one side of 0, where epsilon |beta| only moves the target."""
+    if above:
+        return dual.target[i] - dual.epsilon, 0.0, dual.high[i]
+    return dual.target[i] + dual.epsilon, dual.low[i], 0.0
 
 
 class Tally(NamedTuple):

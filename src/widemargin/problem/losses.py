@@ -23,6 +23,11 @@ def slack(margins: Array) -> Array:
     return np.maximum(shortfall, 0, out=shortfall)
 
 
+def ridge_of_square(costs: Array) -> Array:
+    """A squared loss adds beta^2 / 4C to the dual. A row without a cost has no beta."""
+    return np.divide(0.5, costs, out=np.zeros(costs.shape), where=costs > 0)
+
+
 def _mean_label(y: Array, costs: Array) -> float:
     mean = float(costs @ y / costs.sum())
     return 0.0 if abs(mean) <= BALANCED else mean
@@ -70,13 +75,18 @@ class Loss(ABC):
     def constant_intercept(self, y: Array, costs: Array) -> float:
         """The best b for w = 0."""
 
+    def flawless_intercept(self, y: Array, fit_intercept: bool) -> float | None:
+        """The b with which w = 0 leaves no loss at all, if there is one."""
+        has_one_label = y.min() == y.max()
+        return y[0] * self.flawless_margin if fit_intercept and has_one_label else None
+
+    def barely_holds(self, y: Array, fit_intercept: bool) -> bool:
+        """Whether it is a matter of rounding if there is a `flawless_intercept`."""
+        return False
+
     def at(self, C: float) -> "Loss":
         """The loss to pose at this cost. Under a hard margin both hinges are one problem."""
         return HINGE if self.has_margin and math.isinf(C) else self
-
-    def __reduce__(self) -> str:
-        """A worker's copy is its own module's one instance."""
-        return self.name.upper()
 
 
 class BoxLoss(Loss):
@@ -128,7 +138,7 @@ class SquaredHinge(BoxLoss):
         return _towards_labels(y, np.where(costs > 0, np.inf, 0))
 
     def ridge(self, costs: Array) -> Array:
-        return np.divide(0.5, costs, out=np.zeros(costs.shape), where=costs > 0)
+        return ridge_of_square(costs)
 
     def constant_intercept(self, y: Array, costs: Array) -> float:
         return _mean_label(y, costs)
@@ -147,7 +157,7 @@ class SquaredError(BoxLoss):
         return -high, high
 
     def ridge(self, costs: Array) -> Array:
-        return SQUARED_HINGE.ridge(costs)
+        return ridge_of_square(costs)
 
     def constant_intercept(self, y: Array, costs: Array) -> float:
         return _mean_label(y, costs)
@@ -179,7 +189,5 @@ class Logistic(Loss):
 
 
 HINGE = Hinge()
-SQUARED_HINGE = SquaredHinge()
 SQUARED_ERROR = SquaredError()
-LOGISTIC = Logistic()
-LOSSES: dict[str, Loss] = {loss.name: loss for loss in (HINGE, SQUARED_HINGE, LOGISTIC)}
+LOSSES: dict[str, Loss] = {loss.name: loss for loss in (HINGE, SquaredHinge(), Logistic())}

@@ -13,13 +13,14 @@ class Candidate(NamedTuple):
     """What a solver returns, and what it may be started from."""
 
     w: Array
-    b: Any  # a float, or for a joint problem one for each class
+    b: Any  # a float, or for Crammer and Singer's problem one for each class
     beta: Array
     finished: bool = False  # the KKT equations of the final partition were solved
 
     @property
     def finite(self) -> bool:
-        return math.isfinite(squared_length(self.w) + self.beta.sum() + np.add.reduce(self.b, None))
+        total = squared_length(self.w) + self.beta.sum() + np.add.reduce(self.b, axis=None)
+        return math.isfinite(total)
 
     def stretched(self, factor: float) -> "Candidate":
         return self._replace(w=factor * self.w, b=factor * self.b)

@@ -6,13 +6,12 @@ whose box lies on both sides of 0.
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
 
 from ..machine.arrays import EPSILON, Array
-from .losses import BALANCED, SQUARED_HINGE, BoxLoss
+from .losses import BALANCED, BoxLoss, ridge_of_square
 
 ROUNDINGS = 8  # that the targets, their range and epsilon may have had between them
 TUBE_LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
@@ -22,9 +21,6 @@ TUBE_LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
 class Tube(BoxLoss):
     name: str
     epsilon: float
-
-    def __reduce__(self) -> Any:
-        return Tube, (self.name, self.epsilon)
 
     @property
     def piecewise_linear(self) -> bool:  # type: ignore[override]
@@ -46,7 +42,7 @@ class Tube(BoxLoss):
         return -high, high
 
     def ridge(self, costs: Array) -> Array:
-        return np.zeros(costs.shape) if self.piecewise_linear else SQUARED_HINGE.ridge(costs)
+        return np.zeros(costs.shape) if self.piecewise_linear else ridge_of_square(costs)
 
     def flawless_intercept(self, y: Array, fit_intercept: bool) -> float | None:
         """The b with which the tube around w = 0 holds every row, if there is one."""
@@ -57,7 +53,6 @@ class Tube(BoxLoss):
         return float(b) if max(above, below) <= 0 else None
 
     def barely_holds(self, y: Array, fit_intercept: bool) -> bool:
-        """Whether it is a matter of rounding if the tube around w = 0 holds every row."""
         half_range = np.ptp(y) / 2 if fit_intercept else abs(y).max()
         return bool(abs(half_range - self.epsilon) <= ROUNDINGS * EPSILON * abs(y).max())
 
@@ -70,10 +65,11 @@ class Tube(BoxLoss):
         if flawless is not None:
             return flawless
 
-        def pull(b: float) -> float:
-            return float(costs @ (y - b - np.clip(y - b, -self.epsilon, self.epsilon)))
+        def slope(b: float) -> float:
+            beyond_tube = y - b - np.clip(y - b, -self.epsilon, self.epsilon)
+            return float(costs @ beyond_tube)
 
-        return float(brentq(pull, y.min(), y.max(), xtol=EPSILON * np.ptp(y), disp=False))
+        return float(brentq(slope, y.min(), y.max(), xtol=EPSILON * np.ptp(y), disp=False))
 
 
 def _weighted_median(values: Array, weights: Array) -> float:

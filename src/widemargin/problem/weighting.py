@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..machine.arrays import Array
-from .coding import Coding, label_weights
+from .coding import Coding
 
 FEW_CLASSES = 10  # up to here, a pass for each class is quicker than a count for each fit
 
@@ -54,8 +54,10 @@ class Weighting:
         if not self.weighs_classes:
             return by_problem
         if self.coding.multilabel:
-            signs = self.coding.targets(codes)
-            return by_problem * label_weights(signs, by_problem, self.class_weight)
+            has_label = self.coding.targets(codes) > 0
+            if self.class_weight is None:
+                return by_problem * _balancing_labels(has_label, by_problem)
+            return by_problem * self.class_weight[has_label.astype(int)]
         if self.class_weight is not None:
             return by_problem * self.class_weight[codes][:, None]
         return by_problem * np.take_along_axis(_balancing(totals), codes, axis=1)[:, None]
@@ -64,8 +66,16 @@ class Weighting:
 def _balancing(totals: Array) -> Array:
     """The class weights that give the same total to every class that has rows."""
     present = totals > 0
-    mean_total = totals.sum(axis=1, keepdims=True) / present.sum(axis=1, keepdims=True)
+    mean_total = totals.sum(axis=-1, keepdims=True) / present.sum(axis=-1, keepdims=True)
     return mean_total / np.where(present, totals, 1)
+
+
+def _balancing_labels(has_label: Array, sample_weights: Array) -> Array:
+    """The same for each row in each label's problem, whose classes are with and without it."""
+    without = (sample_weights * ~has_label).sum(axis=-1)
+    having = (sample_weights * has_label).sum(axis=-1)
+    weights = _balancing(np.stack([without, having], axis=-1))
+    return np.where(has_label, weights[..., 1:], weights[..., :1])
 
 
 def costs_at(C: Array | float, weights: Array) -> Array:

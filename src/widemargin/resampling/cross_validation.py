@@ -9,7 +9,7 @@ import numpy as np
 from ..design import Design
 from ..machine.arrays import Array
 from ..model.fits import Quality
-from ..problem.losses import SQUARED_ERROR
+from ..problem.losses import SquaredError
 from ..scoring.scorecard import Scorecard
 from ..scoring.scorer import BatchScorer, OutOfFold, Scorer
 from ..tasks.fitter import Fitter
@@ -128,7 +128,7 @@ def linear_null(
     formulation: Formulation, scorer: Scorer, pooled: bool | None, relabelled: Relabelled
 ) -> LinearNull | None:
     """The shortcut for least squares, if it may apply."""
-    if formulation.loss is not SQUARED_ERROR or not isinstance(scorer, BatchScorer):
+    if not isinstance(formulation.loss, SquaredError) or not isinstance(scorer, BatchScorer):
         return None
     if not relabelled.share_folds:
         return None

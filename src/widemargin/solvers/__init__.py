@@ -1,4 +1,5 @@
-"""The methods that solve a problem, one folder each. `family.fit` is the way in.
+"""The methods that solve a problem, one folder each.
 
-A solver returns a candidate, and never a status: that is for the proof to give.
+`family.fit` is the way in, and `routes` says which method runs when. A solver returns a candidate,
+and never a status: that is for `finish` to give, from the proof.
 """

@@ -45,6 +45,7 @@ class Budget:
         self.settings = settings
         self.number = number  # the problem's, among those of its model
         self.iterations = 0
+        self.most_iterations = settings.max_iter
         self.methods: list[str] = []
         self.limit: Status | None = None  # the one that has been reached
         self._listener = settings.listener
@@ -76,7 +77,7 @@ class Budget:
     def allows(self, wanted: int = 1) -> int:
         """How many of the wanted iterations may run now. Once that is none, `limit` says why."""
         checkpoint()
-        most = self.settings.max_iter
+        most = self.most_iterations
         if most is not None and self.iterations >= most:
             self.limit = "iteration_limit"
         elif time.monotonic() > self._deadline:

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array, stacked
-from ..problem.certificate import Certificate
 from ..problem.coding import Coding
 from ..problem.crammer_singer import CrammerSingerProblem
 from ..problem.losses import Loss
@@ -17,9 +16,9 @@ from ..problem.penalty import Penalty
 from ..problem.problem import Problem
 from ..problem.regression import RegressionProblem
 from ..problem.solution import Candidate, Solution
-from ..problem.tube import Tube
 from . import certified, one_vs_one
 from .budget import Budget, Job, Settings
+from .finish.constant import without_loss
 from .frame import NotFiniteError
 from .sharing import for_each
 
@@ -40,7 +39,7 @@ class FamilySolution(NamedTuple):
     W: Array
     b: Array
     beta: Any  # (problems, n): an array, or under "ovo" a sparse matrix
-    solutions: Sequence[Solution]  # one for each row of W, or one for all of a joint problem's
+    solutions: Sequence[Solution]  # one for each row of W; Crammer and Singer's has one in all
 
     def constant_problems(self, family: Family) -> list[int]:
         """Those whose optimum is w = 0, although they have rows on both sides."""
@@ -51,13 +50,6 @@ class FamilySolution(NamedTuple):
             and solution.certificate.status == "optimal"
             and (isinstance(family.targets, Pairs) or np.ptp(family.targets[number]) > 0)
         ]
-
-
-def _without_loss(family: Family, b: float) -> Solution:
-    """For an intercept that alone leaves no loss at all."""
-    n, d = family.design.shape
-    certificate = Certificate("optimal", gap=0.0, primal=0.0, dual=0.0, route="constant")
-    return Solution(np.zeros(d), b, np.zeros(n), certificate, iterations=0, cause="")
 
 
 def _solve_group(
@@ -83,7 +75,7 @@ def _stack(solutions: Sequence[Solution], beta: Any) -> FamilySolution:
     return FamilySolution(W, b, beta, solutions)
 
 
-def _fit_jointly(
+def _fit_crammer_singer(
     family: Family, targets: Array, settings: Settings, start: Candidate | None
 ) -> FamilySolution:
     _, design, _, costs, loss, fit_intercept, penalty = family
@@ -108,14 +100,10 @@ def _fit_each(
     family: Family, targets: Array, settings: Settings, start: Candidate | None
 ) -> FamilySolution:
     found: dict[int, Solution] = {}
-    if family.coding.multilabel and family.fit_intercept:
-        for k, y in enumerate(targets):
-            if np.ptp(y) == 0:
-                found[k] = _without_loss(family, y[0] * family.loss.flawless_margin)
-    if isinstance(family.loss, Tube):
-        b = family.loss.flawless_intercept(targets[0], family.fit_intercept)
+    for k, y in enumerate(targets):
+        b = family.loss.flawless_intercept(y, family.fit_intercept)
         if b is not None:
-            found[0] = _without_loss(family, b)
+            found[k] = without_loss(family.design.shape, b)
     budgets = [Budget(settings, k) for k in range(len(targets)) if k not in found]
     if not (budgets or family.design.is_finite()):  # no solver will look at the data
         raise NotFiniteError
@@ -136,5 +124,5 @@ def fit(family: Family, settings: Settings, start: Candidate | None = None) -> F
     if isinstance(family.targets, Pairs):
         return _fit_pairs(family, family.targets, settings, start)
     if family.coding.is_crammer_singer:
-        return _fit_jointly(family, family.targets, settings, start)
+        return _fit_crammer_singer(family, family.targets, settings, start)
     return _fit_each(family, family.targets, settings, start)

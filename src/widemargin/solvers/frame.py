@@ -119,6 +119,10 @@ class Frame:
         raised = least - reach if reach < least - WORTH_RAISING else 0
         return raised, max(0, reach - most)
 
+    @property
+    def reach(self) -> float:
+        return self.longest * float(self.problems[0].costs.sum())
+
     @lazy
     def radius(self) -> float:
         """At least the length of the caller's longest row, in the problem's own units."""

@@ -1,21 +1,27 @@
-"""The table of routes: which method takes which problem, and what follows if it fails.
+"""The tables of routes: every way in which a problem can be solved, and when each is taken.
 
-A fit takes the first route that applies and pays, or the one that `solver` names. While the proof
-is not satisfied, ever more robust ones follow. A route depends on shapes, never on the clock.
+    ROUTES                  One problem takes the first that applies and pays.
+    FALLBACKS               These follow in turn, while the proof is not satisfied.
+    PAIRS_ON_GRAM_BLOCKS    One-vs-one's pairs may first be solved together.
+    MANY_FITS_ROUTES        So may folds and relabellings.
+    LEAST_SQUARES_ROUTES    `MinNormClassifier` takes the first that succeeds.
+
+A route depends on shapes, never on the clock. Its comment gives its cost, and how many times as
+long the data that it is for takes without it.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from ..design import Design
-from ..design.host.factored import FactoredKernel
 from ..machine.arrays import EPSILON, Array
 from ..problem.coding import Coding
-from ..problem.losses import Logistic, Loss
+from ..problem.losses import BoxLoss, Logistic, Loss, SquaredError
+from ..problem.pairs import PairProblems
+from ..problem.penalty import Penalty
 from ..problem.problem import Problem
 from ..problem.solution import Candidate
 from ..problem.tube import Tube
@@ -24,24 +30,23 @@ from .coordinate import descent, subgradient
 from .crammer_singer import solve as crammer_singer
 from .crammer_singer.lagrangian import CrammerSingerLagrangian
 from .frame import Frame
-from .gram import cost as gram_cost, single
+from .gram import cost as gram_cost, pairs as gram_pairs, single
 from .gram.matrix import Gram
 from .l1 import solve as l1
 from .l1.rounds import Magnitudes
+from .least_squares import methods as least_squares
 from .logistic import lbfgs, newton as logistic_newton, on_gram, sweeps as logistic_sweeps
 from .narrower_tube import narrowed
 from .newton import rotation, rounds, separability
 from .newton.box import BoxLagrangian
-from .screening import growing, screen
+from .screening import rare_classes, screen
 from .sharing import for_each
 
 SOLVERS = ("auto", "newton", "coordinate", "subgradient")
 # Columns up to which a d x d Newton system is quicker than sweeps, on data that is tall enough.
 MOST_DENSE_COLUMNS = 2000
 MOST_SPARSE_COLUMNS = 1000
-TINY_JOINT_PROBLEM = 500  # n min(n, d), up to which Newton's rounds need no sweeps before them
-# The reach (see `frame`) up to which the rounding of beta leaves w its digits.
-RESOLVED_REACH = 1e18
+RESOLVED_REACH = 1e18  # (see `frame`) up to which the rounding of beta leaves w its digits
 
 Problems = Sequence[Problem]  # which differ only in their labels
 Run = Callable[[Frame, Sequence[Job]], list[Candidate]]
@@ -55,13 +60,7 @@ class InseparableError(Exception):
         self.witness = witness
 
 
-class Route(NamedTuple):
-    solver: str  # the setting that asks for it by name; "auto" if none does
-    applies: Callable[[Problem], bool]  # whether it can solve the problem at all
-    pays: Callable[[Problems], bool]  # whether it costs less than the routes after it
-    run: Run
-    needs_gram: bool = False
-    robust: bool = False  # whether it ends in Newton's rounds, which need not then run again
+# How the solvers are run
 
 
 def _each(solver: Solver) -> Run:
@@ -70,6 +69,14 @@ def _each(solver: Solver) -> Run:
 
 def _each_with_norms(solver: Callable[..., Candidate]) -> Run:
     return lambda frame, jobs: _each(partial(solver, norms=frame.norms))(frame, jobs)
+
+
+def _on_gram(solver: Callable[[Gram, Sequence[Job]], list[Candidate]]) -> Run:
+    def run(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+        assert frame.gram is not None
+        return solver(frame.gram, jobs)
+
+    return run
 
 
 def _if_separable(solver: Callable[..., Candidate], kind: rounds.Kind) -> Callable[..., Candidate]:
@@ -84,20 +91,6 @@ def _if_separable(solver: Callable[..., Candidate], kind: rounds.Kind) -> Callab
         return solver(problem, start, budget, **more)
 
     return solve
-
-
-def _on_gram(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
-    assert frame.gram is not None
-    return single.solve(frame.gram, jobs)
-
-
-def _on_double_gram(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
-    return single.solve(Gram.of(frame.design), jobs)
-
-
-def _logistic_on_gram(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
-    assert frame.gram is not None
-    return on_gram.solve(frame.gram, jobs)
 
 
 def _logistic_by_sweeps(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
@@ -115,11 +108,14 @@ def _under_l1(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
     return _each(_if_separable(solver, BoxLagrangian))(frame, jobs)
 
 
-def _is_sparse(problem: Problem) -> bool:
+# Which problems a route applies to, and on which data it pays
+
+
+def _has_l1(problem: Problem) -> bool:
     return problem.penalty.is_sparse
 
 
-def _is_box(problem: Problem) -> bool:
+def _has_box_dual(problem: Problem) -> bool:
     return problem.has_box_dual
 
 
@@ -127,7 +123,7 @@ def _is_squared_tube(problem: Problem) -> bool:
     return isinstance(problem.loss, Tube) and not problem.loss.piecewise_linear
 
 
-def _is_joint(problem: Problem) -> bool:
+def _is_crammer_singer(problem: Problem) -> bool:
     return problem.is_crammer_singer
 
 
@@ -149,11 +145,6 @@ def _sparse_sweeps_pay(design: Design) -> bool:
     return not design.is_dense and _sweeps_pay(design)
 
 
-def _joint_sweeps_pay(design: Design) -> bool:
-    n, d = design.shape
-    return design.sweepable and n * min(n, d) > TINY_JOINT_PROBLEM
-
-
 def _always(_: object) -> bool:
     return True
 
@@ -162,56 +153,131 @@ def _never(_: object) -> bool:
     return False
 
 
+class Route(NamedTuple):
+    name: str
+    applies: Callable[[Problem], bool]  # whether it can solve the problem at all
+    pays: Callable[[Problems], bool]  # whether it costs less than the routes after it
+    run: Run
+    solver: str = "auto"  # the setting that asks for it
+    needs_gram: bool = False
+    robust: bool = False  # whether it ends in Newton's rounds, which need not then run again
+
+
 ROUTES = (
     # Tens of steps on a working set of columns, and about ten passes over X. The other routes are
     # for the L2 penalty alone.
-    Route("newton", _is_sparse, _always, _under_l1, robust=True),
+    Route(
+        "proximal Newton",
+        applies=_has_l1,
+        pays=_always,
+        run=_under_l1,
+        solver="newton",
+        robust=True,
+    ),
     # A few passes over X that all the problems share, and for each a K of some hundreds of rows.
-    Route("auto", _is_box, growing.pays, lambda _, jobs: growing.solve(jobs)),
+    Route(
+        "working sets",
+        applies=_has_box_dual,
+        pays=rare_classes.pays,
+        run=lambda _, jobs: rare_classes.solve(jobs),
+    ),
     # n^2 d for K, and then n^2 a pivot.
-    Route("auto", _is_box, _on_design(gram_cost.ONE_FIT.pays), _on_gram, needs_gram=True),
+    Route(
+        "Gram matrix",
+        applies=_has_box_dual,
+        pays=_on_design(gram_cost.ONE_FIT.pays),
+        run=_on_gram(single.solve),
+        needs_gram=True,
+    ),
     # Some hundreds of passes over the non-zeros.
-    Route("coordinate", _is_box, _on_design(_sweeps_pay), _each_with_norms(descent.solve)),
+    Route(
+        "coordinate descent",
+        applies=_has_box_dual,
+        pays=_on_design(_sweeps_pay),
+        run=_each_with_norms(descent.solve),
+        solver="coordinate",
+    ),
     # About five steps, each a pass over X. Most rows lie outside the tube, so few can be screened.
-    Route("auto", _is_squared_tube, _on_design(screen.pays), _each(_without_smoothing)),
+    Route(
+        "Newton without smoothing",
+        applies=_is_squared_tube,
+        pays=_on_design(screen.pays),
+        run=_each(_without_smoothing),
+    ),
     # About ten passes over X, and Newton's rounds on the rows near the margin.
     Route(
-        "auto",
-        _is_box,
-        _on_design(screen.pays),
-        _each(_if_separable(screen.solve, BoxLagrangian)),
+        "screening",
+        applies=_has_box_dual,
+        pays=_on_design(screen.pays),
+        run=_each(_if_separable(screen.solve, BoxLagrangian)),
         robust=True,
     ),
     # Tens of steps, each a pass over X and a system in min(free rows, d) unknowns.
     Route(
-        "newton", _is_box, _always, _each(_if_separable(rounds.solve, BoxLagrangian)), robust=True
+        "Newton",
+        applies=_has_box_dual,
+        pays=_always,
+        run=_each(_if_separable(rounds.solve, BoxLagrangian)),
+        solver="newton",
+        robust=True,
     ),
     # Some tens of sweeps and about ten block pivots. Newton's rounds follow if those give up.
     Route(
-        "coordinate",
-        _is_joint,
-        _on_design(_joint_sweeps_pay),
-        _each_with_norms(_if_separable(crammer_singer.by_sweeps, CrammerSingerLagrangian)),
+        "Crammer-Singer by sweeps",
+        applies=_is_crammer_singer,
+        pays=_on_design(lambda design: design.sweepable),
+        run=_each_with_norms(_if_separable(crammer_singer.by_sweeps, CrammerSingerLagrangian)),
+        solver="coordinate",
         robust=True,
     ),
     # Newton's rounds, with k times the unknowns.
     Route(
-        "newton",
-        _is_joint,
-        _always,
-        _each(_if_separable(crammer_singer.by_newton, CrammerSingerLagrangian)),
+        "Crammer-Singer by Newton",
+        applies=_is_crammer_singer,
+        pays=_always,
+        run=_each(_if_separable(crammer_singer.by_newton, CrammerSingerLagrangian)),
+        solver="newton",
         robust=True,
     ),
-    # n^2 d for K, and then one of the next routes on n columns.
-    Route("auto", _is_logistic, _on_design(on_gram.pays), _logistic_on_gram, needs_gram=True),
+    # n^2 d for K, and then L-BFGS or Newton's method on n columns.
+    Route(
+        "logistic on the Gram matrix",
+        applies=_is_logistic,
+        pays=_on_design(on_gram.pays),
+        run=_on_gram(on_gram.solve),
+        needs_gram=True,
+    ),
     # About a hundred passes over X, which all the problems share.
-    Route("auto", _is_logistic, lbfgs.pays, lambda _, jobs: lbfgs.solve(jobs)),
+    Route(
+        "logistic by L-BFGS",
+        applies=_is_logistic,
+        pays=lbfgs.pays,
+        run=lambda _, jobs: lbfgs.solve(jobs),
+    ),
     # Some tens of passes over the non-zeros.
-    Route("auto", _is_logistic, _on_design(_sparse_sweeps_pay), _logistic_by_sweeps),
+    Route(
+        "logistic by sweeps",
+        applies=_is_logistic,
+        pays=_on_design(_sparse_sweeps_pay),
+        run=_logistic_by_sweeps,
+    ),
     # About ten steps, each a pass over X and a system in min(n, d) unknowns.
-    Route("newton", _is_logistic, _always, _each(logistic_newton.solve), robust=True),
-    # A thousand passes over the non-zeros, for a gap of 1e-4.
-    Route("subgradient", _always, _never, _each_with_norms(subgradient.solve)),
+    Route(
+        "logistic by Newton",
+        applies=_is_logistic,
+        pays=_always,
+        run=_each(logistic_newton.solve),
+        solver="newton",
+        robust=True,
+    ),
+    # A thousand passes over the non-zeros, for a gap of 1e-4. It is for study.
+    Route(
+        "subgradients",
+        applies=_always,
+        pays=_never,
+        run=_each_with_norms(subgradient.solve),
+        solver="subgradient",
+    ),
 )
 
 
@@ -228,6 +294,9 @@ def first_route(problems: Problems, solver: str) -> Route:
     return next(route for route in able if route.solver == solver)
 
 
+# What follows a route that leaves a problem unproved
+
+
 def _by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
     """With no test of separability, which by now has been passed."""
     if problem.is_crammer_singer:
@@ -236,59 +305,183 @@ def _by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Can
     return solver(problem, start, budget)
 
 
-def _at_smaller_cost(
-    problem: Problem, _: Candidate | None, budget: Budget, factor: float
-) -> Candidate:
-    """Under a huge C, w is lost in the rounding of beta, but has long since stopped moving.
-
-    So the solution at a smaller C is the best model to be had, although it proves nothing.
-    """
-    budget.begin("smaller C")
-    point = _by_newton(replace(problem, costs=problem.costs * factor), None, budget)
-    return point._replace(finished=False)
+def _first_route_again(first: Route, frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    return first.run(frame, jobs)
 
 
-def _in_narrower_tube(run: Run) -> Run:
-    return lambda frame, jobs: run(frame, [narrowed(job) for job in jobs])
+def _on_double_gram(_: Route, frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    return single.solve(Gram.of(frame.design), jobs)
 
 
-def _more_robust(first: Route, frame: Frame) -> Iterator[Run]:
+def _by_robust_route(_: Route, frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    able = (route for route in ROUTES if route.robust and route.applies(frame.problems[0]))
+    return next(route for route in able if route.pays(frame.problems)).run(frame, jobs)
+
+
+def _after_rotation(_: Route, frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    return _each(partial(rotation.solve, solver=_by_newton))(frame, jobs)
+
+
+def _at_smaller_C(_: Route, frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
+    factor = RESOLVED_REACH / frame.reach
+
+    def solve(problem: Problem, _: Candidate | None, budget: Budget) -> Candidate:
+        budget.begin("smaller C")
+        point = _by_newton(replace(problem, costs=problem.costs * factor), None, budget)
+        return point._replace(finished=False)
+
+    return _each(solve)(frame, jobs)
+
+
+def _has_huge_C(frame: Frame) -> bool:
     problem = frame.problems[0]
-    if frame.gram is not None and frame.gram.K.dtype == np.float32:
-        yield _on_double_gram
-    if not first.robust:
-        robust = (route for route in ROUTES if route.robust and route.applies(problem))
-        yield next(route for route in robust if route.pays(frame.problems)).run
-    if rotation.affordable(problem.design):
-        yield _each(partial(rotation.solve, solver=_by_newton))
+    settles_as_C_grows = problem.stretchable or isinstance(problem.loss, Tube)
+    return settles_as_C_grows and frame.reach > RESOLVED_REACH
+
+
+class Fallback(NamedTuple):
+    name: str
+    applies: Callable[[Route, Frame], bool]  # after this first route
+    run: Callable[[Route, Frame, Sequence[Job]], list[Candidate]]
+    l2_only: bool = True
+
+
+FALLBACKS = (
+    # A row on a tube's edge was rounded to just outside it. Every fallback narrows the tube, and
+    # this one changes nothing else.
+    Fallback(
+        "narrower tube",
+        applies=lambda _, frame: frame.problems[0].loss.has_sharp_edges,
+        run=_first_route_again,
+        l2_only=False,
+    ),
+    # K in float32 was too coarse to be refined.
+    Fallback(
+        "Gram matrix in float64",
+        applies=lambda _, frame: frame.gram is not None and frame.gram.is_float32,
+        run=_on_double_gram,
+    ),
+    # Pivots cycled, or sweeps crawled. Screening or Newton's method takes over.
+    Fallback(
+        "robust route",
+        applies=lambda first, _: not first.robust,
+        run=_by_robust_route,
+    ),
+    # Newton's systems were too ill-conditioned on the caller's axes.
+    Fallback(
+        "rotation",
+        applies=lambda _, frame: rotation.affordable(frame.design),
+        run=_after_rotation,
+    ),
+    # Under a huge C, w is lost in the rounding of beta, but has long since stopped moving. So the
+    # solution at a smaller C is the best model to be had, although it proves nothing.
+    Fallback(
+        "smaller C",
+        applies=lambda _, frame: _has_huge_C(frame),
+        run=_at_smaller_C,
+    ),
+)
+
+
+def _run_fallback(
+    fallback: Fallback, first: Route, frame: Frame, jobs: Sequence[Job]
+) -> list[Candidate]:
+    if frame.problems[0].loss.has_sharp_edges:
+        jobs = [narrowed(job) for job in jobs]
+    return fallback.run(first, frame, jobs)
 
 
 def in_order(first: Route, frame: Frame) -> Iterator[Run]:
-    """The first route, and then what to try for as long as the proof is not satisfied."""
-    problem = frame.problems[0]
+    """The first route, and then the fallbacks that apply."""
     yield first.run
     if first.solver == "subgradient":  # it is for study, so nothing may tidy up after it
         return
-    loss = problem.loss
-    if loss.has_sharp_edges:
-        yield _in_narrower_tube(first.run)
-    if problem.penalty.is_sparse:
-        return
-    for run in _more_robust(first, frame):
-        yield _in_narrower_tube(run) if loss.has_sharp_edges else run
-    reach = frame.longest * float(problem.costs.sum())
-    if (problem.stretchable or isinstance(loss, Tube)) and reach > RESOLVED_REACH:
-        yield _each(partial(_at_smaller_cost, factor=RESOLVED_REACH / reach))
+    for fallback in FALLBACKS:
+        suits_penalty = not (fallback.l2_only and frame.penalty.is_sparse)
+        if suits_penalty and fallback.applies(first, frame):
+            yield partial(_run_fallback, fallback, first)
 
 
-def shares_gram(
-    design: Design, loss: Loss, coding: Coding, settings: Settings, neighbours: bool = False
-) -> bool:
-    """Whether many fits should share one Gram matrix. `neighbours` differ in few rows."""
-    if not settings.exact or coding.is_crammer_singer:
-        return False
-    if isinstance(design, FactoredKernel) and not design.is_exact:  # only K itself can prove those
-        return False
-    if isinstance(loss, Logistic):
-        return gram_cost.MANY_LOGISTIC_FITS.pays(design)
-    return (gram_cost.NEIGHBOURS if neighbours else gram_cost.MANY_FITS).pays(design)
+# Many problems at once. One that these leave unproved gets a plain fit, by the tables above.
+
+
+class PairsRoute(NamedTuple):
+    name: str
+    pays: Callable[[PairProblems, Settings], bool]
+    run: Callable[[PairProblems, Array, Budget], gram_pairs.PairAnswers]
+
+
+# Each entry of K is formed once, and all the pairs share the proof's passes over X.
+PAIRS_ON_GRAM_BLOCKS = PairsRoute("pairs on blocks of K", gram_pairs.pays, gram_pairs.solve)
+
+
+class ManyFits(NamedTuple):
+    """Folds and relabellings of one design."""
+
+    design: Design
+    loss: Loss
+    coding: Coding
+    penalty: Penalty
+    settings: Settings
+    are_neighbours: bool  # whether they differ in few rows
+
+
+class ManyFitsRoute(NamedTuple):
+    """`resampling.fitters` has a fitter for each."""
+
+    name: str
+    pays: Callable[[ManyFits], bool]
+
+
+def _can_share_gram(fits: ManyFits) -> bool:
+    is_out_of_reach = fits.penalty.is_sparse or fits.coding.is_crammer_singer
+    return fits.settings.exact and fits.design.gram_is_kernel and not is_out_of_reach
+
+
+def _shared_active_set_pays(fits: ManyFits) -> bool:
+    use = gram_cost.NEIGHBOURS if fits.are_neighbours else gram_cost.MANY_FITS
+    return isinstance(fits.loss, BoxLoss) and _can_share_gram(fits) and use.pays(fits.design)
+
+
+def _shared_newton_pays(fits: ManyFits) -> bool:
+    use = gram_cost.MANY_LOGISTIC_FITS
+    return isinstance(fits.loss, Logistic) and _can_share_gram(fits) and use.pays(fits.design)
+
+
+# One n x n matrix, and an m x m solve for a fold of m rows.
+HELD_OUT_LEAST_SQUARES = ManyFitsRoute(
+    "held-out least squares", lambda fits: isinstance(fits.loss, SquaredError)
+)
+# n^2 d for K, and then n^2 a pivot. Fits that are alike try `gram.tableau` first, and on tall data
+# they start from `gram.admm`.
+ACTIVE_SET_ON_SHARED_GRAM = ManyFitsRoute("active set on a shared K", _shared_active_set_pays)
+# n^2 d for K, and then a few factorisations for each fit.
+NEWTON_ON_SHARED_GRAM = ManyFitsRoute("Newton on a shared K", _shared_newton_pays)
+# Each from a neighbouring fit, if there is one.
+PLAIN_FITS = ManyFitsRoute("plain fits", _always)
+MANY_FITS_ROUTES = (
+    HELD_OUT_LEAST_SQUARES,
+    ACTIVE_SET_ON_SHARED_GRAM,
+    NEWTON_ON_SHARED_GRAM,
+    PLAIN_FITS,
+)
+
+
+def route_of_many_fits(fits: ManyFits) -> ManyFitsRoute:
+    return next(route for route in MANY_FITS_ROUTES if route.pays(fits))
+
+
+class LeastSquaresRoute(NamedTuple):
+    name: str
+    most_unknowns: float  # min(n, d)
+    run: Callable[[least_squares.Centred, Array], least_squares.Weights | None]
+
+
+LEAST_SQUARES_ROUTES = (
+    # One square matrix, of at most 0.3 GB. It gives up if that is ill-conditioned.
+    LeastSquaresRoute("Cholesky", 6000, least_squares.by_cholesky),
+    # It reveals the rank, by an SVD that must end before Ctrl-C would seem ignored.
+    LeastSquaresRoute("QR", 1200, least_squares.by_qr),
+    # Up to thousands of passes over X.
+    LeastSquaresRoute("LSMR", math.inf, least_squares.by_lsmr),
+)

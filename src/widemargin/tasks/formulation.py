@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..design import Design
 from ..machine.arrays import Array
 from ..problem.coding import Coding
 from ..problem.losses import Loss
 from ..problem.penalty import Penalty
 from ..problem.weighting import Weighting, costs_at
+from ..solvers import routes
 from ..solvers.budget import Settings
 from .tasks import Tasks
 
@@ -30,6 +32,13 @@ class Formulation:
     @property
     def coding(self) -> Coding:
         return self.weighting.coding
+
+    def route_on(self, design: Design, neighbours: bool = False) -> routes.ManyFitsRoute:
+        """With `neighbours`, the fits will be many and will differ in few rows."""
+        fits = routes.ManyFits(
+            design, self.loss, self.coding, self.penalty, self.settings, neighbours
+        )
+        return routes.route_of_many_fits(fits)
 
     @property
     def problems(self) -> int:

@@ -12,7 +12,7 @@ class FactoredKernel(DenseDesign):
         """`is_exact` says that L L' is K to float64's rounding."""
         super().__init__(L)
         self.K = K
-        self.is_exact = is_exact
+        self.gram_is_kernel = is_exact
 
     @property
     def stands_for_kernel(self) -> bool:  # type: ignore[override]
@@ -25,7 +25,7 @@ class FactoredKernel(DenseDesign):
     def gram(self, dtype: DTypeLike = np.float64) -> Array:
         """Where the factor is square, K need not be formed again."""
         n, rank = self.X.shape
-        if rank < n or not self.is_exact or self.is_transformed:
+        if rank < n or not self.gram_is_kernel or self.is_transformed:
             return super().gram(dtype)
         K = self.kernel()
         return (K + K.T) / 2

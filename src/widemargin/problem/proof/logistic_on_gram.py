@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import entr, expit
 
 from ...machine.arrays import EPSILON, Array
-from ..losses import LOGISTIC
-from .on_gram import ADMITTED_TOTAL, KKT_TOLERANCE, Proofs
+from ..losses import Logistic
+from .on_gram import ADMITTED_DRIFT, ADMITTED_VIOLATION, Proofs
 
 
 def prove_all(
@@ -16,7 +16,7 @@ def prove_all(
     alpha = Y * B
     shares = np.divide(alpha, costs, out=np.zeros(B.shape), where=costs > 0)
     squared_lengths = np.vecdot(B, F - intercepts[:, None])
-    primal = squared_lengths / 2 + np.vecdot(costs, LOGISTIC.value(margins))
+    primal = squared_lengths / 2 + np.vecdot(costs, Logistic().value(margins))
     entropies = entr(shares) - (1 - shares) * np.log1p(-np.minimum(shares, 1 - EPSILON / 2))
     dual = np.vecdot(costs, entropies) - squared_lengths / 2
 
@@ -24,8 +24,8 @@ def prove_all(
     # An error in a margin changes its row's alpha by at most the same share.
     errors = abs(alpha - costs * expit(-margins)).sum(axis=1)
     rounding = EPSILON * np.sqrt(B**2 @ norms * norms.max())
-    is_sound = (errors <= KKT_TOLERANCE * mass) & (rounding <= KKT_TOLERANCE) & (mass > 0)
+    is_sound = (errors <= ADMITTED_VIOLATION * mass) & (rounding <= ADMITTED_VIOLATION) & (mass > 0)
     is_sound &= ((alpha >= 0) & (alpha <= costs)).all(axis=1)
     if fit_intercept:
-        is_sound &= abs(B.sum(axis=1)) <= ADMITTED_TOTAL * mass
+        is_sound &= abs(B.sum(axis=1)) <= ADMITTED_DRIFT * mass
     return Proofs(np.where(is_sound, abs(primal - dual) / primal, np.inf), intercepts)

@@ -54,11 +54,12 @@ def certify_pairs(problems: PairProblems, point: Candidate, radius: float) -> Pa
     mass = pairs.sums(abs(beta))
     in_box = ~pairs.maxima((beta < box.low) | (beta > box.high))
     balanced = abs(pairs.sums(beta)) <= ADMITTED_TOTAL * mass if fit_intercept else b == 0
-    counts = in_box & balanced & (primal > LEAST_OBJECTIVE)
-    gaps = np.where(counts, abs(primal - dual) / primal, np.inf)
+    is_admitted = in_box & balanced & (primal > LEAST_OBJECTIVE)
+    gaps = np.where(is_admitted, abs(primal - dual) / primal, np.inf)
 
     errors = score_errors(problems, point, radius)
     primal_errors = _losses(problems, margins - pairs.repeated(errors)) - losses
     dual_errors = 2 * mass * errors + (EPSILON * mass * radius) ** 2
     doubts = (primal_errors + dual_errors) / primal
-    return PairEvidence(gaps, primal, dual, doubts, pairs.maxima(scores) + pairs.maxima(-scores))
+    spreads = pairs.maxima(scores) + pairs.maxima(-scores)
+    return PairEvidence(gaps, primal, dual, doubts, spreads)

@@ -12,12 +12,12 @@ import numpy as np
 
 from ...machine.arrays import EPSILON, Array
 from ...machine.compiled import compiled, inlined
-from ..dual import AT_BREAKPOINT, BoxDual, clip, middle_intercept, one_of, shrink, violation
+from ..dual import BoxDual, clip, is_clearly_free, middle_intercept, one_of, shrink, violation
 from .stretch import clearing
 
 PROVED_GAP = 1e-9  # a tenth of the default tol
-KKT_TOLERANCE = 1e-9  # in units of the margin
-ADMITTED_TOTAL = 1e-11  # sum(beta) over sum(|beta|), after many updates of beta in place
+ADMITTED_VIOLATION = 1e-9  # of the KKT conditions, in units of the margin
+ADMITTED_DRIFT = 1e-11  # sum(beta) over sum(|beta|), after many updates of beta in place
 
 
 class Proofs(NamedTuple):
@@ -40,8 +40,8 @@ def _intercept(dual: BoxDual, beta: Array, f: Array, mean_size: float, scratch: 
     total = 0.0
     count = 0
     for i in range(len(beta)):
-        size, bound = abs(beta[i]), max(high[i], -low[i])
-        free = (size > AT_BREAKPOINT * min(bound, mean_size)) & (size < (1 - AT_BREAKPOINT) * bound)
+        bound = max(high[i], -low[i])
+        free = is_clearly_free(abs(beta[i]), min(bound, mean_size), bound)
         residual = target[i] - f[i] - ridge[i] * beta[i] - math.copysign(epsilon, beta[i])
         total += residual if free else 0.0
         count += free
@@ -91,7 +91,7 @@ def prove(
         residual = target[i] - f[i] - ridge[i] * beta[i]
         error = max(violation(residual, beta[i], low[i], high[i], epsilon), 0.0)
         in_box = (beta[i] >= low[i]) & (beta[i] <= high[i])
-        faults += not (in_box & (error <= KKT_TOLERANCE))
+        faults += not (in_box & (error <= ADMITTED_VIOLATION))
         squared_errors += error * error
         gain += beta[i] * (target[i] - ridge[i] * beta[i] / 2)
 
@@ -102,8 +102,8 @@ def prove(
         primal += _loss(shrink(target[i] - stretch * f[i], epsilon), low[i], high[i], ridge[i])
 
     rounding = EPSILON * math.sqrt(squared_terms * longest)
-    balanced = not zero_total or abs(total) <= ADMITTED_TOTAL * mass
-    if not (faults == 0 and rounding <= KKT_TOLERANCE and balanced and mass > 0):
+    balanced = not zero_total or abs(total) <= ADMITTED_DRIFT * mass
+    if not (faults == 0 and rounding <= ADMITTED_VIOLATION and balanced and mass > 0):
         return math.inf, b
     return abs(primal - gain + squared_length / 2) / primal, b
 

@@ -21,11 +21,11 @@ def certify_on_kernel(problem: Problem, K: Array, point: Candidate) -> Evidence:
     """The worse of the gaps with K beta in float64, and in twice its precision."""
     design = as_design(K)
     products = design.dot(point.beta)
-    plain = problem.margins(products.copy(), point.b), products
+    plain = _evidence(problem, point, problem.margins(products.copy(), point.b), products)
     margins, exact_products = precise_products(problem, design, point._replace(w=point.beta))
-    precise = margins - EPSILON * abs(margins), exact_products  # 1 - 1e-17 is rounded to 1
-    found = (_evidence(problem, point, *each) for each in (plain, precise))
-    worse = max(found, key=lambda evidence: evidence.gap)
+    worst_margins = margins - EPSILON * abs(margins)  # 1 - 1e-17 is rounded to 1
+    precise = _evidence(problem, point, worst_margins, exact_products)
+    worse = max(plain, precise, key=lambda evidence: evidence.gap)
     if problem.admits(point.beta, point.b):
         return worse
     return worse._replace(gap=math.inf, dual=-math.inf)

@@ -38,16 +38,16 @@ def stretched(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[C
     if not problem.stretchable:
         return point, evidence
     best = best_stretch(problem, point.w, evidence.margins, STRETCHES)
-    kept = point, evidence
+    best_point, best_evidence = point, evidence
     # The next stretch up goes first, since it leaves room for the rounding of the products.
     for h in reversed(STRETCHES[best : best + 2]):
         longer = point.stretched(1 + h)
         found = certify(problem, longer)
-        if found.gap < kept[1].gap:
-            kept = longer, found
+        if found.gap < best_evidence.gap:
+            best_point, best_evidence = longer, found
             if found.gap < SMALL_GAP:
                 break
-    return kept
+    return best_point, best_evidence
 
 
 def to_hard_margins(least_margins: Array, gaps: Array) -> tuple[Array, Array]:

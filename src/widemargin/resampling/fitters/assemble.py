@@ -11,8 +11,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ...design import Design
-from ...problem.losses import SQUARED_ERROR, BoxLoss
-from ...solvers.routes import shares_gram
+from ...solvers import routes
 from ...steps.columnwise import Columnwise
 from ...steps.protocol import Step
 from ...tasks.fitter import Fitter
@@ -56,16 +55,14 @@ def _solver(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
 
 def _solver_in_units(design: Design, plan: Plan, neighbours: bool) -> Fitter:
     formulation = plan.formulation
-    if formulation.loss is SQUARED_ERROR:
+    route = formulation.route_on(design, neighbours)
+    if route is routes.HELD_OUT_LEAST_SQUARES:
         return LeastSquaresFitter(design, formulation)
-    if formulation.penalty.is_sparse:  # which K says nothing of
-        return PlainFitter(design, formulation)
-    if not shares_gram(
-        design, formulation.loss, formulation.coding, formulation.settings, neighbours
-    ):
-        return PlainFitter(design, formulation)
-    kind = GramFitter if isinstance(formulation.loss, BoxLoss) else LogisticGramFitter
-    return kind(design, formulation, plan.C)
+    if route is routes.ACTIVE_SET_ON_SHARED_GRAM:
+        return GramFitter(design, formulation, plan.C)
+    if route is routes.NEWTON_ON_SHARED_GRAM:
+        return LogisticGramFitter(design, formulation, plan.C)
+    return PlainFitter(design, formulation)
 
 
 def _after_steps(

@@ -6,7 +6,7 @@ prove their answers on K, and a task that they cannot prove goes to a plain fit.
 
 import copy
 from collections.abc import Generator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,18 +23,11 @@ from ...tasks.fitter import Anchor, Fitter
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import BLOCK, Tasks
 from .plain import PlainFitter
-from .posing import is_ordinary_size, is_within_reach, pose
+from .posing import Posed, is_ordinary_size, pose
 
 LEAST_BATCH = 16  # tasks, over which the calls from Python are spread
 LOGISTIC_SLOWDOWN = 10  # such a fit takes so much longer that a batch should be so much smaller
 MOST_PAIRS = 3  # under "ovo", beyond which most rows are held out of a tableau's problems
-
-
-class _Posed(NamedTuple):
-    """T tasks as k T problems, listed by problem, so that neighbours are folds of one problem."""
-
-    problems: Any  # as the solver takes them
-    largest_costs: Array  # as in `posing.Posed`
 
 
 def _by_problem(array: Array) -> Array:
@@ -65,7 +58,6 @@ class GramFitter(Fitter):
             centred, self.centre = design.centred()
         self.gram = Gram.of(centred)
         self.tableau: tableau.Tableau | tableau.Guided | None = None
-        self.workspace: many.Workspace | None = None  # only one thread's own fitter may keep one
 
     @property
     def design(self) -> Design:  # type: ignore[override]
@@ -86,13 +78,13 @@ class GramFitter(Fitter):
     def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
         own = copy.copy(self)
         own.tableau = None
-        own.workspace = many.Workspace.for_rows(len(self.gram))
-        posed = self._pose(task)
-        fits = own._fit(task, posed, True, None, None)
+        posed = pose(self.formulation, task)
+        problems = self._problems(posed)
+        fits = own._fit(task, posed, problems, True, None)
         while True:
             columns = yield fits
             own.gram = own.gram.without(columns)
-            fits = own._fit(task, posed, True, fits, fits.beta[0])
+            fits = own._fit(task, posed, problems, True, fits)
 
     def _tableau_pays(self, anchor: Anchor | None) -> bool:
         formulation = self.formulation
@@ -105,7 +97,7 @@ class GramFitter(Fitter):
             return False
         if anchor is not None:  # a base partition serves one problem
             return formulation.problems == 1 and loss.epsilon == 0
-        has_many_pairs = formulation.coding.kind == "ovo" and formulation.problems > MOST_PAIRS
+        has_many_pairs = formulation.coding.is_one_vs_one and formulation.problems > MOST_PAIRS
         return d >= n and not has_many_pairs
 
     def expecting(self, anchor: Anchor | None) -> Fitter:
@@ -120,7 +112,7 @@ class GramFitter(Fitter):
         if anchor is None:
             sides = tableau.all_free(n)
         else:
-            dual = self._pose(anchor.task).problems.duals.take(0)
+            dual = self._problems(pose(formulation, anchor.task)).duals.take(0)
             sides = tableau.sides_of(dual, anchor.fit.beta[0, 0], anchor.fit.scores[0, 0])
         new = copy.copy(self)
         new.tableau = tableau.around(self.gram.K, ridge, sides, formulation.fit_intercept)
@@ -128,27 +120,28 @@ class GramFitter(Fitter):
             new.tableau = tableau.guided(self.gram.K, ridge, formulation.fit_intercept)
         return new
 
-    def _problems(self, Y: Array, costs: Array, C: float) -> Any:
-        return many.Problems.of(self._loss(C), Y, costs, self.formulation.fit_intercept)
-
-    def _pose(self, tasks: Tasks) -> _Posed:
-        Y, costs, largest_costs = pose(self.formulation, tasks)
-        problems = self._problems(_by_problem(Y), _by_problem(costs), float(tasks.C.min()))
-        return _Posed(problems, largest_costs)
+    def _problems(self, posed: Posed) -> Any:
+        """T tasks as k T problems, listed so that neighbours are folds of one problem."""
+        Y, costs = _by_problem(posed.Y), _by_problem(posed.costs)
+        return many.Problems.of(self._loss(posed.C), Y, costs, self.formulation.fit_intercept)
 
     def _solve(self, problems: Any, starts: Array | None) -> many.Answers:
+        if self.tableau is None:
+            return many.solve(self.gram, problems, starts)
         tol = self.formulation.settings.tol
-        return many.solve(self.gram, problems, starts, tol, self.tableau, self.workspace)
+        return many.solve_from_tableau(self.gram, self.tableau, problems, starts, tol)
 
     def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
-        starts = None
-        if start is not None:
-            beta = start.beta
-            if self.formulation.loss.piecewise_linear and (start.C != tasks.C).any():
-                growth = np.nan_to_num(tasks.C / start.C, nan=1, posinf=1)
-                beta = beta * growth[:, None, None]
-            starts = _by_problem(beta)
-        return self._fit(tasks, self._pose(tasks), lines, start, starts)
+        posed = pose(self.formulation, tasks)
+        return self._fit(tasks, posed, self._problems(posed), lines, start)
+
+    def _starts(self, tasks: Tasks, start: Fits) -> Array:
+        """Under a piecewise linear loss most multipliers sit at their bound, and grow with C."""
+        beta = start.beta
+        if self.formulation.loss.piecewise_linear and (start.C != tasks.C).any():
+            growth = np.nan_to_num(tasks.C / start.C, nan=1, posinf=1)
+            beta = beta * growth[:, None, None]
+        return _by_problem(beta)
 
     def _lines(self, answers: many.Answers) -> Array:
         W = self.gram.weights(answers.beta)
@@ -159,7 +152,7 @@ class GramFitter(Fitter):
         return lines
 
     def _fit(
-        self, tasks: Tasks, posed: _Posed, lines: bool, start: Fits | None, starts: Array | None
+        self, tasks: Tasks, posed: Posed, problems: Any, lines: bool, start: Fits | None
     ) -> Fits:
         gram = self.gram
         tol = self.formulation.settings.tol
@@ -168,7 +161,7 @@ class GramFitter(Fitter):
         if (needs_a_start and start is None) or not is_ordinary_size(gram.longest):
             return PlainFitter(self.design, self.formulation).fit(tasks, lines, start)
 
-        answers = self._solve(posed.problems, starts)
+        answers = self._solve(problems, None if start is None else self._starts(tasks, start))
         found_lines = self._lines(answers) if lines else np.empty((len(answers.beta), 0))
         fits = Fits(
             beta=_by_task(answers.beta, T),
@@ -179,7 +172,7 @@ class GramFitter(Fitter):
             constant=np.logical_or.reduce(_by_task(answers.constant, T), axis=1),
             calibrations=np.empty(T, object),
         )
-        fits.gaps[~is_within_reach(posed.largest_costs, len(gram), gram.longest)] = np.inf
+        fits.gaps[posed.needs_plain_fit(gram.longest)] = np.inf
         left = unproved(fits.gaps, tol)
         if len(left):
             their_start = None if start is None else start.take(left)
@@ -196,7 +189,8 @@ class LogisticGramFitter(GramFitter):
     def _tableau_pays(self, anchor: Anchor | None) -> bool:
         return False
 
-    def _problems(self, Y: Array, costs: Array, C: float) -> Any:
+    def _problems(self, posed: Posed) -> Any:
+        Y, costs = _by_problem(posed.Y), _by_problem(posed.costs)
         return many_logistic.Problems(Y, costs, self.formulation.fit_intercept)
 
     def _solve(self, problems: Any, starts: Array | None) -> many.Answers:

@@ -5,9 +5,9 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 from ...model.fits import Fits
-from ...solvers import held_out
 from ...solvers.gram.cost import ROWS_PER_TABLEAU
-from ...solvers.interpolator import least_norm, ridge_at
+from ...solvers.least_norm import least_norm, ridge_at
+from ...solvers.least_squares import held_out
 from ...tasks.fitter import Fitter, masked
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import BLOCK, Tasks, grouped

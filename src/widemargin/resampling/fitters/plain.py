@@ -3,7 +3,6 @@
 import numpy as np
 
 from ...design import Design
-from ...design.host.factored import FactoredKernel
 from ...machine.arrays import Array
 from ...model.fits import Fits
 from ...problem.pairs import Pairs
@@ -81,7 +80,7 @@ class PlainFitter(Fitter):
     def _products(self, W: Array, beta: Array) -> Array:
         """The scores of all the rows, less b, as the fitted model would give them."""
         design = self.design
-        if isinstance(design, FactoredKernel) and design.stands_for_kernel:
+        if design.stands_for_kernel:
             return beta @ design.kernel().T
         return design.sparse_dot(W) if self.formulation.penalty.is_sparse else design.dot(W)
 
@@ -98,7 +97,7 @@ class PlainFitter(Fitter):
         coding, _ = formulation.coding.among(present)
         codes = tasks.codes[t, rows]
         targets: Array | Pairs
-        if coding.kind == "ovo":
+        if coding.is_one_vs_one:
             targets = Pairs(np.searchsorted(np.flatnonzero(present), codes), coding.n_classes)
         else:
             targets = formulation.coding.targets(codes)[problems]

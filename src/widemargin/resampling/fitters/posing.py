@@ -12,33 +12,35 @@ ORDINARY_SQUARES = 1e-100, 1e100  # a longest row's square for which K needs no 
 LEAST_REACH = 1e-2  # (see `frame`) below which scores are too small to keep their digits beside b
 
 
+def is_ordinary_size(longest: Array | float) -> Array:
+    """`longest` is the largest squared length of a row."""
+    least, most = ORDINARY_SQUARES
+    return np.logical_and(least < longest, longest < most)
+
+
 class Posed(NamedTuple):
     Y: Array  # (T, k, n)
     costs: Array  # (T, k, n)
-    largest_costs: Array  # (T,): 0 if a task lacks a class, and so needs a plain fit
+    C: float  # the least
+    lacks_a_class: Array  # (T,)
+    largest_costs: Array  # (T,)
+
+    def needs_plain_fit(self, longest: Array | float) -> Array:
+        """The mask of the tasks whose answers on K must not be used, even if they are proved."""
+        with np.errstate(all="ignore"):  # a cost may be infinite
+            reach = self.largest_costs * self.Y.shape[2] * longest
+        return self.lacks_a_class | ~is_ordinary_size(longest) | (reach < LEAST_REACH)
 
 
 def pose(formulation: Formulation, tasks: Tasks) -> Posed:
     coding = formulation.coding
     costs, present = formulation.costs(tasks)
+    has_every_class = present.all(axis=1) | coding.multilabel  # whose labels each pose a problem
     largest_costs = costs.max(axis=(1, 2))
-    if not coding.multilabel:
-        largest_costs[~present.all(axis=1)] = 0
     Y = coding.targets(tasks.codes)
-    if coding.kind == "ovo":  # a row outside the pair is held out, under either label
+    if coding.is_one_vs_one:  # a row outside the pair is held out, under either label
         costs = np.where(Y == 0, 0, costs)
         Y = np.where(Y == 0, 1.0, Y)
     elif costs.shape != Y.shape:
         costs = costs.repeat(coding.problems, axis=1)
-    return Posed(Y, costs, largest_costs)
-
-
-def is_ordinary_size(longest: Array | float) -> Array | bool:
-    """`longest` is the largest squared length of a row."""
-    least, most = ORDINARY_SQUARES
-    return (least < longest) & (longest < most)
-
-
-def is_within_reach(largest_costs: Array, n: int, longest: Array | float) -> Array:
-    """The mask of the tasks whose answers on K may be used, if they are proved."""
-    return is_ordinary_size(longest) & (largest_costs >= LEAST_REACH / (n * longest))
+    return Posed(Y, costs, float(tasks.C.min()), np.logical_not(has_every_class), largest_costs)

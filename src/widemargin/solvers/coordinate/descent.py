@@ -1,8 +1,9 @@
-"""Coordinate descent, then an exact finish: the route for large sparse data.
+"""Coordinate descent on the `BoxDual`, then an exact finish: the route for large sparse data.
 
 The `sweeps` find the support set quickly and then crawl. So the KKT equations on the free rows go
-to conjugate gradients: cheap ones (`finish`), or where those would crawl too, as on word counts,
-ones with a good preconditioner (`block_pivots`).
+to conjugate gradients: cheap ones (`conjugate_finish`), or where those would crawl too, as on word
+counts, ones with a good preconditioner (`pivot_finish`). In all that is some hundreds of passes
+over the non-zeros.
 """
 
 from ...machine.arrays import Array
@@ -10,8 +11,8 @@ from ...problem.problem import Problem
 from ...problem.proof.gap import certify_on_the_way
 from ...problem.solution import Candidate
 from ..budget import Budget
-from . import block_pivots
-from .finish import Finish
+from . import pivot_finish
+from .conjugate_finish import ConjugateFinish
 from .sweeps import Descent
 
 # The first sweeps hand over to the finish at this violation, or after so many. Each later attempt
@@ -25,10 +26,10 @@ CRAWLING = 1.0  # a violation after the sweeps at which the cheap finish has no 
 
 def _finish(descent: Descent, norms: Array, violation: float) -> bool:
     if descent.problem.design.is_dense:
-        return Finish(descent, norms).run()
-    if violation < CRAWLING and Finish(descent, norms).run():
+        return ConjugateFinish(descent, norms).run()
+    if violation < CRAWLING and ConjugateFinish(descent, norms).run():
         return True
-    return block_pivots.finish(descent, norms)
+    return pivot_finish.finish(descent, norms)
 
 
 def solve(problem: Problem, start: Candidate | None, budget: Budget, norms: Array) -> Candidate:

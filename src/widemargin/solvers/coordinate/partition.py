@@ -6,26 +6,23 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
-from ...problem.dual import BoxDual, violation
+from ...problem.dual import KKT_TOLERANCE, BoxDual, violation
 from ...problem.problem import ROUNDED_TOTAL, Problem
-
-KKT_TOLERANCE = 2e-11  # the violation, in units of the margin, at which a finish is done
+from .sweeps import Descent
 
 
 class Partition(NamedTuple):
     violation: float  # the largest
     free: int  # how many rows are
     newly_free: int
+    residuals: Array
 
 
 @compiled
-def mark_free(
+def _mark_free(
     dual: BoxDual, beta: Array, b: float, residuals: Array, free: Array
 ) -> tuple[float, int, int]:
-    """Turn the products X w into residuals, and mark the rows that are free or should be.
-
-    Returns the fields of a `Partition`.
-    """
+    """The residuals come as the products X w. Returns the first fields of a `Partition`."""
     worst = 0.0
     count = 0
     new = 0
@@ -40,6 +37,14 @@ def mark_free(
         new += is_free & (not free[i])
         free[i] = is_free
     return worst, count, new
+
+
+def mark_free(descent: Descent, free: Array) -> Partition:
+    """Update the mask of the rows that are free, or should be."""
+    problem = descent.problem
+    residuals = problem.design.dot(descent.w)
+    worst, count, new = _mark_free(problem.dual, descent.beta, descent.b, residuals, free)
+    return Partition(worst, count, new, residuals)
 
 
 def on_one_side(dual: BoxDual, beta: Array, residuals: Array) -> tuple[Array, Array, Array]:

@@ -9,12 +9,12 @@ import math
 import numpy as np
 
 from ...machine.arrays import Array
+from ...problem.dual import KKT_TOLERANCE
 from .free_rows import LEAST_RIDGE
-from .partition import KKT_TOLERANCE
 
 MOST_PIVOTS = 60
 PATIENCE = 14  # pivots in a row that may fail to move fewer multipliers than any before
-JITTER = 1e-10  # times a row's squared length: the least proximal term, for dependent rows
+LEAST_PROXIMAL = 1e-10  # times a row's squared length, for dependent rows
 FIRST_PROXIMAL = 0.01  # times the median row's squared length
 FADING = 2  # of the proximal term, at each pivot
 FADING_WHEN_SETTLED = 100
@@ -41,7 +41,7 @@ class Schedule:
 
     def ridge(self, rows: Array) -> Array:
         """The next pivot's proximal term, for these rows."""
-        return self._proximal + JITTER * self._norms[rows] + LEAST_RIDGE
+        return self._proximal + LEAST_PROXIMAL * self._norms[rows] + LEAST_RIDGE
 
     def goal(self, residuals: Array) -> float:
         """The largest residual that the next pivot may leave of these."""

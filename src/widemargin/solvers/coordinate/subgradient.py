@@ -131,7 +131,10 @@ def solve(problem: Problem, _: Candidate | None, budget: Budget, norms: Array) -
     rng = np.random.default_rng(budget.settings.seed)
     pieces = 1 + problem.design.stored // ENTRIES_BETWEEN_CHECKS
     budget.begin("subgradients")
-    for window in _windows(budget.settings.max_iter or EPOCHS):
+    budget.most_iterations = budget.most_iterations or EPOCHS
+    windows = _windows(budget.most_iterations)
+    while budget.allows():
+        window = windows.pop(0)
         sums.lag[:] = 0
         sums.slopes[:] = 0
         clock = _Clock(clock.b, clock.t, 0.0, 0.0, 0.0)
@@ -148,6 +151,5 @@ def solve(problem: Problem, _: Candidate | None, budget: Budget, norms: Array) -
         best.consider(mean_w, clock.sum_of_tb / clock.sum_of_t, sums.slopes * n / clock.steps)
         best.consider(sums.v / clock.t, clock.b, all_slopes * n / clock.t)  # the last point
         if best.primal - best.dual <= SAFETY * budget.settings.tol * best.primal:
-            return best.point
-    budget.limit = budget.limit or "iteration_limit"
+            break
     return best.point

@@ -1,4 +1,4 @@
-"""The exact finish after the sweeps: `coordinate.block_pivots`, for Crammer and Singer's problem.
+"""The exact finish after the sweeps: `coordinate.pivot_finish`, for Crammer and Singer's problem.
 
 A pivot solves the KKT equations of the free multipliers as if they had no bounds. Then it fixes
 those that left their bounds, and frees the classes that lead. A finish takes about ten pivots.
@@ -12,11 +12,11 @@ from ...machine.arrays import Array
 from ...machine.compiled import compiled
 from ...machine.lazy import lazy
 from ...problem.crammer_singer import CrammerSingerProblem
+from ...problem.dual import KKT_TOLERANCE
 from ...problem.problem import ROUNDED_TOTAL
 from ...problem.solution import Candidate
 from ..budget import Budget
 from ..cholesky import MOST_FACTORED
-from ..coordinate.partition import KKT_TOLERANCE
 from ..coordinate.schedule import Schedule
 from ..newton.heavy import Split
 from . import factored

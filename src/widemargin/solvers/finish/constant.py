@@ -12,9 +12,10 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...problem import constant
+from ...problem.certificate import Certificate
 from ...problem.penalty import LEAST_SCALE
 from ...problem.problem import Problem
-from ...problem.solution import Candidate
+from ...problem.solution import Candidate, Solution
 from .record import Record, judge
 
 SAMPLED_ROWS = 64  # enough to show that most fits are not constant, without a pass over the data
@@ -25,6 +26,13 @@ MAYBE_FLAT = 1e-6  # a spread of margins that a large offset's rounding can give
 INTERCEPT_DIGITS = 12
 
 Solve = Callable[[Problem], Candidate]
+
+
+def without_loss(shape: tuple[int, int], b: float) -> Solution:
+    """For an intercept that alone leaves no loss: no objective is below 0."""
+    n, d = shape
+    certificate = Certificate("optimal", gap=0.0, primal=0.0, dual=0.0, route="constant")
+    return Solution(np.zeros(d), b, np.zeros(n), certificate, iterations=0, cause="")
 
 
 def _may_be_constant(margins: Array) -> bool:

@@ -4,26 +4,24 @@ The scores K beta are rounded otherwise than those on the factor. Where that spo
 rows on the margin are solved again on K, for a margin that clears the rounding.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from ...design.host.factored import FactoredKernel
 from ...machine import blas
 from ...machine.arrays import EPSILON, Array
 from ...problem.dual import AT_BREAKPOINT
 from ...problem.problem import Problem
+from ...problem.proof.gap import Evidence
 from ...problem.proof.on_kernel import certify_on_kernel
 from ...problem.proof.stretch import STRETCHES
 from ...problem.solution import Candidate, Solution
-from .record import CAUSES, TIGHT_GAP
+from .causes import CAUSES
+from .record import TIGHT_GAP
 
 CLEARANCES = (0, 0, 1, 4, 16)  # in roundings of a score. The first two only refine
 LEAST_RIDGE = 1e-13  # of the diagonal, so that dependent rows have a factor
-CAUSE = (
-    "C times the kernel's values is so large that their rounding hides the rest. Use a smaller C, "
-    "or compute the kernel in float64 from standardised features"
-)
 
 
 def _refined(problem: Problem, K: Array, point: Candidate) -> Iterator[Candidate]:
@@ -41,13 +39,13 @@ def _refined(problem: Problem, K: Array, point: Candidate) -> Iterator[Candidate
     block += shift
     R = np.empty((m, m))
     blas.factorise_sum(block, 1.0, m, dual.ridge[free] + LEAST_RIDGE * block.diagonal(), R)
-    per_b = np.ones(m)
+    per_b = np.ones(m)  # the change in the free betas, for a fall of 1 in b
     blas.solve_factored(R, m, per_b)
     rounding = EPSILON * (abs(rows) @ abs(beta) + abs(b) + abs(dual.target[free]))
     sides = np.sign(beta[free])
     for clearance in CLEARANCES:
-        aims = dual.target[free] + sides * (clearance * rounding - dual.epsilon)
-        step = aims - b - rows @ beta - dual.ridge[free] * beta[free]
+        wanted_scores = dual.target[free] + sides * (clearance * rounding - dual.epsilon)
+        step = wanted_scores - b - rows @ beta - dual.ridge[free] * beta[free]
         blas.solve_factored(R, m, step)
         if problem.fit_intercept:
             change_in_b = step.sum() / per_b.sum()
@@ -66,25 +64,32 @@ def _alternatives(problem: Problem, K: Array, point: Candidate) -> Iterator[Cand
             yield point.stretched(1 + h)._replace(beta=problem.feasible((1 + h) * point.beta))
 
 
+def _best_on_kernel(
+    problem: Problem, K: Array, point: Candidate, goal: float
+) -> tuple[Candidate, Evidence]:
+    """The point, or the first of its alternatives with a gap of at most `goal`, or the best."""
+    best, evidence = point, certify_on_kernel(problem, K, point)
+    if evidence.gap <= goal:
+        return best, evidence
+    for alternative in _alternatives(problem, K, point):
+        found = certify_on_kernel(problem, K, alternative)
+        if found.gap < evidence.gap:
+            best, evidence = alternative, found
+        if evidence.gap <= goal:
+            break
+    return best, evidence
+
+
 def carried_over(problem: Problem, solution: Solution, tol: float) -> Solution:
-    design = problem.design
-    assert isinstance(design, FactoredKernel)
-    K = design.kernel()
-    best = Candidate(solution.w, solution.b, solution.beta)
-    evidence = certify_on_kernel(problem, K, best)
     status = solution.certificate.status
     was_cut_short = status in ("iteration_limit", "time_limit")
-    is_tight = evidence.gap <= min(tol, TIGHT_GAP)
-    for point in () if is_tight or was_cut_short else _alternatives(problem, K, best):
-        found = certify_on_kernel(problem, K, point)
-        if found.gap < evidence.gap:
-            best, evidence = point, found
-        if evidence.gap <= min(tol, TIGHT_GAP):
-            break
+    goal = math.inf if was_cut_short else min(tol, TIGHT_GAP)
+    point = Candidate(solution.w, solution.b, solution.beta)
+    best, evidence = _best_on_kernel(problem, problem.design.kernel(), point, goal)
     otherwise = status if was_cut_short else "precision_limit"
     certificate = evidence.certificate(tol, otherwise, solution.certificate.route)
     is_about_y = solution.cause in (CAUSES["full_tube"], CAUSES["target_offset"])
-    cause = solution.cause if was_cut_short or is_about_y else CAUSE
+    cause = solution.cause if was_cut_short or is_about_y else CAUSES["kernel_rounding"]
     if certificate.status == "optimal":
         cause = ""
     return solution._replace(b=best.b, beta=best.beta, certificate=certificate, cause=cause)

@@ -8,7 +8,7 @@ import numpy as np
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
 from ...problem.crammer_singer import CrammerSingerProblem
-from ...problem.dual import AT_BREAKPOINT, ROUNDING_BETA, BoxDual, clip, middle_intercept
+from ...problem.dual import ROUNDING_BETA, BoxDual, clip, is_clearly_free, middle_intercept
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from . import polish_crammer_singer
@@ -29,7 +29,7 @@ def _snap(dual: BoxDual, costs: Array, beta: Array, out: Array) -> int:
         usual = min(costs[i], mean_size)
         bound = dual.high[i] if value > 0 else -dual.low[i]
         out[i] = value if abs(value) > ROUNDING_BETA * usual else 0.0
-        free += (abs(value) > AT_BREAKPOINT * usual) & (abs(value) < (1 - AT_BREAKPOINT) * bound)
+        free += is_clearly_free(abs(value), usual, bound)
     return free
 
 

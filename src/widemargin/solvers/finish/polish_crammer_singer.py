@@ -1,4 +1,4 @@
-"""The one answer among the joint problem's equally good ones."""
+"""The one answer among the equally good ones of Crammer and Singer's problem."""
 
 import numpy as np
 

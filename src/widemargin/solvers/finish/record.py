@@ -7,50 +7,20 @@ from typing import NamedTuple
 from ...problem.problem import Problem
 from ...problem.proof import rounding
 from ...problem.proof.gap import Evidence, certify, certify_all
-from ...problem.proof.stretch import stretched
+from ...problem.proof.stretch import Size, stretched
 from ...problem.solution import Candidate, Solution
-from ...problem.tube import Tube
 from ..budget import Budget, Job
 from ..frame import Frame
+from .causes import CAUSES
 from .polish import polished
 
 TIGHT_GAP = 1e-10  # one that is not worth trying to lower, however small tol is
 ROUNDING_GAP = 1e-11  # one that no other route could better
-DOUBT_SHARE = 1 / 4  # of what tol leaves: if rounding could hide this, the gap is checked again
+DOUBT_SHARE = 1 / 4  # of the room that tol leaves above a gap
 NEARLY_PROVED = 1e-5  # a gap that may be only the margins' rounding, times a large C
 USEFUL_GAP = 0.1  # below this, a failed route's point is a good start for the next
 OBJECTIVES = 1e-290, 1e290  # within these, float64 holds a proof
 LARGE_OFFSET = 1e3  # in the scores, which b must cancel
-
-CAUSES = {
-    "iteration_limit": "it reached max_iter. Raise max_iter, or leave it unset",
-    "time_limit": "it reached max_time. Raise max_time, or leave it unset",
-    "subgradient": (
-        "its epochs ran out, and subgradients close the gap slowly. Raise tol to 1e-2 or so, raise "
-        "max_iter, or set the solver to 'auto'"
-    ),
-    "offset": (
-        "the columns' offsets are so large beside their spread that float64 cannot hold the "
-        "intercept. The weights are right. Subtract each column's mean from X"
-    ),
-    "target_offset": (
-        "the targets lie so far from 0 beside their spread that float64 cannot hold the intercept. "
-        "The weights are right. Subtract their mean from y"
-    ),
-    "full_tube": (
-        "the tube is exactly as wide as the targets' range, so w and the objective are 0 but for "
-        "rounding. Lower epsilon"
-    ),
-    "range": (
-        "at the scale of X and C the objective or the multipliers lie outside float64's range. "
-        "Rescale X, or turn on standardize"
-    ),
-    "tol": "tol is below what rounding in float64 allows on this data. Raise tol",
-    "rounding": (
-        "C times the squared scale of X is so large that rounding in float64 hides the rest. "
-        "Lower C, or turn on standardize"
-    ),
-}
 
 
 class Attempt(NamedTuple):
@@ -69,9 +39,9 @@ class _Rank(NamedTuple):
     objective: float
 
 
-def _has_full_tube(problem: Problem) -> bool:
-    loss = problem.loss
-    return isinstance(loss, Tube) and loss.barely_holds(problem.y, problem.fit_intercept)
+def spare_gap(gap: Size, tol: float) -> Size:
+    """If rounding could hide so much more than this gap, it must be checked precisely."""
+    return DOUBT_SHARE * (max(tol, TIGHT_GAP) - gap)
 
 
 class Record:
@@ -84,7 +54,7 @@ class Record:
         self._best: Attempt | None = None
         self._rank = _Rank(True, True, math.inf)
         self._cause = "rounding"
-        self._may_narrow = posed.loss.has_sharp_edges  # which the second route does
+        self._may_narrow = posed.loss.has_sharp_edges  # which the first fallback does
 
     @property
     def best(self) -> Attempt:
@@ -108,10 +78,10 @@ class Record:
             found = certify(problem, balanced)
             if found.gap < evidence.gap:
                 point, evidence = balanced, found
-        spare_gap = DOUBT_SHARE * (max(tol, TIGHT_GAP) - evidence.gap)
-        if evidence.gap <= tol and rounding.could_hide(
-            problem, point, evidence, self.frame.radius, spare_gap
-        ):
+        if evidence.gap > tol:
+            return point, evidence
+        spare = spare_gap(evidence.gap, tol)
+        if rounding.could_hide(problem, point, evidence, self.frame.radius, spare):
             point, evidence = rounding.checked_precisely(problem, point, evidence)
         return point, evidence
 
@@ -142,8 +112,9 @@ class Record:
         # Where the caller's own data cannot show a gap, the frame may.
         clearest = evidence if proved else self._in_frame(attempt.posed)
         exact = point.finished and clearest.gap <= max(tol, ROUNDING_GAP)
-        objective = clearest.primal if clearest.primal >= 0 else math.inf  # which NaN is not
-        rank = _Rank(not proved, not (proved and point.finished), objective)
+        objective = math.inf if math.isnan(clearest.primal) else clearest.primal
+        unfinished = not (proved and point.finished)
+        rank = _Rank(not proved, unfinished, objective)
         if self._best is None or rank < self._rank or (exact and not proved):
             self._best = Attempt(attempt.posed, point, evidence)
             self._rank = rank
@@ -156,18 +127,24 @@ class Record:
         if clearest.gap < USEFUL_GAP or (awaits_narrowing and point.finished):
             self.job = self.job._replace(start=attempt.posed)
 
+    def _reason(self) -> str:
+        """The key in CAUSES, for a fit that is not certified."""
+        problem, budget = self.problem, self.budget
+        if budget.limit == "iteration_limit" and budget.settings.solver == "subgradient":
+            return "subgradient"
+        if budget.limit:
+            return budget.limit
+        if problem.loss.barely_holds(problem.y, problem.fit_intercept):
+            return "full_tube"
+        return self._cause
+
     def solution(self) -> Solution:
         _, point, evidence = self.best
         budget = self.budget
         route = ", ".join(budget.methods)
-        status = budget.limit or "precision_limit"
-        certificate = evidence.certificate(budget.settings.tol, status, route)
-        reason: str = budget.limit or self._cause
-        if certificate.status == "precision_limit" and _has_full_tube(self.problem):
-            reason = "full_tube"
-        if reason == "iteration_limit" and budget.settings.solver == "subgradient":
-            reason = "subgradient"
-        cause = "" if certificate.status == "optimal" else CAUSES[reason]
+        otherwise = budget.limit or "precision_limit"
+        certificate = evidence.certificate(budget.settings.tol, otherwise, route)
+        cause = "" if certificate.status == "optimal" else CAUSES[self._reason()]
         return Solution(point.w, point.b, point.beta, certificate, budget.iterations, cause)
 
 

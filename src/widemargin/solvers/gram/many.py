@@ -1,8 +1,8 @@
-"""Many problems on one Gram matrix, in compiled loops, each proved on K.
+"""Many problems on one Gram matrix, in a compiled loop, each proved on K.
 
 A problem goes to the tableau if there is one, and then, unless its answer is proved, to SMO and the
-active-set method. On tall data, ADMM takes the place of SMO. What is not proved is left to the
-caller.
+active-set method, at n^2 a pivot. On tall data, ADMM takes the place of SMO. What is not proved is
+left to the caller.
 """
 
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from .matrix import Gram
 from .state import State, pose, reset
 from .tableau import Guided, Tableau
 
+SMO_UPDATES_PER_ROW = 4
 WORK_BETWEEN_CHECKS = 10**9  # operations in compiled code between two looks for Ctrl-C
 MOST_WORK = 10**10  # of one problem's pivots, beyond which a plain fit is the quicker
 LARGE_TERM = 1e5  # of K beta, whose rounding would spoil the next problem's residuals
@@ -38,110 +39,89 @@ class Problems(NamedTuple):
     def of(cls, loss: BoxLoss, Y: Array, costs: Array, fit_intercept: bool) -> "Problems":
         return cls(loss, costs, loss.dual(Y, costs, fit_intercept))
 
+    def take(self, index: int) -> "Problems":
+        """One Gram matrix's problems, where the arrays have a further axis for several."""
+        return Problems(self.loss, self.costs[index], self.duals.take(index))
+
 
 class Answers(NamedTuple):
     beta: Array
     scores: Array
     proofs: Proofs
     constant: Array  # a mask of the problems whose w is exactly 0
-
-
-class Workspace(NamedTuple):
-    """What one thread's pivots work in. It is worth keeping between calls on few rows."""
-
-    vectors: Array
-    face: Face
-    scratch: pivoting.Scratch
-
-    @classmethod
-    def for_rows(cls, n: int) -> "Workspace":
-        return cls(np.empty((6, n)), Face.empty(n), pivoting.Scratch.for_rows(n))
-
-
-class Limits(NamedTuple):
-    updates: int  # of SMO
-    pivots: int
-
-    @classmethod
-    def for_shape(cls, n: int, d: int) -> "Limits":
-        # On a K of low rank SMO only fills the face with dependent rows.
-        low_rank = n > cost.ROWS_PER_COLUMN * d
-        return cls(updates=0 if low_rank else 4 * n, pivots=min(200 + 6 * n, MOST_WORK // n**2))
+    pivots: int = 0  # of the active-set method, over all the problems
 
 
 @compiled
-def continue_from(duals: BoxDual, B: Array, t: int, earlier: int) -> None:
-    """A problem without a start takes an earlier one's answer, if it has the same targets."""
-    start = B[t]
-    cold = True
-    same = True
-    for i in range(len(start)):
-        cold &= start[i] == 0
-        same &= duals.target[t, i] == duals.target[earlier, i]
-    if cold and same:
-        for i in range(len(start)):
-            start[i] = B[earlier, i]
-
-
-@compiled
-def solve_one(
-    state: State,
-    face: Face,
-    scratch: pivoting.Scratch,
-    norms: Array,
-    jitter: Array,
-    dual: BoxDual,
-    limits: Limits,
-    beta: Array,
-) -> None:
-    """beta comes as a start, or as zeros, and leaves as the answer."""
-    pose(state, dual, jitter, beta)
-    smo.improve(state, norms, scratch.values, 0.0, limits.updates)
-    faces.free_the_interior(state, face)
-    if faces.refactor(state, face):
-        pivoting.active_set(state, face, dual, scratch, limits.pivots)
-    largest_term = 0.0
-    for i in range(len(beta)):
-        beta[i] = state.beta[i]
-        largest_term = max(largest_term, abs(beta[i]) * norms[i])
-    if not largest_term < LARGE_TERM:
-        reset(state)
+def _continue_from_last(duals: BoxDual, B: Array, t: int) -> None:
+    """A problem without a start takes the last one's answer, if it has the same targets."""
+    is_cold = True
+    has_same_targets = True
+    for i in range(B.shape[1]):
+        is_cold &= B[t, i] == 0
+        has_same_targets &= duals.target[t, i] == duals.target[t - 1, i]
+    if is_cold and has_same_targets:
+        for i in range(B.shape[1]):
+            B[t, i] = B[t - 1, i]
 
 
 @compiled
 def _solve_each(
     state: State,
     face: Face,
-    scratch: pivoting.Scratch,
     norms: Array,
     jitter: Array,
     duals: BoxDual,
-    limits: Limits,
+    smo_updates: int,
+    most_pivots: int,
     B: Array,
-) -> None:
+) -> int:
+    pivots = 0
     for t in range(len(B)):
+        dual, beta = one_of(duals, t), B[t]
         if t > 0:
-            continue_from(duals, B, t, t - 1)
-        solve_one(state, face, scratch, norms, jitter, one_of(duals, t), limits, B[t])
+            _continue_from_last(duals, B, t)
+        pose(state, dual, jitter, beta)
+        smo.improve(state, norms, 0.0, smo_updates)
+        faces.free_the_interior(state, face)
+        if faces.refactor(state, face):
+            pivots += pivoting.active_set(state, face, dual, most_pivots)[0]
+        largest_term = 0.0
+        for i in range(len(beta)):
+            beta[i] = state.beta[i]
+            largest_term = max(largest_term, abs(beta[i]) * norms[i])
+        if not largest_term < LARGE_TERM:
+            reset(state)
+    return pivots
 
 
-def _by_active_set(
-    gram: Gram, duals: BoxDual, B: Array, workspace: Workspace | None, is_near: bool = False
-) -> None:
-    """`is_near` says that the starts in B are too good for SMO to improve."""
+def _by_active_set(gram: Gram, duals: BoxDual, B: Array, is_near: bool = False) -> int:
+    """Each row of B comes as a start, or as zeros, and leaves as the answer. Returns the pivots.
+
+    `is_near` says that the starts are too good for SMO to improve.
+    """
     n, d = gram.design.shape
-    vectors, face, scratch = workspace or Workspace.for_rows(n)
-    vectors[:] = 0
-    state = State(gram.K, gram.typical if duals.zero_total else 0.0, *vectors)
-    limits = Limits.for_shape(n, d)
-    if is_near:
-        limits = limits._replace(updates=0)
+    state = State.on(gram, duals.zero_total)
+    face = Face.empty(n)
+    has_low_rank = n > cost.ROWS_PER_COLUMN * d  # so that SMO would free only dependent rows
+    smo_updates = 0 if is_near or has_low_rank else SMO_UPDATES_PER_ROW * n
+    most_pivots = min(pivoting.most_pivots(n), MOST_WORK // n**2)
     step = 1 + WORK_BETWEEN_CHECKS // n**3
+    pivots = 0
     for first in range(0, len(B), step):
         checkpoint()
         part = slice(first, first + step)
-        some = duals if step >= len(B) else duals.take(part)
-        _solve_each(state, face, scratch, gram.norms, gram.jitter, some, limits, B[part])
+        pivots += _solve_each(
+            state,
+            face,
+            gram.norms,
+            gram.jitter,
+            duals.take(part),
+            smo_updates,
+            most_pivots,
+            B[part],
+        )
+    return pivots
 
 
 def _proved(gram: Gram, loss: BoxLoss, duals: BoxDual, B: Array) -> tuple[Array, Proofs]:
@@ -177,33 +157,35 @@ def _settle_constants(gram: Gram, problems: Problems, B: Array, F: Array, proofs
     return mask
 
 
-def solve(
-    gram: Gram,
-    problems: Problems,
-    starts: Array | None,
-    tol: float,
-    base: Tableau | Guided | None = None,
-    workspace: Workspace | None = None,
-) -> Answers:
+def solve(gram: Gram, problems: Problems, starts: Array | None) -> Answers:
     """`starts` has a beta for each problem. It need not be feasible."""
     loss, costs, duals = problems
     is_near = False
-    if starts is None and base is None and admm.pays(gram, costs):
+    if starts is None and admm.pays(gram, costs):
         starts = admm.starts(gram, duals, costs)
         is_near = starts is not None
-    B = np.zeros(duals.target.shape) if starts is None else starts.copy()
-    if base is None:
-        _by_active_set(gram, duals, B, workspace, is_near)
-    else:
-        tableau_pivots.solve(base, duals, B)
+    B = np.zeros(costs.shape) if starts is None else starts.copy()
+    pivots = _by_active_set(gram, duals, B, is_near)
     F, proofs = _proved(gram, loss, duals, B)
-    if base is not None and len(left := unproved(proofs.gaps, tol)):
-        again = B[left] if starts is None else starts[left]
-        np.nan_to_num(again, copy=False, posinf=0, neginf=0)
+    return Answers(B, F, proofs, _settle_constants(gram, problems, B, F, proofs), pivots)
+
+
+def solve_from_tableau(
+    gram: Gram, base: Tableau | Guided, problems: Problems, starts: Array | None, tol: float
+) -> Answers:
+    """The `starts` are only for the problems that the tableau leaves unproved."""
+    loss, costs, duals = problems
+    B = np.zeros(costs.shape)
+    tableau_pivots.solve(base, duals, B)
+    F, proofs = _proved(gram, loss, duals, B)
+    left = unproved(proofs.gaps, tol)
+    if len(left):
+        their_B = B[left] if starts is None else starts[left]
+        np.nan_to_num(their_B, copy=False, posinf=0, neginf=0)
         their_duals = duals.take(left)
-        _by_active_set(gram, their_duals, again, workspace)
-        B[left] = again
-        F[left], found = _proved(gram, loss, their_duals, again)
-        proofs.gaps[left] = found.gaps
-        proofs.intercepts[left] = found.intercepts
+        _by_active_set(gram, their_duals, their_B)
+        B[left] = their_B
+        F[left], their_proofs = _proved(gram, loss, their_duals, their_B)
+        proofs.gaps[left] = their_proofs.gaps
+        proofs.intercepts[left] = their_proofs.intercepts
     return Answers(B, F, proofs, _settle_constants(gram, problems, B, F, proofs))

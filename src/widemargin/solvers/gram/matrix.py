@@ -37,6 +37,10 @@ class Gram:
     def __len__(self) -> int:
         return len(self.K)
 
+    @property
+    def is_float32(self) -> bool:
+        return self.K.dtype == np.float32
+
     @cached_property
     def typical(self) -> float:
         """A row's usual squared length."""

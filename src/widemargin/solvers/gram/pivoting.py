@@ -1,11 +1,9 @@
-"""Two ways from face to face of the dual, both exact when they end.
+"""The active-set method: from face to face of the dual, and exact when it ends.
 
-A block pivot moves every row that violates the KKT conditions at once, and factors afresh. From
-the interpolator a few of them usually end the matter, but they can cycle. The active-set method
-stays feasible, never goes uphill, and updates the factor a row at a time.
+It minimises on the current face, fixing each row that reaches a bound, and then frees the rows that
+most violate the KKT conditions. So it stays feasible and never goes uphill. A pivot is one row that
+is fixed or freed. It updates the factor at m^2 for m free rows, and the residuals at m n.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,30 +14,17 @@ from ...machine.simd_sums import add_rows
 from ...problem.dual import BoxDual, clip, middle_intercept, violation
 from . import face as faces
 from .face import Face
-from .state import State, push, switch_sides
+from .state import State, switch_sides
 
-KKT_TOLERANCE = 1e-11  # a violation, in units of the margin, that block pivots leave alone
 MOST_ADDED = 12  # rows freed between two updates of all the residuals
 ADDED_SHARE = 1 / 8  # of the worst violation, below which a row waits for the next update
 LONG_FACE = 1000  # rows from which a pivot takes long enough to look for Ctrl-C after it
 STREAMS = 16  # rows of K that the processor can fetch ahead at once
 
 
-class Scratch(NamedTuple):
-    """For the active-set method."""
-
-    values: Array
-    pending: Array  # changes in beta that the residuals do not show yet; 0 between calls
-
-    @classmethod
-    def for_rows(cls, n: int) -> "Scratch":
-        return cls(np.empty(n), np.zeros(n))
-
-
-@inlined
 def most_pivots(rows: int) -> int:
     """Several times what a problem that is not cycling takes."""
-    return 200 + 4 * rows
+    return 200 + 6 * rows
 
 
 @inlined
@@ -57,33 +42,6 @@ def largest_violation(state: State, face: Face) -> float:
 
 
 @compiled
-def block_pivot(state: State, face: Face) -> int:
-    """Solve on a factored face. Then fix the rows that left the box, and free the violators.
-
-    Returns how many rows changed sides, which is 0 at the optimum.
-    """
-    faces.solve(state, face, state.residual)
-    for p in range(face.size[0]):
-        state.beta[face.members[p]] += face.step[p]
-        push(state, face.members[p], face.step[p])
-    b = faces.intercept(state, face)
-    moved = 0
-    for i in range(len(face.free)):
-        was_free = face.free[i]
-        if was_free:
-            face.free[i] = state.low[i] <= state.beta[i] <= state.high[i]
-        else:
-            face.free[i] = _violation(state, i, b) > KKT_TOLERANCE
-        moved += face.free[i] != was_free
-    for i in range(len(face.free)):
-        inside = clip(state.beta[i], state.low[i], state.high[i])
-        if inside != state.beta[i]:
-            push(state, i, inside - state.beta[i])
-            state.beta[i] = inside
-    return moved
-
-
-@compiled
 def _ratio_test(state: State, face: Face) -> tuple[float, int]:
     """How much of `face.step` stays in the box, and the member that stops it, or -1."""
     length = 1.0
@@ -98,13 +56,13 @@ def _ratio_test(state: State, face: Face) -> tuple[float, int]:
 
 
 @compiled
-def _minimise_on_face(state: State, face: Face, scratch: Scratch) -> tuple[int, bool]:
+def _minimise_on_face(state: State, face: Face) -> tuple[int, bool]:
     """Go to the face's minimum, fixing each row that reaches a bound on the way.
 
     Returns how many were fixed, and whether beta moved. The free rows' residuals shrink in
     proportion along a step, so they are followed without a product with K.
     """
-    residual = scratch.values
+    residual = state.scratch
     b = faces.intercept(state, face)
     for p in range(face.size[0]):
         residual[face.members[p]] = state.residual[face.members[p]] - b
@@ -119,7 +77,7 @@ def _minimise_on_face(state: State, face: Face, scratch: Scratch) -> tuple[int, 
             if p == blocker:
                 new = state.high[i] if step > 0 else state.low[i]
             moved |= new != state.beta[i]
-            scratch.pending[i] += new - state.beta[i]
+            state.pending[i] += new - state.beta[i]
             state.beta[i] = new
             residual[i] *= 1 - length
         if blocker < 0:
@@ -132,8 +90,9 @@ def _minimise_on_face(state: State, face: Face, scratch: Scratch) -> tuple[int, 
 
 
 @compiled
-def _push_pending(state: State, face: Face, pending: Array) -> None:
+def _push_pending(state: State, face: Face) -> None:
     """`push` for all the pending changes, in few passes over the residuals."""
+    pending = state.pending
     n = len(pending)
     rows, factors = face.scratch_rows, face.scratch
     count = 0
@@ -189,35 +148,34 @@ def _free_worst_rows(state: State, face: Face, violations: Array, least: float) 
 
 
 @compiled
-def _intercept_of_both_sides(state: State, face: Face, dual: BoxDual, residuals: Array) -> float:
+def _intercept_of_both_sides(state: State, face: Face, dual: BoxDual) -> float:
     """With no row free, b must also allow for the side of 0 that each row is not held to."""
     if dual.epsilon == 0 or face.size[0] > 0 or not dual.zero_total:
         return faces.intercept(state, face)
+    residuals = state.scratch
     for i in range(len(residuals)):
         residuals[i] = state.residual[i] + dual.target[i] - state.target[i]
     return middle_intercept(residuals, state.beta, dual.low, dual.high, dual.epsilon)
 
 
 @compiled
-def active_set(
-    state: State, face: Face, dual: BoxDual, scratch: Scratch, limit: int
-) -> tuple[int, bool]:
+def active_set(state: State, face: Face, dual: BoxDual, limit: int) -> tuple[int, bool]:
     """From a factored face and a feasible beta, pivot until the dual is solved or `limit` is spent.
 
     Returns the number of pivots, and whether it is solved.
     """
-    violations = scratch.values
+    violations = state.scratch
     pivots = 0
     added = 0
     while True:
-        fixed, moved = _minimise_on_face(state, face, scratch)
+        fixed, moved = _minimise_on_face(state, face)
         pivots += fixed
         if len(violations) > 2 * LONG_FACE:
             checkpoint()
-        _push_pending(state, face, scratch.pending)
+        _push_pending(state, face)
         if added and not moved:  # only rounding made those rows look like violators
             return pivots, True
-        b = _intercept_of_both_sides(state, face, dual, scratch.values)
+        b = _intercept_of_both_sides(state, face, dual)
         switch_sides(state, dual, face.free, b)
         rounding = _measure_violations(state, face, violations)
         if pivots >= limit:

@@ -74,13 +74,12 @@ def _move(state: State, i: int, sign: float, length: float) -> None:
 
 
 @compiled
-def improve(
-    state: State, norms: Array, curvature: Array, b: float, updates: int
-) -> tuple[float, float]:
+def improve(state: State, norms: Array, b: float, updates: int) -> tuple[float, float]:
     """Update until no violation is above GUESSED. Returns b, and the largest violation.
 
-    `norms` is the diagonal of K, and `curvature` is scratch.
+    `norms` is the diagonal of K.
     """
+    curvature = state.scratch
     for i in range(len(norms)):
         curvature[i] = norms[i] + state.diagonal[i]
     residuals = state.residual

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
-from ...problem.dual import BoxDual, clip
+from ...problem.dual import BoxDual, clip, one_side
 from .matrix import Gram
 
 AT_BOUND = 1e-12  # a start that is this share short of a bound was rescaled from it
@@ -29,11 +29,13 @@ class State(NamedTuple):
     high: Array
     beta: Array
     residual: Array
+    pending: Array  # changes in beta that the residuals do not show yet; 0 between two calls
+    scratch: Array
 
     @classmethod
     def on(cls, gram: Gram, zero_total: bool) -> "State":
         """At beta = 0, with no problem posed."""
-        return cls(gram.K, gram.typical if zero_total else 0.0, *np.zeros((6, len(gram))))
+        return cls(gram.K, gram.typical if zero_total else 0.0, *np.zeros((8, len(gram))))
 
 
 @compiled
@@ -75,11 +77,9 @@ def _make_feasible(dual: BoxDual, beta: Array) -> None:
 
 @compiled
 def _hold_to_side(state: State, dual: BoxDual, i: int, above: bool) -> None:
-    target = dual.target[i] - (dual.epsilon if above else -dual.epsilon)
+    target, state.low[i], state.high[i] = one_side(dual, i, above)
     state.residual[i] += target - state.target[i]
     state.target[i] = target
-    state.low[i] = 0.0 if above else dual.low[i]
-    state.high[i] = dual.high[i] if above else 0.0
 
 
 @compiled

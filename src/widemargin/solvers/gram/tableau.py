@@ -19,10 +19,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.threads import blas_threads, checkpoint
 from ...problem.dual import BoxDual
+from . import inversion
 
 LOW, FREE, HIGH = 0, 1, 2  # a row's side: where its beta is
 LEAST_CONDITION = 1e-9  # the reciprocal condition number from which T is accurate enough
@@ -45,22 +45,14 @@ class Guided(NamedTuple):
     base: Tableau
 
 
-def _inverse(A: Array, least_condition: float) -> Array | None:
-    """None if A is nearly singular. It overwrites A with its factor."""
-    n = len(A)
-    norm = abs(A).sum(axis=0).max()
-    if not blas.factorise(A, n):
-        return None
-    if not scipy.linalg.lapack.dpocon(A.T, norm, "L")[0] > least_condition:
-        return None
+def _inverse(R: Array) -> Array:
+    n = len(R)
     if n <= INVERTED_AT_ONCE:
-        H = scipy.linalg.lapack.dpotri(A.T, lower=True)[0].T
-        blas.mirror(H)
-        return H
+        return inversion.inverse(R)
     H = np.eye(n)
     for rows in np.array_split(H, n**3 // WORK_BETWEEN_CHECKS):
         checkpoint()
-        rows[:] = scipy.linalg.cho_solve((A.T, True), rows.T, check_finite=False).T
+        rows[:] = scipy.linalg.cho_solve((R.T, True), rows.T, check_finite=False).T
     return H
 
 
@@ -78,10 +70,11 @@ def around(
     shift = K.trace() / len(K) if fit_intercept else 0.0  # see `State`
     A = K + np.diag(ridge) + shift
     coupling = A[np.ix_(free, fixed)]
+    R = A[np.ix_(free, free)]
+    if not inversion.factor_if_conditioned(R, least_condition):
+        return None
     with blas_threads(len(K) ** 3):
-        H = _inverse(A[np.ix_(free, free)], least_condition)
-        if H is None:
-            return None
+        H = _inverse(R)
         G = H @ coupling
         schur = A[np.ix_(fixed, fixed)] - coupling.T @ G
     if fit_intercept:  # eliminate b by the constraint sum(beta) = 0

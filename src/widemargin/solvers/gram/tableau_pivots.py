@@ -10,8 +10,7 @@ import numpy as np
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
 from ...machine.simd_sums import LANES, add_rows
-from ...problem.dual import BoxDual, one_of
-from .pivoting import KKT_TOLERANCE
+from ...problem.dual import KKT_TOLERANCE, BoxDual, one_of, one_side
 from .tableau import FREE, HIGH, LOW, Guided, Tableau
 
 MOST_PIVOTS = 12  # those that need more are cycling
@@ -200,9 +199,7 @@ def _solve_each(
 
 @inlined
 def _hold_to_side(dual: BoxDual, i: int, above: bool, one_sided: BoxDual) -> None:
-    one_sided.target[i] = dual.target[i] - (dual.epsilon if above else -dual.epsilon)
-    one_sided.low[i] = 0.0 if above else dual.low[i]
-    one_sided.high[i] = dual.high[i] if above else 0.0
+    one_sided.target[i], one_sided.low[i], one_sided.high[i] = one_side(dual, i, above)
 
 
 @compiled

@@ -12,7 +12,7 @@ from ...problem.dual import BoxDual, best_gain
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 
-KKT_TOLERANCE = 1e-13  # a screened row's violation that is only the rounding of its score
+SCORE_ROUNDING = 1e-13  # a screened row's violation that is only the rounding of its score
 SIDES = np.array([-1.0, 1.0])  # the signs of beta in the two merged rows
 
 
@@ -40,7 +40,7 @@ def _count_violators(dual: BoxDual, products: Array, b: float, merged: Array, ne
     for i in range(len(products)):
         residual = dual.target[i] - (products[i] + b)
         products[i] = residual
-        count += (not near[i]) & (best_gain(dual, i, residual, merged[i]) > KKT_TOLERANCE)
+        count += (not near[i]) & (best_gain(dual, i, residual, merged[i]) > SCORE_ROUNDING)
     return count
 
 

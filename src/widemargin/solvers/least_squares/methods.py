@@ -1,30 +1,29 @@
 """Least-norm least squares on the labels: the w of least |w| that minimises |X w + b - y|.
 
 Where the rows are independent this is the interpolator w = X' K^-1 y, by one Cholesky
-factorisation of the Gram matrix; where the columns are, the normal equations play that part.
+factorisation at n^2 d. Where the columns are, the normal equations play that part, at n d^2.
 Either is refined against X itself, and trusted only if it is well conditioned. Otherwise QR
 reduces X, a block at a time, to a triangle whose singular values reveal the rank. Data too large
 for these goes to LSMR, which converges to the same w.
 
-With a ridge, the same routes minimise |X w + b - y|^2 + ridge |w|^2.
+With a ridge, the same methods minimise |X w + b - y|^2 + ridge |w|^2.
 
 Y and W have a row for each problem.
 """
 
 import math
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 from scipy.sparse.linalg import LinearOperator, lsmr
 
-from ..design import Design
-from ..machine import blas
-from ..machine.arrays import EPSILON, Array
-from ..machine.threads import blas_threads
+from ...design import Design
+from ...machine.arrays import EPSILON, Array
+from ...machine.threads import blas_threads
+from ..gram import inversion
 
-MOST_SQUARE = 6000  # the largest square matrix that is formed
-MOST_DECOMPOSED = 1200  # and the largest whose SVD ends before Ctrl-C would seem ignored
 BLOCK = 2**21  # entries in a block of the QR factorisation
 # From this reciprocal condition number each refinement gains six digits, so two are enough.
 LEAST_CONDITION = 1e-10
@@ -35,7 +34,12 @@ LSMR_RAN_OUT = 7  # its reason for stopping, at maxiter
 Inverse = Callable[[Array], Array]
 
 
-class _Centred:
+class Weights(NamedTuple):
+    W: Array
+    converged: bool = True  # which only an iteration can fail to
+
+
+class Centred:
     """X with its exact column means taken out, if there is an intercept to absorb them."""
 
     def __init__(self, design: Design, fit_intercept: bool, ridge: float) -> None:
@@ -79,16 +83,13 @@ def _inverse_if_definite(A: Array) -> Inverse | None:
         return None
     scale = A.diagonal() ** -0.5
     A *= scale * scale[:, None]
-    norm = abs(A).sum(axis=0).max()
     R = np.ascontiguousarray(A)
-    with blas_threads(len(R) ** 3 / 3):
-        definite = blas.factorise(R, len(R))
-    if not (definite and scipy.linalg.lapack.dpocon(R.T, norm, "L")[0] > LEAST_CONDITION):
+    if not inversion.factor_if_conditioned(R, LEAST_CONDITION):
         return None
     return lambda B: scipy.linalg.cho_solve((R.T, True), (B * scale).T).T * scale
 
 
-def _by_gram(X: _Centred, Y: Array) -> Array | None:
+def _by_gram(X: Centred, Y: Array) -> Array | None:
     K = X.design.gram()
     if X.fit_intercept:  # centring makes K singular, and a constant mends just that
         K = X.centre(X.centre(K).T)
@@ -98,7 +99,7 @@ def _by_gram(X: _Centred, Y: Array) -> Array | None:
     return None if inverse is None else X.dual_solution(inverse, Y)
 
 
-def _by_normal_equations(X: _Centred, Y: Array) -> Array | None:
+def _by_normal_equations(X: Centred, Y: Array) -> Array | None:
     n, d = X.design.shape
     moments = np.zeros((d + 1, d + 1))
     X.design.add_moments(np.ones(n), moments)
@@ -106,6 +107,13 @@ def _by_normal_equations(X: _Centred, Y: Array) -> Array | None:
     upper[np.diag_indices(d)] += X.ridge
     inverse = _inverse_if_definite(upper + np.triu(upper, 1).T)
     return None if inverse is None else X.primal_solution(inverse, Y)
+
+
+def by_cholesky(X: Centred, Y: Array) -> Weights | None:
+    """None if the matrix is too nearly singular."""
+    n, d = X.design.shape
+    W = _by_gram(X, Y) if n <= d else _by_normal_equations(X, Y)
+    return None if W is None else Weights(W)
 
 
 def _triangle(blocks: Iterable[Array], width: int) -> Array:
@@ -122,7 +130,7 @@ def _block_edges(length: int, width: int) -> list[tuple[int, int]]:
     return [(first, min(first + step, length)) for first in range(0, length, step)]
 
 
-def _by_qr_of_rows(X: _Centred, Y: Array) -> Array:
+def _by_qr_of_rows(X: Centred, Y: Array) -> Array:
     n, d = X.design.shape
     cutoff = EPSILON * n
 
@@ -147,7 +155,7 @@ def _by_qr_of_rows(X: _Centred, Y: Array) -> Array:
     return W - W @ null_space @ null_space.T
 
 
-def _by_qr_of_columns(X: _Centred, Y: Array) -> Array:
+def _by_qr_of_columns(X: Centred, Y: Array) -> Array:
     n, d = X.design.shape
     columns = (X.centre(X.design.panel(*edges).T) for edges in _block_edges(d, n))
     _, values, Ut = scipy.linalg.svd(_triangle(columns, n))
@@ -157,42 +165,13 @@ def _by_qr_of_columns(X: _Centred, Y: Array) -> Array:
     return X.dual_solution(lambda R: R @ root.T @ root, Y)
 
 
-def _by_lsmr(X: _Centred, Y: Array) -> tuple[Array, bool]:
+def by_qr(X: Centred, Y: Array) -> Weights:
+    n, d = X.design.shape
+    return Weights(_by_qr_of_columns(X, Y) if n <= d else _by_qr_of_rows(X, Y))
+
+
+def by_lsmr(X: Centred, Y: Array) -> Weights:
     operator = LinearOperator(X.design.shape, X.dot, X.tdot, dtype=np.float64)
     runs = [lsmr(operator, y, damp=math.sqrt(X.ridge), **LSMR_OPTIONS) for y in Y]
     weights, reasons, *_ = zip(*runs, strict=True)
-    return np.array(weights), LSMR_RAN_OUT not in reasons
-
-
-def _solve(X: _Centred, Y: Array) -> tuple[Array, bool]:
-    n, d = X.design.shape
-    if min(n, d) <= MOST_SQUARE:
-        W = _by_gram(X, Y) if n <= d else _by_normal_equations(X, Y)
-        if W is not None:
-            return W, True
-    if min(n, d) <= MOST_DECOMPOSED:
-        return _by_qr_of_columns(X, Y) if n <= d else _by_qr_of_rows(X, Y), True
-    return _by_lsmr(X, Y)
-
-
-def ridge_at(C: float) -> float:
-    """The ridge that poses |w|^2 / 2 + C |X w + b - y|^2."""
-    return 1 / (2 * float(C))
-
-
-def least_norm(
-    design: Design, Y: Array, fit_intercept: bool, ridge: float = 0.0
-) -> tuple[Array, Array, bool]:
-    """(W, b, whether the iterations, if there were any, converged)."""
-    offsets = np.zeros(design.shape[1])
-    if fit_intercept:
-        design, offsets = design.centred()
-    exponent = design.unit_exponent()
-    if ridge:  # which is scaled too, and must not overflow
-        _, ridge_exponent = math.frexp(math.sqrt(ridge))
-        exponent = min(exponent, -ridge_exponent)
-    X = _Centred(design.scaled(2.0**exponent), fit_intercept, math.ldexp(ridge, 2 * exponent))
-    W, converged = _solve(X, X.centre(Y))
-    b = Y.mean(axis=1) - W @ X.mean if fit_intercept else np.zeros(len(Y))
-    W = np.ldexp(W, exponent)
-    return W, b - W @ offsets, converged
+    return Weights(np.array(weights), converged=LSMR_RAN_OUT not in reasons)

@@ -9,16 +9,16 @@ import numpy as np
 
 from ...design import Design
 from ...machine.arrays import Array
-from ...problem.dual import BoxDual
+from ...problem.dual import KKT_TOLERANCE, BoxDual
 from .free_rows import FreeRows
-from .partition import KKT_TOLERANCE, Partition, is_solved, mark_free, on_one_side
+from .partition import Partition, is_solved, mark_free, on_one_side
 from .sweeps import Descent
 
 PATIENCE = 6  # pivots in a row that may fail to halve the violation
 # Iterations of conjugate gradients in one finish. Between these, as many as a factorisation costs.
 FEWEST_ITERATIONS = 300
 MOST_ITERATIONS = 10_000
-MOST_SPARSE_ITERATIONS = 600  # which cost as much as `block_pivots`, the next thing to try
+MOST_SPARSE_ITERATIONS = 600  # which cost as much as `pivot_finish`, the next thing to try
 # A sparse system that takes more for a rough goal would pass MOST_SPARSE_ITERATIONS for the exact.
 MOST_ROUGH_ITERATIONS = 150
 # The working set is a copy of the free rows, and of the fixed ones that are so near the margin that
@@ -28,6 +28,9 @@ NEAR_DISTANCE = 0.05
 SMALL_VIOLATION = 0.03  # from here on few rows change sides
 SETTLED_VIOLATION = 1e-4  # from here on the partition is taken as final, and is solved exactly
 SETTLED_SHARE = 0.01  # of the free rows: if no more are new, the partition is nearly final
+# The share of the violation that a pivot may leave, before the partition is nearly final and after.
+ROUGH_FORCING_TERM = 0.1
+FINE_FORCING_TERM = 1e-3
 
 
 def _goal(partition: Partition) -> float:
@@ -36,13 +39,13 @@ def _goal(partition: Partition) -> float:
     if error < SETTLED_VIOLATION:
         forcing_term = 0.0
     elif error < SMALL_VIOLATION or partition.newly_free < SETTLED_SHARE * partition.free:
-        forcing_term = 1e-3
+        forcing_term = FINE_FORCING_TERM
     else:
-        forcing_term = 0.1
+        forcing_term = ROUGH_FORCING_TERM
     return max(forcing_term * error, KKT_TOLERANCE / 2)
 
 
-class Finish:
+class ConjugateFinish:
     """Solve on the free rows, free any that then violate the KKT conditions, and repeat."""
 
     # Of the working set
@@ -56,9 +59,9 @@ class Finish:
         self.norms = norms
         self.free = np.zeros(len(norms), bool)
         self.working_set = np.empty(0, np.intp)
-        factorisation = min(design.shape) ** 3 // (design.stored + 1)
+        iterations_per_factorisation = min(design.shape) ** 3 // (design.stored + 1)
         most = MOST_ITERATIONS if design.is_dense else MOST_SPARSE_ITERATIONS
-        self.iterations_left = min(most, FEWEST_ITERATIONS + factorisation)
+        self.iterations_left = min(most, FEWEST_ITERATIONS + iterations_per_factorisation)
 
     def _choose_working_set(self, residuals: Array, largest_violation: float) -> None:
         """Set `working_set`, and the design, the dual and the equations of those rows."""
@@ -109,9 +112,8 @@ class Finish:
         least_violation = math.inf
         patience = PATIENCE
         while patience > 0 and self.iterations_left > 0 and budget.allows():
-            residuals = problem.design.dot(descent.w)
-            found = mark_free(problem.dual, descent.beta, descent.b, residuals, self.free)
-            partition = Partition(*found)
+            partition = mark_free(descent, self.free)
+            residuals = partition.residuals
             if is_solved(problem, descent.beta, partition):
                 return True
             if partition.free == 0:

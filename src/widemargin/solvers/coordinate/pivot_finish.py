@@ -10,15 +10,9 @@ from ...machine.arrays import Array
 from ...problem.proof.gap import certify_on_the_way
 from ..sparse_gram.equations import RowEquations
 from ..sparse_gram.reuse import Preconditioners
-from .partition import Partition, is_solved, mark_free, on_one_side
+from .partition import is_solved, mark_free, on_one_side
 from .schedule import Schedule
 from .sweeps import Descent
-
-
-def _mark_free(descent: Descent, free: Array) -> Partition:
-    problem = descent.problem
-    products = problem.design.dot(descent.w)
-    return Partition(*mark_free(problem.dual, descent.beta, descent.b, products, free))
 
 
 def _pivot(
@@ -44,7 +38,7 @@ def _pivot(
     descent.beta[free] = np.clip(unbounded, low, high)
     overshoot = unbounded - descent.beta[free]
     was_free = is_free.copy()
-    partition = _mark_free(descent, is_free)
+    partition = mark_free(descent, is_free)
     is_free[free[overshoot != 0]] = False
     descent.w -= rows.tdot(overshoot)
     schedule.advance(int(np.count_nonzero(is_free != was_free)))
@@ -58,7 +52,7 @@ def finish(descent: Descent, norms: Array) -> bool:
     schedule = Schedule(norms)
     preconditioners = Preconditioners(norms)
     is_free = np.zeros(len(norms), bool)
-    _mark_free(descent, is_free)
+    mark_free(descent, is_free)
     while schedule.goes_on and is_free.any() and budget.allows():
         budget.begin("block pivots")
         solved = _pivot(descent, is_free, schedule, preconditioners)

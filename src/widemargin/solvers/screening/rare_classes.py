@@ -19,7 +19,7 @@ from ...problem.solution import Candidate
 from ..budget import Job
 from ..gram import cost, single
 from ..gram.matrix import Gram
-from .working_set import KKT_TOLERANCE
+from .working_set import SCORE_ROUNDING
 
 RARE = 15  # rows for each rare one, from which a working set is much smaller than the whole
 MOST_RARE_ROWS = 1000
@@ -117,7 +117,7 @@ class _Fit:
         is_support = self.point.beta[self.rows] != 0
         kept = self.rows[is_support | (margins[self.rows] < 1 + NEAR_MARGIN)]
         margins[self.rows] = np.inf
-        if not margins.min() < 1 - KKT_TOLERANCE:
+        if not margins.min() < 1 - SCORE_ROUNDING:
             self.point = self.point._replace(finished=True)
             self.is_open = False
             return

@@ -15,12 +15,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from ..design import Design
-from ..machine import blas
-from ..machine.arrays import Array
-from ..machine.compiled import compiled
-from ..machine.threads import blas_threads, checkpoint
-from .gram import tableau
+from ...design import Design
+from ...machine import blas
+from ...machine.arrays import Array
+from ...machine.compiled import compiled
+from ...machine.threads import blas_threads, checkpoint
+from ..gram import inversion, tableau
 
 # A reciprocal condition number that leaves the scores about nine digits.
 LEAST_CONDITION = 1e-7
@@ -109,12 +109,18 @@ class _Scratch(NamedTuple):
 
 @compiled
 def _predict_each(
-    H: Array, least_pivot: float, is_held: Array, HY: Array, scratch: _Scratch, Y: Array, ok: Array
+    H: Array,
+    least_pivot: float,
+    is_held: Array,
+    HY: Array,
+    scratch: _Scratch,
+    Y: Array,
+    done: Array,
 ) -> None:
     rows, R, values = scratch
     for t in range(len(Y)):
         m = _factor_block(H, least_pivot, is_held[t], rows, R)
-        ok[t] = m >= 0
+        done[t] = m >= 0
         for problem in range(Y.shape[1] if m > 0 else 0):
             for p in range(m):
                 values[p] = -HY[t, problem, rows[p]]
@@ -133,13 +139,13 @@ def complete(residuals: Residuals, Y: Array, is_held: Array) -> Array:
     HY = (Y.reshape(-1, len(H)) @ H).reshape(Y.shape)
     scratch = _Scratch.for_held(is_held)
     least_pivot = LEAST_CONDITION * residuals.size
-    ok = np.empty(len(Y), bool)
+    done = np.empty(len(Y), bool)
     step = 1 + WORK_BETWEEN_CHECKS // (1 + len(scratch.rows) ** 3)
     for first in range(0, len(Y), step):
         checkpoint()
         some = slice(first, first + step)
-        _predict_each(H, least_pivot, is_held[some], HY[some], scratch, Y[some], ok[some])
-    return ok
+        _predict_each(H, least_pivot, is_held[some], HY[some], scratch, Y[some], done[some])
+    return done
 
 
 def hat_rows(residuals: Residuals, is_held: Array, tested: Array) -> Array | None:
@@ -150,8 +156,6 @@ def hat_rows(residuals: Residuals, is_held: Array, tested: Array) -> Array | Non
     rows, R, _ = _Scratch.for_held(is_held)
     if _factor_block(H, LEAST_CONDITION * residuals.size, is_held, rows, R) < 0:
         return None
-    inverse = scipy.linalg.lapack.dpotri(R.T, lower=True)[0].T
-    blas.mirror(inverse)
-    hat = -inverse[rows.searchsorted(tested)] @ H[rows]
+    hat = -inversion.inverse(R)[rows.searchsorted(tested)] @ H[rows]
     hat[:, rows] = 0
     return hat

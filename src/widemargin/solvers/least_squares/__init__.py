@@ -1,0 +1,1 @@
+"""Least squares on the labels, for one fit and for the folds of many."""
