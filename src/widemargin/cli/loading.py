@@ -1,4 +1,4 @@
-"""Reads a command's data, and loads the library meanwhile."""
+"""Reads a command's data, and imports the solvers while other threads parse it."""
 
 import functools
 import gc
@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..io.data.options import Columns, Layout
-from ..machine.meanwhile import when_waiting
 from .options import FoldOptions, ModelOptions, RecipeOptions
 
 if TYPE_CHECKING:
@@ -39,10 +38,12 @@ def _seldom_collecting() -> Iterator[None]:
 def for_fitting(
     path: Path, columns: Columns, layout: Layout, regression: bool, keeps_missing: bool
 ) -> "Dataset":
-    with _seldom_collecting(), when_waiting(load_solvers):
+    with _seldom_collecting():
         from ..io.data import dataset
 
-        data = dataset.for_fitting(path, columns, layout, regression, keeps_missing)
+        data = dataset.for_fitting(
+            path, columns, layout, regression, keeps_missing, while_parsing=load_solvers
+        )
         load_solvers()
     return data
 

@@ -1,6 +1,6 @@
 """From a data file, and perhaps a file of labels, to what a fit or a prediction needs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from .cells.numerals import Keeps, is_word, not_a_number
 from .features import categorical, missing_values
 from .features.data_file import NO_TARGET, Expected, Source
 from .features.row_numbers import without_row_numbers
+from .file_request import do_nothing
 from .files import labelled, read_files
 from .labels import subjects
 from .labels.categories import classes
@@ -133,12 +134,16 @@ def for_fitting(
     layout: Layout,
     regression: bool = False,
     keeps_missing: bool = False,
+    while_parsing: Callable[[], None] = do_nothing,
 ) -> Dataset:
-    """With `keeps_missing`, a missing value of X is NaN."""
+    """With `keeps_missing`, a missing value of X is NaN.
+
+    `while_parsing` is called if this thread would otherwise wait for those that parse a large file.
+    """
     keeps = Keeps.MISSING if keeps_missing else Keeps.NUMBERS
     if columns.drop_unlabelled:
         keeps = Keeps.ALL
-    files = read_files(path, columns, layout, None, keeps)
+    files = read_files(path, columns, layout, None, keeps, while_parsing)
     with blaming(columns.labels or path):
         if not files.source.target:
             raise InputError(NO_TARGET)

@@ -1,6 +1,6 @@
 """Reads the data file and any file of labels, and puts their rows in one order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from .cells.names import Names, sounds_like_a_key
 from .cells.numerals import Keeps
 from .features import arrays, data_file
 from .features.data_file import Data, Expected, Request, Source
+from .file_request import do_nothing
 from .labels import join, label_file
 from .labels.categories import coded_cells, missing_cells, refuse_codes, refuse_missing
 from .labels.keys import HEADER, Column
@@ -90,14 +91,19 @@ def _first_present(choices: Sequence[Sequence[str]], table: Table) -> Sequence[s
 
 
 def read_files(
-    path: Path, columns: Columns, layout: Layout, expected: Expected | None, keeps: Keeps
+    path: Path,
+    columns: Columns,
+    layout: Layout,
+    expected: Expected | None,
+    keeps: Keeps,
+    while_parsing: Callable[[], None] = do_nothing,
 ) -> Files:
     model_target = list(expected.source.target) if expected else []
     labels: LabelFile | None = None
     if columns.labels:
         with blaming(columns.labels):
             labels = label_file.read(columns.labels, columns, layout, model_target)
-    request = Request(path, columns, layout, expected, labels, keeps)
+    request = Request(path, columns, layout, expected, labels, keeps, while_parsing)
     with blaming(path):
         data = data_file.read(request)
     if labels and columns.labels:

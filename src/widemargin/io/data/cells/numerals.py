@@ -166,6 +166,10 @@ class NumberParser:
             self._record_marks(text, cells, place)
         return values
 
+    def note_mark(self, mark: str, cell: str, place: str) -> None:
+        if self.decimal is None:
+            self.example_of_mark.setdefault(mark, f"{cell.strip()!r} at {place}")
+
     def finish(self) -> None:
         marks = set(self.example_of_mark)
         if len(marks) > 1 or not marks <= self.proved_decimal:
@@ -190,8 +194,7 @@ class NumberParser:
                 continue
             if mark not in self.example_of_mark:
                 first_cell = text.count(SEPARATOR, 0, text.index(mark))
-                example = cells[first_cell].strip()
-                self.example_of_mark[mark] = f"{example!r} at {place(first_cell)}"
+                self.note_mark(mark, cells[first_cell], place(first_cell))
             if mark in self.proved_decimal:
                 continue
             without_thousands = re.sub(_grouped_thousands(mark), "", text)

@@ -176,10 +176,10 @@ def by_columns(
         ignored_before = [name for name in ignored_before if not _names_them(sheet, name, features)]
     naming, samples, ignored = _parts(sheet, columns, labelled, ignored_before)
     asked_for = set(map(folded, [*columns.feature, *(features.needed if features else ())]))
-    counters = sheet.leave_out_rows(naming, COUNTERS - asked_for)
+    sheet.leave_out_rows(naming, COUNTERS - asked_for)
     body = sheet.read(samples, [naming])
-    note_counters(counters)
-    _check_declared_shape(sheet, len(body.X) + len(counters))
+    note_counters(sheet.left_out)
+    _check_declared_shape(sheet, len(body.X) + len(sheet.left_out))
     written = [tidy(str(name)) for name in body.others[naming]]
     if not any(written):
         raise InputError(f"Column {sheet.names[naming]!r} should name the features, and is empty.")

@@ -1,6 +1,6 @@
 """Reads the file that holds the features, in whichever format and orientation it has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
 from ..cells.names import Names, folded, plain_name
 from ..cells.numerals import Keeps
+from ..file_request import FileRequest
 from ..formats.contents import NamedArrays, SparseRows
 from ..formats.opening import open_any
 from ..labels.categories import distinct, indicators
@@ -61,6 +62,7 @@ class Request:
     expected: Expected | None  # for a prediction
     labels: LabelFile | None
     keeps: Keeps
+    while_parsing: Callable[[], None]
 
     @property
     def remembered(self) -> Source:
@@ -177,7 +179,6 @@ def _from_sheet(sheet: TableReader, request: Request) -> Data:
     features = request.model_features
     if not (request.expected or request.labels or columns.target):
         raise InputError(NO_TARGET)
-    sheet.keeps = request.keeps
     names = Names(sheet.names)
     absent = []
     if request.labels:
@@ -214,7 +215,10 @@ def _from_sheet(sheet: TableReader, request: Request) -> Data:
 
 def read(request: Request) -> Data:
     names = [*request.wanted, *request.optional, *(request.features or ())]
-    with open_any(request.path, request.layout, set(map(folded, names))) as contents:
+    file_request = FileRequest(
+        request.path, request.layout, set(map(folded, names)), request.keeps, request.while_parsing
+    )
+    with open_any(file_request) as contents:
         if isinstance(contents, TableReader):
             return _from_sheet(contents, request)
         if request.features:

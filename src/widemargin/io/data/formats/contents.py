@@ -1,13 +1,10 @@
 """What a format's file gives to the rest of the package.
 
-Each has a context manager `open_file(path, layout, expected_names)`, which yields one of:
+Each has a context manager `open_file(request)`, which yields one of:
 
 - a `TableReader`, for named columns. `TextReader` makes one from any rows of text;
 - `NamedArrays`, in which the one matrix, or the one called X, holds the features;
 - `SparseRows`.
-
-`expected_names` are the folded names of columns that the user has asked for. They help a format
-to find its header, its delimiter or its sheet.
 """
 
 from typing import Any, NamedTuple

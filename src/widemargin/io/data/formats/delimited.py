@@ -4,16 +4,14 @@ import csv
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
-from pathlib import Path
 
 from ...messages import InputError
 from ..cells.names import folded, has_any
 from ..cells.numerals import is_number
-from ..options import Layout
+from ..file_request import FileRequest
 from ..tables.gene_layouts import recognise, refusing_a_cut_row
 from ..tables.headers import Row
-from ..tables.plain_body import PlainLines
-from ..tables.text_reader import FEWEST_LOOK_AHEAD_ROWS, LOOK_AHEAD_ROWS, TextReader
+from ..tables.text_reader import FEWEST_LOOK_AHEAD_ROWS, LOOK_AHEAD_ROWS, Lines, TextReader
 from .streams import open_text
 
 DELIMITERS = "\t;|, "  # a comma or a space may also stand inside a cell, so they come last
@@ -73,7 +71,7 @@ def _has_swallowed_rows(cells: list[str], delimiter: str) -> bool:
     return any("\n" in cell and cell.count(delimiter) >= delimiters_in_a_row for cell in cells)
 
 
-def _rows(lines: PlainLines) -> Iterator[Row]:
+def _rows(lines: Lines) -> Iterator[Row]:
     delimiter = lines.delimiter
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     lines_read = 0
@@ -99,20 +97,16 @@ def _look_ahead(lines: Iterator[str]) -> list[str]:
 
 
 @contextmanager
-def open_file(path: Path, layout: Layout, expected_names: Collection[str]) -> Iterator[TextReader]:
-    with open_text(path, layout) as file:
+def open_file(request: FileRequest) -> Iterator[TextReader]:
+    with open_text(request) as file:
         recognised = recognise(iter(file), str)
-        lines = recognised.lines
+        table = recognised.lines
         if recognised.gene_layout:
-            lines = refusing_a_cut_row(lines, recognised.gene_layout)
-        top = _look_ahead(lines)
-        if layout.delimiter is None:
-            delimiter = _likeliest_delimiter(top, expected_names)
+            table = refusing_a_cut_row(table, recognised.gene_layout)
+        top = _look_ahead(table)
+        if request.layout.delimiter is None:
+            delimiter = _likeliest_delimiter(top, request.expected_names)
         else:
-            delimiter = _given_delimiter(layout.delimiter)
-        plain = PlainLines(chain(top, lines), delimiter, recognised.n_skipped + 1)
-        # Semicolons come from places where a point may group thousands.
-        trust_points = delimiter != ";"
-        yield TextReader(
-            _rows(plain), layout, expected_names, recognised.gene_layout, trust_points, plain
-        )
+            delimiter = _given_delimiter(request.layout.delimiter)
+        lines = Lines(chain(top, table), delimiter, recognised.n_skipped + 1)
+        yield TextReader(_rows(lines), request, recognised.gene_layout, lines)

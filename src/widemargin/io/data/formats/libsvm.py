@@ -5,11 +5,8 @@ is left, so there is a single parser and it still names the line.
 """
 
 import re
-from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
@@ -17,15 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ....machine.arrays import Array
-from ....machine.meanwhile import use_the_wait
 from ...messages import MOST_QUOTED, InputError
-from ..options import Layout
+from ..file_request import FileRequest, do_nothing
+from ..parsing_threads import parsed_ahead
 from .contents import SparseRows
 from .streams import open_text
 
 LARGEST_INDEX = 2**28
 BLOCK = 2**22  # characters that Arrow parses at once
-BLOCKS_AT_ONCE = 32  # that are handed to the threads, which bounds the text held in memory
 LINE_START = 2000  # characters, which are enough to recognise a line
 _LINE = re.compile(r"\s*[^\s:#]*(\s+(qid|\d+):[^\s:]+)+\s*(#.*)?")
 # With spaces after the colons, only numbers will do: a title such as "Table 1: results" is close.
@@ -170,26 +166,16 @@ def _parse_or_name_the_line(block: Block) -> SparseRows:
     return _parse_or_name_the_line(Block(lines[half:], first + half))
 
 
-def _parse_text(text: Any, first_line_number: int) -> SparseRows:
-    lines = pc.split_pattern(text, "\n").flatten()
-    return _parse_or_name_the_line(Block(lines, first_line_number))
-
-
-def _texts(file: TextIO) -> Iterator[tuple[Any, int]]:
-    """An Arrow array whose one text holds many whole lines, and the number of the first."""
+def _blocks(file: TextIO) -> Iterator[Block]:
     line_number = 1
     while text := file.read(BLOCK) + file.readline():
-        yield pa.array([text]), line_number
-        line_number += text.count("\n")
+        lines = pc.split_pattern(pa.array([text]), "\n").flatten()
+        yield Block(lines, line_number)
+        line_number += len(lines) - 1  # the last is empty, or ends the file
 
 
-def parse(file: TextIO) -> SparseRows:
-    texts = _texts(file)
-    parts: list[SparseRows] = []
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        while jobs := [pool.submit(_parse_text, *text) for text in islice(texts, BLOCKS_AT_ONCE)]:
-            use_the_wait()
-            parts += [job.result() for job in jobs]
+def parse(file: TextIO, while_parsing: Callable[[], None] = do_nothing) -> SparseRows:
+    parts = list(parsed_ahead(_parse_or_name_the_line, _blocks(file), while_parsing))
     if not any(len(part.line_numbers) for part in parts):
         raise InputError("It has no rows of data.")
     pieces_by_field = zip(*parts, strict=True)
@@ -197,6 +183,6 @@ def parse(file: TextIO) -> SparseRows:
 
 
 @contextmanager
-def open_file(path: Path, layout: Layout, expected_names: Collection[str]) -> Iterator[SparseRows]:
-    with open_text(path, layout) as file:
-        yield parse(file)
+def open_file(request: FileRequest) -> Iterator[SparseRows]:
+    with open_text(request) as file:
+        yield parse(file, request.while_parsing)

@@ -1,13 +1,13 @@
 """NumPy's .npy and .npz, and SciPy's sparse .npz. Nothing is unpickled."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 
-from ..options import Layout
+from ..file_request import FileRequest
 from .contents import NamedArrays
 from .streams import is_compressed, open_bytes
 
@@ -31,5 +31,5 @@ def _load(path: Path) -> NamedArrays:
 
 
 @contextmanager
-def open_file(path: Path, layout: Layout, expected_names: Collection[str]) -> Iterator[NamedArrays]:
-    yield _load(path)
+def open_file(request: FileRequest) -> Iterator[NamedArrays]:
+    yield _load(request.path)

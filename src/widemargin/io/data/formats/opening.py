@@ -1,12 +1,10 @@
 """Finds a file's format, and opens it with that format's reader."""
 
-from collections.abc import Collection
 from contextlib import AbstractContextManager
 from importlib import import_module
-from pathlib import Path
 
 from ...messages import InputError
-from ..options import Layout
+from ..file_request import FileRequest
 from ..registry import FORMATS, Format
 from ..tables.gene_layouts import ARFF_REFUSAL, preamble_marked_by
 from .contents import Contents
@@ -17,10 +15,10 @@ BINARY_SUFFIXES = ".xls", ".ods", ".numbers", ".zip", ".zst", ".mat", ".h5", ".r
 FIRST_CHARACTERS = 2**16  # from which text under any other name is recognised
 
 
-def _format_of_text(path: Path, layout: Layout) -> Format:
+def _format_of_text(request: FileRequest) -> Format:
     from . import libsvm  # only here, as Arrow is slow to import
 
-    with open_text(path, layout) as file:
+    with open_text(request) as file:
         lines = file.readlines(FIRST_CHARACTERS)
     is_gene_table = any(map(preamble_marked_by, lines))
     if not is_gene_table and libsvm.resembles(lines):
@@ -28,9 +26,10 @@ def _format_of_text(path: Path, layout: Layout) -> Format:
     return FORMATS["csv"]
 
 
-def _format_of(path: Path, layout: Layout) -> Format:
-    if layout.input_format:
-        return FORMATS[layout.input_format]
+def _format_of(request: FileRequest) -> Format:
+    if request.layout.input_format:
+        return FORMATS[request.layout.input_format]
+    path = request.path
     uncompressed = path.with_suffix("") if is_compressed(path) else path
     suffix = uncompressed.suffix.lower()
     for known in FORMATS.values():
@@ -40,13 +39,11 @@ def _format_of(path: Path, layout: Layout) -> Format:
         raise InputError(ARFF_REFUSAL)
     if suffix in BINARY_SUFFIXES:
         raise InputError(f"{suffix} files are not read. Save it as CSV, xlsx, Parquet or .npz.")
-    return _format_of_text(path, layout)
+    return _format_of_text(request)
 
 
-def open_any(
-    path: Path, layout: Layout, expected_names: Collection[str]
-) -> AbstractContextManager[Contents]:
-    if path.exists() and not path.is_file():
+def open_any(request: FileRequest) -> AbstractContextManager[Contents]:
+    if request.path.exists() and not request.path.is_file():
         raise InputError("It is a folder or a pipe. Name a file.")
-    module = import_module(f".{_format_of(path, layout).module}", __package__)
-    return module.open_file(path, layout, expected_names)
+    module = import_module(f".{_format_of(request).module}", __package__)
+    return module.open_file(request)

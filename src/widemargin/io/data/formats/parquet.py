@@ -1,8 +1,7 @@
 """Parquet, a batch of rows at a time."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import pyarrow.parquet as pq
 from ....machine.arrays import Array
 from ..cells.names import folded, tidy
 from ..cells.numerals import Keeps, NumberParser, is_word, not_a_feature
-from ..options import Layout
+from ..file_request import FileRequest
 from ..tables.reader import Batch, TableReader
 from ..tables.table import stacked
 from .streams import open_bytes
@@ -70,7 +69,8 @@ def _index_ranges(index: list[Any], fields: list[str], n_rows: int) -> dict[str,
 class ParquetReader(TableReader):
     memory_share = 0.125  # Arrow itself takes some 3 kB for each column
 
-    def __init__(self, file: BinaryIO, layout: Layout) -> None:
+    def __init__(self, file: BinaryIO, request: FileRequest) -> None:
+        super().__init__(request)
         self._file = pq.ParquetFile(file, buffer_size=BUFFER_BYTES, pre_buffer=False)
         schema = self._file.schema_arrow
         index = (schema.pandas_metadata or {}).get("index_columns", [])
@@ -83,9 +83,7 @@ class ParquetReader(TableReader):
         self.index_columns = range(len(self._fields) - len(others))
         self.has_default_index = bool(index) and not self.index_columns
         self.names = [tidy(field) for field in self._fields]
-        self._parser = NumberParser(layout.decimal)
-        self._unwanted: tuple[int, Collection[str]] | None = None  # as in `leave_out_rows`
-        self._left_out: list[str] = []
+        self._parser = NumberParser(request.layout.decimal)
 
     def _top(self, count: int, fields: list[str]) -> list[list[str]]:
         """So many cells of each."""
@@ -109,10 +107,6 @@ class ParquetReader(TableReader):
     def columns_with_words(self) -> list[int]:
         doubtful = [j for j, arrow_type in enumerate(self._types) if not _is_numeric(arrow_type)]
         return [j for j in doubtful if any(map(is_word, self.peek(j)))]
-
-    def leave_out_rows(self, column: int, names: Collection[str]) -> list[str]:
-        self._unwanted = column, names
-        return self._left_out
 
     def batches(self, numeric: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
         is_single = bool(numeric) and all(self._types[column] == pa.float32() for column in numeric)
@@ -147,12 +141,11 @@ class ParquetReader(TableReader):
             yield Run(groups, first_number + np.arange(n_rows))
 
     def _without_unwanted_rows(self, run: Run) -> Run:
-        if self._unwanted is None:
-            return run
-        column, unwanted = self._unwanted
-        (row_names,) = map(_texts, self._read(run, [column]))
-        self._left_out += [name for name in row_names if folded(name) in unwanted]
-        kept = np.array([folded(name) not in unwanted for name in row_names])
+        kept = np.ones(len(run.row_numbers), bool)
+        for column, unwanted in self.unwanted.items():
+            (row_names,) = map(_texts, self._read(run, [column]))
+            self.left_out += [name for name in row_names if folded(name) in unwanted]
+            kept &= [folded(name) not in unwanted for name in row_names]
         return run if kept.all() else Run(run.groups, run.row_numbers[kept], kept)
 
     def _read(self, run: Run, columns: Sequence[int]) -> list[Any]:
@@ -185,8 +178,9 @@ class ParquetReader(TableReader):
         block = np.empty((len(columns), len(run.row_numbers)), dtype)
         for k, values in enumerate(self._read(run, columns)):
             block[k] = self._column_as_numbers(run, columns[k], values)
-        is_bad = ~np.isfinite(block) if self.keeps is Keeps.NUMBERS else np.isinf(block)
-        if is_bad.any() and self.keeps is not Keeps.ALL:
+        keeps = self.request.keeps
+        is_bad = ~np.isfinite(block) if keeps is Keeps.NUMBERS else np.isinf(block)
+        if is_bad.any() and keeps is not Keeps.ALL:
             row, k = np.argwhere(is_bad.T)[0]
             raise not_a_feature(str(block[k, row]), self.place(run.row_numbers[row], columns[k]))
         return block
@@ -194,14 +188,14 @@ class ParquetReader(TableReader):
     def _column_as_numbers(self, run: Run, column: int, values: Any) -> Array:
         if _is_numeric(self._types[column]):
             return values.to_numpy()
-        return self._parser.features(
-            _texts(values), lambda row: self.place(run.row_numbers[row], column), self.keeps
-        )
+
+        def place(row: int) -> str:
+            return self.place(run.row_numbers[row], column)
+
+        return self._parser.features(_texts(values), place, self.request.keeps)
 
 
 @contextmanager
-def open_file(
-    path: Path, layout: Layout, expected_names: Collection[str]
-) -> Iterator[ParquetReader]:
-    with open_bytes(path) as file:
-        yield ParquetReader(file, layout)
+def open_file(request: FileRequest) -> Iterator[ParquetReader]:
+    with open_bytes(request.path) as file:
+        yield ParquetReader(file, request)

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
-from ..options import Layout
+from ..file_request import FileRequest
 
 COMPRESSIONS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-CHUNK = 2**20  # bytes. After each read a parser's thread must wait for the GIL, so they are few
 
 
 def is_compressed(path: Path) -> bool:
@@ -25,10 +24,8 @@ def open_bytes(path: Path) -> BinaryIO:
     return _opener(path)(path, "rb")
 
 
-def open_text(path: Path, layout: Layout) -> TextIO:
-    encoding = layout.encoding
+def open_text(request: FileRequest) -> TextIO:
+    encoding = request.layout.encoding
     if encoding.lower() in ("utf8", "utf-8"):
         encoding = "utf-8-sig"  # which also drops a byte-order mark
-    file = _opener(path)(path, "rt", encoding=encoding)
-    file._CHUNK_SIZE = CHUNK
-    return file
+    return _opener(request.path)(request.path, "rt", encoding=encoding)

@@ -12,7 +12,7 @@ import openpyxl
 from ...messages import listed, notice
 from ..cells.names import Names, folded
 from ..cells.numerals import UNCOMPUTED
-from ..options import Layout
+from ..file_request import FileRequest
 from ..tables.gene_layouts import recognise
 from ..tables.headers import Row
 from ..tables.text_reader import LOOK_AHEAD_ROWS, TextReader
@@ -94,17 +94,18 @@ def _likeliest(sheets: list[Any], expected_names: Collection[str]) -> Any:
 
 
 @contextmanager
-def open_file(path: Path, layout: Layout, expected_names: Collection[str]) -> Iterator[TextReader]:
+def open_file(request: FileRequest) -> Iterator[TextReader]:
+    path, layout = request.path, request.layout
     with ExitStack() as files, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
         file = files.enter_context(open_bytes(path))
         sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
         if layout.sheet is None:
             visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-            chosen = _likeliest(visible or sheets, expected_names)
+            chosen = _likeliest(visible or sheets, request.expected_names)
         else:
             titles = Names([sheet.title for sheet in sheets])
             chosen = sheets[titles.find(layout.sheet, "sheet")]
         rows = _rows(chosen, layout.decimal or ".", Formulas(path, chosen.title, files))
         recognised = recognise(rows, _as_line)
-        yield TextReader(recognised.lines, layout, expected_names, recognised.gene_layout)
+        yield TextReader(recognised.lines, request, recognised.gene_layout)

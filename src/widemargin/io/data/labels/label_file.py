@@ -13,6 +13,7 @@ from ...messages import InputError, notice
 from ..cells.names import Names, column_by_number, folded, sounds_like_a_subject
 from ..cells.numerals import is_number
 from ..cells.spellings import canonical
+from ..file_request import FileRequest
 from ..formats.contents import NamedArrays, SparseRows
 from ..formats.opening import open_any
 from ..options import Columns, Layout
@@ -180,7 +181,7 @@ def read(path: Path, columns: Columns, layout: Layout, remembered: Sequence[str]
     layout = Layout(encoding=layout.encoding, decimal=layout.decimal)
     # A number may be a column's place, and in a row of labels it must not pass for a name.
     known = {folded(name) for name in [*columns.roles, *remembered] if not is_number(name)}
-    with open_any(path, layout, known) as contents:
+    with open_any(FileRequest(path, layout, known)) as contents:
         if isinstance(contents, SparseRows):
             raise InputError("--labels needs a table or an array, and not LIBSVM text.")
         if not isinstance(contents, TableReader):
@@ -188,6 +189,6 @@ def read(path: Path, columns: Columns, layout: Layout, remembered: Sequence[str]
         asked = replace(columns, target=columns.target or remembered)
         if not _is_several_columns(contents, asked):
             return _from_sheet(contents, columns, remembered)
-    with open_any(path, replace(layout, delimiter=" "), known) as contents:
+    with open_any(FileRequest(path, replace(layout, delimiter=" "), known)) as contents:
         assert isinstance(contents, TableReader)
         return _from_sheet(contents, columns, remembered)

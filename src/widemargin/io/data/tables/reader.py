@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....machine.arrays import Array
-from ..cells.numerals import Keeps, Place, are_plain, is_word
+from ..cells.numerals import Place, are_plain, is_word
+from ..file_request import FileRequest
 from .gene_layouts import GeneLayout
 from .table import stacked
 
@@ -20,7 +21,7 @@ class Batch(NamedTuple):
     """Some rows of a table."""
 
     X: Array
-    others: list[Array]  # each column that is not in X
+    others: Sequence[Array]  # each column that is not in X
     row_numbers: Array  # as the user would count them
 
 
@@ -39,8 +40,12 @@ class TableReader(ABC):
     gene_layout: GeneLayout | None = None
     index_columns: Sequence[int] = ()  # which the file itself declares to name its rows
     has_default_index = False  # whether it says, in no column, that they are numbered from 0
-    keeps = Keeps.NUMBERS
     memory_share = 1.0  # as in `stacked`
+
+    def __init__(self, request: FileRequest) -> None:
+        self.request = request
+        self.unwanted: dict[int, Collection[str]] = {}  # as `leave_out_rows` was told
+        self.left_out: list[str] = []  # the names of the unwanted rows that have been met
 
     @abstractmethod
     def peek(self, column: int) -> list[str]:
@@ -51,12 +56,12 @@ class TableReader(ABC):
         """At most so many cells of each column in turn."""
 
     @abstractmethod
-    def leave_out_rows(self, column: int, names: Collection[str]) -> list[str]:
-        """Skip the rows with these folded names in a column. The list fills as they are met."""
-
-    @abstractmethod
     def batches(self, numeric: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
         """The `numeric` columns as numbers, and the `others` as they are written."""
+
+    def leave_out_rows(self, column: int, names: Collection[str]) -> None:
+        """Skip the rows that have one of these folded names in a column."""
+        self.unwanted[column] = names
 
     def columns_with_words(self) -> list[int]:
         """Near their tops."""

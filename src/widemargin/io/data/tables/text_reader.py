@@ -11,11 +11,9 @@ from ....machine.arrays import Array
 from ...messages import MOST_QUOTED, InputError, listed, notice
 from ..cells.names import folded, tidy
 from ..cells.numerals import UNCOMPUTED, Keeps, NumberParser, Place, not_a_number
-from ..options import Layout
-from . import plain_body
+from ..file_request import FileRequest
 from .gene_layouts import GeneLayout, ends_a_table
 from .headers import Row, find_header, last_filled
-from .plain_body import BodyLayout, PlainLines, Unwanted
 from .reader import Batch, TableReader
 
 MOST_COLUMNS = 5_000_000
@@ -24,6 +22,25 @@ BATCH = 2**16  # cells that are converted at once
 LOOK_AHEAD_ROWS = 200
 LOOK_AHEAD_CELLS = 2**19
 FEWEST_LOOK_AHEAD_ROWS = 4
+FEWEST_CELLS_FOR_ARROW = 2**17  # on fewer, Python is done before Arrow is loaded
+
+
+class Lines:
+    """The lines of a file that have not been read yet, by `csv.reader` or by `plain_blocks`."""
+
+    def __init__(self, unread: Iterator[str], delimiter: str, next_row: int) -> None:
+        self.unread = unread
+        self.delimiter = delimiter
+        self.next_row = next_row  # the number of the row that the next line begins
+
+    def __iter__(self) -> Iterator[str]:
+        while (line := next(self.unread, None)) is not None:
+            yield line
+
+    def are_more_than(self, count: int) -> bool:
+        first = list(islice(self.unread, count + 1))
+        self.unread = chain(first, self.unread)
+        return len(first) > count
 
 
 def _filled_rows(rows: Iterator[Row], first_number: int) -> Iterator[Row]:
@@ -51,9 +68,10 @@ def _table_rows(rows: Iterator[Row], gene_layout: GeneLayout | None) -> Iterator
         )
 
 
-def _has_enough_cells(top: list[Row]) -> bool:
-    n_cells = sum(len(cells) for _, cells in top)
-    return n_cells >= LOOK_AHEAD_CELLS and len(top) >= FEWEST_LOOK_AHEAD_ROWS
+def _is_long_enough(top: list[Row]) -> bool:
+    """To find the header in."""
+    has_enough_cells = sum(len(cells) for _, cells in top) >= LOOK_AHEAD_CELLS
+    return len(top) >= (FEWEST_LOOK_AHEAD_ROWS if has_enough_cells else LOOK_AHEAD_ROWS)
 
 
 def _look_ahead(rows: Iterator[Row]) -> list[Row]:
@@ -62,7 +80,7 @@ def _look_ahead(rows: Iterator[Row]) -> list[Row]:
         if len(cells) > MOST_COLUMNS:
             raise InputError(f"Row {number} has more than {MOST_COLUMNS:,} columns, the limit.")
         top.append((number, cells))
-        if len(top) == LOOK_AHEAD_ROWS or _has_enough_cells(top):
+        if _is_long_enough(top):
             break
     return top
 
@@ -92,28 +110,29 @@ class TextReader(TableReader):
     def __init__(
         self,
         rows: Iterator[Row],
-        layout: Layout,
-        expected_names: Collection[str],
-        gene_layout: GeneLayout | None = None,
-        trust_points: bool = True,  # as in `NumberParser`
-        lines: PlainLines | None = None,  # that `rows` come from, if they are a file's
+        request: FileRequest,
+        gene_layout: GeneLayout | None,
+        lines: Lines | None = None,  # that `rows` come from, if they are a file's
     ) -> None:
+        super().__init__(request)
+        layout = request.layout
         self.gene_layout = gene_layout
+        self._lines = lines
+        # Semicolons come from places where a point may group thousands.
+        trust_points = lines is None or lines.delimiter != ";"
         self._parser = NumberParser(layout.decimal, trust_points)
         first_number = layout.header_row or 0
         self._unread_rows = _table_rows(_filled_rows(rows, first_number), gene_layout)
         top = _look_ahead(self._unread_rows)
-        is_whole = len(top) < LOOK_AHEAD_ROWS and not _has_enough_cells(top)
-        self._lines = None if is_whole else lines
-        self._unwanted: Unwanted | None = None
-        self._left_out: list[str] = []
+        self._has_more_rows = _is_long_enough(top)
         if not top:
             extent = f" from row {first_number} on" if first_number else ""
             raise InputError(f"It is empty{extent}.")
         if layout.header_row == 0:
             self._name_columns(_numbers_as_names(top[0]), top)
         else:
-            header = find_header(top, expected_names, is_first=layout.header_row is not None)
+            is_first = layout.header_row is not None
+            header = find_header(top, request.expected_names, is_first)
             self._header_row = header.row
             self._name_columns(header.names, header.data_rows)
 
@@ -140,37 +159,57 @@ class TextReader(TableReader):
         rows = self._top[:count]
         return (_cells_at(position, rows) for position in self._positions)
 
-    def leave_out_rows(self, column: int, names: Collection[str]) -> list[str]:
-        self._unwanted = Unwanted(self._positions[column], names)
-        return self._left_out
-
     def _wanted(self, rows: Iterator[Row]) -> Iterator[Row]:
-        if self._unwanted is None:
-            yield from rows
-            return
-        position, names = self._unwanted
+        for column, names in self.unwanted.items():
+            rows = self._without(rows, self._positions[column], names)
+        return rows
+
+    def _without(self, rows: Iterator[Row], position: int, names: Collection[str]) -> Iterator[Row]:
         for number, cells in rows:
             if position < len(cells) and folded(cells[position]) in names:
-                self._left_out.append(tidy(cells[position]))
+                self.left_out.append(tidy(cells[position]))
             else:
                 yield number, cells
 
     def batches(self, numeric: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
         yield from self._by_cells(iter(self._top), numeric, others)
-        if self._lines is not None and numeric and not self._blank and self._parser.expects_points:
-            # With no blank columns, each column's position is its number.
-            keeps_missing = self.keeps is not Keeps.NUMBERS
-            layout = BodyLayout(self._width, numeric, others, keeps_missing, self._unwanted)
-            for batch, with_point in plain_body.batches(self._lines, layout):
-                if with_point is not None:
-                    self._note_a_point(*with_point, self._places(batch.row_numbers, numeric))
-                yield batch
+        if self._lines is not None and numeric and self._suits_arrow(self._lines):
+            yield from self._while_plain(self._lines, numeric, others)
         yield from self._by_cells(self._unread_rows, numeric, others)
         self._parser.finish()
 
-    def _note_a_point(self, index: int, cell: str, place: Place) -> None:
-        """The parser must know of one, in case a later cell has a decimal comma."""
-        self._parser.convert([cell], lambda _: place(index))
+    def _suits_arrow(self, lines: Lines) -> bool:
+        may_be_plain = lines.delimiter != " " and not self._blank and self._parser.expects_points
+        fewest_lines = FEWEST_CELLS_FOR_ARROW // self._width
+        return may_be_plain and self._has_more_rows and lines.are_more_than(fewest_lines)
+
+    def _while_plain(
+        self, lines: Lines, numeric: Sequence[int], others: Sequence[int]
+    ) -> Iterator[Batch]:
+        """Several times quicker than `_by_cells`, to which it leaves all from the first oddity."""
+        from . import plain_blocks  # only here, as Arrow is slow to import
+
+        layout = plain_blocks.LineLayout(
+            lines.delimiter,
+            self._width,
+            numeric,  # with no blank columns, each column's position is its number
+            others,
+            self.unwanted,
+            keeps_missing=self.request.keeps is not Keeps.NUMBERS,
+            seeks_point="." not in self._parser.example_of_mark,
+        )
+        blocks = plain_blocks.blocks(lines.unread, layout, self.request.while_parsing)
+        for block in blocks:
+            if block.X is None:
+                rest = chain([block], blocks)
+                lines.unread = chain.from_iterable(later.lines.to_pylist() for later in rest)
+                return
+            row_numbers = lines.next_row + np.arange(len(block.X))
+            lines.next_row += len(block.X)
+            if block.first_with_point:  # which a later decimal comma would contradict
+                index, numeral = block.first_with_point
+                self._parser.note_mark(".", numeral, self._places(row_numbers, numeric)(index))
+            yield Batch(block.X, block.others, row_numbers)
 
     def _by_cells(
         self, rows: Iterator[Row], numeric: Sequence[int], others: Sequence[int]
@@ -183,7 +222,7 @@ class TextReader(TableReader):
             padded = [self._padded(number, cells) for number, cells in batch]
             numerals = list(chain.from_iterable(map(pick_numeric, padded)))
             places = self._places(row_numbers, numeric)
-            values = self._parser.features(numerals, places, self.keeps)
+            values = self._parser.features(numerals, places, self.request.keeps)
             X = values.reshape(len(padded), len(numeric))
             yield Batch(X, [self._texts(padded, column) for column in others], row_numbers)
 

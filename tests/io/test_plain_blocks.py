@@ -5,9 +5,10 @@ import warnings
 import numpy as np
 import pytest
 
+from widemargin.io.data import parsing_threads
 from widemargin.io.data.dataset import for_fitting
 from widemargin.io.data.options import Columns, Layout
-from widemargin.io.data.tables import plain_body
+from widemargin.io.data.tables import plain_blocks, text_reader
 from widemargin.io.messages import InputError
 
 ROWS = 700
@@ -44,6 +45,12 @@ ODD_LINES = [
 ]
 
 
+def use_small_blocks(monkeypatch):
+    monkeypatch.setattr(text_reader, "FEWEST_CELLS_FOR_ARROW", 10)
+    monkeypatch.setattr(plain_blocks, "BLOCK_CELLS", 200)
+    monkeypatch.setattr(parsing_threads, "BLOCKS_AHEAD", 3)
+
+
 def outcome(path, keeps_missing, layout):
     try:
         with warnings.catch_warnings(record=True) as notes:
@@ -68,20 +75,16 @@ def test_the_two_ways_agree(odd, delimiter, place, keeps_missing, tmp_path, monk
     path.write_text(text.replace(f'"1{delimiter}5"', '"1,5"'), "utf-8", newline="")
     expected = outcome(path, keeps_missing, Layout())
 
-    blocks = []
-    original = plain_body._Parser.next_blocks
-    monkeypatch.setattr(
-        plain_body._Parser, "next_blocks", lambda *given: blocks.append(1) or original(*given)
-    )
-    monkeypatch.setattr(plain_body, "FEWEST_CELLS", 10)
-    monkeypatch.setattr(plain_body, "BLOCK_CELLS", 200)
+    calls = []
+    original = plain_blocks.blocks
+    monkeypatch.setattr(plain_blocks, "blocks", lambda *given: calls.append(1) or original(*given))
+    use_small_blocks(monkeypatch)
     assert outcome(path, keeps_missing, Layout()) == expected
-    assert bool(blocks) == (delimiter != ";")  # whose points have yet to prove themselves
+    assert bool(calls) == (delimiter != ";")  # whose points have yet to prove themselves
 
 
 def test_counters_at_the_foot_of_a_long_gene_table_are_left_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(plain_body, "FEWEST_CELLS", 10)
-    monkeypatch.setattr(plain_body, "BLOCK_CELLS", 200)
+    use_small_blocks(monkeypatch)
     rows = [f"g{j}\t{j}\t1\t2\t3" for j in range(ROWS)]
     (tmp_path / "a.tsv").write_text(
         "\n".join(["gene\tA\tB\tC\tD", *rows, "__ambiguous\t9\t9\t9\t9"])
