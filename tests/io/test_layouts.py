@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from widemargin.io.data.dataset import for_predicting
-from widemargin.io.data.features.data_file import Expected, Source
+from widemargin.io.data.features.request import Expected, Source
 from widemargin.io.data.options import Columns, Layout
 from widemargin.io.messages import InputError
 

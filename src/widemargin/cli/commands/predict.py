@@ -138,7 +138,7 @@ def predict(
     """
     from ...io import csv_output
     from ...io.data.dataset import for_predicting
-    from ...io.data.features.data_file import Expected, Source
+    from ...io.data.features.request import Expected, Source
     from ...io.models import predictor
     from ..cohort import Needs
     from ..summaries import id_columns

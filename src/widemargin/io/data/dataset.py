@@ -13,10 +13,11 @@ from ..messages import InputError, blaming, listed, notice
 from . import role_values
 from .cells.numerals import Keeps, is_word, not_a_number
 from .features import categorical, missing_values
-from .features.data_file import NO_TARGET, Expected, Source
+from .features.data_file import NO_TARGET
+from .features.request import Expected, Source
 from .features.row_numbers import without_row_numbers
 from .file_request import do_nothing
-from .files import labelled, read_files
+from .joined_files import labelled, read_files
 from .labels import subjects
 from .labels.categories import classes
 from .options import Columns, Layout
@@ -100,7 +101,7 @@ def _are_nested(blocks: Array, found: subjects.Subjects) -> bool:
 def _refuse_words(table: Table, column: str) -> None:
     for row, cell in enumerate(map(str, table.texts[column])):
         if is_word(cell):
-            raise not_a_number(cell, f"{table.place_of_row(row)}, column {column!r}")
+            raise not_a_number(cell, table.place(row, column))
 
 
 def _with_categories_coded(data: Dataset, columns: Columns, keeps_missing: bool) -> Dataset:

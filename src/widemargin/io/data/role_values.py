@@ -7,7 +7,7 @@ import numpy as np
 from ...machine.arrays import Array
 from ..messages import InputError, listed
 from .cells.numerals import NumberParser, Place, is_number
-from .features.data_file import Source
+from .features.request import Source
 from .labels.categories import (
     categories,
     coded_cells,
@@ -38,7 +38,7 @@ def target(roles: Table, source: Source) -> tuple[Array, Source]:
 def zeros_and_ones(y: Array, names: Sequence[str], roles: Table) -> Array:
     def place(k: int) -> str:
         row, column = divmod(k, len(names))
-        return f"{roles.place_of_row(row)}, column {names[column]!r}"
+        return roles.place(row, names[column])
 
     values = NumberParser(None).convert(list(map(str, y.flat)), place)
     if not np.isin(values, (0, 1)).all():
@@ -103,10 +103,10 @@ def confounds(roles: Table, names: Sequence[str], layout: Layout) -> dict[str, A
                 f"The confound {name!r} has numbers, and also {listed(words)}. If it is a "
                 f"quantity, correct that. {AS_CATEGORIES}"
             )
-        if not words:
-            found[name] = _numbers(values, name, roles.place_of_row, layout)
-        else:
+        if words:
             found[name] = categories(values, name, roles.place_of_row)
+        else:
+            found[name] = _numbers(values, name, roles.place_of_row, layout)
     return found
 
 
@@ -117,10 +117,12 @@ def known_target(
     if not source.target:
         return None, source
     y, source = target(roles, source)
-    if regression and not source.label_names:
-        return _known_measurements(y, source, roles, layout), source
-    if not source.label_names:
+    if source.label_names:
+        is_blank = y.dtype == object and not any(str(cell).strip() for cell in y.flat)
+        known = None if is_blank else zeros_and_ones(y, source.label_names, roles)
+    elif regression:
+        known = _known_measurements(y, source, roles, layout)
+    else:
         is_code = coded_cells(y)
-        return np.where(is_code, "", y.astype(object)) if is_code.any() else y, source
-    is_blank = y.dtype == object and not any(str(cell).strip() for cell in y.flat)
-    return None if is_blank else zeros_and_ones(y, source.label_names, roles), source
+        known = np.where(is_code, "", y.astype(object)) if is_code.any() else y
+    return known, source

@@ -1,7 +1,6 @@
 """Picks X and the other columns out of named arrays. X's columns are known by their numbers."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,13 +9,13 @@ from ....machine.arrays import Array
 from ...messages import InputError, listed
 from ..cells.names import Names, column_by_number
 from ..cells.numerals import Keeps, not_a_feature, not_a_number
+from ..formats.contents import NamedArrays
 from ..labels.keys import FIRST_CELLS, Shortlist
-from ..tables.table import Table, counted_from_one, stacked
+from ..tables.table import BLOCK, Table, counted_from_one, without_columns
+from .request import DataFile, Request, Source
 
-BLOCK = 2**20  # entries that are copied or checked at once, as X may be mapped from a huge file
 
-
-def _pop_features(arrays: dict[str, Any], wanted: list[str]) -> Any:
+def _pop_features(arrays: NamedArrays, wanted: list[str]) -> Any:
     """Remove and return the matrix called X, or else the only one that has no other part."""
     matrices = [name for name, array in arrays.items() if array.ndim == 2 and name not in wanted]
     called_X = [name for name in matrices if name.lower() == "x"]
@@ -51,28 +50,6 @@ def _check_finite(X: Any, keeps: Keeps) -> None:
             raise (not_a_number if is_sparse else not_a_feature)(str(entries.data[k]), place)
 
 
-def without_columns(X: Any, dropped: set[int]) -> Any:
-    kept = np.delete(np.arange(X.shape[1]), list(dropped))
-    is_contiguous = len(kept) > 0 and kept[-1] - kept[0] + 1 == len(kept)
-    if is_contiguous:
-        return X[:, kept[0] : kept[-1] + 1]
-    if sp.issparse(X):
-        return X[:, kept]
-    step = max(1, BLOCK // X.shape[1])
-    return stacked(X[first : first + step, kept] for first in range(0, len(X), step))
-
-
-class Wanted(NamedTuple):
-    """Each name is that of an array, or is the number of a column of X."""
-
-    required: Sequence[str]
-    optional: Sequence[str]  # arrays, which are read if they are there
-    ids: Sequence[str] = ()  # arrays or columns, which are read if they are there
-    model_ids: Sequence[str] = ()  # columns, which are read if X is too wide for the model
-    model_width: int = 0
-    keeps: Keeps = Keeps.NUMBERS
-
-
 def _column(X: Any, j: int) -> Array:
     return X[:, [j]].toarray()[:, 0] if sp.issparse(X) else np.array(X[:, j])
 
@@ -91,56 +68,72 @@ def _shortlisted(X: Any, shortlist: Shortlist, dropped: set[int]) -> dict[str, A
     return columns
 
 
-def _names_to_read(wanted: Wanted, array_names: Names, width: int) -> list[str]:
-    """The required names, and those of the others that this file has."""
-
-    def is_column(name: str) -> bool:
-        return column_by_number(name, width) is not None
-
-    names = list(wanted.required)
-    names += [name for name in [*wanted.optional, *wanted.model_ids] if array_names.matches(name)]
-    names += [name for name in wanted.ids if array_names.matches(name) or is_column(name)]
-    model_id_columns = list(filter(is_column, wanted.model_ids))
-    not_features = filter(is_column, [*wanted.required, *wanted.ids, *model_id_columns])
-    n_not_features = len({column_by_number(name, width) for name in not_features})
-    if width - n_not_features == wanted.model_width:
-        names += model_id_columns
-    return names
+def _is_column(name: str, X: Any) -> bool:
+    return column_by_number(name, X.shape[1]) is not None
 
 
-def read(
-    arrays: dict[str, Any], wanted: Wanted, transposed: bool, shortlist: Shortlist | None
-) -> tuple[Table, list[str]]:
-    """The table, and the number in the file of each column that is left in X."""
-    X = _pop_features(arrays, [*wanted.required, *wanted.ids, *wanted.optional])
-    _check_finite(X, wanted.keeps)
-    if transposed:
-        X = X.T
+def _id_columns_of_model(X: Any, others: list[str], request: Request) -> list[str]:
+    """Those that the model remembers, if without them and the `others` X has the model's width."""
+    ids = [name for name in request.remembered.ids if _is_column(name, X)]
+    not_features = {column_by_number(name, X.shape[1]) for name in [*others, *ids]} - {None}
+    return ids if X.shape[1] - len(not_features) == request.model_width else []
+
+
+def _array(arrays: NamedArrays, name: str, X: Any) -> Array:
     n, d = X.shape
+    if not arrays:
+        raise InputError(f"Its columns are numbered 1 to {d}, so none is called {name!r}.")
+    array = arrays[Names(list(arrays)).as_written(name, "array")]
+    if array.shape[:1] != (n,):
+        raise InputError(f"{name!r} has shape {array.shape}, and X has {n} rows.")
+    return array
+
+
+def _candidates(
+    arrays: NamedArrays, X: Any, dropped: set[int], request: Request
+) -> dict[str, Array]:
+    """The arrays and the columns that might join a file of labels."""
+    shortlist = request.shortlist
+    if shortlist is None:
+        return {}
+    n, d = X.shape
+    candidates = {name: array for name, array in arrays.items() if array.shape == (n,)}
+    fits_model = d - len(dropped) == request.model_width
+    return candidates if fits_model else candidates | _shortlisted(X, shortlist, dropped)
+
+
+def read(arrays: NamedArrays, request: Request) -> DataFile:
+    """An option names an array, or gives the number of a column of X."""
+    options = request.columns
+    ids_of_labels = request.labels.ids if request.labels else ()
+    own_ids = [name for name in options.id if name not in ids_of_labels]
+    named = [*request.wanted, *own_ids, *options.ignore]
+    optional = [*request.optional, *ids_of_labels, *([] if options.target else ["y"])]
+    X = _pop_features(arrays, [*named, *optional])
+    _check_finite(X, request.keeps)
+    if request.layout.samples_as_columns:
+        X = X.T
+
     array_names = Names(list(arrays))
+    absent_ids = []
+    if request.labels:  # the join may then find another id
+        absent_ids = [name for name in array_names.lacking(own_ids) if not _is_column(name, X)]
+    names = [name for name in named if name not in absent_ids]
+    names += [name for name in [*optional, *request.remembered.ids] if array_names.matches(name)]
+    names += _id_columns_of_model(X, named, request)
+
     columns: dict[str, Array] = {}
     dropped = set()
-    for name in _names_to_read(wanted, array_names, d):
-        j = None if array_names.matches(name) else column_by_number(name, d)
-        if j is not None:
-            dropped.add(j)
-            columns[name] = _column(X, j)
-        elif not arrays:
-            raise InputError(f"Its columns are numbered 1 to {d}, so none is called {name!r}.")
+    for name in names:
+        j = None if array_names.matches(name) else column_by_number(name, X.shape[1])
+        if j is None:
+            columns[name] = _array(arrays, name, X)
         else:
-            array = arrays[array_names.as_written(name, "array")]
-            if array.shape[:1] != (n,):
-                raise InputError(f"{name!r} has shape {array.shape}, and X has {n} rows.")
-            columns[name] = array
-    candidates = {}
-    if shortlist:
-        candidates = {name: array for name, array in arrays.items() if array.shape == (n,)}
-        fits_model = d - len(dropped) == wanted.model_width
-        if not fits_model:
-            candidates |= _shortlisted(X, shortlist, dropped)
-    numbers = []
-    if candidates:
-        numbers = [str(j + 1) for j in range(d) if j not in dropped]
-    if dropped:
-        X = without_columns(X, dropped)
-    return Table(X, None, columns, counted_from_one, candidates=candidates), numbers
+            columns[name] = _column(X, j)
+            dropped.add(j)
+
+    candidates = _candidates(arrays, X, dropped, request)
+    numbers = [str(j + 1) for j in range(X.shape[1]) if j not in dropped] if candidates else []
+    ids = [name for name in options.id or request.remembered.ids if name in columns]
+    table = Table(without_columns(X, dropped), None, columns, counted_from_one, ids, candidates)
+    return DataFile(table, Source(target=["y"]), numbers, absent_ids)

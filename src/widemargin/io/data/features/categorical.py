@@ -23,8 +23,7 @@ from ..cells.numerals import (
 )
 from ..cells.spellings import canonical
 from ..labels.categories import distinct
-from ..tables.table import Table, stacked
-from .arrays import BLOCK
+from ..tables.table import BLOCK, Table, stacked
 
 Categories = Mapping[str, Sequence[str]]  # those of each column, in sorted order
 MOST_CATEGORIES = 1000  # of a column, each of which becomes a dense column of X
@@ -154,8 +153,7 @@ def _indicators(
     is_absent = codes == NO_CATEGORY
     if is_absent.any() and not keeps_missing:
         row = int(is_absent.argmax())
-        place = f"{table.place_of_row(row)}, column {column!r}"
-        raise missing_feature(str(table.texts[column][row]).strip(), place)
+        raise missing_feature(str(table.texts[column][row]).strip(), table.place(row, column))
     names = indicator_names(column, categories)
     first_code = len(categories) - len(names)
     return {

@@ -7,8 +7,7 @@ import numpy as np
 from ....machine.arrays import Array
 from ...messages import listed, notice
 from ..cells.names import Names, sounds_like_a_covariate
-from ..tables.table import Table
-from .arrays import without_columns
+from ..tables.table import Table, without_columns
 
 FEWEST_ROWS = 10  # fewer may count upwards by chance
 MOST_COUNTERS = 3  # with more, the columns are measurements, such as ranks
@@ -61,4 +60,4 @@ def without_row_numbers(table: Table, declared_features: Sequence[str]) -> Table
         "overrides this."
     )
     kept_names = [name for j, name in enumerate(names) if j not in counters]
-    return table._replace(X=without_columns(table.X, set(counters)), features=kept_names)
+    return table._replace(X=without_columns(table.X, counters), features=kept_names)

@@ -1,24 +1,31 @@
-"""X from the index:value pairs of LIBSVM text."""
+"""X and the labels, from the lines of LIBSVM text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from ....machine.arrays import Array
 from ...messages import InputError, notice
+from ..cells.names import Names
 from ..formats.contents import SparseRows
+from ..labels.categories import distinct, indicators
+from ..tables.table import Table
+from .request import DataFile, Request, Source
 
 FEWEST_KERNEL_ROWS = 3  # fewer may be numbered by chance
+LARGEST_EXACT = 2**53  # beyond it, two whole numbers may be one float
 
 
 def _are_kernel_rows(lines: SparseRows) -> bool:
     """In LIBSVM's file of a kernel, index 0 holds each row's own number among the columns."""
     numbers = lines.values[lines.indices == 0]
-    if not FEWEST_KERNEL_ROWS <= len(np.unique(numbers)) == len(lines.row_lengths):
+    n_rows = len(lines.row_lengths)
+    if n_rows < FEWEST_KERNEL_ROWS or len(np.unique(numbers)) != n_rows:
         return False
-    return bool(
-        (numbers % 1 == 0).all() and 1 <= numbers.min() <= numbers.max() <= lines.indices.max()
-    )
+    are_columns = (numbers % 1 == 0) & (numbers >= 1) & (numbers <= lines.indices.max())
+    return bool(are_columns.all())
 
 
 def matrix(lines: SparseRows, base: int | None, width: int | None) -> tuple[Any, int]:
@@ -55,3 +62,38 @@ def matrix(lines: SparseRows, base: int | None, width: int | None) -> tuple[Any,
         notice(f"The model's last feature is {width + base - 1}. Later ones have no weight.")
         X = X[:, :width]
     return X, base
+
+
+def _target(labels: Array, label_names: Sequence[str] | None) -> tuple[Array, Sequence[str] | None]:
+    """A number for each row; or a matrix of 0 and 1, and the names of its columns."""
+    texts, codes = distinct(labels)
+    is_multilabel = bool(label_names) or any("," in text for text in texts)
+    if is_multilabel:
+        return indicators(labels, label_names)
+    numbers = np.array([float(text or "nan") for text in texts])
+    if (abs(numbers) >= LARGEST_EXACT).any():
+        return labels, label_names  # as text, which is exact
+    return numbers[codes], label_names
+
+
+def read(lines: SparseRows, request: Request) -> DataFile:
+    layout = request.layout
+    if request.columns.ignore or layout.samples_as_columns:
+        raise InputError("--ignore and --samples-as-columns do not apply to LIBSVM text.")
+    base = request.remembered.index_base if layout.index_base is None else layout.index_base
+    X, found_base = matrix(lines, base, request.model_width)
+    if request.expected and base is None and found_base == 1:
+        notice("The model has no index base, so 1 is its first feature. --index-base changes that.")
+    y, label_names = _target(lines.labels, request.remembered.label_names)
+    columns = {"label": y, "qid": lines.qids}
+    names = Names(list(columns))
+    for name in [*request.wanted, *request.columns.id]:
+        columns[name] = columns[names.as_written(name)]
+    table = Table(
+        X=X,
+        features=None,
+        columns=columns,
+        place_of_row=lambda row: f"line {lines.line_numbers[row]}",
+        ids=request.columns.id,
+    )
+    return DataFile(table, Source(target=["label"], label_names=label_names, index_base=found_base))

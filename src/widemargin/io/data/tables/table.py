@@ -1,7 +1,7 @@
 """What has been read from a file: X, and the columns that have another part."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from ...messages import InputError
 from ..cells.numerals import Place
 
 IN_MEMORY = 2**27  # bytes of features, beyond which they go to a temporary file
+BLOCK = 2**20  # entries that are copied or checked at once, as X may be mapped from a huge file
 
 
 class Table(NamedTuple):
@@ -29,6 +30,9 @@ class Table(NamedTuple):
     unused: Sequence[str] = ()  # the columns that a model has no use for
     lacking: Sequence[str] = ()  # the features of a model that the file does not have
     subjects: Mapping[str, Array] = {}  # a file of labels' columns of patients and the like
+
+    def place(self, row: int, column: str) -> str:
+        return f"{self.place_of_row(row)}, column {column!r}"
 
     def rows(self, index: Array | slice) -> "Table":
         places = np.arange(self.X.shape[0])[index]
@@ -77,3 +81,16 @@ def stacked(blocks: Iterable[Array], memory_share: float = 1) -> Array:
     if not any(map(len, held)):
         raise InputError("It has no rows of data.")
     return np.ascontiguousarray(np.concatenate(held))
+
+
+def without_columns(X: Any, dropped: Collection[int]) -> Any:
+    if not dropped:
+        return X
+    kept = np.delete(np.arange(X.shape[1]), list(dropped))
+    is_contiguous = len(kept) > 0 and kept[-1] - kept[0] + 1 == len(kept)
+    if is_contiguous:
+        return X[:, kept[0] : kept[-1] + 1]
+    if not isinstance(X, np.ndarray):  # but sparse
+        return X[:, kept]
+    step = max(1, BLOCK // X.shape[1])
+    return stacked(X[first : first + step, kept] for first in range(0, len(X), step))

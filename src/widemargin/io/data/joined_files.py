@@ -9,20 +9,20 @@ import numpy as np
 from ..messages import InputError, blaming, listed, notice
 from .cells.names import Names, sounds_like_a_key
 from .cells.numerals import Keeps
-from .features import arrays, data_file
-from .features.data_file import Data, Expected, Request, Source
+from .features import data_file
+from .features.request import DataFile, Expected, Request, Source
 from .file_request import do_nothing
 from .labels import join, label_file
 from .labels.categories import coded_cells, missing_cells, refuse_codes, refuse_missing
 from .labels.keys import HEADER, Column
 from .labels.label_file import LabelFile
 from .options import Columns, Layout
-from .tables.table import Table
+from .tables.table import Table, without_columns
 
 DROPPING = " --drop-unlabelled leaves those out."
 
 
-def _candidates(data: Data, request: Request) -> list[Column]:
+def _candidates(data: DataFile, request: Request) -> list[Column]:
     """The data's columns that might be the key of a join."""
     table = data.table
     if data.source.samples_as_columns:
@@ -33,26 +33,19 @@ def _candidates(data: Data, request: Request) -> list[Column]:
     names = Names(list(values))
     declared = {j for name in request.columns.id for j in names.id_matches(name)}
     remembered = {j for name in request.remembered.ids for j in names.matches(name)}
-    features = Names(request.features or ())
+    features = Names(request.features)
     declared_features = Names(request.columns.feature)
     candidates = []
     for j, name in enumerate(names.names):
         # A model may have been fitted with an id among its features, and that still joins.
         in_model = bool(features.matches(name)) and not sounds_like_a_key(name)
         is_feature = in_model or bool(declared_features.matches(name))
-        candidates.append(
-            Column(
-                name,
-                values[name],
-                declared=j in declared,
-                trusted=j in remembered,
-                is_feature=is_feature,
-            )
-        )
+        column = Column(name, values[name], j in declared, j in remembered, is_feature)
+        candidates.append(column)
     return candidates
 
 
-def _with_ids(data: Data, keys: Sequence[str], request: Request) -> Table:
+def _with_ids(data: DataFile, keys: Sequence[str], request: Request) -> Table:
     """The table, in which the keys of its join are ids and no longer features."""
     table = data.table
     keys = [name for name in keys if name and name in table.candidates and name not in table.ids]
@@ -67,14 +60,12 @@ def _with_ids(data: Data, keys: Sequence[str], request: Request) -> Table:
         return table
     if len(dropped) == table.X.shape[1] and not table.texts:
         raise InputError(f"{request.path}: No column but the ids is left to be a feature.")
-    if not dropped:
-        return table
-    if table.features:
+    if dropped and table.features:
         table = table._replace(features=[name for name in table.features if name not in keys])
-    return table._replace(X=arrays.without_columns(table.X, dropped))
+    return table._replace(X=without_columns(table.X, dropped))
 
 
-class Files(NamedTuple):
+class JoinedFiles(NamedTuple):
     """What the data file and any file of labels hold, with their rows in one order."""
 
     table: Table
@@ -97,7 +88,7 @@ def read_files(
     expected: Expected | None,
     keeps: Keeps,
     while_parsing: Callable[[], None] = do_nothing,
-) -> Files:
+) -> JoinedFiles:
     model_target = list(expected.source.target) if expected else []
     labels: LabelFile | None = None
     if columns.labels:
@@ -116,10 +107,10 @@ def read_files(
         table = roles = data.table
         target = _first_present([columns.target, model_target, data.source.target], table)
     source = data.source._replace(target=list(target), ids=list(table.ids))
-    return Files(table, roles, source)
+    return JoinedFiles(table, roles, source)
 
 
-def labelled(files: Files, drops_others: bool) -> Files:
+def labelled(files: JoinedFiles, drops_others: bool) -> JoinedFiles:
     """Less the samples whose target is missing, if that was asked for."""
     table, roles, source = files
     targets = {name: roles.columns[name] for name in source.target}
@@ -139,4 +130,4 @@ def labelled(files: Files, drops_others: bool) -> Files:
     places = [table.place_of_row(row) for row in np.flatnonzero(is_unlabelled).tolist()]
     notice(f"Left out, as samples with no label ({len(places):,}): {listed(places)}.")
     rows = np.flatnonzero(~is_unlabelled)
-    return Files(table.rows(rows), roles.rows(rows), source)
+    return JoinedFiles(table.rows(rows), roles.rows(rows), source)

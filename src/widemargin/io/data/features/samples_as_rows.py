@@ -1,20 +1,20 @@
 """Gives each column its part, in a sheet that has a row for each sample."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from ...messages import InputError, notice
 from ..cells.names import Names, quoted, sounds_like_a_subject, sounds_like_an_id
 from ..cells.numerals import is_word
 from ..cells.spellings import canonical
 from ..labels.keys import FIRST_CELLS, Shortlist
-from ..options import Columns
 from ..tables.reader import TableReader
 from ..tables.table import Table
 from .categorical import is_text
-from .counters import counters_among, note_counters
-from .matching import Found, ModelFeatures
+from .model_features import Found
+from .request import DataFile, Request, Source
 from .totals import rows_of_data
+from .unassigned_reads import counters_among, note_counters
 
 _FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?\s*")
 
@@ -26,6 +26,10 @@ def _is_id(sheet: TableReader, column: int) -> bool:
     if not (sounds_like_an_id(name) or sounds_like_a_subject(name)):
         return False
     return not any(_FRACTION.fullmatch(canonical(cell)) for cell in sheet.peek(column))
+
+
+def _columns_of_words(sheet: TableReader) -> set[int]:
+    return {j for j in sheet.columns_with_words() if is_text(sheet.peek(j))}
 
 
 def _shortlisted(sheet: TableReader, shortlist: Shortlist) -> tuple[set[int], set[int]]:
@@ -40,15 +44,19 @@ def _shortlisted(sheet: TableReader, shortlist: Shortlist) -> tuple[set[int], se
     return candidates, with_words
 
 
-def _declared_ids(names: Names, ids: Sequence[str]) -> list[int]:
-    """The columns that --id names, each once."""
+def _named_ids(names: Names, request: Request) -> list[int]:
+    """The columns that --id names; or else those that a model remembers."""
+    ids = request.columns.id
+    if request.labels:  # some may be that file's
+        ids = [name for name in ids if names.id_matches(name)]
+    if not ids:
+        remembered = Names(request.columns.ignore).lacking(request.remembered.ids)
+        ids = [name for name in remembered if names.id_matches(name)]
     positions = []
     for name in ids:
         means_unnamed_column = names.id_matches(name) and not names.matches(name)
-        position = names.find("" if means_unnamed_column else name)
-        if position not in positions:
-            positions.append(position)
-    return positions
+        positions.append(names.find("" if means_unnamed_column else name))
+    return list(dict.fromkeys(positions))
 
 
 def _id_name(name: str, taken: Collection[str]) -> str:
@@ -69,26 +77,16 @@ def _without_totals(table: Table) -> Table:
     return table.rows(rows)
 
 
-def by_rows(
-    sheet: TableReader,
-    columns: Columns,
-    wanted: list[str],
-    optional: list[str],
-    features: ModelFeatures | None,
-    categorical: Collection[str],
-    shortlist: Shortlist | None,
-) -> Table:
-    """With a model's `features`, just those that it has are read, the `categorical` ones as text.
-
-    A `shortlist` picks the candidates.
-    """
+def read(sheet: TableReader, request: Request) -> DataFile:
+    """For a model that names its features, just those are read."""
     names = Names(sheet.names)
-    roles = {name: names.find(name) for name in wanted}
-    roles |= {name: names.find(name) for name in optional if names.matches(name)}
-    ignored = {j for name in columns.ignore for j in names.find_all(name)}
-    declared_features = {names.find(name) for name in columns.feature}
+    features = request.model_features
+    roles = {name: names.find(name) for name in request.wanted}
+    roles |= {name: names.find(name) for name in request.optional if names.matches(name)}
+    ignored = {j for name in request.columns.ignore for j in names.find_all(name)}
+    declared_features = {names.find(name) for name in request.columns.feature}
     found = Found({}, []) if features is None else features.among(names, "column")
-    ids = _declared_ids(names, columns.id)
+    ids = _named_ids(names, request)
     taken = {*roles.values(), *ignored, *found.positions.values(), *ids}
     free = set(range(len(sheet.names))) - taken
 
@@ -102,9 +100,8 @@ def by_rows(
     note_counters(counters)
     free -= {j for name in counters for j in names.matches(name)}
 
-    with_words: set[int] = set()
-    if shortlist or features is None:
-        with_words = {j for j in sheet.columns_with_words() if is_text(sheet.peek(j))}
+    shortlist = request.shortlist
+    with_words = _columns_of_words(sheet) if shortlist or features is None else set()
     candidates: set[int] = set()
     if shortlist:
         candidates, possible_ids = _shortlisted(sheet, shortlist)
@@ -118,6 +115,7 @@ def by_rows(
         numeric = sorted(free - with_words)
         texts = {sheet.names[j]: j for j in sorted(free & with_words)}
     else:
+        categorical = request.remembered.categories
         numeric = [j for name, j in found.positions.items() if name not in categorical]
         texts = {name: j for name, j in found.positions.items() if name in categorical}
 
@@ -135,4 +133,4 @@ def by_rows(
         unused=[] if features is None else [sheet.names[j] for j in sorted(free)],
         lacking=found.lacking,
     )
-    return _without_totals(table)
+    return DataFile(_without_totals(table), Source(), table.features or ())

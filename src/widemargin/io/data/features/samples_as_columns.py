@@ -14,9 +14,10 @@ from ..labels.keys import Column
 from ..options import Columns
 from ..tables.reader import TableReader
 from ..tables.table import IN_MEMORY, Table
-from .counters import COUNTERS, note_counters
-from .matching import ModelFeatures, numbered
+from .model_features import ModelFeatures, numbered
+from .request import DataFile, Request, Source
 from .totals import MEANS, TOTALS, rows_of_data
+from .unassigned_reads import COUNTERS, note_counters
 
 LARGEST_COPY = 4 * IN_MEMORY  # bytes that are worth copying, so that each sample is contiguous
 
@@ -164,18 +165,20 @@ def _rows_of_features(X: Array, names: list[str], asked_for: set[str]) -> slice:
     return slice(start, stop)
 
 
-def by_columns(
-    sheet: TableReader,
-    columns: Columns,
-    features: ModelFeatures | None,
-    labelled: set[str],
-    ignored_before: Sequence[str],
-) -> tuple[Table, list[str]]:
-    """The table, and the columns that it ignores. Of a model's `features`, just those are kept."""
+def read(sheet: TableReader, request: Request, labelled: set[str]) -> DataFile:
+    """`labelled` is from `labelled_names`. For a model, just its features are kept."""
+    if request.wanted:
+        raise InputError(
+            f"With samples as columns, {listed(request.wanted)} must come from a file of labels: "
+            "pass --labels."
+        )
+    columns = request.columns
+    features = request.model_features
+    ignored_before = request.remembered.ignored
     if features:
         ignored_before = [name for name in ignored_before if not _names_them(sheet, name, features)]
     naming, samples, ignored = _parts(sheet, columns, labelled, ignored_before)
-    asked_for = set(map(folded, [*columns.feature, *(features.needed if features else ())]))
+    asked_for = set(map(folded, [*columns.feature, *request.features]))
     sheet.leave_out_rows(naming, COUNTERS - asked_for)
     body = sheet.read(samples, [naming])
     note_counters(sheet.left_out)
@@ -208,4 +211,4 @@ def by_columns(
         ids=["id"],
         lacking=lacking,
     )
-    return table, ignored
+    return DataFile(table, Source(samples_as_columns=True, ignored=ignored))
