@@ -7,8 +7,8 @@ from widemargin.solvers.gram.state import State
 
 def test_an_updated_factor_equals_a_fresh_one():
     rng, n = np.random.default_rng(0), 40
-    X, blank = rng.standard_normal((n, 60)), np.zeros((7, n))
-    state, face = State(X @ X.T, 2.0, np.full(n, 0.1), *blank), faces.Face.empty(n)
+    X, blank = rng.standard_normal((n, 60)), np.zeros((9, n))
+    state, face = State(X @ X.T, 2.0, *blank[:2], np.full(n, 0.1), *blank[2:]), faces.Face.empty(n)
     face.free[::2] = True
     assert faces.refactor(state, face)
     for _ in range(200):

@@ -34,7 +34,9 @@ def unproved(gaps: Array, tol: float) -> Array:
 
 
 @compiled
-def _intercept(dual: BoxDual, beta: Array, f: Array, mean_size: float, scratch: Array) -> float:
+def _intercept(
+    dual: BoxDual, beta: Array, f: Array, mean_size: float, residuals: Array, snapped: Array
+) -> float:
     """The mean of what the free rows ask for; with none free, the midpoint that the rest allow."""
     target, low, high, ridge, epsilon, _ = dual
     total = 0.0
@@ -47,7 +49,6 @@ def _intercept(dual: BoxDual, beta: Array, f: Array, mean_size: float, scratch: 
         count += free
     if count:
         return total / count
-    residuals, snapped = scratch[0], scratch[1]
     for i in range(len(beta)):
         bound = high[i] if beta[i] > 0 else low[i]
         residuals[i] = target[i] - f[i]
@@ -65,7 +66,13 @@ def _loss(residual: float, low: float, high: float, ridge: float) -> float:
 
 @compiled
 def prove(
-    dual: BoxDual, norms: Array, stretchable: bool, beta: Array, f: Array, scratch: Array
+    dual: BoxDual,
+    norms: Array,
+    stretchable: bool,
+    beta: Array,
+    f: Array,
+    scratch: Array,
+    more_scratch: Array,
 ) -> tuple[float, float]:
     """(gap, b). f comes as K beta, and leaves as the scores."""
     target, low, high, ridge, epsilon, zero_total = dual
@@ -81,7 +88,7 @@ def prove(
         total += beta[i]
         squared_length += beta[i] * f[i]
         squared_terms += beta[i] * beta[i] * norms[i]
-    b = _intercept(dual, beta, f, mass / n, scratch) if zero_total else 0.0
+    b = _intercept(dual, beta, f, mass / n, scratch, more_scratch) if zero_total else 0.0
 
     faults = 0
     squared_errors = 0.0
@@ -113,7 +120,7 @@ def _prove_each(
     duals: BoxDual, norms: Array, stretchable: bool, B: Array, F: Array, scratch: Array, out: Proofs
 ) -> None:
     for t in range(len(B)):
-        gap, b = prove(one_of(duals, t), norms, stretchable, B[t], F[t], scratch)
+        gap, b = prove(one_of(duals, t), norms, stretchable, B[t], F[t], scratch[0], scratch[1])
         out.gaps[t] = gap
         out.intercepts[t] = b
 

@@ -12,10 +12,10 @@ ORDINARY_SQUARES = 1e-100, 1e100  # a longest row's square for which K needs no 
 LEAST_REACH = 1e-2  # (see `frame`) below which scores are too small to keep their digits beside b
 
 
-def is_ordinary_size(longest: Array | float) -> Array:
+def is_ordinary_size(longest: Array | float) -> Array | bool:
     """`longest` is the largest squared length of a row."""
     least, most = ORDINARY_SQUARES
-    return np.logical_and(least < longest, longest < most)
+    return (least < longest) & (longest < most)
 
 
 class Posed(NamedTuple):
@@ -27,9 +27,9 @@ class Posed(NamedTuple):
 
     def needs_plain_fit(self, longest: Array | float) -> Array:
         """The mask of the tasks whose answers on K must not be used, even if they are proved."""
-        with np.errstate(all="ignore"):  # a cost may be infinite
-            reach = self.largest_costs * self.Y.shape[2] * longest
-        return self.lacks_a_class | ~is_ordinary_size(longest) | (reach < LEAST_REACH)
+        least_cost = LEAST_REACH / (self.Y.shape[2] * np.maximum(longest, ORDINARY_SQUARES[0]))
+        is_out_of_range = np.logical_not(is_ordinary_size(longest))
+        return self.lacks_a_class | is_out_of_range | (self.largest_costs < least_cost)
 
 
 def pose(formulation: Formulation, tasks: Tasks) -> Posed:

@@ -1,7 +1,7 @@
 """Fits after a choice of columns that reads the labels, so that each task has its own columns.
 
-The choices of a whole batch are made at once. Where the SVM is a plain one with a `BoxDual`, each
-task goes straight to its Gram matrix. Any other task gets a fitter on its own columns.
+The choices of a whole batch are made at once. Where the SVM is a plain one with a `BoxDual`, they
+are also solved and proved in one compiled call. Any other task gets a fitter on its own columns.
 """
 
 from collections.abc import Callable
@@ -11,15 +11,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from ...design import Design
-from ...design.host.dense import DenseDesign
 from ...machine.arrays import Array
 from ...machine.lazy import lazy
 from ...model.fits import Fits
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import unproved
 from ...solvers import routes
-from ...solvers.gram import cost, many
-from ...solvers.gram.matrix import Gram
+from ...solvers.gram import cost, many, selected
 from ...steps.columnwise import ColumnMaps, Columnwise
 from ...steps.moments import ColumnSums
 from ...tasks.fitter import Fitter, masked
@@ -29,7 +27,7 @@ from .posing import pose
 
 LEAST_BATCH = 16  # tasks, over which a pass over X is spread
 MOST_BATCH = 128
-MOST_SELECTED = 2**22  # entries in the columns of one task
+MOST_SELECTED = 2**22  # entries in the columns of one task, and of a whole batch if they are sparse
 
 
 class SelectionFitter(Fitter):
@@ -51,7 +49,7 @@ class SelectionFitter(Fitter):
         self.batch = int(np.clip(BLOCK // design.shape[1], LEAST_BATCH, MOST_BATCH))
         is_small = design.shape[0] <= cost.MANY_FITS.at_any_width and self.sums.can_copy
         route = formulation.route_on(design)
-        self.suits_gram = is_plain and is_small and route is routes.ACTIVE_SET_ON_SHARED_GRAM
+        self.solves_together = is_plain and is_small and route is routes.ACTIVE_SET_ON_SHARED_GRAM
 
     def without(self, columns: Array) -> Fitter:
         design = masked(self.design, columns)
@@ -78,10 +76,9 @@ class SelectionFitter(Fitter):
         fits = self.blank(tasks, lines)
         fits.gaps[:] = np.inf
         widths = np.count_nonzero(maps.kept, axis=1)
-        if self.suits_gram and widths.max() * self.design.shape[0] <= MOST_SELECTED:
+        if self.solves_together and widths.max() * self.design.shape[0] <= MOST_SELECTED:
             centre = moments.mean if self.formulation.fit_intercept else maps.centre
-            with np.errstate(all="ignore"):  # overflow leaves a task unproved
-                self._solve_on_grams(tasks, maps._replace(centre=centre), fits)
+            self._solve_together(tasks, maps._replace(centre=centre), widths, fits)
         for t in unproved(fits.gaps, self.formulation.settings.tol):
             transform = maps.of_task(t)
             fit = self.make_svm(transform.apply(self.design)).fit(tasks.one(t), lines)
@@ -94,38 +91,42 @@ class SelectionFitter(Fitter):
         values = self.sums.values
         return values.T.tocsr() if sp.issparse(values) else np.ascontiguousarray(values.T)
 
-    def _gram(self, kept: Array, centre: Array, scale: Array) -> Gram:
-        """That of one task's columns, given their centre and scale."""
-        columns = self._columns[kept]
+    def _selections(self, maps: ColumnMaps, widths: Array) -> tuple[selected.Selections, Array]:
+        """Also their columns of X. A narrower one is padded, with factors of 0."""
+        is_real = np.arange(widths.max()) < widths[:, None]
+        places = np.zeros(is_real.shape, np.intp)
+        places[is_real] = np.flatnonzero(maps.kept) % maps.kept.shape[1]
+        centre = np.take_along_axis(maps.centre, places, axis=1) - self.sums.centre[places]
+        factors = is_real / np.take_along_axis(maps.scale, places, axis=1)
+        columns, chosen = self._columns, places
         if sp.issparse(columns):
-            columns = columns.toarray()
-        X = np.ascontiguousarray(columns.T)
-        X -= centre - self.sums.centre[kept]
-        X /= scale
-        return Gram(DenseDesign(X), X @ X.T)
+            used, chosen = np.unique(places, return_inverse=True)
+            columns = columns[used].toarray()
+        return selected.Selections(columns, chosen.reshape(places.shape), centre, factors), places
 
-    def _solve_on_grams(self, tasks: Tasks, maps: ColumnMaps, fits: Fits) -> None:
+    def _solve_together(self, tasks: Tasks, maps: ColumnMaps, widths: Array, fits: Fits) -> None:
         """Fill in `fits`, with an infinite gap for each task that is not proved."""
-        posed = pose(self.formulation, tasks)
-        loss = self.formulation.loss.at(posed.C)
+        formulation = self.formulation
+        T, k, n = fits.beta.shape
+        posed = pose(formulation, tasks)
+        loss = formulation.loss.at(posed.C)
         assert isinstance(loss, BoxLoss)
-        Y = np.ascontiguousarray(posed.Y)
-        problems = many.Problems.of(loss, Y, posed.costs, self.formulation.fit_intercept)
-        longest = np.empty(tasks.size)
-        for t in range(tasks.size):
-            (kept,) = maps.kept[t].nonzero()
-            centre, scale = maps.centre[t, kept], maps.scale[t, kept]
-            gram = self._gram(kept, centre, scale)
-            longest[t] = gram.longest
-            # Another fold of the same labels has mostly the same columns.
-            has_last_labels = t > 0 and np.array_equal(tasks.codes[t], tasks.codes[t - 1])
-            starts = fits.beta[t - 1] if has_last_labels else None
-            answers = many.solve(gram, problems.take(t), starts)
-            fits.beta[t] = answers.beta
-            fits.scores[t] = answers.scores
-            fits.gaps[t] = np.inf if answers.constant.any() else answers.proofs.gaps.max()
-            if fits.lines.size:
-                W = gram.weights(answers.beta) / scale
-                fits.lines[t][:, kept] = W
-                fits.lines[t, :, -1] = answers.proofs.intercepts - W @ centre
+        Y = np.ascontiguousarray(posed.Y).reshape(-1, n)
+        costs = posed.costs.reshape(-1, n)
+        problems = many.Problems.of(loss, Y, costs, formulation.fit_intercept)
+        selections, places = self._selections(maps, widths)
+        answers, longest = selected.solve(selections, problems)
+
+        fits.beta[:] = answers.beta.reshape(T, k, n)
+        fits.scores[:] = answers.scores.reshape(T, k, n)
+        fits.gaps[:] = answers.gaps.reshape(T, k).max(axis=1)
         fits.gaps[posed.needs_plain_fit(longest)] = np.inf
+        if fits.lines.size == 0:
+            return
+        intercepts = answers.intercepts.reshape(T, k)
+        for t, width in enumerate(widths):
+            columns = selections.columns[selections.chosen[t, :width]]
+            centred = columns - selections.centre[t, :width, None]
+            W = fits.beta[t] @ centred.T * selections.factors[t, :width] ** 2
+            fits.lines[t][:, places[t, :width]] = W
+            fits.lines[t, :, -1] = intercepts[t] - W @ maps.centre[t, places[t, :width]]

@@ -21,7 +21,7 @@ def proved_pairs(
     W = point.w * stretches[:, None]
     b = point.b * stretches
     evidence = certify_pairs(problems, Candidate(W, b, point.beta), radius)
-    is_tight = answers.solved & (evidence.gaps <= min(tol, TIGHT_GAP))
+    is_tight = np.isfinite(answers.gaps) & (evidence.gaps <= min(tol, TIGHT_GAP))
     is_beyond_doubt = evidence.doubts <= spare_gap(evidence.gaps, tol)
     is_varying = evidence.spreads > MAYBE_FLAT
     solutions = {}

@@ -52,6 +52,11 @@ def precision(problems: Sequence[Problem]) -> DTypeLike:
     return np.float32 if is_large and problems[0].has_box_dual else np.float64
 
 
+def smo_pays(n: int, d: int) -> bool:
+    """For fits that start from each other. On a K of low rank it only frees dependent rows."""
+    return n <= ROWS_PER_COLUMN * d
+
+
 def worth_forming_whole(n: int, wanted: int) -> bool:
     """Whether to form all of K once, when each Newton step wants a block of so many rows."""
     return n <= min(ROWS_KEPT_WHOLE, 4 * wanted)  # 16 steps then cost as much as the whole

@@ -1,8 +1,7 @@
-"""Many problems on one Gram matrix, in a compiled loop, each proved on K.
+"""Folds and relabellings: many problems on one Gram matrix, each proved on K.
 
-A problem goes to the tableau if there is one, and then, unless its answer is proved, to SMO and the
-active-set method, at n^2 a pivot. On tall data, ADMM takes the place of SMO. What is not proved is
-left to the caller.
+A problem goes to the tableau if there is one, and then, unless its answer is proved, to the
+`driver`. On tall data that starts from ADMM. What is not proved is left to the caller.
 """
 
 from typing import NamedTuple
@@ -10,22 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
-from ...machine.compiled import compiled
 from ...machine.threads import checkpoint
 from ...problem import constant
-from ...problem.dual import BoxDual, one_of
+from ...problem.dual import BoxDual
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import Proofs, prove_all, unproved
-from . import admm, cost, face as faces, pivoting, smo, tableau_pivots
+from . import admm, cost, driver, tableau_pivots
 from .face import Face
 from .matrix import Gram
-from .state import State, pose, reset
+from .state import State
 from .tableau import Guided, Tableau
-
-SMO_UPDATES_PER_ROW = 4
-WORK_BETWEEN_CHECKS = 10**9  # operations in compiled code between two looks for Ctrl-C
-MOST_WORK = 10**10  # of one problem's pivots, beyond which a plain fit is the quicker
-LARGE_TERM = 1e5  # of K beta, whose rounding would spoil the next problem's residuals
 
 
 class Problems(NamedTuple):
@@ -39,89 +32,25 @@ class Problems(NamedTuple):
     def of(cls, loss: BoxLoss, Y: Array, costs: Array, fit_intercept: bool) -> "Problems":
         return cls(loss, costs, loss.dual(Y, costs, fit_intercept))
 
-    def take(self, index: int) -> "Problems":
-        """One Gram matrix's problems, where the arrays have a further axis for several."""
-        return Problems(self.loss, self.costs[index], self.duals.take(index))
-
 
 class Answers(NamedTuple):
     beta: Array
     scores: Array
     proofs: Proofs
     constant: Array  # a mask of the problems whose w is exactly 0
-    pivots: int = 0  # of the active-set method, over all the problems
 
 
-@compiled
-def _continue_from_last(duals: BoxDual, B: Array, t: int) -> None:
-    """A problem without a start takes the last one's answer, if it has the same targets."""
-    is_cold = True
-    has_same_targets = True
-    for i in range(B.shape[1]):
-        is_cold &= B[t, i] == 0
-        has_same_targets &= duals.target[t, i] == duals.target[t - 1, i]
-    if is_cold and has_same_targets:
-        for i in range(B.shape[1]):
-            B[t, i] = B[t - 1, i]
-
-
-@compiled
-def _solve_each(
-    state: State,
-    face: Face,
-    norms: Array,
-    jitter: Array,
-    duals: BoxDual,
-    smo_updates: int,
-    most_pivots: int,
-    B: Array,
-) -> int:
-    pivots = 0
-    for t in range(len(B)):
-        dual, beta = one_of(duals, t), B[t]
-        if t > 0:
-            _continue_from_last(duals, B, t)
-        pose(state, dual, jitter, beta)
-        smo.improve(state, norms, 0.0, smo_updates)
-        faces.free_the_interior(state, face)
-        if faces.refactor(state, face):
-            pivots += pivoting.active_set(state, face, dual, most_pivots)[0]
-        largest_term = 0.0
-        for i in range(len(beta)):
-            beta[i] = state.beta[i]
-            largest_term = max(largest_term, abs(beta[i]) * norms[i])
-        if not largest_term < LARGE_TERM:
-            reset(state)
-    return pivots
-
-
-def _by_active_set(gram: Gram, duals: BoxDual, B: Array, is_near: bool = False) -> int:
-    """Each row of B comes as a start, or as zeros, and leaves as the answer. Returns the pivots.
-
-    `is_near` says that the starts are too good for SMO to improve.
-    """
+def _by_active_set(gram: Gram, duals: BoxDual, B: Array, is_near: bool = False) -> None:
+    """`is_near` says that the starts in B are too good for SMO to improve."""
     n, d = gram.design.shape
     state = State.on(gram, duals.zero_total)
     face = Face.empty(n)
-    has_low_rank = n > cost.ROWS_PER_COLUMN * d  # so that SMO would free only dependent rows
-    smo_updates = 0 if is_near or has_low_rank else SMO_UPDATES_PER_ROW * n
-    most_pivots = min(pivoting.most_pivots(n), MOST_WORK // n**2)
-    step = 1 + WORK_BETWEEN_CHECKS // n**3
-    pivots = 0
+    with_smo = cost.smo_pays(n, d) and not is_near
+    step = 1 + driver.WORK_BETWEEN_CHECKS // n**3
     for first in range(0, len(B), step):
         checkpoint()
         part = slice(first, first + step)
-        pivots += _solve_each(
-            state,
-            face,
-            gram.norms,
-            gram.jitter,
-            duals.take(part),
-            smo_updates,
-            most_pivots,
-            B[part],
-        )
-    return pivots
+        driver.solve_each(state, face, duals.take(part), with_smo, B[part])
 
 
 def _proved(gram: Gram, loss: BoxLoss, duals: BoxDual, B: Array) -> tuple[Array, Proofs]:
@@ -165,9 +94,9 @@ def solve(gram: Gram, problems: Problems, starts: Array | None) -> Answers:
         starts = admm.starts(gram, duals, costs)
         is_near = starts is not None
     B = np.zeros(costs.shape) if starts is None else starts.copy()
-    pivots = _by_active_set(gram, duals, B, is_near)
+    _by_active_set(gram, duals, B, is_near)
     F, proofs = _proved(gram, loss, duals, B)
-    return Answers(B, F, proofs, _settle_constants(gram, problems, B, F, proofs), pivots)
+    return Answers(B, F, proofs, _settle_constants(gram, problems, B, F, proofs))
 
 
 def solve_from_tableau(

@@ -9,8 +9,9 @@ from ...design import Design
 from ...machine.arrays import Array
 
 # Added to the diagonal, in proportion to it, so that dependent rows can still be factored. It is
-# a few roundings of an entry, and so goes by the entry's bytes.
-JITTER = {8: 8e-15, 4: 2e-7}
+# a few roundings of an entry, in float64 or in float32.
+DOUBLE_JITTER = 8e-15
+SINGLE_JITTER = 2e-7
 # Subtracting columns from K leaves their rounding behind. So K is formed again once it has shrunk
 # by this factor, before it has lost two digits.
 MOST_SHRINKAGE = 30
@@ -48,7 +49,8 @@ class Gram:
 
     @cached_property
     def jitter(self) -> Array:
-        return JITTER[self.K.itemsize] * (self.norms + self.typical)
+        share = SINGLE_JITTER if self.is_float32 else DOUBLE_JITTER
+        return share * (self.norms + self.typical)
 
     def weights(self, B: Array) -> Array:
         """w = X' beta, for each row of B."""

@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...design import Design
 from ...machine.arrays import Array
-from ...machine.threads import spread
+from ...machine.compiled import compiled, inlined
+from ...machine.threads import checkpoint, spread
+from ...problem.dual import BoxDual
 from ...problem.losses import BoxLoss
 from ...problem.pairs import PairProblems
 from ..budget import Budget, Settings
-from . import cost, many
-from .matrix import Gram
+from . import cost, driver
+from .driver import Outcomes, Workspace
 
-FEWEST_PAIRS = 10  # on fewer, plain fits are quick enough, and spare compiling `many`
+FEWEST_PAIRS = 10  # on fewer, plain fits are quick enough, and spare compiling the driver
 MOST_ROWS = 1000  # of a pair. On more, a plain fit's Python is nothing beside its arithmetic
 SMALL_PANEL = 2**22  # entries of one class's rows, made dense
 
@@ -25,7 +26,7 @@ SMALL_PANEL = 2**22  # entries of one class's rows, made dense
 class PairAnswers(NamedTuple):
     beta: Array  # for each entry; the rest are for each pair
     intercepts: Array
-    solved: Array  # a mask
+    gaps: Array  # on K
     errors: Array  # about how far the jitter has moved the margins
     pivots: Array
 
@@ -44,56 +45,116 @@ def pays(problems: PairProblems, settings: Settings) -> bool:
     return len(pairs) >= FEWEST_PAIRS and are_small and bool(panel_fits)
 
 
-def _blocks_with_later_classes(design: Design, members: list[Array], code: int) -> list[Array]:
-    own_rows = design.rows(members[code]).panel(0, design.shape[1])
-    later = members[code + 1 :]
-    products = design.rows(np.concatenate(later)).dot(own_rows)
-    edges = np.cumsum([len(rows) for rows in later[:-1]], dtype=int)
-    return np.split(products, edges, axis=1)
+class _Blocks(NamedTuple):
+    """Of the Gram matrix, with the rows in the order of their classes."""
+
+    sizes: Array  # of the classes
+    own: Array  # each class's block with itself, flat, one after another
+    own_edges: Array
+    across: Array  # the negative class's rows times those of all the later classes
+    across_edges: Array  # where each class's columns begin
 
 
-def _joined(negative: Array, across: Array, positive: Array) -> Array:
-    m = len(negative)
-    K = np.empty((m + len(positive),) * 2)
-    K[:m, :m] = negative
-    K[:m, m:] = across
-    K[m:, :m] = across.T
-    K[m:, m:] = positive
-    return K
+@inlined
+def _copy(source: Array, target: Array) -> None:
+    for j in range(len(source)):
+        target[j] = source[j]
+
+
+@compiled
+def _assemble(blocks: _Blocks, negative: int, positive: int, K: Array) -> None:
+    first, second = blocks.sizes[negative], blocks.sizes[positive]
+    of_first = blocks.own[blocks.own_edges[negative] :]
+    of_second = blocks.own[blocks.own_edges[positive] :]
+    left = blocks.across_edges[positive]
+    for i in range(first):
+        _copy(of_first[i * first : (i + 1) * first], K[i])
+        _copy(blocks.across[i][left : left + second], K[i][first:])
+    for i in range(second):
+        row = K[first + i]
+        for j in range(first):
+            row[j] = K[j, first + i]
+        _copy(of_second[i * second : (i + 1) * second], row[first:])
+
+
+@inlined
+def _dual_of_pair(duals: BoxDual, own: slice, m: int) -> BoxDual:
+    """As a batch of one problem, with m rows."""
+    return BoxDual(
+        duals.target[own].reshape(1, m),
+        duals.low[own].reshape(1, m),
+        duals.high[own].reshape(1, m),
+        duals.ridge[own].reshape(1, m),
+        duals.epsilon,
+        duals.zero_total,
+    )
+
+
+@compiled
+def _solve_pairs(
+    blocks: _Blocks,
+    classes: tuple[Array, Array],
+    edges: Array,
+    numbers: tuple[int, int],
+    duals: BoxDual,
+    flat_K: Array,
+    space: Workspace,
+    scores: Array,
+    out: PairAnswers,
+) -> None:
+    negative, positive = classes
+    for pair in range(*numbers):
+        own = slice(edges[pair], edges[pair + 1])
+        m = edges[pair + 1] - edges[pair]
+        K = flat_K[: m * m].reshape(m, m)
+        _assemble(blocks, negative[pair], positive[pair], K)
+        outcome = Outcomes(
+            beta=out.beta[own].reshape(1, m),
+            scores=scores[own].reshape(1, m),
+            gaps=out.gaps[pair:],
+            intercepts=out.intercepts[pair:],
+            errors=out.errors[pair:],
+        )
+        dual = _dual_of_pair(duals, own, m)
+        out.pivots[pair] = driver.solve_and_prove(K, dual, space, outcome)
 
 
 def solve(problems: PairProblems, start: Array, budget: Budget) -> PairAnswers:
     """`start` has a beta for each entry. Once the time is up, the other pairs stay unsolved."""
     design, pairs, costs, loss, fit_intercept, _ = problems
     assert isinstance(loss, BoxLoss)
-    own_blocks = spread(lambda rows: design.rows(rows).gram(), pairs.members)
+    duals = loss.dual(pairs.y, costs, fit_intercept)
+    members, sizes = pairs.members, pairs.sizes
+    own = np.concatenate(spread(lambda rows: design.rows(rows).gram().ravel(), members))
+    own_edges = np.append(0, np.cumsum(sizes**2))
+    class_edges = np.append(0, np.cumsum(sizes))
+    classes = pairs.negative, pairs.positive
+    longest = int(pairs.lengths.max())
+    step = 1 + driver.WORK_BETWEEN_CHECKS // longest**3
+    scores = np.zeros(len(costs))
     answers = PairAnswers(
         beta=start.copy(),
         intercepts=np.zeros(len(pairs)),
-        solved=np.zeros(len(pairs), bool),
+        gaps=np.full(len(pairs), np.inf),
         errors=np.zeros(len(pairs)),
-        pivots=np.zeros(len(pairs), int),
+        pivots=np.zeros(len(pairs), np.intp),
     )
-
-    def solve_pair(pair: int, across: Array) -> None:
-        own = pairs.entries(pair)
-        K = _joined(own_blocks[pairs.negative[pair]], across, own_blocks[pairs.positive[pair]])
-        gram = Gram(design.rows(pairs.rows[own]), K)
-        problem = many.Problems.of(loss, pairs.y[None, own], costs[None, own], fit_intercept)
-        found = many.solve(gram, problem, start[None, own])
-        answers.beta[own] = found.beta[0]
-        answers.intercepts[pair] = found.proofs.intercepts[0]
-        answers.solved[pair] = found.proofs.gaps[0] < np.inf
-        answers.errors[pair] = (abs(found.beta[0]) * gram.jitter).max()
-        answers.pivots[pair] = found.pivots
 
     def solve_against_later_classes(code: int) -> None:
         if not budget.allows():
             return
-        blocks = _blocks_with_later_classes(design, pairs.members, code)
-        own_pairs = np.flatnonzero(pairs.negative == code).tolist()
-        for pair, across in zip(own_pairs, blocks, strict=True):
-            solve_pair(pair, across)
+        own_rows = design.rows(members[code]).panel(0, design.shape[1])
+        across = design.rows(np.concatenate(members[code + 1 :])).dot(own_rows)
+        blocks = _Blocks(sizes, own, own_edges, across, class_edges - class_edges[code + 1])
+        flat_K = np.empty(longest**2)
+        space = Workspace.for_rows(longest, loss.has_margin, with_smo=True)
+        first, last = np.searchsorted(pairs.negative, [code, code + 1]).tolist()
+        for pair in range(first, last, step):
+            checkpoint()
+            numbers = pair, min(pair + step, last)
+            _solve_pairs(
+                blocks, classes, pairs.edges, numbers, duals, flat_K, space, scores, answers
+            )
 
-    spread(solve_against_later_classes, range(len(pairs.members) - 1))
+    spread(solve_against_later_classes, range(len(members) - 1))
     return answers

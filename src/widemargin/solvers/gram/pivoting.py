@@ -22,6 +22,7 @@ LONG_FACE = 1000  # rows from which a pivot takes long enough to look for Ctrl-C
 STREAMS = 16  # rows of K that the processor can fetch ahead at once
 
 
+@inlined
 def most_pivots(rows: int) -> int:
     """Several times what a problem that is not cycling takes."""
     return 200 + 6 * rows

@@ -42,7 +42,7 @@ class _Fit:
         self.problem, start, self.budget = job
         self.state = State.on(gram, self.problem.fit_intercept)
         beta = np.zeros(n) if start is None else start.beta.copy()
-        pose(self.state, self.problem.dual, gram.jitter, beta)
+        pose(self.state, self.problem.dual, beta)
         self.face = faces.Face.empty(n)
         self.solved = False
         self.pivots_left = pivoting.most_pivots(n)
@@ -69,7 +69,7 @@ class _Fit:
             if worst <= smo.GUESSED or not self.budget.allows():
                 break
             self.budget.spend(1)
-            b, worst = smo.improve(self.state, self.gram.norms, b, n)
+            b, worst = smo.improve(self.state, b, n)
             self._report()
         faces.free_the_interior(self.state, self.face)
         return (pivots_are_cheap or worst <= CRAWLING) and self._factor()

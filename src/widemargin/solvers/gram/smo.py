@@ -74,14 +74,11 @@ def _move(state: State, i: int, sign: float, length: float) -> None:
 
 
 @compiled
-def improve(state: State, norms: Array, b: float, updates: int) -> tuple[float, float]:
-    """Update until no violation is above GUESSED. Returns b, and the largest violation.
-
-    `norms` is the diagonal of K.
-    """
+def improve(state: State, b: float, updates: int) -> tuple[float, float]:
+    """Update until no violation is above GUESSED. Returns b, and the largest violation."""
     curvature = state.scratch
-    for i in range(len(norms)):
-        curvature[i] = norms[i] + state.diagonal[i]
+    for i in range(len(curvature)):
+        curvature[i] = state.norms[i] + state.diagonal[i]
     residuals = state.residual
     worst = math.inf
     for _ in range(updates):

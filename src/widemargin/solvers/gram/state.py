@@ -23,6 +23,8 @@ class State(NamedTuple):
 
     K: Array
     shift: float  # added to all of K, which sum(beta) = 0 makes harmless; 0 without an intercept
+    norms: Array  # K's diagonal
+    jitter: Array
     diagonal: Array  # the ridge and the jitter
     target: Array
     low: Array
@@ -35,7 +37,8 @@ class State(NamedTuple):
     @classmethod
     def on(cls, gram: Gram, zero_total: bool) -> "State":
         """At beta = 0, with no problem posed."""
-        return cls(gram.K, gram.typical if zero_total else 0.0, *np.zeros((8, len(gram))))
+        shift = gram.typical if zero_total else 0.0
+        return cls(gram.K, shift, gram.norms, gram.jitter, *np.zeros((8, len(gram))))
 
 
 @compiled
@@ -83,7 +86,7 @@ def _hold_to_side(state: State, dual: BoxDual, i: int, above: bool) -> None:
 
 
 @compiled
-def pose(state: State, dual: BoxDual, jitter: Array, start: Array) -> None:
+def pose(state: State, dual: BoxDual, start: Array) -> None:
     """Take up a problem at `start`, which is made feasible in place.
 
     Only the rows that move from the state's last beta cost a pass over K.
@@ -91,7 +94,7 @@ def pose(state: State, dual: BoxDual, jitter: Array, start: Array) -> None:
     n = len(start)
     _make_feasible(dual, start)
     for i in range(n):
-        diagonal = dual.ridge[i] + jitter[i]
+        diagonal = dual.ridge[i] + state.jitter[i]
         state.residual[i] += dual.target[i] - state.target[i]
         state.residual[i] -= (diagonal - state.diagonal[i]) * state.beta[i]
         state.diagonal[i] = diagonal

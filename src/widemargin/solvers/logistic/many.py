@@ -22,7 +22,8 @@ from ...machine.simd_sums import add_rows
 from ...machine.threads import checkpoint
 from ...problem.dual import clip
 from ...problem.proof import logistic_on_gram
-from ..gram.many import WORK_BETWEEN_CHECKS, Answers, flat_problems
+from ..gram.driver import WORK_BETWEEN_CHECKS
+from ..gram.many import Answers, flat_problems
 from ..gram.matrix import Gram
 from .rows import likelihoods
 
