@@ -254,7 +254,9 @@ def draw_tuning(chooser, groups):
 def draw_n_features(chooser, d):
     """So many that two steps of elimination reach it, the second perhaps a short one."""
     slow = chooser["nested"] and chooser["folds"] == "leave-one-out"
-    if not chooser.pick("eliminate", [False] if slow else [False, False, True]):
+    # test_around_a_selection.py has the reference for probabilities under elimination.
+    options = [False] if slow or chooser["probability"] else [False, False, True]
+    if not chooser.pick("eliminate", options):
         return None
     step = max(1, d // 10)
     return max(2, d - step - int(chooser.rng.integers(1, step + 1)))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .estimators.linear_svr import LinearSVR as LinearSVR
     from .estimators.linear_svr_cv import LinearSVRCV as LinearSVRCV
     from .estimators.min_norm import MinNormClassifier as MinNormClassifier
-    from .io.models.model_file import load_model as load_model, save_model as save_model
+    from .io.models.saving import load_model as load_model, save_model as save_model
     from .model.margins import Margins as Margins
     from .problem.certificate import Certificate as Certificate
     from .problem.solution import NotSeparableError as NotSeparableError
@@ -69,11 +69,11 @@ _HOMES = {
     "decode_over_time": "studies.over_time",
     "eliminate_features": "studies.features",
     "leave_one_out": "studies.validation",
-    "load_model": "io.models.model_file",
+    "load_model": "io.models.saving",
     "permutation_test": "studies.validation",
     "proliferation": "theory.interpolation",
     "regularization_path": "studies.path",
-    "save_model": "io.models.model_file",
+    "save_model": "io.models.saving",
     "searchlight": "studies.searchlight",
     "searchlight_test": "studies.searchlight",
     "spheres": "studies.neighborhoods",

@@ -17,7 +17,7 @@ def test_predict_joins_on_the_key_and_remembers_it(data, key, table, run):
     np.savez("x.npz", X=table[FEATURES], tube=table.tube)
     table[["kind", "tube"]][::-1].to_csv("y.csv", index=False)
     run.json(f"fit {data} --labels y.csv --target kind --model m")
-    assert load_model("m")._source["ids"] == [key]
+    assert load_model("m")._model.inputs.source["ids"] == [key]
     right = LinearSVM().fit(table[FEATURES], table.kind).score(table[FEATURES], table.kind)
     assert run.json(f"predict m {data} --labels y.csv")["accuracy"] == right
     run.json(f"predict m {data} --output out.csv")

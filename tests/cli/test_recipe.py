@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from liblinear import liblinearutil
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import binomtest
 from sklearn import metrics
+from sklearn.datasets import dump_svmlight_file
 from sklearn.feature_selection import RFE, SelectKBest
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
 
@@ -152,26 +154,6 @@ def test_a_cohort_with_labels_gets_every_measure(run, positive):
         assert_allclose(found[f"{name}_interval"], test.proportion_ci(method="wilson"))
     counts = [list(row["predicted"].values()) for row in found["confusion"]]
     assert counts == metrics.confusion_matrix(true, predicted).tolist()
-
-
-def test_the_intervals_of_an_auc_and_a_balanced_accuracy_cover_the_truth():
-    from scipy.stats import norm
-
-    from widemargin.cli import accuracy
-    from widemargin.scoring.intervals import Sample
-
-    rng = np.random.default_rng(0)
-    true = 1 * (np.arange(40) < 14)
-    truths = {"roc_auc": norm.cdf(1.5 / 2**0.5), "balanced_accuracy": norm.cdf(0.75)}
-    covered = dict.fromkeys(truths, 0)
-    for values in rng.standard_normal((400, 40)) + 1.5 * (true - 0.5):
-        sample = Sample.of_one_model(np.arange(40))
-        tested = accuracy.Tested("ab", true, 1 * (values > 0), values[None], sample)
-        found = accuracy.measures(tested, 1)
-        for name, truth in truths.items():
-            low, high = found[f"{name}_interval"]
-            covered[name] += low <= truth <= high
-    assert all(0.92 <= count / 400 <= 0.99 for count in covered.values())
 
 
 @pytest.mark.parametrize("recipe", ["", "--select anova --n-features 5", "--l1-ratio 1"])
@@ -483,3 +465,59 @@ def test_a_sparse_files_weights_are_standardised_by_each_columns_deviation(run, 
     run.json("fit a.svm --loss logistic --output w.csv")
     weights = pd.read_csv("w.csv").sort_values("feature")
     assert_allclose(weights.standardized_weight, weights.raw_weight * X.std(axis=0))
+
+
+@pytest.mark.parametrize("select", ["anova", "rfe"])
+def test_C_is_chosen_around_every_step_and_what_is_evaluated_is_saved(run, select):
+    line = (
+        f"{TRAIN} --confounds age --confounds site --standardize --select {select} --n-features 5"
+    )
+    Cs = [0.003, 0.05, 10]
+
+    def best_C(rows):
+        folds = [(rows[a], rows[b]) for a, b in StratifiedKFold(4).split(rows, Y[rows])]
+        scores = [
+            np.mean([roc_auc(b, by_hand(a, b, select, True, C)[0]) for a, b in folds]) for C in Cs
+        ]
+        return Cs[np.argmax(np.round(scores, 12))], scores
+
+    def roc_auc(rows, values):
+        return metrics.roc_auc_score(Y[rows], values)
+
+    line += " --Cs 0.003,0.05,10 --cv 4 --scoring roc_auc"
+    every_row = np.arange(TRAINED)
+    C, scores = best_C(every_row)
+    assert_allclose([row["score"] for row in run.json(f"path {line}")["path"]], scores)
+    assert run.json(f"fit {line} --model a.model")["C"] == C
+    assert_allclose(wm.load_model("a.model")[-1].cv_results_["mean_test_score"], scores)
+    run.json(f"predict {NEW} --output p.csv")
+    expected = by_hand(every_row, np.arange(TRAINED, N), select, True, C)[0]
+    assert_allclose(pd.read_csv("p.csv").decision, expected, atol=1e-6)
+
+    run.json(f"cv {line} --output folds.csv")
+    decisions = pd.read_csv("folds.csv").decision
+    for train, test in StratifiedKFold(4).split(every_row, Y[every_row]):
+        expected = by_hand(train, test, select, True, best_C(train)[0])[0]
+        assert_allclose(decisions[test], expected, atol=1e-6)
+
+
+def test_sparse_data_stays_sparse_under_confounds(run):
+    n, d = 300, 200_000  # which would be 480 MB as an array
+    X = sp.random_array((n, d), density=1e-3, format="csr", rng=np.random.default_rng(0))
+    y, ages = np.arange(n) % 2, np.random.default_rng(1).uniform(30, 80, n)
+    dump_svmlight_file(X, y, "x.svm", zero_based=False)
+    pd.DataFrame({"y": y, "age": ages}).to_csv("y.csv", index=False)
+    line = "x.svm --labels y.csv"
+    run.json(f"fit {line} --target y --confounds age")  # so that nothing is compiled below
+    tracemalloc.start()
+    run.json(f"fit {line} --target y --confounds age --model a.model")
+    run.json(f"predict a.model {line} --output p.csv")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < n * d * 8 / 4
+
+    Z = np.c_[np.ones(n), ages]
+    residuals = np.eye(n) - Z @ np.linalg.pinv(Z)
+    K = residuals @ (X @ X.T).toarray() @ residuals
+    expected = wm.LinearSVM(kernel="precomputed").fit(K, y).decision_function(K)
+    assert_allclose(pd.read_csv("p.csv").decision, expected, atol=1e-6)

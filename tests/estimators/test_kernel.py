@@ -156,7 +156,7 @@ def test_saving(model, tmp_path):
         assert_array_equal(copy.predict(K), model.predict(K))
         assert_array_equal(copy.dual_coef_, model.dual_coef_)
     with pytest.raises(InputError, match=r"precomputed|ovo"):
-        liblinear.write(model, tmp_path / "b")
+        liblinear.write(model._model, model.get_params(), tmp_path / "b")
 
 
 @pytest.mark.parametrize("matrix", [K, X @ X.T], ids=["radial", "of low rank"])

@@ -1,9 +1,9 @@
-"""What version 0.1.0 pickled still loads, and is what the same calls give today.
+"""The models that each release pickled open whole.
 
-The file holds a dict, which that version made from the data and the calls below.
+Each file holds plain data, which that release wrote: the pickles of models that it fitted on X
+below, their attributes, and what they gave for X / 2.
 """
 
-import dataclasses
 import pickle
 import subprocess
 import sys
@@ -12,73 +12,71 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_equal
+from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.pipeline import Pipeline
 
 import widemargin as wm
 
-FILE = Path(__file__).with_name("release_0_1_0.pickle")
 y = np.arange(12) % 2
 X = np.sin(np.arange(12 * 14).reshape(12, 14) ** 2.0)
 X[:, 0] += y
-ADDED_FIELDS = ["confusion", "shuffle"]  # which an older result cannot have
-STUDIES = {
-    "cross_validate": {"cv": 3},
-    "eliminate_features": {"n_features": 3},
-    "leave_one_out": {},
-    "permutation_test": {"cv": 3, "n_permutations": 5},
-    "regularization_path": {"Cs": 3},
-    "weight_significance": {"n_permutations": 5, "statistic": "weight"},
+RELEASES = {
+    name: pickle.loads(Path(__file__).with_name(f"{name}_release.pickle").read_bytes())
+    for name in ("first", "second")
 }
+MODELS = [(release, name) for release in RELEASES for name in RELEASES[release]["models"]]
 
 
-@pytest.fixture(scope="module")
-def released():
+def opened(pickled):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InconsistentVersionWarning)
-        return pickle.loads(FILE.read_bytes())
+        return pickle.loads(pickled)
 
 
-@pytest.mark.parametrize("name", STUDIES)
-def test_results(name, released):
-    old = released[name]
-    new = getattr(wm, name)(wm.LinearSVM(), X, y, **STUDIES[name])
-    assert type(old) is type(new)
-    for field in dataclasses.fields(new):
-        expected = getattr(new, field.name)
-        if expected is None or field.name in ADDED_FIELDS:
-            assert getattr(old, field.name) is None
-        elif isinstance(expected, str):
-            assert getattr(old, field.name) == field.default
-        else:
-            assert_allclose(getattr(old, field.name), expected, atol=1e-8)
+@pytest.mark.parametrize(("release", "name"), MODELS)
+def test_a_model_opens_whole_and_can_be_stored_again(release, name, tmp_path):
+    known = RELEASES[release]["models"][name]
+    migrated = opened(known["pickle"])
+    wm.save_model(migrated, tmp_path / "a.model")
+    new = X / 2 @ X.T if name == "kernel" else X / 2
+    for model in (
+        migrated,
+        pickle.loads(pickle.dumps(migrated)),
+        wm.load_model(tmp_path / "a.model"),
+    ):
+        for method, expected in known["results"].items():
+            if expected.dtype.kind == "f":
+                assert_allclose(getattr(model, method)(new), expected, atol=1e-12)
+            else:
+                assert_equal(getattr(model, method)(new), expected)
+        last = model[-1] if isinstance(model, Pipeline) else model
+        for attribute, expected in known["attributes"].items():
+            assert_equal(getattr(last, attribute), expected)
+        if known["gap"] is not None:
+            assert last.certificate_.gap == known["gap"]
+        assert last.get_params().keys() == type(last)().get_params().keys()
 
 
-def test_margins(released):
-    assert_array_equal(released["margins"].place, wm.LinearSVM().fit(X, y).margins(X, y).place)
+@pytest.mark.parametrize("release", RELEASES)
+def test_an_unfitted_model_gets_the_settings_that_it_lacks(release):
+    model = opened(RELEASES[release]["unfitted"])
+    assert (model.l1_ratio, model.kernel, model.rebalance) == (0, "linear", None)
+    assert_equal(clone(model).fit(X, y).coef_, wm.LinearSVMCV(3).fit(X, y).coef_)
 
 
-def test_a_calibrated_model(released, monkeypatch):
-    """These rows are too few to calibrate on, so its slope is the least that 0.1.0 allowed."""
-    monkeypatch.setattr("widemargin.model.probabilities.LEAST_SLOPE", 1e-3)
-    new = wm.LinearSVMCV(Cs=3, cv=3, probability=True).fit(X, y)
-    assert_allclose(released["calibrated"].predict_proba(X), new.predict_proba(X), atol=1e-6)
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_searchlight_hook_with_its_folds(release):
+    pickled, score = RELEASES[release]["hook"]
+    assert opened(pickled).score(X, y) == score
 
 
-def test_a_searchlight_hook_with_its_folds(released):
-    hook = released["hook"]
-    assert hook._drawn[1].partition
-    assert hook.score(X, y) == released["cross_validate"].score
-
-
-def test_public_functions_and_classes(released):
-    assert len(released["public names"]) == 25
-    for name, thing in released["public names"].items():
-        assert thing is getattr(wm, name)
-
-
-def test_a_program_need_import_nothing_first():
-    program = f"import pickle; pickle.loads({pickle.dumps(wm.cross_validate, 0)!r})"
-    old_program = program.replace("widemargin.studies.", "widemargin.estimators.")
-    assert old_program != program
-    subprocess.run([sys.executable, "-c", old_program], check=True)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("release", "name"), [("first", "calibrated"), ("second", "loaded pipeline")]
+)
+def test_a_program_need_import_nothing_first(release, name):
+    program = "import pickle, sys; pickle.load(sys.stdin.buffer)"
+    pickled = RELEASES[release]["models"][name]["pickle"]
+    subprocess.run([sys.executable, "-c", program], input=pickled, check=True)

@@ -54,7 +54,10 @@ def test_a_model_comes_back_whole(model, labels, tmp_path):
     assert repr(loaded) == repr(model)
     assert vars(loaded).keys() == vars(model).keys()
     built_when_read = {"alpha_", "dual_coef_"} & set(dir(model))
-    for name in vars(model).keys() - {"_coding", "cv", "_sparse_beta"} | built_when_read:
+    of_the_model = {"coef_", "intercept_", "classes_"}
+    for name in (
+        vars(model).keys() - {"_model", "cv", "_sparse_beta"} | built_when_read | of_the_model
+    ):
         assert_equal(getattr(loaded, name), getattr(model, name))
     for method in "predict", "decision_function", "predict_proba":
         if hasattr(model, method):
@@ -66,19 +69,22 @@ def test_a_file_of_version_1_still_opens():
     model = load_model(Path(__file__).with_name("version_1.model"))
     new = pd.DataFrame({"x": [1.5, 4], "z": [0, 9]})
     assert_allclose(new.to_numpy() @ model.coef_[0] + model.intercept_, [-0.5, 2], atol=1e-9)
-    slope, offset, _ = model._calibration
+    slope, offset, _ = model._model.calibration
     assert_allclose(model.decision_function(new), [-0.5, 2] + offset / slope, atol=1e-9)
     assert model.predict(new).tolist() == ["no", "yes"]
     assert (model.C_, model.cv, model.support_.tolist()) == (10, 2, [1, 2])
-    assert (model.certificate_.status, model._source["target"]) == ("optimal", ["kind"])
+    assert (model.certificate_.status, model._model.inputs.source["target"]) == (
+        "optimal",
+        ["kind"],
+    )
     assert model.predict_proba(new).argmax(axis=1).tolist() == [0, 1]
 
 
-@pytest.mark.parametrize(("class_weight", "version"), [(None, 1), ("balanced", 2)])
-def test_a_file_gets_the_oldest_version_that_holds_it(class_weight, version, saved):
-    save_model(LinearSVMCV(2, probability=True, class_weight=class_weight).fit(X, y), saved)
-    with zipfile.ZipFile(saved) as archive:
-        assert json.loads(archive.read("model.json"))["version"] == version
+@pytest.mark.parametrize("class_weight", [{"float": 2}, {"float": 2, "array": 3}])
+def test_a_label_is_not_taken_for_the_name_of_a_type(class_weight, saved):
+    labels = np.array(["float", "array", "dict"])[y]
+    save_model(LinearSVM(class_weight=class_weight).fit(X, labels), saved)
+    assert load_model(saved).class_weight == class_weight
 
 
 def test_damage_anywhere_is_noticed_or_harmless(saved):

@@ -15,7 +15,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
 import widemargin as wm
-from widemargin.io.models import predictor
+from widemargin.io.models import model_file
 
 X, y = gaussian(50, 12, classes=3)
 X = np.exp(X)
@@ -41,7 +41,7 @@ def test_a_loaded_pipeline_predicts_from_raw_values(steps, X, tmp_path):
     loaded = pickle.loads(pickle.dumps(wm.load_model(tmp_path / "b")))
     assert_allclose(loaded.predict_proba(X), pipeline.predict_proba(X))
     assert loaded[-1].certificate_ == pipeline[-1].certificate_
-    (scores,) = predictor.load(tmp_path / "a").scores_in_bands(X)
+    (scores,) = model_file.read_model(tmp_path / "a").scores_in_bands(X)
     assert_allclose(scores.T, pipeline.decision_function(X))
 
 

@@ -10,8 +10,10 @@ from plain.preparation import Prepared
 from plain.scores import pool
 
 
-def estimator_of(mix):
+def estimator_of(mix, n_features=None):
     model = Single(mix.C, **mix.settings)
+    if n_features is not None:
+        model = Eliminated(model, n_features)
     if mix.tuning is not None:
         model = Tuned(model, mix.Cs, rebalance=mix.inner_rebalance, **mix.tuning)
     if mix.probability:
@@ -58,9 +60,7 @@ def validate(model, mix, X, y, cv, pooled):
 
 
 def cross_validate(mix, y=None):
-    model = estimator_of(mix)
-    if mix.n_features is not None:
-        model = Eliminated(model, mix.n_features)
+    model = estimator_of(mix, mix.n_features)
     y = mix.y if y is None else y
     return validate(prepared(mix, model), mix, table_of(mix), y, mix.cv, mix.pooled)
 

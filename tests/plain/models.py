@@ -48,6 +48,9 @@ class Single(ClassifierMixin, BaseEstimator):
         self.standardize = standardize
         self.class_weight = class_weight
 
+    def at(self, C):
+        return clone(self).set_params(C=C)
+
     def scale_of(self, X, y, sample_weight):
         """What each column is divided by, and the sample weights of the rows that count."""
         if y.ndim == 1:
@@ -149,7 +152,7 @@ class Tuned(Wrapper):
         return self.adopt(self._at(self.C_).fit(X, y, sample_weight))
 
     def _at(self, C):
-        return clone(self.model).set_params(C=C)
+        return self.model.at(C)
 
     def _score(self, C, X, y, weights, folds):
         answers = refit(
@@ -200,10 +203,21 @@ class Eliminated(Wrapper):
         self.n_features = n_features
         self.step = step
 
+    def at(self, C):
+        return clone(self).set_params(model__C=C)
+
+    def spread_of_Cs(self, Cs, X, y, sample_weight):
+        """That of the columns which survive at the middle of the range for all of them."""
+        if not isinstance(Cs, int):
+            return np.array(Cs)
+        _, middle, _ = self.model.spread_of_Cs(3, X, y, sample_weight)
+        survivors = self.at(middle).fit(X, y, sample_weight).columns(X)
+        return self.model.spread_of_Cs(Cs, survivors, y, sample_weight)
+
     def fit(self, X, y, sample_weight, groups=None):
         self.rfe_ = RFE(
             self.model,
-            n_features_to_select=self.n_features,
+            n_features_to_select=min(self.n_features, X.shape[1]),
             step=self.step,
             importance_getter="standardized_coef_",
         )

@@ -54,11 +54,9 @@ class Prepared(Wrapper):
         self.steps_ = [clone(step) for step in self.steps]
         for step in self.steps_:
             X = step.fit_transform(X, y)
-        model = clone(self.model)
-        if hasattr(model, "n_features"):
-            model.n_features = min(model.n_features, X.shape[1])
-        self.adopt(model.fit(X, y, sample_weight, groups))
-        if not hasattr(model, "rfe_"):
+        model = clone(self.model).fit(X, y, sample_weight, groups)
+        self.adopt(model)
+        if not any(hasattr(own, "rfe_") for own in (model, getattr(model, "model_", None))):
             self._trace_the_weights_back()
         return self
 

@@ -15,9 +15,10 @@ from sklearn.preprocessing import StandardScaler
 
 import widemargin as wm
 from widemargin.design import as_design
+from widemargin.model.steps import Project
 from widemargin.steps.elimination import Eliminate
-from widemargin.steps.protocol import KeptColumns, Step, Transform
 from widemargin.steps.standardize import Standardize
+from widemargin.steps.step import Step, Transformed, keeping
 from widemargin.studies.setup import study
 
 X, y = gaussian(36, 60)
@@ -36,21 +37,7 @@ class LargestMeanDifferences(Step):
         weights = np.where(classes, fold.weights, 0)
         first, second = fold.design.tdot(weights / weights.sum(axis=1, keepdims=True))
         sizes = abs(second - first)
-        return KeptColumns(sizes >= np.sort(sizes)[-self.k])
-
-
-class Projection(Transform):
-    def __init__(self, mean, axes):
-        self.mean = mean
-        self.axes = axes
-
-    def apply(self, design):
-        return as_design(design.dot(self.axes).T - self.axes @ self.mean)
-
-    def map_back(self, lines):
-        W = lines[..., :-1] @ self.axes
-        b = lines[..., -1] - W @ self.mean
-        return np.concatenate([W, b[..., None]], axis=-1)
+        return keeping(fold.design, sizes >= np.sort(sizes)[-self.k])
 
 
 class PrincipalAxes(Step):
@@ -64,7 +51,8 @@ class PrincipalAxes(Step):
         self.times_fitted += 1
         rows = dense(fold.design.rows(fold.rows).array())
         mean = rows.mean(axis=0)
-        return Projection(mean, np.linalg.svd(rows - mean)[2][: self.k].copy())
+        projection = Project(mean, axes=np.linalg.svd(rows - mean)[2][: self.k])
+        return Transformed(as_design(projection.apply(fold.design.array())), lambda: [projection])
 
 
 def mean_differences(X, y):
@@ -96,7 +84,7 @@ ORDERS = [
 def install(order, monkeypatch):
     """Our steps, which every study then runs, and the same as a Pipeline."""
     ours = [STEPS[name][0]() for name in order.split()]
-    monkeypatch.setattr(study, "fold_steps", lambda *_: ours)
+    monkeypatch.setattr(study, "fold_steps", lambda *_, **__: ours)
     theirs = [STEPS[name][1]() for name in order.split()]
     return ours, make_pipeline(*theirs, wm.LinearSVM())
 
@@ -116,7 +104,7 @@ def test_out_of_fold_values(order, storage, monkeypatch):
 
 
 @pytest.mark.parametrize("order", ORDERS)
-def test_lines_come_back_in_the_callers_columns_under_each_relabelling(order, monkeypatch):
+def test_weights_come_back_in_the_callers_columns_under_each_relabelling(order, monkeypatch):
     _, pipeline = install(order, monkeypatch)
     settings = {"cv": FOLDS, "scoring": mean_margin}
     found = wm.permutation_test(wm.LinearSVM(), X, y, n_permutations=3, **settings)

@@ -40,14 +40,6 @@ def log2_of(data: Dataset, remedy: str = REMEDY_FOR_NEGATIVES) -> Any:
     return Log(2.0, X.shape[1]).apply(X.astype(np.float64))
 
 
-def training_means(X: Array) -> Array:
-    """Of the values that are there. A column without any gets 0, and so no weight."""
-    counts = np.count_nonzero(~np.isnan(X), axis=0)
-    means = np.nansum(X, axis=0, dtype=np.float64) / np.maximum(counts, 1)
-    lows = np.fmin.reduce(X, axis=0)
-    return np.where(lows == np.fmax.reduce(X, axis=0), lows, means)  # a constant stays one
-
-
 def warn_of_empty_samples(data: Dataset) -> None:
     """Filling makes each of them the training mean."""
     rows = np.flatnonzero(np.isnan(data.X).all(axis=1)).tolist()

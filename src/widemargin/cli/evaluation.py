@@ -1,15 +1,14 @@
 """The recipe's cross-validation, as the commands tell of it."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from .. import cross_validate, leave_one_out
-from ..estimators.linear import decision_values, predicted_labels
 from ..machine.arrays import Array
 from ..machine.lazy import lazy
-from . import accuracy, summaries
+from ..model.model import decision_values, predicted_labels
+from . import scores, summaries
 from .display import Facts
 from .recipe import Analysis
 
@@ -35,10 +34,9 @@ class Evaluation:
         self.rows = tested.values.rows[self.order]
         self.folds = tested.folds[self.order]
         self.n_folds = int(self.folds.max()) + 1  # of all the repeats together
-        self.sample = tested.sample.take(self.order)._replace(parts=self.folds)
-        scores = tested.values.scores[:, self.order].T
-        self.decisions = decision_values(tested.coding, scores)
-        self.predictions = predicted_labels(tested.coding, tested.classes, scores)
+        values = tested.values.scores[:, self.order].T
+        self.decisions = decision_values(tested.coding, values)
+        self.predictions = predicted_labels(tested.coding, tested.classes, values)
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -51,8 +49,7 @@ class Evaluation:
     @lazy
     def for_comparing_classes(self) -> "Evaluation":
         """Folds of one class suit the accuracy as they are, but not a ROC curve."""
-        is_settled = self.result.rebalanced or self.analysis.validation.rebalance is not None
-        if is_settled or not self.tested.has_a_fold_of_one_class:
+        if not self.tested.leans_away_from_tests:
             return self
         scoring = "balanced_accuracy" if self.analysis.classes else "roc_auc"
         return Evaluation(self.analysis, may_skip_fits=False, scoring=scoring)
@@ -61,52 +58,40 @@ class Evaluation:
     def y(self) -> Array:
         return self.analysis.y[self.rows]
 
-    def training_sets(self) -> Iterator[Array]:
-        every_row = np.arange(len(self.analysis.y))
-        for fold in range(self.n_folds):
-            yield np.delete(every_row, self.rows[self.folds == fold])
-
     def of_folds(self) -> Facts:
         """Whether the folds were scored together, and their scores. Leave-one-out has only one."""
         if not hasattr(self.result, "scores"):
             return {"pooled": True, "folds": "given", "rebalanced": self.result.rebalanced}
-        scores = {"pooled": self.result.pooled, "scores": self.result.scores}
-        return scores | summaries.of_folds(self.result)
-
-    def _tested(self) -> accuracy.Tested:
-        classes = self.analysis.data.classes
-        codes = classes.searchsorted(self.y), classes.searchsorted(self.predictions)
-        decisions = np.atleast_2d(self.decisions.T)
-        return accuracy.Tested(self.analysis.classes, *codes, decisions, self.sample)
+        of_scores = {"pooled": self.result.pooled, "scores": self.result.scores}
+        return of_scores | summaries.of_folds(self.result)
 
     def errors(self) -> Facts:
         """Of a regression."""
-        centred = None
-        if self.analysis.validation.rebalance is None:
-            values = self.tested.values.centred(self.tested.training_means)
-            centred = values.scores[0, self.order]
-        return accuracy.errors(self.y, self.predictions, self.sample, centred)
+        return scores.as_facts(self.result.measures())
 
     def rates(self) -> Facts:
         """Multilabel targets have none."""
-        return (
-            accuracy.rates(self._tested(), self.analysis.positive) if self.analysis.classes else {}
-        )
+        classes = self.analysis.classes
+        if not classes:
+            return {}
+        return scores.rates(classes, self.tested.predictions(), self.analysis.positive)
 
     def measures(self) -> Facts:
         """All the scores that suit the target. Multilabel targets have none."""
-        if self.analysis.data.is_regression:
+        analysis = self.analysis
+        if analysis.data.is_regression:
             return self.errors()
-        if not self.analysis.classes:
+        if not analysis.classes:
             return {}
-        rebalanced = self.for_comparing_classes._tested()
-        return accuracy.measures(self._tested(), self.analysis.positive, rebalanced)
+        compared = self.for_comparing_classes.tested.predictions()
+        tested = self.tested.predictions()
+        return scores.of_classes(analysis.classes, tested, analysis.positive, compared)
 
     def confusion(self) -> list[Facts]:
         names = self.analysis.data.source.label_names
         if names:
-            return accuracy.confusion_of_labels(names, self.y, self.predictions)
-        return accuracy.confusion(self._tested())
+            return scores.confusion_of_labels(names, self.y, self.predictions)
+        return scores.confusion(self.analysis.classes, self.tested.predictions())
 
     def table(self) -> list[tuple[str, Array]]:
         """The ids, the out-of-fold values, the true target, and the fold, counted from 1."""

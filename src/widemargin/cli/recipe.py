@@ -1,42 +1,23 @@
 """One recipe on one data set: log2, fill, confounds, standardise, select, fit.
 
-The logarithm learns nothing, and is taken once. The library's functions of many fits get the rest
-as a Pipeline and their keywords, and `fitted` makes the same steps as data, for a model file.
+The logarithm learns nothing, and is taken once. The library gets the rest as a `Recipe` and its
+keywords, both for the folds and for the fit on all rows.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..design import as_design
-from ..inputs.confounds import AfterFilling
+from ..fitting.recipe import FittedRecipe
+from ..inputs.confounds import Confounds
 from ..io.data.dataset import Dataset
 from ..io.messages import InputError, notice
 from ..machine.arrays import Array
-from ..model import steps as fixed_steps
-from ..model.steps import FixedStep
+from ..model.steps import Fill, FittedStep, Log
 from . import columns
-from .accuracy import positive_class
-from .options import DEFAULT_C, FoldOptions, ModelOptions, RecipeOptions
+from .options import DEFAULT_C, DEFAULT_N_CS, FoldOptions, ModelOptions, RecipeOptions
+from .scores import positive_class
 from .status import status_line
-
-ALL_ROWS = slice(None)
-
-
-class Fitted(NamedTuple):
-    """The recipe, fitted on some rows."""
-
-    steps: list[FixedStep]  # which take the raw features, followed by any confounds
-    model: Any
-    X: Any  # what the model was fitted on
-    features: Array  # the place of each of its columns among the data's
-
-    @property
-    def signature(self) -> Array:
-        """The mask of its columns that a prediction needs."""
-        if not self.model.l1_ratio:
-            return np.ones(len(self.features), bool)
-        return np.asarray(np.atleast_2d(self.model.coef_).any(axis=0))
 
 
 class Analysis:
@@ -55,13 +36,15 @@ class Analysis:
         if recipe.log2:
             self.X = columns.log2_of(data)
         is_dense = isinstance(self.X, np.ndarray)
-        self.has_missing = bool(recipe.missing and is_dense and np.isnan(self.X).any())
+        self.fills = bool(recipe.missing and is_dense)
+        self.has_missing = self.fills and bool(np.isnan(self.X).any())
         if self.has_missing:
             columns.warn_of_empty_samples(data)
         self.levels = columns.levels_of(data)
-        self.confounds = (
-            columns.confound_matrix(data.confounds, self.levels) if self.levels else None
-        )
+        self.confounds = None
+        if self.levels:
+            values = columns.confound_matrix(data.confounds, self.levels)
+            self.confounds = Confounds(values, columns.confound_names(self.levels))
         has_classes = self.y.ndim == 1 and not data.is_regression
         self.classes = data.classes.tolist() if has_classes else []
         if validation.positive is not None and not has_classes:
@@ -125,93 +108,82 @@ class Analysis:
             return self.choosing_C([self.at_one_C().C], probability)
         return self.at_one_C()
 
-    def _selector(self) -> Any:
-        from sklearn.feature_selection import SelectKBest, f_classif, f_regression
-
-        score = f_regression if self.data.is_regression else f_classif
-        return SelectKBest(score, k=self.recipe.n_features)
-
     def pipeline(self, model: Any) -> Any:
         """ANOVA is blind to the columns' scales, so the model may standardise after it."""
+        from sklearn.feature_selection import SelectKBest, f_classif, f_regression
         from sklearn.impute import SimpleImputer
-        from sklearn.pipeline import make_pipeline
 
-        steps = [SimpleImputer(keep_empty_features=True)] if self.has_missing else []
+        from ..studies.setup.preparation import Recipe
+
+        steps = []
+        if self.has_missing:
+            steps.append(("fill", SimpleImputer(keep_empty_features=True)))
         if self.recipe.method == "anova":
-            steps.append(self._selector())
-        return make_pipeline(*steps, model) if steps else model
+            score = f_regression if self.data.is_regression else f_classif
+            steps.append(("select", SelectKBest(score, k=self.recipe.n_features)))
+        return Recipe([*steps, ("svm", model)])
 
-    def data_keywords(self) -> dict[str, Any]:
-        names = columns.confound_names(self.levels)
+    def data_keywords(self) -> Any:
         return {
             "groups": self.data.groups,
             "sample_weight": self.data.weights,
-            "confounds": None if self.confounds is None else AfterFilling(self.confounds, names),
+            "confounds": self.confounds,
             "verbose": self.settings.shows_progress,
         }
 
-    def keywords(self) -> dict[str, Any]:
-        """Those of `cross_validate`."""
+    def recipe_keywords(self) -> Any:
         n_features = self.recipe.n_features if self.recipe.method == "rfe" else None
-        own = {"cv": self.splitter(), "scoring": self.scoring(), "n_features": n_features}
-        return self.data_keywords() | own | {"rebalance": self.validation.rebalance}
+        return self.data_keywords() | {"n_features": n_features}
 
-    # One fit
+    def keywords(self) -> Any:
+        """Those of `cross_validate`."""
+        of_folds = {"cv": self.splitter(), "scoring": self.scoring()}
+        return self.recipe_keywords() | of_folds | {"rebalance": self.validation.rebalance}
 
-    def _without_confounds(self, X: Any, rows: Any) -> tuple[FixedStep, Array]:
-        from ..steps.confounds import regression_on, residualisation
+    # On all the rows
 
-        assert self.confounds is not None
-        confounds = self.confounds[rows]
-        weights = np.ones(len(confounds)) if self.data.weights is None else self.data.weights[rows]
-        design = as_design(X)
-        step = fixed_steps.Residuals(*regression_on(confounds, weights, design))
-        residuals = residualisation(confounds, weights, has_missing=False).apply(design)
-        return step, residuals.panel(0, X.shape[1])
-
-    def _selection(self, model: Any, X: Any, rows: Array | slice) -> Array:
-        """The mask of the columns that are kept."""
-        from sklearn.pipeline import make_pipeline
-
-        from .. import eliminate_features
-
-        if self.recipe.method == "anova":
-            # This leaves nothing to eliminate, and takes the same route as the folds' choices.
-            model = make_pipeline(self._selector(), self.at_one_C())
-        keywords = self._fit_keywords(model, rows)
-        keywords["n_features"] = self.recipe.n_features
-        return eliminate_features(model, X, self.y[rows], **keywords).support
-
-    def _fit_keywords(self, model: Any, rows: Array | slice) -> dict[str, Any]:
+    def _fit(self, model: Any) -> FittedRecipe:
         data = self.data
-        keywords = {"sample_weight": None if data.weights is None else data.weights[rows]}
-        if hasattr(model, "Cs"):
-            keywords["groups"] = None if data.groups is None else data.groups[rows]
-        return keywords
+        if self.has_steps:
+            from ..studies.recipe import fit_recipe  # which a plain fit does without
 
-    def prepared(self, model: Any, rows: Array | slice = ALL_ROWS) -> Fitted:
-        """The steps before the model, fitted on these rows. The model is not yet."""
-        X = self.X if rows is ALL_ROWS else self.X[rows]
-        d = X.shape[1]
-        steps: list[FixedStep] = [fixed_steps.Log(2.0, d)] if self.recipe.log2 else []
-        if self.recipe.missing and isinstance(X, np.ndarray):
-            means = columns.training_means(X)
-            never_filled = np.full(len(columns.confound_names(self.levels)), np.nan)
-            steps.append(fixed_steps.Fill(np.concatenate([means, never_filled])))
-            X = fixed_steps.Fill(means).apply(X) if self.has_missing else X
-        if self.confounds is not None:
-            step, X = self._without_confounds(X, rows)
-            steps.append(step)
-        features = np.arange(d)
-        if self.recipe.n_features is not None:
-            keep = fixed_steps.Keep(self._selection(model, X, rows))
-            steps.append(keep)
-            X, features = keep.apply(X), features[keep.kept]
-        return Fitted(steps, model, X, features)
+            keywords = self.recipe_keywords() | {"verbose": model.verbose}
+            return fit_recipe(self.pipeline(model), self.X, self.y, keywords)
+        groups = {"groups": data.groups} if hasattr(model, "Cs") else {}
+        return FittedRecipe([], model.fit(self.X, self.y, data.weights, **groups), self.X)
 
-    def fitted(self, model: Any, rows: Array | slice = ALL_ROWS) -> Fitted:
-        """`model` is fitted in place."""
-        fitted = self.prepared(model, rows)
+    def fitted(self, model: Any) -> FittedRecipe:
+        """Its steps take the raw features, followed by any confounds."""
         with status_line(model.verbose):
-            model.fit(fitted.X, self.y[rows], **self._fit_keywords(model, rows))
-        return fitted
+            fitted = self._fit(model)
+        first: list[FittedStep] = [Log(2.0, self.X.shape[1])] if self.recipe.log2 else []
+        if self.fills and not self.has_missing:  # the folds had nothing to fill, but new rows may
+            first.append(Fill.with_averages(self.X))
+        return fitted._replace(steps=[*first, *fitted.steps])
+
+    def columns_at(self, C: float | None = None) -> Any:
+        """What the model at this C is fitted on."""
+        return self.fitted(self.at_one_C(C)).X if self.has_steps else self.X
+
+    def weights_along_C(self, X: Any, Cs: Any = None) -> Any:
+        """The `regularization_path` on these columns, by default at the values that --Cs gives."""
+        from .. import regularization_path
+
+        settings = self.settings
+        if Cs is None:
+            Cs = DEFAULT_N_CS if settings.Cs is None else settings.values_of_C()
+        weights, verbose = self.data.weights, settings.shows_progress
+        return regularization_path(
+            self.at_one_C(), X, self.y, Cs=Cs, sample_weight=weights, verbose=verbose
+        )
+
+    def scores_along_C(self, Cs: Array) -> Any:
+        from ..studies.recipe import scores_along_C
+
+        recipe = self.pipeline(self.choosing_C(Cs))
+        return scores_along_C(recipe, self.X, self.y, self.recipe_keywords())
+
+    def times_chosen(self) -> Array:
+        from ..studies.recipe import times_chosen
+
+        return times_chosen(self.pipeline(self.model()), self.X, self.y, self.keywords())

@@ -1,24 +1,22 @@
 """The features of a fitted recipe: their weights, and how often the folds choose them."""
 
-import warnings
-from collections.abc import Iterable
-
 import numpy as np
 
 from ..design import as_design
+from ..fitting.recipe import FittedRecipe
 from ..machine.arrays import Array
 from .display import Facts
-from .recipe import Analysis, Fitted
+from .recipe import Analysis
 from .summaries import N_LEADING_FEATURES, problems_of
 
 
 class Weights:
     """Those of the features that have any, the largest in standardised units first."""
 
-    def __init__(self, analysis: Analysis, fitted: Fitted) -> None:
+    def __init__(self, analysis: Analysis, fitted: FittedRecipe) -> None:
         data = analysis.data
-        W = np.atleast_2d(fitted.model.coef_)
-        is_selected = analysis.recipe.n_features is not None and not fitted.model.l1_ratio
+        W = np.atleast_2d(fitted.estimator.coef_)
+        is_selected = analysis.recipe.n_features is not None and not fitted.estimator.l1_ratio
         used = np.arange(W.shape[1]) if is_selected else np.flatnonzero(W.any(axis=0))
         standardised = W[:, used] * _deviations(fitted, data.weights, used)
         order = np.argsort(-abs(standardised).max(axis=0), kind="stable")
@@ -59,32 +57,23 @@ class Weights:
         ]
 
 
-def _deviations(fitted: Fitted, weights: Array | None, columns: Array) -> Array:
+def _deviations(fitted: FittedRecipe, weights: Array | None, columns: Array) -> Array:
     """The weighted standard deviations of these columns of the model."""
     if len(columns) == 0:
         return np.zeros(0)
+    design = as_design(fitted.X)
+    n, d = design.shape
     if weights is None:
-        weights = np.ones(fitted.X.shape[0])
+        weights = np.ones(n)
     rows = np.flatnonzero(weights)
     # Copying the columns pays only for a sparse X that has more of them than it has entries.
-    stored_entries = fitted.X.size  # of a sparse X, the non-zeros
-    is_mostly_empty = stored_entries < fitted.X.shape[1]
-    design = as_design(fitted.X[:, columns] if is_mostly_empty else fitted.X)
-    if len(rows) < len(weights):
+    is_mostly_empty = design.stored < d
+    if is_mostly_empty:
+        design = design.columns(columns)
+    if len(rows) < n:
         design = design.rows(rows)
     deviations = design.column_deviations(weights[rows])
     return deviations if is_mostly_empty else deviations[columns]
-
-
-def times_chosen(analysis: Analysis, training_sets: Iterable[Array]) -> Array:
-    """For each feature, the folds in whose signature it is."""
-    counts = np.zeros(analysis.X.shape[1], np.intp)
-    model = analysis.model().set_params(verbose=False)
-    with warnings.catch_warnings(action="ignore"):  # the same fits have already given theirs
-        for rows in training_sets:
-            fitted = analysis.fitted(model, rows)
-            counts[fitted.features[fitted.signature]] += 1
-    return counts
 
 
 def of_choices(analysis: Analysis, counts: Array, n_folds: int) -> list[Facts]:

@@ -1,5 +1,5 @@
 """The scikit-learn face. It checks and translates, and leaves the mathematics to the solvers."""
 
-from . import former_modules
+from .released_pickles import register_former_names
 
-former_modules.install()
+register_former_names()

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from ..machine.arrays import Array
 from ..resampling.cross_validation import validate
 from ..resampling.folds import Folds, Splitter
+from ..studies.setup.keywords import FoldKeywords
 from ..studies.setup.study import studying
 from .linear_svm import LinearSVM
 
@@ -73,6 +74,9 @@ class CrossValidatedSVM(BaseEstimator):
         _refuse_old_nilearn()
         return super().__sklearn_clone__()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_drawn"}
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Does nothing: `score` makes the fits, on the data that it is given."""
         return self
@@ -90,9 +94,10 @@ class CrossValidatedSVM(BaseEstimator):
         float
         """
         svm = LinearSVM() if self.svm is None else self.svm
-        with studying(svm, X, y, groups=groups, verbose=False) as study:
-            scorer = study.scorer(self.scoring)
-            splitter = study.splitter(self.cv, scorer, pooled=None)
+        keywords = FoldKeywords(cv=self.cv, scoring=self.scoring, groups=groups, verbose=False)
+        with studying(svm, X, y, keywords) as study:
+            scorer = study.scorer()
+            splitter = study.splitter(scorer)
             folds = splitter.rebalanced(self._folds(splitter, study.codes), study.codes)
             validated = validate(study.validation(scorer), study.codes, folds)
             study.review(validated.quality)

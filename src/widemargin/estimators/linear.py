@@ -1,51 +1,73 @@
 """What every fitted linear model can do."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
 
 from ..design.foreign_arrays import is_dask, to_host
 from ..inputs import labels, matrix_checks
+from ..inputs.dask_prediction import Finish, predict_lazily
 from ..inputs.kernels import is_precomputed
-from ..inputs.training import Training
 from ..machine.arrays import Array
-from ..problem.coding import Coding
-from .dask_prediction import Finish, predict_lazily
-
-SCORES_AT_ONCE = 2**22  # of the pairs, which far outnumber the classes that they vote for
-
-
-def decision_values(coding: Coding, scores: Array) -> Array:
-    """What `decision_function` gives for scores of shape (n_samples, problems)."""
-    return scores[:, 0] if scores.shape[1] == 1 else coding.decisions(scores.T).T
-
-
-def predicted_labels(coding: Coding, classes: Array, scores: Array) -> Array:
-    """What `predict` gives for the same."""
-    if coding.is_regression:
-        return scores[:, 0]
-    chosen = coding.chosen(scores.T)
-    return chosen.T.astype(int) if coding.multilabel else classes[chosen]
+from ..model.document import check_pickle, model_in
+from ..model.model import SCORES_AT_ONCE, Model, decision_values, predicted_labels
+from . import released_pickles, storage
 
 
 class LinearModel(BaseEstimator):
-    coef_: Array
-    intercept_: Array
-    _coding: Coding
-    _source: dict[str, Any] | None = None  # how the command line read the training file
-    _cohort: dict[str, Any] | None = None  # and what it found there
+    """It holds a `Model`, once it is fitted."""
+
+    _model: Model
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = is_precomputed(self)
         return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def _fitted_model(self) -> Model:
+        if not self.__sklearn_is_fitted__():  # the error is an AttributeError too
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._model
+
+    def _holding(self, model: Model) -> Self:
+        self._model = model
+        self.n_features_in_ = model.inputs.width
+        if model.inputs.names is not None:
+            self.feature_names_in_ = model.inputs.names
+        return self
+
+    @property
+    def coef_(self) -> Array:
+        """The weights."""
+        model = self._fitted_model()
+        if model.on_kernel:
+            raise AttributeError("A model with a precomputed kernel has dual_coef_, and no coef_.")
+        return model.coef[0] if model.coding.is_regression else model.coef
+
+    @coef_.setter
+    def coef_(self, coef: Array) -> None:
+        self._model = replace(self._fitted_model(), coef=np.atleast_2d(coef))
+
+    @property
+    def intercept_(self) -> Array:
+        """The intercept of each problem."""
+        return self._fitted_model().intercept
+
+    @intercept_.setter
+    def intercept_(self, intercept: Array) -> None:
+        self._model = replace(self._fitted_model(), intercept=np.atleast_1d(intercept))
 
     @property
     def penalty(self) -> str:
@@ -54,24 +76,6 @@ class LinearModel(BaseEstimator):
         if l1_ratio == 0:
             return "l2"
         return "l1" if l1_ratio == 1 else "elasticnet"
-
-    def _weights(self) -> Array:
-        """(problems, columns of X). Those of a kernel's columns are the multipliers."""
-        if hasattr(self, "coef_"):
-            return np.atleast_2d(self.coef_)
-        W = np.zeros((len(self.intercept_), self.n_features_in_))
-        W[:, self.support_] = self.dual_coef_
-        return W
-
-    def _intercepts(self) -> Array:
-        """Those with which the model predicts."""
-        return self.intercept_
-
-    def _adopt_weights(self, training: Training, W: Array) -> None:
-        if training.design.stands_for_kernel:
-            self.__dict__.pop("coef_", None)
-        else:
-            self.coef_ = training.on_all_columns(W)
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -82,6 +86,53 @@ class LinearModel(BaseEstimator):
         except BaseException:
             self.__dict__ = before
             raise
+
+    def _products_in_bands(self, X: Any) -> Iterator[Array]:
+        """X W', for some rows at a time: the pairs far outnumber the classes that they vote for."""
+        matrix = matrix_checks.check_matrix(self, X, reset=False)
+        W = self._model.coef
+        height = 1 + SCORES_AT_ONCE // len(W)
+        if sp.issparse(X) and matrix.shape[0] > height:
+            W = np.asfortranarray(W)  # or SciPy would make this copy for every band
+        for top in range(0, matrix.shape[0], height):
+            yield matrix.products(W, slice(top, top + height))
+
+    def _for_each_row(self, X: Any, finish: Finish) -> Array:
+        """finish(scores), which is lazy for a Dask collection."""
+        model = self._fitted_model()
+        W, b = model.coef, model.predicting_intercept
+        if is_dask(X):
+            X = matrix_checks.lazy_array(self, X, reset=False, keep_partitions=True)
+            return predict_lazily(X, W, b, finish)
+        if model.coding.kind == "ovo":
+            return np.concatenate([finish(band + b) for band in self._products_in_bands(X)])
+        scores = matrix_checks.check_matrix(self, X, reset=False).products(W)
+        scores += b
+        return finish(scores)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The settings, and the same plain document that a model file holds."""
+        state = dict(vars(self))
+        if not self.__sklearn_is_fitted__():
+            return state
+        document = storage.document_of(self, storage.named_model(self))
+        others = {name: state[name] for name in state if name not in storage.IN_DOCUMENT}
+        return others | {"_document": document}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A setting that is newer than the pickle gets its default."""
+        state = dict(state)
+        is_from_before_documents = "_coding" in state
+        if is_from_before_documents:
+            state["_document"] = released_pickles.take_document(state)
+        document = state.pop("_document", None)
+        for name, parameter in inspect.signature(type(self)).parameters.items():
+            if parameter.default is not parameter.empty:
+                state.setdefault(name, parameter.default)
+        self.__dict__.update(state)
+        if document is not None:
+            check_pickle(document["version"])
+            storage.restore(self, document, model_in(document))
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
@@ -97,12 +148,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
         ndarray of shape (n_samples,)
             For a Dask collection it is a lazy Dask array.
         """
-        check_is_fitted(self, "intercept_")
-        W = self._weights()
-        if is_dask(X):
-            X = matrix_checks.lazy_array(self, X, reset=False, keep_partitions=True)
-            return predict_lazily(X, W, self.intercept_, np.ravel)
-        return matrix_checks.check_matrix(self, X, reset=False).products(W)[:, 0] + self.intercept_
+        return self._for_each_row(X, np.ravel)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, R^2, weighted by `sample_weight`."""
@@ -114,44 +160,19 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
-    classes_: Array
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = getattr(self, "multi_class", "ovr") == "ovr"
         return tags
 
-    def _adopt_lines(self, training: Training, W: Array, b: Array) -> None:
-        self.classes_ = training.names
-        self._adopt_weights(training, W)
-        self.intercept_ = b
-        self._coding = Coding(training.coding.kind, len(self.classes_))
-        self._source = self._cohort = None
+    @property
+    def classes_(self) -> Array:
+        """The sorted labels of the rows that had weight."""
+        return self._fitted_model().classes
 
-    def _scores(self, X: Any) -> Array:
-        """(n_samples, problems), for a model that is known to be fitted."""
-        scores = matrix_checks.check_matrix(self, X, reset=False).products(self._weights())
-        scores += self._intercepts()
-        return scores
-
-    def _scores_in_bands(self, X: Any) -> Iterator[Array]:
-        """`_scores`, for some of the rows at a time."""
-        matrix = matrix_checks.check_matrix(self, X, reset=False)
-        W = self._weights()
-        height = 1 + SCORES_AT_ONCE // len(W)
-        if sp.issparse(X) and matrix.shape[0] > height:
-            W = np.asfortranarray(W)  # or SciPy would make this copy for every band
-        for top in range(0, matrix.shape[0], height):
-            yield matrix.products(W, slice(top, top + height)) + self._intercepts()
-
-    def _for_each_row(self, X: Any, finish: Finish) -> Array:
-        """finish(scores), which is lazy for a Dask collection."""
-        if is_dask(X):
-            X = matrix_checks.lazy_array(self, X, reset=False, keep_partitions=True)
-            return predict_lazily(X, self._weights(), self._intercepts(), finish)
-        if self._coding.kind != "ovo":
-            return finish(self._scores(X))
-        return np.concatenate([finish(scores) for scores in self._scores_in_bands(X)])
+    @classes_.setter
+    def classes_(self, classes: Array) -> None:
+        self._model = replace(self._fitted_model(), classes=classes)
 
     def decision_function(self, X: Any) -> Array:
         """The score w . x + b of each row.
@@ -167,8 +188,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
             a class's score is its votes, plus a fraction that breaks ties, as in SVC. Under
             ``probability=True`` the scores are moved, so that 0 is at even odds.
         """
-        check_is_fitted(self, "classes_")
-        return self._for_each_row(X, partial(decision_values, self._coding))
+        model = self._fitted_model()
+        return self._for_each_row(X, partial(decision_values, model.coding))
 
     def predict(self, X: Any) -> Array:
         """The class of each row: the sign of its score, or with more classes the largest score.
@@ -183,8 +204,8 @@ class LinearClassifier(ClassifierMixin, LinearModel):
             For multilabel targets, a matrix of 0 and 1 with a column for each label. For a Dask
             collection it is a lazy Dask array, as are the decision values and probabilities.
         """
-        check_is_fitted(self, "classes_")
-        return self._for_each_row(X, partial(predicted_labels, self._coding, self.classes_))
+        model = self._fitted_model()
+        return self._for_each_row(X, partial(predicted_labels, model.coding, model.classes))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that `predict` gets right, weighted by `sample_weight`."""

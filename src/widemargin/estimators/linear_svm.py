@@ -1,14 +1,9 @@
 """The certified linear support vector machine."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
-from ..inputs import options
-from ..inputs.data import check_data
-from ..inputs.kernels import is_precomputed
-from ..machine.threads import thread_budget
-from .certified import CertifiedSVM
+from .classifier import CertifiedSVM
 
 
 class LinearSVM(CertifiedSVM):
@@ -165,19 +160,4 @@ class LinearSVM(CertifiedSVM):
             If the optimum is w = 0; if the values of X are so small beside C that the model is
             nearly constant; or if y looks like a quantity and not like classes.
         """
-        options.check_svm(self)
-        options.check_cost(self.C, self)
-        with self._all_or_nothing(), thread_budget(self.n_jobs):
-            data = check_data(
-                self,
-                X,
-                y,
-                sample_weight,
-                self.class_weight,
-                self.multi_class,
-                is_kernel=is_precomputed(self),
-            )
-            due = self._fit_at(self.C, data)
-        for warning in due:
-            warnings.warn(warning, stacklevel=2)
-        return self
+        return self._fit(X, y, sample_weight)

@@ -1,21 +1,14 @@
 """The certified SVM with C chosen by cross-validation."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
-import numpy as np
-
-from ..inputs.data import check_data
-from ..inputs.kernels import is_precomputed
-from ..machine.threads import thread_budget
-from ..resampling.fitters import nested
-from ..studies.choosing_C import fit_at_best_C
-from ..studies.setup.study import Study, check_settings
-from .certified import CertifiedSVM
+from .choosing_C import ChoosesC
+from .classifier import CertifiedSVM
+from .linear_svm import LinearSVM
 
 
-class LinearSVMCV(CertifiedSVM):
+class LinearSVMCV(CertifiedSVM, ChoosesC):
     """`LinearSVM` with C chosen by cross-validation, and then fitted on all rows.
 
     Each fold runs up the values of C from warm starts, and stops once it reaches the hard margin.
@@ -63,7 +56,7 @@ max_iter, max_time, warm_start, n_jobs, random_state, verbose
     (0.1, [2, 1])
     """
 
-    rebalance: bool | None = None  # which an older pickle lacks
+    _without_search = LinearSVM
 
     def __init__(
         self,
@@ -124,21 +117,4 @@ max_iter, max_time, warm_start, n_jobs, random_state, verbose
         -------
         self
         """
-        check_settings(self)
-        with self._all_or_nothing(), thread_budget(self.n_jobs), np.errstate(all="ignore"):
-            data = check_data(
-                self,
-                X,
-                y,
-                sample_weight,
-                self.class_weight,
-                self.multi_class,
-                is_kernel=is_precomputed(self),
-            )
-            study = Study(self, data, groups)
-            choice, due = fit_at_best_C(self, study)
-            if self.probability:
-                self._calibration = nested.calibration(study.formulation, study.full_task(), choice)
-        for warning in due:
-            warnings.warn(warning, stacklevel=2)
-        return self
+        return self._fit(X, y, sample_weight, groups)

@@ -1,73 +1,8 @@
 """Certified linear support vector regression."""
 
-import warnings
 from typing import Any, Self
 
-import numpy as np
-
-from ..fitting.certified import adopt_certificates, penalty_of, require_memory, row_costs, solved
-from ..fitting.messages import FitMessages, constant_model_warning
-from ..inputs import options
-from ..inputs.data import CheckedData, check_regression_data
-from ..inputs.kernels import is_precomputed
-from ..inputs.training import Training, training_set
-from ..machine.threads import thread_budget
-from ..problem.certificate import Certificate
-from ..problem.coding import Targets
-from ..problem.solution import Candidate
-from ..solvers import family as solver
-from .linear import LinearRegressor
-
-
-class CertifiedSVR(LinearRegressor):
-    """What `LinearSVR` and `LinearSVRCV` share: one certified fit at a given C."""
-
-    certificate_: Certificate
-
-    def _fit_at(self, C: float, data: CheckedData) -> list[Warning]:
-        """Set the fitted attributes, and return the warnings that are due."""
-        training = training_set(data)
-        require_memory(training)
-        family = solver.Family(
-            coding=training.coding,
-            design=training.design,
-            targets=training.targets(),
-            costs=row_costs(float(C), training),
-            loss=options.loss_of(self),
-            fit_intercept=bool(self.fit_intercept),
-            penalty=penalty_of(self, data, training),
-        )
-        messages = FitMessages(self, training)
-        model = solved(self, data, family, self._warm_start(training), messages)
-        self._adopt(training, model)
-        due = messages.convergence_warnings(model.solutions)
-        if model.constant_problems(family):
-            due.append(constant_model_warning("The optimum", self))
-        return due
-
-    def _warm_start(self, training: Training) -> Candidate | None:
-        n, d = training.full_shape
-        if not self.warm_start or training.design.stands_for_kernel:
-            return None
-        if not (hasattr(self, "coef_") and self.coef_.shape == (d,)):
-            return None
-        beta = np.zeros((1, n))
-        is_a_row = self.support_ < n  # the last fit may have had others
-        beta[:, self.support_[is_a_row]] = self.dual_coef_[:, is_a_row]
-        if training.rows is not None:
-            beta = beta.take(training.rows, axis=1)
-        w = self.coef_ if training.columns is None else self.coef_[training.columns]
-        return Candidate(w[None], self.intercept_, beta)
-
-    def _adopt(self, training: Training, model: solver.FamilySolution) -> None:
-        self._adopt_weights(training, model.W[0])
-        self.intercept_ = model.b
-        support = np.flatnonzero(model.beta[0])
-        self.support_ = support if training.rows is None else training.rows[support]
-        self.dual_coef_ = model.beta.take(support, axis=1)
-        self._coding = Targets.among_values(None)
-        self._source = self._cohort = None
-        adopt_certificates(self, model)
+from .regressor import CertifiedSVR
 
 
 class LinearSVR(CertifiedSVR):
@@ -166,13 +101,4 @@ random_state, verbose
         UserWarning
             If w = 0, because the tube holds every target or an L1 penalty admits no feature.
         """
-        options.check_svr(self)
-        options.check_cost(self.C, self)
-        with self._all_or_nothing(), thread_budget(self.n_jobs):
-            data = check_regression_data(
-                self, X, y, sample_weight, for_one_fit=True, is_kernel=is_precomputed(self)
-            )
-            due = self._fit_at(self.C, data)
-        for warning in due:
-            warnings.warn(warning, stacklevel=2)
-        return self
+        return self._fit(X, y, sample_weight)

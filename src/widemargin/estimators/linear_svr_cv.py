@@ -1,19 +1,13 @@
 """Certified support vector regression with C chosen by cross-validation."""
 
-import warnings
 from typing import Any, Self
 
-import numpy as np
-
-from ..inputs.data import check_regression_data
-from ..inputs.kernels import is_precomputed
-from ..machine.threads import thread_budget
-from ..studies.choosing_C import fit_at_best_C
-from ..studies.setup.study import Study, check_settings
-from .linear_svr import CertifiedSVR
+from .choosing_C import ChoosesC
+from .linear_svr import LinearSVR
+from .regressor import CertifiedSVR
 
 
-class LinearSVRCV(CertifiedSVR):
+class LinearSVRCV(CertifiedSVR, ChoosesC):
     """`LinearSVR` with C chosen by cross-validation, and then fitted on all rows.
 
     Parameters
@@ -42,6 +36,8 @@ max_time, warm_start, n_jobs, random_state, verbose
     >>> LinearSVRCV([0.01, 10.0], standardize=True).fit(*load_diabetes(return_X_y=True)).C_
     10.0
     """
+
+    _without_search = LinearSVR
 
     def __init__(
         self,
@@ -96,10 +92,4 @@ max_time, warm_start, n_jobs, random_state, verbose
         -------
         self
         """
-        check_settings(self)
-        with self._all_or_nothing(), thread_budget(self.n_jobs), np.errstate(all="ignore"):
-            data = check_regression_data(self, X, y, sample_weight, is_kernel=is_precomputed(self))
-            _, due = fit_at_best_C(self, Study(self, data, groups))
-        for warning in due:
-            warnings.warn(warning, stacklevel=2)
-        return self
+        return self._fit(X, y, sample_weight, groups)

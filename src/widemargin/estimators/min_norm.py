@@ -6,12 +6,15 @@ from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning
 
+from ..fitting.certified import model_of
 from ..inputs import labels, options
 from ..inputs.data import check_data
 from ..inputs.training import training_set
 from ..machine.threads import thread_budget
+from ..problem.losses import SQUARED_ERROR
 from ..solvers.least_norm import least_norm, ridge_at
 from .linear import LinearClassifier
+from .linear_svm import LinearSVM
 
 
 class MinNormClassifier(LinearClassifier):
@@ -50,11 +53,18 @@ class MinNormClassifier(LinearClassifier):
     array([-1.,  1., -1.])
     """
 
-    C = math.inf  # for pickles that hold none
-
     def __init__(self, *, fit_intercept: bool = True, C: float = math.inf) -> None:
         self.fit_intercept = fit_intercept
         self.C = C
+
+    def _for_studies(self, has_weights: bool) -> LinearSVM:
+        """An SVM that carries its settings."""
+        options.check_least_squares(self)
+        if has_weights:
+            raise ValueError(
+                "MinNormClassifier takes no sample_weight. Use LinearSVM(loss='squared_hinge')."
+            )
+        return LinearSVM(self.C, loss=SQUARED_ERROR.name, fit_intercept=self.fit_intercept)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Find the least-norm solution.
@@ -76,8 +86,8 @@ class MinNormClassifier(LinearClassifier):
             signs = training.targets()
             ridge = ridge_at(self.C)
             W, b, converged = least_norm(training.design, signs, bool(self.fit_intercept), ridge)
-            self._adopt_lines(training, W, b)
-        for warning in labels.quantity_warnings(data.classes, data.codes):
+            self._model = model_of(training, W, b)
+        for warning in labels.quantity_warnings(data.coding, data.classes, data.codes):
             warnings.warn(warning, stacklevel=2)
         if not converged:
             warnings.warn(

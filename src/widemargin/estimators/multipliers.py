@@ -13,8 +13,7 @@ import scipy.sparse as sp
 from ..inputs.training import Training
 from ..machine import memory
 from ..machine.arrays import Array
-
-BUILT_WHEN_READ = "alpha_", "dual_coef_"
+from .storage import BUILT_FROM_SPARSE_BETA
 
 
 def _dense(name: str, matrix: Any) -> Array:
@@ -43,12 +42,13 @@ class Multipliers:
         """``alpha * y`` on the rows of `support_`."""
         return _dense("dual_coef_", self._beta_to_build("dual_coef_")[:, self.support_])
 
-    def _stored_alpha(self) -> Any:
-        """`alpha_`, but sparse where the model keeps it so."""
-        return self.alpha_ if self._sparse_beta is None else abs(self._sparse_beta)
+    def _multipliers_on(self, n_rows: int) -> Any:
+        """`alpha_`, but sparse where the model keeps it so. None if the fit had other rows."""
+        alpha = self.alpha_ if self._sparse_beta is None else abs(self._sparse_beta)
+        return alpha if alpha.shape[1] == n_rows else None
 
     def _adopt_multipliers(self, training: Training, beta: Any) -> None:
-        for name in (*BUILT_WHEN_READ, "_sparse_beta"):
+        for name in (*BUILT_FROM_SPARSE_BETA, "_sparse_beta"):
             vars(self).pop(name, None)
         if sp.issparse(beta):
             rows = beta.indices if training.rows is None else training.rows[beta.indices]
@@ -60,9 +60,3 @@ class Multipliers:
         support = np.flatnonzero(beta.any(axis=0))
         self.support_ = support if training.rows is None else training.rows[support]
         self.dual_coef_ = beta.take(support, axis=1)
-
-    def __getstate__(self) -> dict[str, Any]:
-        state: dict[str, Any] = super().__getstate__()  # type: ignore[assignment]
-        if self._sparse_beta is None:
-            return state
-        return {name: value for name, value in state.items() if name not in BUILT_WHEN_READ}

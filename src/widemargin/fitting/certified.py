@@ -1,21 +1,28 @@
-"""What a certified fit does alike for classes and for regression."""
+"""One certified fit at a given C, alike for classes and for regression."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.linalg.blas import dnrm2
 
-from ..inputs import options
+from ..inputs import labels, options, small_values
 from ..inputs.data import CheckedData
-from ..inputs.training import Training
+from ..inputs.training import Training, training_set
 from ..machine import memory
 from ..machine.arrays import Array
+from ..model.model import Inputs, Model, classes_of, coding_of
+from ..problem.pairs import Pairs
 from ..problem.penalty import Penalty, column_scale
 from ..problem.solution import Candidate
 from ..problem.weighting import costs_at
 from ..solvers import family as solver
+from ..solvers.family import Family, FamilySolution
 from ..solvers.frame import NotFiniteError
+from ..solvers.routes import InseparableError
 from .messages import FitMessages
 
 # About how many vectors a fit holds for each problem.
@@ -23,7 +30,22 @@ ROW_VECTORS = 5
 COLUMN_VECTORS = 4
 
 
-def require_memory(training: Training) -> None:
+class LastFit(NamedTuple):
+    """What a warm start begins from."""
+
+    model: Model
+    multipliers: Callable[[int], Any]  # on so many rows: alpha, a regression's beta, or None
+
+
+class CertifiedFit(NamedTuple):
+    model: Model
+    training: Training
+    solution: FamilySolution  # on the rows and columns of `training`
+    margins: Array  # 1 / |w| of each problem, in the units in which it was posed
+    warnings: list[Warning]
+
+
+def _require_memory(training: Training) -> None:
     n, d = training.design.shape
     coding = training.coding
     problems = coding.problems
@@ -33,7 +55,7 @@ def require_memory(training: Training) -> None:
     memory.require(needed, work, "Use fewer classes, rows or columns")
 
 
-def row_costs(C: float, training: Training) -> Array:
+def _row_costs(C: float, training: Training) -> Array:
     if training.weights is None or math.isinf(C):
         return np.full(len(training.codes), C)
     with np.errstate(over="ignore", under="ignore"):
@@ -43,35 +65,116 @@ def row_costs(C: float, training: Training) -> Array:
     return costs
 
 
-def penalty_of(estimator: Any, data: CheckedData, training: Training) -> Penalty:
-    penalty = options.penalty_of(estimator)
-    if not estimator.standardize:
+def _penalty(svm: Any, data: CheckedData, training: Training) -> Penalty:
+    penalty = options.penalty_of(svm)
+    if not svm.standardize:
         return penalty
     data.X.require_finite()
     weights = training.sample_weight
     if weights is None:
         weights = np.ones(len(training.codes))
-    return replace(penalty, scale=column_scale(training.design, weights, estimator.fit_intercept))
+    return replace(penalty, scale=column_scale(training.design, weights, svm.fit_intercept))
 
 
-def solved(
-    estimator: Any,
-    data: CheckedData,
-    family: solver.Family,
-    start: Candidate | None,
-    messages: FitMessages,
-) -> solver.FamilySolution:
-    settings = options.solver_settings(estimator, messages.listener())
+def _pose(svm: Any, C: float, data: CheckedData, training: Training) -> Family:
+    _require_memory(training)
+    coding = training.coding
+    is_ovo = coding.kind == "ovo"
+    return Family(
+        coding=coding,
+        design=training.design,
+        targets=Pairs(training.codes, coding.n_classes) if is_ovo else training.targets(),
+        costs=_row_costs(C, training),
+        loss=options.loss_of(svm).at(C),
+        fit_intercept=bool(svm.fit_intercept),
+        penalty=_penalty(svm, data, training),
+    )
+
+
+def model_of(training: Training, W: Array, b: Array) -> Model:
+    """In the caller's columns."""
+    coef = training.on_all_columns(W)
+    classes = classes_of(training.coding, training.classes)
+    return Model(Inputs(coef.shape[1]), coef, b, coding_of(training.coding.kind, classes), classes)
+
+
+def _certified_model(training: Training, family: Family, solution: FamilySolution) -> Model:
+    model = model_of(training, solution.W, solution.b)
+    model = replace(model, log_odds=family.loss.gives_log_odds)
+    if not training.design.stands_for_kernel:
+        return model
+    is_ovo = isinstance(family.targets, Pairs)
+    beta = training.on_all_rows(solution.beta.toarray() if is_ovo else solution.beta)
+    return replace(model, inputs=Inputs(beta.shape[1]), coef=beta, on_kernel=True)
+
+
+def _margin(w: Array) -> float:
+    length = dnrm2(w)  # which neither overflows nor underflows
+    return 1 / length if length > 0 else math.inf
+
+
+def _small_value_warnings(
+    svm: Any, C: float, training: Training, solution: FamilySolution
+) -> list[Warning]:
+    if not small_values.may_matter(svm, C, training.coding):
+        return []
+    # The scores vary by at least |w|^2 / sum(alpha), so most fits need no closer look.
+    if dnrm2(solution.W[0]) >= math.sqrt(small_values.FLAT_SCORES * abs(solution.beta[:1]).sum()):
+        return []
+    weights = training.weights
+    total_weight = len(training.codes) if weights is None else weights.sum(axis=-1).max()
+    return small_values.small_value_warnings(training.design, C, total_weight)
+
+
+def _warm_start(last: LastFit, training: Training, family: Family) -> Candidate | None:
+    """None unless the last fit had the same problems and columns."""
+    model = last.model
+    has_same_columns = model.inputs.width == training.full_shape[1]
+    has_same_classes = (
+        model.classes.tolist() == classes_of(training.coding, training.classes).tolist()
+    )
+    has_same_problems = has_same_classes and model.coding.kind == training.coding.kind
+    is_linear = not (model.on_kernel or training.design.stands_for_kernel)
+    if not (has_same_columns and has_same_problems and is_linear):
+        return None
+    W = model.coef if training.columns is None else model.coef.take(training.columns, axis=1)
+    multipliers = last.multipliers(training.full_shape[0])
+    if multipliers is None:
+        multipliers = 0.0
+    elif training.rows is not None:
+        multipliers = multipliers[:, training.rows]
+    targets = family.targets
+    if isinstance(targets, Pairs):
+        beta = sp.csr_array(targets.as_matrix(targets.y) * multipliers)
+    else:
+        beta = np.ascontiguousarray(
+            multipliers if model.coding.is_regression else targets * multipliers
+        )
+    return Candidate(np.ascontiguousarray(W), model.intercept, beta)
+
+
+def fit(svm: Any, C: float, data: CheckedData, last: LastFit | None) -> CertifiedFit:
+    training = training_set(data)
+    family = _pose(svm, C, data, training)
+    start = None if last is None else _warm_start(last, training, family)
+    messages = FitMessages(svm, training)
     try:
-        model = solver.fit(family, settings, start)
+        solution = solver.fit(family, options.solver_settings(svm, messages.listener()), start)
     except NotFiniteError:
         raise data.X.non_finite_error() from None
-    messages.show_outcome(model.solutions)
-    return model
+    except InseparableError as error:
+        raise messages.not_separable_error(error) from None
+    messages.show_outcome(solution.solutions)
 
-
-def adopt_certificates(estimator: Any, model: solver.FamilySolution) -> None:
-    certificates = tuple(solution.certificate for solution in model.solutions)
-    estimator.certificates_ = certificates
-    estimator.certificate_ = max(certificates, key=lambda certificate: certificate.gap)
-    estimator.n_iter_ = max(solution.iterations for solution in model.solutions)
+    due = messages.constant_label_warnings()
+    due += messages.convergence_warnings(solution.solutions)
+    due += labels.quantity_warnings(training.coding, training.classes, training.codes)
+    constant_problems = solution.constant_problems(family)
+    if constant_problems:
+        due.append(messages.constant_model_warning(constant_problems))
+    else:
+        due += _small_value_warnings(svm, C, training, solution)
+    margins = np.array([_margin(family.penalty.standardised(w)) for w in solution.W])
+    return CertifiedFit(
+        _certified_model(training, family, solution), training, solution, margins, due
+    )

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ..inputs.kernels import is_precomputed
 from ..inputs.training import Training
 from ..machine.progress import watcher
+from ..model.fits import Quality
+from ..model.model import classes_of
 from ..problem.solution import NotSeparableError, Solution
 from ..solvers.budget import Listener
 from ..solvers.routes import InseparableError
@@ -54,6 +57,22 @@ def constant_model_warning(subject: str, model: Any) -> Warning:
     )
 
 
+def quality_warnings(svm: Any, quality: Quality) -> list[Warning]:
+    """Of many fits at once."""
+    due = []
+    if quality.gap > svm.tol:
+        other_remedy = "" if is_precomputed(svm) else ", or turn on standardize"
+        text = (
+            f"At least one fit ended with a duality gap of {quality.gap:.2e}, above "
+            f"tol={svm.tol:g}. Raise max_iter or max_time if they are set; otherwise lower C"
+            f"{other_remedy}."
+        )
+        due.append(gap_warning(text, quality.gap))
+    if quality.constant:
+        due.append(constant_model_warning("In at least one fit the optimum", svm))
+    return due
+
+
 class FitMessages:
     """Words them with the caller's own labels. A problem is known by its number."""
 
@@ -65,7 +84,7 @@ class FitMessages:
 
     def _sides(self, problem: int) -> tuple[str, str]:
         """The two sides of a problem, in words."""
-        names = self.training.names.tolist()
+        names = classes_of(self.coding, self.training.classes).tolist()
         if self.coding.kind in ("binary", "ovo"):
             first, second = self.coding.pairs[problem]
             return f"class {names[first]!r}", repr(names[second])

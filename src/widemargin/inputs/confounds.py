@@ -13,13 +13,6 @@ from .labels import unmasked
 MOST_NUMBERED_CATEGORIES = 10  # such as sites or batches. An age in years has more values
 
 
-class AfterFilling(NamedTuple):
-    """Confounds that are removed after a Pipeline's first step, an imputer, as the commands do."""
-
-    values: Array
-    names: Sequence[str] = ()  # of its columns
-
-
 class Confounds(NamedTuple):
     values: Array  # a column for each quantity, and one of 0 and 1 for each numbered category
     names: list[str]
@@ -75,9 +68,9 @@ def _with_indicators(values: Array, names: Sequence[str], subjects: Array | None
 
 def checked_confounds(given: Any, n_samples: int, subjects: Array | None) -> Confounds:
     """A single confound may come as a vector."""
-    names: Sequence[str] = [str(name) for name in getattr(given, "columns", ())]
-    if isinstance(given, AfterFilling):
-        given, names = given
+    if isinstance(given, Confounds):  # as the commands make them
+        return given
+    names = [str(name) for name in getattr(given, "columns", ())]
     given = unmasked("confounds", given.toarray() if sp.issparse(given) else to_host(given))
     try:
         values = _as_numbers(given)

@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ..design.foreign_arrays import to_host
 from ..machine.arrays import Array
+from ..problem.coding import Coding
 
 MOST_PLAIN_CLASSES = 20  # beyond this many, numbers as labels may be ages, doses or scores
 FEW_ROWS_A_CLASS = 3  # with fewer on average, even 0, 1, 2, ... is more likely a count
@@ -163,9 +164,9 @@ def _looks_like_a_quantity(classes: Array, codes: Array) -> bool:
     return not (are_numbered and sizes.mean() >= FEW_ROWS_A_CLASS)
 
 
-def quantity_warnings(classes: Array, codes: Array) -> list[Warning]:
+def quantity_warnings(coding: Coding, classes: Array, codes: Array) -> list[Warning]:
     """A warning if the labels look like a measurement, such as ages, and otherwise none."""
-    if not _looks_like_a_quantity(classes, codes):
+    if coding.is_regression or not _looks_like_a_quantity(classes, codes):
         return []
     text = (
         f"y holds {len(classes)} different numbers, from {classes[0]:g} to {classes[-1]:g}, and "
@@ -186,6 +187,17 @@ def places(y: Array, classes: Array) -> Array:
             f"not fitted on. Give labels among {classes.tolist()}."
         )
     return is_member.argmax(axis=1)
+
+
+def signs(y: Any, coding: Coding, classes: Array, shape: tuple[int, ...]) -> Array:
+    """The caller's labels as a model's +1, -1 or 0, in the shape (problems, n_samples)."""
+    problems, n_samples = shape
+    y = label_array(y, n_samples, coding.multilabel)
+    if not coding.multilabel:
+        return coding.targets(places(y, classes))
+    if y.shape != (n_samples, problems):
+        raise ValueError(f"y has shape {y.shape}. Give a column for each of the {problems} labels.")
+    return 2.0 * y.T - 1
 
 
 def ids(name: str, given: Any, n_samples: int) -> Array | None:

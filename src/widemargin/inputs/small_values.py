@@ -3,9 +3,14 @@
 The scores vary by at most about the total cost times the total variance of the columns.
 """
 
+import math
+from typing import Any
+
 import numpy as np
 
 from ..design import Design
+from ..problem.coding import Coding
+from .kernels import is_precomputed
 
 FLAT_SCORES = 0.01  # scores that vary by less, in units of the margin, are nearly constant
 SMALL_DEVIATION = 0.1  # if any column varies by more, it is C that is small, and that is a choice
@@ -18,6 +23,12 @@ def _two_rows_lie_apart(design: Design, total_cost: float) -> bool:
     difference = first_and_last.tdot(np.array([1.0, -1.0]))
     are_close = total_cost * (difference @ difference) < TWO_ROWS_LEEWAY * FLAT_SCORES
     return not are_close
+
+
+def may_matter(svm: Any, C: float, coding: Coding) -> bool:
+    """Whether these settings leave the model at the mercy of the size of X."""
+    is_exempt = svm.standardize or svm.l1_ratio or is_precomputed(svm) or coding.is_regression
+    return math.isfinite(C) and not is_exempt
 
 
 def small_value_warnings(design: Design, C: float, total_weight: float) -> list[Warning]:

@@ -24,11 +24,6 @@ class Training(NamedTuple):
     columns: Array | None  # the same for the columns
     full_shape: tuple[int, int]  # of the caller's X
 
-    @property
-    def names(self) -> Array:
-        """What `classes_` holds."""
-        return np.arange(self.coding.problems) if self.coding.multilabel else self.classes
-
     def targets(self) -> Array:
         return self.coding.targets(self.codes)
 

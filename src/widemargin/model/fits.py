@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..machine.arrays import Array
+from ..problem.coding import Coding
+from .model import Inputs, Model, classes_of
+from .steps import FittedStep, traced
 
 
 class Quality(NamedTuple):
@@ -23,15 +26,45 @@ class Quality(NamedTuple):
 
 
 class Fits(NamedTuple):
-    """The results of T tasks. A problem's "line" is its w followed by its b."""
+    """The plural of `Model`, with what a study needs of each fit. Its steps are in its weights."""
 
-    beta: Array  # (T, k, n): y alpha
-    scores: Array  # (T, k, n), on every row; -inf for a problem whose class the training rows lack
-    gaps: Array  # (T,)
-    C: Array  # (T,)
-    lines: Array  # (T, k, d + 1); or (T, k, 0) unless they were asked for
-    constant: Array  # (T,): whether any of a task's problems has the optimum w = 0
+    coef: Array  # (T, k, d); or (T, k, 0) unless the weights were asked for
+    intercept: Array  # (T, k), if they were
     calibrations: Array  # (T,): each a `Calibration` or None
+    scores: Array  # (T, k, n), on every row; -inf for a problem whose class the training rows lack
+    beta: Array  # (T, k, n): y alpha
+    C: Array  # (T,)
+    gaps: Array  # (T,)
+    constant: Array  # (T,): whether any of a task's problems has the optimum w = 0
+
+    @property
+    def has_coef(self) -> bool:
+        return self.coef.size > 0
+
+    def without_coef(self) -> "Fits":
+        return self._replace(coef=self.coef[..., :0])
+
+    def traced(self, steps: Sequence[FittedStep]) -> "Fits":
+        """With their weights in the columns from before these steps."""
+        coef, intercept = traced(steps, self.coef, self.intercept)
+        return self._replace(coef=coef, intercept=intercept)
+
+    def model(self, t: int, coding: Coding, classes: Array, log_odds: bool) -> Model:
+        """Task t's, as a plain fit on its rows would be: without any class that they lack."""
+        present = coding.present(self.scores[t])
+        own_coding, problems = coding.among(present)
+        own_classes = classes_of(coding, classes)
+        if own_coding is not coding:
+            own_classes = own_classes[present]
+        return Model(
+            inputs=Inputs(width=self.coef.shape[2]),
+            coef=self.coef[t, problems],
+            intercept=self.intercept[t, problems],
+            coding=own_coding,
+            classes=own_classes,
+            log_odds=log_odds,
+            calibration=self.calibrations[t],
+        )
 
     @property
     def quality(self) -> Quality:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..machine.arrays import Array
+from ..problem.coding import Coding
 from ..problem.losses import slack
 
 PLACES = ("outside", "on", "inside", "misclassified")
@@ -46,7 +47,10 @@ class Margins:
         return f"Margins({', '.join(counts)})"
 
 
-def place_rows(margins: Array) -> Margins:
+def margins_of(coding: Coding, scores: Array, signs: Array) -> Margins:
+    """Both arrays have the shape (problems, n_samples)."""
+    by_problem = coding.margins(scores, signs)
+    margins = by_problem[0] if len(by_problem) == 1 else by_problem.T
     conditions = {  # the first that holds is the row's place
         "unused": np.isnan(margins),
         "misclassified": margins <= 0,

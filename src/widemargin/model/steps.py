@@ -1,17 +1,19 @@
-"""Fitted steps as plain data, which a model file can hold and every release can apply.
+"""Fitted steps as plain data: what the folds learn, and what a model file holds.
 
 Each takes a float64 NumPy array or CSR array, and never writes to it.
 """
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ..machine.arrays import Array
+
+Weights = tuple[Array, Array]  # coef of shape (..., columns), and intercept of shape (...)
 
 
 def _is_sparse(X: Any) -> bool:
@@ -22,7 +24,8 @@ def _dense(X: Any) -> Array:
     return X.toarray() if _is_sparse(X) else X
 
 
-class FixedStep(ABC):
+class FittedStep(ABC):
+    is_affine = False
     mixes_columns = False  # whether a new column depends on more than one old one
 
     def __repr__(self) -> str:
@@ -31,13 +34,25 @@ class FixedStep(ABC):
     @abstractmethod
     def apply(self, X: Any) -> Any: ...
 
-    def lines_before(self, W: Array, b: Array) -> tuple[Array, Array] | None:
-        """The weights and intercepts that give the same scores without it. None if none do."""
-        return None
+    def absorbed(self, coef: Array, intercept: Array) -> Weights:
+        """For an affine step: the weights that give the same scores without it."""
+        raise NotImplementedError
+
+    def traced(self, coef: Array, intercept: Array) -> Weights:
+        """Weights of the new columns, as those of the old. If it is not affine, they stay."""
+        return self.absorbed(coef, intercept) if self.is_affine else (coef, intercept)
+
+    def scale_before(self, scale: Array) -> Array:
+        """What each old column is divided by in all, if later steps divide the new by `scale`."""
+        return scale
+
+    def sources(self, columns: Array) -> Array:
+        """The old column that each of these new ones was made from."""
+        return columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Log(FixedStep):
+class Log(FittedStep):
     """log(x + 1) in the first columns. Any others are confounds."""
 
     base: float
@@ -62,23 +77,36 @@ class Log(FixedStep):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fill(FixedStep):
-    """Replaces NaN."""
+class Fill(FittedStep):
+    """Replaces NaN in the first columns. Any others are confounds."""
 
-    values: Array  # for each column
+    values: Array
+
+    @classmethod
+    def with_averages(cls, X: Array, average: Callable[..., Array] = np.nanmean) -> "Fill":
+        """A column without any value gets 0, and so no weight."""
+        lows = np.fmin.reduce(X, axis=0)
+        highs = np.fmax.reduce(X, axis=0)
+        values = np.nan_to_num(lows.astype(np.float64))
+        varies = lows < highs  # a rounded mean would make a constant column vary
+        values[varies] = average(X[:, varies].astype(np.float64, copy=False), axis=0)
+        return cls(values)
 
     def apply(self, X: Any) -> Any:
+        values = np.full(X.shape[1], np.nan)
+        values[: len(self.values)] = self.values
         if not _is_sparse(X):
-            return np.where(np.isnan(X), self.values, X)
+            return np.where(np.isnan(X), values, X)
         X = X.copy()
-        X.data = np.where(np.isnan(X.data), self.values[X.indices], X.data)
+        X.data = np.where(np.isnan(X.data), values[X.indices], X.data)
         return X
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Residuals(FixedStep):
+class Residuals(FittedStep):
     """The last columns are confounds. They are dropped, and their fit is taken off the others."""
 
+    is_affine = True
     mixes_columns = True
 
     intercepts: Array  # (d,)
@@ -88,9 +116,19 @@ class Residuals(FixedStep):
         features, confounds = np.hsplit(_dense(X), [len(self.intercepts)])
         return features - self.intercepts - confounds @ self.slopes
 
+    def absorbed(self, coef: Array, intercept: Array) -> Weights:
+        of_confounds = -coef @ self.slopes.T
+        return np.concatenate([coef, of_confounds], axis=-1), intercept - coef @ self.intercepts
+
+    def traced(self, coef: Array, intercept: Array) -> Weights:
+        """A study's X has no confounds, so its weights stay those of the residuals."""
+        return coef, intercept
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scale(FixedStep):
+class Scale(FittedStep):
+    is_affine = True
+
     centre: Array
     divisors: Array
 
@@ -99,13 +137,18 @@ class Scale(FixedStep):
             return X.multiply(1 / self.divisors).tocsr()
         return (_dense(X) - self.centre) / self.divisors
 
-    def lines_before(self, W: Array, b: Array) -> tuple[Array, Array]:
-        W = W / self.divisors
-        return W, b - W @ self.centre
+    def absorbed(self, coef: Array, intercept: Array) -> Weights:
+        coef = coef / self.divisors
+        return coef, intercept - coef @ self.centre
+
+    def scale_before(self, scale: Array) -> Array:
+        return scale * self.divisors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Keep(FixedStep):
+class Keep(FittedStep):
+    is_affine = True
+
     kept: Array  # a mask of the columns
 
     def apply(self, X: Any) -> Any:
@@ -113,14 +156,23 @@ class Keep(FixedStep):
             raise ValueError(f"X has {X.shape[1]} columns, where {len(self.kept)} are expected.")
         return X[:, np.flatnonzero(self.kept)]
 
-    def lines_before(self, W: Array, b: Array) -> tuple[Array, Array]:
-        wider = np.zeros((len(W), len(self.kept)))
-        wider[:, self.kept] = W
-        return wider, b
+    def absorbed(self, coef: Array, intercept: Array) -> Weights:
+        wider = np.zeros((*coef.shape[:-1], len(self.kept)))
+        wider[..., self.kept] = coef
+        return wider, intercept
+
+    def scale_before(self, scale: Array) -> Array:
+        wider = np.ones(len(self.kept))
+        wider[self.kept] = scale
+        return wider
+
+    def sources(self, columns: Array) -> Array:
+        return np.flatnonzero(self.kept)[columns]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Project(FixedStep):
+class Project(FittedStep):
+    is_affine = True
     mixes_columns = True
 
     mean: Array
@@ -131,13 +183,22 @@ class Project(FixedStep):
             return X @ self.axes.T - self.axes @ self.mean
         return (X - self.mean) @ self.axes.T
 
-    def lines_before(self, W: Array, b: Array) -> tuple[Array, Array]:
-        W = W @ self.axes
-        return W, b - W @ self.mean
+    def absorbed(self, coef: Array, intercept: Array) -> Weights:
+        coef = coef @ self.axes
+        return coef, intercept - coef @ self.mean
+
+    def scale_before(self, scale: Array) -> Array:
+        return np.ones(len(self.mean))
+
+    def sources(self, columns: Array) -> NoReturn:
+        raise ValueError(
+            "PCA mixes the columns of X, so its components cannot be ranked as columns. Leave it "
+            "out, or transform X first."
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Normalize(FixedStep):
+class Normalize(FittedStep):
     """Each row is scaled to a norm of 1."""
 
     mixes_columns = True
@@ -151,7 +212,7 @@ class Normalize(FixedStep):
 
 
 # The keys, and each class's fields, are part of the model file's format.
-KINDS: dict[str, type[FixedStep]] = {
+KINDS: dict[str, type[FittedStep]] = {
     "log": Log,
     "fill": Fill,
     "residuals": Residuals,
@@ -162,17 +223,25 @@ KINDS: dict[str, type[FixedStep]] = {
 }
 
 
-def applied(steps: Iterable[FixedStep], X: Any) -> Any:
+def applied(steps: Iterable[FittedStep], X: Any) -> Any:
     for step in steps:
         X = step.apply(X)
     return X
 
 
-def lines_before(steps: Sequence[FixedStep], W: Array, b: Array) -> tuple[Array, Array] | None:
-    """`FixedStep.lines_before`, through them all."""
+def traced(steps: Sequence[FittedStep], coef: Array, intercept: Array) -> Weights:
     for step in reversed(steps):
-        lines = step.lines_before(W, b)
-        if lines is None:
-            return None
-        W, b = lines
-    return W, b
+        coef, intercept = step.traced(coef, intercept)
+    return coef, intercept
+
+
+def scale_before(steps: Sequence[FittedStep], scale: Array) -> Array:
+    for step in reversed(steps):
+        scale = step.scale_before(scale)
+    return scale
+
+
+def sources(steps: Sequence[FittedStep], columns: Array) -> Array:
+    for step in reversed(steps):
+        columns = step.sources(columns)
+    return columns

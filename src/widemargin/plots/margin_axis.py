@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..estimators.certified import CertifiedSVM
+from ..estimators.classifier import CertifiedSVM
 from ..inputs import labels as label_checks
 from ..machine.arrays import Array
 from ..problem.losses import LOSSES
@@ -33,7 +33,7 @@ def _margins_by_class(model: Any, X: Any, y: Any) -> dict[Any, Array]:
     classes = model.classes_
     if labels.ndim == 2:
         classes = np.arange(2)
-    elif model._coding.kind == "ovr":
+    elif model._model.coding.kind == "ovr":
         own_problem = label_checks.places(labels, classes)
         values = values[np.arange(len(values)), own_problem]
     elif values.ndim == 2:

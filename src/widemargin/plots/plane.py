@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from ..estimators.certified import CertifiedSVM
+from ..estimators.classifier import CertifiedSVM
 from ..inputs import kernels, labels as label_checks, matrix_checks
 from ..machine.arrays import Array
 from ..model.margins import ON_THE_EDGE

@@ -14,9 +14,9 @@ import numpy as np
 from ..design import Design
 from ..machine.arrays import Array
 from ..problem.weighting import Weighting
+from ..steps import covariates
+from ..tasks.batches import progress
 from ..tasks.fitter import WEIGHTS_PER_BATCH
-from . import covariates
-from .batches import progress
 from .shuffles.draw import Shuffles
 from .weight_pvalues import PValues
 

@@ -12,10 +12,10 @@ from ..model.fits import Quality
 from ..problem.losses import SquaredError
 from ..scoring.scorecard import Scorecard
 from ..scoring.scorer import BatchScorer, OutOfFold, Scorer
+from ..tasks.batches import in_batches
 from ..tasks.fitter import Fitter
 from ..tasks.formulation import Formulation
 from ..tasks.tasks import BLOCK, FoldTasks
-from .batches import in_batches
 from .folds import Folds, fold_tasks
 from .linear_null import LinearNull
 from .relabelled import Relabelled
@@ -78,14 +78,14 @@ def validate(
     """`suffix` follows a fold's name in an error."""
     posed = fold_tasks(codes[None], [folds], how.C, lambda _: suffix)
     card = Scorecard(how.scorer, posed, how.pooled, keep_values)
-    lines = how.scorer.reads_lines
+    with_coef = how.scorer.reads_coef
 
     def run(index: Array) -> Quality:
-        fits = how.fitter.fit(posed.tasks.take(index), lines)
+        fits = how.fitter.fit(posed.tasks.take(index), with_coef)
         card.record(index, fits)
         return fits.quality
 
-    size = min(max(LEAST_FOLDS_PER_BATCH, how.fitter.batch_size(lines)), MOST_FOLDS_PER_BATCH)
+    size = min(max(LEAST_FOLDS_PER_BATCH, how.fitter.batch_size(with_coef)), MOST_FOLDS_PER_BATCH)
     qualities = in_batches(run, posed.tasks.size, size, "Folds", verbose)
     return Validated(
         fold_scores=card.scores(),
@@ -98,8 +98,8 @@ def validate(
 
 
 def _tasks_per_batch(how: Validation, n: int) -> int:
-    lines = how.scorer.reads_lines or len(how.targets) > 0
-    return min(how.fitter.batch_size(lines), CODES_PER_BATCH // (n * max(1, len(how.targets))))
+    with_coef = how.scorer.reads_coef or len(how.targets) > 0
+    return min(how.fitter.batch_size(with_coef), CODES_PER_BATCH // (n * max(1, len(how.targets))))
 
 
 def score_labellings(how: Validation, posed: FoldTasks, least_size: int = 0) -> Means:
@@ -117,7 +117,7 @@ def score_labellings(how: Validation, posed: FoldTasks, least_size: int = 0) -> 
             for card, own_scores in zip(cards, scores, strict=True):
                 card.record(index, fits._replace(scores=own_scores))
         else:
-            fits = how.fitter.fit(tasks, how.scorer.reads_lines)
+            fits = how.fitter.fit(tasks, how.scorer.reads_coef)
             cards[0].record(index, fits)
         qualities.append(fits.quality)
     means = np.column_stack([card.means() for card in cards])
@@ -139,7 +139,7 @@ def _sharing_relabellings(how: Validation, relabelled: Relabelled) -> int:
     """How many a batch should hold for the sake of each fold's steps, or 0."""
     if not (how.fitter.shares_training_rows and relabelled.share_folds):
         return 0
-    if how.scorer.reads_lines:
+    if how.scorer.reads_coef:
         return 0
     numbers_each = relabelled.true_folds.train_counts.size * how.fitter.formulation.problems
     most_held = CODES_PER_BATCH // (numbers_each * max(1, len(how.targets)))

@@ -111,12 +111,15 @@ class Splitter:
         self.groups = None if quiet and warns_of_groups else order.groups
         self._deals: dict[bytes, Array] = {}  # by the classes' sizes, in their order of appearance
 
-    def inside(self, codes: Array, rows: Array, design: Design) -> "Splitter":
+    def inside(
+        self, codes: Array, rows: Array, design: Design, confounds: Array | None
+    ) -> "Splitter":
         """The splitter that a fit on only these rows of `design` would have."""
         if self.default_cv is None:
             return self
         cv, coding = self.default_cv
-        order = RowOrder(codes[rows], coding, None, None, lambda: design.rows(rows))
+        own_confounds = None if confounds is None else confounds[rows]
+        order = RowOrder(codes[rows], coding, None, own_confounds, lambda: design.rows(rows))
         own = Splitter(cv, order, self.X, self.classes, quiet=True, rebalancing=self.rebalancing)
         return self if own.kind == self.kind == "stratified" else own  # which remembers its deals
 

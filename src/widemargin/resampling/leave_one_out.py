@@ -9,10 +9,10 @@ from ..machine.arrays import Array
 from ..model.fits import Fits, Quality
 from ..problem.crammer_singer import all_tied
 from ..scoring.scorer import OutOfFold, Scorer, training_means
+from ..tasks.batches import in_batches
 from ..tasks.fitter import Anchor
 from ..tasks.formulation import Formulation
 from ..tasks.tasks import Tasks, on_all_rows
-from .batches import in_batches
 from .fitters.assemble import Plan, fitter_for
 from .rebalancing import Rebalancing
 

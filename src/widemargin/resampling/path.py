@@ -40,26 +40,35 @@ def _settle_hard_margins(formulation: Formulation, tasks: Tasks, fits: Fits) -> 
         settled &= n_classes > 2
     if settled.any():
         fits.scores[settled] *= factors[settled, None, None]
-        fits.lines[settled] *= factors[settled, None, None]
+        fits.coef[settled] *= factors[settled, None, None]
+        fits.intercept[settled] *= factors[settled, None]
         fits.gaps[settled] = gaps[settled]
     return settled
 
 
-def along(fitter: Fitter, tasks: Tasks, Cs: Array, lines: bool) -> Iterator[tuple[int, Fits]]:
-    """(Place in Cs, every task's fit there), from the least C up. Each overwrites the last."""
-    lines = lines or fitter.formulation.penalty.is_sparse  # whose next fit starts from the weights
-    fits = fitter.blank(tasks, lines)
+def along(
+    fitter: Fitter, tasks: Tasks, Cs: Array, with_coef: bool, may_settle: bool = True
+) -> Iterator[tuple[int, Fits]]:
+    """(Place in Cs, every task's fit there), from the least C up. Each overwrites the last.
+
+    With `may_settle`, a task that has reached its hard margin is not fitted again.
+    """
+    with_coef = (
+        with_coef or fitter.formulation.penalty.is_sparse
+    )  # whose next fit starts from the weights
+    fits = fitter.blank(tasks, with_coef)
     unsettled = np.arange(tasks.size)
     is_first = True
     for place in np.argsort(Cs, kind="stable"):
         if len(unsettled) > 0:
             at_this_C = tasks.take(unsettled)._replace(C=np.full(len(unsettled), Cs[place]))
             start = None if is_first else fits.take(unsettled)
-            new_fits = fitter.fit(at_this_C, lines, start)
+            new_fits = fitter.fit(at_this_C, with_coef, start)
             settled = _settle_hard_margins(fitter.formulation, at_this_C, new_fits)
             if fitter.formulation.penalty.is_sparse and Cs[place] < Cs.max():  # it begins at w = 0
                 new_fits.constant[:] = False
             fits.put(unsettled, new_fits)
-            unsettled = unsettled[~settled]
+            if may_settle:
+                unsettled = unsettled[~settled]
             is_first = False
         yield int(place), fits

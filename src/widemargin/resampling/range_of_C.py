@@ -34,11 +34,11 @@ def _target_deviation(formulation: Formulation, task: Tasks, weights: Array) -> 
 
 
 def _fit_at(fitter: Fitter, task: Tasks, C: float) -> Fits:
-    return fitter.fit(task._replace(C=np.array([C])), lines=True)
+    return fitter.fit(task._replace(C=np.array([C])), with_coef=True)
 
 
 def _is_empty(fit: Fits) -> bool:
-    return not fit.lines[..., :-1].any()
+    return not fit.coef.any()
 
 
 def _bisected(fitter: Fitter, task: Tasks, least: float) -> float:

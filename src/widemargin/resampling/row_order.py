@@ -16,7 +16,7 @@ from ..design import Design
 from ..machine.arrays import Array
 from ..machine.lazy import lazy
 from ..problem.coding import Coding
-from . import covariates
+from ..steps import covariates
 
 BEYOND_CHANCE = 2.0  # standard deviations
 # The test of whether neighbours are alike looks at so much of X, which takes a few milliseconds.

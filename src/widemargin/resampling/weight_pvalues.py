@@ -10,9 +10,9 @@ from scipy.special import ndtr
 from ..design import Design
 from ..machine.arrays import Array
 from ..solvers.gram.tableau import inverse_gram
+from ..tasks.batches import in_batches
 from ..tasks.fitter import WEIGHTS_PER_BATCH, Fitter
 from ..tasks.tasks import Tasks, on_all_rows
-from .batches import in_batches
 
 TIE = 1e-9  # statistics this close, relative to the largest, are equal but for rounding
 NO_DEVIATION = 1e-12  # relative to the largest: the rounding of a weight that never varies
@@ -34,13 +34,13 @@ class Statistic(NamedTuple):
     scale: Array  # of the columns
     by_margin: bool
 
-    def lengths(self, lines: Array) -> Array:
+    def lengths(self, coef: Array) -> Array:
         """Of each fit's weights, over all its problems."""
-        sizes = (lines[..., :-1] * self.scale).reshape(len(lines), -1)
+        sizes = (coef * self.scale).reshape(len(coef), -1)
         return np.array([dnrm2(own) for own in sizes])  # which cannot overflow
 
-    def of(self, lines: Array) -> Array:
-        sizes = abs(lines[..., :-1]) * self.scale
+    def of(self, coef: Array) -> Array:
+        sizes = abs(coef) * self.scale
         if not self.by_margin:
             return sizes
         length = np.hypot.reduce(sizes, axis=-1, keepdims=True)
@@ -79,15 +79,15 @@ def by_permutation(
 
     def run(index: Array) -> _Batch:
         tasks = on_all_rows(codes[maps[index]], C, lambda t: f"permutation {index[t]}")
-        fits = fitter.fit(tasks, lines=True)
+        fits = fitter.fit(tasks, with_coef=True)
         own_statistic = _for_tasks(statistic, fitter, tasks)
-        values = own_statistic.of(fits.lines)
+        values = own_statistic.of(fits.coef)
         reached = (values >= threshold).sum(axis=0)
         with lock:
             times_reached[:] += reached
-        return _Batch(values.max(axis=(1, 2)), own_statistic.lengths(fits.lines), fits.gaps.max())
+        return _Batch(values.max(axis=(1, 2)), own_statistic.lengths(fits.coef), fits.gaps.max())
 
-    size = min(MOST_FITS_PER_BATCH, fitter.batch_size(lines=True))
+    size = min(MOST_FITS_PER_BATCH, fitter.batch_size(with_coef=True))
     batches = in_batches(run, len(maps), size, "Permutations", verbose)
     maxima = np.sort(np.concatenate([batch.maxima for batch in batches]))
     times_maximum_reached = len(maps) - np.searchsorted(maxima, threshold)

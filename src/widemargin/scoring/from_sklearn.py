@@ -12,15 +12,12 @@ import numpy as np
 from sklearn import metrics as sklearn_metrics
 
 from ..design import Design
-from ..estimators.linear_svm import LinearSVM
-from ..estimators.linear_svr import LinearSVR
 from ..machine.arrays import Array
 from ..model.fits import Fits
 from ..problem.coding import Coding
-from ..problem.losses import Loss
 from ..tasks.tasks import Tasks
 from . import metrics
-from .pooled_model import FoldModelError, pooled_model, stand_in
+from .pooled_model import FoldModelError, pooled_model
 from .scorer import BatchScorer, OutOfFold, Scorer
 
 MEANS_OVER_ROWS = {
@@ -63,7 +60,7 @@ MOST_COPIES = 1000  # the largest whole weight that is met by repeating its row
 
 
 class Refits(NamedTuple):
-    """Real models, for a function as `scoring`, where lines cannot stand in for them."""
+    """Real models, for a function as `scoring`, where weights cannot stand in for them."""
 
     model: Callable[[Tasks], Any]  # of one task
     features: Callable[[Tasks, Array], Any]  # these rows of X, as that model takes them
@@ -72,12 +69,12 @@ class Refits(NamedTuple):
 class ScoringContext(NamedTuple):
     """What a scorer needs to know of the study."""
 
-    loss: Loss
     classes: Array
     coding: Coding
     has_probabilities: bool
     row_weights: Array | None = None  # of the test rows
     features: Callable[[Array], Any] | None = None  # gives rows of X, for a function as `scoring`
+    estimator: Callable[[Fits, int], Any] | None = None  # gives it one of the fits as its model
     follows_steps: bool = False  # whether the fits see a Pipeline's output in place of X
     refits: Refits | None = None
     may_centre: bool = True  # the folds of a pooled correlation
@@ -157,7 +154,7 @@ class _CallingScorer(Scorer):
     def _call_on_pool(self, pool: OutOfFold, codes: Array) -> float:
         pool = pool.take(self._repeated(pool.rows))
         X = self._features(pool.rows)
-        model = pooled_model(self.context.loss.name, self.coding, self.classes, pool, X)
+        model = pooled_model(self.coding, self.classes, pool, X)
         return self._call(model, X, pool.rows, codes)
 
     def _in_place_of_nan(self, pool: OutOfFold, codes: Array) -> float:
@@ -259,7 +256,7 @@ class _FunctionScorer(_CallingScorer):
 
     def __init__(self, function: Callable[..., Any], context: ScoringContext) -> None:
         super().__init__(function, context, "sample_weight" in _arguments(function))
-        self.reads_lines = context.refits is None
+        self.reads_coef = context.refits is None
         self._poolable: bool | None = None
 
     def on(self, design: Design) -> Scorer:
@@ -269,29 +266,6 @@ class _FunctionScorer(_CallingScorer):
         new.context = self.context._replace(features=lambda rows: design.rows(rows).array())
         return new
 
-    def _regressor(self, line: Array) -> LinearSVR:
-        model = LinearSVR(loss=self.context.loss.name)
-        model.coef_ = line[:-1]
-        model.intercept_ = line[-1:]
-        model.n_features_in_ = len(model.coef_)
-        return model
-
-    def _model(self, fits: Fits, fold: int) -> Any:
-        """As a plain fit on the fold's training rows would be."""
-        if self.coding.is_regression:
-            return self._regressor(fits.lines[fold, 0])
-        loss = self.context.loss
-        present = self.coding.present(fits.scores[fold])
-        model = stand_in(LinearSVM, loss.name, self.coding)
-        model._coding, problems = self.coding.among(present)
-        model.classes_ = problems if self.coding.multilabel else self.classes[present]
-        model.coef_ = fits.lines[fold, problems, :-1]
-        model.intercept_ = fits.lines[fold, problems, -1]
-        model.n_features_in_ = model.coef_.shape[1]
-        model._log_odds = loss.gives_log_odds
-        model._calibration = fits.calibrations[fold]
-        return model
-
     def of_folds(self, fits: Fits, tasks: Tasks, tests: Array) -> Array:
         refits = self.context.refits
         scores = np.empty(len(tests))
@@ -299,7 +273,8 @@ class _FunctionScorer(_CallingScorer):
             rows = _rows_of(counts)
             rows = rows[self._repeated(rows)]
             if refits is None:
-                model = self._model(fits, fold)
+                assert self.context.estimator is not None
+                model = self.context.estimator(fits, fold)
                 X = self._features(rows)
             else:
                 task = tasks.one(fold)._replace(C=fits.C[[fold]])

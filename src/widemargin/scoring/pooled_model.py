@@ -1,19 +1,18 @@
 """A stand-in for the folds' models, through which a scorer reads their pooled values."""
 
-from collections.abc import Iterator
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
-from ..estimators.linear_svm import LinearSVM
-from ..estimators.linear_svr import LinearSVR
+from ..inputs import labels
 from ..inputs.data_faults import row_contents
 from ..machine.arrays import Array
-from ..problem.coding import MULTI_CLASS, Coding
+from ..model.margins import Margins, margins_of
+from ..model.model import classes_of, decision_values, predicted_labels
+from ..problem.coding import Coding
 from .scorer import OutOfFold
-
-Model = TypeVar("Model", bound=LinearSVM)
 
 SAME_SCORE = 1e-6  # equal rows under equal fits differ by less, in units of the margin
 
@@ -28,34 +27,22 @@ class FoldModelError(ValueError):
         )
 
 
-def stand_in(kind: type[Model], loss: str, coding: Coding) -> Model:
-    """An unfitted classifier with the settings that its predictions depend on."""
-    return kind(loss=loss, multi_class=coding.kind if coding.kind in MULTI_CLASS else "ovr")
-
-
-def pooled_model(loss: str, coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Any:
-    """X holds the rows of the pool, in its order."""
-    model: _Pooled
-    if coding.is_regression:
-        model = PooledRegressor(loss=loss)
-    else:
-        model = stand_in(PooledClassifier, loss, coding)
-        model.classes_ = np.arange(coding.problems) if coding.multilabel else classes
-    if len(getattr(X, "shape", ())) == 2:
-        model.n_features_in_ = X.shape[1]
-    model._coding = coding
-    model._pool = pool
-    model._X = X
-    return model
-
-
-class _Pooled:
+class _Pooled(BaseEstimator):
     """It answers for the rows of one X, each as the model that did not see it would."""
 
-    n_features_in_: int
-    _coding: Coding
-    _pool: OutOfFold
-    _X: Any
+    def __init__(self, coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> None:
+        """X holds the rows of the pool, in its order."""
+        self.coding = coding
+        self.classes = classes
+        self.pool = pool
+        self.X = X
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.X.shape[1]
 
     def _refuse(self) -> NoReturn:
         raise FoldModelError
@@ -64,9 +51,9 @@ class _Pooled:
 
     def _place_of_each_content(self) -> dict[bytes, int | None]:
         """None for equal rows whose models disagree."""
-        scores = self._pool.scores
+        scores = self.pool.scores
         places: dict[bytes, int | None] = {}
-        for place, content in enumerate(row_contents(self._X)):
+        for place, content in enumerate(row_contents(self.X)):
             first = places.setdefault(content, place)
             if first is None:
                 continue
@@ -76,7 +63,7 @@ class _Pooled:
 
     def _places(self, X: Any) -> Array | slice:
         """Where the rows of X are in the pool. A scorer may ask about some of them."""
-        if X is self._X:
+        if X is self.X:
             return slice(None)
         known = self._place_of_each_content()
         places = [known.get(content) for content in row_contents(X)]
@@ -85,25 +72,44 @@ class _Pooled:
         return np.array(places, np.intp)
 
     def _scores(self, X: Any) -> Array:
-        return self._pool.scores[:, self._places(X)].T
+        return self.pool.scores[:, self._places(X)].T
 
-
-class PooledRegressor(_Pooled, LinearSVR):
     def predict(self, X: Any) -> Array:
-        return self._scores(X)[:, 0]
+        return predicted_labels(self.coding, self.classes, self._scores(X))
 
 
-class PooledClassifier(_Pooled, LinearSVM):
-    def _scores_in_bands(self, X: Any) -> Iterator[Array]:
-        yield self._scores(X)
+class PooledRegressor(RegressorMixin, _Pooled):
+    pass
+
+
+class PooledClassifier(ClassifierMixin, _Pooled):
+    @property
+    def classes_(self) -> Array:
+        return classes_of(self.coding, self.classes)
 
     def decision_function(self, X: Any) -> Array:
         """A class that a fold never saw comes last, at a value that scikit-learn accepts."""
-        values = super().decision_function(X)
+        values = decision_values(self.coding, self._scores(X))
         unseen = values == -np.inf
         below_all = values.min(where=~unseen, initial=0) - 1
         return np.where(unseen, below_all, values)
 
-    @available_if(lambda model: len(model._pool.probabilities) > 0)
+    @available_if(lambda model: len(model.pool.probabilities) > 0)
     def predict_proba(self, X: Any) -> Array:
-        return self._pool.probabilities[:, self._places(X)].T
+        return self.pool.probabilities[:, self._places(X)].T
+
+    @available_if(lambda model: len(model.pool.probabilities) > 0)
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def margins(self, X: Any, y: Any) -> Margins:
+        scores = self._scores(X).T
+        return margins_of(
+            self.coding, scores, labels.signs(y, self.coding, self.classes_, scores.shape)
+        )
+
+
+def pooled_model(coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Any:
+    kind = PooledRegressor if coding.is_regression else PooledClassifier
+    return kind(coding, classes, pool, X)

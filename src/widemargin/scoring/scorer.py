@@ -8,8 +8,9 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
+from ..model.calibration import Calibration
 from ..model.fits import Fits
-from ..model.probabilities import Calibration, probabilities
+from ..model.probabilities import probabilities
 from ..problem.coding import Coding
 from ..tasks.tasks import Tasks
 
@@ -90,7 +91,7 @@ class Scorer(ABC):
     mean_over_rows = False  # whether the score is that, which a fold of one class does not spoil
     name: str | None = None  # of the metric, as scikit-learn's function is called, if it is known
     positive: int | None = None  # the class that it is about, if it is about one
-    reads_lines = False  # whether it needs each fit's w and b
+    reads_coef = False  # whether it needs each fit's w and b
     reads_probabilities = False
 
     @abstractmethod

@@ -9,9 +9,7 @@ import numpy as np
 
 from ..machine.arrays import Array
 from ..problem.coding import Coding
-from ..problem.losses import Loss
-from ..studies.setup.study import Study
-from . import bootstrap, intervals
+from . import bootstrap, intervals, measures
 from .from_sklearn import ScoringContext, scorer_for
 from .intervals import Estimate, Sample
 from .pooled_model import FoldModelError
@@ -22,9 +20,8 @@ SAME_SCORE = 1e-9  # two ways to one score differ by less, relative to its size
 
 @dataclass
 class TestedRows:
-    """There are m values, one for each time that a row is tested. Pickles name this class."""
+    """There are m values, one for each time that a row is tested."""
 
-    loss: Loss
     classes: Array
     coding: Coding
     codes: Array  # of every row of X
@@ -34,39 +31,11 @@ class TestedRows:
     parts: Array  # (m,): the same, or its repeat if the folds were pooled
     training_means: Array  # (m,): of each value's model, in a regression
     centred: bool  # whether those were taken off for the score
+    may_be_corrected: bool  # whether the folds are plain, and the caller has left `rebalance` open
     scoring: str | None
     # For a function as `scoring`. It may hold X, or code that cannot be pickled, and is left out.
     own_scorer: Scorer | None
     needs_own_scorer: bool
-
-    @classmethod
-    def of(
-        cls,
-        study: Study,
-        scoring: Any,
-        scorer: Scorer,
-        values: OutOfFold,
-        folds: Array,
-        repeats: Array | None,
-        training_means: Array,
-    ) -> "TestedRows":
-        """`repeats` has each fold's, if they were pooled. `training_means` are the folds' too."""
-        is_function = callable(scoring)
-        return cls(
-            loss=study.formulation.loss,
-            classes=study.data.classes,
-            coding=study.coding,
-            codes=study.codes,
-            units=study.row_order.independent_units(),
-            values=values,
-            folds=folds,
-            parts=folds if repeats is None else repeats[folds],
-            training_means=training_means[folds],
-            centred=repeats is not None and scorer.centres_folds(study.codes),
-            scoring=None if is_function else scoring,
-            own_scorer=scorer if is_function else None,
-            needs_own_scorer=is_function,
-        )
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"own_scorer": None}
@@ -94,9 +63,44 @@ class TestedRows:
         true = self.true_codes
         predicted = self.coding.chosen(self.values.scores)
         if not self.coding.multilabel:
-            return _counts(true, predicted, self.coding.n_classes)
+            return measures.confusion(true, predicted, self.coding.n_classes)
         has_labels = self.coding.targets(true) > 0
-        return np.array([_counts(*pair, 2) for pair in zip(has_labels, predicted, strict=True)])
+        return np.array(
+            [measures.confusion(*pair, 2) for pair in zip(has_labels, predicted, strict=True)]
+        )
+
+    @property
+    def leans_away_from_tests(self) -> bool:
+        """Folds of one class suit the accuracy as they are, but not a comparison of the classes."""
+        return self.may_be_corrected and self.has_a_fold_of_one_class
+
+    def predictions(self) -> measures.Predictions:
+        """Of classes, with one for each row."""
+        scores = self.values.scores
+        return measures.Predictions(
+            n_classes=self.coding.n_classes,
+            true=self.true_codes,
+            predicted=self.coding.chosen(scores),
+            decisions=self.coding.decisions(scores),
+            sample=self.sample._replace(parts=self.folds),
+        )
+
+    def estimates(self, positive: int | None) -> measures.Estimates:
+        """All that suit the target. `positive` is a place among the classes."""
+        sample = self.sample._replace(parts=self.folds)
+        scores = self.values.scores
+        if self.coding.is_regression:
+            (targets,) = self.coding.targets(self.true_codes)
+            centred = (
+                self.values.centred(self.training_means) if self.may_be_corrected else self.values
+            )
+            return measures.errors(targets, scores[0], sample, centred.scores[0])
+        if self.coding.multilabel:
+            hits = self.coding.is_right(scores, self.true_codes)
+            return {"accuracy": intervals.share(hits, sample)}
+        predictions = self.predictions()
+        compared = None if self.leans_away_from_tests else predictions
+        return measures.of_classes(predictions, positive, compared)
 
     def _scorer(self) -> Scorer:
         if self.own_scorer is not None:
@@ -107,7 +111,7 @@ class TestedRows:
                 "needs. Read `interval` before pickling the result."
             )
         has_probabilities = len(self.values.probabilities) > 0
-        context = ScoringContext(self.loss, self.classes, self.coding, has_probabilities)
+        context = ScoringContext(self.classes, self.coding, has_probabilities)
         return scorer_for(self.scoring, context)
 
     def _roc_auc(self) -> Estimate | None:
@@ -171,8 +175,3 @@ class TestedRows:
                 if math.isclose(-found.value, score, rel_tol=SAME_SCORE):
                     return min(-found.high, score), max(-found.low, score)
             return self._resampled(scorer)
-
-
-def _counts(true: Array, predicted: Array, n_classes: int) -> Array:
-    cells = n_classes * true.astype(np.intp) + predicted
-    return np.bincount(cells, minlength=n_classes**2).reshape(n_classes, n_classes)

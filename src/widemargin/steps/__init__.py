@@ -1,4 +1,4 @@
 """What is done to the columns inside each training fold, before the SVM is fitted.
 
-`protocol` says what a step is, and each other file holds one.
+`step` says what a step is, and each other file holds one. What they learn is in `model.steps`.
 """

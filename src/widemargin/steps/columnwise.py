@@ -18,10 +18,11 @@ from sklearn.feature_selection import SelectKBest
 
 from ..design import Design
 from ..machine.arrays import EPSILON, Array
+from ..model.steps import FittedStep, Keep, Scale
 from ..problem.coding import Coding
 from ..tasks.tasks import Tasks
 from .moments import CONSTANT, ColumnSums, Moments
-from .protocol import Fold, KeptColumns, Step, Transform, step_error, values_as_given
+from .step import Fold, Step, Transformed, step_error, values_as_given
 
 TIE = 1e-9  # statistics this close, relative to their size, may be equal but for rounding
 LEAST_EXPLAINED = 1e-14  # the same for shares of the variance that are nearly 0
@@ -36,37 +37,20 @@ class ColumnMaps(NamedTuple):
     centre: Array
     scale: Array
 
-    def of_task(self, t: int) -> "ColumnMap":
-        return ColumnMap(self.kept[t].copy(), self.centre[t].copy(), self.scale[t].copy())
+    def of_task(self, t: int, design: Design) -> Transformed:
+        kept, centre, divisors = (own[t].copy() for own in self)
+        steps: list[FittedStep] = []
+        if centre.any() or (divisors != 1).any():
+            steps.append(Scale(centre, divisors))
+            design = design.transformed(centre, 1 / divisors)
+        drops_columns = not kept.all()
+        if drops_columns:
+            steps.append(Keep(kept))
+            design = design.columns(np.flatnonzero(kept))
+        return Transformed(design, lambda: steps, copies=drops_columns)
 
 
-class ColumnMap(Transform):
-    def __init__(self, kept: Array, centre: Array, divisors: Array) -> None:
-        self.selection = KeptColumns(kept)
-        self.centre = centre
-        self.divisors = divisors
-        self.copies = not kept.all()
-        if not self.copies:
-            self.scale = divisors
-
-    def apply(self, design: Design) -> Design:
-        scaled = design.transformed(self.centre, 1 / self.divisors)
-        return self.selection.apply(scaled) if self.copies else scaled
-
-    def map_back(self, lines: Array) -> Array:
-        lines = self.selection.map_back(lines)
-        lines[..., :-1] /= self.divisors
-        lines[..., -1] -= lines[..., :-1] @ self.centre
-        return lines
-
-    def scale_back(self, scale: Array) -> Array:
-        return self.selection.scale_back(scale) * self.divisors
-
-    def sources(self, columns: Array) -> Array:
-        return self.selection.sources(columns)
-
-
-class Batch(NamedTuple):
+class RuleInput(NamedTuple):
     """What a rule reads, and the maps that it changes."""
 
     tasks: Tasks
@@ -87,22 +71,22 @@ class Rule(ABC):
         self.labels = labels
 
     @abstractmethod
-    def update(self, batch: Batch) -> None: ...
+    def update(self, given: RuleInput) -> None: ...
 
-    def error(self, batch: Batch, t: int, fault: str) -> ValueError:
-        return step_error(type(self.step).__name__, batch.tasks.name(t), fault)
+    def error(self, given: RuleInput, t: int, fault: str) -> ValueError:
+        return step_error(type(self.step).__name__, given.tasks.name(t), fault)
 
 
-class Scale(Rule):
+class Standardized(Rule):
     rescales = True
 
-    def update(self, batch: Batch) -> None:
-        mean, variance, _ = batch.moments
-        _, centre, scale = batch.maps
-        if self.step.with_mean and batch.is_sparse:
-            raise self.error(batch, 0, "sparse data cannot be centred. Pass with_mean=False.")
+    def update(self, given: RuleInput) -> None:
+        mean, variance, _ = given.moments
+        _, centre, scale = given.maps
+        if self.step.with_mean and given.is_sparse:
+            raise self.error(given, 0, "sparse data cannot be centred. Pass with_mean=False.")
         if self.step.with_std:
-            n_rows = batch.tasks.counts.sum(axis=1, keepdims=True)
+            n_rows = given.tasks.counts.sum(axis=1, keepdims=True)
             deviation = np.sqrt(variance)
             rounding = abs(mean - centre)
             rounding *= n_rows * EPSILON  # scikit-learn's bound for a constant column
@@ -112,16 +96,16 @@ class Scale(Rule):
 
 
 class LeastVariance(Rule):
-    def update(self, batch: Batch) -> None:
-        kept, _, scale = batch.maps
+    def update(self, given: RuleInput) -> None:
+        kept, _, scale = given.maps
         threshold = self.step.threshold
-        variance = batch.moments.variance / scale**2
+        variance = given.moments.variance / scale**2
         passes = variance > threshold
         tied = kept & (abs(variance - threshold) < TIE * threshold)
         for t in np.flatnonzero(tied.any(axis=1)).tolist():
             columns = np.flatnonzero(tied[t])
             try:
-                passes[t, columns] = clone(self.step).fit(batch.values(t, columns)).get_support()
+                passes[t, columns] = clone(self.step).fit(given.values(t, columns)).get_support()
             except ValueError:  # none of them passes
                 passes[t, columns] = False
         kept &= passes
@@ -147,14 +131,14 @@ class BestByAnova(Rule):
         place = (d - 1) * ((100 - self.step.percentile) / 100)
         return bool(0 < abs(place - round(place)) < TIE)
 
-    def update(self, batch: Batch) -> None:
-        for t, kept in enumerate(batch.maps.kept):
+    def update(self, given: RuleInput) -> None:
+        for t, kept in enumerate(given.maps.kept):
             left = slice(None) if kept.all() else np.flatnonzero(kept)
-            kept[left] = self._best(batch, t, left)
+            kept[left] = self._best(given, t, left)
 
-    def _best(self, batch: Batch, t: int, left: Array | slice) -> Array:
+    def _best(self, given: RuleInput, t: int, left: Array | slice) -> Array:
         """The mask of those that task t keeps, among the columns that are `left`."""
-        explained = batch.moments.explained[t, left]
+        explained = given.moments.explained[t, left]
         d = len(explained)
         count = self._count(d)
         if count in (0, d):
@@ -171,9 +155,9 @@ class BestByAnova(Rule):
         selector = copy.copy(self.step)
         selector.scores_ = np.where(is_above, LARGEST_F, BELOW_ANY_F)
         if is_contested.any():
-            columns = np.arange(batch.maps.kept.shape[1])[left][is_contested]
-            codes = batch.tasks.codes[t, batch.tasks.rows(t)]
-            F, _ = self.step.score_func(batch.values(t, columns), self.labels[codes])
+            columns = np.arange(given.maps.kept.shape[1])[left][is_contested]
+            codes = given.tasks.codes[t, given.tasks.rows(t)]
+            F, _ = self.step.score_func(given.values(t, columns), self.labels[codes])
             selector.scores_[is_contested] = np.minimum(F, LARGEST_F)
         return np.asarray(selector.get_support())
 
@@ -190,9 +174,9 @@ class Columnwise(Step):
         self.follows_imputer = follows_imputer
         self.reads_labels = any(rule.reads_labels for rule in rules)
 
-    def fit(self, fold: Fold) -> Transform:
+    def fit(self, fold: Fold) -> Transformed:
         maps, _ = self.fit_all(fold.once(ColumnSums), fold.task, fold.formulation.coding)
-        return maps.of_task(0)
+        return maps.of_task(0, fold.design)
 
     def fit_all(self, sums: ColumnSums, tasks: Tasks, coding: Coding) -> tuple[ColumnMaps, Moments]:
         moments = sums.moments(tasks, coding if self.reads_labels else None)
@@ -200,16 +184,16 @@ class Columnwise(Step):
         maps = ColumnMaps(np.ones(shape, bool), np.zeros(shape), np.ones(shape))
         for place, rule in enumerate(self.rules):
             values = partial(self._replayed, sums.design, tasks, place)
-            batch = Batch(tasks, moments, maps, sums.design.omits_zeros, values)
-            rule.update(batch)
+            given = RuleInput(tasks, moments, maps, sums.design.omits_zeros, values)
+            rule.update(given)
             has_columns = maps.kept.any(axis=1)
             if not has_columns.all():
                 fault = "it drops every column. Lower its threshold, or let it keep more."
-                raise rule.error(batch, int(has_columns.argmin()), fault)
+                raise rule.error(given, int(has_columns.argmin()), fault)
         return maps, moments
 
     def _replayed(self, design: Design, tasks: Tasks, n_rules: int, t: int, columns: Array) -> Any:
-        """`Batch.values`, after so many of the rules."""
+        """`RuleInput.values`, after so many of the rules."""
         values = values_as_given(design.rows(tasks.rows(t)).columns(columns))
         if self.follows_imputer and values.dtype.kind != "f":
             values = values.astype(np.float64)

@@ -10,8 +10,9 @@ import numpy as np
 from ..design import Design, as_design
 from ..design.low_rank import LessLowRank
 from ..machine.arrays import EPSILON, Array
-from ..resampling.covariates import orthonormal, standardised
-from .protocol import Fold, Step, Transform, step_error
+from ..model.steps import Residuals
+from .covariates import orthonormal, standardised
+from .step import Fold, Step, Transformed, step_error
 
 COPIED_WHOLE = 2**18  # entries up to which the residuals are formed, and not kept as X - Z B
 # A confound that the others explain but for this share of its length adds nothing to them.
@@ -65,17 +66,8 @@ def _settled_basis(confounds: Array, span: Array, weights: Array) -> Array:
     return Z
 
 
-def regression_on(confounds: Array, weights: Array, design: Design) -> tuple[Array, Array]:
-    """Each column's intercept, and its slope on each confound, in the confounds' own units."""
-    centre, factors = _units(confounds, weights)
-    B = design.tdot(_pseudoinverse(_basis(confounds, weights), weights))
-    slopes = np.zeros((len(factors), design.shape[1]))
-    slopes[factors > 0] = B[1:] * factors[factors > 0, None]
-    return B[0] - centre @ slopes, slopes
-
-
-class Residualisation(Transform):
-    """It acts on the rows, so any design that it is applied to gets its own regression."""
+class ConfoundRegression:
+    """On one task's training rows. Any design that it is applied to gets its own coefficients."""
 
     def __init__(self, confounds: Array, span: Array, weights: Array, has_missing: bool) -> None:
         self.confounds = confounds
@@ -83,10 +75,9 @@ class Residualisation(Transform):
         self.Z = _settled_basis(confounds, span, weights)
         self.weights = weights
         self.has_missing = has_missing
-        self.copies = has_missing
         self.pseudoinverse = _pseudoinverse(self.Z, weights)
 
-    def apply(self, design: Design) -> Design:
+    def residuals(self, design: Design) -> Design:
         if self.has_missing:
             return as_design(self._residuals_of_observed(design.panel(0, design.shape[1])))
         centred, offsets = design.centred()
@@ -124,13 +115,14 @@ class Residualisation(Transform):
                 fitted[:, j] = Z @ (_pseudoinverse(Z, weights) @ filled[:, j])
         return X - fitted
 
-    def map_back(self, lines: Array) -> Array:
-        return lines
-
-
-def residualisation(confounds: Array, weights: Array, has_missing: bool) -> Residualisation:
-    """`weights` are 0 outside the training rows."""
-    return Residualisation(confounds, span_of(confounds), weights, has_missing)
+    def fitted(self, design: Design) -> Residuals:
+        """Each column's intercept, and its slope on each confound in the confound's own units."""
+        centre, factors = _units(self.confounds, self.weights)
+        varies = factors > 0
+        coefficients = design.tdot(self.pseudoinverse)
+        slopes = np.zeros((len(factors), design.shape[1]))
+        slopes[varies] = coefficients[1:] * factors[varies, None]
+        return Residuals(intercepts=coefficients[0] - centre @ slopes, slopes=slopes)
 
 
 class RemoveConfounds(Step):
@@ -142,10 +134,20 @@ class RemoveConfounds(Step):
         self.span = span_of(confounds)
         self.has_missing = has_missing
 
-    def fit(self, fold: Fold) -> Transform:
-        transform = Residualisation(self.confounds, self.span, fold.weights, self.has_missing)
-        rank = round(np.vecdot(transform.pseudoinverse.T, transform.Z).sum())
+    def regression(self, weights: Array) -> ConfoundRegression:
+        """`weights` are 0 outside the training rows."""
+        return ConfoundRegression(self.confounds, self.span, weights, self.has_missing)
+
+    def fit(self, fold: Fold) -> Transformed:
+        regression = self.regression(fold.weights)
+        rank = round(np.vecdot(regression.pseudoinverse.T, regression.Z).sum())
         if rank >= len(fold.rows):
             fault = f"they explain all {len(fold.rows)} rows exactly. Use fewer confounds."
             raise step_error("Removing the confounds", fold.task.name(0), fault)
-        return transform
+        design = fold.design
+        return Transformed(
+            design=regression.residuals(design),
+            fitted=lambda: [regression.fitted(design)],
+            copies=self.has_missing,
+            transfer=regression.residuals,
+        )

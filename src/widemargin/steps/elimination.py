@@ -10,9 +10,10 @@ import numpy as np
 from ..machine.arrays import Array
 from ..machine.threads import checkpoint
 from ..model.fits import Fits
+from ..tasks.batches import progress
 from ..tasks.fitter import Fitter
 from ..tasks.tasks import Tasks
-from .protocol import Fold, KeptColumns, Step, Transform
+from .step import Fold, Step, Transformed, keeping
 
 
 class Ranked(NamedTuple):
@@ -22,7 +23,7 @@ class Ranked(NamedTuple):
 
 def _weight_sizes(fit: Fits) -> Array:
     """The length of each column's weights, over the problems."""
-    W = fit.lines[0, :, :-1]
+    W = fit.coef[0]
     return abs(W[0]) if len(W) == 1 else np.hypot.reduce(W)
 
 
@@ -41,16 +42,19 @@ class Eliminate(Step):
     reads_labels = True
     fits_svm = True
 
-    def fit(self, fold: Fold) -> Transform:
+    def fit(self, fold: Fold) -> Transformed:
         ranking, fit = self.rank(fold.svm(), fold.task)
         kept = ranking == 1
-        lines = fit.lines[..., np.append(kept, True)]
-        return KeptColumns(kept, fit._replace(lines=lines))
+        on_survivors = fit._replace(coef=fit.coef[..., kept])
+        return keeping(fold.design, kept)._replace(svm_fit=on_survivors)
 
-    def rank(
-        self, svm: Fitter, task: Tasks, advance: Callable[[int], None] = lambda _: None
-    ) -> Ranked:
-        """`advance` is told how many columns each round drops."""
+    def rank(self, svm: Fitter, task: Tasks, verbose: bool = False) -> Ranked:
+        with progress(
+            "Features dropped", svm.design.shape[1] - self.n_features, verbose
+        ) as advance:
+            return self._rank(svm, task, advance)
+
+    def _rank(self, svm: Fitter, task: Tasks, advance: Callable[[int], None]) -> Ranked:
         scale = svm.column_scale(task)  # from any earlier steps that `svm` runs for itself
         n_left = svm.design.shape[1]
         per_round = int(self.step) if self.step >= 1 else max(1, int(self.step * n_left))

@@ -4,8 +4,7 @@ On wide data all the folds take their Gram matrix from that of the whole design.
 half the digits of a small gap between two components, so there scikit-learn takes over.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,61 +12,21 @@ from sklearn.base import clone
 
 from ..design import Design, as_design
 from ..machine.arrays import EPSILON, Array
-from ..machine.lazy import lazy
 from ..machine.threads import blas_threads
-from .protocol import Fold, Step, Transform, step_error
+from ..model.steps import Project
+from .step import Fold, Step, Transformed, step_error
 
 LEAST_GAP = 1e-7  # between eigenvalues, beside the largest, that leaves the components nine digits
 MOST_DECOMPOSED = 3000  # rows or columns
 
 
-class Projection(Transform):
-    copies = True
-
-    def __init__(
-        self, find: Callable[[], tuple[Array, Array]], known: tuple[Design, Array] | None = None
-    ) -> None:
-        """`find` gives the mean and the axes, which few callers need.
-
-        `known` is the design that it was fitted on, and its components.
-        """
-        self.find = find
-        self.known = known
-
-    @lazy
-    def mean_and_axes(self) -> tuple[Array, Array]:
-        return self.find()
-
-    def apply(self, design: Design) -> Design:
-        if self.known is not None and design is self.known[0]:
-            return as_design(self.known[1])
-        mean, axes = self.mean_and_axes
-        return as_design(design.dot(axes).T - axes @ mean)
-
-    def map_back(self, lines: Array) -> Array:
-        mean, axes = self.mean_and_axes
-        W = lines[..., :-1] @ axes
-        b = lines[..., -1] - W @ mean
-        return np.concatenate([W, b[..., None]], axis=-1)
-
-    def scale_back(self, scale: Array) -> Array:
-        mean, _ = self.mean_and_axes
-        return np.ones(len(mean))
-
-    def sources(self, columns: Array) -> NoReturn:
-        raise ValueError(
-            "PCA mixes the columns of X, so its components cannot be ranked as columns. Leave it "
-            "out, or transform X first."
-        )
-
-
-def projection_of(fitted: Any) -> Projection:
-    """That of one of scikit-learn's `PCA`."""
-    axes = fitted.components_
-    if fitted.whiten:
-        deviations = np.maximum(np.sqrt(fitted.explained_variance_), EPSILON)
+def projection_of(pca: Any) -> Project:
+    """That of one of scikit-learn's fitted `PCA`."""
+    axes = pca.components_
+    if pca.whiten:
+        deviations = np.maximum(np.sqrt(pca.explained_variance_), EPSILON)
         axes = axes / deviations[:, None]
-    return Projection(lambda: (fitted.mean_, axes.astype(float)))
+    return Project(pca.mean_, axes.astype(float))
 
 
 def made_exact(step: Any, X: Any) -> Any:
@@ -102,7 +61,7 @@ class PrincipalComponents(Step):
         """`step` is scikit-learn's. It keeps all the components, a number or a share of them."""
         self.step = step
 
-    def fit(self, fold: Fold) -> Transform:
+    def fit(self, fold: Fold) -> Transformed:
         n, d = fold.design.shape
         rows = fold.task.rows(0)
         found = None
@@ -133,7 +92,7 @@ class PrincipalComponents(Step):
             return np.ones(len(spectrum.squares))
         return np.sqrt((n_rows - 1) / spectrum.squares)
 
-    def _by_gram(self, fold: Fold, rows: Array) -> Projection | None:
+    def _by_gram(self, fold: Fold, rows: Array) -> Transformed | None:
         design = fold.design
         products = fold.once(_gram)[rows]  # of each training row with every row
         products = products - products.mean(axis=0)
@@ -145,15 +104,15 @@ class PrincipalComponents(Step):
         mixtures = spectrum.vectors * factors[:, None]  # of the training rows, that make the axes
         mixtures -= mixtures.mean(axis=1, keepdims=True)
 
-        def mean_and_axes() -> tuple[Array, Array]:
+        def fitted() -> list[Project]:
             centred, offsets = _centred(design)
             trained = centred.rows(rows)
             mean = trained.tdot(np.full(len(rows), 1 / len(rows)))
-            return mean + offsets, trained.tdot(mixtures)
+            return [Project(mean + offsets, axes=trained.tdot(mixtures))]
 
-        return Projection(mean_and_axes, known=(design, products.T @ mixtures.T))
+        return Transformed(as_design(products.T @ mixtures.T), fitted)
 
-    def _by_covariance(self, fold: Fold, rows: Array) -> Projection | None:
+    def _by_covariance(self, fold: Fold, rows: Array) -> Transformed | None:
         d = fold.design.shape[1]
         centred, offsets = fold.once(_centred)
         moments = np.zeros((d + 1, d + 1))
@@ -165,12 +124,13 @@ class PrincipalComponents(Step):
             return None
         axes = spectrum.vectors * self._whitening(spectrum, len(rows))[:, None]
         output = centred.dot(axes).T - axes @ mean
-        return Projection(lambda: (mean + offsets, axes), known=(fold.design, output))
+        return Transformed(as_design(output), lambda: [Project(mean + offsets, axes)])
 
-    def _by_sklearn(self, fold: Fold, rows: Array) -> Projection:
+    def _by_sklearn(self, fold: Fold, rows: Array) -> Transformed:
         X = fold.design.array()
         try:
             step = made_exact(clone(self.step), X).fit(X[rows])
         except ValueError as error:
             raise step_error("PCA", fold.task.name(0), str(error)) from error
-        return projection_of(step)
+        projection = projection_of(step)
+        return Transformed(as_design(projection.apply(X)), lambda: [projection])

@@ -1,6 +1,7 @@
 """Any steps of a Pipeline that have no shortcut. scikit-learn fits them, on the caller's own X."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,8 @@ from sklearn.utils import _safe_indexing, check_array
 
 from ..design import Design, as_design
 from ..machine.arrays import Array
-from ..machine.lazy import lazy
-from .from_sklearn.fitted import way_back
-from .protocol import Fold, Step, Transform, step_error, values_as_given
+from .from_sklearn.fitted import fitted_steps_of
+from .step import Fold, Step, Transformed, step_error, values_as_given
 
 # scikit-learn's own classes that never look at y. Any other step is taken to read the labels.
 IGNORE_LABELS = {
@@ -68,41 +68,6 @@ def _as_numbers(X: Any) -> Any:
     return X
 
 
-class Refitted(Transform):
-    copies = True
-
-    def __init__(self, steps: Sequence[Any], where: str, seen: Design, output: Design) -> None:
-        """`output` is that of the design that the steps have `seen`."""
-        self.steps = steps
-        self.where = where
-        self.seen = seen
-        self.output = output
-
-    def apply(self, design: Design) -> Design:
-        if design is self.seen:
-            return self.output
-        return as_design(_transformed(self.steps, values_as_given(design), self.where))
-
-    @lazy
-    def _ways_back(self) -> list[Transform]:
-        return [way_back(step) for step in reversed(self.steps)]
-
-    def map_back(self, lines: Array) -> Array:
-        for transform in self._ways_back:
-            lines = transform.map_back(lines)
-        return lines
-
-    def scale_back(self, scale: Array) -> Array:
-        for transform in self._ways_back:
-            scale = transform.scale_back(scale)
-        return scale
-
-    def sources(self, columns: Array) -> Array:
-        for transform in self._ways_back:
-            columns = transform.sources(columns)
-        return columns
-
-
 def _transformed(steps: Sequence[Any], X: Any, where: str) -> Any:
     for step in steps:
         X = _named(step, where, step.transform, X)
@@ -123,7 +88,7 @@ class Refit(Step):
         self.reformed = reformed
         self.reads_labels = not all(map(_ignores_labels, steps))
 
-    def fit(self, fold: Fold) -> Transform:
+    def fit(self, fold: Fold) -> Transformed:
         task = fold.task
         where = task.name(0)
         source = self.reformed(fold.once(values_as_given)) if self.source is None else self.source
@@ -144,4 +109,9 @@ class Refit(Step):
 
         stacked = sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.vstack(parts)
         _, places = np.unique(np.concatenate([trained_rows, other_rows]), return_index=True)
-        return Refitted(steps, where, fold.design, as_design(stacked[places]))
+
+        def transfer(other: Design) -> Design:
+            return as_design(_transformed(steps, values_as_given(other), where))
+
+        fitted = partial(fitted_steps_of, steps)
+        return Transformed(as_design(stacked[places]), fitted, transfer=transfer)

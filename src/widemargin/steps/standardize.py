@@ -1,31 +1,20 @@
 """`standardize`: each column is divided by its deviation in the training rows."""
 
-from ..design import Design
-from ..machine.arrays import Array
+import numpy as np
+
+from ..model.steps import Scale
 from ..problem.penalty import column_scale
-from .protocol import Fold, Step, Transform
-
-
-class Rescaling(Transform):
-    scale: Array
-
-    def __init__(self, scale: Array) -> None:
-        self.scale = scale
-
-    def apply(self, design: Design) -> Design:
-        return design.scaled(1 / self.scale)
-
-    def map_back(self, lines: Array) -> Array:
-        lines[..., :-1] /= self.scale
-        return lines
+from .step import Fold, Step, Transformed
 
 
 class Standardize(Step):
     reads_labels = False
 
-    def fit(self, fold: Fold) -> Transform:
+    def fit(self, fold: Fold) -> Transformed:
         rows = fold.rows
-        scale = column_scale(
-            fold.design.rows(rows), fold.weights[rows], fold.formulation.fit_intercept
+        fit_intercept = fold.formulation.fit_intercept
+        deviations = column_scale(fold.design.rows(rows), fold.weights[rows], fit_intercept)
+        scaled = fold.design.scaled(1 / deviations)
+        return Transformed(
+            scaled, lambda: [Scale(np.zeros_like(deviations), deviations)], copies=False
         )
-        return Rescaling(scale)

@@ -1,23 +1,25 @@
 """Which features the model needs, and where its signal shows."""
 
 import copy
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..estimators.linear import LinearModel
 from ..inputs import matrix_checks, options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
-from ..resampling.batches import progress
+from ..model.steps import sources
 from ..resampling.fitters.assemble import prepared
 from ..steps.elimination import Eliminate
 from ..steps.from_sklearn.unfitted import parts_of
 from .results import Elimination
+from .setup.keywords import GroupKeywords, with_shared_keywords
 from .setup.study import ELIMINATION_STEP, require_features, studying
 
 
+@with_shared_keywords
 def eliminate_features(
     svm: Any,
     X: Any,
@@ -25,11 +27,7 @@ def eliminate_features(
     *,
     n_features: int,
     step: float = ELIMINATION_STEP,
-    groups: Any = None,
-    sample_weight: Any = None,
-    confounds: Any = None,
-    n_jobs: int | None = None,
-    verbose: bool | None = None,
+    **keywords: Unpack[GroupKeywords],
 ) -> Elimination:
     """Fit, drop the features with the smallest weights, and repeat, as scikit-learn's RFE does.
 
@@ -41,14 +39,13 @@ def eliminate_features(
 
     Parameters
     ----------
-    svm, X, y, sample_weight, confounds, n_jobs, verbose
+    svm, X, y
         As in `cross_validate`. A `LinearSVMCV` chooses C again at every step.
     n_features : int
         How many survive.
     step : int or float, default=0.1
         How many go at a time, or what share of the original number.
-    groups : array-like of shape (n_samples,), default=None
-        For the folds of a `LinearSVMCV`.
+    **keywords
 
     Returns
     -------
@@ -62,15 +59,14 @@ def eliminate_features(
     array([False, False,  True])
     """
     require_features(svm, "eliminate_features")
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds) as study:
+    with studying(svm, X, y, keywords) as study:
         task = study.full_task()
         stage = prepared(study.design, study.plan(), task)
         d = stage.design.shape[1]
-        columns = stage.sources(np.arange(d))
+        columns = sources(stage.fitted_steps, np.arange(d))
         n_features = options.count("n_features", n_features, most=d)
         elimination = Eliminate(n_features, options.elimination_step(step))
-        with progress("Features dropped", d - n_features, study.verbose) as advance:
-            ranked = elimination.rank(stage.svm(), task, advance)
+        ranked = elimination.rank(stage.svm(), task, study.verbose)
         ranking = np.full(study.design.shape[1], ranked.ranking.max() + 1)
         ranking[columns] = ranked.ranking
         gap = study.review(ranked.fit.quality)
@@ -116,7 +112,7 @@ def activation_pattern(model: Any, X: Any) -> Array:
     steps, model = parts_of(model)
     check_is_fitted(model, "coef_")
     if steps:  # the first of which checks the columns
-        matrix = matrix_checks.check_matrix(LinearModel(), X, reset=True)
+        matrix = matrix_checks.check_matrix(BaseEstimator(), X, reset=True)
     else:
         matrix = matrix_checks.check_matrix(model, X, reset=False)
     n_samples = matrix.shape[0]

@@ -14,7 +14,7 @@ from sklearn.frozen import FrozenEstimator
 
 from ..design import Design
 
-EDITION = 2  # raise it when a release would give other numbers, or lays its checkpoint out anew
+EDITION = 3  # raise it when a release would give other numbers, or lays its checkpoint out anew
 ENTRIES_AT_ONCE = 2**20
 NO_EFFECT = ("n_jobs", "verbose", "memory")  # the settings that cannot change a result
 

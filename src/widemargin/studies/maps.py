@@ -8,6 +8,7 @@ import numpy as np
 from scipy.stats import false_discovery_control
 
 from ..design import Design, as_design
+from ..inputs import options
 from ..machine.arrays import Array
 from ..model.fits import Quality
 from ..resampling import cross_validation
@@ -26,12 +27,12 @@ from .results import MapTest
 from .setup.study import Study
 from .setup.unseen_confounds import warn_of_unseen_confounds
 
-CLUSTER_THRESHOLD = 0.05
+SETTINGS_OF_A_MAP = "n_features", "scoring", "pooled", "rebalance"  # beside its folds and data
 CHECKED_UNITS = 3  # of a checkpoint
 SAME_SCORE = 1e-6  # another machine may round otherwise
 
 
-class Layout(NamedTuple):
+class MapLayout(NamedTuple):
     sets: Sequence[Array]  # the columns of each unit, in ascending order
     noun: str  # what a unit is called
     adjacency: Any  # of the places, or None
@@ -54,35 +55,26 @@ class Layout(NamedTuple):
 
 
 class MapRun:
-    def __init__(
-        self,
-        study: Study,
-        layout: Layout,
-        cv: Any,
-        scoring: Any,
-        pooled: Any,
-        n_features: Any = None,
-        drawn: Shuffles | None = None,
-        cluster_threshold: float = CLUSTER_THRESHOLD,
-    ) -> None:
+    def __init__(self, study: Study, layout: MapLayout, drawn: Shuffles | None = None) -> None:
         self.study = study
         self.layout = layout
-        self.scoring = scoring
-        self.pooled = pooled
-        self.n_features = n_features
         self.drawn = drawn
+        self.pooled = study.keywords["pooled"]
+        threshold = options.positive(
+            "cluster_threshold", study.keywords["cluster_threshold"], below=1
+        )
         has_clusters = drawn is not None and layout.adjacency is not None
-        self.cluster_threshold = float(cluster_threshold) if has_clusters else None
+        self.cluster_threshold = threshold if has_clusters else None
 
-        scorer = study.scorer(scoring)
-        splitter = study.splitter(cv, scorer, pooled, quiet=drawn is not None)
+        scorer = study.scorer()
+        splitter = study.splitter(scorer, quiet=drawn is not None)
         self.folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, self.folds)
         maps = np.empty((0, len(study.codes)), np.intp) if drawn is None else drawn.null
         self.relabelled = Relabelled(study.codes, maps, splitter, self.folds)
         self.relabelled_folds = self.relabelled.keep_folds()
         self.linear = cross_validation.linear_null(
-            study.formulation, scorer, pooled, self.relabelled
+            study.formulation, scorer, self.pooled, self.relabelled
         )
         self.tested_designs: list[Design] = []
         if layout.generalises:
@@ -90,10 +82,10 @@ class MapRun:
 
     def _validation(self, columns: Array, design: Design) -> Validation:
         study = self.study
-        scorer = study.scorer(self.scoring, columns, self.n_features)
-        plan = study.plan(self.n_features, calibrated=True, columns=columns)
+        scorer = study.scorer(columns)
+        plan = study.plan(calibrated=True, columns=columns)
         targets = [
-            Target(tested, study.scorer(self.scoring, columns, self.n_features, tested_columns))
+            Target(tested, study.scorer(columns, tested_columns))
             for tested, tested_columns in zip(self.tested_designs, self.layout.sets, strict=False)
         ]
         return Validation(fitter_for(design, plan), study.C, scorer, self.pooled, targets)
@@ -144,7 +136,7 @@ class MapRun:
         data = X, study.data.classes, study.codes, study.groups, preparation.confounds
         weights = study.data.weighting.sample_weight
         folds = self.folds, self.relabelled_folds
-        model = study.given.estimator, self.n_features, self.scoring, self.pooled, study.rebalance
+        model = study.raw.estimator, *map(study.keywords.get, SETTINGS_OF_A_MAP)
         layout = self.layout.sets, self.layout.generalises, self.cluster_threshold
         return fingerprint(data, weights, self.relabelled.maps, folds, model, layout)
 
@@ -164,8 +156,9 @@ class MapRun:
         n_fitted = len(relabelled) if self.linear is None else int(relabelled.has_own_folds.sum())
         return (1 + n_fitted) * len(self.folds.trains)
 
-    def run(self, checkpoint: Any = None) -> tuple[MapTest, Quality]:
+    def run(self) -> tuple[MapTest, Quality]:
         study = self.study
+        checkpoint = study.keywords["checkpoint"]
         path = None if checkpoint is None else Path(checkpoint)
         own_fingerprint = "" if path is None else self._fingerprint()
         with journals.opened(path, own_fingerprint, len(self.relabelled)) as journal:

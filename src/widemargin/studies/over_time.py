@@ -1,6 +1,6 @@
 """Decoding at each time of an epoch, and its generalisation to the other times."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,9 +10,10 @@ from ..inputs import options
 from ..inputs.matrix_checks import REAL_KINDS
 from ..machine.arrays import Array
 from ..steps.from_sklearn.unfitted import may_fill, parts_of
-from .maps import CLUSTER_THRESHOLD, Layout, MapRun
+from .maps import MapLayout, MapRun
 from .results import MapTest
-from .setup.relabellings import asks_for_none, relabellings
+from .setup.keywords import MapKeywords, with_shared_keywords
+from .setup.relabellings import relabellings_of_map
 from .setup.study import require_features, studying
 
 
@@ -39,55 +40,34 @@ def _require_finite(epochs: Array) -> None:
     )
 
 
-def _layout(n_channels: int, n_times: int, generalises: bool) -> Layout:
+def _layout(n_channels: int, n_times: int, generalises: bool) -> MapLayout:
     """Each time is a neighbour of the next, along the training times and along the test times."""
     sets = [time + n_times * np.arange(n_channels) for time in range(n_times)]
     adjacency = sp.eye_array(n_times, k=int(n_times > 1))
     if generalises:
         adjacency = sp.kronsum(adjacency, adjacency)
-    return Layout(sets, "time", sp.csr_array(adjacency) != 0, generalises)
+    return MapLayout(sets, "time", sp.csr_array(adjacency) != 0, generalises)
 
 
+@with_shared_keywords
 def decode_over_time(
-    svm: Any,
-    X: Any,
-    y: Any,
-    *,
-    generalize: bool = False,
-    cluster_threshold: float = CLUSTER_THRESHOLD,
-    checkpoint: Any = None,
-    cv: Any = 5,
-    groups: Any = None,
-    scoring: Any = None,
-    sample_weight: Any = None,
-    n_features: int | None = None,
-    pooled: bool | None = None,
-    rebalance: bool | None = None,
-    n_permutations: int = 1000,
-    shuffle: str = "auto",
-    blocks: Any = None,
-    permutations: Any = None,
-    random_state: Any = 0,
-    confounds: Any = None,
-    n_jobs: int | None = None,
-    verbose: bool | None = None,
+    svm: Any, X: Any, y: Any, *, generalize: bool = False, **keywords: Unpack[MapKeywords]
 ) -> MapTest:
     """A cross-validated score at each time, with p-values from one set of relabellings.
 
+    ``n_permutations=0`` gives the scores alone. Under `confounds`, each channel has its own
+    regression at each time.
+
     Parameters
     ----------
-    svm, y, cv, groups, scoring, sample_weight, n_features, pooled, rebalance, shuffle, \\
-blocks, permutations, random_state, n_jobs, verbose
-        As in `permutation_test`.
+    svm, y
+        As in `cross_validate`.
     X : array-like of shape (n_trials, n_channels, n_times)
     generalize : bool, default=False
         Test the model of each time at every time: temporal generalisation (King and Dehaene,
         2014). A Pipeline's steps stay as they were fitted at the training time. A cell passes only
         if both its times do, on the diagonal.
-    cluster_threshold, checkpoint, n_permutations
-        As in `searchlight_test`.
-    confounds : array-like of shape (n_trials, n_confounds), default=None
-        As in `cross_validate`. Each channel has its own regression at each time.
+    **keywords
 
     Returns
     -------
@@ -105,20 +85,13 @@ blocks, permutations, random_state, n_jobs, verbose
     """
     options.check_flag("generalize", generalize)
     require_features(svm, "decode_over_time")
-    options.positive("cluster_threshold", cluster_threshold, below=1)
     epochs = _epochs(to_host(X))
     if not may_fill(parts_of(svm).transformers):
         _require_finite(epochs)
     n_trials, n_channels, n_times = epochs.shape
     columns = epochs.reshape(n_trials, -1)
     layout = _layout(n_channels, n_times, bool(generalize))
-    with studying(
-        svm, columns, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance
-    ) as study:
-        drawn = None
-        if not asks_for_none(n_permutations, permutations):
-            drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)
-        run = MapRun(study, layout, cv, scoring, pooled, n_features, drawn, cluster_threshold)
-        result, quality = run.run(checkpoint)
+    with studying(svm, columns, y, keywords) as study:
+        result, quality = MapRun(study, layout, relabellings_of_map(study)).run()
         study.review(quality)
         return result

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..machine.arrays import Array
 from ..machine.lazy import lazy
+from ..scoring.measures import Estimates
 from ..scoring.tested_rows import TestedRows
 
 
@@ -30,7 +31,7 @@ class Result:
         return f"{type(self).__name__}({', '.join(parts)})"
 
 
-class Tested(Result):
+class WithTestRows(Result):
     """A result that keeps its test rows, outside its fields."""
 
     score: float
@@ -46,6 +47,39 @@ class Tested(Result):
     @lazy
     def interval(self) -> tuple[float, float]:
         return self._tested_rows().interval(self.score)
+
+    def measures(self, positive: Any = None) -> Estimates:
+        """The usual scores of the same predictions, each with its 95% confidence interval.
+
+        Parameters
+        ----------
+        positive : label, default=None
+            The class that sensitivity, specificity and ROC AUC are about. None is the later of
+            two. Of more classes none is positive, and ROC AUC is the mean of them all.
+
+        Returns
+        -------
+        dict
+            From each name to its `value`, `low` and `high`; or to None if it is undefined. So are
+            balanced accuracy and ROC AUC, on folds of one class that were not rebalanced.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> from widemargin import LinearSVM, cross_validate
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> found = cross_validate(LinearSVM(standardize=True), X, y)
+        >>> [round(value, 2) for value in found.measures(positive=0)["sensitivity"]]
+        [0.94, 0.88, 0.97]
+        """
+        tested = self._tested_rows()
+        if positive is None:
+            return tested.estimates(1 if tested.coding.kind == "binary" else None)
+        has_classes = not (tested.coding.is_regression or tested.coding.multilabel)
+        classes = tested.classes.tolist() if has_classes else []
+        if positive not in classes:
+            raise ValueError(f"positive={positive!r} is not one of the classes, {classes}.")
+        return tested.estimates(classes.index(positive))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +108,7 @@ class RegularizationPath(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Tested):
+class CrossValidation(WithTestRows):
     """The result of `cross_validate`.
 
     Attributes
@@ -120,7 +154,7 @@ class CrossValidation(Tested):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LeaveOneOut(Tested):
+class LeaveOneOut(WithTestRows):
     """The result of `leave_one_out`.
 
     Attributes

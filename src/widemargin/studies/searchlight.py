@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from ..inputs import options
 from ..machine.arrays import Array
-from .maps import CLUSTER_THRESHOLD, Layout, MapRun
+from .maps import MapLayout, MapRun
 from .neighborhoods import adjacency_matrix, column_sets
 from .results import MapTest
-from .setup.relabellings import asks_for_none, relabellings
+from .setup.keywords import FoldKeywords, MapKeywords, with_shared_keywords
+from .setup.relabellings import relabellings_of_map
 from .setup.study import require_features, studying
 
 
-def _layout(neighborhoods: Any, d: int, adjacency: Any = None) -> Layout:
+def _layout(neighborhoods: Any, d: int, adjacency: Any = None) -> MapLayout:
     sets = column_sets(neighborhoods, d)
-    return Layout(sets, "neighborhood", adjacency_matrix(adjacency, len(sets)))
+    return MapLayout(sets, "neighborhood", adjacency_matrix(adjacency, len(sets)))
 
 
 def _held_columns(neighborhoods: Any, d: int) -> Array:
@@ -32,31 +32,20 @@ def _rereadable(neighborhoods: Any) -> Any:
     return list(neighborhoods) if isinstance(neighborhoods, Iterator) else neighborhoods
 
 
+@with_shared_keywords
 def searchlight(
-    svm: Any,
-    X: Any,
-    y: Any,
-    *,
-    neighborhoods: Any,
-    cv: Any = 5,
-    groups: Any = None,
-    scoring: Any = None,
-    sample_weight: Any = None,
-    pooled: bool | None = None,
-    rebalance: bool | None = None,
-    confounds: Any = None,
-    n_jobs: int | None = None,
-    verbose: bool | None = None,
+    svm: Any, X: Any, y: Any, *, neighborhoods: Any, **keywords: Unpack[FoldKeywords]
 ) -> Array:
     """Cross-validate the model on each set of columns.
 
     Parameters
     ----------
-    svm, X, y, cv, groups, scoring, sample_weight, pooled, rebalance, confounds, n_jobs, verbose
+    svm, X, y
         As in `cross_validate`. All sets share the same folds.
     neighborhoods : matrix of shape (n_sets, n_features), or a list of lists of columns
         In a matrix, dense or sparse, the non-zeros of each row are one set. A column of X that is
         in no set may hold NaN.
+    **keywords
 
     Returns
     -------
@@ -75,15 +64,14 @@ def searchlight(
     require_features(svm, "searchlight")
     neighborhoods = _rereadable(neighborhoods)
     held = partial(_held_columns, neighborhoods)
-    with studying(
-        svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance, read_columns=held
-    ) as study:
+    with studying(svm, X, y, keywords, read_columns=held) as study:
         layout = _layout(neighborhoods, study.design.shape[1])
-        result, quality = MapRun(study, layout, cv, scoring, pooled).run()
+        result, quality = MapRun(study, layout).run()
         study.review(quality)
         return result.scores
 
 
+@with_shared_keywords
 def searchlight_test(
     svm: Any,
     X: Any,
@@ -91,45 +79,23 @@ def searchlight_test(
     *,
     neighborhoods: Any,
     adjacency: Any = None,
-    cluster_threshold: float = CLUSTER_THRESHOLD,
-    checkpoint: Any = None,
-    cv: Any = 5,
-    groups: Any = None,
-    scoring: Any = None,
-    sample_weight: Any = None,
-    n_features: int | None = None,
-    pooled: bool | None = None,
-    rebalance: bool | None = None,
-    n_permutations: int = 1000,
-    shuffle: str = "auto",
-    blocks: Any = None,
-    permutations: Any = None,
-    random_state: Any = 0,
-    confounds: Any = None,
-    n_jobs: int | None = None,
-    verbose: bool | None = None,
+    **keywords: Unpack[MapKeywords],
 ) -> MapTest:
     """A searchlight map with p-values, from one set of relabellings for all its neighbourhoods.
 
     It is quickest by far with a `MinNormClassifier` and folds that do not depend on the labels.
     Under an active ``dask.distributed`` client, its workers share the neighbourhoods.
+    ``n_permutations=0`` gives the scores alone.
 
     Parameters
     ----------
-    svm, X, y, cv, groups, scoring, sample_weight, n_features, pooled, rebalance, shuffle, \\
-blocks, permutations, random_state, confounds, n_jobs, verbose
-        As in `permutation_test`.
+    svm, X, y
+        As in `cross_validate`.
     neighborhoods
         As in `searchlight`.
     adjacency : matrix of shape (n_sets, n_sets), default=None
         Its non-zeros join the sets whose centres are neighbours. With it, clusters are tested too.
-    cluster_threshold : float, default=0.05
-        The largest uncorrected p-value with which a set joins a cluster.
-    checkpoint : str or path, default=None
-        A file that keeps the finished sets. The same call resumes from it, and any other is
-        refused.
-    n_permutations : int, default=1000
-        0 gives the scores alone.
+    **keywords
 
     Returns
     -------
@@ -147,17 +113,10 @@ blocks, permutations, random_state, confounds, n_jobs, verbose
     array([19, 20, 21])
     """
     require_features(svm, "searchlight_test")
-    options.positive("cluster_threshold", cluster_threshold, below=1)
     neighborhoods = _rereadable(neighborhoods)
     held = partial(_held_columns, neighborhoods)
-    with studying(
-        svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance, read_columns=held
-    ) as study:
+    with studying(svm, X, y, keywords, read_columns=held) as study:
         layout = _layout(neighborhoods, study.design.shape[1], adjacency)
-        drawn = None
-        if not asks_for_none(n_permutations, permutations):
-            drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)
-        run = MapRun(study, layout, cv, scoring, pooled, n_features, drawn, cluster_threshold)
-        result, quality = run.run(checkpoint)
+        result, quality = MapRun(study, layout, relabellings_of_map(study)).run()
         study.review(quality)
         return result

@@ -2,7 +2,7 @@
 
 import warnings
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy.stats import false_discovery_control
@@ -10,14 +10,17 @@ from scipy.stats import false_discovery_control
 from ..inputs import options
 from ..machine.arrays import Array
 from ..model.fits import Quality
-from ..resampling import association, covariates, weight_pvalues
-from ..resampling.fitters.assemble import prepared
+from ..model.steps import sources
+from ..resampling import association, weight_pvalues
+from ..resampling.fitters.assemble import fitter_for, prepared
 from ..resampling.shuffles import uniform
 from ..resampling.shuffles.draw import Shuffles
 from ..resampling.weight_pvalues import PValues, Statistic
+from ..steps import covariates
 from ..steps.from_sklearn.unfitted import before_choosing_columns
 from ..tasks.fitter import Fitter
 from .results import WeightSignificance
+from .setup.keywords import ShuffleKeywords, with_shared_keywords
 from .setup.relabellings import USUAL_LEVEL, relabellings
 from .setup.study import Study, require_features, studying
 
@@ -42,7 +45,7 @@ def _analytic_pvalues(
         warnings.warn(
             "method='analytic' assumes that relabelled fits put every row on the margin, and here "
             f"they put {share:.0%} there, so its p-values may be wrong. Use method='permutation'.",
-            stacklevel=3,
+            stacklevel=4,
         )
     return pvalues
 
@@ -60,7 +63,7 @@ def _by_association(study: Study, drawn: Shuffles, problems: Array) -> tuple[Arr
     true, pvalues = association.pvalues_of(
         correlations, study.codes, drawn, problems, study.verbose
     )
-    columns = stage.sources(np.arange(stage.design.shape[1]))
+    columns = sources(stage.fitted_steps, np.arange(stage.design.shape[1]))
 
     def in_columns_of_X(values: Array, if_dropped: float) -> Array:
         wider = np.full((study.coding.problems, d), if_dropped)
@@ -86,7 +89,7 @@ def _warn_if_powerless(pvalues: PValues, length: float) -> None:
             f"weights are only {length / usual_length:.0%} of the size of relabelled ones, and no "
             "feature stands out. Set the statistic to 'association', or to 'margin', which allows "
             "for that.",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
@@ -96,21 +99,20 @@ def _warn_if_by_margin(statistic: str) -> None:
             "The statistic 'margin' can have no power under an L1 penalty. A relabelled w may then "
             "be nearly 0, which makes its statistic huge. Set the statistic to 'association' or "
             "'weight'.",
-            stacklevel=3,
+            stacklevel=4,
         )
 
 
-def _check_analytic_applies(
-    study: Study, statistic: str, shuffle: Any, blocks: Any, permutations: Any
-) -> None:
+def _check_analytic_applies(study: Study, statistic: str) -> None:
+    shuffle = study.keywords["shuffle"]
     formulation = study.formulation
     kind = study.coding.kind
     faults = {
         "regression": study.coding.is_regression,
         f"l1_ratio={study.svm.l1_ratio!r}": formulation.penalty.is_sparse,
         "groups": study.groups is not None,
-        "blocks": blocks is not None,
-        "permutations": permutations is not None,
+        "blocks": study.keywords["blocks"] is not None,
+        "permutations": study.keywords["permutations"] is not None,
         "shuffle": shuffle not in ("auto", "within", None),
         "neighbouring rows that are alike": shuffle == "auto" and study.row_order.keeps_stretches,
         "statistic='association'": statistic == "association",
@@ -128,6 +130,7 @@ def _check_analytic_applies(
             )
 
 
+@with_shared_keywords
 def weight_significance(
     svm: Any,
     X: Any,
@@ -135,24 +138,14 @@ def weight_significance(
     *,
     method: str = "permutation",
     statistic: str | None = None,
-    groups: Any = None,
-    sample_weight: Any = None,
-    n_permutations: int = 1000,
-    shuffle: str = "auto",
-    blocks: Any = None,
-    permutations: Any = None,
-    random_state: Any = 0,
-    confounds: Any = None,
-    n_jobs: int | None = None,
-    verbose: bool | None = None,
+    **keywords: Unpack[ShuffleKeywords],
 ) -> WeightSignificance:
     """A p-value for each feature: does it differ with the labels?
 
     Parameters
     ----------
-    svm, X, y, groups, sample_weight, n_permutations, shuffle, blocks, permutations, \\
-random_state, confounds, n_jobs, verbose
-        As in `permutation_test`.
+    svm, X, y
+        As in `cross_validate`.
     method : {"permutation", "analytic"}, default="permutation"
         "analytic" takes the null distribution of the minimum-norm interpolator, which is the
         SVM's on very wide data. It reports how far that holds, and refuses groups and blocks.
@@ -163,6 +156,7 @@ random_state, confounds, n_jobs, verbose
         The others are ``|w_j|`` and ``|w_j| / |w|^2`` (Gaonkar and Davatzikos), in standardised
         units under `standardize`. They test only the null that no feature has any signal. Under
         ``method="analytic"`` the default is "weight".
+    **keywords
 
     Returns
     -------
@@ -182,27 +176,30 @@ random_state, confounds, n_jobs, verbose
         statistic = "weight" if method == "analytic" else "association"
     options.one_of("statistic", statistic, ("association", "weight", "margin"))
     require_features(svm, "weight_significance")
-    data = X, y, sample_weight, groups, n_jobs, verbose, confounds
-    with studying(svm, *data) as study:
+    with studying(svm, X, y, keywords) as study:
         drawn = None
         if method == "analytic":
-            _check_analytic_applies(study, statistic, shuffle, blocks, permutations)
+            _check_analytic_applies(study, statistic)
         else:
-            drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)
-        fitter = study.fitter()
+            drawn = relabellings(study)
+        fitter = fitter_for(study.design, study.plan())
         task = study.full_task()
-        true_fit = fitter.fit(task, lines=True)
+        true_fit = fitter.fit(task, with_coef=True)
         problems = study.plain_problems()
         measure = Statistic(fitter.column_scale(task), by_margin=statistic == "margin")
-        observed = measure.of(true_fit.lines[0])
+        observed = measure.of(true_fit.coef[0])
         correlations = None
         if drawn is None:
-            seed = options.seed_from(random_state)
+            seed = options.seed_from(study.keywords["random_state"])
             pvalues = _analytic_pvalues(study, fitter, measure, observed, seed)
         elif statistic == "association":
             first_steps = before_choosing_columns(svm)
             is_whole = first_steps is svm
-            opened = nullcontext(study) if is_whole else studying(first_steps, *data, warns=False)
+            opened = (
+                nullcontext(study)
+                if is_whole
+                else studying(first_steps, X, y, keywords, warns=False)
+            )
             with opened as unchosen:
                 correlations, pvalues = _by_association(unchosen, drawn, problems)
         else:
@@ -212,10 +209,10 @@ random_state, confounds, n_jobs, verbose
         if study.formulation.penalty.is_sparse:
             _warn_if_by_margin(statistic)
         elif statistic == "weight":
-            _warn_if_powerless(pvalues, measure.lengths(true_fit.lines)[0])
+            _warn_if_powerless(pvalues, measure.lengths(true_fit.coef)[0])
         uncorrected = pvalues.uncorrected[problems]
         return WeightSignificance(
-            weights=true_fit.lines[0, problems, :-1],
+            weights=true_fit.coef[0, problems],
             pvalues=uncorrected,
             pvalues_fwer=pvalues.familywise[problems],
             pvalues_fdr=false_discovery_control(uncorrected.ravel()).reshape(uncorrected.shape),

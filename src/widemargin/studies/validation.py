@@ -1,21 +1,27 @@
 """How well the model predicts, and whether that could be chance."""
 
 import warnings
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from ..estimators.linear import decision_values, predicted_labels
 from ..inputs import options
 from ..machine.arrays import Array
+from ..model.model import decision_values, predicted_labels
 from ..resampling.cross_validation import linear_null, validate, validate_relabellings
 from ..resampling.folds import Folds, fold_tasks
 from ..resampling.leave_one_out import leave_each_out
 from ..resampling.relabelled import Relabelled
 from ..scoring.scorecard import repeat_of_each_fold
-from ..scoring.scorer import OutOfFold, at_least
+from ..scoring.scorer import OutOfFold, Scorer, at_least
 from ..scoring.tested_rows import TestedRows
 from .results import CrossValidation, LeaveOneOut, PermutationTest
+from .setup.keywords import (
+    PermutationKeywords,
+    ScoreKeywords,
+    ValidationKeywords,
+    with_shared_keywords,
+)
 from .setup.relabellings import relabellings
 from .setup.study import Study, studying
 from .setup.unseen_confounds import warn_of_lone_confounds, warn_of_unseen_confounds
@@ -28,28 +34,44 @@ def _decisions_and_predictions(study: Study, values: OutOfFold) -> tuple[Array, 
     return decisions, predicted_labels(study.coding, study.data.classes, scores)
 
 
-def _fold_models(study: Study, folds: Folds, n_features: Any) -> tuple[Any, ...]:
+def _tested_rows(
+    study: Study,
+    scorer: Scorer,
+    values: OutOfFold,
+    folds: Array,
+    repeats: Array | None,
+    training_means: Array,
+    is_rebalanced: bool,
+) -> TestedRows:
+    """`repeats` has each fold's, if they were pooled. `training_means` are the folds' too."""
+    scoring = study.keywords["scoring"]
+    is_function = callable(scoring)
+    return TestedRows(
+        classes=study.data.classes,
+        coding=study.coding,
+        codes=study.codes,
+        units=study.row_order.independent_units(),
+        values=values,
+        folds=folds,
+        parts=folds if repeats is None else repeats[folds],
+        training_means=training_means[folds],
+        centred=repeats is not None and scorer.centres_folds(study.codes),
+        may_be_corrected=study.keywords["rebalance"] is None and not is_rebalanced,
+        scoring=None if is_function else scoring,
+        own_scorer=scorer if is_function else None,
+        needs_own_scorer=is_function,
+    )
+
+
+def _fold_models(study: Study, folds: Folds) -> tuple[Any, ...]:
     tasks = fold_tasks(study.codes[None], [folds], study.C, lambda _: "").tasks
     with warnings.catch_warnings(action="ignore"):  # the same fits have already given theirs
-        return tuple(study.fold_model(tasks.one(t), n_features) for t in range(tasks.size))
+        return tuple(study.fold_model(tasks.one(t)) for t in range(tasks.size))
 
 
+@with_shared_keywords
 def cross_validate(
-    svm: Any,
-    X: Any,
-    y: Any,
-    *,
-    cv: Any = 5,
-    groups: Any = None,
-    scoring: Any = None,
-    sample_weight: Any = None,
-    n_features: int | None = None,
-    pooled: bool | None = None,
-    rebalance: bool | None = None,
-    confounds: Any = None,
-    return_models: bool = False,
-    n_jobs: int | None = None,
-    verbose: bool | None = None,
+    svm: Any, X: Any, y: Any, *, return_models: bool = False, **keywords: Unpack[ValidationKeywords]
 ) -> CrossValidation:
     """Score the model on rows that it has not seen.
 
@@ -62,34 +84,9 @@ def cross_validate(
         The settings. It is not fitted or changed.
     X, y
         As in `LinearSVM.fit`; or whatever the Pipeline's first step takes, such as text.
-    cv : int, splitter or iterable, default=5
-        As in scikit-learn, except that an integer keeps each of `groups` in one fold. Without
-        groups it keeps each stretch of one label whole if neighbouring rows are alike, as scans
-        are; and it deals the rows out in turn if they are sorted by a regression's target.
-    groups : array-like of shape (n_samples,), default=None
-    scoring : str, callable or None, default=None
-        As in scikit-learn. None is accuracy, or for regression R^2.
-    sample_weight : array-like of shape (n_samples,), default=None
-        It weights the fits, the choice of C and the regression on `confounds`. It does not weight
-        a Pipeline's steps, or the scores that are returned.
-    n_features : int, default=None
-        Eliminate down to this many features, as `eliminate_features` does by default.
-    pooled : bool or None, default=None
-        True scores all the out-of-fold values together, once for each repeat of the folds, and
-        False scores each fold. None pools R^2. It pools other scores if a test fold holds only one
-        class, as under leave-one-out, unless they are means over rows, as accuracy is.
-    rebalance : bool or None, default=None
-        Drop training rows at random, until all the folds have the same class counts. None does so
-        where folds of one class are pooled, as that score would otherwise be too low. It also takes
-        each fold's training mean off the predictions of a pooled correlation; False does not.
-    confounds : array-like of shape (n_samples, n_confounds), default=None
-        Each column of X is regressed on these and a constant in the training rows. That fit is
-        subtracted from the training and the test rows, before any other step. A column of up to
-        ten whole numbers, each in several rows, is taken as categories.
     return_models : bool, default=False
         Also fit a copy of `svm` on each training fold, and return those.
-    n_jobs, verbose : default=None
-        None takes them from `svm`.
+    **keywords
 
     Returns
     -------
@@ -104,24 +101,24 @@ def cross_validate(
     0.97
     """
     options.check_flag("return_models", return_models)
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
-        scorer = study.scorer(scoring, n_features=n_features)
-        splitter = study.splitter(cv, scorer, pooled)
+    with studying(svm, X, y, keywords) as study:
+        scorer = study.scorer()
+        splitter = study.splitter(scorer)
         folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, folds)
-        how = study.validation(scorer, pooled, n_features)
+        how = study.validation(scorer)
         validated = validate(how, study.codes, folds, study.verbose, keep_values=True)
         decisions = predictions = None
         if folds.partition:
             decisions, predictions = _decisions_and_predictions(study, validated.out_of_fold)
-        tested = TestedRows.of(
+        tested = _tested_rows(
             study,
-            scoring,
             scorer,
             validated.out_of_fold,
             folds=validated.fold_of_value,
             repeats=repeat_of_each_fold(folds.test_counts) if validated.pooled else None,
             training_means=validated.training_means,
+            is_rebalanced=folds.is_rebalanced,
         )
         return CrossValidation(
             score=validated.mean,
@@ -131,38 +128,25 @@ def cross_validate(
             gap=study.review(validated.quality),
             pooled=validated.pooled,
             confusion=None if study.coding.is_regression else tested.confusion(),
-            models=_fold_models(study, folds, n_features) if return_models else None,
+            models=_fold_models(study, folds) if return_models else None,
             folds=splitter.kind,
             rebalanced=folds.is_rebalanced,
             _tested=tested,
         )
 
 
-def leave_one_out(
-    svm: Any,
-    X: Any,
-    y: Any,
-    *,
-    groups: Any = None,
-    scoring: Any = None,
-    sample_weight: Any = None,
-    rebalance: bool | None = None,
-    confounds: Any = None,
-    n_jobs: int | None = None,
-    verbose: bool | None = None,
-) -> LeaveOneOut:
+@with_shared_keywords
+def leave_one_out(svm: Any, X: Any, y: Any, **keywords: Unpack[ScoreKeywords]) -> LeaveOneOut:
     """Predict each row from all the others.
 
     A row that is not a support vector needs no new fit, unless its absence changes the problem.
+    All the left-out rows are scored together. To leave out whole groups, use `cross_validate`.
 
     Parameters
     ----------
-    svm, X, y, sample_weight, rebalance, confounds, n_jobs, verbose
+    svm, X, y
         As in `cross_validate`.
-    groups : array-like of shape (n_samples,), default=None
-        For the inner folds of a `LinearSVMCV`. To leave out whole groups, use `cross_validate`.
-    scoring : str, callable or None, default=None
-        Applied once, to all the left-out rows together. None is accuracy, or for regression R^2.
+    **keywords
 
     Returns
     -------
@@ -174,10 +158,10 @@ def leave_one_out(
     >>> leave_one_out(LinearSVM(), [[0], [1], [2], [4], [9]], [0, 0, 0, 1, 1]).predictions
     array([0, 0, 0, 0, 1])
     """
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
-        scorer = study.scorer(scoring)
+    with studying(svm, X, y, keywords) as study:
+        scorer = study.scorer()
         plan = study.plan(calibrated=True)
-        if groups is not None and plan.search is None:
+        if study.groups is not None and plan.search is None:
             raise ValueError(
                 "leave_one_out leaves out single rows, whatever their groups. To leave out whole "
                 "groups, use cross_validate with cv=LeaveOneGroupOut()."
@@ -189,7 +173,15 @@ def leave_one_out(
         )
         every_row = np.arange(len(study.codes))
         one_repeat = np.zeros_like(every_row)
-        tested = TestedRows.of(study, scoring, scorer, values, every_row, one_repeat, means)
+        tested = _tested_rows(
+            study,
+            scorer,
+            values,
+            every_row,
+            one_repeat,
+            means,
+            is_rebalanced=rebalancing is not None,
+        )
         score = scorer.of_pool(tested.scored_values, study.codes)
         if np.isnan(score):
             raise ValueError("The score is undefined on the left-out rows. Use another scoring.")
@@ -204,54 +196,20 @@ def leave_one_out(
         )
 
 
+@with_shared_keywords
 def permutation_test(
-    svm: Any,
-    X: Any,
-    y: Any,
-    *,
-    cv: Any = 5,
-    groups: Any = None,
-    scoring: Any = None,
-    sample_weight: Any = None,
-    n_features: int | None = None,
-    pooled: bool | None = None,
-    rebalance: bool | None = None,
-    n_permutations: int = 1000,
-    shuffle: str = "auto",
-    blocks: Any = None,
-    permutations: Any = None,
-    random_state: Any = 0,
-    confounds: Any = None,
-    n_jobs: int | None = None,
-    verbose: bool | None = None,
+    svm: Any, X: Any, y: Any, **keywords: Unpack[PermutationKeywords]
 ) -> PermutationTest:
     """Test whether the cross-validated score is better than relabelled data would give.
 
     The whole of `cross_validate` is repeated for each relabelling, with stratified folds drawn
-    again. The p-value is (1 + those as good) / (1 + permutations). Where the distinct relabellings
-    are no more than `n_permutations`, all are tried and the p-value is exact.
+    again. The p-value is (1 + those as good) / (1 + permutations).
 
     Parameters
     ----------
-    svm, X, y, cv, scoring, n_features, pooled, rebalance, n_jobs, verbose
+    svm, X, y
         As in `cross_validate`.
-    groups : array-like of shape (n_samples,), default=None
-        For `cv`, and for `shuffle`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        A weight stays with its row.
-    n_permutations : int, default=1000
-    shuffle : {"auto", "within", "between", "stretches"}, default="auto"
-        "within" permutes the labels inside each group, and "between" swaps those of whole groups.
-        "stretches" moves each stretch of one label whole, inside its group. "auto" goes between
-        the groups if most hold one label, and by stretches if neighbouring rows are alike.
-    blocks : array-like of shape (n_samples,), default=None
-        Rows with one block id have one label and move together, inside their group.
-    permutations : array-like of shape (n_permutations, n_samples), default=None
-        Your own index maps, in place of the three above.
-    random_state : int, NumPy generator or None, default=0
-    confounds : array-like of shape (n_samples, n_confounds), default=None
-        As in `cross_validate`. They stay with their rows, and the labels are shuffled given them,
-        which tests for a signal beyond them. "within" and "between" shuffle without regard to them.
+    **keywords
 
     Returns
     -------
@@ -267,16 +225,16 @@ def permutation_test(
     >>> found.score, found.pvalue, found.exact
     (1.0, 0.1, True)
     """
-    with studying(svm, X, y, sample_weight, groups, n_jobs, verbose, confounds, rebalance) as study:
-        scorer = study.scorer(scoring, n_features=n_features)
-        drawn = relabellings(study, n_permutations, shuffle, blocks, permutations, random_state)
-        splitter = study.splitter(cv, scorer, pooled, quiet=True)
-        how = study.validation(scorer, pooled, n_features)
+    with studying(svm, X, y, keywords) as study:
+        scorer = study.scorer()
+        drawn = relabellings(study)
+        splitter = study.splitter(scorer, quiet=True)
+        how = study.validation(scorer)
         folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, folds)
         true = validate(how, study.codes, folds)
         relabelled = Relabelled(study.codes, drawn.null, splitter, folds)
-        linear = linear_null(study.formulation, scorer, pooled, relabelled)
+        linear = linear_null(study.formulation, scorer, how.pooled, relabelled)
         null = validate_relabellings(how, relabelled, linear, study.verbose)
         n_as_good = int(np.count_nonzero(at_least(null.scores, true.mean)))
         return PermutationTest(

@@ -1,7 +1,7 @@
 """`Fitter`: the interface between what asks for many fits and what solves them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ class Fitter(ABC):
     scale_reads_labels = False  # whether `column_scale` does, even with no weightless class
 
     @abstractmethod
-    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+    def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
         """Solve the tasks, from `start` (a fit for each) if there is one."""
 
     @abstractmethod
@@ -40,23 +40,27 @@ class Fitter(ABC):
         """The fitter for the design with these columns set to zero."""
 
     def transfer(self, tasks: Tasks, others: Sequence[Design]) -> tuple[Fits, Array]:
-        """The fits with their lines, and their scores on other values of X: (others, T, k, n)."""
-        fits = self.fit(tasks, lines=True)
-        lines = fits.lines.reshape(-1, fits.lines.shape[2])
-        W = np.ascontiguousarray(lines[:, :-1])
-        scores = np.array([other.dot(W) + lines[:, -1:] for other in others])
+        """The fits, and their scores on other values of X: (others, T, k, n)."""
+        fits = self.fit(tasks, with_coef=True)
+        W = np.ascontiguousarray(fits.coef).reshape(-1, self.design.shape[1])
+        b = fits.intercept.reshape(-1, 1)
+        scores = np.array([other.dot(W) + b for other in others])
         return fits, scores.reshape(len(others), *fits.scores.shape)
+
+    def after_steps(self, task: Tasks) -> "Fitter":
+        """A fitter whose design has the columns that the SVM sees in this task, but for scale."""
+        return self
 
     def hat_rows(self, task: Tasks, tested: Array) -> Array | None:
         """If there is one, the matrix that turns any n signs into the scores of these rows."""
         return None
 
     def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
-        """One task's fit with its lines, and again each time it is sent columns to drop."""
+        """One task's fit with its weights, and again each time it is sent columns to drop."""
         fitter = self.fresh()
         fits = None
         while True:
-            fits = fitter.fit(task, lines=True, start=fits)
+            fits = fitter.fit(task, with_coef=True, start=fits)
             dropped = yield fits
             fitter = fitter.without(dropped)
 
@@ -72,7 +76,7 @@ class Fitter(ABC):
         """What one task's weights are multiplied by, before any two are compared."""
         return np.ones(self.design.shape[1])
 
-    def blank(self, tasks: Tasks, lines: bool) -> Fits:
+    def blank(self, tasks: Tasks, with_coef: bool) -> Fits:
         T, n = tasks.codes.shape
         k = self.formulation.problems
         return Fits(
@@ -80,14 +84,15 @@ class Fitter(ABC):
             scores=np.empty((T, k, n)),
             gaps=np.zeros(T),
             C=tasks.C.copy(),
-            lines=np.zeros((T, k, self.design.shape[1] + 1 if lines else 0)),
+            coef=np.zeros((T, k, self.design.shape[1] if with_coef else 0)),
+            intercept=np.zeros((T, k)),
             constant=np.zeros(T, bool),
             calibrations=np.full(T, None),
         )
 
-    def batch_size(self, lines: bool) -> int:
-        """`batch`, or less if the lines that come back would take too much memory."""
-        if not lines:
+    def batch_size(self, with_coef: bool) -> int:
+        """`batch`, or less if the weights that come back would take too much memory."""
+        if not with_coef:
             return self.batch
         weights_per_task = self.formulation.problems * self.design.shape[1] + 1
         return max(1, min(self.batch, WEIGHTS_PER_BATCH // weights_per_task))
@@ -98,3 +103,6 @@ def masked(design: Design, columns: Array) -> Design:
     factors = np.ones(design.shape[1])
     factors[columns] = 0
     return design.scaled(factors)
+
+
+MakeFitter = Callable[[Design], Fitter]

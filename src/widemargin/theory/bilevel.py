@@ -15,8 +15,8 @@ from ..estimators.linear_svm import LinearSVM
 from ..inputs import options
 from ..machine.arrays import Array
 from ..machine.threads import thread_budget
-from ..resampling.batches import in_batches
 from ..studies.results import Result
+from ..tasks.batches import in_batches
 from .random_grams import MOST_ROWS, wishart_roots
 
 MOST_LISTED = 10**8  # variances, which take 800 MB

@@ -11,7 +11,7 @@ from ..machine import blas
 from ..machine.arrays import Array
 from ..machine.compiled import compiled
 from ..machine.threads import spread, thread_budget
-from ..resampling.batches import progress
+from ..tasks.batches import progress
 from .random_grams import BLOCK, gram_matrices, wishart_roots
 
 MOST_IN_A_BATCH = 50  # trials; few enough to share between threads. A seed's results depend on it

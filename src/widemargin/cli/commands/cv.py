@@ -32,7 +32,7 @@ def cv(
     check_output(output, data, columns.labels)
     analysis = analysis_of(data, columns, layout, recipe, settings, validation)
     from ...io import csv_output
-    from .. import accuracy, signature, summaries
+    from .. import scores, signature, summaries
     from ..evaluation import Evaluation
 
     evaluation = Evaluation(analysis)
@@ -45,11 +45,11 @@ def cv(
     summary |= evaluation.of_folds()
     summary["gap"] = evaluation.result.gap
     if settings.regression:
-        summary |= accuracy.apart(evaluation.errors())
+        summary |= scores.apart(evaluation.errors())
     else:
         summary |= evaluation.rates()
         summary["confusion"] = evaluation.confusion()
     if analysis.selects:
-        counts = signature.times_chosen(analysis, evaluation.training_sets())
+        counts = analysis.times_chosen()
         summary["chosen_features"] = signature.of_choices(analysis, counts, evaluation.n_folds)
     show(summary, as_json)

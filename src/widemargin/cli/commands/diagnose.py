@@ -74,7 +74,6 @@ def _filled(X: Any, data: Any) -> tuple[Any, Facts]:
     import numpy as np
 
     from ...model.steps import Fill
-    from ..columns import training_means
 
     is_missing = np.isnan(X) if isinstance(X, np.ndarray) else np.zeros((0, 0), bool)
     by_feature = is_missing.sum(axis=0)
@@ -86,7 +85,7 @@ def _filled(X: Any, data: Any) -> tuple[Any, Facts]:
         "features_with_missing": n_features,
         "which_missing": [data.feature(j) for j in worst],
     }
-    return Fill(training_means(X)).apply(X) if n_features else X, facts
+    return Fill.with_averages(X).apply(X) if n_features else X, facts
 
 
 def _advice_on_missing(facts: Facts, n_values: int, is_filled: bool) -> list[str]:

@@ -25,10 +25,9 @@ def export(
     Example:
       widemargin export a.model --format liblinear --output a.liblinear
     """
-    from ... import load_model
-    from ...io.models import liblinear
+    from ...io.models import liblinear, model_file
 
     check_output(output, model)
-    fitted = load_model(model)
-    liblinear.write(fitted, output)
-    show({"format": format, "n_features": fitted.n_features_in_, "output": str(output)}, as_json)
+    document, fitted = model_file.read(model, lambda *both: both, with_settings=True)
+    liblinear.write(fitted, document["settings"], output)
+    show({"format": format, "n_features": fitted.inputs.width, "output": str(output)}, as_json)

@@ -1,5 +1,6 @@
 """`widemargin fit`: from a data file to a model file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,33 +13,34 @@ from ..options import AsJson, Data, FoldOptions, ModelOptions, RecipeOptions, ch
 from ..output import show
 
 if TYPE_CHECKING:
-    from ..recipe import Analysis, Fitted
+    from ...fitting.recipe import FittedRecipe
+    from ..recipe import Analysis
 
 
-def _save(analysis: "Analysis", fitted: "Fitted", path: Path) -> None:
+def _save(analysis: "Analysis", fitted: "FittedRecipe", path: Path) -> None:
     import numpy as np
 
-    from ... import save_model
-    from ...estimators.fixed import pipeline_of
-    from ...resampling.default_folds import Shuffled
-    from .. import cohort
+    from ...estimators.storage import document_of
+    from ...io.models import model_file
+    from ...model.model import Inputs
     from ..columns import confound_names
+    from ..second_cohort import remembered
 
-    data, validation, model = analysis.data, analysis.validation, fitted.model
-    model._source = data.source._asdict()
-    needed = fitted.features[fitted.signature] if fitted.signature.any() else fitted.features
-    model._cohort = cohort.remembered(analysis.X, needed, analysis.levels, validation.positive)
-    if hasattr(model, "scoring"):  # a scorer about the positive class is code
-        model.scoring = validation.scoring
-        if isinstance(model.cv, Shuffled):  # and so are these folds
-            model.cv = int(validation.cv)
+    data, validation, estimator = analysis.data, analysis.validation, fitted.estimator
+    if hasattr(estimator, "scoring"):  # a scorer about the positive class is code
+        estimator.scoring = validation.scoring
+        if validation.is_shuffled:  # and so are these folds
+            estimator.cv = int(validation.cv)
+    needed = fitted.signature if len(fitted.signature) else fitted.features
     confounds = confound_names(analysis.levels)
-    names = [*data.table.features, *confounds] if data.table.features else None
-    if fitted.steps:
-        model = pipeline_of(fitted.steps, model, data.X.shape[1] + len(confounds), names)
-    elif names:
-        model.feature_names_in_ = np.array(names, object)
-    save_model(model, path)
+    inputs = Inputs(
+        width=data.X.shape[1] + len(confounds),
+        names=np.array([*data.table.features, *confounds], object) if data.table.features else None,
+        source=data.source._asdict(),
+        cohort=remembered(analysis.X, needed, analysis.levels, validation.positive),
+    )
+    model = replace(estimator._model, inputs=inputs, steps=fitted.steps)
+    model_file.write(path, estimator, document_of(estimator, model))
 
 
 def fit(
@@ -79,16 +81,12 @@ def fit(
         if validation.is_shuffled:
             notice("Without --Cs there are no folds to repeat or shuffle.")
     fitted = analysis.fitted(svm)
-    if probability and recipe.n_features is not None:
-        from ..calibration import recalibrate
-
-        recalibrate(analysis, fitted.model)
     weights = signature.Weights(analysis, fitted)
     if model:
         _save(analysis, fitted, model)
     if output:
         csv_output.write(output, weights.table())
-    summary = summaries.of_data(analysis.data) | summaries.of_model(fitted.model)
+    summary = summaries.of_data(analysis.data) | summaries.of_model(fitted.estimator)
     summary["model"] = str(model) if model else None
     if as_json or not analysis.selects:
         summary["leading_features"] = weights.leading()

@@ -1,5 +1,6 @@
 """`widemargin path`: the model and its score as C varies."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from ...io.data.options import Columns, Layout
@@ -27,18 +28,19 @@ def _row(path: Any, k: int) -> Facts:
 def _of_path(analysis: "Analysis") -> Facts:
     import numpy as np
 
-    from .. import validation_curve
+    from ...fitting.messages import ConstantModelWarning
 
-    with validation_curve.quiet_about_empty_models(analysis):
-        path = validation_curve.weights_along(analysis, analysis.prepared(analysis.at_one_C()).X)
-        curve = validation_curve.curve(analysis, path.Cs)
-        gaps = [path.gap, curve.gap]
+    with warnings.catch_warnings():
+        if analysis.settings.l1_ratio:  # whose range of C starts where w = 0, which is no news
+            warnings.simplefilter("ignore", ConstantModelWarning)
+        path = analysis.weights_along_C(analysis.columns_at())
+        curve = analysis.scores_along_C(path.Cs)
+        gaps = [path.gap, curve.quality.gap]
         rows = []
         for k, C in enumerate(path.Cs):
             own_path, place = path, k
             if analysis.recipe.method == "rfe":  # which keeps other features at each C
-                X = analysis.prepared(analysis.at_one_C(C)).X
-                own_path, place = validation_curve.weights_along(analysis, X, [C]), 0
+                own_path, place = analysis.weights_along_C(analysis.columns_at(C), [C]), 0
                 gaps.append(own_path.gap)
             scores = {"score": curve.means[k], "deviation": np.nanstd(curve.fold_scores[k])}
             rows.append({"C": C} | scores | _row(own_path, place))
@@ -46,7 +48,7 @@ def _of_path(analysis: "Analysis") -> Facts:
         for row in rows:
             del row["n_weights"]
     scoring = analysis.validation.scoring
-    return {"scoring": scoring, "best_C": curve.best_C, "gap": max(gaps), "path": rows}
+    return {"scoring": scoring, "best_C": curve.C, "gap": max(gaps), "path": rows}
 
 
 def path(

@@ -13,7 +13,7 @@ from ..options import POSITIVE_HELP, AsJson, Data, ModelFile, check_output
 from ..output import show
 
 if TYPE_CHECKING:
-    from ...io.models.predictor import Predictor
+    from ...model.model import Model
 
 Table = list[tuple[str, Any]]  # columns for the output, with their headings
 
@@ -36,7 +36,8 @@ def _against_labels(
 
     from ...io.data.cells.numerals import is_missing
     from ...io.data.labels.categories import KnownLabels, distinct
-    from .. import accuracy
+    from ...scoring.measures import UNKNOWN, Predictions
+    from .. import scores
 
     texts, codes = distinct(data.y)
     known = KnownLabels(classes)
@@ -49,28 +50,31 @@ def _against_labels(
     rows = np.flatnonzero(np.array([text not in missing for text in texts])[codes])
     if len(rows) == 0:
         return {}
-    places = [accuracy.UNKNOWN if class_of[text] is None else class_of[text] for text in texts]
+    places = [UNKNOWN if class_of[text] is None else class_of[text] for text in texts]
     true = np.array(places)[codes[rows]]
-    tested = accuracy.Tested(classes, true, chosen[rows], decisions[:, rows], _sample(data, rows))
-    facts = {"n_labelled": len(rows)} | accuracy.measures(tested, positive)
-    return facts | {"confusion": accuracy.confusion(tested)}
+    tested = Predictions(len(classes), true, chosen[rows], decisions[:, rows], _sample(data, rows))
+    facts = {"n_labelled": len(rows)} | scores.of_classes(
+        classes, tested, positive, compared=tested
+    )
+    return facts | {"confusion": scores.confusion(classes, tested)}
 
 
-def _of_classes(model: "Predictor", X: Any, data: Any, positive: str | None) -> tuple[Facts, Table]:
+def _of_band(model: "Model", band: Any) -> tuple[Any, Any, Any]:
+    """The chosen classes, the decision values and any probabilities, from some rows' scores."""
+    probabilities = model.probabilities(band) if model.has_probabilities else band[:0]
+    return model.coding.chosen(band), model.coding.decisions(band), probabilities
+
+
+def _of_classes(model: "Model", X: Any, data: Any, positive: str | None) -> tuple[Facts, Table]:
     import numpy as np
 
     from ...scoring import intervals
-    from .. import accuracy, summaries
+    from .. import scores, summaries
 
     coding, classes, y = model.coding, model.classes.tolist(), data.y
-    bands = [
-        (coding.chosen(scores), coding.decisions(scores), model.probabilities(scores))
-        for scores in model.scores_in_bands(X)
-    ]
-    chosen, decisions, probabilities = (
-        np.concatenate(part, -1) for part in zip(*bands, strict=True)
-    )
-    names = (model.source or {}).get("label_names") or classes
+    bands = [_of_band(model, band) for band in model.scores_in_bands(X)]
+    chosen, decisions, probabilities = map(np.hstack, zip(*bands, strict=True))
+    names = (model.inputs.source or {}).get("label_names") or classes
     if coding.multilabel:
         predictions = chosen.T.astype(int)
         counts = predictions.sum(axis=0)
@@ -84,7 +88,7 @@ def _of_classes(model: "Predictor", X: Any, data: Any, positive: str | None) -> 
         table += summaries.columns_by_class("probability", names, probabilities.T)
 
     summary: Facts = {"predicted": dict(zip(names, counts, strict=True))}
-    code = accuracy.positive_class(positive, classes)
+    code = scores.positive_class(positive, classes)
     if y is None or y.shape != predictions.shape:
         return summary, table
     if not coding.multilabel:
@@ -93,14 +97,15 @@ def _of_classes(model: "Predictor", X: Any, data: Any, positive: str | None) -> 
     exact_matches = intervals.share(
         (y == predictions).all(axis=1), _sample(data, np.arange(len(y)))
     )
-    summary |= accuracy.as_facts({"accuracy": exact_matches})
-    return summary | {"confusion": accuracy.confusion_of_labels(names, y, predictions)}, table
+    summary |= scores.as_facts({"accuracy": exact_matches})
+    return summary | {"confusion": scores.confusion_of_labels(names, y, predictions)}, table
 
 
-def _of_regression(model: "Predictor", X: Any, data: Any) -> tuple[Facts, Table]:
+def _of_regression(model: "Model", X: Any, data: Any) -> tuple[Facts, Table]:
     import numpy as np
 
-    from .. import accuracy
+    from ...scoring import measures
+    from .. import scores
     from ..summaries import result_columns
 
     y = data.y
@@ -109,8 +114,9 @@ def _of_regression(model: "Predictor", X: Any, data: Any) -> tuple[Facts, Table]
     if y is None or y.ndim == 2 or np.isnan(y).all():
         return {}, table
     known = np.flatnonzero(~np.isnan(y))
-    errors = accuracy.errors(y[known], predictions[known], _sample(data, known))
-    return {"n_labelled": len(known)} | accuracy.apart(errors), table
+    predicted = predictions[known]
+    errors = measures.errors(y[known], predicted, _sample(data, known), correlated=predicted)
+    return {"n_labelled": len(known)} | scores.apart(scores.as_facts(errors)), table
 
 
 def predict(
@@ -139,18 +145,19 @@ def predict(
     from ...io import csv_output
     from ...io.data.dataset import for_predicting
     from ...io.data.features.request import Expected, Source
-    from ...io.models import predictor
-    from ..cohort import Needs
+    from ...io.models import model_file
+    from ..second_cohort import Needs
     from ..summaries import id_columns
 
     check_output(output, model, data, columns.labels)
-    fitted = predictor.load(model)
+    fitted = model_file.read_model(model)
     is_regression = fitted.coding.is_regression
     if is_regression and positive is not None:
         raise InputError("--positive is for classes, and the model is a regression.")
     needs = Needs(fitted)
-    source = Source(**(fitted.source or {}))
-    expected = Expected(needs.width, needs.names, source, trained=fitted.names or ())
+    source = Source(**(fitted.inputs.source or {}))
+    trained = () if fitted.inputs.names is None else fitted.inputs.names.tolist()
+    expected = Expected(needs.width, needs.names, source, trained)
     columns = replace(columns, confounds=list(needs.levels))
     dataset = for_predicting(data, columns, layout, expected, is_regression)
     with blaming(data):

@@ -3,7 +3,8 @@
 from typing import Any
 
 from ... import __version__
-from ..recipe import Analysis, Fitted
+from ...fitting.recipe import FittedRecipe
+from ..recipe import Analysis
 
 LOSSES = {
     "hinge": "hinge",
@@ -45,8 +46,8 @@ def _steps(analysis: Analysis) -> list[str]:
     return steps
 
 
-def _model(analysis: Analysis, fitted: Fitted) -> str:
-    settings, model = analysis.settings, fitted.model
+def _model(analysis: Analysis, fitted: FittedRecipe) -> str:
+    settings, model = analysis.settings, fitted.estimator
     ratio = settings.l1_ratio
     penalty = {0.0: "an L2 penalty", 1.0: "an L1 penalty"}.get(ratio)
     details = [
@@ -67,8 +68,8 @@ def _model(analysis: Analysis, fitted: Fitted) -> str:
     if settings.Cs is None:
         return f"{text}, at C = {model.C:g}."
     return (
-        f"{text}. C was chosen among {len(model.Cs_)} values by an inner cross-validation in each "
-        f"training set, and was {model.C_:.3g} on all samples."
+        f"{text}. C was chosen among {len(model.Cs_)} values by an inner cross-validation of all "
+        f"these steps in each training set, and was {model.C_:.3g} on all samples."
     )
 
 
@@ -104,7 +105,7 @@ def _permutations(analysis: Analysis, test: Any) -> str:
     return text
 
 
-def paragraph(analysis: Analysis, fitted: Fitted, test: Any, gap: float) -> str:
+def paragraph(analysis: Analysis, fitted: FittedRecipe, test: Any, gap: float) -> str:
     n, d = analysis.X.shape
     steps = _steps(analysis)
     units = "groups" if analysis.data.groups is not None else "samples"

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ... import permutation_test, plots
+from ...design import as_design
 from ...machine.arrays import Array
 from ...plots.many_fits import draw_path, draw_scores
 from ...plots.predictions import draw_roc, predicted_against_true
 from ...plots.style import COLOURS
-from .. import signature, summaries, validation_curve
+from .. import signature, summaries
 from ..display import Facts, title
 from ..evaluation import Evaluation
 from ..options import ShuffleOptions
@@ -125,7 +126,7 @@ def _features(evaluation: Evaluation, weights: signature.Weights) -> Sections:
                 page.records(weights.leading()),
             ]
         }
-    counts = signature.times_chosen(analysis, evaluation.training_sets())
+    counts = analysis.times_chosen()
     n_folds = evaluation.n_folds
     rows = [
         row | {"times_chosen": f"{count} of {n_folds} folds"}
@@ -143,18 +144,18 @@ def _features(evaluation: Evaluation, weights: signature.Weights) -> Sections:
 
 def _values_of_C(analysis: Analysis, fitted: Any) -> Array:
     """Those that C was chosen among; or a range, with the C that was used."""
-    model = fitted.model
+    model = fitted.estimator
     if hasattr(model, "Cs_"):
         return model.Cs_
-    return np.union1d(validation_curve.weights_along(analysis, fitted.X).Cs, model.C)
+    return np.union1d(analysis.weights_along_C(fitted.X).Cs, model.C)
 
 
 def _path(analysis: Analysis, fitted: Any, weights: signature.Weights) -> tuple[list[str], float]:
     """Also the worst gap of its fits."""
     Cs = _values_of_C(analysis, fitted)
-    curve = validation_curve.curve(analysis, Cs)
-    path = validation_curve.weights_along(analysis, fitted.X, Cs)
-    used = summaries.of_model(fitted.model)["C"]
+    curve = analysis.scores_along_C(Cs)
+    path = analysis.weights_along_C(fitted.X, Cs)
+    used = summaries.of_model(fitted.estimator)["C"]
     mark = used, f"used: C = {used:.3g}"
     names = [analysis.data.feature(j) for j in fitted.features]
     text = (
@@ -169,7 +170,7 @@ def _path(analysis: Analysis, fitted: Any, weights: signature.Weights) -> tuple[
         page.figure("The score against C", draw_scores, Cs, curve.fold_scores, scoring, mark),
         page.figure("The weights against C", draw_path, path, 0, names, named, mark),
     ]
-    return parts, max(curve.gap, path.gap)
+    return parts, max(curve.quality.gap, path.gap)
 
 
 def _margins(analysis: Analysis, fitted: Any) -> Sections:
@@ -178,8 +179,8 @@ def _margins(analysis: Analysis, fitted: Any) -> Sections:
     lead = page.paragraph("These are of the training rows, and so say nothing of new ones.")
     X, y, weights = fitted.X, analysis.y, analysis.data.weights
     if weights is not None and not weights.all():
-        X, y = X[weights > 0], y[weights > 0]
-    figure = page.figure("The rows' margins", plots.margins, fitted.model, X, y)
+        X, y = as_design(X).rows(np.flatnonzero(weights)), y[weights > 0]
+    figure = page.figure("The rows' margins", plots.margins, fitted.estimator, X, y)
     return {"Margins": [lead, figure]}
 
 
@@ -219,7 +220,7 @@ def report(analysis: Analysis, shuffling: ShuffleOptions) -> Report:
     fitted = analysis.fitted(analysis.model())
     weights = signature.Weights(analysis, fitted)
     path, path_gap = _path(analysis, fitted, weights)
-    certificate = fitted.model.certificate_
+    certificate = fitted.estimator.certificate_
     headline = {
         "scoring": analysis.validation.scoring,
         "score": evaluation.result.score,
@@ -247,7 +248,7 @@ def report(analysis: Analysis, shuffling: ShuffleOptions) -> Report:
         **_margins(analysis, fitted),
         "Certificate": [
             page.paragraph("The optimal objective lies between the dual and the primal."),
-            page.pairs(summaries.of_model(fitted.model)),
+            page.pairs(summaries.of_model(fitted.estimator)),
         ],
         "Methods": [page.paragraph(methods.paragraph(analysis, fitted, test, headline["gap"]))],
     }

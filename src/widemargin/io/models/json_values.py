@@ -1,4 +1,7 @@
-"""Python values as JSON, with their arrays set aside. An object's one key names its type."""
+"""Python values as JSON, with their arrays set aside.
+
+A value that JSON lacks is an object whose one key names its type.
+"""
 
 import inspect
 import math
@@ -10,6 +13,7 @@ import numpy as np
 from ...machine.arrays import Array
 
 BUILT_IN_TYPES: dict[str, Any] = {"float": float, "tuple": tuple, "dict": dict}
+TYPE_NAMES = {*BUILT_IN_TYPES, "array", "objects", "splitter"}
 
 
 def _splitters() -> dict[str, type]:
@@ -24,6 +28,10 @@ def _arguments(splitter: Any) -> dict[str, Any]:
     known = vars(splitter) | vars(splitter).get("cvargs", {})
     names = inspect.signature(type(splitter)).parameters
     return {name: known[name] for name in names}
+
+
+def _names_a_type(mapping: Mapping[Any, Any]) -> bool:
+    return len(mapping) == 1 and mapping.keys() <= TYPE_NAMES
 
 
 def encode(value: Any, arrays: list[Array]) -> Any:
@@ -43,6 +51,8 @@ def encode(value: Any, arrays: list[Array]) -> Any:
         items = [encode(item, arrays) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, Mapping):
+        if all(type(key) is str for key in value) and not _names_a_type(value):
+            return {key: encode(item, arrays) for key, item in value.items()}
         return {"dict": [encode(list(pair), arrays) for pair in value.items()]}
     if type(value) in _splitters().values():
         return {"splitter": [type(value).__name__, encode(_arguments(value), arrays)]}
@@ -54,6 +64,8 @@ def decode(value: Any, arrays: list[Array]) -> Any:
         return [decode(item, arrays) for item in value]
     if not isinstance(value, dict):
         return value
+    if not _names_a_type(value):
+        return {key: decode(item, arrays) for key, item in value.items()}
     ((kind, content),) = value.items()
     content = decode(content, arrays)
     if kind == "array":
@@ -64,11 +76,3 @@ def decode(value: Any, arrays: list[Array]) -> Any:
         name, arguments = content
         return _splitters()[name](**arguments)
     return BUILT_IN_TYPES[kind](content)
-
-
-def encode_each(values: Mapping[str, Any], arrays: list[Array]) -> dict[str, Any]:
-    return {name: encode(value, arrays) for name, value in values.items()}
-
-
-def decode_each(values: Mapping[str, Any], arrays: list[Array]) -> dict[str, Any]:
-    return {name: decode(value, arrays) for name, value in values.items()}

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...estimators.fixed import steps_of
-from ...machine.arrays import Array
-from ...model.steps import lines_before
-from ...steps.from_sklearn.unfitted import parts_of
+from ...model.document import Document
+from ...model.model import Model
+from ...model.steps import Residuals
 from ..data.cells.spellings import canonical
 from ..messages import InputError, notice
 from ..writing import replacing
@@ -35,50 +34,50 @@ def _integer_label(label: Any) -> str:
     return text
 
 
-def _solver(model: Any) -> str:
-    if model._coding.kind == "crammer_singer":
+def _solver(model: Model, settings: Document) -> str:
+    if model.coding.is_crammer_singer:
         return "MCSVM_CS"
-    if getattr(model, "l1_ratio", 0) == 1 and model.loss in L1_SOLVERS:
-        return L1_SOLVERS[model.loss]
-    return SOLVERS[getattr(model, "loss", "squared_hinge")]  # the interpolator has no loss
+    loss = settings.get("loss", "squared_hinge")  # the interpolator has no loss
+    if settings.get("l1_ratio") == 1 and loss in L1_SOLVERS:
+        return L1_SOLVERS[loss]
+    return SOLVERS[loss]
 
 
-def _header_of_classes(model: Any) -> dict[str, Any]:
-    if model._coding.is_regression:
+def _header_of_classes(model: Model) -> dict[str, Any]:
+    if model.coding.is_regression:
         return {"nr_class": 2}  # as LIBLINEAR writes it
-    labels = [_integer_label(label) for label in model.classes_.tolist()]
-    if model._coding.kind == "binary":
+    labels = [_integer_label(label) for label in model.classes.tolist()]
+    if model.coding.kind == "binary":
         labels.reverse()  # LIBLINEAR has the positive class first
     return {"nr_class": len(labels), "label": " ".join(labels)}
 
 
-def _lines(transformers: list[Any], model: Any) -> tuple[Array, Array]:
-    """The weights of the raw columns, and the intercepts."""
-    if not hasattr(model, "coef_"):
-        raise InputError(
-            "LIBLINEAR's format holds weights, and a model with kernel='precomputed' has none."
-        )
-    lines = lines_before(steps_of(transformers), np.atleast_2d(model.coef_), model._intercepts())
-    if lines is None:
-        raise InputError(
-            "LIBLINEAR's format holds only weights, and so not this model's recipe, which takes "
-            "logarithms, fills missing values, removes confounds or normalises rows. Use "
-            "widemargin predict, or fit without --log2, --missing and --confounds."
-        )
-    return lines
-
-
-def write(estimator: Any, path: Path) -> None:
-    transformers, model = parts_of(estimator)
-    kind = model._coding.kind
+def _check_exportable(model: Model) -> None:
+    kind = model.coding.kind
     if kind in ("ovo", "multilabel"):
         raise InputError(
             f"LIBLINEAR's format cannot hold a model of the kind {kind!r}. It needs one label for "
             "each row, and --multi-class ovr or crammer_singer."
         )
-    W, b = _lines(transformers, model)
+    if model.on_kernel:
+        raise InputError(
+            "LIBLINEAR's format holds weights, and a model with kernel='precomputed' has none."
+        )
+    if any(isinstance(step, Residuals) or not step.is_affine for step in model.steps):
+        raise InputError(
+            "LIBLINEAR's format holds only weights, and so not this model's recipe, which takes "
+            "logarithms, fills missing values, removes confounds or normalises rows. Use "
+            "widemargin predict, or fit without --log2, --missing and --confounds."
+        )
+
+
+def write(model: Model, settings: Document, path: Path) -> None:
+    """`settings` are those of the estimator that fitted it."""
+    _check_exportable(model)
+    model = model.absorbing_steps()
+    W, b = model.coef, model.predicting_intercept
     header = {
-        "solver_type": _solver(model),
+        "solver_type": _solver(model, settings),
         **_header_of_classes(model),
         "nr_feature": W.shape[1],
         "bias": 1,
@@ -88,12 +87,12 @@ def write(estimator: Any, path: Path) -> None:
         file.write("w\n")
         np.savetxt(file, W.T, "%.17g")
         np.savetxt(file, b[None], "%.17g")
-    source = model._source or {}
+    source = model.inputs.source or {}
     if source.get("index_base") == 0:
         notice(
             "LIBLINEAR numbers features from 1, so add 1 to the indices in the data that it gets."
         )
-    if vars(model).get("_calibration"):
+    if model.calibration is not None:
         notice(
             "The export predicts the same labels, and does not hold the calibrated probabilities."
         )

@@ -1,8 +1,7 @@
 """Stacks the fitters for a design and a plan: the steps, the search for C, and the solver.
 
-A search fits the steps again inside each of its own folds. But a step that itself fits the SVM,
-as elimination does, stands outside the search, and so has C chosen again for each of its fits.
-The steps of a Pipeline stand outside everything, as they do in scikit-learn.
+A search fits the estimator's own steps again inside each of its folds. The steps of a Pipeline
+stand outside it, as they do in scikit-learn, unless the search `surrounds_pipeline`.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,8 +12,9 @@ from typing import NamedTuple
 from ...design import Design
 from ...solvers import routes
 from ...steps.columnwise import Columnwise
-from ...steps.protocol import Step
-from ...tasks.fitter import Fitter
+from ...steps.stage import Stage
+from ...steps.step import Step
+from ...tasks.fitter import Fitter, MakeFitter
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks
 from .gram import GramFitter, LogisticGramFitter
@@ -24,7 +24,7 @@ from .pipeline import PipelineFitter
 from .plain import PlainFitter
 from .rescaled import RescaledFitter, in_units, units_of
 from .selection import SelectionFitter
-from .stepwise import MakeFitter, Stage, StepwiseFitter
+from .stepwise import StepwiseFitter
 
 
 class Plan(NamedTuple):
@@ -65,12 +65,6 @@ def _solver_in_units(design: Design, plan: Plan, neighbours: bool) -> Fitter:
     return PlainFitter(design, formulation)
 
 
-def _after_steps(
-    steps: Sequence[Step], design: Design, formulation: Formulation, make_svm: MakeFitter
-) -> Fitter:
-    return StepwiseFitter(design, formulation, steps, make_svm) if steps else make_svm(design)
-
-
 def _fitter_after(n_steps: int, plan: Plan) -> MakeFitter:
     """It makes the fitter of all that follows so many of the Pipeline's steps."""
     return partial(fitter_for, plan=plan._replace(pipeline=plan.pipeline[n_steps:]))
@@ -107,22 +101,21 @@ def prepared(design: Design, plan: Plan, task: Tasks) -> Stage:
 
 def fitter_for(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
     """With `neighbours`, the tasks will be many and will differ in few rows."""
+    search = plan.search
+    if search is not None and (search.surrounds_pipeline or not plan.pipeline):
+        return NestedFitter(fitter_for(design, plan._replace(search=None)), search)
     if plan.pipeline:
         return _after_pipeline(design, plan)
-    formulation = plan.formulation
+    if plan.steps:
+        return StepwiseFitter(design, plan.formulation, plan.steps, partial(_solver, plan=plan))
+    return _solver(design, plan, neighbours)
+
+
+def search_in(design: Design, plan: Plan, task: Tasks) -> NestedFitter:
+    """The plan's search, after any steps that stand outside it have been fitted on the task."""
     search = plan.search
-    if search is None and not plan.steps:
-        return _solver(design, plan, neighbours)
-
-    def make_solver(view: Design) -> Fitter:
-        return _solver(view, plan)
-
-    if search is None:
-        return StepwiseFitter(design, formulation, plan.steps, make_solver)
-    inner_steps = list(takewhile(lambda step: not step.fits_svm, plan.steps))
-    outer_steps = plan.steps[len(inner_steps) :]
-
-    def make_search(view: Design) -> Fitter:
-        return NestedFitter(_after_steps(inner_steps, view, formulation, make_solver), search)
-
-    return _after_steps(outer_steps, design, formulation, make_search)
+    assert search is not None
+    if not search.surrounds_pipeline:
+        design = prepared(design, plan, task).design
+        plan = plan._replace(pipeline=())
+    return NestedFitter(fitter_for(design, plan._replace(search=None)), search)

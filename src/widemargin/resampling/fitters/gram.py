@@ -13,6 +13,7 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 from ...model.fits import Fits
+from ...model.steps import Weights
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import unproved
 from ...problem.weighting import costs_at
@@ -131,9 +132,9 @@ class GramFitter(Fitter):
         tol = self.formulation.settings.tol
         return many.solve_from_tableau(self.gram, self.tableau, problems, starts, tol)
 
-    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+    def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
         posed = pose(self.formulation, tasks)
-        return self._fit(tasks, posed, self._problems(posed), lines, start)
+        return self._fit(tasks, posed, self._problems(posed), with_coef, start)
 
     def _starts(self, tasks: Tasks, start: Fits) -> Array:
         """Under a piecewise linear loss most multipliers sit at their bound, and grow with C."""
@@ -143,32 +144,32 @@ class GramFitter(Fitter):
             beta = beta * growth[:, None, None]
         return _by_problem(beta)
 
-    def _lines(self, answers: many.Answers) -> Array:
+    def _weights(self, answers: many.Answers, with_coef: bool) -> Weights:
+        if not with_coef:
+            return np.empty((len(answers.beta), 0)), np.zeros(len(answers.beta))
         W = self.gram.weights(answers.beta)
         W[answers.constant] = 0
-        lines = np.empty((len(W), W.shape[1] + 1))
-        lines[:, :-1] = W
-        lines[:, -1] = answers.proofs.intercepts - W @ self.centre
-        return lines
+        return W, answers.proofs.intercepts - W @ self.centre
 
     def _fit(
-        self, tasks: Tasks, posed: Posed, problems: Any, lines: bool, start: Fits | None
+        self, tasks: Tasks, posed: Posed, problems: Any, with_coef: bool, start: Fits | None
     ) -> Fits:
         gram = self.gram
         tol = self.formulation.settings.tol
         T = tasks.size
         needs_a_start = not cost.MANY_FITS.pays(self.whole)
         if (needs_a_start and start is None) or not is_ordinary_size(gram.longest):
-            return PlainFitter(self.design, self.formulation).fit(tasks, lines, start)
+            return PlainFitter(self.design, self.formulation).fit(tasks, with_coef, start)
 
         answers = self._solve(problems, None if start is None else self._starts(tasks, start))
-        found_lines = self._lines(answers) if lines else np.empty((len(answers.beta), 0))
+        coef, intercept = self._weights(answers, with_coef)
         fits = Fits(
             beta=_by_task(answers.beta, T),
             scores=_by_task(answers.scores, T),
             gaps=_by_task(answers.proofs.gaps, T).max(axis=1),
             C=tasks.C.copy(),
-            lines=_by_task(found_lines, T),
+            coef=_by_task(coef, T),
+            intercept=_by_task(intercept, T),
             constant=np.logical_or.reduce(_by_task(answers.constant, T), axis=1),
             calibrations=np.empty(T, object),
         )
@@ -177,7 +178,7 @@ class GramFitter(Fitter):
         if len(left):
             their_start = None if start is None else start.take(left)
             plain = PlainFitter(self.design, self.formulation)
-            fits.put(left, plain.fit(tasks.take(left), lines, their_start))
+            fits.put(left, plain.fit(tasks.take(left), with_coef, their_start))
         return fits
 
 

@@ -51,9 +51,9 @@ class LeastSquaresFitter(Fitter):
             return None
         return held_out.hat_rows(residuals, counts == 0, tested)
 
-    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+    def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
         present = self.formulation.costs(tasks).present
-        fits = self.blank(tasks, lines)
+        fits = self.blank(tasks, with_coef)
         done = np.zeros(tasks.size, bool)
         residuals = self._residuals(float(tasks.C[0]))
         if residuals is not None:
@@ -65,7 +65,7 @@ class LeastSquaresFitter(Fitter):
         keys = ((tasks.counts[t].tobytes(), present[t].tobytes(), tasks.C[t]) for t in left)
         for places in grouped(keys):
             index = left[places]
-            fits.put(index, self._fit_plainly(tasks.take(index), present[index[0]], lines))
+            fits.put(index, self._fit_plainly(tasks.take(index), present[index[0]], with_coef))
         return fits
 
     def _fit_together(self, residuals: held_out.Residuals, tasks: Tasks, fits: Fits) -> Array:
@@ -77,16 +77,17 @@ class LeastSquaresFitter(Fitter):
         labels = Y.reshape(-1, n)
         fits.beta[:] = (labels @ residuals.H).reshape(Y.shape) * ~is_held[:, None]
         fits.scores[:] = Y - residuals.factor * fits.beta
-        if fits.lines.size:
+        if fits.has_coef:
             W = residuals.weights(labels)
             b = np.zeros(len(W))
             if self.formulation.fit_intercept:  # the residuals then have a mean of 0
                 mean_row = self.centred.tdot(np.full(n, 1 / n)) + self.centre
                 b = labels.mean(axis=1) - W @ mean_row
-            fits.lines[:] = np.column_stack([W, b]).reshape(fits.lines.shape)
+            fits.coef[:] = W.reshape(fits.coef.shape)
+            fits.intercept[:] = b.reshape(fits.intercept.shape)
         return done
 
-    def _fit_plainly(self, tasks: Tasks, present: Array, lines: bool) -> Fits:
+    def _fit_plainly(self, tasks: Tasks, present: Array, with_coef: bool) -> Fits:
         """For tasks with the same training rows, classes and C, which share a factorisation."""
         formulation = self.formulation
         n = self.design.shape[0]
@@ -100,12 +101,13 @@ class LeastSquaresFitter(Fitter):
         )
         scores = (self.design.dot(W) + b[:, None]).reshape(Y.shape)
 
-        fits = self.blank(tasks, lines)
+        fits = self.blank(tasks, with_coef)
         fits.scores[:] = -np.inf
         fits.scores[:, problems] = scores
         fits.beta[:, problems] = tasks.counts[0] > 0  # only its support is ever read
         fits.gaps[:] = 0 if converged else np.inf
-        if lines:
-            fits.lines[..., -1] = -np.inf
-            fits.lines[:, problems] = np.column_stack([W, b]).reshape(*Y.shape[:2], -1)
+        if with_coef:
+            fits.coef[:, problems] = W.reshape(*Y.shape[:2], -1)
+            fits.intercept[:] = -np.inf
+            fits.intercept[:, problems] = b.reshape(Y.shape[:2])
         return fits

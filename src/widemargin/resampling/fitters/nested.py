@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
+from ...model.calibration import Calibration, after_shifting, boundary_shifts
 from ...model.fits import Fits, Quality
-from ...model.probabilities import Calibration, after_shifting, boundary_shifts, calibrate
+from ...model.platt import calibrate
 from ...scoring.scorecard import Scorecard
 from ...scoring.scorer import OutOfFold, Scorer, at_least
 from ...tasks.fitter import Fitter
 from ...tasks.formulation import Formulation
-from ...tasks.tasks import Tasks
+from ...tasks.tasks import FoldTasks, Tasks
 from .. import path
 from ..folds import Splitter, fold_tasks
 from ..range_of_C import default_range
@@ -23,13 +24,16 @@ class Search(NamedTuple):
     splitter: Splitter
     scorer: Scorer
     calibrated: bool  # whether the fit at the chosen C gets calibrated probabilities
+    eliminates: bool = False  # whether its fits do, and so keep other columns at each C
+    surrounds_pipeline: bool = False  # whether its own folds fit the Pipeline's steps again
+    confounds: Array | None = None  # those that its own folds remove
 
 
 class Choice(NamedTuple):
     Cs: Array
     fold_scores: Array  # (values of C, folds or pooled repeats); NaN for a fold without weight
     quality: Quality
-    out_of_fold: list[OutOfFold]  # at each C, if the search is calibrated
+    calibration: Calibration | None = None  # for the fit at the best C
 
     @property
     def means(self) -> Array:
@@ -42,45 +46,9 @@ class Choice(NamedTuple):
         tied = np.flatnonzero(at_least(means, means.max()))
         return int(tied[self.Cs[tied].argmin()])
 
-
-def choose(
-    fitter: Fitter,
-    search: Search,
-    task: Tasks,
-    nested: bool = True,
-    advance: Callable[[int], None] = lambda _: None,
-) -> Choice:
-    """Score every C on the folds of one task's training rows.
-
-    If it is `nested`, an error names the task as well as the fold.
-    """
-    fitter.formulation.require_two_classes(task)
-    Cs = search.Cs
-    if isinstance(Cs, int):
-        Cs = default_range(fitter, task, Cs)
-    codes, rows = task.codes[0], task.rows(0)
-    splitter = search.splitter.inside(codes, rows, fitter.design) if nested else search.splitter
-    splits = splitter.split(codes, rows)
-    suffix = f" inside {task.name(0)}" if nested else ""
-    folds = fold_tasks(task.codes, [splits], C=np.nan, suffix=lambda _: suffix)
-    every_fold = np.arange(folds.tasks.size)
-    fold_scores = {}
-    out_of_fold = {}
-    qualities = []
-    for place, fits in path.along(fitter, folds.tasks, Cs, search.scorer.reads_lines):
-        card = Scorecard(search.scorer, folds, pooled=None, keep_values=search.calibrated)
-        card.record(every_fold, fits)
-        fold_scores[place] = card.scores()
-        out_of_fold[place] = card.values
-        qualities.append(fits.quality)
-        advance(1)
-    places = range(len(Cs))
-    return Choice(
-        Cs=Cs,
-        fold_scores=np.array([fold_scores[place] for place in places]),
-        quality=Quality.worst(qualities),
-        out_of_fold=[out_of_fold[place] for place in places],
-    )
+    @property
+    def C(self) -> float:
+        return float(self.Cs[self.best])
 
 
 def _log_class_weights(formulation: Formulation, task: Tasks) -> Array | None:
@@ -103,9 +71,8 @@ def _log_class_weights(formulation: Formulation, task: Tasks) -> Array | None:
     return np.diff(logs) if len(logs) == 2 else logs
 
 
-def calibration(formulation: Formulation, task: Tasks, choice: Choice) -> Calibration:
-    """From the out-of-fold scores at the chosen C, for the fit on all the task's rows."""
-    values = choice.out_of_fold[choice.best]
+def _calibration(formulation: Formulation, task: Tasks, values: OutOfFold) -> Calibration:
+    """From out-of-fold scores, for the fit on all the task's rows."""
     has_weight = formulation.sample_weights(task)[0] > 0
     values = values.take(has_weight[values.rows])
     if len(values.rows) == 0:
@@ -142,24 +109,64 @@ class NestedFitter(Fitter):
     def column_scale(self, task: Tasks) -> Array:
         return self.inner.column_scale(task)
 
-    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
-        fits = self.blank(tasks, lines)
+    def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
+        fits = self.blank(tasks, with_coef)
         for t in range(tasks.size):
-            fits.put([t], self._fit_one(tasks.one(t), lines))
+            fits.put([t], self._fit_one(tasks.one(t), with_coef))
         return fits
 
-    def _fit_one(self, task: Tasks, lines: bool) -> Fits:
-        choice = choose(self.inner, self.search, task)
-        best_C = choice.Cs[choice.best]
-        fit = self.inner.fit(task._replace(C=np.array([best_C])), lines)
+    def choose(
+        self, task: Tasks, is_fold: bool = True, advance: Callable[[int], None] = lambda _: None
+    ) -> Choice:
+        """Score every C on the folds of one task's training rows.
+
+        If the task `is_fold` of a study, an error names it as well as the inner fold.
+        """
+        search = self.search
+        self.formulation.require_two_classes(task)
+        Cs = search.Cs
+        if isinstance(Cs, int):
+            Cs = default_range(self.inner.after_steps(task), task, Cs)
+        folds = self._folds(task, is_fold)
+        every_fold = np.arange(folds.tasks.size)
+        with_coef = search.scorer.reads_coef
+        fold_scores = {}
+        out_of_fold = {}
+        qualities = []
+        for place, fits in path.along(
+            self.inner, folds.tasks, Cs, with_coef, may_settle=not search.eliminates
+        ):
+            card = Scorecard(search.scorer, folds, pooled=None, keep_values=search.calibrated)
+            card.record(every_fold, fits)
+            fold_scores[place] = card.scores()
+            out_of_fold[place] = card.values
+            qualities.append(fits.quality)
+            advance(1)
+        in_order = np.array([fold_scores[place] for place in range(len(Cs))])
+        choice = Choice(Cs, in_order, Quality.worst(qualities))
+        if not search.calibrated:
+            return choice
+        calibration = _calibration(self.formulation, task, out_of_fold[choice.best])
+        return choice._replace(calibration=calibration)
+
+    def _folds(self, task: Tasks, is_fold: bool) -> FoldTasks:
+        codes, rows = task.codes[0], task.rows(0)
+        splitter = self.search.splitter
+        if is_fold:
+            splitter = splitter.inside(codes, rows, self.design, self.search.confounds)
+        suffix = f" inside {task.name(0)}" if is_fold else ""
+        return fold_tasks(task.codes, [splitter.split(codes, rows)], np.nan, lambda _: suffix)
+
+    def _fit_one(self, task: Tasks, with_coef: bool) -> Fits:
+        choice = self.choose(task)
+        fit = self.inner.fit(task._replace(C=np.array([choice.C])), with_coef)
         fit.gaps[0] = max(fit.gaps[0], choice.quality.gap)
-        if self.search.calibrated:
-            self._calibrate(fit, task, choice)
+        if choice.calibration is not None:
+            self._calibrate(fit, task, choice.calibration)
         return fit
 
-    def _calibrate(self, fit: Fits, task: Tasks, choice: Choice) -> None:
+    def _calibrate(self, fit: Fits, task: Tasks, found: Calibration) -> None:
         """Give the fit its probabilities, and move its scores and intercepts to agree with them."""
-        found = calibration(self.formulation, task, choice)
         present = self.formulation.costs(task).present[0]
         coding, _ = self.formulation.coding.among(present)
         shifts = boundary_shifts(coding, found)
@@ -167,5 +174,5 @@ class NestedFitter(Fitter):
             later_class = np.flatnonzero(present)[-1:]
             shifts = shifts * self.formulation.coding.targets(later_class)[:, 0]
         fit.scores[0] += shifts[:, None]
-        fit.lines[0, :, -1:] += shifts[:, None]
+        fit.intercept[0] += shifts
         fit.calibrations[0] = after_shifting(coding, found)

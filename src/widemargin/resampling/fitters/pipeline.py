@@ -1,6 +1,6 @@
 """The steps that come before the estimator: `confounds`, and those of a Pipeline.
 
-Unlike the estimator's own, they need not be affine, and a search for C sees only their output.
+Unlike the estimator's own, they need not be affine.
 """
 
 from collections.abc import Hashable, Sequence
@@ -10,10 +10,12 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 from ...model.fits import Fits
-from ...steps.protocol import Step
+from ...model.steps import scale_before
+from ...steps.step import Step
+from ...tasks.fitter import Fitter, MakeFitter
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks
-from .stepwise import MakeFitter, StepwiseFitter
+from .stepwise import StepwiseFitter
 
 
 class PipelineFitter(StepwiseFitter):
@@ -37,14 +39,17 @@ class PipelineFitter(StepwiseFitter):
 
     def column_scale(self, task: Tasks) -> Array:
         stage = self.stage_of(task)
-        return stage.scale_back(stage.svm().column_scale(task))
+        return scale_before(stage.fitted_steps, stage.svm().column_scale(task))
+
+    def after_steps(self, task: Tasks) -> Fitter:
+        return self.stage_of(task).svm().after_steps(task)
 
     def transfer(self, tasks: Tasks, others: Sequence[Design]) -> tuple[Fits, Array]:
-        """The fits come without their lines."""
-        fits = self.blank(tasks, lines=False)
+        """The fits come without their weights."""
+        fits = self.blank(tasks, with_coef=False)
         scores = np.empty((len(others), *fits.scores.shape))
         for index, own_tasks, stage in self._stages(tasks):
-            transformed = [stage.apply(other) for other in others]
+            transformed = [stage.transfer(other) for other in others]
             own_fits, scores[:, index] = stage.svm().transfer(own_tasks, transformed)
-            fits.put(index, own_fits._replace(lines=own_fits.lines[..., :0]))
+            fits.put(index, own_fits.without_coef())
         return fits, scores

@@ -34,8 +34,8 @@ class PlainFitter(Fitter):
     def without(self, columns: Array) -> Fitter:
         return PlainFitter(masked(self.design, columns), self.formulation)
 
-    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
-        fits = self.blank(tasks, lines)
+    def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
+        fits = self.blank(tasks, with_coef)
         costs, present = self.formulation.costs(tasks)
         may_share = self.formulation.folds_may_share_starts
 
@@ -59,8 +59,8 @@ class PlainFitter(Fitter):
         beta = nearby.beta[0, problems]
         if not self.formulation.penalty.is_sparse:
             return self.design.tdot(beta)
-        if nearby.lines.size:
-            return nearby.lines[0, problems, :-1]
+        if nearby.has_coef:
+            return nearby.coef[0, problems]
         return l1_start.weights(
             self.design, self.formulation.penalty, beta, nearby.scores[0, problems]
         )
@@ -124,6 +124,7 @@ class PlainFitter(Fitter):
         )
         fits.gaps[t] = max(solution.certificate.gap for solution in found.solutions)
         fits.constant[t] = len(found.constant_problems(family)) > 0
-        if fits.lines.size:
-            fits.lines[t, :, -1] = -np.inf
-            fits.lines[t, problems] = np.column_stack([found.W, found.b])
+        if fits.has_coef:
+            fits.coef[t, problems] = found.W
+            fits.intercept[t] = -np.inf
+            fits.intercept[t, problems] = found.b

@@ -3,8 +3,6 @@
 from collections.abc import Generator
 from dataclasses import replace
 
-import numpy as np
-
 from ...machine.arrays import Array
 from ...model.fits import Fits
 from ...problem.coding import Targets
@@ -59,27 +57,25 @@ class RescaledFitter(Fitter):
         return tasks._replace(C=tasks.C * self.cost_factor)
 
     def _standard_start(self, fits: Fits) -> Fits:
-        return fits._replace(
+        return fits.without_coef()._replace(
             beta=fits.beta / self.units.scale,
             scores=self.units.targets(fits.scores),
             C=fits.C * self.cost_factor,
-            lines=np.empty((*fits.beta.shape[:2], 0)),
         )
 
     def _callers(self, fits: Fits) -> Fits:
         centre, scale = self.units
-        lines = fits.lines * scale
-        lines[..., -1:] += centre
         return fits._replace(
             beta=fits.beta * scale,
             scores=fits.scores * scale + centre,
             C=fits.C / self.cost_factor,
-            lines=lines,
+            coef=fits.coef * scale,
+            intercept=fits.intercept * scale + centre,
         )
 
-    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+    def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
         start = None if start is None else self._standard_start(start)
-        return self._callers(self.inner.fit(self._standard_tasks(tasks), lines, start))
+        return self._callers(self.inner.fit(self._standard_tasks(tasks), with_coef, start))
 
     def narrowing(self, task: Tasks) -> Generator[Fits, Array, None]:
         rounds = self.inner.narrowing(self._standard_tasks(task))
@@ -95,6 +91,9 @@ class RescaledFitter(Fitter):
         if anchor is not None:
             anchor = Anchor(self._standard_tasks(anchor.task), self._standard_start(anchor.fit))
         return self._around(self.inner.expecting(anchor))
+
+    def after_steps(self, task: Tasks) -> Fitter:
+        return self._around(self.inner.after_steps(self._standard_tasks(task)))
 
     def fresh(self) -> Fitter:
         return self._around(self.inner.fresh())

@@ -63,26 +63,30 @@ class SelectionFitter(Fitter):
         scaled = self.design.scaled(1 / maps.scale[0])
         return maps.scale[0] * self.make_svm(scaled).column_scale(task)
 
-    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
+    def after_steps(self, task: Tasks) -> Fitter:
+        maps, _ = self.step.fit_all(self.sums, task, self.formulation.coding)
+        return self.make_svm(maps.of_task(0, self.design).design).after_steps(task)
+
+    def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
         self.formulation.require_two_classes(tasks)
-        fits = self.blank(tasks, lines)
+        fits = self.blank(tasks, with_coef)
         n_parts = max(1, round(tasks.size / self.batch))
         for index in np.array_split(np.arange(tasks.size), n_parts):
-            fits.put(index, self._fit_batch(tasks.take(index), lines))
+            fits.put(index, self._fit_batch(tasks.take(index), with_coef))
         return fits
 
-    def _fit_batch(self, tasks: Tasks, lines: bool) -> Fits:
+    def _fit_batch(self, tasks: Tasks, with_coef: bool) -> Fits:
         maps, moments = self.step.fit_all(self.sums, tasks, self.formulation.coding)
-        fits = self.blank(tasks, lines)
+        fits = self.blank(tasks, with_coef)
         fits.gaps[:] = np.inf
         widths = np.count_nonzero(maps.kept, axis=1)
         if self.solves_together and widths.max() * self.design.shape[0] <= MOST_SELECTED:
             centre = moments.mean if self.formulation.fit_intercept else maps.centre
             self._solve_together(tasks, maps._replace(centre=centre), widths, fits)
         for t in unproved(fits.gaps, self.formulation.settings.tol):
-            transform = maps.of_task(t)
-            fit = self.make_svm(transform.apply(self.design)).fit(tasks.one(t), lines)
-            fits.put([t], fit._replace(lines=transform.map_back(fit.lines)) if lines else fit)
+            own = maps.of_task(t, self.design)
+            fit = self.make_svm(own.design).fit(tasks.one(t), with_coef)
+            fits.put([t], fit.traced(own.fitted()) if with_coef else fit)
         return fits
 
     @lazy
@@ -121,12 +125,12 @@ class SelectionFitter(Fitter):
         fits.scores[:] = answers.scores.reshape(T, k, n)
         fits.gaps[:] = answers.gaps.reshape(T, k).max(axis=1)
         fits.gaps[posed.needs_plain_fit(longest)] = np.inf
-        if fits.lines.size == 0:
+        if not fits.has_coef:
             return
         intercepts = answers.intercepts.reshape(T, k)
         for t, width in enumerate(widths):
             columns = selections.columns[selections.chosen[t, :width]]
             centred = columns - selections.centre[t, :width, None]
             W = fits.beta[t] @ centred.T * selections.factors[t, :width] ** 2
-            fits.lines[t][:, places[t, :width]] = W
-            fits.lines[t, :, -1] = intercepts[t] - W @ maps.centre[t, places[t, :width]]
+            fits.coef[t][:, places[t, :width]] = W
+            fits.intercept[t] = intercepts[t] - W @ maps.centre[t, places[t, :width]]

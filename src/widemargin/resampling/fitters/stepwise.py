@@ -5,7 +5,7 @@ share them, and where no other step follows they also share the SVM's fitter, wi
 """
 
 import copy
-from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
+from collections.abc import Generator, Hashable, Iterator, Sequence
 from itertools import takewhile
 
 import numpy as np
@@ -13,12 +13,13 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 from ...model.fits import Fits
-from ...steps.protocol import Fold, Memo, Step, Transform
-from ...tasks.fitter import Anchor, Fitter, masked
+from ...model.steps import Scale
+from ...steps.stage import MANY_TASKS, Stage
+from ...steps.step import Step
+from ...tasks.fitter import Anchor, Fitter, MakeFitter, masked
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks, grouped
-
-MakeFitter = Callable[[Design], Fitter]
+from ..range_of_C import default_range
 
 # Limits on the training sets that are remembered, in case they come again.
 MOST_STAGES = 128
@@ -26,97 +27,6 @@ MOST_NUMBERS = 2**25  # 256 MB
 # Up to this many rows a fit is so quick that a batch of them saves time.
 SMALL_ROWS = 600
 SMALL_BATCH = 64
-MANY_TASKS = 3  # on one stage, from which it pays to prepare for many relabellings
-
-
-class Stage:
-    """The data after some fitted steps."""
-
-    def __init__(
-        self, design: Design, transforms: tuple[Transform, ...], make_svm: MakeFitter
-    ) -> None:
-        self.design = design
-        self.transforms = transforms
-        self.make_svm = make_svm
-        self.once = Memo(design)
-        self._svm: Fitter | None = None
-        self._svm_for_many: Fitter | None = None
-
-    def svm(self) -> Fitter:
-        """The fitter of the SVM on these columns. It is made when it is first needed."""
-        if self._svm is None:
-            self._svm = self.make_svm(self.design)
-        return self._svm
-
-    def svm_for_many(self) -> Fitter:
-        """The same, for many relabellings."""
-        if self._svm_for_many is None:
-            self._svm_for_many = self.svm().expecting(None)
-        return self._svm_for_many
-
-    @property
-    def numbers(self) -> int:
-        """About how many it holds: a Gram matrix, its tableau, a few vectors, and any copy of X."""
-        n, d = self.design.shape
-        is_copy = any(transform.copies for transform in self.transforms)
-        return 2 * n * n + 6 * d + (self.design.stored if is_copy else 0)
-
-    def after(
-        self, steps: Sequence[Step], task: Tasks, weights: Array, formulation: Formulation
-    ) -> "Stage":
-        """The stage that these further steps lead to, when fitted on one task."""
-        stage = self
-        for step in steps:
-            transform = step.fit(
-                Fold(stage.design, weights, task, formulation, stage.svm, stage.once)
-            )
-            transforms = (*stage.transforms, transform)
-            stage = Stage(transform.apply(stage.design), transforms, self.make_svm)
-        return stage
-
-    def fit(self, tasks: Tasks, lines: bool, start: Fits | None, relabelled: bool) -> Fits:
-        """The SVM's fits, with their lines in the columns from before the steps."""
-        fits = self.transforms[-1].svm_fit
-        if fits is None:
-            svm = self.svm_for_many() if relabelled and tasks.size >= MANY_TASKS else self.svm()
-            if start is not None:  # whose lines are in other columns than these
-                start = start._replace(lines=start.lines[..., :0])
-            fits = svm.fit(tasks, lines, start)
-        if not lines:
-            return fits._replace(lines=fits.lines[..., :0])
-        return fits._replace(lines=self.map_back(fits.lines))
-
-    def map_back(self, lines: Array) -> Array:
-        for transform in reversed(self.transforms):
-            lines = transform.map_back(lines)
-        return lines
-
-    def scale_back(self, scale: Array) -> Array:
-        for transform in reversed(self.transforms):
-            scale = transform.scale_back(scale)
-        return scale
-
-    def sources(self, columns: Array) -> Array:
-        for transform in reversed(self.transforms):
-            columns = transform.sources(columns)
-        return columns
-
-    def apply(self, design: Design) -> Design:
-        """Other values of the first stage's columns, after the same steps."""
-        for transform in self.transforms:
-            design = transform.apply(design)
-        return design
-
-    @property
-    def only_rescales(self) -> bool:
-        return all(transform.scale is not None for transform in self.transforms)
-
-    def without(self, columns: Array) -> "Stage":
-        """For a stage that `only_rescales`, whose steps need not then be fitted again."""
-        stage = Stage(masked(self.design, columns), self.transforms, self.make_svm)
-        if self._svm is not None:
-            stage._svm = self._svm.without(columns)
-        return stage
 
 
 class StepwiseFitter(Fitter):
@@ -172,8 +82,8 @@ class StepwiseFitter(Fitter):
             own_tasks = tasks.take(index)
             yield index, own_tasks, self._last_stage(own_tasks, weights[index[0]])
 
-    def fit(self, tasks: Tasks, lines: bool = False, start: Fits | None = None) -> Fits:
-        fits = self.blank(tasks, lines)
+    def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
+        fits = self.blank(tasks, with_coef)
         may_share = self.formulation.folds_may_share_starts
         last_index = np.empty(0, np.intp)
         for index, own_tasks, stage in self._stages(tasks):
@@ -182,7 +92,7 @@ class StepwiseFitter(Fitter):
                 own_start = start.take(index)
             elif may_share and np.array_equal(tasks.codes[last_index], own_tasks.codes):
                 own_start = fits.take(last_index)  # another fold of the same labels
-            fits.put(index, stage.fit(own_tasks, lines, own_start, self.relabelled))
+            fits.put(index, stage.fit(own_tasks, with_coef, own_start, self.relabelled))
             if self.shares_training_rows and len(index) < MANY_TASKS:  # many have better starts
                 last_index = index
         return fits
@@ -209,7 +119,7 @@ class StepwiseFitter(Fitter):
         rounds = stage.svm().narrowing(task)
         fits = next(rounds)
         while True:
-            dropped = yield fits._replace(lines=stage.map_back(fits.lines))
+            dropped = yield fits.traced(stage.fitted_steps)
             fits = rounds.send(dropped)
 
     def without(self, columns: Array) -> Fitter:
@@ -235,8 +145,16 @@ class StepwiseFitter(Fitter):
         """The scale from the first steps, as far as they only rescale the caller's columns."""
         stage = self._shared_stage(task, self._checked_weights(task)[0])
         scale = np.ones(self.design.shape[1])
-        for transform in stage.transforms:
-            if transform.scale is None:
+        for step in stage.fitted_steps:
+            if not isinstance(step, Scale):
                 break
-            scale *= transform.scale
+            scale *= step.divisors
         return scale
+
+    def after_steps(self, task: Tasks) -> Fitter:
+        if not self.per_task_steps:
+            return self
+        # An elimination needs a C. It gets the middle one of the range for all the columns.
+        before = self._shared_stage(task, self._checked_weights(task)[0])
+        middle_C = default_range(before.svm(), task, count=1)
+        return self.stage_of(task._replace(C=middle_C)).svm()

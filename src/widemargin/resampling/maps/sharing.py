@@ -10,7 +10,7 @@ from ...design import Design
 from ...machine.arrays import Array
 from ...machine.progress import watched_by
 from ...machine.threads import spread
-from ..batches import progress
+from ...tasks.batches import progress
 from .summary import Summary
 
 # A trip to a cluster or a device takes many units at once.

@@ -17,7 +17,7 @@ from sklearn.linear_model import GammaRegressor, LogisticRegression
 from ...machine.arrays import Array
 from ...machine.threads import checkpoint
 from ...problem.coding import Coding
-from .. import covariates
+from ...steps import covariates
 from .scheme import Scheme
 
 SWEEPS = 30  # in each of which every unit meets another. More did not add power

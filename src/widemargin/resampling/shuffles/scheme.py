@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...machine.arrays import Array
-from .. import covariates
+from ...steps import covariates
 from ..row_order import BEYOND_CHANCE, RowOrder
 
 KINDS = ("auto", "within", "between", "stretches")

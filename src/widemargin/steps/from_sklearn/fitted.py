@@ -1,53 +1,124 @@
-"""The way back through one of scikit-learn's fitted steps, for the weights of its columns."""
+"""scikit-learn's fitted transformers as fitted steps. Any subclass of theirs stays code."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn import preprocessing
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import KNNImputer, SimpleImputer
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
-from ..columnwise import ColumnMap
+from ...machine.arrays import Array
+from ...model import steps
+from ...model.steps import Fill, FittedStep, Keep, Log, Normalize, Scale, Weights
 from ..pca import projection_of
-from ..protocol import KeptColumns, Transform
 
 
-def centre_and_divisors(step: Any) -> tuple[Any, Any] | None:
-    """Of a scaler. None for any other step, or for a subclass, which may do anything."""
-    kind = type(step)
-    if kind is StandardScaler:
-        return step.mean_ if step.with_mean else 0, step.scale_ if step.with_std else 1
-    if kind is RobustScaler:
-        return step.center_ if step.with_centering else 0, step.scale_ if step.with_scaling else 1
-    if kind is MinMaxScaler:
-        return -step.min_ / step.scale_, 1 / step.scale_
-    if kind is MaxAbsScaler:
-        return 0, step.scale_
+def _centre_and_divisors(scaler: Any) -> tuple[Any, Any] | None:
+    """None for any other transformer."""
+    kind = type(scaler)
+    if kind is preprocessing.StandardScaler:
+        centre = scaler.mean_ if scaler.with_mean else 0
+        return centre, scaler.scale_ if scaler.with_std else 1
+    if kind is preprocessing.RobustScaler:
+        centre = scaler.center_ if scaler.with_centering else 0
+        return centre, scaler.scale_ if scaler.with_scaling else 1
+    if kind is preprocessing.MinMaxScaler:
+        return -scaler.min_ / scaler.scale_, 1 / scaler.scale_
+    if kind is preprocessing.MaxAbsScaler:
+        return 0, scaler.scale_
     return None
 
 
-def _columns_with_values(imputer: Any) -> KeptColumns:
+def _scaling(scaler: Any) -> list[FittedStep]:
+    """Empty for any other transformer."""
+    found = _centre_and_divisors(scaler)
+    if found is None:
+        return []
+    centre, divisors = (np.full(scaler.n_features_in_, part, float) for part in found)
+    return [Scale(centre, divisors)]
+
+
+def _columns_with_values(imputer: Any) -> Keep:
+    """scikit-learn drops a column that had none."""
     numbers = np.arange(imputer.n_features_in_).astype(str)
     names = getattr(imputer, "feature_names_in_", numbers)
-    return KeptColumns(np.isin(names, imputer.get_feature_names_out(names)))
+    return Keep(np.isin(names, imputer.get_feature_names_out(names)))
 
 
-def way_back(step: Any) -> Transform:
-    """A step that is not linear, but keeps its columns, leaves their weights as they are."""
-    if isinstance(step, SelectorMixin):
-        return KeptColumns(step.get_support())
-    if isinstance(step, SimpleImputer | KNNImputer) and not step.add_indicator:
-        return _columns_with_values(step)
-    if type(step) is PCA:
-        return projection_of(step)
-    is_marked_one_to_one = getattr(step, "feature_names_out", None) == "one-to-one"
-    if not (isinstance(step, OneToOneFeatureMixin) or is_marked_one_to_one):
+@dataclass(frozen=True, eq=False, repr=False)
+class Foreign(FittedStep):
+    """A transformer that only its own code can apply, and that no model file can hold."""
+
+    transformer: Any
+
+    def apply(self, X: Any) -> Any:
+        return self.transformer.transform(X)
+
+    def _likeness(self) -> Sequence[FittedStep]:
+        """Steps that do the same to the columns' places and units."""
+        transformer = self.transformer
+        if isinstance(transformer, SelectorMixin):
+            return [Keep(transformer.get_support())]
+        if isinstance(transformer, SimpleImputer | KNNImputer) and not transformer.add_indicator:
+            return [_columns_with_values(transformer)]
+        is_marked_one_to_one = getattr(transformer, "feature_names_out", None) == "one-to-one"
+        if isinstance(transformer, OneToOneFeatureMixin) or is_marked_one_to_one:
+            return _scaling(transformer)
         raise ValueError(
-            f"{type(step).__name__} makes new features, so the weights cannot be traced back to "
-            "the columns of X. Use steps that scale, select or project them, or transform X first."
+            f"{type(transformer).__name__} makes new features, so the weights cannot be traced "
+            "back to the columns of X. Use steps that scale, select or project them, or transform "
+            "X first."
         )
-    d = step.n_features_in_
-    centre, divisors = centre_and_divisors(step) or (0, 1)
-    return ColumnMap(np.ones(d, bool), np.full(d, centre, float), np.full(d, divisors, float))
+
+    def traced(self, coef: Array, intercept: Array) -> Weights:
+        return steps.traced(self._likeness(), coef, intercept)
+
+    def scale_before(self, scale: Array) -> Array:
+        return steps.scale_before(self._likeness(), scale)
+
+    def sources(self, columns: Array) -> Array:
+        return steps.sources(self._likeness(), columns)
+
+
+def fills_nan(imputer: SimpleImputer) -> bool:
+    """Whether it does that, and adds no columns."""
+    is_nan = isinstance(imputer.missing_values, float) and np.isnan(imputer.missing_values)
+    return is_nan and imputer.add_indicator is False
+
+
+def _filling(imputer: SimpleImputer) -> list[FittedStep]:
+    """Empty unless it puts numbers in place of NaN."""
+    if not (fills_nan(imputer) and all(isinstance(value, Real) for value in imputer.statistics_)):
+        return []
+    fill = Fill(imputer.statistics_.astype(float))
+    keep = _columns_with_values(imputer)
+    return [fill] if keep.kept.all() else [fill, keep]
+
+
+def _as_data(transformer: Any) -> list[FittedStep]:
+    """Empty if no data can stand for it."""
+    kind = type(transformer)
+    if isinstance(transformer, SelectorMixin) and kind.transform is SelectorMixin.transform:
+        return [Keep(transformer.get_support())]
+    if kind is SimpleImputer:
+        return _filling(transformer)
+    if kind is PCA:
+        return [projection_of(transformer)]
+    if kind is preprocessing.Normalizer:
+        return [Normalize(transformer.norm)]
+    if kind is preprocessing.FunctionTransformer:
+        is_log = transformer.func is np.log1p and not transformer.kw_args
+        return [Log(np.e, transformer.n_features_in_)] if is_log else []
+    return [] if getattr(transformer, "clip", False) else _scaling(transformer)
+
+
+def fitted_steps_of(transformers: Iterable[Any]) -> list[FittedStep]:
+    found: list[FittedStep] = []
+    for transformer in transformers:
+        found += _as_data(transformer) or [Foreign(transformer)]
+    return found

@@ -1,4 +1,4 @@
-"""Takes a scikit-learn Pipeline apart, and turns its steps into those of `resampling.steps`.
+"""Takes a scikit-learn Pipeline apart, and turns its steps into our own.
 
 A step has a shortcut if it is exactly one of a few classes, with settings that the shortcut
 reproduces. Every step up to the last that has none is left to scikit-learn, on the caller's own X.
@@ -25,12 +25,14 @@ from sklearn.utils import get_tags
 
 from ...machine.arrays import Array
 from ...problem.coding import Coding
-from .. import columnwise, rowwise
+from .. import columnwise
+from ..normalize import NormalizeRows
 from ..pca import PrincipalComponents
-from ..protocol import Step
+from ..step import Step
+from .fitted import fills_nan
 
 RULES: dict[type, type[columnwise.Rule]] = {
-    StandardScaler: columnwise.Scale,
+    StandardScaler: columnwise.Standardized,
     VarianceThreshold: columnwise.LeastVariance,
     SelectKBest: columnwise.BestByAnova,
     SelectPercentile: columnwise.BestByAnova,
@@ -97,11 +99,6 @@ def _is_exact_pca(step: PCA) -> bool:
     return (count is None or is_share or is_count) and is_exact and _is_flag(step.whiten)
 
 
-def _fills_by_average(step: SimpleImputer) -> bool:
-    fills_nan = isinstance(step.missing_values, float) and np.isnan(step.missing_values)
-    return fills_nan and step.strategy in ("mean", "median") and step.add_indicator is False
-
-
 def has_shortcut(step: Any) -> bool:
     """A setting that is not valid has none, so that scikit-learn names it."""
     kind = type(step)
@@ -118,7 +115,7 @@ def has_shortcut(step: Any) -> bool:
     if kind is PCA:
         return _is_exact_pca(step)
     if kind is SimpleImputer:
-        return _fills_by_average(step)
+        return fills_nan(step) and step.strategy in ("mean", "median")
     return kind is Normalizer and step.norm in ("l1", "l2", "max")
 
 
@@ -146,7 +143,7 @@ def shortcuts(transformers: Sequence[Any], labels: Array) -> list[Step]:
             if isinstance(step, PCA):
                 steps.append(PrincipalComponents(step))
             elif isinstance(step, Normalizer):
-                steps.append(rowwise.Normalize(step.norm))
+                steps.append(NormalizeRows(step.norm))
             else:  # an imputer, which is left out: by now nothing is missing
                 follows_imputer = True
     return steps

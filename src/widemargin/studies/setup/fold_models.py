@@ -4,22 +4,31 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from ...design import Design
-from ...estimators.linear import LinearModel
 from ...inputs import matrix_checks
 from ...inputs.data import CheckedData
 from ...inputs.kernels import KernelMatrix
 from ...machine import memory
 from ...machine.arrays import Array
-from ...steps.confounds import residualisation
+from ...resampling.fitters.nested import Choice
 from ...steps.from_sklearn.unfitted import parts_of
 from ...steps.refitted import rows_of
 from ...tasks.fitter import masked
 from ...tasks.tasks import Tasks
 from .preparation import Preparation
 from .raw_input import as_source
+
+
+class Learnt(NamedTuple):
+    """What a study finds around the estimator, on one task, that the estimator alone could not."""
+
+    choice: Choice | None = None  # of C
+    survivors: Array | None = None  # the mask of its columns that elimination keeps
+
+
+NOTHING_LEARNT = Learnt()
 
 
 class FoldModels(NamedTuple):
@@ -40,12 +49,11 @@ class FoldModels(NamedTuple):
         return factor.rows(rows).array() @ factor.rows(training_rows).array().T
 
     def _without_confounds(self, task: Tasks, design: Design) -> Design:
-        preparation = self.preparation
-        if preparation.confounds is None:
+        removal = self.preparation.confound_removal
+        if removal is None:
             return design
         weights = self.data.weighting.sample_weights(task.codes, task.counts)[0]
-        transform = residualisation(preparation.confounds, weights, preparation.has_missing)
-        return transform.apply(design)
+        return removal.regression(weights).residuals(design)
 
     def _features(self, task: Tasks, rows: Array, columns: Array | slice) -> Any:
         preparation = self.preparation
@@ -66,35 +74,39 @@ class FoldModels(NamedTuple):
         memory.require(design.stored, "A fold's model", "Leave return_models out")
         return preparation.reformed(design.array(), columns)
 
-    def fitted(self, task: Tasks, columns: Array | slice, survivors: Array | None = None) -> Any:
-        """`survivors` is the mask of the estimator's columns that elimination keeps."""
+    def fitted(self, task: Tasks, columns: Array | slice, learnt: Learnt = NOTHING_LEARNT) -> Any:
         copy = clone(self.estimator)
-        transformers, model = parts_of(copy)
+        transformers, svm = parts_of(copy)
         rows = task.rows(0)
         X = self.rows(task, rows, columns)
-        y = self.data.classes[task.codes[0, rows]]
-        X = self.preparation.fit_copies(transformers, X, y)
-        if survivors is None:
-            self._fit(model, X, y, rows)
+        X = self.preparation.fit_copies(transformers, X, self.data.classes[task.codes[0, rows]])
+        if learnt.survivors is None:
+            self.fit_svm(svm, X, task, learnt.choice)
             return copy
 
         # The dropped columns are set to 0, and so get weights of exactly 0.
-        record = LinearModel()  # of the columns' names, which a design does not carry
+        record = BaseEstimator()  # of the columns' names, which a design does not carry
         design = matrix_checks.check_matrix(record, X, reset=True).design()
-        self._fit(model, masked(design, np.flatnonzero(~survivors)), y, rows)
+        self.fit_svm(svm, masked(design, np.flatnonzero(~learnt.survivors)), task, learnt.choice)
         if hasattr(record, "feature_names_in_"):
-            model.feature_names_in_ = record.feature_names_in_
+            svm.feature_names_in_ = record.feature_names_in_
         return copy
 
-    def _fit(self, model: Any, X: Any, y: Array, rows: Array) -> None:
-        keywords = {}
+    def fit_svm(self, svm: Any, X: Any, task: Tasks, choice: Choice | None) -> None:
+        """X has the task's training rows, after every step."""
+        rows = task.rows(0)
+        y = self.data.classes[task.codes[0, rows]]
+        keywords: dict[str, Any] = {}
         sample_weight = self.data.weighting.sample_weight
         if sample_weight is not None:
             keywords["sample_weight"] = sample_weight[rows]
-        if self.groups is not None and hasattr(model, "cv"):
+        if self.groups is not None and hasattr(svm, "cv"):
             keywords["groups"] = self.groups[rows]
-        class_weight = getattr(model, "class_weight", None)
+        class_weight = getattr(svm, "class_weight", None)
         if isinstance(class_weight, Mapping) and y.ndim == 1:  # it may name no class that y lacks
             present = set(y.tolist())
-            model.class_weight = {k: v for k, v in class_weight.items() if k in present}
-        model.fit(X, y, **keywords)
+            svm.class_weight = {k: v for k, v in class_weight.items() if k in present}
+        if choice is None:
+            svm.fit(X, y, **keywords)
+        else:
+            svm._fit(X, y, choice=choice, **keywords)

@@ -12,20 +12,22 @@ from sklearn.feature_selection import (
     SelectorMixin,
 )
 from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.utils import _safe_indexing
 
 from ...design.foreign_arrays import is_dask
-from ...inputs.confounds import AfterFilling, checked_confounds, subjects_of
+from ...inputs.confounds import Confounds
 from ...inputs.data import CheckedData
 from ...machine.arrays import Array
-from ...steps import rowwise
+from ...machine.lazy import lazy
 from ...steps.confounds import RemoveConfounds
 from ...steps.from_sklearn.unfitted import has_shortcut, parts_of, shortcuts, suits_the_targets
+from ...steps.impute import Impute
 from ...steps.pca import made_exact
-from ...steps.protocol import Step
 from ...steps.refitted import Refit, fit_step
-from .raw_input import Given
+from ...steps.step import Step
+from .raw_input import RawInput
 
 SEEDS = 2**32  # that scikit-learn takes
 
@@ -38,22 +40,23 @@ def _seed_in_place(step: Any, seed: int) -> None:
         step.set_params(**dict.fromkeys(names, seed % SEEDS))
 
 
+class Recipe(Pipeline):
+    """The commands' Pipeline. C is chosen around its steps, and confounds follow its imputer."""
+
+
 class Preparation:
     """All that is done to X in a training fold before the estimator sees it."""
 
-    def __init__(self, given: Given, data: CheckedData, groups: Array | None, seed: int) -> None:
-        self.transformers = parts_of(given.estimator).transformers
-        has_classes = not (data.coding.is_regression or data.coding.multilabel)
-        self.confounds: Array | None = None
-        self.confound_names: list[str] = []
-        if given.confounds is not None:
-            subjects = subjects_of(groups, data.codes if has_classes else None)
-            checked = checked_confounds(given.confounds, len(data.codes), subjects)
-            self.confounds, self.confound_names = checked
-        self.confounds_follow_filling = isinstance(given.confounds, AfterFilling)
+    def __init__(
+        self, raw: RawInput, data: CheckedData, confounds: Confounds | None, seed: int
+    ) -> None:
+        self.transformers = parts_of(raw.estimator).transformers
+        self.is_recipe = isinstance(raw.estimator, Recipe)
+        self.confounds = None if confounds is None else confounds.values
+        self.confound_names = [] if confounds is None else confounds.names
         self.classes = data.classes
-        self.X = given.X
-        self.opaque = given.X if given.is_opaque else None
+        self.X = raw.X
+        self.opaque = raw.X if raw.is_opaque else None
         self.seed = seed
         n_without_shortcuts = self._count_without_shortcuts(data)
         imputers = [k for k, step in enumerate(self.transformers) if type(step) is SimpleImputer]
@@ -126,15 +129,19 @@ class Preparation:
             X = fit_step(step, X, y)
         return X
 
+    @lazy
+    def confound_removal(self) -> RemoveConfounds | None:
+        if self.confounds is None:
+            return None
+        return RemoveConfounds(self.confounds, has_missing=self.has_missing and not self.is_recipe)
+
     def steps(self, columns: Array | slice) -> list[Step]:
         """For a design of these columns of X."""
         steps: list[Step] = []
         if self.fills_first:
-            steps.append(rowwise.Impute(self.transformers[0]))
-        if self.confounds is not None and self.confounds_follow_filling:
-            steps.append(RemoveConfounds(self.confounds))
-        elif self.confounds is not None:
-            steps.insert(0, RemoveConfounds(self.confounds, self.has_missing))
+            steps.append(Impute(self.transformers[0]))
+        if self.confound_removal is not None:
+            steps.insert(len(steps) if self.is_recipe else 0, self.confound_removal)
         if self.n_refitted:
             refitted = [clone(step) for step in self.transformers[: self.n_refitted]]
             for step in refitted:

@@ -12,12 +12,11 @@ from ...machine.arrays import Array
 from ...steps.from_sklearn.unfitted import has_shortcut, parts_of
 
 
-class Given(NamedTuple):
+class RawInput(NamedTuple):
     """What the caller passed."""
 
     estimator: Any  # which may be a Pipeline
     X: Any
-    confounds: Any = None
     is_opaque: bool = False  # whether X is for the steps alone to read, as a table or text may be
 
 
@@ -53,14 +52,14 @@ def _numbers_of(X: Any) -> Array:
     return values.reshape(len(values), -1)
 
 
-def take_in(estimator: Any, X: Any, confounds: Any) -> tuple[Given, Any]:
+def take_in(estimator: Any, X: Any, has_confounds: bool) -> tuple[RawInput, Any]:
     """Also the matrix that stands for X."""
     if not _is_opaque(X, parts_of(estimator).transformers):
-        return Given(estimator, X, confounds), X
-    if confounds is not None:
-        return Given(estimator, X, confounds), _numbers_of(X)
+        return RawInput(estimator, X), X
+    if has_confounds:
+        return RawInput(estimator, X), _numbers_of(X)
     source = as_source(X)
-    return Given(estimator, source, is_opaque=True), _placeholder(source)
+    return RawInput(estimator, source, is_opaque=True), _placeholder(source)
 
 
 def _placeholder(X: Any) -> Any:

@@ -42,11 +42,6 @@ def _given_maps(permutations: Any, codes: Array) -> Array:
     return maps
 
 
-def asks_for_none(n_permutations: Any, permutations: Any) -> bool:
-    """A map may be asked for its scores alone."""
-    return permutations is None and options.count("n_permutations", n_permutations, least=0) == 0
-
-
 def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
     order = study.row_order
     if drawn.kind == "within" and order.is_series:
@@ -54,7 +49,7 @@ def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
             "Neighbouring rows are alike, and the labels run in too few stretches to shuffle "
             "those. So single rows were shuffled, and a drift or a batch along the rows will pass "
             "for a signal. If you know the batches, give them as groups or confounds.",
-            stacklevel=4,
+            stacklevel=5,
         )
     if drawn.kind != "stretches":
         return
@@ -62,7 +57,7 @@ def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
         warnings.warn(
             "The target and the features both wander over much of the series, so a shared trend "
             "will pass for a signal. Test their changes from row to row instead.",
-            stacklevel=4,
+            stacklevel=5,
         )
     # Swapping two classes' names changes no score, so the least p-value may be 2 in so many.
     if drawn.exhaustive and 2 / len(drawn.maps) > USUAL_LEVEL:
@@ -70,7 +65,7 @@ def _warn_of_too_few_stretches(study: Study, drawn: Shuffles) -> None:
             "Neighbouring rows are alike, so whole stretches of one label were shuffled. Those "
             f"have only {len(drawn.maps)} relabellings, too few for a p-value of {USUAL_LEVEL}. If "
             "the rows are independent, set shuffle to 'within'.",
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
@@ -81,19 +76,15 @@ def _warn_if_confounds_fix_the_labels(codes: Array, drawn: Shuffles) -> None:
             f"The confounds nearly determine the labels: {n_unchanged / len(drawn.maps):.0%} of "
             "the relabellings given them are the true one, and no p-value can be less. These data "
             "cannot tell a signal from the confounds.",
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
-def relabellings(
-    study: Study,
-    n_permutations: Any,
-    shuffle: Any,
-    blocks: Any,
-    permutations: Any,
-    random_state: Any,
-) -> Shuffles:
-    """The arguments are as in `permutation_test`."""
+def relabellings(study: Study) -> Shuffles:
+    keywords = study.keywords
+    shuffle = keywords["shuffle"]
+    blocks = keywords["blocks"]
+    permutations = keywords["permutations"]
     options.one_of("shuffle", shuffle, KINDS)
     codes = study.codes
     if permutations is not None:
@@ -101,10 +92,20 @@ def relabellings(
             raise ValueError("permutations takes the place of shuffle and blocks. Pass one kind.")
         return Shuffles(_given_maps(permutations, codes))
     block_ids = labels.ids("blocks", blocks, len(codes))
-    count = options.count("n_permutations", n_permutations)
-    drawn = draw(shuffle, study.row_order, block_ids, count, options.seed_from(random_state))
+    count = options.count("n_permutations", keywords["n_permutations"])
+    seed = options.seed_from(keywords["random_state"])
+    drawn = draw(shuffle, study.row_order, block_ids, count, seed)
     if shuffle == "auto" and blocks is None:
         _warn_of_too_few_stretches(study, drawn)
     if drawn.conditional:
         _warn_if_confounds_fix_the_labels(codes, drawn)
     return drawn
+
+
+def relabellings_of_map(study: Study) -> Shuffles | None:
+    """None for a map that is asked for its scores alone."""
+    keywords = study.keywords
+    if keywords["permutations"] is not None:
+        return relabellings(study)
+    count = options.count("n_permutations", keywords["n_permutations"], least=0)
+    return relabellings(study) if count else None

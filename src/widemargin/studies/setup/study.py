@@ -8,26 +8,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ...design import Design
-from ...estimators.certified import CertifiedSVM
-from ...estimators.linear import LinearModel
-from ...estimators.linear_svm import LinearSVM
-from ...estimators.linear_svr import CertifiedSVR, LinearSVR
-from ...estimators.min_norm import MinNormClassifier
-from ...fitting.messages import constant_model_warning, gap_warning
+from ...fitting.messages import quality_warnings
 from ...inputs import kernels, labels, options
-from ...inputs.data import CheckedData, check_data, check_regression_data
+from ...inputs.confounds import Confounds, checked_confounds, subjects_of
+from ...inputs.data import CheckedData
 from ...inputs.matrix import Matrix
-from ...inputs.small_values import small_value_warnings
+from ...inputs.small_values import may_matter, small_value_warnings
 from ...machine import memory
 from ...machine.arrays import Array
 from ...machine.threads import thread_budget
-from ...model.fits import Quality
-from ...problem.losses import SQUARED_ERROR
+from ...model.fits import Fits, Quality
 from ...resampling.cross_validation import Validation
-from ...resampling.fitters.assemble import Plan, fitter_for, prepared
-from ...resampling.fitters.nested import Search
+from ...resampling.fitters.assemble import Plan, fitter_for, prepared, search_in
+from ...resampling.fitters.nested import Choice, Search
 from ...resampling.folds import Splitter
 from ...resampling.rebalancing import Rebalancing
 from ...resampling.row_order import RowOrder
@@ -35,15 +31,17 @@ from ...scoring.from_sklearn import Refits, ScoringContext, scorer_for
 from ...scoring.scorer import Scorer
 from ...steps.elimination import Eliminate
 from ...steps.from_sklearn.unfitted import parts_of
-from ...steps.protocol import Step
 from ...steps.refitted import rows_of
+from ...steps.stage import Stage
 from ...steps.standardize import Standardize
-from ...tasks.fitter import Fitter
+from ...steps.step import Step
+from ...tasks.batches import progress
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks, on_all_rows
-from .fold_models import FoldModels
+from .fold_models import FoldModels, Learnt
+from .keywords import DEFAULTS, DataKeywords, MapKeywords
 from .preparation import Preparation
-from .raw_input import Given, take_in
+from .raw_input import RawInput, take_in
 
 ELIMINATION_STEP = 0.1  # the share of the columns that `n_features` drops at a time
 ALL_COLUMNS = slice(None)
@@ -67,37 +65,47 @@ class Study:
     """Rows without weight stay in: they are still scored, and still shape the folds."""
 
     def __init__(
-        self,
-        svm: Any,
-        data: CheckedData,
-        groups: Any,
-        verbose: Any = None,
-        given: Given | None = None,
-        rebalance: bool | None = None,
+        self, svm: Any, data: CheckedData, keywords: DataKeywords, raw: RawInput | None = None
     ) -> None:
-        """`svm` comes from `settings_of`. A `verbose` of None is its own."""
+        """`svm` has checked settings. Any keyword that is not given has its default."""
         self.svm = svm
         self.data = data
+        self.keywords: MapKeywords = DEFAULTS | keywords
         self.coding = data.coding
         self.codes = data.codes.astype(np.min_scalar_type(len(data.classes)))
-        self.groups = labels.ids("groups", groups, len(self.codes))
+        self.groups = labels.ids("groups", self.keywords["groups"], len(self.codes))
+        verbose = self.keywords["verbose"]
         self.verbose = bool(svm.verbose if verbose is None else verbose)
         self._require_memory()
         self.design = data.X.design()
-        self.given = given or Given(svm, X=None)
-        loss = options.loss_of(svm)
+        self.raw = raw or RawInput(svm, X=None)
         settings = options.solver_settings(svm)
-        self.preparation = Preparation(self.given, data, self.groups, settings.seed)
+        self.preparation = Preparation(self.raw, data, self._confounds(), settings.seed)
         self.formulation = Formulation(
-            loss, bool(svm.fit_intercept), data.weighting, settings, options.penalty_of(svm)
+            loss=options.loss_of(svm),
+            fit_intercept=bool(svm.fit_intercept),
+            weighting=data.weighting,
+            settings=settings,
+            penalty=options.penalty_of(svm),
         )
         self.row_order = RowOrder(
             self.codes, self.coding, self.groups, self.preparation.confounds, self._numeric_design
         )
-        self.rebalance = rebalance  # of the folds whose scores are reported
         self.C = float(getattr(svm, "C", math.nan))
         self.searches_for_C = hasattr(svm, "Cs")
+        self.elimination = self._elimination(self.keywords["n_features"])
+        self.fold_models = FoldModels(
+            self.raw.estimator, self.raw.X, data, self.groups, self.preparation
+        )
         self.quality = Quality()  # the worst of the fits so far
+
+    def _confounds(self) -> Confounds | None:
+        given = self.keywords["confounds"]
+        if given is None:
+            return None
+        has_classes = not (self.coding.is_regression or self.coding.multilabel)
+        subjects = subjects_of(self.groups, self.data.codes if has_classes else None)
+        return checked_confounds(given, len(self.codes), subjects)
 
     def _require_memory(self) -> None:
         n, d = self.data.X.shape
@@ -107,28 +115,28 @@ class Study:
 
     def _numeric_design(self) -> Design:
         """X, or what the Pipeline's steps make of an X that only they can read."""
-        if not self.given.is_opaque:
+        if not self.raw.is_opaque:
             return self.design
         return prepared(self.design, self.plan_at_fixed_C(), self.full_task()).design
 
-    def plan_at_fixed_C(
-        self, elimination: Eliminate | None = None, columns: Any = ALL_COLUMNS
-    ) -> Plan:
-        """It makes no search, even for a `LinearSVMCV`. `columns` are as in `plan`."""
-        steps = fold_steps(self.svm, elimination)
+    # Plans
+
+    def plan_at_fixed_C(self, columns: Any = ALL_COLUMNS) -> Plan:
+        """It neither eliminates nor searches. `columns` are those of X that it is for."""
+        steps = fold_steps(self.svm, elimination=None)
         return Plan(self.formulation, self.C, steps, pipeline=self.preparation.steps(columns))
 
     def plan(
-        self, n_features: Any = None, calibrated: bool = False, columns: Any = ALL_COLUMNS
+        self, calibrated: bool = False, columns: Any = ALL_COLUMNS, quiet: bool = True
     ) -> Plan:
         """With `calibrated`, a model that asks for probabilities gets them in every fit.
 
-        `columns` are those of X that the plan will be fitted on.
+        `quiet` is as in `Splitter`, for the folds of a search.
         """
-        plan = self.plan_at_fixed_C(self._elimination(n_features), columns)
-        if not self.searches_for_C:
-            return plan
-        return plan._replace(search=self.search(calibrated, columns))
+        return self.plan_at_fixed_C(columns)._replace(
+            steps=fold_steps(self.svm, self.elimination),
+            search=self._search(calibrated, columns, quiet) if self.searches_for_C else None,
+        )
 
     def _elimination(self, n_features: Any) -> Eliminate | None:
         """A Pipeline may give any number of columns. With too few, all of them survive."""
@@ -139,26 +147,16 @@ class Study:
             return None
         return Eliminate(int(n_features), ELIMINATION_STEP)
 
-    def _scoring_context(self, columns: Any, has_probabilities: bool) -> ScoringContext:
-        features = partial(_entries, self.data.X, self.preparation, columns)
-        return ScoringContext(
-            self.formulation.loss,
-            self.data.classes,
-            self.coding,
-            has_probabilities,
-            features=features,
-        )
-
-    def search(self, calibrated: bool, columns: Any = ALL_COLUMNS, quiet: bool = True) -> Search:
-        """That of a `LinearSVMCV`. `quiet` is as in `Splitter`."""
+    def _search(self, calibrated: bool, columns: Any, quiet: bool) -> Search:
         svm = self.svm
+        preparation = self.preparation
         context = self._scoring_context(columns, self.formulation.loss.gives_log_odds)._replace(
             row_weights=self.data.weighting.sample_weight,
-            follows_steps=not self.preparation.is_empty,
+            follows_steps=not preparation.is_empty,
         )
-        if kernels.is_precomputed(svm) and self.preparation.is_empty:
-            rows = partial(self._fold_models().rows, columns=columns)
-            context = context._replace(refits=Refits(self._model_at_own_C, rows))
+        if kernels.is_precomputed(svm) and preparation.is_empty:
+            rows = partial(self.fold_models.rows, columns=columns)
+            context = context._replace(refits=Refits(self._fold_model_at_own_C, rows))
         scorer = scorer_for(svm.scoring, context)
         rebalancing = self._rebalancing(scorer, None, getattr(svm, "rebalance", None))
         return Search(
@@ -166,26 +164,68 @@ class Study:
             splitter=self._splitter(svm.cv, quiet, rebalancing),
             scorer=scorer,
             calibrated=calibrated and bool(getattr(svm, "probability", False)),
+            eliminates=self.elimination is not None,
+            surrounds_pipeline=preparation.is_recipe,
+            confounds=preparation.confounds if preparation.is_recipe else None,
         )
 
-    def _model_at_own_C(self, task: Tasks) -> Any:
-        """A model with no search, fitted on one task."""
-        kind = LinearSVR if self.coding.is_regression else LinearSVM
-        names = kind().get_params().keys() - {"C"}
-        model = kind(float(task.C[0]), **{name: getattr(self.svm, name) for name in names})
-        return self._fold_models()._replace(estimator=model).fitted(task, ALL_COLUMNS)
+    # One task's model
 
-    def fitter(self) -> Fitter:
-        """The one that fits as the svm itself would."""
-        return fitter_for(self.design, self.plan())
+    def _design_of(self, columns: Any) -> Design:
+        return self.design if columns is ALL_COLUMNS else self.design.columns(columns)
 
-    def scorer(
-        self,
-        scoring: Any,
-        columns: Any = ALL_COLUMNS,
-        n_features: Any = None,
-        tested_columns: Any = None,
-    ) -> Scorer:
+    def choice(self, task: Tasks, columns: Any = ALL_COLUMNS, is_fold: bool = False) -> Choice:
+        """Of C, on one task's training rows."""
+        plan = self.plan(calibrated=True, columns=columns, quiet=is_fold)
+        fitter = search_in(self._design_of(columns), plan, task)
+        Cs = fitter.search.Cs
+        count = Cs if isinstance(Cs, int) else len(Cs)
+        with progress("Values of C", count, self.verbose and not is_fold) as advance:
+            return fitter.choose(task, is_fold, advance)
+
+    def learn(
+        self, task: Tasks, columns: Any = ALL_COLUMNS, is_fold: bool = False
+    ) -> tuple[Stage, Learnt]:
+        """As the folds do. The stage is the data after the Pipeline's steps."""
+        choice = self.choice(task, columns, is_fold) if self.searches_for_C else None
+        stage = prepared(self._design_of(columns), self.plan_at_fixed_C(columns), task)
+        if self.elimination is None:
+            return stage, Learnt(choice)
+        if choice is not None:
+            task = task._replace(C=np.array([choice.C]))
+        ranked = self.elimination.rank(stage.svm(), task, self.verbose and not is_fold)
+        if not is_fold:
+            self.review(ranked.fit.quality)
+        return stage, Learnt(choice, survivors=ranked.ranking == 1)
+
+    def fold_model(self, task: Tasks, columns: Any = ALL_COLUMNS) -> Any:
+        """A copy of the caller's estimator, fitted on one task."""
+        if self.elimination is None:
+            return self.fold_models.fitted(task, columns)
+        _, learnt = self.learn(task, columns, is_fold=True)
+        return self.fold_models.fitted(task, columns, learnt)
+
+    def _fold_model_at_own_C(self, task: Tasks) -> Any:
+        estimator = self.svm._at_one_C(float(task.C[0]))
+        return self.fold_models._replace(estimator=estimator).fitted(task, ALL_COLUMNS)
+
+    # Scores and folds
+
+    def _scoring_context(self, columns: Any, has_probabilities: bool) -> ScoringContext:
+        return ScoringContext(
+            classes=self.data.classes,
+            coding=self.coding,
+            has_probabilities=has_probabilities,
+            features=partial(_entries, self.data.X, self.preparation, columns),
+            estimator=self._estimator_of,
+        )
+
+    def _estimator_of(self, fits: Fits, t: int) -> Any:
+        """One that predicts as fit t does, and holds no record of its fit."""
+        model = fits.model(t, self.coding, self.data.classes, self.formulation.loss.gives_log_odds)
+        return self.svm._at_one_C(float(fits.C[t]))._holding(model)
+
+    def scorer(self, columns: Any = ALL_COLUMNS, tested_columns: Any = None) -> Scorer:
         """For the scores that are reported, of fits on these columns of X.
 
         A function as `scoring` gets the same columns, unless there are other `tested_columns`.
@@ -195,34 +235,19 @@ class Study:
         is_calibrated = getattr(self.svm, "probability", False)
         has_probabilities = self.formulation.loss.gives_log_odds or is_calibrated
         context = self._scoring_context(tested_columns, has_probabilities)
-        context = context._replace(may_centre=self.rebalance is None)
+        context = context._replace(may_centre=self.keywords["rebalance"] is None)
         if not self.preparation.is_empty or kernels.is_precomputed(self.svm):
             refits = Refits(
-                model=partial(self.fold_model, n_features=n_features, columns=columns),
-                features=partial(self._fold_models().rows, columns=tested_columns),
+                model=partial(self.fold_model, columns=columns),
+                features=partial(self.fold_models.rows, columns=tested_columns),
             )
             context = context._replace(refits=refits)
-        return scorer_for(scoring, context)
+        return scorer_for(self.keywords["scoring"], context)
 
-    def _fold_models(self) -> FoldModels:
-        return FoldModels(
-            self.given.estimator, self.given.X, self.data, self.groups, self.preparation
-        )
-
-    def fold_model(self, task: Tasks, n_features: Any = None, columns: Any = ALL_COLUMNS) -> Any:
-        """A copy of the caller's estimator, fitted on one task."""
-        elimination = self._elimination(n_features)
-        if elimination is None:
-            return self._fold_models().fitted(task, columns)
-        design = self.design if columns is ALL_COLUMNS else self.design.columns(columns)
-        svm = prepared(design, self.plan(columns=columns), task).svm()
-        survivors = elimination.rank(svm, task).ranking == 1
-        return self._fold_models().fitted(task, columns, survivors)
-
-    def validation(self, scorer: Scorer, pooled: Any = None, n_features: Any = None) -> Validation:
+    def validation(self, scorer: Scorer) -> Validation:
         """How the folds are fitted, on all the columns, and scored."""
-        plan = self.plan(n_features, calibrated=True)
-        return Validation(fitter_for(self.design, plan), self.C, scorer, pooled)
+        fitter = fitter_for(self.design, self.plan(calibrated=True))
+        return Validation(fitter, self.C, scorer, self.keywords["pooled"])
 
     def _rebalancing(self, scorer: Scorer, pooled: Any, rebalance: Any) -> Rebalancing | None:
         """None if no folds can call for it."""
@@ -242,15 +267,18 @@ class Study:
 
     def rebalancing(self, scorer: Scorer, pooled: Any) -> Rebalancing | None:
         """That of the folds whose scores are reported."""
-        return self._rebalancing(scorer, pooled, self.rebalance)
+        return self._rebalancing(scorer, pooled, self.keywords["rebalance"])
 
     def _splitter(self, cv: Any, quiet: bool, rebalancing: Rebalancing | None) -> Splitter:
-        X = self.given.X if self.given.is_opaque else self.data.X.for_splitter()
+        X = self.raw.X if self.raw.is_opaque else self.data.X.for_splitter()
         return Splitter(cv, self.row_order, X, self.data.classes, quiet, rebalancing)
 
-    def splitter(self, cv: Any, scorer: Scorer, pooled: Any, quiet: bool = False) -> Splitter:
+    def splitter(self, scorer: Scorer, quiet: bool = False) -> Splitter:
         """Of the folds whose scores are reported. `quiet` is as in `Splitter`."""
-        return self._splitter(cv, quiet, self.rebalancing(scorer, pooled))
+        rebalancing = self.rebalancing(scorer, self.keywords["pooled"])
+        return self._splitter(self.keywords["cv"], quiet, rebalancing)
+
+    # Results
 
     def full_task(self) -> Tasks:
         """The fit on all rows."""
@@ -267,64 +295,27 @@ class Study:
         return scale if self.svm.standardize or (scale != 1).any() else None
 
     def small_value_warnings(self) -> list[Warning]:
-        if self.coding.is_regression or self.svm.l1_ratio or kernels.is_precomputed(self.svm):
-            return []
-        if not math.isfinite(self.C) or self.svm.standardize or not self.preparation.keeps_units:
+        if not (may_matter(self.svm, self.C, self.coding) and self.preparation.keeps_units):
             return []
         total_weight = self.formulation.sample_weights(self.full_task()).sum()
         return small_value_warnings(self.design, self.C, total_weight)
 
-    def review(self, *qualities: Quality, stacklevel: int = 3) -> float:
+    def review(self, *qualities: Quality) -> float:
         """The worst gap so far. Each kind of fault draws one warning, when it first shows."""
         before = self.quality
         self.quality = Quality.worst([before, *qualities])
-        gap = self.quality.gap
-        tol = self.svm.tol
-        if gap > tol and before.gap <= tol:
-            other_remedy = "" if kernels.is_precomputed(self.svm) else ", or turn on standardize"
-            text = (
-                f"At least one fit ended with a duality gap of {gap:.2e}, above "
-                f"tol={tol:g}. Raise max_iter or max_time if they are set; otherwise lower C"
-                f"{other_remedy}."
-            )
-            warnings.warn(gap_warning(text, gap), stacklevel=stacklevel)
-        if self.quality.constant and not before.constant:
-            warning = constant_model_warning("In at least one fit the optimum", self.svm)
-            warnings.warn(warning, stacklevel=stacklevel)
-        return gap
+        news = Quality(
+            gap=self.quality.gap if before.gap <= self.svm.tol else 0.0,
+            constant=self.quality.constant and not before.constant,
+        )
+        for warning in quality_warnings(self.svm, news):
+            warnings.warn(warning, stacklevel=4)
+        return self.quality.gap
 
 
 def _entries(X: Matrix, preparation: Preparation, columns: Any, rows: Array) -> Any:
     source = preparation.source(columns)
     return X.entries(rows, columns) if source is None else rows_of(source, rows)
-
-
-def check_settings(svm: CertifiedSVM | CertifiedSVR) -> None:
-    if isinstance(svm, CertifiedSVR):
-        options.check_svr(svm)
-    else:
-        options.check_svm(svm)
-    options.check_flag("probability", getattr(svm, "probability", False))
-    if hasattr(svm, "C"):
-        options.check_cost(svm.C, svm)
-
-
-def settings_of(model: Any, has_weights: bool) -> Any:
-    """The model itself, checked; or for least squares, an SVM that carries its settings."""
-    if isinstance(model, CertifiedSVM | CertifiedSVR):
-        check_settings(model)
-        return model
-    if not isinstance(model, MinNormClassifier):
-        raise TypeError(
-            "svm must be a LinearSVM, LinearSVMCV, LinearSVR, LinearSVRCV or MinNormClassifier, or "
-            f"a Pipeline that ends in one. Its model is a {type(model).__name__}."
-        )
-    options.check_least_squares(model)
-    if has_weights:
-        raise ValueError(
-            "MinNormClassifier takes no sample_weight. Use LinearSVM(loss='squared_hinge')."
-        )
-    return LinearSVM(model.C, loss=SQUARED_ERROR.name, fit_intercept=model.fit_intercept)
 
 
 def require_features(estimator: Any, caller: str) -> None:
@@ -337,49 +328,38 @@ def studying(
     estimator: Any,
     X: Any,
     y: Any,
-    sample_weight: Any = None,
-    groups: Any = None,
-    n_jobs: Any = None,
-    verbose: Any = None,
-    confounds: Any = None,
-    rebalance: Any = None,
+    keywords: DataKeywords,
     uses_own_C: bool = True,
     warns: bool = True,
     read_columns: Callable[[int], Array] | None = None,
 ) -> Iterator[Study]:
-    """A study under its thread budget. `n_jobs` and `verbose` default to the model's own.
+    """A study under its thread budget.
 
     A second study of the same data need not repeat what the first `warns` of. `read_columns` takes
     the width of X, and gives the mask of the columns that will be fitted. The others may hold NaN.
     """
     transformers, model = parts_of(estimator)
-    svm = settings_of(model, has_weights=sample_weight is not None)
+    if not hasattr(model, "_for_studies"):
+        raise TypeError(
+            "svm must be a LinearSVM, LinearSVMCV, LinearSVR, LinearSVRCV or MinNormClassifier, or "
+            f"a Pipeline that ends in one. Its model is a {type(model).__name__}."
+        )
+    sample_weight = keywords.get("sample_weight")
+    svm = model._for_studies(has_weights=sample_weight is not None)
     if transformers:
         kernels.refuse(svm, "A Pipeline's step")
-    is_kernel = kernels.is_precomputed(svm)
+    n_jobs = keywords.get("n_jobs")
     options.check_jobs(n_jobs)
-    given, X = take_in(estimator, X, confounds)
+    raw, X = take_in(estimator, X, has_confounds=keywords.get("confounds") is not None)
     with thread_budget(svm.n_jobs if n_jobs is None else n_jobs), np.errstate(all="ignore"):
-        stand_in = LinearModel()  # takes the record of X's columns, so that svm is unchanged
-        if isinstance(svm, CertifiedSVR):
-            data = check_regression_data(stand_in, X, y, sample_weight, is_kernel=is_kernel)
-            due = []
-        else:
-            data = check_data(
-                stand_in,
-                X,
-                y,
-                sample_weight,
-                svm.class_weight,
-                svm.multi_class,
-                is_kernel=is_kernel,
-            )
-            due = labels.quantity_warnings(data.classes, data.codes)
+        record = BaseEstimator()  # of X's columns, so that svm is unchanged
+        data = svm._checked_data(record, X, y, sample_weight)
         if read_columns is not None and not data.X.is_finite():
             data = data._replace(X=data.X.with_only(read_columns(data.X.shape[1])))
-        study = Study(svm, data, groups, verbose, given, rebalance)
+        study = Study(svm, data, keywords, raw)
+        due = labels.quantity_warnings(data.coding, data.classes, data.codes) if warns else []
         if uses_own_C and warns:
             due += study.small_value_warnings()
-        for warning in due if warns else ():
-            warnings.warn(warning, stacklevel=4)
+        for warning in due:
+            warnings.warn(warning, stacklevel=5)
         yield study

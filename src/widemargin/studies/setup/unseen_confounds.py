@@ -46,7 +46,7 @@ def _warn_of_first(study: Study, train_counts: Array, test_counts: Array, number
         is_unseen = (abs(effects) > ROUNDING).any(axis=1)
         rows = np.flatnonzero(is_unseen & (tested > 0))
         if len(rows) > 0:
-            warnings.warn(_warning(study, f"fold {number}", is_trained, rows), stacklevel=4)
+            warnings.warn(_warning(study, f"fold {number}", is_trained, rows), stacklevel=5)
             return
 
 

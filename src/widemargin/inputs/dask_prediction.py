@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..design.foreign_arrays import is_device_array
-from ..inputs.matrix import HostMatrix, RemoteMatrix
-from ..inputs.non_finite import Origin
 from ..machine.arrays import Array
+from .matrix import HostMatrix, RemoteMatrix
+from .non_finite import Origin
 
 Finish = Callable[[Array], Array]  # from the scores (n, problems) to one result for each row
 

@@ -1,13 +1,12 @@
 """What a step inside a fold is.
 
-A `Step` is fitted on one task's training rows, and gives a `Transform` of all the rows. The next
-step, and at last the SVM, see the columns that it gives. Their lines are then mapped back through
-each transform in turn, so that they come out in the caller's columns.
+A `Step` is fitted on one task's training rows. It gives the new columns of all the rows, which the
+next step and at last the SVM see, and its fitted form, through which their weights are traced back.
 """
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 from ..design import Design
 from ..machine.arrays import Array
 from ..model.fits import Fits
+from ..model.steps import FittedStep, Keep
 from ..tasks.fitter import Fitter
 from ..tasks.formulation import Formulation
 from ..tasks.tasks import Tasks
@@ -71,34 +71,15 @@ def step_error(step: str, where: str, fault: str) -> ValueError:
     return ValueError(f"{step} failed on the training rows of {where}: {fault}")
 
 
-class Transform(ABC):
-    """A fitted step."""
+class Transformed(NamedTuple):
+    """What fitting a step gives."""
 
-    # What each column is divided by, if that is all, and if no column affects another's scale.
-    scale: Array | None = None
-    # The SVM's fit on the new columns, with its lines, if the step has had to make it anyway.
-    svm_fit: Fits | None = None
-    copies = False  # whether the new columns take memory of their own
-
-    @abstractmethod
-    def apply(self, design: Design) -> Design:
-        """The new columns, for training and test rows alike."""
-
-    @abstractmethod
-    def map_back(self, lines: Array) -> Array:
-        """Lines (..., w and then b) on the new columns, as lines on the old. It may overwrite them.
-
-        If one affine map takes every row to its new values, they give the same scores. Otherwise
-        each weight only goes back to its own column.
-        """
-
-    def scale_back(self, scale: Array) -> Array:
-        """`Fitter.column_scale` of the old columns, from that of the new."""
-        return scale if self.scale is None else scale * self.scale
-
-    def sources(self, columns: Array) -> Array:
-        """The old column that each of these new ones was made from."""
-        return columns
+    design: Design  # the new columns, for training and test rows alike
+    fitted: Callable[[], Sequence[FittedStep]]  # most folds never ask, and PCA's axes are costly
+    copies: bool = True  # whether the new columns take memory of their own
+    svm_fit: Fits | None = None  # on the new columns, if the step has had to make it anyway
+    # What the step makes of other values of the old columns, if that is not what `fitted` does.
+    transfer: Callable[[Design], Design] | None = None
 
 
 class Step(ABC):
@@ -106,36 +87,13 @@ class Step(ABC):
     # the same training rows, such as the relabellings of a fold.
     reads_labels: bool
     reads_rows = True  # if it does not either, one fit of it serves all the tasks
-    fits_svm = False  # whether it calls `Fold.svm`; see `fitters.assemble` for what follows
+    fits_svm = False  # whether it calls `Fold.svm`, and so learns something else at each C
 
     @abstractmethod
-    def fit(self, fold: Fold) -> Transform:
+    def fit(self, fold: Fold) -> Transformed:
         """Learn from the training rows alone. Threads may call this at once."""
 
 
-class KeptColumns(Transform):
-    """What any step that selects features gives."""
-
-    copies = True
-
-    def __init__(self, kept: Array, svm_fit: Fits | None = None) -> None:
-        """`kept` is a mask of the old columns."""
-        self.kept = kept
-        self.svm_fit = svm_fit
-
-    def apply(self, design: Design) -> Design:
-        return design.columns(np.flatnonzero(self.kept))
-
-    def map_back(self, lines: Array) -> Array:
-        kept_and_intercept = np.append(self.kept, True)
-        old_lines = np.zeros((*lines.shape[:-1], len(kept_and_intercept)))
-        old_lines[..., kept_and_intercept] = lines
-        return old_lines
-
-    def scale_back(self, scale: Array) -> Array:
-        old_scale = np.ones(len(self.kept))
-        old_scale[self.kept] = scale
-        return old_scale
-
-    def sources(self, columns: Array) -> Array:
-        return np.flatnonzero(self.kept)[columns]
+def keeping(design: Design, kept: Array) -> Transformed:
+    """What any step that selects features gives. `kept` is a mask of the columns."""
+    return Transformed(design.columns(np.flatnonzero(kept)), lambda: [Keep(kept)])

@@ -1,9 +1,8 @@
 """What a model remembers of its training cohort, and how a new cohort is made to fit it."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,79 +10,36 @@ from ..io.data.cells.names import lacks_features
 from ..io.data.cells.numerals import missing_feature
 from ..io.data.dataset import Dataset
 from ..io.messages import InputError, listed, notice
-from ..io.models.predictor import Predictor
 from ..machine.arrays import Array
-from ..model.steps import Fill, Keep, Log, lines_before
+from ..model.model import Model
+from ..model.steps import Fill, Keep, Log, sources
+from ..model.training_range import TrainingRange, shift_from
 from . import columns
-from .columns import training_means
-
-SAMPLED_ROWS = 10_000  # which show a cohort's range and spread well enough
-VALUES_AT_ONCE = 2**20
-# New values are far from the training ones if this share of them lies outside their range. Of a
-# like cohort 2 / (n + 1) does, so it takes some training rows to tell.
-FAR_SHARE = 0.5
-FEWEST_TRAINING_ROWS = 10
-# They are also far if their usual spread is so many times larger or smaller.
-FAR_SPREAD = 10
-FEWEST_NEW_ROWS = 5
-
-
-class Values(NamedTuple):
-    """Of each feature that the model needs, after any logarithm. The fields are in model files."""
-
-    means: Array
-    deviations: Array
-    lows: Array
-    highs: Array
-    n_samples: int
-
-    @classmethod
-    def of(cls, X: Array, features: Array) -> "Values":
-        """X may be a file that is too large to copy."""
-        means = X.mean(axis=0, dtype=np.float64)[features]
-        has_missing = np.isnan(means)
-        means[has_missing] = training_means(X[:, features[has_missing]])
-        spreads = [_spread(band) for _, band in _sampled_bands(X, features)]
-        deviations, lows, highs = np.hstack(spreads)
-        return cls(means, deviations, lows, highs, len(X))
-
-
-def _sampled_bands(X: Array, features: Array) -> Iterator[tuple[slice, Array]]:
-    """Some of these features at a time, and their values in a sample of the rows."""
-    sample = X[:: 1 + len(X) // SAMPLED_ROWS]
-    width = 1 + VALUES_AT_ONCE // len(sample)
-    for start in range(0, len(features), width):
-        places = slice(start, start + width)
-        yield places, sample[:, features[places]]
-
-
-def _spread(X: Array) -> Array:
-    """The columns' deviations, lows and highs."""
-    with warnings.catch_warnings(action="ignore"):  # of a column without values
-        return np.array([np.nanstd(X, axis=0), np.nanmin(X, axis=0), np.nanmax(X, axis=0)], float)
 
 
 def remembered(
     X: Any, needed: Array, levels: columns.Levels, positive: str | None
 ) -> dict[str, Any]:
-    """For a model's `_cohort`. Sparse data has no missing values or named features to need one."""
+    """The `cohort` of a model's `Inputs`. Sparse data has no missing values, and so no means."""
     cohort: dict[str, Any] = {"confounds": dict(levels), "positive": positive}
     if isinstance(X, np.ndarray):
         cohort["features"] = needed
-        cohort["values"] = Values.of(X, needed)._asdict()
+        cohort["values"] = TrainingRange.of(X, needed)._asdict()
     return cohort
 
 
 class Needs:
     """What a saved model needs of a file."""
 
-    def __init__(self, model: Predictor) -> None:
-        cohort = model.cohort or {}
+    def __init__(self, model: Model) -> None:
+        cohort = model.inputs.cohort or {}
         self.model = model
         self.levels: columns.Levels = cohort.get("confounds", {})
         self.positive: str | None = cohort.get("positive")
-        self.width = model.width - len(columns.confound_names(self.levels))  # of the features
-        self.values = Values(**cohort["values"]) if "values" in cohort else None
+        self.width = model.inputs.width - len(
+            columns.confound_names(self.levels)
+        )  # of the features
+        self.values = TrainingRange(**cohort["values"]) if "values" in cohort else None
         self.features: Array = cohort.get("features", self._features_of_steps())
         # Stands in for any other feature. Steps pass NaN on to the selection that drops it, and may
         # refuse a number. But a weight of 0 needs one.
@@ -94,37 +50,25 @@ class Needs:
     def _features_of_steps(self) -> Array:
         """For a model that was saved from Python. A step that mixes columns needs them all."""
         steps = self.model.steps
-        keeps = [step for step in steps if isinstance(step, Keep)]
-        if not keeps or any(step.mixes_columns for step in steps):
+        if any(step.mixes_columns for step in steps) or not any(
+            isinstance(step, Keep) for step in steps
+        ):
             return np.arange(self.width)
-        lines = lines_before(keeps, np.ones((1, self.model.W.shape[1])), np.zeros(1))
-        assert lines is not None
-        return np.flatnonzero(lines[0])
+        return sources(steps, np.arange(self.model.coef.shape[1]))
 
     @property
     def names(self) -> list[str] | None:
-        names = self.model.names
+        names = self.model.inputs.names
         return None if names is None else [names[j] for j in self.features.tolist()]
 
     def _warn_if_far(self, X: Array) -> None:
         """X has the needed features, after any logarithm."""
-        training = self.values
-        if training is None or training.n_samples < FEWEST_TRAINING_ROWS:
+        if self.values is None:
             return
-        n_outside = n_values = 0
-        deviations = np.empty(X.shape[1])
-        for places, band in _sampled_bands(X, np.arange(X.shape[1])):
-            is_outside = (band < training.lows[places]) | (band > training.highs[places])
-            n_outside += int(is_outside.sum())
-            n_values += int((~np.isnan(band)).sum())
-            deviations[places] = _spread(band)[0]
-        share = n_outside / max(1, n_values)
-        both_vary = (deviations > 0) & (training.deviations > 0)
-        ratio = 1.0
-        if len(X) >= FEWEST_NEW_ROWS and both_vary.any():
-            ratio = float(np.median(deviations[both_vary] / training.deviations[both_vary]))
-        if share <= FAR_SHARE and 1 / FAR_SPREAD < ratio < FAR_SPREAD:
+        shift = shift_from(self.values, X)
+        if not shift.is_far:
             return
+        share, ratio = shift
         expected = (
             " The model takes the logarithm itself, so it needs raw values." if self.log else ""
         )
@@ -196,8 +140,12 @@ class Needs:
     def _with_confounds(self, X: Any, data: Dataset) -> Any:
         if not self.levels:
             return X
-        dense = X if isinstance(X, np.ndarray) else X.toarray()
-        return np.hstack([dense, columns.confound_matrix(data.confounds, self.levels)])
+        confounds = columns.confound_matrix(data.confounds, self.levels)
+        if isinstance(X, np.ndarray):
+            return np.hstack([X, confounds])
+        import scipy.sparse as sp  # which most predictions do without
+
+        return sp.hstack([X, sp.csr_array(confounds)], format="csr")
 
 
 def _count_missing(X: Array) -> int:

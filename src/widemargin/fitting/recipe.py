@@ -1,0 +1,27 @@
+"""A recipe that has been fitted on some rows: its steps, and the estimator after them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..machine.arrays import Array
+from ..model.steps import FittedStep, sources
+
+
+class FittedRecipe(NamedTuple):
+    steps: Sequence[FittedStep]
+    estimator: Any
+    X: Any  # what the estimator was fitted on: an array, or a `Design`
+
+    @property
+    def features(self) -> Array:
+        """The place of each of the estimator's columns among those from before the steps."""
+        return sources(self.steps, np.arange(self.X.shape[1]))
+
+    @property
+    def signature(self) -> Array:
+        """The places of the features that a prediction needs."""
+        if not self.estimator.l1_ratio:
+            return self.features
+        return self.features[np.atleast_2d(self.estimator.coef_).any(axis=0)]
