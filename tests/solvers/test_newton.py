@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize_scalar
 
 from widemargin.design import as_design
-from widemargin.problem.losses import HINGE, LOGISTIC, SQUARED_HINGE
+from widemargin.problem.losses import HINGE, Logistic, SquaredHinge
 from widemargin.problem.tube import Tube
 from widemargin.solvers.budget import Budget, Settings
 from widemargin.solvers.logistic.rows import LogisticRows
@@ -31,13 +31,15 @@ def test_a_step_in_either_space_is_the_dense_one(shape, heavy, fit_intercept):
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e4])
-@pytest.mark.parametrize("loss", [HINGE, SQUARED_HINGE, Tube("epsilon_insensitive", 0.3), LOGISTIC])
+@pytest.mark.parametrize(
+    "loss", [HINGE, SquaredHinge(), Tube("epsilon_insensitive", 0.3), Logistic()]
+)
 def test_the_line_search_finds_the_minimum(loss, scale):
     """Under so large a sigma the smoothed loss is the true one."""
     rng = np.random.default_rng(0)
     y, costs = rng.choice([-1.0, 1.0], 200), rng.uniform(0.5, 2, 200)
     scores, df = rng.standard_normal(200), scale * (y + rng.standard_normal(200))
-    if loss is LOGISTIC:
+    if loss is Logistic():
         rows = LogisticRows.at(costs, y, scores)
     else:
         rows = BoxRows.of(loss.dual(y, costs, fit_intercept=False), costs, np.zeros(200))

@@ -28,7 +28,6 @@ from .posing import Posed, is_ordinary_size, pose
 
 LEAST_BATCH = 16  # tasks, over which the calls from Python are spread
 LOGISTIC_SLOWDOWN = 10  # such a fit takes so much longer that a batch should be so much smaller
-MOST_PAIRS = 3  # under "ovo", beyond which most rows are held out of a tableau's problems
 
 
 def _by_problem(array: Array) -> Array:
@@ -98,8 +97,7 @@ class GramFitter(Fitter):
             return False
         if anchor is not None:  # a base partition serves one problem
             return formulation.problems == 1 and loss.epsilon == 0
-        has_many_pairs = formulation.coding.is_one_vs_one and formulation.problems > MOST_PAIRS
-        return d >= n and not has_many_pairs
+        return d >= n
 
     def expecting(self, anchor: Anchor | None) -> Fitter:
         if not self._tableau_pays(anchor):
