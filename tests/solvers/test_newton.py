@@ -39,7 +39,7 @@ def test_the_line_search_finds_the_minimum(loss, scale):
     rng = np.random.default_rng(0)
     y, costs = rng.choice([-1.0, 1.0], 200), rng.uniform(0.5, 2, 200)
     scores, df = rng.standard_normal(200), scale * (y + rng.standard_normal(200))
-    if loss is Logistic():
+    if isinstance(loss, Logistic):
         rows = LogisticRows.at(costs, y, scores)
     else:
         rows = BoxRows.of(loss.dual(y, costs, fit_intercept=False), costs, np.zeros(200))
