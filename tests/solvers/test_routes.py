@@ -7,10 +7,54 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from reference import assert_certified, assert_witness
-from samples import LOSSES, gaussian, word_counts
+from samples import LOSSES, clusters, gaussian, measurements, word_counts
+from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
-from widemargin import LinearSVM, MinNormClassifier, NotSeparableError
+from widemargin import LinearSVM, LinearSVR, MinNormClassifier, NotSeparableError
+from widemargin.solvers import routes
+
+LOGISTIC = LinearSVM(loss="logistic")
+# For each row of the table, a model and data that it is for.
+TAKEN_BY = {
+    "proximal Newton": (LinearSVM(l1_ratio=1), lambda: gaussian(60, 20)),
+    "working sets": (LinearSVM(multi_class="ovr"), lambda: clusters(2400, 80, 20)),
+    "Gram matrix": (LinearSVM(), lambda: gaussian(60, 200)),
+    "coordinate descent": (LinearSVM(), lambda: word_counts(700, 9000)),
+    "Newton without smoothing": (
+        LinearSVR(loss="squared_epsilon_insensitive"),
+        lambda: measurements(2000, 5),
+    ),
+    "screening": (LinearSVM(), lambda: gaussian(2000, 5)),
+    "Newton": (LinearSVM(), lambda: gaussian(400, 5)),
+    "Crammer-Singer by sweeps": (
+        LinearSVM(multi_class="crammer_singer"),
+        lambda: gaussian(60, 5, classes=3),
+    ),
+    "Crammer-Singer by Newton": (
+        LinearSVM(multi_class="crammer_singer", solver="newton"),
+        lambda: gaussian(60, 5, classes=3),
+    ),
+    "logistic on the Gram matrix": (LOGISTIC, lambda: gaussian(60, 200)),
+    "logistic by L-BFGS": (LOGISTIC, lambda: gaussian(500, 400)),
+    "logistic by sweeps": (LOGISTIC, lambda: word_counts(700, 9000)),
+    "logistic by Newton": (LOGISTIC, lambda: gaussian(400, 5)),
+    "subgradients": (LinearSVM(solver="subgradient", tol=0.1), lambda: gaussian(60, 5)),
+}
+
+
+@pytest.mark.parametrize("route", routes.ROUTES, ids=lambda route: route.name)
+def test_each_route_is_taken_by_its_data_and_needs_no_fallback(route, monkeypatch):
+    taken = []
+
+    def first_route_alone(first, frame):
+        taken.append(first)
+        yield first.run
+
+    monkeypatch.setattr(routes, "in_order", first_route_alone)
+    model, data = TAKEN_BY[route.name]
+    assert clone(model).fit(*data()).certificate_.status == "optimal"
+    assert taken == [route]
 
 
 def fitted(X, y, **settings):

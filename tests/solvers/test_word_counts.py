@@ -85,7 +85,7 @@ def test_a_preconditioner_serves_while_little_changes(first_row, fading, is_reus
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
 def test_block_pivots_take_over_from_a_slow_finish(fit_intercept, monkeypatch):
-    monkeypatch.setattr("widemargin.solvers.coordinate.finish.MOST_ROUGH_ITERATIONS", 3)
+    monkeypatch.setattr("widemargin.solvers.coordinate.conjugate_finish.MOST_ROUGH_ITERATIONS", 3)
     X, y = word_counts(1500, 20_000)
     X, settings = normalize(X), {"fit_intercept": fit_intercept}
     route = LinearSVM(**settings).fit(X, y).certificate_.route

@@ -39,9 +39,9 @@ class CrammerSingerProblem(Problem):
 
     def margins(self, products: Array, b: Any) -> Array:
         products += np.reshape(b, (-1, 1))
-        own = self.codes, np.arange(len(self.codes))
-        own_scores = products[own]
-        products[own] = -np.inf
+        own_entries = self.codes, np.arange(len(self.codes))
+        own_scores = products[own_entries]
+        products[own_entries] = -np.inf
         return own_scores - products.max(axis=0)
 
     def constant_intercept(self, b: Any) -> Any:
@@ -81,7 +81,8 @@ class CrammerSingerProblem(Problem):
         rivals = np.minimum(beta, 0) * (self.y < 0)
         mass = -rivals.sum(axis=0)
         own = np.where(mass > (1 - ROUNDED_TOTAL) * self.costs, self.costs, mass)
-        return np.where(self.y > 0, own, rivals * (own / np.where(mass > 0, mass, 1)))
+        factors = own / np.where(mass > 0, mass, 1)
+        return np.where(self.y > 0, own, rivals * factors)
 
     def feasible(self, beta: Array) -> Array:
         return self.balanced(self.completed(beta))

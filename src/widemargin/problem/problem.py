@@ -148,7 +148,8 @@ class Problem:
         """beta with the last rounding of its total taken out of the row furthest from a bound."""
         low, high = self.bounds
         beta = beta.copy()
-        beta[np.minimum(beta - low, high - beta).argmax()] -= math.fsum(beta)
+        room = np.minimum(beta - low, high - beta)
+        beta[room.argmax()] -= math.fsum(beta)
         return beta
 
     def witness(self, weights: Array) -> Array:

@@ -12,13 +12,13 @@ from .budget import Budget, Job
 from .finish import constant, on_kernel
 from .finish.record import Record, judge
 from .frame import Frame
-from .gram import cost as gram_cost
+from .gram import size_limits
 
 
 def _run_routes(jobs: Sequence[Job]) -> list[Record]:
     problems = [job.problem for job in jobs]
     first = routes.first_route(problems, jobs[0].budget.settings.solver)
-    gram_type = gram_cost.precision(problems) if first.needs_gram else None
+    gram_type = size_limits.precision(problems) if first.needs_gram else None
     frame = Frame(problems, gram_type)
     records = [Record(frame, job, posed) for job, posed in zip(jobs, frame.problems, strict=True)]
     open_records = records

@@ -18,9 +18,9 @@ from ..problem.regression import RegressionProblem
 from ..problem.solution import Candidate, Solution
 from . import certified, one_vs_one
 from .budget import Budget, Job, Settings
+from .each_problem import for_each
 from .finish.constant import without_loss
 from .frame import NotFiniteError
-from .sharing import for_each
 
 
 class Family(NamedTuple):

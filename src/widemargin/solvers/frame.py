@@ -38,8 +38,8 @@ class NotFiniteError(ValueError):
     """The data holds NaN or infinity. The frame's pass over it is the only one that looks."""
 
 
-def _doubled(value: Array, times: int) -> Array:
-    return np.ldexp(value, times) if times else value
+def _times_power_of_two(value: Array, exponent: int) -> Array:
+    return np.ldexp(value, exponent) if exponent else value
 
 
 class Frame:
@@ -74,15 +74,15 @@ class Frame:
         self._splits_intercept = (
             first.loss.has_margin and first.loss.piecewise_linear and first.fit_intercept
         )
-        self.raised = 0
+        self._doublings = 0  # of tiny costs
         self._beta_exponent = 0  # the costs, and so beta, are divided by 2 to this power
         costs, penalty = first.costs, Penalty()
         if self.penalty.is_sparse:
             penalty = self._scaled_penalty()
         else:
-            self.raised, lowered = self._cost_doublings(first)
-            self._beta_exponent = 2 * self.data_exponent - self.raised
-            costs = _doubled(costs, -self._beta_exponent - lowered)
+            self._doublings, halvings = self._cost_doublings(first)
+            self._beta_exponent = 2 * self.data_exponent - self._doublings
+            costs = _times_power_of_two(costs, -self._beta_exponent - halvings)
         self.problems = [problem.posed(self.design, costs, penalty) for problem in problems]
 
     def _scaled_penalty(self) -> Penalty:
@@ -96,7 +96,7 @@ class Frame:
         """What centring took off each column, in the frame's units."""
         if self.centre is None:
             return np.zeros(self.design.shape[1])
-        return _doubled(self.penalty.per_scale(self.centre), self.data_exponent)
+        return _times_power_of_two(self.penalty.per_scale(self.centre), self.data_exponent)
 
     def _adopt(self, design: Design) -> None:
         self.design = design
@@ -112,12 +112,13 @@ class Frame:
         """How many times to double tiny costs, and to halve huge ones."""
         if problem.hard or self.longest == 0:
             return 0, 0
-        total_cost = math.log2(problem.costs.max()) + math.log2(len(problem.costs))
-        reach = math.ceil(math.log2(self.longest) + total_cost) - 2 * self.data_exponent
+        log_total_cost = math.log2(problem.costs.max()) + math.log2(len(problem.costs))
+        reach = math.ceil(math.log2(self.longest) + log_total_cost) - 2 * self.data_exponent
         least = problem.linear_reach if self._splits_intercept else LINEAR_REACH
         most = MOST_REACH_WITH_MARGIN if problem.loss.has_margin else MOST_REACH
-        raised = least - reach if reach < least - WORTH_RAISING else 0
-        return raised, max(0, reach - most)
+        doublings = least - reach if reach < least - WORTH_RAISING else 0
+        halvings = max(0, reach - most)
+        return doublings, halvings
 
     @property
     def reach(self) -> float:
@@ -132,25 +133,27 @@ class Frame:
         return length + math.sqrt(squared_length(self.penalty.per_scale(self.centre)))
 
     def to_caller(self, problem: Problem, point: Candidate) -> Candidate:
-        w = self.penalty.per_scale(_doubled(point.w, self.data_exponent - self.raised))
+        w = self.penalty.per_scale(
+            _times_power_of_two(point.w, self.data_exponent - self._doublings)
+        )
         b = point.b
-        if self.raised and self._splits_intercept:
+        if self._doublings and self._splits_intercept:
             limit = problem.constant_intercept(b)
-            b = limit + np.ldexp(b - limit, -self.raised)
+            b = limit + np.ldexp(b - limit, -self._doublings)
         if self.centre is not None:
             b = b - w @ self.centre
-        beta = _doubled(point.beta, self._beta_exponent)
+        beta = _times_power_of_two(point.beta, self._beta_exponent)
         point = Candidate(w, b, beta, point.finished)
         return point if self.units is None else self.units.callers(point)
 
     def from_caller(self, posed: Problem, point: Candidate | None) -> Candidate | None:
         """A warm start, if it is of any use."""
-        if point is None or self.raised:
+        if point is None or self._doublings:
             return None
         if self.units is not None:
             point = self.units.standard(point)
-        w = _doubled(self.penalty.standardised(point.w), -self.data_exponent)
+        w = _times_power_of_two(self.penalty.standardised(point.w), -self.data_exponent)
         b = posed.origin()[1] if self.centre is None else point.b + point.w @ self.centre
-        beta = posed.feasible(_doubled(point.beta, -self._beta_exponent))
+        beta = posed.feasible(_times_power_of_two(point.beta, -self._beta_exponent))
         start = Candidate(w, b, beta)
         return start if start.finite else None

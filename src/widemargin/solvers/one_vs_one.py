@@ -10,9 +10,9 @@ from ..problem.problem import Problem
 from ..problem.solution import Candidate, Solution
 from . import certified
 from .budget import Budget, Job, Settings
+from .each_problem import for_each
 from .finish.pairs import proved_pairs
 from .routes import PAIRS_ON_GRAM_BLOCKS, InseparableError
-from .sharing import for_each
 
 
 def _together(

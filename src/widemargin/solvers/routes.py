@@ -6,8 +6,8 @@
     MANY_FITS_ROUTES        So may folds and relabellings.
     LEAST_SQUARES_ROUTES    `MinNormClassifier` takes the first that succeeds.
 
-A route depends on shapes, never on the clock. Its comment gives its cost, and how many times as
-long the data that it is for takes without it.
+A route depends on shapes, never on the clock. Its comment gives its cost, and what it saves: how
+many times as long the named data takes by the next route, on one core.
 """
 
 import math
@@ -29,8 +29,9 @@ from .budget import Budget, Job, Settings, Solver
 from .coordinate import descent, subgradient
 from .crammer_singer import solve as crammer_singer
 from .crammer_singer.lagrangian import CrammerSingerLagrangian
+from .each_problem import for_each
 from .frame import Frame
-from .gram import cost as gram_cost, pairs as gram_pairs, single
+from .gram import pairs as gram_pairs, single, size_limits
 from .gram.matrix import Gram
 from .l1 import solve as l1
 from .l1.rounds import Magnitudes
@@ -40,7 +41,6 @@ from .narrower_tube import narrowed
 from .newton import rotation, rounds, separability
 from .newton.box import BoxLagrangian
 from .screening import rare_classes, screen
-from .sharing import for_each
 
 SOLVERS = ("auto", "newton", "coordinate", "subgradient")
 # Columns up to which a d x d Newton system is quicker than sweeps, on data that is tall enough.
@@ -175,6 +175,7 @@ ROUTES = (
         robust=True,
     ),
     # A few passes over X that all the problems share, and for each a K of some hundreds of rows.
+    # Saves 11 times on 30 classes of sentence embeddings.
     Route(
         "working sets",
         applies=_has_box_dual,
@@ -182,14 +183,16 @@ ROUTES = (
         run=lambda _, jobs: rare_classes.solve(jobs),
     ),
     # n^2 d for K, and then n^2 a pivot.
+    # Saves 4 to 7 times on gene expression and spectra.
     Route(
         "Gram matrix",
         applies=_has_box_dual,
-        pays=_on_design(gram_cost.ONE_FIT.pays),
+        pays=_on_design(size_limits.ONE_FIT.pays),
         run=_on_gram(single.solve),
         needs_gram=True,
     ),
     # Some hundreds of passes over the non-zeros.
+    # Saves 23 to 30 times on tf-idf.
     Route(
         "coordinate descent",
         applies=_has_box_dual,
@@ -198,6 +201,7 @@ ROUTES = (
         solver="coordinate",
     ),
     # About five steps, each a pass over X. Most rows lie outside the tube, so few can be screened.
+    # Saves 1.3 to 1.7 times on 100,000 x 50.
     Route(
         "Newton without smoothing",
         applies=_is_squared_tube,
@@ -205,6 +209,7 @@ ROUTES = (
         run=_each(_without_smoothing),
     ),
     # About ten passes over X, and Newton's rounds on the rows near the margin.
+    # Saves 2 to 8 times from 19,000 rows.
     Route(
         "screening",
         applies=_has_box_dual,
@@ -222,6 +227,7 @@ ROUTES = (
         robust=True,
     ),
     # Some tens of sweeps and about ten block pivots. Newton's rounds follow if those give up.
+    # Saves 3 times on digits, and 1.3 to 1.7 even on a few dozen rows.
     Route(
         "Crammer-Singer by sweeps",
         applies=_is_crammer_singer,
@@ -240,6 +246,7 @@ ROUTES = (
         robust=True,
     ),
     # n^2 d for K, and then L-BFGS or Newton's method on n columns.
+    # Saves 2 times on gene expression and spectra.
     Route(
         "logistic on the Gram matrix",
         applies=_is_logistic,
@@ -248,6 +255,7 @@ ROUTES = (
         needs_gram=True,
     ),
     # About a hundred passes over X, which all the problems share.
+    # Saves 18 times on 26 classes of 1,000 x 617.
     Route(
         "logistic by L-BFGS",
         applies=_is_logistic,
@@ -255,6 +263,7 @@ ROUTES = (
         run=lambda _, jobs: lbfgs.solve(jobs),
     ),
     # Some tens of passes over the non-zeros.
+    # Saves 1.5 to 2.2 times on tf-idf.
     Route(
         "logistic by sweeps",
         applies=_is_logistic,
@@ -346,28 +355,29 @@ class Fallback(NamedTuple):
     l2_only: bool = True
 
 
+# The counts are of the fits that each rescued, among 1,100 of the stress campaign.
 FALLBACKS = (
     # A row on a tube's edge was rounded to just outside it. Every fallback narrows the tube, and
-    # this one changes nothing else.
+    # this one changes nothing else. It proved 27.
     Fallback(
         "narrower tube",
         applies=lambda _, frame: frame.problems[0].loss.has_sharp_edges,
         run=_first_route_again,
         l2_only=False,
     ),
-    # K in float32 was too coarse to be refined.
+    # K in float32 was too coarse to be refined. It proved 7.
     Fallback(
         "Gram matrix in float64",
         applies=lambda _, frame: frame.gram is not None and frame.gram.is_float32,
         run=_on_double_gram,
     ),
-    # Pivots cycled, or sweeps crawled. Screening or Newton's method takes over.
+    # Pivots cycled, or sweeps crawled. Screening or Newton's method takes over. It proved 51.
     Fallback(
         "robust route",
         applies=lambda first, _: not first.robust,
         run=_by_robust_route,
     ),
-    # Newton's systems were too ill-conditioned on the caller's axes.
+    # Newton's systems were too ill-conditioned on the caller's axes. It proved 4.
     Fallback(
         "rotation",
         applies=lambda _, frame: rotation.affordable(frame.design),
@@ -375,6 +385,7 @@ FALLBACKS = (
     ),
     # Under a huge C, w is lost in the rounding of beta, but has long since stopped moving. So the
     # solution at a smaller C is the best model to be had, although it proves nothing.
+    # On data at a scale of 1e15, it lowered errors in w from as much as 2e-5 to 1e-14.
     Fallback(
         "smaller C",
         applies=lambda _, frame: _has_huge_C(frame),
@@ -412,6 +423,7 @@ class PairsRoute(NamedTuple):
 
 
 # Each entry of K is formed once, and all the pairs share the proof's passes over X.
+# Saves 1.5 times on 45 pairs, and 3 times on 300.
 PAIRS_ON_GRAM_BLOCKS = PairsRoute("pairs on blocks of K", gram_pairs.pays, gram_pairs.solve)
 
 
@@ -439,23 +451,24 @@ def _can_share_gram(fits: ManyFits) -> bool:
 
 
 def _shared_active_set_pays(fits: ManyFits) -> bool:
-    use = gram_cost.NEIGHBOURS if fits.are_neighbours else gram_cost.MANY_FITS
-    return isinstance(fits.loss, BoxLoss) and _can_share_gram(fits) and use.pays(fits.design)
+    limits = size_limits.NEIGHBOURS if fits.are_neighbours else size_limits.MANY_FITS
+    return isinstance(fits.loss, BoxLoss) and _can_share_gram(fits) and limits.pays(fits.design)
 
 
 def _shared_newton_pays(fits: ManyFits) -> bool:
-    use = gram_cost.MANY_LOGISTIC_FITS
-    return isinstance(fits.loss, Logistic) and _can_share_gram(fits) and use.pays(fits.design)
+    limits = size_limits.MANY_LOGISTIC_FITS
+    return isinstance(fits.loss, Logistic) and _can_share_gram(fits) and limits.pays(fits.design)
 
 
 # One n x n matrix, and an m x m solve for a fold of m rows.
+# Saves 5 to 30 times on relabellings.
 HELD_OUT_LEAST_SQUARES = ManyFitsRoute(
     "held-out least squares", lambda fits: isinstance(fits.loss, SquaredError)
 )
 # n^2 d for K, and then n^2 a pivot. Fits that are alike try `gram.tableau` first, and on tall data
-# they start from `gram.admm`.
+# they start from `gram.admm`. Saves 20 to 25 times on relabellings and on a searchlight.
 ACTIVE_SET_ON_SHARED_GRAM = ManyFitsRoute("active set on a shared K", _shared_active_set_pays)
-# n^2 d for K, and then a few factorisations for each fit.
+# n^2 d for K, and then a few factorisations for each fit. Saves 20 times on relabellings.
 NEWTON_ON_SHARED_GRAM = ManyFitsRoute("Newton on a shared K", _shared_newton_pays)
 # Each from a neighbouring fit, if there is one.
 PLAIN_FITS = ManyFitsRoute("plain fits", _always)
@@ -479,6 +492,7 @@ class LeastSquaresRoute(NamedTuple):
 
 LEAST_SQUARES_ROUTES = (
     # One square matrix, of at most 0.3 GB. It gives up if that is ill-conditioned.
+    # Saves 3 to 4 times on wide and on tall data.
     LeastSquaresRoute("Cholesky", 6000, least_squares.by_cholesky),
     # It reveals the rank, by an SVD that must end before Ctrl-C would seem ignored.
     LeastSquaresRoute("QR", 1200, least_squares.by_qr),

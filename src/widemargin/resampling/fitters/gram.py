@@ -17,7 +17,7 @@ from ...model.steps import Weights
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import unproved
 from ...problem.weighting import costs_at
-from ...solvers.gram import cost, many, tableau
+from ...solvers.gram import many, size_limits, tableau
 from ...solvers.gram.matrix import Gram
 from ...solvers.logistic import many as many_logistic
 from ...tasks.fitter import Anchor, Fitter
@@ -93,7 +93,7 @@ class GramFitter(Fitter):
         # One tableau serves one ridge, which class weights would change with the labels.
         if formulation.weighting.weighs_classes and not loss.piecewise_linear:
             return False
-        if n > cost.ROWS_PER_TABLEAU:
+        if n > size_limits.ROWS_PER_TABLEAU:
             return False
         if anchor is not None:  # a base partition serves one problem
             return formulation.problems == 1 and loss.epsilon == 0
@@ -155,7 +155,7 @@ class GramFitter(Fitter):
         gram = self.gram
         tol = self.formulation.settings.tol
         T = tasks.size
-        needs_a_start = not cost.MANY_FITS.pays(self.whole)
+        needs_a_start = not size_limits.MANY_FITS.pays(self.whole)
         if (needs_a_start and start is None) or not is_ordinary_size(gram.longest):
             return PlainFitter(self.design, self.formulation).fit(tasks, with_coef, start)
 

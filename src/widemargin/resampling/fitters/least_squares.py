@@ -5,7 +5,7 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 from ...model.fits import Fits
-from ...solvers.gram.cost import ROWS_PER_TABLEAU
+from ...solvers.gram.size_limits import ROWS_PER_TABLEAU
 from ...solvers.least_norm import least_norm, ridge_at
 from ...solvers.least_squares import held_out
 from ...tasks.fitter import Fitter, masked
@@ -27,7 +27,7 @@ class LeastSquaresFitter(Fitter):
         self.centre: Array = np.zeros(d)
         if formulation.fit_intercept:
             self.centred, self.centre = design.centred()
-        self._last: tuple[float, held_out.Residuals | None] | None = None  # after its C
+        self._last: tuple[float, held_out.Residuals | None] | None = None  # a C, and its residuals
 
     def without(self, columns: Array) -> Fitter:
         return LeastSquaresFitter(masked(self.design, columns), self.formulation)
@@ -58,7 +58,9 @@ class LeastSquaresFitter(Fitter):
         residuals = self._residuals(float(tasks.C[0]))
         if residuals is not None:
             done = self._fit_together(residuals, tasks, fits)
-            done &= (tasks.counts.max(axis=1) == 1) & (tasks.C[0] == tasks.C)
+            repeats_no_row = tasks.counts.max(axis=1) == 1
+            has_first_C = tasks.C[0] == tasks.C
+            done &= repeats_no_row & has_first_C
             if not self.formulation.coding.multilabel:
                 done &= present.all(axis=1)
         left = np.flatnonzero(~done)

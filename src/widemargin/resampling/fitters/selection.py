@@ -17,7 +17,7 @@ from ...model.fits import Fits
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import unproved
 from ...solvers import routes
-from ...solvers.gram import cost, many, selected
+from ...solvers.gram import many, selected, size_limits
 from ...steps.columnwise import ColumnMaps, Columnwise
 from ...steps.moments import ColumnSums
 from ...tasks.fitter import Fitter, masked
@@ -47,7 +47,7 @@ class SelectionFitter(Fitter):
         self.is_plain = is_plain
         self.sums = ColumnSums(design)
         self.batch = int(np.clip(BLOCK // design.shape[1], LEAST_BATCH, MOST_BATCH))
-        is_small = design.shape[0] <= cost.MANY_FITS.at_any_width and self.sums.can_copy
+        is_small = design.shape[0] <= size_limits.MANY_FITS.at_any_width and self.sums.can_copy
         route = formulation.route_on(design)
         self.solves_together = is_plain and is_small and route is routes.ACTIVE_SET_ON_SHARED_GRAM
 

@@ -14,7 +14,7 @@ from ...problem import constant
 from ...problem.dual import BoxDual
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import Proofs, prove_all, unproved
-from . import admm, cost, driver, tableau_pivots
+from . import admm, driver, size_limits, tableau_pivots
 from .face import Face
 from .matrix import Gram
 from .state import State
@@ -45,7 +45,7 @@ def _by_active_set(gram: Gram, duals: BoxDual, B: Array, is_near: bool = False) 
     n, d = gram.design.shape
     state = State.on(gram, duals.zero_total)
     face = Face.empty(n)
-    with_smo = cost.smo_pays(n, d) and not is_near
+    with_smo = size_limits.smo_pays(n, d) and not is_near
     step = 1 + driver.WORK_BETWEEN_CHECKS // n**3
     for first in range(0, len(B), step):
         checkpoint()

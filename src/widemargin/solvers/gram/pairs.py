@@ -15,7 +15,7 @@ from ...problem.dual import BoxDual
 from ...problem.losses import BoxLoss
 from ...problem.pairs import PairProblems
 from ..budget import Budget, Settings
-from . import cost, driver
+from . import driver, size_limits
 from .driver import Outcomes, Workspace
 
 FEWEST_PAIRS = 10  # on fewer, plain fits are quick enough, and spare compiling the driver
@@ -38,7 +38,7 @@ def pays(problems: PairProblems, settings: Settings) -> bool:
     if not (is_ordinary and is_svm and design.sweepable) or design.stands_for_kernel:
         return False
     longest = design.rows(pairs.rows[pairs.entries(int(pairs.lengths.argmax()))])
-    are_small = longest.shape[0] <= MOST_ROWS and cost.MANY_FITS.pays(longest)
+    are_small = longest.shape[0] <= MOST_ROWS and size_limits.MANY_FITS.pays(longest)
     panel = pairs.sizes.max() * design.shape[1]
     size_of_coef = len(pairs) * design.shape[1]
     panel_fits = panel <= max(SMALL_PANEL, size_of_coef)

@@ -139,7 +139,10 @@ def _next_side(side: int, unknown: float, target: float, low: float, high: float
 
 @compiled
 def _block_pivot(base: Tableau, dual: BoxDual, scratch: _Scratch, beta: Array) -> int:
-    """Solve on the current partition, and move its violators. Returns how many, or -1."""
+    """Solve on the current partition, and move its violators. Returns how many.
+
+    Or -1, if too many rows differ from the base.
+    """
     m = _set_known(base, dual, scratch, beta)
     if m > len(scratch.triangle):
         return -1
@@ -164,7 +167,8 @@ def _guess_sides(base: Tableau, dual: BoxDual, last: BoxDual, solved: bool, side
         for i in range(len(sides)):
             related &= dual.target[i] == last.target[i]
     for i in range(len(sides)):
-        side = sides[i] if related & (last.low[i] < last.high[i]) else base.sides[i]
+        was_trained_on = last.low[i] < last.high[i]
+        side = sides[i] if related & was_trained_on else base.sides[i]
         held_out = dual.low[i] == dual.high[i]
         sides[i] = LOW if held_out else side
 

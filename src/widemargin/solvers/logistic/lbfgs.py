@@ -17,8 +17,8 @@ from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Job
 from ..cholesky import MOST_FACTORED, Cholesky
+from ..each_problem import for_each
 from ..newton.factored import moments_of
-from ..sharing import for_each
 from .memory import Memory, Metric, times_inverse_hessian
 from .rows import LogisticRows, one_of, starting_weights, take_best_step
 

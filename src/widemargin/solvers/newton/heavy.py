@@ -5,7 +5,7 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 from ...machine.lazy import lazy
-from ..gram import cost
+from ..gram import size_limits
 
 MOST_HEAVY = 32
 DROWNS = 10  # a heavy column's sum of squares, over that of all the lighter ones together
@@ -40,6 +40,6 @@ class Split:
 
     def gram(self, rows: Array) -> Array:
         """A new Gram matrix of the light part of these rows."""
-        if cost.worth_forming_whole(len(self.norms), len(rows)):
+        if size_limits.worth_forming_whole(len(self.norms), len(rows)):
             return self._whole_gram[np.ix_(rows, rows)]
         return self.light.rows(rows).gram()

@@ -3,7 +3,7 @@
 Such a problem has few support vectors: some of the rare rows, and the common rows nearest to them.
 So it is solved on a working set of some hundreds of rows, through their Gram matrix. A scan of all
 the rows then confirms the answer, or finds those that must join. The problems go in step, so that
-one matrix product is the scan for all of them.
+one matrix product is the scan for all of them. A few such scans are the whole cost in X.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from ...machine.threads import spread
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Job
-from ..gram import cost, single
+from ..gram import single, size_limits
 from ..gram.matrix import Gram
 from .working_set import SCORE_ROUNDING
 
@@ -53,7 +53,7 @@ def pays(problems: Sequence[Problem]) -> bool:
     n, d = design.shape
     if n < FEWEST_ROWS or not (design.is_dense and problems[0].loss.has_margin):
         return False
-    if d >= n and cost.ONE_FIT.pays(design):  # most rows will count
+    if d >= n and size_limits.ONE_FIT.pays(design):  # most rows will count
         return False
     rare_rows = np.median([_weighted_rare_rows(problem) for problem in problems])
     return bool(rare_rows <= min(n / RARE, MOST_RARE_ROWS, MOST_RARE_PER_COLUMN * d))
@@ -130,7 +130,12 @@ def _solve_all(design: Design, fits: list[_Fit]) -> None:
     """Rows that lie elsewhere are fetched once, however many working sets hold them."""
     union = np.unique(np.concatenate([fit.rows for fit in fits]))
     here = design.rows(union).fetched()
-    spread(lambda fit: fit.solve_on(here.rows(np.searchsorted(union, fit.rows)).fetched()), fits)
+
+    def solve_one(fit: _Fit) -> None:
+        places = np.searchsorted(union, fit.rows)
+        fit.solve_on(here.rows(places).fetched())
+
+    spread(solve_one, fits)
 
 
 def solve(jobs: Sequence[Job]) -> list[Candidate]:
@@ -144,7 +149,10 @@ def solve(jobs: Sequence[Job]) -> list[Candidate]:
     for fit, products in zip(every_fit, design.dot(W), strict=True):
         fit.choose_first_rows(products)
 
-    while fits := [fit for fit in every_fit if fit.is_open and fit.budget.allows()]:
+    while True:
+        fits = [fit for fit in every_fit if fit.is_open and fit.budget.allows()]
+        if not fits:
+            break
         _solve_all(design, fits)
         solved = [fit for fit in fits if fit.is_open]
         if solved:

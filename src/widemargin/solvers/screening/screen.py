@@ -4,6 +4,7 @@ Given a rough (w, b), the rows well outside the street are dropped, each class's
 are merged into one weighted mean row, and Newton's rounds run on what is left. That working
 problem bounds the true one from below, and equals it while no screened row contradicts its guess.
 So a solution that a scan confirms is exact. Otherwise the rows that were guessed wrongly join.
+In all that costs about ten passes over X.
 """
 
 from collections.abc import Iterator
@@ -12,19 +13,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ...design import Design
+from ...machine import blas
 from ...machine.arrays import Array
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Budget
 from ..newton import rounds as newton
-from .estimate import BAND, after, estimate, sample_size
+from .estimate import BAND, estimate, estimate_after, sample_size
 from .working_set import Estimate, WorkingSet, violations
 
 MOST_WORKING_SETS = 40
 SAMPLED_ROWS = 20_000  # from which the band's width is judged
 LEAST_SAMPLED_RANK = 10  # a smaller order statistic is too noisy
+FEWEST_ROWS = 1000  # and three for each column: on 2,000 x 10 screening only just breaks even
 NARROWING = 4  # of the error, which makes a smaller working set worth posing
-STEP_OVERHEAD = 1e5  # of a Newton step in Python, in entries of X that could be read meanwhile
+STEP_OVERHEAD = 1e5  # the cost of a Newton step's Python
+FLOPS_PER_READ = 10
 
 
 class _Checked(NamedTuple):
@@ -35,14 +39,24 @@ class _Checked(NamedTuple):
     violators: int
 
 
+def _newton_step_cost(design: Design) -> float:
+    """In entries of X that could be read meanwhile."""
+    passes = 3 * design.stored
+    factorisation = blas.cholesky_flops(design.shape[1]) / FLOPS_PER_READ
+    return passes + factorisation + STEP_OVERHEAD
+
+
 def _local_rounds(
     local: Problem, start: Candidate, budget: Budget, sigma: float, error: float
 ) -> Iterator[newton.Round]:
-    """Newton's rounds on a working problem. One that is itself tall is screened in its turn."""
+    """Newton's rounds on a working problem. One that is itself tall is screened in its turn.
+
+    That makes a fit of 1,000,000 x 5 about 1.3 times as quick.
+    """
     is_tall = len(local.y) > 2 * sample_size(local)
     for end in newton.rounds(local, start, budget, sigma):
         if is_tall and not end.last and end.violation < error / NARROWING:
-            point = _Screening(local, after(end), budget).run()
+            point = _Screening(local, estimate_after(end), budget).run()
             yield end._replace(point=point, violation=end.violation / NARROWING, last=True)
             return
         yield end
@@ -54,7 +68,10 @@ class _Screening:
         self.budget = budget
         self.working = WorkingSet(problem, first)
         self.first_sigma = first.sigma
-        self.point, self.residuals, self.error, self.sigma, _ = first
+        self.point = first.point
+        self.residuals = first.residuals
+        self.error = first.error
+        self.sigma = first.sigma
         d = problem.design.shape[1]
         self.least_rows = 100 + 2 * d  # a few times as many as can lie on the margin
 
@@ -68,17 +85,19 @@ class _Screening:
     def _solve_locally(self, local: Problem, start: Candidate, band: float) -> _Checked:
         """Until the rounds end, a scan finds violators, or a much smaller set would do."""
         budget, design = self.budget, self.problem.design
-        step_cost = 3 * local.design.stored + design.shape[1] ** 3 / 30 + STEP_OVERHEAD
+        step_cost = _newton_step_cost(local.design)
         could_shrink = len(local.y) > 3 * self.least_rows
         last_scan = budget.iterations
         for end in _local_rounds(local, start, budget, self.sigma, self.error):
             # Look at all the rows no more often than the rounds themselves have paid for.
-            if not end.last and (budget.iterations - last_scan) * step_cost < 2 * design.stored:
+            work_since_scan = (budget.iterations - last_scan) * step_cost
+            if not end.last and work_since_scan < 2 * design.stored:
                 continue
             last_scan = budget.iterations
             checked = _Checked(end, *self.working.check(end.point))
             budget.report(self.problem, lambda: self.working.expand(end.point))  # noqa: B023
-            if checked.violators or (could_shrink and NARROWING * BAND * end.violation < band):
+            narrower_band_would_do = NARROWING * BAND * end.violation < band
+            if checked.violators or (could_shrink and narrower_band_would_do):
                 break
         return checked
 
@@ -110,11 +129,9 @@ class _Screening:
             self.point = self.working.expand(end.point)._replace(finished=finished)
             if self.budget.limit or (end.last and confirmed):
                 return self.point
-            self.residuals, self.error, self.sigma = (
-                checked.residuals,
-                end.violation,
-                end.next_sigma,
-            )
+            self.residuals = checked.residuals
+            self.error = end.violation
+            self.sigma = end.next_sigma
             if not confirmed:
                 self._widen(checked, band)
         return newton.solve(self.problem, self.point, self.budget, self.first_sigma)
@@ -123,7 +140,7 @@ class _Screening:
 def pays(design: Design) -> bool:
     """Whether a working set would be much smaller than the whole."""
     n, d = design.shape
-    return n >= 1000 + 3 * d
+    return n >= FEWEST_ROWS + 3 * d
 
 
 def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:

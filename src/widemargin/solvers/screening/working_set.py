@@ -111,7 +111,8 @@ class WorkingSet:
         near = self.whole.rows(self.near)
         near_design = near.design.fetched()
         self._update_sums(point.beta, near_design)
-        self._sides = np.flatnonzero([self._merged.min() < 0, self._merged.max() > 0])
+        has_rows = [self._merged.min() < 0, self._merged.max() > 0]  # for each of SIDES
+        self._sides = np.flatnonzero(has_rows)
         sums = self._sums[self._sides]
         costs = sums[:, -1]
         self._merged_beta = SIDES[self._sides] * costs
