@@ -48,7 +48,7 @@ ODD_LINES = [
 def use_small_blocks(monkeypatch):
     monkeypatch.setattr(text_reader, "FEWEST_CELLS_FOR_ARROW", 10)
     monkeypatch.setattr(plain_blocks, "BLOCK_CELLS", 200)
-    monkeypatch.setattr(parsing_threads, "BLOCKS_AHEAD", 3)
+    monkeypatch.setattr(parsing_threads, "FIRST_BLOCKS", 3)
 
 
 def outcome(path, keeps_missing, layout):

@@ -11,7 +11,8 @@ import pyarrow as pa
 Block = TypeVar("Block")
 Parsed = TypeVar("Parsed")
 
-BLOCKS_AHEAD = 32  # which take about as long to parse as the solvers take to import
+FIRST_BLOCKS = 32  # which take about as long to parse as the solvers take to import
+JOBS_PER_THREAD = 2  # later on, which keeps each busy and little text in memory
 
 
 def parsed_ahead(
@@ -23,12 +24,11 @@ def parsed_ahead(
     """
     pool = ThreadPoolExecutor(pa.cpu_count())
     try:
-        jobs = deque(pool.submit(parse, block) for block in islice(blocks, BLOCKS_AHEAD))
+        jobs = deque(pool.submit(parse, block) for block in islice(blocks, FIRST_BLOCKS))
         while_parsing()
-        for block in blocks:
-            jobs.append(pool.submit(parse, block))
-            yield jobs.popleft().result()
         while jobs:
             yield jobs.popleft().result()
+            if len(jobs) < JOBS_PER_THREAD * pa.cpu_count():
+                jobs.extend(pool.submit(parse, block) for block in islice(blocks, 1))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -23,7 +23,8 @@ def _is_id(sheet: TableReader, column: int) -> bool:
     name = sheet.names[column]
     if column in sheet.index_columns:
         return True
-    if not (sounds_like_an_id(name) or sounds_like_a_subject(name)):
+    is_numbered = name.isalnum() and name[-1].isdigit()  # as x12, which spares the patterns
+    if is_numbered or not (sounds_like_an_id(name) or sounds_like_a_subject(name)):
         return False
     return not any(_FRACTION.fullmatch(canonical(cell)) for cell in sheet.peek(column))
 

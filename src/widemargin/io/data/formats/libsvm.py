@@ -166,16 +166,22 @@ def _parse_or_name_the_line(block: Block) -> SparseRows:
     return _parse_or_name_the_line(Block(lines[half:], first + half))
 
 
-def _blocks(file: TextIO) -> Iterator[Block]:
+def _parse_text(numbered_text: tuple[Any, int]) -> SparseRows:
+    text, first_line_number = numbered_text
+    lines = pc.split_pattern(text, "\n").flatten()
+    return _parse_or_name_the_line(Block(lines, first_line_number))
+
+
+def _texts(file: TextIO) -> Iterator[tuple[Any, int]]:
+    """An Arrow array whose one text holds many whole lines, and the number of the first."""
     line_number = 1
     while text := file.read(BLOCK) + file.readline():
-        lines = pc.split_pattern(pa.array([text]), "\n").flatten()
-        yield Block(lines, line_number)
-        line_number += len(lines) - 1  # the last is empty, or ends the file
+        yield pa.array([text]), line_number
+        line_number += text.count("\n")
 
 
 def parse(file: TextIO, while_parsing: Callable[[], None] = do_nothing) -> SparseRows:
-    parts = list(parsed_ahead(_parse_or_name_the_line, _blocks(file), while_parsing))
+    parts = list(parsed_ahead(_parse_text, _texts(file), while_parsing))
     if not any(len(part.line_numbers) for part in parts):
         raise InputError("It has no rows of data.")
     pieces_by_field = zip(*parts, strict=True)

@@ -100,7 +100,7 @@ class ParquetReader(TableReader):
     def peek(self, column: int) -> list[str]:
         return self._top(PEEK_ROWS, [self._fields[column]])[0]
 
-    def first_cells(self, count: int) -> Iterator[list[str]]:
+    def first_cells(self, count: int) -> Iterator[Sequence[str]]:
         for start in range(0, len(self._fields), COLUMNS_AT_ONCE):
             yield from self._top(count, self._fields[start : start + COLUMNS_AT_ONCE])
 

@@ -36,6 +36,11 @@ def distinct(values: Array) -> tuple[list[str], Array]:
     return [as_text(value) for value in code_of], codes
 
 
+def _distinct_texts(values: Array) -> set[str]:
+    """Quicker than `distinct`, for a check that most columns pass."""
+    return set(map(as_text, set(values) if values.dtype == object else np.unique(values)))
+
+
 def _with_exponents_read(texts: list[str]) -> list[str]:
     """1E5 may be a well's name. No well is 1E0, so that marks a column of numbers."""
     if not any(bare_exponent(text) == 0 for text in texts):
@@ -81,9 +86,10 @@ def missing_cells(values: Array) -> Array:
 
 def coded_cells(values: Array) -> Array:
     """The mask of those such as -9999, in a column of numbers."""
-    texts, codes = distinct(values)
-    if not any(map(may_be_a_code, texts)) or any(map(is_word, texts)):
+    written = _distinct_texts(values)
+    if not any(map(may_be_a_code, written)) or any(map(is_word, written)):
         return np.zeros(len(values), bool)
+    texts, codes = distinct(values)
     return are_codes(np.array([as_float(text.replace(",", ".")) for text in texts]))[codes]
 
 
@@ -96,11 +102,9 @@ def refuse_codes(values: Array, name: str, row: Place, remedy: str = "") -> None
 
 
 def refuse_missing(values: Array, name: str, row: Place, other_remedy: str = "") -> None:
-    if values.dtype == object and not any(is_missing(as_text(cell)) for cell in set(values)):
-        return  # which is quicker than the mask
-    missing = missing_cells(values)
-    if not missing.any():
+    if not any(map(is_missing, _distinct_texts(values))):
         return
+    missing = missing_cells(values)
     first = int(missing.argmax())
     written = as_text(values[first])
     found = f" ({written!r})" if written else ""

@@ -6,6 +6,7 @@ anything. So it need only be cut at each delimiter.
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
+from io import StringIO
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -36,19 +37,24 @@ class LineLayout(NamedTuple):
 
 
 class Block(NamedTuple):
-    lines: Texts
+    text: Texts  # of one string, which holds whole lines
     X: Array | None = None  # None unless every line is plain
     others: Sequence[Array] = ()
     first_with_point: tuple[int, str] | None = None  # a numeral's flat index in X, and its text
+
+    def lines(self) -> Iterator[str]:
+        return StringIO(self.text[0].as_py())
 
 
 class _NotPlainError(Exception):
     pass
 
 
-def _cells(lines: Texts, layout: LineLayout) -> Texts:
+def _cells(text: Texts, layout: LineLayout) -> Texts:
     """All of them, line after line."""
-    rows = pc.split_pattern(pc.ascii_rtrim(lines, "\n"), layout.delimiter)
+    lines = pc.split_pattern(text, "\n").flatten()
+    ends_with_a_break = lines[-1].as_py() == ""
+    rows = pc.split_pattern(lines[:-1] if ends_with_a_break else lines, layout.delimiter)
     if (np.diff(rows.offsets.to_numpy()) != layout.width).any():
         raise _NotPlainError
     return rows.flatten()
@@ -94,23 +100,23 @@ def _first_with_point(numerals: Texts) -> tuple[int, str] | None:
     return None if index < 0 else (index, numerals[index].as_py())
 
 
-def _converted(layout: LineLayout, lines: Texts) -> Block:
+def _converted(layout: LineLayout, text: Texts) -> Block:
     try:
-        cells = _cells(lines, layout)
+        cells = _cells(text, layout)
         _require_plain_quotes(cells, layout)
         numerals = _columns(cells, layout.numeric, layout.width)
         X = _numbers(numerals, layout)
         others = [_texts(cells, position, layout) for position in layout.others]
     except (_NotPlainError, pa.ArrowInvalid):
-        return Block(lines)
-    return Block(lines, X, others, _first_with_point(numerals) if layout.seeks_point else None)
+        return Block(text)
+    return Block(text, X, others, _first_with_point(numerals) if layout.seeks_point else None)
 
 
 def blocks(
     lines: Iterator[str], layout: LineLayout, while_parsing: Callable[[], None]
 ) -> Iterator[Block]:
-    def unconverted() -> Iterator[Texts]:
-        while block := list(islice(lines, 1 + BLOCK_CELLS // layout.width)):
-            yield pa.array(block, pa.string())
+    def texts() -> Iterator[Texts]:
+        while text := "".join(islice(lines, 1 + BLOCK_CELLS // layout.width)):
+            yield pa.array([text])
 
-    return parsed_ahead(partial(_converted, layout), unconverted(), while_parsing)
+    return parsed_ahead(partial(_converted, layout), texts(), while_parsing)

@@ -52,7 +52,7 @@ class TableReader(ABC):
         """The first few cells of a column."""
 
     @abstractmethod
-    def first_cells(self, count: int) -> Iterator[list[str]]:
+    def first_cells(self, count: int) -> Iterator[Sequence[str]]:
         """At most so many cells of each column in turn."""
 
     @abstractmethod

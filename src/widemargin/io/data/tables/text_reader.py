@@ -155,9 +155,10 @@ class TextReader(TableReader):
     def peek(self, column: int) -> list[str]:
         return _cells_at(self._positions[column], self._top)
 
-    def first_cells(self, count: int) -> Iterator[list[str]]:
-        rows = self._top[:count]
-        return (_cells_at(position, rows) for position in self._positions)
+    def first_cells(self, count: int) -> Iterator[Sequence[str]]:
+        rows = [cells + [""] * (self._width - len(cells)) for _, cells in self._top[:count]]
+        columns = list(zip(*rows, strict=False)) or [()] * self._width
+        return (columns[position] for position in self._positions)
 
     def _wanted(self, rows: Iterator[Row]) -> Iterator[Row]:
         for column, names in self.unwanted.items():
@@ -202,7 +203,7 @@ class TextReader(TableReader):
         for block in blocks:
             if block.X is None:
                 rest = chain([block], blocks)
-                lines.unread = chain.from_iterable(later.lines.to_pylist() for later in rest)
+                lines.unread = chain.from_iterable(later.lines() for later in rest)
                 return
             row_numbers = lines.next_row + np.arange(len(block.X))
             lines.next_row += len(block.X)
