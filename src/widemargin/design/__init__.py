@@ -2,16 +2,16 @@
 
 Each part imports only from those below it:
 
-    chunked/      a Dask array, whose chunks are any of the storages below
-    low_rank      any design less a product of low rank, as when confounds are taken off
-    unchunked     picks the storage for an array that is in one piece
-    device        an array of PyTorch or CuPy
-    remote        what those two share: the work goes to the data, and few rows come here
-    host/         NumPy arrays, in memory or in a file, and SciPy's sparse matrices
-    base          `Design`, and the three methods that a storage must supply
-    derived/      the products, statistics and views that are built on those
-    passes        compiled passes over a block of rows; `precise` has one in twice the precision
-    rows          a block of rows, as compiled code reads it
+    chunked/        a Dask array, whose chunks are any of the storages below
+    low_rank        any design less a product of low rank, as when confounds are taken off
+    unchunked       picks the storage for an array that is in one piece
+    device          an array of PyTorch or CuPy
+    remote          what those two share: the work goes to the data, and few rows come here
+    host/           NumPy arrays, in memory or in a file, and SciPy's sparse matrices
+    base            `Design`, and the three methods that a storage must supply
+    derived/        the products, statistics and views that are built on those
+    passes          compiled passes over a block of rows; `precise` has one in twice the precision
+    rows            a block of rows, as compiled code reads it
     foreign_arrays  recognises the arrays of other libraries
 """
 

@@ -16,8 +16,8 @@ from .matrix import HostMatrix, Matrix
 
 # The error that a kernel's entries may have, as a share of their size. Each leaves room for a
 # kernel that was made from distances, which cancels digits.
-FLOAT64_ROUNDING = 1e-12
-FLOAT32_ROUNDING = 1e-6
+FLOAT64_ENTRY_ERROR = 1e-12
+FLOAT32_ENTRY_ERROR = 1e-6
 # Values that are not float32's may only once have been, so less asymmetry is put down to that.
 FLOAT32_LAST_PLACES = 4 * 2.0**-23
 # Centring cancels any number of digits. The rows' means should then be 0, and so show what it left.
@@ -47,15 +47,15 @@ def _rounding(K: Array) -> float:
     size = abs(K).max()
     are_counts = size < EXACT_COUNTS and np.array_equal(K, K.round())
     if are_counts:
-        return FLOAT64_ROUNDING
+        return FLOAT64_ENTRY_ERROR
     largest_mean = max(abs(K.mean(axis=0)).max(), abs(K.mean(axis=1)).max()) / size
     if largest_mean > CENTRED:
-        return FLOAT32_ROUNDING
-    return max(FLOAT32_ROUNDING, ERROR_PER_MEAN * largest_mean)
+        return FLOAT32_ENTRY_ERROR
+    return max(FLOAT32_ENTRY_ERROR, ERROR_PER_MEAN * largest_mean)
 
 
 def _require_symmetric(K: Array, rounding: float) -> None:
-    if rounding == FLOAT32_ROUNDING and not np.array_equal(K, K.astype(np.float32)):
+    if rounding == FLOAT32_ENTRY_ERROR and not np.array_equal(K, K.astype(np.float32)):
         rounding = FLOAT32_LAST_PLACES
     differences = abs(K - K.T)
     i, j = np.unravel_index(differences.argmax(), K.shape)
@@ -77,7 +77,7 @@ def _cholesky_factor(K: Array) -> Array | None:
     L[pivots - 1] = np.tril(factor[:, :rank])
     rest = pivots[rank:] - 1
     remainder = cosines[np.ix_(rest, rest)] - L[rest] @ L[rest].T
-    if not abs(remainder).max(initial=0) <= FLOAT64_ROUNDING:
+    if not abs(remainder).max(initial=0) <= FLOAT64_ENTRY_ERROR:
         return None
     return L * lengths[:, None]
 

@@ -86,17 +86,21 @@ def _converted(y: Any, multilabel: bool) -> Array:
     return column_or_1d(y, warn=True)
 
 
+def require_one_per_row(y: Array, n_samples: int, noun: str) -> None:
+    if len(y) != n_samples:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: X has {n_samples} rows and y has "
+            f"{len(y)} {noun}s. Give one {noun} for each row."
+        )
+
+
 def label_array(y: Any, n_samples: int, multilabel: bool = False) -> Array:
     """A label for each row, or if `multilabel` allows it a matrix of 0 and 1."""
     if y is None:
         raise ValueError("This classifier requires y to be passed, but the target y is None.")
     if type(y) is not np.ndarray or y.ndim != 1:
         y = _converted(y, multilabel)
-    if len(y) != n_samples:
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: X has {n_samples} rows and y has "
-            f"{len(y)} labels. Give one label for each row."
-        )
+    require_one_per_row(y, n_samples, "label")
     return native(y)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import column_or_1d
 
 from ..machine.arrays import Array
-from .labels import unmasked
+from .labels import require_one_per_row, unmasked
 
 
 def target_array(y: Any, n_samples: int) -> Array:
@@ -23,11 +23,7 @@ def target_array(y: Any, n_samples: int) -> Array:
         raise ValueError(
             f"y must hold a number for each row: {error}. For classes, use LinearSVM."
         ) from None
-    if len(targets) != n_samples:
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: X has {n_samples} rows and y has "
-            f"{len(targets)} targets. Give one target for each row."
-        )
+    require_one_per_row(targets, n_samples, "target")
     bad = np.flatnonzero(~np.isfinite(targets))
     if len(bad) > 0:
         raise ValueError(

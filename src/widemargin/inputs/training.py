@@ -46,10 +46,10 @@ def _scattered(values: Array, places: Array | None, length: int) -> Array:
 def _only_rows(training: Training, rows: Array, weights: Array) -> Training:
     present, codes = np.unique(training.codes[rows], return_inverse=True)
     classes = training.classes[present]
-    is_regression = training.coding.is_regression
-    coding = (
-        Targets.among_values(classes) if is_regression else Coding.of(classes, training.coding.kind)
-    )
+    if training.coding.is_regression:
+        coding: Coding = Targets.among_values(classes)
+    else:
+        coding = Coding.of(classes, training.coding.kind)
     sample_weight = training.sample_weight
     return training._replace(
         design=training.design.rows(rows),

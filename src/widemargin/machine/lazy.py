@@ -1,8 +1,7 @@
 """`functools.cached_property` without its lock.
 
 Up to Python 3.11 one lock serves all the instances of a class. A thread that held it while it
-waited for the jobs in step with it (`shared_passes`)
-would keep them from ever arriving.
+waited for the jobs in step with it (`shared_passes`) would keep them from ever arriving.
 """
 
 from collections.abc import Callable

@@ -16,53 +16,55 @@ from numba.extending import intrinsic
 from .arrays import Array
 from .compiled import compiled
 
-LANES = 8
+LANES = 8  # numbers in a vector
 
 
 def _splat(builder: Any, value: Any) -> Any:
+    """A vector with this value in every lane."""
     blank = ir.Constant(ir.VectorType(value.type, LANES), None)
     zeros = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-    return builder.shuffle_vector(
-        builder.insert_element(blank, value, zeros.type.element(0)), blank, zeros
-    )
+    in_first_lane = builder.insert_element(blank, value, zeros.type.element(0))
+    return builder.shuffle_vector(in_first_lane, blank, zeros)
 
 
 @intrinsic(prefer_literal=True)
 def _add_strip(_: Any, vectors: Any, M: Any, rows: Any, factors: Any, span: Any, out: Any) -> Any:
     """`add_rows` on the columns span[0] to span[1], which fill at most so many vectors."""
-    count, index = vectors.literal_value, ir.IntType(64)
-    wide, stored = (ir.VectorType(kind, LANES) for kind in (ir.DoubleType(), ir.FloatType()))
-    stored = wide if M.dtype == types.float64 else stored
+    index = ir.IntType(64)
+    doubles = ir.VectorType(ir.DoubleType(), LANES)
+    stored = doubles if M.dtype == types.float64 else ir.VectorType(ir.FloatType(), LANES)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        matrix, listed, weights, target = (
-            context.make_array(signature.args[k])(context, builder, values[k]) for k in (1, 2, 3, 5)
-        )
+        def array(argument: int) -> Any:
+            return context.make_array(signature.args[argument])(context, builder, values[argument])
+
+        def entry(vector: Any, position: Any) -> Any:
+            return builder.load(builder.gep(vector.data, [position]))
+
+        def address(base: Any, start: Any, kind: Any) -> Any:
+            return builder.bitcast(builder.gep(base, [start]), kind.as_pointer())
+
+        matrix, row_numbers, weights, target = array(1), array(2), array(3), array(5)
         first, last = cgutils.unpack_tuple(builder, values[4])
-
-        def address(base: Any, kind: Any, k: int) -> Any:
-            return builder.bitcast(builder.gep(base, [starts[k]]), kind.as_pointer())
-
         # The last vector steps back to end at `last`. All sums are loaded before any is stored, so
         # the entries that two vectors share come out the same in both.
-        starts = [builder.add(first, index(LANES * k)) for k in range(count - 1)]
+        starts = [builder.add(first, index(LANES * k)) for k in range(vectors.literal_value - 1)]
         starts.append(builder.sub(last, index(LANES)))
-        sums = [
-            cgutils.alloca_once_value(builder, builder.load(address(target.data, wide, k), align=8))
-            for k in range(count)
-        ]
+        places = [address(target.data, start, doubles) for start in starts]
+        sums = [cgutils.alloca_once_value(builder, builder.load(at, align=8)) for at in places]
+
         width = builder.extract_value(matrix.shape, 1)
         with cgutils.for_range(builder, weights.nitems) as loop:
-            number = builder.load(builder.gep(listed.data, [loop.index]))
-            row = builder.gep(matrix.data, [builder.mul(number, width)])
-            factor = _splat(builder, builder.load(builder.gep(weights.data, [loop.index])))
-            for k, total in enumerate(sums):
-                entries = builder.load(address(row, stored, k), align=4)
-                entries = entries if stored is wide else builder.fpext(entries, wide)
+            row = builder.gep(matrix.data, [builder.mul(entry(row_numbers, loop.index), width)])
+            factor = _splat(builder, entry(weights, loop.index))
+            for start, total in zip(starts, sums, strict=True):
+                entries = builder.load(address(row, start, stored), align=4)
+                if stored is not doubles:
+                    entries = builder.fpext(entries, doubles)
                 term = builder.fmul(factor, entries, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-        for k, total in enumerate(sums):
-            builder.store(builder.load(total), address(target.data, wide, k), align=8)
+        for place, total in zip(places, sums, strict=True):
+            builder.store(builder.load(total), place, align=8)
 
     return types.void(vectors, M, rows, factors, span, out), generate
 
@@ -73,7 +75,8 @@ def add_rows(M: Array, rows: Array, factors: Array, first: int, last: int, out: 
     while last - first > 5 * LANES:
         _add_strip(4, M, rows, factors, (first, first + 4 * LANES), out)
         first += 4 * LANES
-    span, vectors = (first, last), (last - first + LANES - 1) // LANES
+    span = first, last
+    vectors = (last - first + LANES - 1) // LANES  # `_add_strip` needs it as a constant
     if last - first < LANES:
         for j in range(first, last):
             total = out[j]

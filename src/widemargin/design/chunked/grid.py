@@ -21,8 +21,8 @@ from ..host import host_design
 from ..passes import Ramp
 from ..remote import RemoteDesign
 from . import cluster, tiles
-from .layout import Layout, Span, edges_of, spans
-from .row_order import RowOrder
+from .layout import ChunkLayout, Span, edges_of, spans
+from .row_order import OrderCheck
 
 MERGED_HERE = 2**20  # the most partial sums that are added up here, and not on the workers
 LONG_VECTOR = 2**13  # entries from which a vector is sent once to a worker, not with each task
@@ -61,7 +61,7 @@ class ChunkedDesign(RemoteDesign):
         # An array made from delayed sparse matrices says that it is dense.
         (self.omits_zeros,) = cluster.run([delayed(tiles.is_sparse)(self.chunks[0, 0])])
         self.density = 1.0
-        self.orders = {place: RowOrder() for place in np.ndindex(self.chunks.shape)}
+        self.orders = {place: OrderCheck() for place in np.ndindex(self.chunks.shape)}
 
         heights, widths = X.chunks
         sizes_are_unknown = np.isnan(X.size)
@@ -94,18 +94,18 @@ class ChunkedDesign(RemoteDesign):
 
     # Tasks
 
-    def _layout(self) -> Layout:
+    def _layout(self) -> ChunkLayout:
         if self.chunks is None:
             raise cluster.NeedsTheDataError
         has_all_rows = len(self.chosen) == 0 and self.shape[0] > 0
         bands = spans(self.row_edges, None if has_all_rows else self.chosen)
         strips = spans(self.column_edges, self.chosen_columns)
-        return Layout(bands, strips)
+        return ChunkLayout(bands, strips)
 
     def _tasks(
         self,
         operation: Operation,
-        layout: Layout,
+        layout: ChunkLayout,
         row_vectors: Sequence[Array] = (),
         column_vectors: Sequence[Array] = (),
     ) -> list[Task]:

@@ -16,7 +16,7 @@ class Span(NamedTuple):
     place: Array | slice  # in the view
 
 
-class Layout(NamedTuple):
+class ChunkLayout(NamedTuple):
     """The chunks that hold some of a view. A list with an item for each goes band by band."""
 
     bands: list[Span]

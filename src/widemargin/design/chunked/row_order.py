@@ -34,7 +34,7 @@ def _marks(chunk: Any) -> Array:
         return unchunked_design(sample).dot(unequal_weights)
 
 
-class RowOrder:
+class OrderCheck:
     """Remembers the order of a chunk's rows, from the first time that it is shown the chunk."""
 
     def __init__(self) -> None:

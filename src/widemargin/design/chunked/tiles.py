@@ -16,7 +16,7 @@ from ..foreign_arrays import is_device_array
 from ..passes import Ramp
 from ..unchunked import unchunked_design
 from . import packing
-from .row_order import RowOrder
+from .row_order import OrderCheck
 
 BITS_PER_INDEX = 64
 
@@ -34,7 +34,7 @@ class Measurements(NamedTuple):
     height: int
     width: int
     stored: int
-    order: RowOrder
+    order: OrderCheck
 
 
 class ScanTotals(NamedTuple):
@@ -92,7 +92,7 @@ def measure(chunk: Any) -> Measurements:
     chunk = readable(chunk)
     n, d = chunk.shape
     stored = chunk.nnz if sp.issparse(chunk) else n * d
-    order = RowOrder()
+    order = OrderCheck()
     order.check(chunk)
     return Measurements(n, d, stored, order)
 
@@ -101,7 +101,7 @@ def visit(
     operation: Callable[..., Any],
     sparse: bool,
     chunk: Any,
-    order: RowOrder,
+    order: OrderCheck,
     band: Message,
     strip: Message,
 ) -> Any:

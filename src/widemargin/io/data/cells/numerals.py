@@ -37,25 +37,25 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
 
+def missing_value(cell: str, place: str, more: str = "") -> InputError:
+    written = f" ({cell.strip()!r})" if cell.strip() else ""
+    return InputError(f"The value at {place} is missing{written}. Fill it in, or remove it.{more}")
+
+
 def missing_feature(cell: str, place: str) -> InputError:
-    written = f" ({cell!r})" if cell else ""
-    return InputError(
-        f"The value at {place} is missing{written}. Fill it in, or remove it; or pass --missing "
-        "mean, which gives it its feature's training mean."
-    )
+    return missing_value(cell, place, " Or pass --missing mean, for its feature's training mean.")
 
 
 def not_a_feature(cell: str, place: str) -> InputError:
     """`not_a_number`, for a cell of X."""
-    return missing_feature(cell.strip(), place) if is_missing(cell) else not_a_number(cell, place)
+    return missing_feature(cell, place) if is_missing(cell) else not_a_number(cell, place)
 
 
 def not_a_number(cell: str, place: str) -> InputError:
     """The error for a cell that should have held a finite number."""
     cell = cell.strip()
     if is_missing(cell):
-        written = f" ({cell!r})" if cell else ""
-        return InputError(f"The value at {place} is missing{written}. Fill it in, or remove it.")
+        return missing_value(cell, place)
     if cell == UNCOMPUTED:
         return InputError(
             f"The value at {place} is a formula that was never computed. Open the workbook in a "

@@ -23,7 +23,7 @@ from ..cells.numerals import (
 )
 from ..cells.spellings import canonical
 from ..labels.categories import distinct
-from ..tables.table import BLOCK, Table, stacked
+from ..tables.table import BLOCK, Table, concatenated
 
 Categories = Mapping[str, Sequence[str]]  # those of each column, in sorted order
 MOST_CATEGORIES = 1000  # of a column, each of which becomes a dense column of X
@@ -153,7 +153,7 @@ def _indicators(
     is_absent = codes == NO_CATEGORY
     if is_absent.any() and not keeps_missing:
         row = int(is_absent.argmax())
-        raise missing_feature(str(table.texts[column][row]).strip(), table.place(row, column))
+        raise missing_feature(str(table.texts[column][row]), table.place(row, column))
     names = indicator_names(column, categories)
     first_code = len(categories) - len(names)
     return {
@@ -202,4 +202,4 @@ def encoded(
             yield block
 
     lacking = [name for name in features if name in absent_columns]
-    return table._replace(X=stacked(blocks()), features=present, lacking=lacking, texts={})
+    return table._replace(X=concatenated(blocks()), features=present, lacking=lacking, texts={})

@@ -2,7 +2,7 @@
 
 from ...messages import InputError, notice
 from ..cells.names import Names, plain_name
-from ..formats.contents import SparseRows
+from ..formats.contents import LibsvmLines
 from ..formats.opening import open_any
 from ..tables.reader import TableReader
 from . import samples_as_columns, samples_as_rows
@@ -51,6 +51,6 @@ def read(request: Request) -> DataFile:
 
         if request.features:
             notice("This file does not name its features, so they are taken in the model's order.")
-        if isinstance(contents, SparseRows):
+        if isinstance(contents, LibsvmLines):
             return sparse_rows.read(contents, request)
         return arrays.read(contents, request)

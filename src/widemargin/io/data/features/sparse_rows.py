@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from ....machine.arrays import Array
 from ...messages import InputError, notice
 from ..cells.names import Names
-from ..formats.contents import SparseRows
+from ..formats.contents import LibsvmLines
 from ..labels.categories import distinct, indicators
 from ..tables.table import Table
 from .request import DataFile, Request, Source
@@ -18,7 +18,7 @@ FEWEST_KERNEL_ROWS = 3  # fewer may be numbered by chance
 LARGEST_EXACT = 2**53  # beyond it, two whole numbers may be one float
 
 
-def _are_kernel_rows(lines: SparseRows) -> bool:
+def _are_kernel_rows(lines: LibsvmLines) -> bool:
     """In LIBSVM's file of a kernel, index 0 holds each row's own number among the columns."""
     numbers = lines.values[lines.indices == 0]
     n_rows = len(lines.row_lengths)
@@ -28,7 +28,7 @@ def _are_kernel_rows(lines: SparseRows) -> bool:
     return bool(are_columns.all())
 
 
-def matrix(lines: SparseRows, base: int | None, width: int | None) -> tuple[Any, int]:
+def matrix(lines: LibsvmLines, base: int | None, width: int | None) -> tuple[Any, int]:
     """X, and its index base. A `width` is a model's, which gives later features no weight."""
     indices = lines.indices
     indptr = np.append(0, lines.row_lengths.cumsum())
@@ -76,7 +76,7 @@ def _target(labels: Array, label_names: Sequence[str] | None) -> tuple[Array, Se
     return numbers[codes], label_names
 
 
-def read(lines: SparseRows, request: Request) -> DataFile:
+def read(lines: LibsvmLines, request: Request) -> DataFile:
     layout = request.layout
     if request.columns.ignore or layout.samples_as_columns:
         raise InputError("--ignore and --samples-as-columns do not apply to LIBSVM text.")

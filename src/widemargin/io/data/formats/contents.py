@@ -4,7 +4,7 @@ Each has a context manager `open_file(request)`, which yields one of:
 
 - a `TableReader`, for named columns. `TextReader` makes one from any rows of text;
 - `NamedArrays`, in which the one matrix, or the one called X, holds the features;
-- `SparseRows`.
+- `LibsvmLines`.
 """
 
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from ..tables.reader import TableReader
 NamedArrays = dict[str, Any]
 
 
-class SparseRows(NamedTuple):
+class LibsvmLines(NamedTuple):
     """Labelled rows of index:value pairs, whose first index may be 0 or 1."""
 
     line_numbers: Array
@@ -26,4 +26,4 @@ class SparseRows(NamedTuple):
     values: Array
 
 
-Contents = TableReader | NamedArrays | SparseRows
+Contents = TableReader | NamedArrays | LibsvmLines

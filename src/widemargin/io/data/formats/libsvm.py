@@ -17,7 +17,7 @@ from ....machine.arrays import Array
 from ...messages import MOST_QUOTED, InputError
 from ..file_request import FileRequest, do_nothing
 from ..parsing_threads import parsed_ahead
-from .contents import SparseRows
+from .contents import LibsvmLines
 from .streams import open_text
 
 LARGEST_INDEX = 2**28
@@ -142,7 +142,7 @@ def _sorted_in_rows(rows: Array, indices: Array, values: Array) -> tuple[Array, 
     return sorted_indices, values[order]
 
 
-def _parse_block(block: Block) -> SparseRows:
+def _parse_block(block: Block) -> LibsvmLines:
     lines = _without_comments_or_padding(block.lines)
     filled = np.flatnonzero(pc.binary_length(lines).to_numpy())
     words = pc.ascii_split_whitespace(lines.take(filled))
@@ -150,10 +150,10 @@ def _parse_block(block: Block) -> SparseRows:
     qids, pairs = _split_off_qids(_pairs(words, labels), len(filled))
     indices, values = _sorted_in_rows(pairs.rows, _indices(pairs.keys), pairs.values)
     row_lengths = np.bincount(pairs.rows, minlength=len(filled))
-    return SparseRows(block.first_line_number + filled, labels, qids, row_lengths, indices, values)
+    return LibsvmLines(block.first_line_number + filled, labels, qids, row_lengths, indices, values)
 
 
-def _parse_or_name_the_line(block: Block) -> SparseRows:
+def _parse_or_name_the_line(block: Block) -> LibsvmLines:
     lines, first = block
     try:
         return _parse_block(block)
@@ -166,7 +166,7 @@ def _parse_or_name_the_line(block: Block) -> SparseRows:
     return _parse_or_name_the_line(Block(lines[half:], first + half))
 
 
-def _parse_text(numbered_text: tuple[Any, int]) -> SparseRows:
+def _parse_text(numbered_text: tuple[Any, int]) -> LibsvmLines:
     text, first_line_number = numbered_text
     lines = pc.split_pattern(text, "\n").flatten()
     return _parse_or_name_the_line(Block(lines, first_line_number))
@@ -180,15 +180,15 @@ def _texts(file: TextIO) -> Iterator[tuple[Any, int]]:
         line_number += text.count("\n")
 
 
-def parse(file: TextIO, while_parsing: Callable[[], None] = do_nothing) -> SparseRows:
+def parse(file: TextIO, while_parsing: Callable[[], None] = do_nothing) -> LibsvmLines:
     parts = list(parsed_ahead(_parse_text, _texts(file), while_parsing))
     if not any(len(part.line_numbers) for part in parts):
         raise InputError("It has no rows of data.")
     pieces_by_field = zip(*parts, strict=True)
-    return SparseRows(*(np.concatenate(pieces) for pieces in pieces_by_field))
+    return LibsvmLines(*(np.concatenate(pieces) for pieces in pieces_by_field))
 
 
 @contextmanager
-def open_file(request: FileRequest) -> Iterator[SparseRows]:
+def open_file(request: FileRequest) -> Iterator[LibsvmLines]:
     with open_text(request) as file:
         yield parse(file, request.while_parsing)

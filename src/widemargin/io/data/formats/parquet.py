@@ -13,7 +13,7 @@ from ..cells.names import folded, tidy
 from ..cells.numerals import Keeps, NumberParser, is_word, not_a_feature
 from ..file_request import FileRequest
 from ..tables.reader import Batch, TableReader
-from ..tables.table import stacked
+from ..tables.table import concatenated
 from .streams import open_bytes
 
 BATCH = 2**21  # values that are held at once
@@ -171,7 +171,7 @@ class ParquetReader(TableReader):
         step = max(1, BATCH // n_rows)
         starts = range(0, len(numeric), step)
         blocks = (self._numbers(run, numeric[start : start + step], dtype) for start in starts)
-        return stacked(blocks, self.memory_share)
+        return concatenated(blocks, self.memory_share)
 
     def _numbers(self, run: Run, columns: Sequence[int], dtype: Any) -> Array:
         """An array with a row for each of these columns."""

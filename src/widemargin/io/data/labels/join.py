@@ -64,11 +64,6 @@ def _index_is_an_id(key: Key) -> bool:
     return both_named and not both_saved and not numbered[0].counts_rows
 
 
-def _named_pairs(data: Sequence[Column], labels: Sequence[Column]) -> list[tuple[Column, Column]]:
-    """Namesakes, other than saved indexes."""
-    return namesakes(data, [column for column in labels if not column.is_saved_index])
-
-
 def _possible_ids(columns: Sequence[Column]) -> list[Column]:
     """Those that are named as ids come first."""
     possible = [
@@ -119,7 +114,8 @@ def _refuse_shuffled_labels(labels: Sequence[Column]) -> None:
 def _refuse_reordered_covariates(data: Sequence[Column], labels: Sequence[Column]) -> None:
     """A column of distinct fractions is known again under any name."""
     distinct = [column for column in labels if column.is_unique and not column.is_integer]
-    for own, theirs in [*_named_pairs(data, labels), *product(data, distinct)]:
+    named = [column for column in labels if not column.is_saved_index]
+    for own, theirs in [*namesakes(data, named), *product(data, distinct)]:
         if own.texts != theirs.texts and sorted(own.texts) == sorted(theirs.texts):
             raise InputError(
                 f"The files share no ids, and their rows are not in one order: {quoted(own.name)} "

@@ -14,7 +14,7 @@ from ..cells.names import Names, column_by_number, folded, sounds_like_a_subject
 from ..cells.numerals import is_number
 from ..cells.spellings import canonical
 from ..file_request import FileRequest
-from ..formats.contents import NamedArrays, SparseRows
+from ..formats.contents import LibsvmLines, NamedArrays
 from ..formats.opening import open_any
 from ..options import Columns, Layout
 from ..tables.reader import TableReader
@@ -164,10 +164,10 @@ def _is_several_columns(sheet: TableReader, columns: Columns) -> bool:
     numbered = list(filter(is_number, columns.roles))
     if set(numbered) - {"1", "-1"}:  # which a lone column is too
         return True
-    firsts, lasts = {words[0] for words in lines}, {words[-1] for words in lines}
-    are_crossed = len(lines) > max(len(firsts), len(lasts)) and all(
-        last[-1].isdigit() for last in lasts
-    )
+    firsts = {words[0] for words in lines}
+    lasts = {words[-1] for words in lines}
+    end_in_digits = all(last[-1].isdigit() for last in lasts)
+    are_crossed = end_in_digits and len(lines) > max(len(firsts), len(lasts))
     if are_crossed and not numbered:
         raise InputError(
             f"Its lines, such as {sheet.names[0]!r}, may be one label or several columns. Give "
@@ -182,7 +182,7 @@ def read(path: Path, columns: Columns, layout: Layout, remembered: Sequence[str]
     # A number may be a column's place, and in a row of labels it must not pass for a name.
     known = {folded(name) for name in [*columns.roles, *remembered] if not is_number(name)}
     with open_any(FileRequest(path, layout, known)) as contents:
-        if isinstance(contents, SparseRows):
+        if isinstance(contents, LibsvmLines):
             raise InputError("--labels needs a table or an array, and not LIBSVM text.")
         if not isinstance(contents, TableReader):
             return _from_arrays(contents, columns, remembered)

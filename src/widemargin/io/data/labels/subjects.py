@@ -33,8 +33,6 @@ class Subjects(NamedTuple):
 def _numbered(ids: Array) -> Array:
     """In sorted order, as --groups has them. A row without an id is a subject of its own."""
     texts, codes = distinct(ids)
-    if len(texts) == len(ids):  # which spares a long table the rest
-        return codes
     spelled = [canonical(text) for text in texts]
     keys = list(map(int, spelled)) if all(map(is_integer, spelled)) else spelled
     numbers = np.unique(np.array(keys, object), return_inverse=True)[1][codes]
@@ -56,11 +54,15 @@ def among(ids: Mapping[str, Array], classes: Array | None) -> Subjects | None:
     for name, values in ids.items():
         if values.ndim > 1 or sounds_like_a_saved_index(name):
             continue
+        if len(set(values.tolist())) == len(values):  # which spares a long table the rest
+            continue
         subjects = Subjects(name, _numbered(values))
         fewest = FEWEST_SUBJECTS if sounds_like_a_subject(name) else FEWEST_OF_OTHER_IDS
         repeats = fewest <= subjects.n_distinct < len(values)
         if repeats and (classes is None or not _stands_for_classes(subjects, classes)):
             found.append(subjects)
-    return max(
-        found, key=lambda own: (sounds_like_a_subject(own.name), own.n_distinct), default=None
-    )
+
+    def rank(subjects: Subjects) -> tuple[bool, int]:
+        return sounds_like_a_subject(subjects.name), subjects.n_distinct
+
+    return max(found, key=rank, default=None)

@@ -10,7 +10,7 @@ from ....machine.arrays import Array
 from ..cells.numerals import Place, are_plain, is_word
 from ..file_request import FileRequest
 from .gene_layouts import GeneLayout
-from .table import stacked
+from .table import concatenated
 
 # Words are sought in so many cells at a table's top, or in a very wide one in so many rows.
 CELLS_SEARCHED = 50_000
@@ -40,7 +40,7 @@ class TableReader(ABC):
     gene_layout: GeneLayout | None = None
     index_columns: Sequence[int] = ()  # which the file itself declares to name its rows
     has_default_index = False  # whether it says, in no column, that they are numbered from 0
-    memory_share = 1.0  # as in `stacked`
+    memory_share = 1.0  # as in `concatenated`
 
     def __init__(self, request: FileRequest) -> None:
         self.request = request
@@ -84,7 +84,7 @@ class TableReader(ABC):
                 row_number_pieces.append(batch.row_numbers)
                 yield batch.X
 
-        X = stacked(blocks_of_X(), self.memory_share)
+        X = concatenated(blocks_of_X(), self.memory_share)
         whole_columns = {column: np.concatenate(pieces[column]) for column in pieces}
         row_numbers = np.concatenate(row_number_pieces)
         return Body(X, whole_columns, lambda row: f"row {row_numbers[row]}")

@@ -68,7 +68,7 @@ def _mapped(first: deque[Array], rest: Iterator[Array]) -> Array:
         return np.asarray(np.memmap(file, dtype, "r")).reshape(-1, width)
 
 
-def stacked(blocks: Iterable[Array], memory_share: float = 1) -> Array:
+def concatenated(blocks: Iterable[Array], memory_share: float = 1) -> Array:
     """The blocks one below another: mapped from a temporary file beyond this share of IN_MEMORY."""
     rest = iter(blocks)
     held: deque[Array] = deque()
@@ -93,4 +93,4 @@ def without_columns(X: Any, dropped: Collection[int]) -> Any:
     if not isinstance(X, np.ndarray):  # but sparse
         return X[:, kept]
     step = max(1, BLOCK // X.shape[1])
-    return stacked(X[first : first + step, kept] for first in range(0, len(X), step))
+    return concatenated(X[first : first + step, kept] for first in range(0, len(X), step))
