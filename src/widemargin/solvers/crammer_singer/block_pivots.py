@@ -10,7 +10,6 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
-from ...machine.lazy import lazy
 from ...problem.crammer_singer import CrammerSingerProblem
 from ...problem.dual import KKT_TOLERANCE
 from ...problem.problem import ROUNDED_TOTAL
@@ -18,7 +17,6 @@ from ...problem.solution import Candidate
 from ..budget import Budget
 from ..cholesky import MOST_FACTORED
 from ..coordinate.schedule import Schedule
-from ..newton.heavy import Split
 from . import factored
 from .curved_rows import CurvedRows
 from .entries import Entries, EntryEquations
@@ -84,21 +82,23 @@ class _Pivots:
     def _totals(self) -> Array:
         return np.ascontiguousarray(self.beta.T).sum(axis=1)  # along a row, NumPy sums pairwise
 
-    @lazy
-    def _split(self) -> Split:
-        return Split(self.problem.design)
-
     def _factored_step(self, entries: Entries, rhs: Array, ridge: Array) -> tuple[Array, Array]:
         """Where conjugate gradients crawl, this takes under half the time of Newton's rounds."""
         curved = CurvedRows.of(self.problem, self.free, 1 / ridge)
-        k = len(self.b)
+        m, k = curved.free.shape
         index = entries.classes, np.searchsorted(curved.places, entries.rows)
-        rhs_by_class = np.zeros((k, len(curved.places)))
+        rhs_by_class = np.zeros((k, m))
         rhs_by_class[index] = rhs
         totals = self._totals()
         g_b = totals - curved.group_means @ totals  # no step can change a whole group's total
-        G_heavy = np.zeros((k, len(self._split.heavy)))
-        U, _, minus_db = factored.solve_multipliers(curved, self._split, rhs_by_class, G_heavy, g_b)
+        U, _, minus_db = factored.solve_multipliers(
+            curved,
+            curved.design.gram(),
+            heavy_columns=np.empty((0, m)),
+            rhs=rhs_by_class,
+            G_heavy=np.empty((k, 0)),
+            g_b=g_b,
+        )
         return U[index], -minus_db
 
     def _step(

@@ -62,12 +62,13 @@ def _contrast_gram(K: Array, rows: Array, contrasts: Array) -> Array:
 
 
 def solve_multipliers(
-    curved: CurvedRows, split: Split, rhs: Array, G_heavy: Array, g_b: Array
+    curved: CurvedRows, K: Array, heavy_columns: Array, rhs: Array, G_heavy: Array, g_b: Array
 ) -> tuple[Array, Array, Array]:
     """U, the heavy columns' dW, and db, where U (K + 1 / sigma) = rhs + the scores of those two.
 
     There is an unknown for each free class of a row but its first, which takes the balance. The
-    heavy columns and the intercepts stay unknowns too, and border the matrix.
+    heavy columns and the intercepts stay unknowns too, and border the matrix. K is the Gram matrix
+    of the other columns, and is overwritten.
     """
     k, n_heavy = G_heavy.shape
     first_free = curved.free.argmax(axis=1)
@@ -75,7 +76,6 @@ def solve_multipliers(
     rows, classes = is_unknown.nonzero()
     contrasts = np.eye(k)[classes] - np.eye(k)[first_free[rows]]  # each unknown's change in beta
 
-    K = split.gram(curved.places)
     shift = intercept_shift(K, curved.sigmas) if curved.fit_intercept else 0.0
     K += shift
     K[np.diag_indices_from(K)] += 1 / curved.sigmas
@@ -85,7 +85,7 @@ def solve_multipliers(
     width = n_heavy + 1 if curved.fit_intercept else n_heavy
     border_step = np.zeros((k, n_heavy + 1))
     if width:
-        columns = np.vstack([split.columns[:, curved.places[rows]], np.ones(len(rows))])[:width]
+        columns = np.vstack([heavy_columns[:, rows], np.ones(len(rows))])[:width]
         border = (contrasts.T[:, None] * columns).reshape(-1, len(rows))
         u_per_border = cholesky.solve_each(border)
         H = (u_per_border @ border.T).reshape(k, width, k, width)
@@ -98,7 +98,9 @@ def solve_multipliers(
 
 def by_rows(curved: CurvedRows, split: Split, G: Array, g_b: Array) -> ClassSteps:
     light = split.light.rows(curved.places)
-    U, heavy_step, db = solve_multipliers(curved, split, -light.dot(G), G[:, split.heavy], g_b)
+    K, heavy_columns = split.gram(curved.places), split.columns[:, curved.places]
+    rhs, G_heavy = -light.dot(G), G[:, split.heavy]
+    U, heavy_step, db = solve_multipliers(curved, K, heavy_columns, rhs, G_heavy, g_b)
     dW = -G - light.tdot(U)
     dW[:, split.heavy] = heavy_step
     return dW, db

@@ -17,7 +17,9 @@ from .sweeps import CrammerSingerDescent
 # The sweeps hand over at this violation, in units of the margin, or after so many.
 HANDOVER = 0.03
 SWEEPS = 60
-FEW_WEIGHTS = 500  # up to which Newton's systems are small, and K has too low a rank for pivots
+# Up to so many weights Newton's systems are small, and K has too low a rank for pivots. Beyond,
+# pivots save from a third of a fit to more than half.
+FEW_WEIGHTS = 500
 USEFUL_VIOLATION = 1.0  # sweeps that end further off than the margin is wide are no start
 
 

@@ -25,7 +25,6 @@ FIRM_SHARE = 0.5  # of the last sweep's worst violation: a row held by more than
 MOST_JOINING = 3  # rivals that one scan may add to a row's list
 NEAR_LEAD = 0.05  # a rival that trails the free classes by less is listed too
 SWEEPS_BETWEEN_SCANS = 10  # at most. The first scans come sooner, while the lists change fast
-TIE_BREAK = 1e-3  # the size of scores that only choose the first lists
 
 
 class _State(NamedTuple):
@@ -200,23 +199,14 @@ class CrammerSingerDescent:
         state = self._state
         return Candidate(state.W.copy(), state.b.copy(), state.beta.T.copy())
 
-    def _products(self) -> Array:
-        """W X'. At W = 0 all the rivals tie, so the classes' means choose among them."""
-        design, W = self.problem.design, self._state.W
-        if W.any():
-            return design.dot(W)
-        is_own = self.problem.y > 0
-        means = design.tdot(is_own / is_own.sum(axis=1, keepdims=True).clip(1))
-        nearness = design.dot(means) - (means**2).sum(axis=1, keepdims=True) / 2
-        return nearness * (TIE_BREAK / (abs(nearness).max() or 1))
-
     def sweep(self, goal: float, most: int) -> float:
         """Until no violation is above `goal`, or at most so many times. Returns the worst."""
         state, scratch, budget = self._state, self._scratch, self.budget
-        rows = self.problem.design.local()
+        design = self.problem.design
+        rows = design.local()
         worst = math.inf
         while most > 0 and budget.allows():
-            active, worst = _scan(state, self._products(), scratch.leads)
+            active, worst = _scan(state, design.dot(state.W), scratch.leads)
             if worst <= goal:
                 break
             self._scans += 1

@@ -59,7 +59,7 @@ def solve(
     """From a point that `is_close`, they go on to the end. Otherwise they may find it too hard."""
     v = _first_v(problem, point.beta)
     sigma = first_sigma(problem, point.beta, v, magnitudes.longest)
-    schedule = L1Schedule(problem, sigma, is_warm=bool(point.beta.any()))
+    schedule = L1Schedule(problem, sigma)
     newton = ProximalNewton(problem, point.beta, budget, is_close)
     working = WorkingColumns(problem.design, is_close)
     best = _Best(problem, point)

@@ -17,8 +17,6 @@ from .newton import MOST_STEPS, L1Outcome
 
 FIRST_SIGMA = 10  # in units of the usual beta
 FORCING_TERM = 0.01  # see `ProximalNewton.minimise`
-WARM_FORCING_TERM = 1e-12
-WARM_SMOOTHING = 0.01
 SLOW_ROUNDS = 20  # from here on the fit is a hard one, and rounds are solved ever more exactly
 LAGGING = 100  # the columns' error over the rows', from which a sharper loss is of no help
 STALLING_ERROR = 1e-9  # below which an error that fails to halve may be rounding
@@ -38,23 +36,15 @@ def first_sigma(problem: Problem, beta: Array, v: Array, longest: float) -> floa
 
 
 class L1Schedule:
-    def __init__(self, problem: Problem, sigma: float, is_warm: bool) -> None:
+    def __init__(self, problem: Problem, sigma: float) -> None:
         self.ridge = float(problem.dual.ridge.mean()) if problem.has_box_dual else 0.0
         self.sigma = sigma
         self.last_violation = math.inf
         self.least_error = math.inf
         self.stalls = 0
         self.forcing_term = FORCING_TERM
-        if is_warm and not problem.loss.piecewise_linear:  # then one round may well be enough
-            self.forcing_term = WARM_FORCING_TERM
-            self._drop_smoothing_from(WARM_SMOOTHING)
         self.rounds = 0
         self.failures = 0
-
-    def _drop_smoothing_from(self, share: float) -> None:
-        """A squared loss needs none, once sigma is this share of its own curvature."""
-        if self.sigma * self.ridge > share:
-            self.sigma = math.inf
 
     @property
     def is_settled(self) -> bool:
@@ -87,5 +77,6 @@ class L1Schedule:
             self.sigma /= GROWTH_AFTER_USUAL_ROUND
         elif not (is_quick or columns_lag or lacks_many_columns):
             self.sigma *= usual_growth(outcome.steps)
-        self._drop_smoothing_from(1.0)
+        if self.sigma * self.ridge > 1:  # a squared loss is then smooth enough by itself
+            self.sigma = math.inf
         self.last_violation = outcome.violation

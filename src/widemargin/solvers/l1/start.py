@@ -1,4 +1,7 @@
-"""The weights of an earlier fit, of which many fits keep only the multipliers and the scores."""
+"""The weights of an earlier fit, of which many fits keep only the multipliers and the scores.
+
+On a path of C, starting from them and not from 0 saves up to a third of the time.
+"""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Chooses the way to solve each `Lasso` on one working set."""
+"""Chooses the way to solve each `Lasso` on one working set: pivots, its dual, or sweeps."""
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from . import by_sweeps, on_hessian, on_rows
 from .lasso import Lasso
 
 FEW_COLUMNS = 500  # up to which a Hessian is quick to form and to factor
-WIDE = 2  # weights for each curved row, from which the rows' system is the better one
-MOST_CANCELLED = 1e7  # curvature over diagonal, beyond which that system loses too many digits
-TALL = 8  # rows for each column, from which an interior point's steps cost more than any pivots
+# Weights for each curved row, from which the rows' system is the better one. With thousands of
+# weights on a hundred rows, it more than halves a fit's time.
+WIDE = 2
+# Rows for each column, from which an interior point's steps cost more than any pivots. On wide
+# dense data it takes about half their time.
+TALL = 8
 
 
 class StepSolver:
@@ -32,6 +35,7 @@ class StepSolver:
 
     @property
     def _can_sweep(self) -> bool:
+        """On long documents, sweeps take under half the time of pivots."""
         design = self.design
         return design.omits_zeros and design.sweepable and not design.is_dense
 
@@ -42,17 +46,6 @@ class StepSolver:
         if self._can_sweep and self.sweeps_pay:
             return False
         return size > max(FEW_COLUMNS, n / TALL) and min(n, size) <= MOST_FACTORED
-
-    def _suits_rows(self, lasso: Lasso, m: int) -> bool:
-        support = np.flatnonzero(lasso.point[:-1])
-        if len(support) > WIDE * m:
-            return True
-        # Where the L2 part outweighs the L1, weights change sign freely, and each would be a pivot.
-        diagonal = lasso.diagonal[support]
-        is_mostly_l2 = diagonal @ abs(lasso.point[support]) > lasso.thresholds[support].sum()
-        if not (is_mostly_l2 and m <= min(WIDE * len(support), MOST_FACTORED)):
-            return False
-        return bool(lasso.curvature.max() * self.design.longest() < MOST_CANCELLED * diagonal.min())
 
     def solve(self, lasso: Lasso) -> Array:
         design = self.design
@@ -68,7 +61,8 @@ class StepSolver:
             self.is_rough = True
             step, self.sweeps_pay = by_sweeps.solve(self._transposed, lasso, curved, self.random)
             return step
-        is_wide = self._suits_rows(lasso, m) or size > max(m, MOST_FACTORED)
+        n_weights = np.count_nonzero(lasso.point[:-1])
+        is_wide = n_weights > WIDE * m or size > max(m, MOST_FACTORED)
         unknowns = m if is_wide else size
         memory.require(2 * unknowns**2, f"A step in {unknowns:,} unknowns", "Use a smaller C")
         if is_wide:

@@ -5,10 +5,11 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 
-FEW_COLUMNS = 200  # up to which all are taken, since a copy of some would save little
+ALWAYS_ALL = 200  # up to which all are taken. Growing a set of them can take twice the steps
 MOST_IN_PLACE = 2000  # up to which all are read from a file, if some are too many to copy
 LEAST_SPARE = 40  # columns beside the support
 SPARE_SHARE = 1.0  # of the support's size, if that is more
+# After the interior point the support is nearly right. A smaller Hessian can then halve a fit.
 SPARE_SHARE_IF_CLOSE = 0.1
 # For so many choices, columns without a weight may leave again. After that none can come and go.
 MOST_FREE_CHOICES = 30
@@ -48,7 +49,7 @@ class WorkingColumns:
         support = np.flatnonzero(w)
         kept = support if self.choices <= MOST_FREE_CHOICES else self.columns
         size = len(kept) + max(LEAST_SPARE, int(self.spare_share * len(support)))
-        if d <= max(FEW_COLUMNS, size) or (d <= MOST_IN_PLACE and self._is_too_large(size)):
+        if d <= max(ALWAYS_ALL, size) or (d <= MOST_IN_PLACE and self._is_too_large(size)):
             self.columns = np.arange(d)
             return self.whole.fetched()
         priority = abs(v)

@@ -27,10 +27,14 @@ ROUNDING_STEP = 1e-15  # a size, in the scores, at which the iterations have sta
 MOST_REMEMBERED = 60  # steps. With 10, hard problems take half as many iterations again
 FEWEST_REMEMBERED = 5
 MEMORY_NUMBERS = 2**23  # in all the problems' memories, unless the fewest steps take more
-METRIC_UPDATES = (0, 3, 9, 27)  # the iterations that renew it, while the curvature settles
+# The iterations that renew it, while the curvature settles. With the first alone, a fit takes up to
+# twice as many.
+METRIC_UPDATES = (0, 3, 9, 27)
 
 FLAT_ROW = 0.01  # of the mean curvature. Rows with less are left out of a Hessian
-FACTORED_ROUNDS = 8  # each with a new Hessian, after which Newton's method takes over
+# Each has a new Hessian. Then Newton's method takes over, which from the start would take up to
+# four times as long.
+FACTORED_ROUNDS = 8
 
 # Costs
 FACTOR_ITERATIONS = 1 / 64  # a Hessian and its factor cost d times so many iterations

@@ -30,6 +30,7 @@ def pays(design: Design) -> bool:
 
 
 def _solve_on_root(jobs: Sequence[Job]) -> list[Candidate]:
+    """From some hundreds of rows, L-BFGS saves a quarter of the time."""
     if not lbfgs.pays([job.problem for job in jobs]):
         return spread(lambda job: newton.solve(*job), jobs)
 

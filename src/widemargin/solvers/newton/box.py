@@ -6,6 +6,7 @@ A Newton step costs two products with X, one `system` and a line search.
 import numpy as np
 
 from ...machine.arrays import Array, squared_length
+from ...problem.dual import tally
 from ...problem.problem import ROUNDED_TOTAL, Problem
 from ...problem.solution import Candidate
 from ..budget import Budget
@@ -43,7 +44,7 @@ class BoxLagrangian(Lagrangian):
         self.rows.set_scores(self._scores(self.w, self.b))
 
     def mismatch(self) -> float:
-        mass, total, _ = self.problem.tally(self.rows.beta)
+        mass, total, _ = tally(self.rows.beta, self.rows.low, self.rows.high)
         mismatch = squared_length(self.gradient)
         if self.problem.fit_intercept:
             mismatch += abs(total)
@@ -60,8 +61,9 @@ class BoxLagrangian(Lagrangian):
     def _intercept_gradient(self) -> float:
         if not self.problem.fit_intercept:
             return 0.0
-        mass, total, _ = self.problem.tally(self.rows.beta)
-        if abs(total) < ROUNDED_TOTAL * mass and not self.rows.free.any():
+        rows = self.rows
+        mass, total, _ = tally(rows.beta, rows.low, rows.high)
+        if abs(total) < ROUNDED_TOTAL * mass and not rows.free.any():
             return 0.0  # b is on a flat, which rounding must not tilt
         return -total
 

@@ -38,13 +38,13 @@ class ColumnFactor:
         self, design: Design, moments: Array, D: Array, fit_intercept: bool, scale: float = 1.0
     ) -> None:
         self.fit_intercept = fit_intercept
-        diagonal = np.append(D, 0.0) if fit_intercept else D
+        diagonal = np.concatenate([D, [0.0]]) if fit_intercept else D
         self.cholesky = Cholesky(design, moments, diagonal, scale)
 
     def solve(self, g: Array, g_b: float) -> NewtonStep:
         if not self.fit_intercept:
             return self.cholesky.solve(-g), 0.0
-        step = self.cholesky.solve(-np.append(g, g_b))
+        step = self.cholesky.solve(-np.concatenate([g, [g_b]]))
         return step[:-1], float(step[-1])
 
 

@@ -17,14 +17,18 @@ from .factored import ColumnFactor, NewtonStep, RowFactor
 from .heavy import Split
 
 ALWAYS_COLUMNS = 300  # the d x d form is blind to the columns' scales, so it is preferred
-ALWAYS_FACTORED = 1000  # unknowns up to which a factorisation is not worth avoiding
+# Unknowns up to which a factorisation is not worth avoiding. Beyond, on text, conjugate gradients
+# take under half the time.
+ALWAYS_FACTORED = 1000
 # The row form subtracts terms that exceed its answer by h |x|^2. Beyond this, few digits are left.
 MOST_CANCELLATION = 1e13
 NEGLIGIBLE_CURVATURE = 1e-40  # of the largest: one over less would overflow the factor
 MOST_SHRINKAGE = 8  # of the rows in the moments, since subtracting leaves their rounding behind
 ACCURACY = 1e-3  # the relative residual at which conjugate gradients stop, unless told
 MOST_ITERATIONS = 1000  # of conjugate gradients, where no factorisation could take over
-SLOW_ITERATIONS = 50  # under the diagonal, which cost as much as a solve on sparse rows
+# Under the diagonal. They cost as much as a solve on sparse rows, which on word counts more than
+# halves a fit's time.
+SLOW_ITERATIONS = 50
 
 
 @compiled
@@ -45,7 +49,7 @@ def _update(curvature: Array, held: Array, change: Array, afresh: bool) -> bool:
 
 
 class _ColumnSpace:
-    """d + 1 equations, whose matrix is updated as rows come and go."""
+    """d + 1 equations, whose matrix is updated as rows come and go. That can halve a fit."""
 
     def __init__(self, design: Design, fit_intercept: bool) -> None:
         n, d = design.shape

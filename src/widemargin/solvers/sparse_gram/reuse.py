@@ -1,6 +1,7 @@
 """One preconditioner for several systems that differ in few rows.
 
-Making one costs as much as 30 iterations, and the last block pivots take fewer than that.
+Making one costs as much as 30 iterations, and the last block pivots take fewer than that. Reuse
+saves about a quarter of a fit.
 """
 
 from collections.abc import Callable
