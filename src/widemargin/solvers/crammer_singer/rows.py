@@ -44,6 +44,8 @@ class SimplexRows(NamedTuple):
         scratch = np.empty(k), np.empty(k), np.empty(k, bool)
         return cls(problem.codes, problem.costs, weights, np.empty(n), *matrices, *scratch)
 
+    # See `newton.lagrangian.SmoothedRows`
+
     def begin_round(self, sigma: float, predict: bool) -> None:
         np.multiply(sigma, self.weights, out=self.sigmas)
         _begin_round(self, predict)

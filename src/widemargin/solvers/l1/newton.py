@@ -38,7 +38,7 @@ SPENT_GAP = 3e-9  # the most that this may add: a third of the default tol
 FINISHED_ERROR = 4 * EPSILON
 ROUGH_ERROR = 1e-13  # that is left when sweeps give the steps, since each digit costs them as much
 PIVOTS_ERROR = 1e-4  # below this the support is nearly right, and few pivots are left to make
-FAR_ERROR = 1e-3
+FAR_ERROR = 1e-3  # above this every round scans for columns that must join
 
 NO_SCORE = 1e-12  # a column that adds no more to any score may have a weight that is only rounding
 
@@ -87,7 +87,7 @@ class ProximalNewton:
         self.design = design
         self.has_new_columns = True
         self.step_solver.adopt(design)
-        self.point = np.append(w, b)
+        self.point = np.append(w, b)  # in every such array, b's entry comes last
         self.offsets = np.append(abs(offsets), 0)
         self.ridges = np.append(np.full(size, self.l2), 0)
         mean_squares = np.append(design.column_squares(np.full(n, 1 / n)), 1)
@@ -115,12 +115,12 @@ class ProximalNewton:
     def _set_thresholds(self) -> None:
         """Each column's l1, lowered for rounding. Also `sum_sizes`: bounds on |X|' |beta|."""
         sizes = abs(self.rows.beta)
-        self.mass = float(sizes.sum()) or self.l1
+        self.mass = float(sizes.sum()) or self.l1  # sum(|beta|)
         of_columns = self.mass * np.sqrt(self.design.column_squares(sizes / self.mass))
         self.sum_sizes = np.append(np.maximum(of_columns, self.l1), self.mass)
         self.rounding = FINISHED_ERROR / 2 * self.sum_sizes
-        unshifted_sizes = self.sum_sizes + self.mass * self.offsets
-        lowering = np.minimum(ROUNDINGS_SPARED * EPSILON * unshifted_sizes, self.l1 / 2)
+        uncentred_sizes = self.sum_sizes + self.mass * self.offsets  # on which the proof works
+        lowering = np.minimum(ROUNDINGS_SPARED * EPSILON * uncentred_sizes, self.l1 / 2)
         added_gap = float(lowering[:-1] @ abs(self.w)) / self.mass  # which is about the objective
         self.thresholds = self.l1 - lowering / max(1.0, added_gap / SPENT_GAP)
         self.thresholds[-1] = 0 if self.fit_intercept else np.inf
@@ -132,6 +132,7 @@ class ProximalNewton:
         self.gradient[-1] = -beta.sum()
 
     def _error(self) -> float:
+        """See `L1Outcome`."""
         on_support = abs(self.gradient + np.copysign(self.thresholds, self.point))
         violations = np.where(self.point != 0, on_support, abs(self.gradient) - self.thresholds)
         return float((violations / self.sum_sizes).max(initial=0, where=violations > 0))
@@ -194,6 +195,11 @@ class ProximalNewton:
         rows.begin_round(sigma, predict)
         return predict
 
+    def _needs_interior_point(self) -> bool:
+        if not (self.may_give_up and self.step_solver.pivots_are_slow):
+            return False
+        return self._error() > PIVOTS_ERROR
+
     def _adapt_damping(self, t: float) -> None:
         if t == 1:
             self.damping = max(LEAST_DAMPING, self.damping / DAMPING_FALL)
@@ -214,11 +220,7 @@ class ProximalNewton:
                 break
             if not self.budget.allows():
                 break
-            if (
-                self.may_give_up
-                and self.step_solver.pivots_are_slow
-                and self._error() > PIVOTS_ERROR
-            ):
+            if self._needs_interior_point():
                 return L1Outcome(steps, self._error(), 0.0, is_rough=False, is_too_hard=True)
             t, slope = self._move(self._direction(), is_predicted)
             self._differentiate()

@@ -56,20 +56,19 @@ class _Best:
 def solve(
     problem: Problem, point: Candidate, budget: Budget, magnitudes: Magnitudes, is_close: bool
 ) -> Candidate:
-    """From a point that `is_close`, they go on to the end. Otherwise they may find it too hard."""
+    """Unless the point `is_close` to the optimum, the rounds may give way to the interior point."""
     v = _first_v(problem, point.beta)
     sigma = first_sigma(problem, point.beta, v, magnitudes.longest)
     schedule = L1Schedule(problem, sigma)
     newton = ProximalNewton(problem, point.beta, budget, is_close)
     working = WorkingColumns(problem.design, is_close)
     best = _Best(problem, point)
-    violators = 1
+    violators = 1  # the columns outside the working set that must join it
     for number in range(MOST_ROUNDS):
         if violators:
             design = working.choose(point.w, v)
-            newton.adopt(
-                design, point.w[working.columns], point.b, magnitudes.offsets[working.columns]
-            )
+            columns = working.columns
+            newton.adopt(design, point.w[columns], point.b, magnitudes.offsets[columns])
         if not schedule.is_settled:
             newton.refresh()
         outcome = newton.minimise(schedule.sigma, schedule.forcing_term)

@@ -6,6 +6,7 @@ from ...machine.arrays import Array
 from ...problem.problem import Problem
 from ..newton.schedule import (
     FINISHED_VIOLATION,
+    FORCING_FALL,
     GOOD_RATE,
     GROWTH_AFTER_USUAL_ROUND,
     LARGEST_FIRST_SIGMA,
@@ -66,16 +67,16 @@ class L1Schedule:
         return is_exact or self.stalls >= MOST_STALLS
 
     def advance(self, outcome: L1Outcome, lacks_many_columns: bool) -> None:
-        is_quick = outcome.violation <= GOOD_RATE * self.last_violation < math.inf
-        is_quick |= outcome.violation <= FINISHED_VIOLATION
+        fell_quickly = self.rounds > 0 and outcome.violation <= GOOD_RATE * self.last_violation
+        is_sharp_enough = fell_quickly or outcome.violation <= FINISHED_VIOLATION
         columns_lag = outcome.error > LAGGING * outcome.violation and not outcome.is_stationary
         self.rounds += 1
         if self.rounds > SLOW_ROUNDS:
-            self.forcing_term /= 10
+            self.forcing_term /= FORCING_FALL
         if outcome.steps == MOST_STEPS:
             self.failures += 1
             self.sigma /= GROWTH_AFTER_USUAL_ROUND
-        elif not (is_quick or columns_lag or lacks_many_columns):
+        elif not (is_sharp_enough or columns_lag or lacks_many_columns):
             self.sigma *= usual_growth(outcome.steps)
         if self.sigma * self.ridge > 1:  # a squared loss is then smooth enough by itself
             self.sigma = math.inf

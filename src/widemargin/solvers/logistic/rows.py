@@ -31,7 +31,7 @@ class LogisticRows(NamedTuple):
     @classmethod
     def at(cls, costs: Array, y: Array, scores: Array) -> "LogisticRows":
         rows = cls(costs, y, *np.zeros((4, *y.shape)))
-        for k in np.ndindex(y.shape[:-1]):
+        for k in np.ndindex(y.shape[:-1]):  # each problem, or the only one
             one_of(rows, k).set_scores(scores[k])
         return rows
 
@@ -39,11 +39,14 @@ class LogisticRows(NamedTuple):
         np.multiply(self.y, scores, out=self.margins)
         self.move(scores, 0.0)
 
+    # The methods of `newton.lagrangian.SmoothedRows` that a loss without kinks needs
+
     def rise(self, df: Array, t: float) -> float:
         return _derivatives(self, df, t)[0]
 
     def best_length(self, df: Array, slope: float, bend: float) -> float:
-        return best_length(_derivatives, self, df, slope, np.float64(bend), 1.0)
+        bend = np.float64(bend)  # which the search may divide by, even if it is 0
+        return best_length(_derivatives, self, df, slope, bend, 1.0)
 
     def move(self, df: Array, t: float) -> None:
         _derivatives(self, df, t)

@@ -55,6 +55,8 @@ class BoxRows(NamedTuple):
         np.subtract(residuals, self.epsilon, out=self.above)
         np.add(residuals, self.epsilon, out=self.below)
 
+    # See `lagrangian.SmoothedRows`
+
     def begin_round(self, sigma: float, predict: bool) -> None:
         _begin_round(self, sigma, predict)
 
@@ -72,10 +74,10 @@ class BoxRows(NamedTuple):
 
 
 @inlined
-def _beta_at(rows: BoxRows, i: int, rise: float) -> tuple[float, bool]:
-    """Row i's beta after this rise in its score, and whether it is free."""
-    upper = rows.damped_anchor[i] + rows.damped_sigmas[i] * (rows.above[i] - rise)
-    lower = rows.damped_anchor[i] + rows.damped_sigmas[i] * (rows.below[i] - rise)
+def _beta_at(rows: BoxRows, i: int, df: float) -> tuple[float, bool]:
+    """Row i's beta once its score has moved by df, and whether it is free."""
+    upper = rows.damped_anchor[i] + rows.damped_sigmas[i] * (rows.above[i] - df)
+    lower = rows.damped_anchor[i] + rows.damped_sigmas[i] * (rows.below[i] - df)
     shrunk = max(upper, 0.0) + min(lower, 0.0)
     is_outside_tube = (upper >= 0) | (lower <= 0)
     is_inside_box = (shrunk > rows.low[i]) & (shrunk < rows.high[i])

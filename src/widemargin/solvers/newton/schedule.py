@@ -19,6 +19,7 @@ GROWTH_AFTER_USUAL_ROUND = 3
 GROWTH_AFTER_EARLY_END = 4
 GROWTH_AFTER_EASY_ROUND = 10
 GROWTH_WHEN_SETTLED = 100
+SIGMA_FALL = 10  # after a round that was too sharp
 
 # sigma times a row's usual squared length in the first round, which is then nearly least squares.
 FIRST_SHARPNESS = 300
@@ -26,6 +27,7 @@ LARGEST_FIRST_SIGMA = 1e100
 ROUNDING_COLUMN = 1e-10  # a column's mean square over the largest, below which it may be rounding
 
 SLOW_ROUNDS = 12  # from here on the fit is a hard one, and rounds are solved ever more exactly
+FORCING_FALL = 10  # of the forcing term, in each such round
 # The share of the violation that a round may leave, for its sigma to be sharp enough.
 GOOD_RATE = 1e-3
 GOOD_RATE_IF_INEXACT = 0.03
@@ -119,10 +121,10 @@ class SigmaSchedule:
 
     def _next_sigma(self, outcome: RoundOutcome, too_sharp: bool) -> float:
         if too_sharp:
-            return self.sigma / 10
+            return self.sigma / SIGMA_FALL
         if self._is_noisy(outcome):
             is_falling = outcome.mismatch <= self.last_mismatch / 100
-            return self.sigma if is_falling else self.sigma / 10
+            return self.sigma if is_falling else self.sigma / SIGMA_FALL
         good_rate = GOOD_RATE_IF_INEXACT if outcome.inexact else GOOD_RATE
         if outcome.number > 0 and not outcome.violation > good_rate * self.last_violation:
             return self.sigma
@@ -135,7 +137,7 @@ class SigmaSchedule:
         # Rounds that end early are quick, but only exact ones are sure to converge.
         barely_fell = outcome.violation > SLOW_RATE * self.last_violation
         if (barely_fell and self.sigma >= self.bounding_sigma) or outcome.number >= SLOW_ROUNDS:
-            self.forcing_term /= 10
+            self.forcing_term /= FORCING_FALL
         self.sigma = self._next_sigma(outcome, too_sharp)
         self.last_violation = outcome.violation
         self.last_mismatch = outcome.mismatch
