@@ -58,9 +58,7 @@ def _levels(name: str, values: Array, data: Dataset) -> Sequence[Any] | None:
     if values.dtype.kind != "f":
         return np.unique(values).tolist()
     numbers = np.unique(values)
-    assert data.y is not None
-    has_classes = data.y.ndim == 1 and not data.is_regression
-    if numbers_categories(values, subjects_of(data.groups, data.y if has_classes else None)):
+    if numbers_categories(values, subjects_of(data.groups, data.labels)):
         notice(
             f"The confound {name!r} has {len(numbers)} whole numbers, taken as categories, so a "
             "prediction can take no others. For one slope instead, add 0.5 to them."

@@ -7,7 +7,6 @@ import numpy as np
 from .. import cross_validate, leave_one_out
 from ..machine.arrays import Array
 from ..machine.lazy import lazy
-from ..model.model import decision_values, predicted_labels
 from . import scores, summaries
 from .display import Facts
 from .recipe import Analysis
@@ -35,8 +34,8 @@ class Evaluation:
         self.folds = tested.folds[self.order]
         self.n_folds = int(self.folds.max()) + 1  # of all the repeats together
         values = tested.values.scores[:, self.order].T
-        self.decisions = decision_values(tested.coding, values)
-        self.predictions = predicted_labels(tested.coding, tested.classes, values)
+        self.decisions = tested.coding.decision_values(values)
+        self.predictions = tested.coding.predictions(tested.classes, values)
 
     @property
     def interval(self) -> tuple[float, float] | None:

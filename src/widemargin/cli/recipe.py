@@ -45,7 +45,7 @@ class Analysis:
         if self.levels:
             values = columns.confound_matrix(data.confounds, self.levels)
             self.confounds = Confounds(values, columns.confound_names(self.levels))
-        has_classes = self.y.ndim == 1 and not data.is_regression
+        has_classes = data.labels is not None
         self.classes = data.classes.tolist() if has_classes else []
         if validation.positive is not None and not has_classes:
             raise InputError("--positive is for one target. Each of several is about its own 1.")

@@ -1,7 +1,7 @@
 """What `LinearSVMCV` and `LinearSVRCV` share: the search for C, and the fit at the best."""
 
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -32,8 +32,14 @@ def _results_table(choice: Choice) -> dict[str, Any]:
     }
 
 
+@dataclass(eq=False, repr=False)
 class ChoosesC(CertifiedModel):
-    _without_search: type  # the estimator that takes one C
+    Cs: Any = 20
+    _: KW_ONLY
+    cv: Any = 5
+    scoring: Any = None
+
+    _without_search: ClassVar[type]  # the estimator that takes one C
 
     def _for_studies(self, has_weights: bool) -> Self:
         self._check_settings()

@@ -1,6 +1,5 @@
 """What every fitted linear model can do."""
 
-import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,7 +17,7 @@ from ..inputs.dask_prediction import Finish, predict_lazily
 from ..inputs.kernels import is_precomputed
 from ..machine.arrays import Array
 from ..model.document import check_pickle, model_in
-from ..model.model import SCORES_AT_ONCE, Model, decision_values, predicted_labels
+from ..model.model import SCORES_AT_ONCE, Model
 from . import released_pickles, storage
 
 
@@ -120,15 +119,12 @@ class LinearModel(BaseEstimator):
         return others | {"_document": document}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A setting that is newer than the pickle gets its default."""
+        """A setting that is newer than the pickle has its default, from the class."""
         state = dict(state)
         is_from_before_documents = "_coding" in state
         if is_from_before_documents:
             state["_document"] = released_pickles.take_document(state)
         document = state.pop("_document", None)
-        for name, parameter in inspect.signature(type(self)).parameters.items():
-            if parameter.default is not parameter.empty:
-                state.setdefault(name, parameter.default)
         self.__dict__.update(state)
         if document is not None:
             check_pickle(document["version"])
@@ -189,7 +185,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
             ``probability=True`` the scores are moved, so that 0 is at even odds.
         """
         model = self._fitted_model()
-        return self._for_each_row(X, partial(decision_values, model.coding))
+        return self._for_each_row(X, model.coding.decision_values)
 
     def predict(self, X: Any) -> Array:
         """The class of each row: the sign of its score, or with more classes the largest score.
@@ -205,7 +201,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
             collection it is a lazy Dask array, as are the decision values and probabilities.
         """
         model = self._fitted_model()
-        return self._for_each_row(X, partial(predicted_labels, model.coding, model.classes))
+        return self._for_each_row(X, partial(model.coding.predictions, model.classes))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that `predict` gets right, weighted by `sample_weight`."""

@@ -14,7 +14,7 @@ from ..inputs.data import CheckedData
 from ..inputs.training import Training, training_set
 from ..machine import memory
 from ..machine.arrays import Array
-from ..model.model import Inputs, Model, classes_of, coding_of
+from ..model.model import Inputs, Model, coding_of
 from ..problem.pairs import Pairs
 from ..problem.penalty import Penalty, column_scale
 from ..problem.solution import Candidate
@@ -94,7 +94,7 @@ def _pose(svm: Any, C: float, data: CheckedData, training: Training) -> Family:
 def model_of(training: Training, W: Array, b: Array) -> Model:
     """In the caller's columns."""
     coef = training.on_all_columns(W)
-    classes = classes_of(training.coding, training.classes)
+    classes = training.coding.class_names(training.classes)
     return Model(Inputs(coef.shape[1]), coef, b, coding_of(training.coding.kind, classes), classes)
 
 
@@ -131,7 +131,7 @@ def _warm_start(last: LastFit, training: Training, family: Family) -> Candidate 
     model = last.model
     has_same_columns = model.inputs.width == training.full_shape[1]
     has_same_classes = (
-        model.classes.tolist() == classes_of(training.coding, training.classes).tolist()
+        model.classes.tolist() == training.coding.class_names(training.classes).tolist()
     )
     has_same_problems = has_same_classes and model.coding.kind == training.coding.kind
     is_linear = not (model.on_kernel or training.design.stands_for_kernel)

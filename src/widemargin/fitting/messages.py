@@ -12,7 +12,6 @@ from ..inputs.kernels import is_precomputed
 from ..inputs.training import Training
 from ..machine.progress import watcher
 from ..model.fits import Quality
-from ..model.model import classes_of
 from ..problem.solution import NotSeparableError, Solution
 from ..solvers.budget import Listener
 from ..solvers.routes import InseparableError
@@ -84,7 +83,7 @@ class FitMessages:
 
     def _sides(self, problem: int) -> tuple[str, str]:
         """The two sides of a problem, in words."""
-        names = classes_of(self.coding, self.training.classes).tolist()
+        names = self.coding.class_names(self.training.classes).tolist()
         if self.coding.kind in ("binary", "ovo"):
             first, second = self.coding.pairs[problem]
             return f"class {names[first]!r}", repr(names[second])

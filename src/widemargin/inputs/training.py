@@ -6,7 +6,7 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
-from ..problem.coding import Coding, Targets
+from ..problem.coding import Coding
 from .data import CheckedData
 from .matrix import UsedColumns
 
@@ -46,15 +46,11 @@ def _scattered(values: Array, places: Array | None, length: int) -> Array:
 def _only_rows(training: Training, rows: Array, weights: Array) -> Training:
     present, codes = np.unique(training.codes[rows], return_inverse=True)
     classes = training.classes[present]
-    if training.coding.is_regression:
-        coding: Coding = Targets.among_values(classes)
-    else:
-        coding = Coding.of(classes, training.coding.kind)
     sample_weight = training.sample_weight
     return training._replace(
         design=training.design.rows(rows),
         classes=classes,
-        coding=coding,
+        coding=training.coding.of_classes(classes),
         codes=codes,
         sample_weight=None if sample_weight is None else sample_weight[rows],
         weights=weights.take(rows, axis=-1),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..machine.arrays import Array
 from ..problem.coding import Coding
-from .model import Inputs, Model, classes_of
+from .model import Inputs, Model
 from .steps import FittedStep, traced
 
 
@@ -53,7 +53,7 @@ class Fits(NamedTuple):
         """Task t's, as a plain fit on its rows would be: without any class that they lack."""
         present = coding.present(self.scores[t])
         own_coding, problems = coding.among(present)
-        own_classes = classes_of(coding, classes)
+        own_classes = coding.class_names(classes)
         if own_coding is not coding:
             own_classes = own_classes[present]
         return Model(

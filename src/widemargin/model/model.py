@@ -74,26 +74,6 @@ class Model:
         return probabilities(self.coding, scores, self.calibration)
 
 
-def decision_values(coding: Coding, scores: Array) -> Array:
-    """What `decision_function` gives for scores of shape (n_samples, problems)."""
-    return scores[:, 0] if scores.shape[1] == 1 else coding.decisions(scores.T).T
-
-
-def predicted_labels(coding: Coding, classes: Array, scores: Array) -> Array:
-    """What `predict` gives for the same."""
-    if coding.is_regression:
-        return scores[:, 0]
-    chosen = coding.chosen(scores.T)
-    return chosen.T.astype(int) if coding.multilabel else classes[chosen]
-
-
 def coding_of(kind: str, classes: Array) -> Coding:
     """A fitted model's, which does without the training rows' targets."""
     return Targets.among_values(None) if kind == "regression" else Coding(kind, len(classes))
-
-
-def classes_of(coding: Coding, classes: Array) -> Array:
-    """A fitted model's, from the distinct labels or targets of its training rows."""
-    if coding.is_regression:
-        return np.empty(0)
-    return np.arange(coding.problems) if coding.multilabel else classes

@@ -53,6 +53,18 @@ class Coding:
     def multilabel(self) -> bool:
         return self.kind == "multilabel"
 
+    @property
+    def has_one_class_a_row(self) -> bool:
+        return not (self.multilabel or self.is_regression)
+
+    def of_classes(self, classes: Array) -> "Coding":
+        """The same kind of coding, for other distinct labels or targets."""
+        return Coding.of(classes, self.kind)
+
+    def class_names(self, classes: Array) -> Array:
+        """What a model's `classes_` holds, from the distinct labels of its training rows."""
+        return np.arange(self.problems) if self.multilabel else classes
+
     @cached_property
     def pairs(self) -> Array:
         """(problems, 2): the negative and the positive class, under "ovo"."""
@@ -121,6 +133,15 @@ class Coding:
             return (scores[..., 0, :] > 0).view(np.uint8)
         return scores > 0 if self.multilabel else self.decisions(scores).argmax(axis=-2)
 
+    def decision_values(self, scores: Array) -> Array:
+        """What `decision_function` gives for scores of shape (n_samples, problems)."""
+        return scores[:, 0] if scores.shape[1] == 1 else self.decisions(scores.T).T
+
+    def predictions(self, classes: Array, scores: Array) -> Array:
+        """What `predict` gives for the same."""
+        chosen = self.chosen(scores.T)
+        return chosen.T.astype(int) if self.multilabel else classes[chosen]
+
     def is_right(self, scores: Array, codes: Array) -> Array:
         """For each row, whether its class is chosen, or just its own labels."""
         chosen = self.chosen(scores)
@@ -170,3 +191,12 @@ class Targets(Coding):
 
     def present(self, scores: Array) -> Array:
         return np.ones(1, bool)
+
+    def of_classes(self, classes: Array) -> Coding:
+        return Targets.among_values(classes)
+
+    def class_names(self, classes: Array) -> Array:
+        return np.empty(0)
+
+    def predictions(self, classes: Array, scores: Array) -> Array:
+        return scores[:, 0]

@@ -135,8 +135,7 @@ def resolved(cv: Any, order: RowOrder) -> Resolved:
     if not (shuffled or isinstance(cv, Integral)):
         return Resolved("given", model_selection.check_cv(cv))
     n_splits = shuffled.n_splits if shuffled else int(cv)
-    is_regression = order.coding.is_regression
-    can_stratify = not (is_regression or order.coding.multilabel)
+    can_stratify = order.coding.has_one_class_a_row
     if order.groups is not None:
         return Resolved("groups", _of_groups(n_splits, shuffled, can_stratify))
     # Contiguous folds cut a series in only a few places.
@@ -146,6 +145,6 @@ def resolved(cv: Any, order: RowOrder) -> Resolved:
         return _of_shuffled_rows(shuffled, can_stratify)
     if can_stratify:
         return Resolved("stratified", model_selection.StratifiedKFold(n_splits))
-    if is_regression and order.direction:
+    if order.coding.is_regression and order.direction:
         return Resolved("dealt", DealtFolds(n_splits, order.direction))
     return Resolved("contiguous", model_selection.KFold(n_splits))

@@ -45,7 +45,7 @@ Pairs = Iterable[tuple[Any, Any]]  # each fold's training and test rows
 
 
 class Folds(NamedTuple):
-    """Pickles of `CrossValidatedSVM` name this class and hold these fields."""
+    """Released pickles of `CrossValidatedSVM` name this class, with its first three fields."""
 
     trains: Sequence[Array]  # each fold's training rows
     train_counts: Array  # (folds, n): how often each row is trained on

@@ -69,7 +69,7 @@ class _Part:
 
     def _can_be_scored(self, counts: Array) -> Array:
         coding = self.scorer.coding
-        if self.scorer.mean_over_rows or coding.multilabel or coding.is_regression:
+        if self.scorer.mean_over_rows or not coding.has_one_class_a_row:
             return counts.sum(axis=1) > 0
         codes = self.codes[self.values.rows]
         of_each_class = counts @ (codes[:, None] == np.unique(codes))

@@ -236,7 +236,7 @@ def _is_mean_over_rows(name: str, keywords: dict[str, Any], coding: Coding) -> b
 
 def _label_keywords(metric: Any, name: str, given: Any, context: ScoringContext) -> dict[str, Any]:
     """What a metric cannot tell from a fold's labels: the classes, and the positive one."""
-    if context.coding.multilabel or context.coding.is_regression:
+    if not context.coding.has_one_class_a_row:
         return {}
     classes = context.classes.tolist()
     keywords: dict[str, Any] = {}

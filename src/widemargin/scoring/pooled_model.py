@@ -10,7 +10,6 @@ from ..inputs import labels
 from ..inputs.data_faults import row_contents
 from ..machine.arrays import Array
 from ..model.margins import Margins, margins_of
-from ..model.model import classes_of, decision_values, predicted_labels
 from ..problem.coding import Coding
 from .scorer import OutOfFold
 
@@ -75,7 +74,7 @@ class _Pooled(BaseEstimator):
         return self.pool.scores[:, self._places(X)].T
 
     def predict(self, X: Any) -> Array:
-        return predicted_labels(self.coding, self.classes, self._scores(X))
+        return self.coding.predictions(self.classes, self._scores(X))
 
 
 class PooledRegressor(RegressorMixin, _Pooled):
@@ -85,11 +84,11 @@ class PooledRegressor(RegressorMixin, _Pooled):
 class PooledClassifier(ClassifierMixin, _Pooled):
     @property
     def classes_(self) -> Array:
-        return classes_of(self.coding, self.classes)
+        return self.coding.class_names(self.classes)
 
     def decision_function(self, X: Any) -> Array:
         """A class that a fold never saw comes last, at a value that scikit-learn accepts."""
-        values = decision_values(self.coding, self._scores(X))
+        values = self.coding.decision_values(self._scores(X))
         unseen = values == -np.inf
         below_all = values.min(where=~unseen, initial=0) - 1
         return np.where(unseen, below_all, values)

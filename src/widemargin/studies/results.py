@@ -75,8 +75,7 @@ class WithTestRows(Result):
         tested = self._tested_rows()
         if positive is None:
             return tested.estimates(1 if tested.coding.kind == "binary" else None)
-        has_classes = not (tested.coding.is_regression or tested.coding.multilabel)
-        classes = tested.classes.tolist() if has_classes else []
+        classes = tested.classes.tolist() if tested.coding.has_one_class_a_row else []
         if positive not in classes:
             raise ValueError(f"positive={positive!r} is not one of the classes, {classes}.")
         return tested.estimates(classes.index(positive))

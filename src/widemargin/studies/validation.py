@@ -7,7 +7,6 @@ import numpy as np
 
 from ..inputs import options
 from ..machine.arrays import Array
-from ..model.model import decision_values, predicted_labels
 from ..resampling.cross_validation import linear_null, validate, validate_relabellings
 from ..resampling.folds import Folds, fold_tasks
 from ..resampling.leave_one_out import leave_each_out
@@ -30,8 +29,8 @@ from .setup.unseen_confounds import warn_of_lone_confounds, warn_of_unseen_confo
 def _decisions_and_predictions(study: Study, values: OutOfFold) -> tuple[Array, Array]:
     """In the order of the rows of X, each of which was tested once."""
     scores = values.scores[:, values.rows.argsort()].T
-    decisions = decision_values(study.coding, scores)
-    return decisions, predicted_labels(study.coding, study.data.classes, scores)
+    decisions = study.coding.decision_values(scores)
+    return decisions, study.coding.predictions(study.data.classes, scores)
 
 
 def _tested_rows(

@@ -40,6 +40,12 @@ class Dataset:
     def X(self) -> Any:
         return self.table.X
 
+    @property
+    def labels(self) -> Array | None:
+        """y, if it holds one class for each row."""
+        has_classes = self.y is not None and self.y.ndim == 1 and not self.is_regression
+        return self.y if has_classes else None
+
     @cached_property
     def _classes_and_sizes(self) -> tuple[Array, Array]:
         assert self.y is not None
@@ -75,8 +81,7 @@ def _subjects(table: Table, roles: Table, classes: Array | None) -> subjects.Sub
 def _with_subjects_together(data: Dataset, roles: Table) -> Dataset:
     """As groups; or inside the given groups, as blocks if they can be."""
     assert data.y is not None
-    has_classes = data.y.ndim == 1 and not data.is_regression
-    found = _subjects(data.table, roles, data.y if has_classes else None)
+    found = _subjects(data.table, roles, data.labels)
     if found is None:
         return data
     if data.groups is None and (data.blocks is None or _are_nested(data.blocks, found)):

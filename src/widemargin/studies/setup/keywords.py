@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-import textwrap
+import re
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
 
@@ -52,108 +52,79 @@ class MapKeywords(PermutationKeywords, total=False):
     checkpoint: Any
 
 
-# Each one's default, its type in words, and its meaning.
-KEYWORDS: dict[str, tuple[Any, str, str]] = {
-    "cluster_threshold": (
-        0.05,
-        "float",
-        "The largest uncorrected p-value with which a place joins a cluster.",
-    ),
-    "checkpoint": (
-        None,
-        "str or path",
-        "A file that keeps the finished places. The same call resumes from it, and any other is "
-        "refused.",
-    ),
-    "cv": (
-        5,
-        "int, splitter or iterable",
-        "As in scikit-learn, except that an integer keeps each of `groups` in one fold. Without "
-        "groups it keeps each stretch of one label whole if neighbouring rows are alike, as scans "
-        "are; and it deals the rows out in turn if they are sorted by a regression's target.",
-    ),
-    "groups": (
-        None,
-        "array-like of shape (n_samples,)",
-        "Subjects, runs or sites. They shape any folds, those of a `LinearSVMCV` too, and any "
-        "shuffle.",
-    ),
-    "scoring": (
-        None,
-        "str, callable or None",
-        "As in scikit-learn. None is accuracy, or for regression R^2.",
-    ),
-    "sample_weight": (
-        None,
-        "array-like of shape (n_samples,)",
-        "It weights the fits, the choice of C and the regression on `confounds`, and stays with "
-        "its row in any shuffle. It does not weight a Pipeline's steps, or any score returned.",
-    ),
-    "n_features": (
-        None,
-        "int",
-        "Eliminate down to this many features in each fold, a tenth of them at a time. A "
-        "`LinearSVMCV` chooses C and calibrates on folds that each eliminate for themselves.",
-    ),
-    "pooled": (
-        None,
-        "bool or None",
-        "True scores all the out-of-fold values together, once for each repeat of the folds, and "
-        "False scores each fold. None pools R^2. It pools other scores if a test fold holds only "
-        "one class, as under leave-one-out, unless they are means over rows, as accuracy is.",
-    ),
-    "rebalance": (
-        None,
-        "bool or None",
-        "Drop training rows at random, until all the folds have the same class counts. None does "
-        "so where folds of one class are pooled, as that score would otherwise be too low. It "
-        "also takes each fold's training mean off the predictions of a pooled correlation; False "
-        "does not.",
-    ),
-    "n_permutations": (
-        1000,
-        "int",
-        "If the distinct relabellings are no more, all are tried, and the p-values are exact.",
-    ),
-    "shuffle": (
-        "auto",
-        '{"auto", "within", "between", "stretches"}',
-        '"within" permutes the labels inside each group, and "between" swaps those of whole '
-        'groups; both ignore any confounds. "stretches" moves each stretch of one label whole, '
-        'inside its group. "auto" goes between the groups if most hold one label, and by stretches '
-        "if neighbouring rows are alike. It shuffles given the confounds, and so tests for a "
-        "signal beyond them.",
-    ),
-    "blocks": (
-        None,
-        "array-like of shape (n_samples,)",
-        "Rows with one block id have one label and move together, inside their group.",
-    ),
-    "permutations": (
-        None,
-        "array-like of shape (n_permutations, n_samples)",
-        "Your own index maps, in place of `n_permutations`, `shuffle` and `blocks`.",
-    ),
-    "random_state": (0, "int, NumPy generator or None", "Seeds the relabellings."),
-    "confounds": (
-        None,
-        "array-like of shape (n_samples, n_confounds)",
-        "Each column of X is regressed on these and a constant in the training rows. That fit is "
-        "subtracted from the training and the test rows, before any other step. A column of up to "
-        "ten whole numbers, each in several rows, is taken as categories.",
-    ),
-    "n_jobs": (None, "int or None", "Threads. None takes it from `svm`."),
-    "verbose": (None, "bool or None", "Show a progress bar. None takes it from `svm`."),
+DEFAULTS: Any = {
+    "cluster_threshold": 0.05,
+    "checkpoint": None,
+    "cv": 5,
+    "groups": None,
+    "scoring": None,
+    "sample_weight": None,
+    "n_features": None,
+    "pooled": None,
+    "rebalance": None,
+    "n_permutations": 1000,
+    "shuffle": "auto",
+    "blocks": None,
+    "permutations": None,
+    "random_state": 0,
+    "confounds": None,
+    "n_jobs": None,
+    "verbose": None,
 }
-DEFAULTS: Any = {name: default for name, (default, _, _) in KEYWORDS.items()}
-INDENT = " " * 4
-DOCSTRING_WIDTH = 100
+DOCUMENTATION = """\
+cluster_threshold : float
+    The largest uncorrected p-value with which a place joins a cluster.
+checkpoint : str or path
+    A file that keeps the finished places. The same call resumes from it, and any other is refused.
+cv : int, splitter or iterable
+    As in scikit-learn, except that an integer keeps each of `groups` in one fold. Without groups it
+    keeps each stretch of one label whole if neighbouring rows are alike, as scans are; and it deals
+    the rows out in turn if they are sorted by a regression's target.
+groups : array-like of shape (n_samples,)
+    Subjects, runs or sites. They shape any folds, those of a `LinearSVMCV` too, and any shuffle.
+scoring : str, callable or None
+    As in scikit-learn. None is accuracy, or for regression R^2.
+sample_weight : array-like of shape (n_samples,)
+    It weights the fits, the choice of C and the regression on `confounds`, and stays with its row
+    in any shuffle. It does not weight a Pipeline's steps, or any score returned.
+n_features : int
+    Eliminate down to this many features in each fold, a tenth of them at a time. A `LinearSVMCV`
+    chooses C and calibrates on folds that each eliminate for themselves.
+pooled : bool or None
+    True scores all the out-of-fold values together, once for each repeat of the folds, and False
+    scores each fold. None pools R^2. It pools other scores if a test fold holds only one class, as
+    under leave-one-out, unless they are means over rows, as accuracy is.
+rebalance : bool or None
+    Drop training rows at random, until all the folds have the same class counts. None does so where
+    folds of one class are pooled, as that score would otherwise be too low. It also takes each
+    fold's training mean off the predictions of a pooled correlation; False does not.
+n_permutations : int
+    If the distinct relabellings are no more, all are tried, and the p-values are exact.
+shuffle : {"auto", "within", "between", "stretches"}
+    "within" permutes the labels inside each group, and "between" swaps those of whole groups; both
+    ignore any confounds. "stretches" moves each stretch of one label whole, inside its group.
+    "auto" goes between the groups if most hold one label, and by stretches if neighbouring rows are
+    alike. It shuffles given the confounds, and so tests for a signal beyond them.
+blocks : array-like of shape (n_samples,)
+    Rows with one block id have one label and move together, inside their group.
+permutations : array-like of shape (n_permutations, n_samples)
+    Your own index maps, in place of `n_permutations`, `shuffle` and `blocks`.
+random_state : int, NumPy generator or None
+    Seeds the relabellings.
+confounds : array-like of shape (n_samples, n_confounds)
+    Each column of X is regressed on these and a constant in the training rows. That fit is
+    subtracted from the training and the test rows, before any other step. A column of up to ten
+    whole numbers, each in several rows, is taken as categories.
+n_jobs : int or None
+    Threads. None takes it from `svm`.
+verbose : bool or None
+    Show a progress bar. None takes it from `svm`.
+"""
 
 
 def _documented(name: str) -> str:
-    default, kind, meaning = KEYWORDS[name]
-    text = textwrap.indent(textwrap.fill(meaning, DOCSTRING_WIDTH - 2 * len(INDENT)), INDENT)
-    return f"{name} : {kind}, default={default!r}\n{text}"
+    (entry,) = re.findall(rf"^{name} : .*(?:\n .*)+", DOCUMENTATION, re.MULTILINE)
+    return entry.replace("\n", f", default={DEFAULTS[name]!r}\n", 1)
 
 
 def with_shared_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -162,7 +133,7 @@ def with_shared_keywords(function: Callable[Arguments, Result]) -> Callable[Argu
     *own, shared = signature.parameters.values()
     (group,) = get_args(shared.annotation)
     types = group.__annotations__
-    names = [name for name in KEYWORDS if name in types]
+    names = [name for name in DEFAULTS if name in types]
     spelt_out = [
         inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=DEFAULTS[name], annotation=types[name]

@@ -103,8 +103,8 @@ class Study:
         given = self.keywords["confounds"]
         if given is None:
             return None
-        has_classes = not (self.coding.is_regression or self.coding.multilabel)
-        subjects = subjects_of(self.groups, self.data.codes if has_classes else None)
+        classes = self.data.codes if self.coding.has_one_class_a_row else None
+        subjects = subjects_of(self.groups, classes)
         return checked_confounds(given, len(self.codes), subjects)
 
     def _require_memory(self) -> None:
