@@ -7,8 +7,6 @@ import numpy as np
 from ..machine.arrays import Array
 from .coding import Coding
 
-FEW_CLASSES = 10  # up to here, a pass for each class is quicker than a count for each fit
-
 
 @dataclass(frozen=True, eq=False)
 class Weighting:
@@ -42,11 +40,9 @@ class Weighting:
         n_classes = self.coding.n_classes
         if self.coding.is_regression:
             return sample_weights.sum(axis=1, keepdims=True)
-        if n_classes <= FEW_CLASSES:
-            totals = [np.vecdot(sample_weights, codes == code) for code in range(n_classes)]
-            return np.array(totals).T
-        fits = zip(codes, sample_weights, strict=True)
-        return np.array([np.bincount(own, weights, n_classes) for own, weights in fits])
+        T = len(codes)
+        bins = codes + n_classes * np.arange(T)[:, None]
+        return np.bincount(bins.ravel(), sample_weights.ravel(), T * n_classes).reshape(T, -1)
 
     def times_class_weights(self, codes: Array, sample_weights: Array, totals: Array) -> Array:
         """(T, 1, n), or (T, labels, n) where each label weighs the rows in its own way."""
