@@ -53,11 +53,12 @@ def grouping(roles: Table, name: str | None) -> Array | None:
 
 
 def _numbers(values: Array, name: str, place_of_row: Place, layout: Layout) -> Array:
+    def place(row: int) -> str:
+        return f"{place_of_row(row)}, column {name!r}"
+
     is_text = values.dtype == object
     parser = NumberParser(layout.decimal if is_text else ".")
-    numbers = parser.convert(
-        list(map(str, values)), lambda k: f"{place_of_row(k)}, column {name!r}"
-    )
+    numbers = parser.convert(list(map(str, values)), place)
     parser.finish()
     return numbers
 

@@ -131,20 +131,8 @@ class NumberParser:
         """Whether a point is known to be the decimal mark."""
         return self.decimal == "." or (self.decimal is None and "." in self.proved_decimal)
 
-    def convert(self, cells: Sequence[str], place: Place) -> Array:
-        """None may be missing."""
-        return self._converted(cells, place, not_a_number, Keeps.NUMBERS)
-
-    def features(self, cells: Sequence[str], place: Place, keeps: Keeps) -> Array:
-        return self._converted(cells, place, not_a_feature, keeps)
-
-    def _converted(
-        self,
-        cells: Sequence[str],
-        place: Place,
-        error: Callable[[str, str], InputError],
-        keeps: Keeps,
-    ) -> Array:
+    def convert(self, cells: Sequence[str], place: Place, keeps: Keeps | None = None) -> Array:
+        """`keeps` is given for features. Among other numbers, none may be missing."""
         text = SEPARATOR.join(cells)
         n_separators = max(0, len(cells) - 1)
         if text.count(SEPARATOR) > n_separators:
@@ -157,10 +145,12 @@ class NumberParser:
         except ValueError:
             values = np.fromiter(map(as_float, numerals), float, len(cells))
         for k in np.flatnonzero(~np.isfinite(values)).tolist():
-            if keeps is not Keeps.NUMBERS and is_missing(cells[k]):
+            if keeps in (Keeps.MISSING, Keeps.ALL) and is_missing(cells[k]):
                 continue
+            if keeps is None:
+                raise not_a_number(cells[k], place(k))
             if keeps is not Keeps.ALL:
-                raise error(cells[k], place(k))
+                raise not_a_feature(cells[k], place(k))
             values[k] = math.inf
         if self.decimal is None:
             self._record_marks(text, cells, place)

@@ -192,7 +192,7 @@ class ParquetReader(TableReader):
         def place(row: int) -> str:
             return self.place(run.row_numbers[row], column)
 
-        return self._parser.features(_texts(values), place, self.request.keeps)
+        return self._parser.convert(_texts(values), place, self.request.keeps)
 
 
 @contextmanager

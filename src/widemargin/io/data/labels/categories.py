@@ -9,7 +9,15 @@ import numpy as np
 from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
 from ..cells.missing_codes import about_a_code, are_codes, may_be_a_code
-from ..cells.numerals import UNCOMPUTED, Place, as_float, is_missing, is_word, not_a_number
+from ..cells.numerals import (
+    UNCOMPUTED,
+    Place,
+    as_float,
+    is_missing,
+    is_word,
+    missing_value,
+    not_a_number,
+)
 from ..cells.spellings import (
     LABEL_SPELLINGS,
     as_number,
@@ -106,13 +114,9 @@ def refuse_missing(values: Array, name: str, row: Place, other_remedy: str = "")
         return
     missing = missing_cells(values)
     first = int(missing.argmax())
-    written = as_text(values[first])
-    found = f" ({written!r})" if written else ""
-    others = f" ({missing.sum():,} are missing in all)" if missing.sum() > 1 else ""
-    raise InputError(
-        f"The value at {row(first)}, column {name!r} is missing{found}. Fill it in, or remove "
-        f"that row{others}.{other_remedy}"
-    )
+    others = f" {missing.sum():,} are missing in all." if missing.sum() > 1 else ""
+    place = f"{row(first)}, column {name!r}"
+    raise missing_value(as_text(values[first]), place, others + other_remedy)
 
 
 def categories(values: Array, name: str, row: Place) -> Array:

@@ -223,7 +223,7 @@ class TextReader(TableReader):
             padded = [self._padded(number, cells) for number, cells in batch]
             numerals = list(chain.from_iterable(map(pick_numeric, padded)))
             places = self._places(row_numbers, numeric)
-            values = self._parser.features(numerals, places, self.request.keeps)
+            values = self._parser.convert(numerals, places, self.request.keeps)
             X = values.reshape(len(padded), len(numeric))
             yield Batch(X, [self._texts(padded, column) for column in others], row_numbers)
 
