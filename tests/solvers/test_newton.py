@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize_scalar
+from scipy.special import expit
 
 from widemargin.design import as_design
 from widemargin.problem.losses import HINGE, Logistic, SquaredHinge
@@ -11,7 +12,7 @@ from widemargin.problem.tube import Tube
 from widemargin.solvers.budget import Budget, Settings
 from widemargin.solvers.logistic.rows import LogisticRows
 from widemargin.solvers.newton.box_rows import BoxRows
-from widemargin.solvers.newton.line_search import FLAT_SHARE
+from widemargin.solvers.newton.line_search import FLAT_SHARE, best_length
 from widemargin.solvers.newton.system import NewtonSystem
 
 
@@ -53,3 +54,18 @@ def test_the_line_search_finds_the_minimum(loss, scale):
     best = minimize_scalar(objective, bounds=(0, 10 / scale), options={"xatol": 1e-9 / scale})
     t = rows.best_length(df, slope, bend)
     assert objective(t) - best.fun <= FLAT_SHARE * (objective(0) - best.fun)
+
+
+def test_the_line_search_does_not_leap_from_end_to_end():
+    """Newton's move from below ends just inside the bracket, and the secant from there too."""
+    trials = []
+
+    def derivatives(_loss, _df, t):
+        trials.append(t)
+        wall = expit(100 * (t - 0.5))
+        return 1e4 * wall + t**2 / 10, 1e6 * wall * (1 - wall) + t / 5
+
+    t = best_length(derivatives, None, None, slope=-1.0, bend=1.0, t=1.5)
+    assert len(trials) < 30
+    assert trials[-1] == t
+    assert abs(derivatives(None, None, t)[0] - 1 + t) <= FLAT_SHARE

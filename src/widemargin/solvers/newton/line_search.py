@@ -29,7 +29,7 @@ class _End(NamedTuple):
 
 @inlined
 def _inside(low: _End, high: _End, trial: int) -> float:
-    """A length to try when Newton's has left the bracket."""
+    """A length to try when Newton's is of no use."""
     if high.t == math.inf:
         return 4 * low.t
     if trial % 2 == 0:  # the secant, which is exact on one linear piece
@@ -55,21 +55,27 @@ def best_length(
     """
     low = _End(0.0, slope)
     high = _End(math.inf, 0.0)
-    is_last = False
+    last_move = older_move = math.inf
+    is_narrow = False
     for trial in range(MOST_TRIALS):
         rise, loss_bend = derivatives(loss, df, t)
         derivative = rise + (slope + t * bend)
-        is_steep = abs(derivative) > -FLAT_SHARE * slope
-        if is_last or trial == MOST_TRIALS - 1 or not is_steep:
-            break
+        if not abs(derivative) > -FLAT_SHARE * slope:
+            return t
         if derivative < 0:
             low = _End(t, derivative)
         else:
             high = _End(t, derivative)
-        is_last = high.t - low.t <= NARROW * low.t or high.t < SHORTEST
-        t -= derivative / (bend + loss_bend)
-        if is_last:
-            t = high.t
-        elif not low.t < t < high.t:
-            t = _inside(low, high, trial)
+        is_narrow = high.t - low.t <= NARROW * low.t or high.t < SHORTEST
+        if is_narrow:
+            break
+        following = t - derivative / (bend + loss_bend)
+        # Newton's moves must shrink, or they could leap from end to end of the bracket for ever.
+        is_converging = high.t == math.inf or abs(following - t) < older_move / 2
+        if not (is_converging and low.t < following < high.t):
+            following = _inside(low, high, trial)
+        older_move, last_move = last_move, abs(following - t)
+        t = following
+    t = high.t if is_narrow else low.t
+    derivatives(loss, df, t)
     return t
