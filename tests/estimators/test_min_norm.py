@@ -5,8 +5,9 @@ from numpy.testing import assert_allclose
 from samples import gaussian
 
 from widemargin import MinNormClassifier
-from widemargin.solvers import routes
+from widemargin.solvers import least_norm
 from widemargin.solvers.least_squares import methods
+from widemargin.solvers.routes.least_squares import LEAST_SQUARES_ROUTES
 
 DEFECTS = {
     "none": lambda X: X,
@@ -25,16 +26,14 @@ def pseudoinverse(X, y, fit_intercept):
     return W.T, level - mean @ W
 
 
-@pytest.mark.parametrize(
-    "first", range(3), ids=lambda first: routes.LEAST_SQUARES_ROUTES[first].name
-)
+@pytest.mark.parametrize("first", range(3), ids=lambda first: LEAST_SQUARES_ROUTES[first].name)
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("defect", DEFECTS)
 @pytest.mark.parametrize("shape", [(20, 90), (21, 20), (20, 20), (90, 12)])
 def test_it_is_the_pseudoinverse(shape, defect, fit_intercept, storage, first, monkeypatch):
     monkeypatch.setattr(methods, "BLOCK", 300)
-    monkeypatch.setattr(routes, "LEAST_SQUARES_ROUTES", routes.LEAST_SQUARES_ROUTES[first:])
+    monkeypatch.setattr(least_norm, "LEAST_SQUARES_ROUTES", LEAST_SQUARES_ROUTES[first:])
     X, y = gaussian(*shape, classes=3)
     X = DEFECTS[defect](X)
     model = MinNormClassifier(fit_intercept=fit_intercept).fit(storage(X), y)

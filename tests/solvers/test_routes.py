@@ -12,7 +12,8 @@ from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
 from widemargin import LinearSVM, LinearSVR, MinNormClassifier, NotSeparableError
-from widemargin.solvers import routes
+from widemargin.solvers.routes import fallbacks
+from widemargin.solvers.routes.first import ROUTES
 
 LOGISTIC = LinearSVM(loss="logistic")
 # For each row of the table, a model and data that it is for.
@@ -43,15 +44,15 @@ TAKEN_BY = {
 }
 
 
-@pytest.mark.parametrize("route", routes.ROUTES, ids=lambda route: route.name)
+@pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.name)
 def test_each_route_is_taken_by_its_data_and_needs_no_fallback(route, monkeypatch):
     taken = []
 
     def first_route_alone(first, frame):
         taken.append(first)
-        yield first.run
+        yield first.solve
 
-    monkeypatch.setattr(routes, "in_order", first_route_alone)
+    monkeypatch.setattr(fallbacks, "in_order", first_route_alone)
     model, data = TAKEN_BY[route.name]
     assert clone(model).fit(*data()).certificate_.status == "optimal"
     assert taken == [route]

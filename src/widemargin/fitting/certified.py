@@ -17,12 +17,11 @@ from ..machine.arrays import Array
 from ..model.model import Inputs, Model, coding_of
 from ..problem.pairs import Pairs
 from ..problem.penalty import Penalty, column_scale
-from ..problem.solution import Candidate
+from ..problem.solution import Candidate, InseparableError
 from ..problem.weighting import costs_at
 from ..solvers import family as solver
 from ..solvers.family import Family, FamilySolution
 from ..solvers.frame import NotFiniteError
-from ..solvers.routes import InseparableError
 from .messages import FitMessages
 
 # About how many vectors a fit holds for each problem.

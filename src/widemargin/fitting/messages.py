@@ -12,9 +12,8 @@ from ..inputs.kernels import is_precomputed
 from ..inputs.training import Training
 from ..machine.progress import watcher
 from ..model.fits import Quality
-from ..problem.solution import NotSeparableError, Solution
+from ..problem.solution import InseparableError, NotSeparableError, Solution
 from ..solvers.budget import Listener
-from ..solvers.routes import InseparableError
 from .progress import AnyProblem, EachProblem
 
 

@@ -14,7 +14,7 @@ from ..problem.losses import LOSSES, SQUARED_ERROR, BoxLoss, Loss
 from ..problem.penalty import Penalty
 from ..problem.tube import TUBE_LOSSES, Tube
 from ..solvers.budget import Listener, Settings
-from ..solvers.routes import SOLVERS
+from ..solvers.routes.first import SOLVERS
 from . import kernels
 
 KERNELS = ("linear", "precomputed")

@@ -35,6 +35,14 @@ class Solution(NamedTuple):
     cause: str  # why the status is not "optimal", and what to do; empty if it is
 
 
+class InseparableError(Exception):
+    """Problem `number` has no hard margin. Callers turn this into a `NotSeparableError`."""
+
+    def __init__(self, number: int, witness: Array) -> None:
+        self.number = number
+        self.witness = witness
+
+
 class NotSeparableError(ValueError):
     """A hard margin (``C=inf``) was asked for, and no hyperplane separates the classes.
 

@@ -7,22 +7,23 @@ import numpy as np
 
 from ..problem.problem import Problem
 from ..problem.solution import Candidate, Solution
-from . import routes
 from .budget import Budget, Job
 from .finish import constant, on_kernel
 from .finish.record import Record, judge
 from .frame import Frame
 from .gram import size_limits
+from .routes import fallbacks
+from .routes.first import first_route
 
 
 def _run_routes(jobs: Sequence[Job]) -> list[Record]:
     problems = [job.problem for job in jobs]
-    first = routes.first_route(problems, jobs[0].budget.settings.solver)
+    first = first_route(problems, jobs[0].budget.settings.solver)
     gram_type = size_limits.precision(problems) if first.needs_gram else None
     frame = Frame(problems, gram_type)
     records = [Record(frame, job, posed) for job, posed in zip(jobs, frame.problems, strict=True)]
     open_records = records
-    for run in routes.in_order(first, frame):
+    for run in fallbacks.in_order(first, frame):
         judge(open_records, run(frame, [record.job for record in open_records]))
         open_records = [record for record in open_records if not record.closed]
         if not open_records:

@@ -6,12 +6,12 @@ import numpy as np
 
 from ..design import Design
 from ..machine.arrays import Array
-from . import routes
 from .least_squares.methods import Centred, Weights
+from .routes.least_squares import LEAST_SQUARES_ROUTES
 
 
 def _solve(X: Centred, Y: Array) -> Weights:
-    for route in routes.LEAST_SQUARES_ROUTES:
+    for route in LEAST_SQUARES_ROUTES:
         if min(X.design.shape) <= route.most_unknowns:
             weights = route.run(X, Y)
             if weights is not None:

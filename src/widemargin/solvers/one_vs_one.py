@@ -7,12 +7,12 @@ import numpy as np
 from ..problem.dual import ROUNDING_BETA
 from ..problem.pairs import PairProblems
 from ..problem.problem import Problem
-from ..problem.solution import Candidate, Solution
+from ..problem.solution import Candidate, InseparableError, Solution
 from . import certified
 from .budget import Budget, Job, Settings
 from .each_problem import for_each
 from .finish.pairs import proved_pairs
-from .routes import PAIRS_ON_GRAM_BLOCKS, InseparableError
+from .routes.many_fits import PAIRS_ON_GRAM_BLOCKS
 
 
 def _together(

@@ -9,8 +9,8 @@ from ..problem.coding import Coding
 from ..problem.losses import Loss
 from ..problem.penalty import Penalty
 from ..problem.weighting import Weighting, costs_at
-from ..solvers import routes
 from ..solvers.budget import Settings
+from ..solvers.routes import many_fits
 from .tasks import Tasks
 
 
@@ -33,12 +33,12 @@ class Formulation:
     def coding(self) -> Coding:
         return self.weighting.coding
 
-    def route_on(self, design: Design, neighbours: bool = False) -> routes.ManyFitsRoute:
+    def route_on(self, design: Design, neighbours: bool = False) -> many_fits.ManyFitsRoute:
         """With `neighbours`, the fits will be many and will differ in few rows."""
-        fits = routes.ManyFits(
+        fits = many_fits.ManyFits(
             design, self.loss, self.coding, self.penalty, self.settings, neighbours
         )
-        return routes.route_of_many_fits(fits)
+        return many_fits.route_of_many_fits(fits)
 
     @property
     def problems(self) -> int:

@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ...design import Design
-from ...solvers import routes
+from ...solvers.routes import many_fits
 from ...steps.columnwise import Columnwise
 from ...steps.stage import Stage
 from ...steps.step import Step
@@ -56,11 +56,11 @@ def _solver(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
 def _solver_in_units(design: Design, plan: Plan, neighbours: bool) -> Fitter:
     formulation = plan.formulation
     route = formulation.route_on(design, neighbours)
-    if route is routes.HELD_OUT_LEAST_SQUARES:
+    if route is many_fits.HELD_OUT_LEAST_SQUARES:
         return LeastSquaresFitter(design, formulation)
-    if route is routes.ACTIVE_SET_ON_SHARED_GRAM:
+    if route is many_fits.ACTIVE_SET_ON_SHARED_GRAM:
         return GramFitter(design, formulation, plan.C)
-    if route is routes.NEWTON_ON_SHARED_GRAM:
+    if route is many_fits.NEWTON_ON_SHARED_GRAM:
         return LogisticGramFitter(design, formulation, plan.C)
     return PlainFitter(design, formulation)
 

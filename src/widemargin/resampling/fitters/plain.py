@@ -6,11 +6,10 @@ from ...design import Design
 from ...machine.arrays import Array
 from ...model.fits import Fits
 from ...problem.pairs import Pairs
-from ...problem.solution import Candidate, NotSeparableError
+from ...problem.solution import Candidate, InseparableError, NotSeparableError
 from ...solvers import family as solver
 from ...solvers.each_problem import for_each
 from ...solvers.l1 import start as l1_start
-from ...solvers.routes import InseparableError
 from ...tasks.fitter import Fitter, masked
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks

@@ -16,8 +16,8 @@ from ...machine.lazy import lazy
 from ...model.fits import Fits
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import unproved
-from ...solvers import routes
 from ...solvers.gram import many, selected, size_limits
+from ...solvers.routes import many_fits
 from ...steps.columnwise import ColumnMaps, Columnwise
 from ...steps.moments import ColumnSums
 from ...tasks.fitter import Fitter, masked
@@ -48,8 +48,8 @@ class SelectionFitter(Fitter):
         self.sums = ColumnSums(design)
         self.batch = int(np.clip(BLOCK // design.shape[1], LEAST_BATCH, MOST_BATCH))
         is_small = design.shape[0] <= size_limits.MANY_FITS.at_any_width and self.sums.can_copy
-        route = formulation.route_on(design)
-        self.solves_together = is_plain and is_small and route is routes.ACTIVE_SET_ON_SHARED_GRAM
+        shares_gram = formulation.route_on(design) is many_fits.ACTIVE_SET_ON_SHARED_GRAM
+        self.solves_together = is_plain and is_small and shares_gram
 
     def without(self, columns: Array) -> Fitter:
         design = masked(self.design, columns)
