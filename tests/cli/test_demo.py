@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from typer.testing import CliRunner
 
 from widemargin import __version__
@@ -10,7 +11,7 @@ from widemargin.cli.app import app
 
 def test_the_demo_computes_its_three_results():
     result = CliRunner().invoke(app, ["demo"])
-    assert result.exit_code == 0
+    assert (result.exit_code, result.stderr) == (0, "")
     assert "4.137e-05" in result.output
     assert "50 of 50" in result.output
     assert result.output.count("optimal") == 3
@@ -22,6 +23,21 @@ def test_version():
     assert CliRunner().invoke(app, ["--version"]).output == f"widemargin {__version__}\n"
 
 
-def test_help_loads_no_heavy_library():
-    code = "import sys, widemargin.cli.app; print({'numba', 'sklearn'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+@pytest.mark.parametrize(
+    ("line", "unneeded"),
+    [
+        ("--help", {"numpy", "sklearn", "numba"}),
+        ("predict a.model a.csv", {"sklearn", "numba"}),
+        ("fit a.csv --target kind", {"widemargin.studies"}),
+    ],
+)
+def test_a_command_loads_no_library_that_it_can_do_without(run, line, unneeded):
+    run.json("fit a.csv --target kind --model a.model")
+    code = (
+        "import sys; from widemargin.cli.app import app; "
+        "assert not app(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-X", "utf8", "-c", code, *line.split()])
+    loaded = set(output.decode().splitlines()[-1].split())
+    assert "typer" in loaded
+    assert not loaded & unneeded

@@ -1,10 +1,11 @@
+from typing import get_args
+
 import pandas as pd
 import pytest
 from matplotlib.image import imread
 from typer.testing import CliRunner
 
-from widemargin.cli.app import app
-from widemargin.cli.commands.experiment import Name
+from widemargin.cli.app import Experiment, app
 
 CLAIMS = {
     "proliferation": "abs(probability - approximation) < 0.35",
@@ -15,11 +16,11 @@ CLAIMS = {
 }
 
 
-@pytest.mark.parametrize("name", Name)
+@pytest.mark.parametrize("name", get_args(Experiment))
 def test_each_study_writes_its_figure_and_numbers(name, tmp_path):
     folder = tmp_path / "new"
     result = CliRunner().invoke(app, ["experiment", name, "--quick", "--output", str(folder)])
-    assert result.exit_code == 0
+    assert (result.exit_code, result.stderr) == (0, "")
     assert imread(folder / f"{name}.png").std() > 0.05
     table = pd.read_csv(folder / f"{name}.csv")
     assert len(table.query(CLAIMS[name])) == len(table) >= 5

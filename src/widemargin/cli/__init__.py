@@ -1,1 +1,1 @@
-"""The command line. `commands/` has a file for each command, and their shared parts lie here."""
+"""The command line. `app.py` has the options and help, and `commands/` the work behind them."""

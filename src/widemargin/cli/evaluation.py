@@ -7,9 +7,10 @@ import numpy as np
 from .. import cross_validate, leave_one_out
 from ..machine.arrays import Array
 from ..machine.lazy import lazy
+from ..studies import recipe as recipes
 from . import scores, summaries
-from .display import Facts
 from .recipe import Analysis
+from .wording import Facts
 
 
 class Evaluation:
@@ -64,22 +65,17 @@ class Evaluation:
         of_scores = {"pooled": self.result.pooled, "scores": self.result.scores}
         return of_scores | summaries.of_folds(self.result)
 
-    def errors(self) -> Facts:
-        """Of a regression."""
-        return scores.as_facts(self.result.measures())
-
-    def rates(self) -> Facts:
-        """Multilabel targets have none."""
-        classes = self.analysis.classes
-        if not classes:
-            return {}
-        return scores.rates(classes, self.tested.predictions(), self.analysis.positive)
+    def times_chosen(self) -> Array:
+        """For each feature, the folds whose model uses it."""
+        analysis = self.analysis
+        svm = analysis.pipeline(analysis.model())
+        return recipes.times_chosen(svm, analysis.X, analysis.y, analysis.keywords())
 
     def measures(self) -> Facts:
         """All the scores that suit the target. Multilabel targets have none."""
         analysis = self.analysis
         if analysis.data.is_regression:
-            return self.errors()
+            return scores.as_facts(self.result.measures())
         if not analysis.classes:
             return {}
         compared = self.for_comparing_classes.tested.predictions()
@@ -109,3 +105,8 @@ class Evaluation:
         results += [(f"true_{target}" if is_taken else target, true), *places]
         ids = summaries.id_columns(data, results)
         return [(name, values[self.rows]) for name, values in ids] + results
+
+
+def scores_along_C(analysis: Analysis, Cs: Array) -> Any:
+    svm = analysis.pipeline(analysis.choosing_C(Cs))
+    return recipes.scores_along_C(svm, analysis.X, analysis.y, analysis.recipe_keywords())

@@ -8,7 +8,7 @@ from typing import Any
 from sklearn import metrics, model_selection
 
 from ..io.data.dataset import Dataset
-from ..io.messages import InputError
+from ..io.messages import InputError, notice
 from ..resampling.default_folds import Shuffled
 from .options import FoldOptions, ModelOptions
 
@@ -39,7 +39,7 @@ def splitter(validation: FoldOptions, settings: ModelOptions, data: Dataset) -> 
     return int(cv)
 
 
-def is_about_one_class(scoring: str) -> bool:
+def _is_about_one_class(scoring: str) -> bool:
     """As recall and F1 are."""
     if scoring not in metrics.get_scorer_names():
         return False
@@ -55,7 +55,7 @@ def _against_the_rest(metric: Any, label: Any, y: Any, predicted: Any) -> float:
     return float(metric(y == label, predicted == label))
 
 
-def scorer_about(scoring: str, label: Any, n_classes: int) -> Any:
+def _scorer_about(scoring: str, label: Any, n_classes: int) -> Any:
     """scikit-learn has no public way to add to a named scorer's keywords."""
     scorer = copy.copy(metrics.get_scorer(scoring))
     if scoring in LIKELIHOOD_RATIOS:
@@ -67,3 +67,13 @@ def scorer_about(scoring: str, label: Any, n_classes: int) -> Any:
     else:
         raise InputError(f"--scoring {scoring} is about one class of two. Choose another score.")
     return scorer
+
+
+def scorer(validation: FoldOptions, classes: list[Any], positive: int | None) -> Any:
+    name = validation.scoring
+    if positive is None or not _is_about_one_class(name):
+        return name
+    label = classes[positive]
+    if validation.positive is None and classes[0] == 1:
+        notice(f"{name} is about the later class, {label}, and not 1. --positive chooses.")
+    return _scorer_about(name, label, len(classes))

@@ -1,17 +1,12 @@
-"""The options that several commands take, and the library's objects that they stand for."""
+"""The options that several commands take, and the checks that need no library."""
 
 import sys
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import typer
-
-from ..io.messages import InputError, listed
+from ..io.messages import InputError
 from ..io.writing import check_writable
-
-if TYPE_CHECKING:
-    from ..io.data.dataset import Dataset
 
 DEFAULT_C = 1.0
 DEFAULT_EPSILON = 0.1
@@ -21,11 +16,6 @@ POSITIVE_HELP = "The class that sensitivity, recall and F1 are about. By default
 LossName = Literal[
     "hinge", "squared_hinge", "logistic", "epsilon_insensitive", "squared_epsilon_insensitive"
 ]
-Data = Annotated[
-    Path, typer.Argument(metavar="DATA", help="CSV, TSV, xlsx, Parquet, .npy, .npz or LIBSVM text.")
-]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of tables.")]
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
@@ -46,13 +36,6 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
             f"Cannot write {output}: {error.strerror}. Name another file, or change the "
             "permissions."
         ) from None
-
-
-def _number(text: str, option: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"{option} has {text!r}, where it needs a number.") from None
 
 
 @dataclass(frozen=True)
@@ -103,24 +86,6 @@ class FoldOptions:
     def is_shuffled(self) -> bool:
         return self.shuffle_folds or self.repeats > 1
 
-    def _folds_of_subjects(self, n_subjects: int) -> str:
-        """For groups that nobody asked for, and that must not be an error."""
-        has_too_many = self.cv.isdecimal() and int(self.cv) > n_subjects
-        if has_too_many:
-            return str(n_subjects)
-        return "groups" if self.cv == "loo" else self.cv
-
-    def suited_to(self, settings: "ModelOptions", data: "Dataset") -> "FoldOptions":
-        suited = self
-        if data.grouped_by_id and data.groups is not None:
-            suited = replace(suited, cv=self._folds_of_subjects(len(set(data.groups.tolist()))))
-        if self.scoring == "auto":
-            return replace(suited, scoring="r2" if settings.regression else "accuracy")
-        from ..scoring.from_sklearn import require_suitable  # which a plain fit does without
-
-        require_suitable(self.scoring, settings.regression, data.y)
-        return suited
-
 
 @dataclass(frozen=True)
 class ShuffleOptions:
@@ -129,9 +94,6 @@ class ShuffleOptions:
         Literal["auto", "within", "between", "stretches"],
         "Rows inside groups, whole groups, or stretches of one label.",
     ] = "auto"
-
-    def keywords(self, data: "Dataset", model: "ModelOptions") -> dict[str, Any]:
-        return asdict(self) | {"blocks": data.blocks, "random_state": model.random_state}
 
 
 @dataclass(frozen=True)
@@ -164,35 +126,6 @@ class ModelOptions:
     def shows_progress(self) -> bool:
         return self.verbose or sys.stderr.isatty()
 
-    def values_of_C(self) -> int | list[float]:
-        """A count of values, or the values themselves."""
-        assert self.Cs is not None
-        text = self.Cs.strip()
-        if text.isdecimal():
-            return int(text)
-        return [_number(C, "--Cs") for C in text.split(",")]
-
-    def _class_weight(self, data: "Dataset") -> Any:
-        from ..io.data.labels.categories import KnownLabels
-
-        if self.class_weight in (None, "balanced"):
-            return self.class_weight
-        assert data.y is not None
-        assert self.class_weight is not None
-        classes = sorted(set(data.y.ravel().tolist()))
-        known = KnownLabels(classes)
-        weights = {}
-        for part in self.class_weight.split(","):
-            label, _, weight = part.rpartition("=")
-            position = known.position(label)
-            if position is None:
-                raise InputError(
-                    f"--class-weight has {part!r}. Give 'balanced', or LABEL=WEIGHT with labels "
-                    f"among {listed(list(map(str, classes)))}."
-                )
-            weights[classes[position]] = _number(weight, "--class-weight")
-        return weights
-
     @property
     def loss_in_force(self) -> str:
         return "epsilon_insensitive" if self.regression and self.loss == "hinge" else self.loss
@@ -215,15 +148,3 @@ class ModelOptions:
                 raise InputError(f"{option} is for classes, and does not go with --regression.")
             if is_given:
                 raise InputError(f"{option} is for regression. Add --regression.")
-
-    def keywords(self, data: "Dataset") -> dict[str, Any]:
-        """The keywords that the estimator shares with the one that chooses C."""
-        settings = asdict(self) | {"loss": self.loss_in_force}
-        del settings["C"], settings["Cs"], settings["regression"]
-        if self.regression:
-            del settings["class_weight"], settings["multi_class"]
-            settings["epsilon"] = DEFAULT_EPSILON if self.epsilon is None else self.epsilon
-        else:
-            del settings["epsilon"]
-            settings["class_weight"] = self._class_weight(data)
-        return settings

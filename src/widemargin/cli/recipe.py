@@ -4,20 +4,94 @@ The logarithm learns nothing, and is taken once. The library gets the rest as a 
 keywords, both for the folds and for the fit on all rows.
 """
 
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
+import widemargin  # whose names load on first use, so that a plain fit does without most
+
 from ..fitting.recipe import FittedRecipe
 from ..inputs.confounds import Confounds
 from ..io.data.dataset import Dataset
-from ..io.messages import InputError, notice
+from ..io.data.labels.categories import KnownLabels
+from ..io.messages import InputError, listed
 from ..machine.arrays import Array
 from ..model.steps import Fill, FittedStep, Log
-from . import columns
-from .options import DEFAULT_C, DEFAULT_N_CS, FoldOptions, ModelOptions, RecipeOptions
+from .confound_columns import confound_matrix, confound_names, levels_of
+from .options import (
+    DEFAULT_C,
+    DEFAULT_EPSILON,
+    DEFAULT_N_CS,
+    FoldOptions,
+    ModelOptions,
+    RecipeOptions,
+    ShuffleOptions,
+)
 from .scores import positive_class
 from .status import status_line
+from .value_checks import checked_log2, warn_of_empty_samples
+
+
+def _number(text: str, option: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{option} has {text!r}, where it needs a number.") from None
+
+
+def _values_of_C(text: str) -> int | list[float]:
+    """A count of values, or the values themselves."""
+    text = text.strip()
+    return int(text) if text.isdecimal() else [_number(C, "--Cs") for C in text.split(",")]
+
+
+def _class_weight(text: str | None, data: Dataset) -> Any:
+    if text is None or text == "balanced":
+        return text
+    assert data.y is not None
+    classes = sorted(set(data.y.ravel().tolist()))
+    known = KnownLabels(classes)
+    weights = {}
+    for part in text.split(","):
+        label, _, weight = part.rpartition("=")
+        position = known.position(label)
+        if position is None:
+            raise InputError(
+                f"--class-weight has {part!r}. Give 'balanced', or LABEL=WEIGHT with labels "
+                f"among {listed(list(map(str, classes)))}."
+            )
+        weights[classes[position]] = _number(weight, "--class-weight")
+    return weights
+
+
+def estimator_keywords(settings: ModelOptions, data: Dataset) -> dict[str, Any]:
+    """Those that the estimator shares with the one that chooses C."""
+    keywords = asdict(settings) | {"loss": settings.loss_in_force}
+    del keywords["C"], keywords["Cs"], keywords["regression"]
+    if settings.regression:
+        del keywords["class_weight"], keywords["multi_class"]
+        keywords["epsilon"] = DEFAULT_EPSILON if settings.epsilon is None else settings.epsilon
+    else:
+        del keywords["epsilon"]
+        keywords["class_weight"] = _class_weight(settings.class_weight, data)
+    return keywords
+
+
+def _suited_folds(validation: FoldOptions, data: Dataset, is_regression: bool) -> FoldOptions:
+    cv = validation.cv
+    if data.grouped_by_id and data.groups is not None:  # unasked, so they must cause no error
+        n_subjects = len(set(data.groups.tolist()))
+        if cv == "loo":
+            cv = "groups"
+        elif cv.isdecimal() and int(cv) > n_subjects:
+            cv = str(n_subjects)
+    if validation.scoring == "auto":
+        return replace(validation, cv=cv, scoring="r2" if is_regression else "accuracy")
+    from ..scoring.from_sklearn import require_suitable  # which a plain fit does without
+
+    require_suitable(validation.scoring, is_regression, data.y)
+    return replace(validation, cv=cv)
 
 
 class Analysis:
@@ -30,21 +104,18 @@ class Analysis:
         self.data = data
         self.y: Array = data.y
         self.settings = settings
-        self.validation = validation.suited_to(settings, data)
+        self.validation = _suited_folds(validation, data, settings.regression)
         self.recipe = recipe
-        self.X = data.X
-        if recipe.log2:
-            self.X = columns.log2_of(data)
-        is_dense = isinstance(self.X, np.ndarray)
-        self.fills = bool(recipe.missing and is_dense)
+        self.X = checked_log2(data) if recipe.log2 else data.X
+        self.fills = bool(recipe.missing) and isinstance(self.X, np.ndarray)
         self.has_missing = self.fills and bool(np.isnan(self.X).any())
         if self.has_missing:
-            columns.warn_of_empty_samples(data)
-        self.levels = columns.levels_of(data)
+            warn_of_empty_samples(data)
+        self.levels = levels_of(data)
         self.confounds = None
         if self.levels:
-            values = columns.confound_matrix(data.confounds, self.levels)
-            self.confounds = Confounds(values, columns.confound_names(self.levels))
+            values = confound_matrix(data.confounds, self.levels)
+            self.confounds = Confounds(values, confound_names(self.levels))
         has_classes = data.labels is not None
         self.classes = data.classes.tolist() if has_classes else []
         if validation.positive is not None and not has_classes:
@@ -63,46 +134,33 @@ class Analysis:
 
     # For the library's functions of many fits
 
-    def splitter(self) -> Any:
+    def fold_keywords(self) -> dict[str, Any]:
         from . import folds  # which a plain fit does without
 
-        return folds.splitter(self.validation, self.settings, self.data)
-
-    def scoring(self) -> Any:
-        from . import folds
-
-        name = self.validation.scoring
-        if self.positive is None or not folds.is_about_one_class(name):
-            return name
-        label = self.classes[self.positive]
-        if self.validation.positive is None and self.classes[0] == 1:
-            notice(f"{name} is about the later class, {label}, and not 1. --positive chooses.")
-        return folds.scorer_about(name, label, len(self.classes))
+        return {
+            "cv": folds.splitter(self.validation, self.settings, self.data),
+            "scoring": folds.scorer(self.validation, self.classes, self.positive),
+        }
 
     def at_one_C(self, C: float | None = None) -> Any:
-        from .. import LinearSVM, LinearSVR
-
         settings = self.settings
         if C is None:
             C = DEFAULT_C if settings.C is None else settings.C
-        return (LinearSVR if settings.regression else LinearSVM)(C, **settings.keywords(self.data))
+        estimator = widemargin.LinearSVR if settings.regression else widemargin.LinearSVM
+        return estimator(C, **estimator_keywords(settings, self.data))
 
     def choosing_C(self, Cs: Any, probability: bool = False) -> Any:
-        from .. import LinearSVMCV, LinearSVRCV
-
-        keywords = self.settings.keywords(self.data)
-        keywords |= {"cv": self.splitter(), "scoring": self.scoring()}
+        keywords = estimator_keywords(self.settings, self.data) | self.fold_keywords()
         if self.settings.regression:
-            return LinearSVRCV(Cs, **keywords)
-        return LinearSVMCV(
-            Cs, rebalance=self.validation.rebalance, probability=probability, **keywords
-        )
+            return widemargin.LinearSVRCV(Cs, **keywords)
+        rebalance = self.validation.rebalance
+        return widemargin.LinearSVMCV(Cs, rebalance=rebalance, probability=probability, **keywords)
 
     def model(self, probability: bool = False) -> Any:
         """The last step, unfitted."""
         settings = self.settings
         if settings.Cs is not None:
-            return self.choosing_C(settings.values_of_C(), probability)
+            return self.choosing_C(_values_of_C(settings.Cs), probability)
         has_own_probabilities = settings.loss == "logistic" and self.recipe.n_features is None
         if probability and not has_own_probabilities:
             return self.choosing_C([self.at_one_C().C], probability)
@@ -137,8 +195,17 @@ class Analysis:
 
     def keywords(self) -> Any:
         """Those of `cross_validate`."""
-        of_folds = {"cv": self.splitter(), "scoring": self.scoring()}
-        return self.recipe_keywords() | of_folds | {"rebalance": self.validation.rebalance}
+        rebalance = self.validation.rebalance
+        return self.recipe_keywords() | self.fold_keywords() | {"rebalance": rebalance}
+
+    def shuffle_keywords(self, shuffling: ShuffleOptions) -> Any:
+        seed = self.settings.random_state
+        return asdict(shuffling) | {"blocks": self.data.blocks, "random_state": seed}
+
+    def permutation_test(self, shuffling: ShuffleOptions) -> Any:
+        svm = self.pipeline(self.model())
+        keywords = self.keywords() | self.shuffle_keywords(shuffling)
+        return widemargin.permutation_test(svm, self.X, self.y, **keywords)
 
     # On all the rows
 
@@ -161,29 +228,12 @@ class Analysis:
             first.append(Fill.with_averages(self.X))
         return fitted._replace(steps=[*first, *fitted.steps])
 
-    def columns_at(self, C: float | None = None) -> Any:
-        """What the model at this C is fitted on."""
-        return self.fitted(self.at_one_C(C)).X if self.has_steps else self.X
-
     def weights_along_C(self, X: Any, Cs: Any = None) -> Any:
         """The `regularization_path` on these columns, by default at the values that --Cs gives."""
-        from .. import regularization_path
-
         settings = self.settings
         if Cs is None:
-            Cs = DEFAULT_N_CS if settings.Cs is None else settings.values_of_C()
+            Cs = DEFAULT_N_CS if settings.Cs is None else _values_of_C(settings.Cs)
         weights, verbose = self.data.weights, settings.shows_progress
-        return regularization_path(
+        return widemargin.regularization_path(
             self.at_one_C(), X, self.y, Cs=Cs, sample_weight=weights, verbose=verbose
         )
-
-    def scores_along_C(self, Cs: Array) -> Any:
-        from ..studies.recipe import scores_along_C
-
-        recipe = self.pipeline(self.choosing_C(Cs))
-        return scores_along_C(recipe, self.X, self.y, self.recipe_keywords())
-
-    def times_chosen(self) -> Array:
-        from ..studies.recipe import times_chosen
-
-        return times_chosen(self.pipeline(self.model()), self.X, self.y, self.keywords())

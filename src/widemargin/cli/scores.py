@@ -9,7 +9,7 @@ from ..io.messages import InputError, listed
 from ..machine.arrays import Array
 from ..scoring import measures
 from ..scoring.measures import Estimates, Predictions
-from .display import Facts
+from .wording import Facts
 
 MOST_TABULATED_CLASSES = 200  # beyond which a table is too large to read, and is left out
 
@@ -27,17 +27,10 @@ def positive_class(given: str | None, classes: Sequence[Any]) -> int | None:
 def as_facts(estimates: Estimates) -> Facts:
     facts: Facts = {}
     for name, estimate in estimates.items():
-        has_ends = estimate is not None and not math.isnan(estimate.low)
-        facts[name] = None if estimate is None else estimate.value
-        facts[f"{name}_interval"] = estimate[1:] if estimate and has_ends else None
+        value, low, high = estimate or (None, math.nan, math.nan)
+        facts[name] = value
+        facts[f"{name}_interval"] = None if math.isnan(low) else (low, high)
     return facts
-
-
-def rates(classes: Sequence[Any], tested: Predictions, positive: int | None) -> Facts:
-    """The positive class, if there is one, with its sensitivity and specificity."""
-    if positive is None:
-        return {}
-    return {"positive": classes[positive]} | as_facts(measures.rates(tested, positive))
 
 
 def of_classes(

@@ -14,12 +14,11 @@ from ..machine.arrays import Array
 from ..model.model import Model
 from ..model.steps import Fill, Keep, Log, sources
 from ..model.training_range import TrainingRange, shift_from
-from . import columns
+from .confound_columns import Levels, confound_matrix, confound_names
+from .value_checks import checked_log2, warn_of_empty_samples
 
 
-def remembered(
-    X: Any, needed: Array, levels: columns.Levels, positive: str | None
-) -> dict[str, Any]:
+def remembered(X: Any, needed: Array, levels: Levels, positive: str | None) -> dict[str, Any]:
     """The `cohort` of a model's `Inputs`. Sparse data has no missing values, and so no means."""
     cohort: dict[str, Any] = {"confounds": dict(levels), "positive": positive}
     if isinstance(X, np.ndarray):
@@ -34,11 +33,9 @@ class Needs:
     def __init__(self, model: Model) -> None:
         cohort = model.inputs.cohort or {}
         self.model = model
-        self.levels: columns.Levels = cohort.get("confounds", {})
+        self.levels: Levels = cohort.get("confounds", {})
         self.positive: str | None = cohort.get("positive")
-        self.width = model.inputs.width - len(
-            columns.confound_names(self.levels)
-        )  # of the features
+        self.width = model.inputs.width - len(confound_names(self.levels))  # of the features
         self.values = TrainingRange(**cohort["values"]) if "values" in cohort else None
         self.features: Array = cohort.get("features", self._features_of_steps())
         # Stands in for any other feature. Steps pass NaN on to the selection that drops it, and may
@@ -50,9 +47,8 @@ class Needs:
     def _features_of_steps(self) -> Array:
         """For a model that was saved from Python. A step that mixes columns needs them all."""
         steps = self.model.steps
-        if any(step.mixes_columns for step in steps) or not any(
-            isinstance(step, Keep) for step in steps
-        ):
+        selects = any(isinstance(step, Keep) for step in steps)
+        if not selects or any(step.mixes_columns for step in steps):
             return np.arange(self.width)
         return sources(steps, np.arange(self.model.coef.shape[1]))
 
@@ -105,27 +101,22 @@ class Needs:
             )
         return data.X, ~np.isin(np.array(names, object), np.array(lacking, object))
 
-    def _file_of_needed(self, data: Dataset, X: Array) -> Dataset:
-        """So that an error can name a value of X."""
-        if X is data.X:
-            return data
-        names = [data.feature(j) for j in self.features.tolist()]
-        return replace(data, table=data.table._replace(X=X, features=names))
-
     def raw_columns(self, data: Dataset, may_fill: bool) -> tuple[Any, dict[str, int]]:
         """What the model's first step takes, and the counts of what was filled in."""
         if not isinstance(data.X, np.ndarray):
             return self._with_confounds(data.X, data), {}
         X, is_present = self._needed_features(data, may_fill)
-        data = self._file_of_needed(data, X)
+        if X is not data.X:  # so that an error can name a value of X
+            names = [data.feature(j) for j in self.features.tolist()]
+            data = replace(data, table=data.table._replace(X=X, features=names))
         n_missing = _count_missing(X)
         if n_missing and not (may_fill or self.fills):
             raise missing_feature("", data.place(*np.argwhere(np.isnan(X))[0]))
         if n_missing:
-            columns.warn_of_empty_samples(data)
+            warn_of_empty_samples(data)
         logged = X
         if self.log is not None and self.log is self.model.steps[0]:
-            logged = columns.log2_of(data, "The model was fitted so, and needs raw values.")
+            logged = checked_log2(data, "The model was fitted so, and needs raw values.")
         self._warn_if_far(_among(logged, is_present, np.nan))
 
         filled = {}
@@ -140,7 +131,7 @@ class Needs:
     def _with_confounds(self, X: Any, data: Dataset) -> Any:
         if not self.levels:
             return X
-        confounds = columns.confound_matrix(data.confounds, self.levels)
+        confounds = confound_matrix(data.confounds, self.levels)
         if isinstance(X, np.ndarray):
             return np.hstack([X, confounds])
         import scipy.sparse as sp  # which most predictions do without

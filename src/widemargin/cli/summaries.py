@@ -8,7 +8,7 @@ import numpy as np
 
 from ..io.data.dataset import Dataset
 from ..machine.arrays import Array
-from .display import Facts
+from .wording import Facts
 
 N_LEADING_FEATURES = 10
 
@@ -29,25 +29,19 @@ def of_data(data: Dataset) -> Facts:
     return shape | {"classes": sizes}
 
 
-def problem_names(classes: Sequence[Any], multi_class: str, label_names: Any) -> list[str]:
-    """What each row of weights speaks for."""
-    if label_names:
-        return list(map(str, label_names))
-    if len(classes) > 2 and multi_class != "ovo":
-        return list(map(str, classes))
-    return [f"{second} against {first}" for first, second in combinations(classes, 2)]
-
-
 def problems_of(data: Dataset, multi_class: str, count: int) -> list[str]:
-    """The same for a result that has no classes of its own."""
+    """What each of `count` rows of weights speaks for."""
     assert data.y is not None
     if data.is_regression:
         return list(data.source.target)
     classes = data.classes if data.weights is None else np.unique(data.y[data.weights > 0])
-    names = problem_names(classes.tolist(), multi_class, data.source.label_names)
-    if len(names) == count:
-        return names
-    return [f"problem {k + 1}" for k in range(count)]
+    if data.source.label_names:
+        names = list(map(str, data.source.label_names))
+    elif len(classes) > 2 and multi_class != "ovo":
+        names = list(map(str, classes.tolist()))
+    else:
+        names = [f"{second} against {first}" for first, second in combinations(classes.tolist(), 2)]
+    return names if len(names) == count else [f"problem {k + 1}" for k in range(count)]
 
 
 def count_weights(W: Array) -> int:
@@ -78,20 +72,6 @@ def of_folds(result: Any) -> Facts:
 
 def of_shuffle(result: Any) -> Facts:
     return {"shuffle": result.shuffle, "conditional": result.conditional}
-
-
-def of_test(test: Any) -> Facts:
-    null = test.permutation_scores
-    return {
-        "score": test.score,
-        "pvalue": test.pvalue,
-        "exact": test.exact,
-        "n_permutations": len(null),
-        "mean_permuted_score": null.mean(),
-        **of_shuffle(test),
-        **of_folds(test),
-        "gap": test.gap,
-    }
 
 
 def joined_labels(names: Sequence[Any], indicators: Array) -> Array:

@@ -41,16 +41,6 @@ def _comparable(W: Array, scale: Array | None) -> tuple[Array, str]:
     return W * scale, "standardised weight"
 
 
-def _draw_C_axis(ax: Axes, Cs: Array) -> Array:
-    """Returns each C's position on it. The hard margin stands a decade beyond the rest."""
-    ax.set_xscale("log")
-    finite = Cs[np.isfinite(Cs)]
-    hard_margin_position = 10 * finite.max() if len(finite) else 1.0
-    if np.isinf(Cs).any():
-        ax.axvline(hard_margin_position, color=GREY, linestyle=":", label="C = inf")
-    return np.minimum(Cs, hard_margin_position)
-
-
 def regularization_path(
     path: RegularizationPath, *, problem: int = 0, feature_names: Any = None, ax: Axes | None = None
 ) -> Axes:
@@ -64,6 +54,16 @@ def regularization_path(
     W, _ = _comparable(path.coefs[:, problem], path.scale)
     largest = np.argsort(-abs(W).max(axis=0))[: len(COLOURS)]
     return draw_path(path, problem, feature_names, largest, ax=ax)
+
+
+def _draw_C_axis(ax: Axes, Cs: Array) -> Array:
+    """Returns each C's position on it. The hard margin stands a decade beyond the rest."""
+    ax.set_xscale("log")
+    finite = Cs[np.isfinite(Cs)]
+    hard_margin_position = 10 * finite.max() if len(finite) else 1.0
+    if np.isinf(Cs).any():
+        ax.axvline(hard_margin_position, color=GREY, linestyle=":", label="C = inf")
+    return np.minimum(Cs, hard_margin_position)
 
 
 def _draw_mark(ax: Axes, Cs: Array, positions: Array, mark: Mark) -> None:
@@ -127,15 +127,9 @@ def draw_scores(
     ax = axes(ax, "C", f"cross-validated {scoring}")
     positions = _draw_C_axis(ax, Cs)
     ax.plot(positions, mean, color=BLUE, marker="o", markersize=3, label="mean of the folds")
-    ax.fill_between(
-        positions,
-        np.maximum(mean - deviation, np.nanmin(fold_scores, axis=1)),
-        np.minimum(mean + deviation, np.nanmax(fold_scores, axis=1)),
-        color=SKY,
-        alpha=0.3,
-        linewidth=0,
-        label="their deviation",
-    )
+    low = np.maximum(mean - deviation, np.nanmin(fold_scores, axis=1))
+    high = np.minimum(mean + deviation, np.nanmax(fold_scores, axis=1))
+    ax.fill_between(positions, low, high, color=SKY, alpha=0.3, lw=0, label="their deviation")
     _draw_mark(ax, Cs, positions, mark)
     return legend(ax)
 
@@ -157,14 +151,8 @@ def null_distribution(test: PermutationTest, *, ax: Axes | None = None) -> Axes:
     require(test, PermutationTest, "the result of permutation_test")
     null = test.permutation_scores
     ax = axes(ax, "cross-validated score", "permutations")
-    ax.hist(
-        null,
-        bins=list(_bar_edges(null)),
-        color=SKY,
-        edgecolor="white",
-        linewidth=0.5,
-        label="relabelled",
-    )
+    edges = list(_bar_edges(null))
+    ax.hist(null, bins=edges, color=SKY, edgecolor="white", linewidth=0.5, label="relabelled")
     ax.axvline(test.score, color=RED, label=f"true labels: {test.score:.3g}, p = {test.pvalue:.2g}")
     ax.margins(y=0.25)  # space for the legend
     return legend(ax, loc="upper left" if test.score > np.median(null) else "upper right")

@@ -1,6 +1,6 @@
 """Figures of `decode_over_time`."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,28 +13,8 @@ from ..studies.results import MapTest
 from .style import BLUE, RED, SKY, axes, legend, require
 
 SCORE = "cross-validated score"
-
-
-class _Marks(NamedTuple):
-    """The masks of what is significant."""
-
-    in_cluster: Array
-    by_itself: Array  # under the family-wise correction
-    cluster_label: str
-    own_label: str
-
-
-def _marks(test: MapTest, level: float) -> _Marks | None:
-    """None if the map has no p-values."""
-    level = options.positive("level", level, below=1)
-    if test.pvalues_fwer is None or test.pvalues_cluster is None:
-        return None
-    return _Marks(
-        in_cluster=test.pvalues_cluster <= level,
-        by_itself=test.pvalues_fwer <= level,
-        cluster_label=f"cluster, p <= {level:g}",
-        own_label=f"family-wise error {level:g}",
-    )
+CLUSTER_LABEL = "cluster, p <= {:g}"
+FAMILY_WISE_LABEL = "family-wise error {:g}"
 
 
 def _times(given: Any, count: int) -> Array:
@@ -68,7 +48,7 @@ def time_course(
     """
     require(test, MapTest, "the result of decode_over_time")
     times = _times(times, len(test.scores))
-    marks = _marks(test, level)
+    level = options.positive("level", level, below=1)
 
     def along_time(values: Array) -> Array:
         return values.diagonal() if values.ndim == 2 else values
@@ -76,13 +56,14 @@ def time_course(
     scores = along_time(test.scores)
     ax = axes(ax, "time", SCORE)
     ax.plot(times, scores, color=BLUE, label="true labels")
-    if marks is not None:
-        windows = _edges(times)[_stretches(along_time(marks.in_cluster))]
+    if test.pvalues_cluster is not None and test.pvalues_fwer is not None:
+        windows = _edges(times)[_stretches(along_time(test.pvalues_cluster) <= level)]
         for number, (start, stop) in enumerate(windows):
-            label = marks.cluster_label if number == 0 else None
+            label = CLUSTER_LABEL.format(level) if number == 0 else None
             ax.axvspan(start, stop, color=SKY, alpha=0.3, linewidth=0, label=label)
-        passes = along_time(marks.by_itself)
-        ax.scatter(times[passes], scores[passes], s=16, c=RED, zorder=3, label=marks.own_label)
+        passes = along_time(test.pvalues_fwer) <= level
+        label = FAMILY_WISE_LABEL.format(level)
+        ax.scatter(times[passes], scores[passes], s=16, c=RED, zorder=3, label=label)
     return legend(ax)
 
 
@@ -105,20 +86,19 @@ def generalization(
     if test.scores.ndim != 2:
         raise ValueError("This figure needs a matrix of scores. Pass generalize=True.")
     edges = _edges(_times(times, len(test.scores)))
-    marks = _marks(test, level)
+    level = options.positive("level", level, below=1)
 
     ax = axes(ax, "test time", "training time")
     ax.set_aspect("equal")
     cells = ax.pcolormesh(edges, edges, test.scores, cmap="Blues", rasterized=True)
     ax.figure.colorbar(cells, ax=ax, label=SCORE)
-    if marks is None:
+    if test.pvalues_cluster is None or test.pvalues_fwer is None:
         return ax
-    outlines = (
-        (marks.in_cluster, marks.cluster_label, {"color": "black", "linewidth": 2.2}),
-        (marks.by_itself, marks.own_label, {"color": RED, "linewidth": 1.0}),
-    )
-    for mask, label, style in outlines:
-        lines = LineCollection(_outline(mask, edges), label=label, capstyle="projecting")
-        lines.set(**style)
+    for pvalues, label, colour, width in (
+        (test.pvalues_cluster, CLUSTER_LABEL.format(level), "black", 2.2),
+        (test.pvalues_fwer, FAMILY_WISE_LABEL.format(level), RED, 1.0),
+    ):
+        lines = LineCollection(_outline(pvalues <= level, edges), capstyle="projecting")
+        lines.set(label=label, color=colour, linewidth=width)
         ax.add_collection(lines)
     return legend(ax, loc="upper left")

@@ -16,25 +16,7 @@ from .style import BLUE, GREY, ORANGE, RED, axes, legend, literal, require
 # Equal scales make right angles look right. Beyond this ratio of the features' ranges, they would
 # leave the figure too thin to read.
 MOST_ELONGATION = 4
-
-
-def _draw_class(ax: Axes, points: Array, label: Any, colour: str, marker: str) -> None:
-    ax.scatter(
-        points[:, 0], points[:, 1], s=22, c=colour, marker=marker, label=literal(label), zorder=3
-    )
-
-
-def _draw_rings(ax: Axes, points: Array) -> None:
-    ax.scatter(
-        points[:, 0],
-        points[:, 1],
-        s=90,
-        facecolors="none",
-        edgecolors="black",
-        linewidths=0.8,
-        label="support vectors",
-        zorder=4,
-    )
+RING: dict[str, Any] = {"s": 90, "facecolors": "none", "edgecolors": "black", "linewidths": 0.8}
 
 
 def _draw_street(ax: Axes, w: Array, b: float) -> None:
@@ -68,13 +50,6 @@ def _draw_slacks(ax: Axes, points: Array, signs: Array, slack: Array, w: Array) 
     ax.add_collection(lines, autolim=False)
 
 
-def _dense(X: Any) -> Array:
-    X = X.in_memory("This plot")
-    if sp.issparse(X):
-        X = X.toarray()
-    return X.astype(float)
-
-
 def boundary(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """The boundary, the street, the support vectors and the slacks, for two features and classes.
 
@@ -101,14 +76,18 @@ def boundary(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
             f"boundary draws two features and two classes, and the model has {len(w)} and "
             f"{len(model.classes_)}. Fit it on two of each, or use plots.margins."
         )
-    points = _dense(X)
+    X = X.in_memory("This plot")
+    points = (X.toarray() if sp.issparse(X) else X).astype(float)
     positive = label_checks.label_array(y, len(points)) == model.classes_[1]
     names = getattr(model, "feature_names_in_", ["feature 0", "feature 1"])
 
     ax = axes(ax, literal(names[0]), literal(names[1]))
-    _draw_class(ax, points[~positive], model.classes_[0], BLUE, "o")
-    _draw_class(ax, points[positive], model.classes_[1], ORANGE, "^")
-    _draw_rings(ax, points[found.place != "outside"])
+    across, up = points.T
+    first, second = map(literal, model.classes_)
+    ax.scatter(across[~positive], up[~positive], s=22, c=BLUE, marker="o", label=first, zorder=3)
+    ax.scatter(across[positive], up[positive], s=22, c=ORANGE, marker="^", label=second, zorder=3)
+    ringed = found.place != "outside"
+    ax.scatter(across[ringed], up[ringed], label="support vectors", zorder=4, **RING)
     ranges = np.ptp(points, axis=0)
     if ranges.max() < MOST_ELONGATION * ranges.min():
         ax.set_aspect("equal")

@@ -11,15 +11,16 @@ from ..inputs import options
 from ..machine.arrays import Array
 from ..scoring.tested_rows import TestedRows
 from ..studies.results import CrossValidation
-from .style import COLOURS, DASHES, GREY, axes, legend, literal, require
+from .many_fits import MOST_VECTOR_POINTS
+from .style import BLUE, COLOURS, DASHES, GREY, axes, legend, literal, require
 
-MOST_POINTS = 5000  # more are rasterised, to keep an SVG small
 MOST_NUMBERED = 15  # classes. With more, the counts would not fit their cells
 DARK_SHARE = 0.55  # of a row, from which a cell is dark enough to need white text
 SHORT_NAMES = 40  # characters in all, up to which the classes' names fit side by side
 
 
 def _tested_classes(result: CrossValidation) -> TestedRows:
+    require(result, CrossValidation, "the result of cross_validate")
     tested = result._tested_rows()
     if tested.coding.is_regression:
         raise ValueError("This figure is of classes, and the result is that of a regression.")
@@ -51,7 +52,6 @@ def roc_curve(result: CrossValidation, *, ax: Axes | None = None) -> Axes:
     score, which can differ from the mean of the folds' own. Folds of one class, as under
     leave-one-out, must be rebalanced, as they are under ``scoring="roc_auc"``.
     """
-    require(result, CrossValidation, "the result of cross_validate")
     if _tested_classes(result).has_a_fold_of_one_class and not result.rebalanced:
         warnings.warn(
             "A test fold holds only one class and the folds were not rebalanced, so the curve is "
@@ -84,7 +84,6 @@ def confusion(result: CrossValidation, *, problem: int = 0, ax: Axes | None = No
 
     For multilabel targets, `problem` is the label's number.
     """
-    require(result, CrossValidation, "the result of cross_validate")
     tested = _tested_classes(result)
     counts = tested.confusion()
     names = [literal(label) for label in tested.classes]
@@ -110,7 +109,6 @@ def predicted_against_true(y: Array, predictions: Array, *, ax: Axes | None = No
     """A regression's out-of-fold predictions, for the report."""
     ax = axes(ax, "target", "prediction")
     ax.axline((y[0], y[0]), slope=1, color=GREY, linestyle=":", label="no error")
-    ax.scatter(
-        y, predictions, s=10, color=COLOURS[0], label="rows", rasterized=len(y) > MOST_POINTS
-    )
+    rasterized = len(y) > MOST_VECTOR_POINTS
+    ax.scatter(y, predictions, s=10, color=BLUE, label="rows", rasterized=rasterized)
     return legend(ax, loc="upper left")

@@ -14,8 +14,8 @@ from .formulas import (
     svp_failure_bound,
     svp_threshold,
 )
+from .interpolation import multiclass_condition
 from .mistakes import Perceptron, perceptron
-from .multiclass import multiclass_condition
 from .optimality import Optimality, check_solution
 
 __all__ = [

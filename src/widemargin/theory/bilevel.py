@@ -37,15 +37,6 @@ class _Levels(NamedTuple):
         return np.repeat([self.strong_variance, self.weak_variance], [self.n_strong, n_weak])
 
 
-class _Trial(NamedTuple):
-    """One data set's values of the figures in `Bilevel`."""
-
-    regression_error: float
-    interpolator_error: float
-    svm_error: float
-    support_share: float
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Bilevel(Result):
     """The result of `bilevel_errors`. Each figure is a mean over the trials.
@@ -159,7 +150,8 @@ def _regression_error(u: Array) -> float:
     return (u[0] - 1) ** 2 + u[1:] @ u[1:]
 
 
-def _trial(n: int, levels: _Levels, rng: np.random.Generator) -> _Trial:
+def _trial(n: int, levels: _Levels, rng: np.random.Generator) -> list[float]:
+    """One data set's values of the figures in `Bilevel`, in their order."""
     Z = _standard_rows(n, levels, rng)
     deviations = np.sqrt(levels.variances(n_weak=n))
     X = Z * deviations
@@ -169,12 +161,10 @@ def _trial(n: int, levels: _Levels, rng: np.random.Generator) -> _Trial:
     w_of_targets, w_of_labels = betas.T @ X
     svm = LinearSVM(math.inf, fit_intercept=False).fit(X, y)
     # Weights w on a row of X are the weights w * deviations on its row of Z.
-    return _Trial(
-        regression_error=_regression_error(w_of_targets * deviations),
-        interpolator_error=_classification_error(w_of_labels * deviations),
-        svm_error=_classification_error(svm.coef_[0] * deviations),
-        support_share=len(svm.support_) / n,
-    )
+    regression_error = _regression_error(w_of_targets * deviations)
+    interpolator_error = _classification_error(w_of_labels * deviations)
+    svm_error = _classification_error(svm.coef_[0] * deviations)
+    return [regression_error, interpolator_error, svm_error, len(svm.support_) / n]
 
 
 def bilevel_errors(
@@ -217,11 +207,10 @@ def bilevel_errors(
     options.check_jobs(n_jobs)
     trials = options.count("trials", trials)
 
-    def run(batch: Array) -> _Trial:
+    def run(batch: Array) -> list[float]:
         (number,) = batch
         return _trial(n, levels, np.random.default_rng([seed, number]))
 
     with thread_budget(n_jobs):
         found = in_batches(run, trials, size=1, title="Trials", verbose=verbose)
-    means = _Trial(*np.mean(found, axis=0).tolist())
-    return Bilevel(regime=bilevel_regime(p, q, r), **means._asdict())
+    return Bilevel(bilevel_regime(p, q, r), *np.mean(found, axis=0).tolist())

@@ -1,9 +1,9 @@
 """Gradient descent on an unpenalised loss, and the direction in which it ends up."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import Any
 
 import numpy as np
 from scipy.linalg import norm
@@ -21,7 +21,7 @@ from .geometry import (
     split_intercept,
     through_origin,
 )
-from .iterates import METHODS, Iterate, iterates
+from .iterates import METHODS, iterates
 from .networks import Network
 from .risks import RISKS, Risk
 
@@ -68,16 +68,6 @@ class Descent(Result):
     intercept: float
 
 
-class _Record(NamedTuple):
-    """One entry of each series in `Descent`."""
-
-    angle_to_svm: float
-    angle_to_interpolator: float
-    margin: float
-    log_loss: float
-    norm: float
-
-
 def _unit_scale(design: Design) -> float:
     """The factor that gives the longest row a length of 1."""
     power_of_two = 2.0 ** design.unit_exponent()  # taken first, so that no square overflows
@@ -85,26 +75,6 @@ def _unit_scale(design: Design) -> float:
     if longest == 0:
         raise ValueError("Every entry of X is 0, so there is no gradient to follow.")
     return power_of_two / longest
-
-
-def _after_steps(descent: Iterator[Iterate], steps: Array) -> Iterator[Iterate]:
-    """The iterates after each of these numbers of steps, which must rise."""
-    for stride in np.diff(steps, prepend=0):
-        for _ in range(stride - 1):
-            next(descent)
-        yield next(descent)
-
-
-def _record(iterate: Iterate, w_svm: Array | None, w_interpolator: Array, scale: float) -> _Record:
-    """In the caller's units, of a descent on X times `scale`."""
-    w = iterate.network.w
-    return _Record(
-        angle_to_svm=math.nan if w_svm is None else angle(w, w_svm),
-        angle_to_interpolator=angle(w, w_interpolator),
-        margin=geometric_margin(iterate.margins, w) / scale,
-        log_loss=iterate.log_loss,
-        norm=norm(w) * scale,
-    )
 
 
 def gradient_descent(
@@ -162,35 +132,40 @@ def gradient_descent(
     steps = options.count("steps", steps)
     step_size = options.positive("step_size", step_size)
     rng = np.random.default_rng(options.seed_from(random_state))
-    recorded_steps = np.unique(np.geomspace(1, steps, MOST_RECORDS).round().astype(int))
+    recorded_steps = set(np.geomspace(1, steps, MOST_RECORDS).round().astype(int).tolist())
 
     with thread_budget(None), np.errstate(all="ignore"):
         X, y = through_origin(X, y, fit_intercept, "gradient_descent")
         svm = hard_margin(X, y, fit_intercept=False)
-        w_svm = None if svm is None else svm.coef_[0]
+        w_svm = np.zeros(X.shape[1]) if svm is None else svm.coef_[0]
         (w_interpolator,) = interpolator_weights(X, y, fit_intercept=False)
 
         design = as_design(X)
         scale = _unit_scale(design)
         risk = Risk(loss, design.scaled(scale), y)
         start = Network.start(X.shape[1], depth, rng)
+        descent = islice(iterates(risk, start, method, step_size), steps)
         records = []
-        for latest in _after_steps(iterates(risk, start, method, step_size), recorded_steps):
-            records.append(_record(latest, w_svm, w_interpolator, scale))
+        for step, iterate in enumerate(descent, start=1):
+            if step in recorded_steps:
+                w = iterate.network.w
+                angles = angle(w, w_svm), angle(w, w_interpolator)
+                margin = geometric_margin(iterate.margins, w)
+                records.append((*angles, margin, iterate.log_loss, norm(w)))
 
     to_svm, to_interpolator, margins, log_losses, norms = np.transpose(records)
-    coef, intercept = split_intercept(latest.network.w * scale, fit_intercept)
+    coef, intercept = split_intercept(w * scale, fit_intercept)
     return Descent(
         loss=loss,
         method=method,
         depth=depth,
-        steps=recorded_steps,
+        steps=np.array(sorted(recorded_steps)),
         angle_to_svm=None if svm is None else to_svm,
         angle_to_interpolator=to_interpolator,
-        margin=margins,
+        margin=margins / scale,
         best_margin=None if svm is None else float(svm.margin_[0]),
         log_loss=log_losses,
-        norm=norms,
+        norm=norms * scale,
         coef=coef,
         intercept=intercept,
     )

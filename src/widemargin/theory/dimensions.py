@@ -9,7 +9,6 @@ sqrt(tr S^2 / n) it is hidden in the noise, and is taken to be that large.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
@@ -22,13 +21,6 @@ MOST_MOMENTS = 2**26  # entries of X'X that may be held, in place of all those b
 FEWEST_ROWS = 4  # the estimate of tr S^2 divides by n - 3
 ROUNDING = 1e-12  # rows whose variance is below this share of their squared mean are all alike
 EIGENVALUE_TOLERANCE = 1e-4  # relative; ample for an estimate or a step size
-
-
-class Dimensions(NamedTuple):
-    """Both are None where the rows are too few, or too alike, for an estimate."""
-
-    d_2: float | None
-    d_inf: float | None
 
 
 def _gram_squares(design: Design, mean: Array) -> float:
@@ -88,14 +80,12 @@ def _population_eigenvalue(shifted: float, noise: float) -> float:
     return (shifted + math.sqrt(discriminant)) / 2
 
 
-def _clip(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
+def estimated_dimensions(
+    design: Design, K: Array | None, centred: bool
+) -> tuple[float, float] | tuple[None, None]:
+    """d_2 and d_inf of the covariance, or if not `centred` of the second moments.
 
-
-def estimated_dimensions(design: Design, K: Array | None, centred: bool) -> Dimensions:
-    """Those of the covariance, or if not `centred` of the second moments.
-
-    K is the design's Gram matrix, if it is at hand.
+    Rows that are too few or too alike have none. K is the design's Gram matrix, if it is at hand.
     """
     n, d = design.shape
     mean = design.tdot(np.full(n, 1 / n)) if centred else np.zeros(d)
@@ -105,7 +95,7 @@ def estimated_dimensions(design: Design, K: Array | None, centred: bool) -> Dime
     squared_norms = design.squared_norms() - 2 * row_dot_mean + mean_dot_mean
     rows_vary = squared_norms.sum() > ROUNDING * n * mean_dot_mean
     if n < FEWEST_ROWS or not rows_vary:
-        return Dimensions(None, None)
+        return None, None
 
     if K is None:
         gram_squares = _gram_squares(design, mean)
@@ -116,8 +106,8 @@ def estimated_dimensions(design: Design, K: Array | None, centred: bool) -> Dime
     # Each estimate is clipped to the range that holds for any spectrum.
     trace = float(squared_norms.sum()) / degrees_of_freedom
     trace_of_square = _trace_of_square(gram_squares, squared_norms, trace, centred)
-    trace_of_square = _clip(trace_of_square, trace**2 / d, trace**2)
+    trace_of_square = np.clip(trace_of_square, trace**2 / d, trace**2)
     shifted_top = (top_eigenvalue(design, centred) - trace) / degrees_of_freedom
     top = _population_eigenvalue(shifted_top, noise=trace_of_square / degrees_of_freedom)
-    top = _clip(top, trace_of_square / trace, math.sqrt(trace_of_square))
-    return Dimensions(d_2=trace**2 / trace_of_square, d_inf=trace / top)
+    top = np.clip(top, trace_of_square / trace, math.sqrt(trace_of_square))
+    return float(trace**2 / trace_of_square), float(trace / top)

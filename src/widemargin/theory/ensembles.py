@@ -1,6 +1,7 @@
 """The chance of proliferation among random rows, by simulation."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from scipy.stats import binomtest
 from ..design.foreign_arrays import to_host
 from ..inputs import options
 from ..machine.arrays import Array
+from ..machine.threads import thread_budget
 from ..studies.results import Result
 from .formulas import relative_variances
 from .random_grams import LAWS, MOST_ROWS
-from .trials import Cell, Simulation, count_successes
+from .trials import count_successes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +57,12 @@ class Sweep(Result):
     distribution: str
 
 
-def _checked_simulation(
+def _checked_rows(n: Any) -> int:
+    return options.count("n", n, MOST_ROWS, least=2)
+
+
+def _estimates(
+    shapes: list[tuple[int, int]],
     distribution: str,
     deviations: Array | None,
     trials: int,
@@ -63,26 +70,18 @@ def _checked_simulation(
     random_state: Any,
     n_jobs: int | None,
     verbose: bool,
-) -> Simulation:
+) -> list[Probability]:
+    """For each (n, d), the share of successes, with its confidence interval."""
     options.one_of("distribution", distribution, LAWS)
     options.check_jobs(n_jobs)
     options.count("trials", trials)
     options.positive("confidence", confidence, below=1)
     seed = options.seed_from(random_state)
-    return Simulation(distribution, deviations, trials, confidence, seed, n_jobs, verbose)
-
-
-def _checked_rows(n: Any) -> int:
-    return options.count("n", n, MOST_ROWS, least=2)
-
-
-def _estimates(cells: list[Cell], simulation: Simulation) -> list[Probability]:
-    """Each cell's share of successes, with its confidence interval."""
-    trials = simulation.trials
-    counts = count_successes(cells, simulation)
+    with thread_budget(n_jobs):
+        counts = count_successes(shapes, distribution, deviations, trials, seed, verbose)
     by_count = {}  # an interval is slow to find, and many cells have the same count
     for count in set(counts):
-        low, high = binomtest(count, trials).proportion_ci(simulation.confidence)
+        low, high = binomtest(count, trials).proportion_ci(confidence)
         by_count[count] = Probability(float(count / trials), float(low), float(high), trials)
     return [by_count[count] for count in counts]
 
@@ -141,11 +140,11 @@ def svp_probability(
         raise ValueError(
             f"spectrum has {len(deviations)} entries, and d is {d}. Give one a column."
         )
-    cell = Cell(_checked_rows(n), d)
-    simulation = _checked_simulation(
-        distribution, deviations, trials, confidence, random_state, n_jobs, verbose
+    shape = _checked_rows(n), d
+    (estimate,) = _estimates(
+        [shape], distribution, deviations, trials, confidence, random_state, n_jobs, verbose
     )
-    return _estimates([cell], simulation)[0]
+    return estimate
 
 
 def svp_sweep(
@@ -176,10 +175,9 @@ def svp_sweep(
     ds = [options.count("d", d) for d in np.ravel(to_host(ds)).tolist()]
     if not (ns and ds):
         raise ValueError("The sweep has no cells. Give at least one n and one d.")
-    simulation = _checked_simulation(
-        distribution, None, trials, confidence, random_state, n_jobs, verbose
+    estimates = _estimates(
+        list(product(ns, ds)), distribution, None, trials, confidence, random_state, n_jobs, verbose
     )
-    estimates = _estimates([Cell(n, d) for n in ns for d in ds], simulation)
     shape = len(ns), len(ds)
     return Sweep(
         ns=np.array(ns),

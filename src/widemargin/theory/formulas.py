@@ -32,16 +32,11 @@ def _float_or_array(values: Any) -> Any:
     return float(values) if np.ndim(values) == 0 else values
 
 
-def _is_spectrum(values: Array) -> bool:
-    if values.ndim != 1 or values.dtype.kind not in NUMBER_KINDS:
-        return False
-    return bool(np.isfinite(values).all() and (values >= 0).all() and values.any())
-
-
 def relative_variances(spectrum: Any) -> Array:
     """A covariance's eigenvalues, checked, and divided by the largest."""
     values = np.asarray(to_host(spectrum))
-    if not _is_spectrum(values):
+    is_numeric = values.ndim == 1 and values.dtype.kind in NUMBER_KINDS
+    if not (is_numeric and np.isfinite(values).all() and (values >= 0).all() and values.any()):
         raise ValueError(
             "spectrum must list a covariance's eigenvalues: finite, not negative and not all 0."
         )

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -113,43 +113,19 @@ class Proliferation:
         )
 
 
-class _LeaveOneOut(NamedTuple):
-    """What the inverse Gram matrix shows. Both are None for dependent rows."""
-
-    margins: Array | None
-    breaking_rows: Array | None
-
-
-class _Comparison(NamedTuple):
-    """The hard-margin SVM beside the interpolator. Both are None for inseparable classes."""
-
-    support_share: float | None
-    angle: float | None
-
-
-def _leave_one_out(K: Array | None, Y: Array, fit_intercept: bool) -> _LeaveOneOut:
-    """Y has a row of +1 and -1 for each binary problem."""
-    H = None if K is None else inverse_gram(K, fit_intercept)
-    if H is None:
-        return _LeaveOneOut(None, None)
-    margins = 1 - Y * (Y @ H) / H.diagonal()
-    reaches_one = margins >= 1 - TIE
-    breaking_rows = np.flatnonzero(reaches_one.any(axis=0))
-    by_row = margins[0] if len(Y) == 1 else margins.T
-    return _LeaveOneOut(by_row, breaking_rows)
-
-
-def _compare_with_svm(X: Any, codes: Array, Y: Array, fit_intercept: bool) -> _Comparison:
+def _compare_with_svm(
+    X: Any, codes: Array, Y: Array, fit_intercept: bool
+) -> tuple[float | None, float | None]:
+    """The hard-margin SVM's share of support vectors, and its angle to the interpolator."""
     svm = hard_margin(X, codes, fit_intercept)
     if svm is None:
-        return _Comparison(None, None)
+        return None, None
     margins = svm.decision_function(X).T * Y
     support_share = float(np.mean(margins <= 1 + ON_THE_EDGE))
     interpolators = interpolator_weights(X, codes, fit_intercept)
     angles = [angle(u, v) for u, v in zip(svm.coef_, interpolators, strict=True)]
-    if np.isnan(angles).any():  # some weights are all zero
-        return _Comparison(support_share, None)
-    return _Comparison(support_share, max(angles))
+    has_zero_weights = np.isnan(angles).any()
+    return support_share, None if has_zero_weights else max(angles)
 
 
 def proliferation(X: Any, y: Any, *, fit_intercept: bool = True) -> Proliferation:
@@ -182,25 +158,69 @@ def proliferation(X: Any, y: Any, *, fit_intercept: bool = True) -> Proliferatio
         X, data = checked(X, y)
         n, d = X.shape
         design = well_scaled(data.design, fit_intercept)
-        Y = np.array(data.targets())
+        Y = np.array(data.targets())  # a row of +1 and -1 for each binary problem
         may_be_independent = n <= d + 1  # an intercept counts as one more column
         K = design.gram() if may_be_independent else None
-        loo = _leave_one_out(K, Y, fit_intercept)
-        comparison = _compare_with_svm(X, data.codes, Y, fit_intercept)
-        dimensions = estimated_dimensions(design, K, centred=fit_intercept)
-    if loo.breaking_rows is None:
-        holds = comparison.support_share == 1
+        H = None if K is None else inverse_gram(K, fit_intercept)
+        support_share, largest_angle = _compare_with_svm(X, data.codes, Y, fit_intercept)
+        d_2, d_inf = estimated_dimensions(design, K, centred=fit_intercept)
+    if H is None:  # the rows are dependent
+        loo_margins = breaking_rows = None
+        holds = support_share == 1
     else:
-        holds = len(loo.breaking_rows) == 0
+        margins = 1 - Y * (Y @ H) / H.diagonal()
+        loo_margins = margins[0] if len(Y) == 1 else margins.T
+        breaking_rows = np.flatnonzero(margins.max(axis=0) >= 1 - TIE)
+        holds = len(breaking_rows) == 0
     return Proliferation(
         holds=holds,
-        loo_margins=loo.margins,
-        breaking_rows=loo.breaking_rows,
-        d_2=dimensions.d_2,
-        d_inf=dimensions.d_inf,
+        loo_margins=loo_margins,
+        breaking_rows=breaking_rows,
+        d_2=d_2,
+        d_inf=d_inf,
         n_log_n=n * math.log(n),
-        support_share=comparison.support_share,
-        angle=comparison.angle,
+        support_share=support_share,
+        angle=largest_angle,
         shape=(n, d),
         n_classes=len(data.classes),
     )
+
+
+def multiclass_condition(X: Any, y: Any) -> bool:
+    """Whether the hard Crammer-Singer SVM through the origin interpolates the one-hot labels.
+
+    With Z the one-hot labels less 1 / k, the condition is that ``Z * (K^-1 Z)`` is positive in
+    every entry (Wang, Muthukumar and Thrampoulidis, 2021). The solution is then ``X' K^-1 Z``.
+
+    Parameters
+    ----------
+    X, y
+        As in `LinearSVM.fit`. The rows must be independent.
+
+    Returns
+    -------
+    bool
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from widemargin import theory
+    >>> theory.multiclass_condition(np.eye(6), [0, 0, 1, 1, 2, 2])
+    True
+    """
+    with thread_budget(None):
+        X, data = checked(X, y)
+        n, d = X.shape
+        K_inverse = None
+        if n <= d:
+            K = well_scaled(data.design, fit_intercept=False).gram()
+            K_inverse = inverse_gram(K, fit_intercept=False)
+    if K_inverse is None:
+        raise ValueError(
+            f"The condition needs independent rows, and these {n} rows of {d} columns are "
+            "dependent or nearly so. Drop duplicate rows, or use no more rows than columns."
+        )
+    k = len(data.classes)
+    one_hot = np.eye(k)[data.codes]
+    Z = one_hot - 1 / k
+    return bool((Z * (K_inverse @ Z) > 0).all())

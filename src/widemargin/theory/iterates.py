@@ -27,20 +27,6 @@ class Iterate(NamedTuple):
     log_loss: float
 
 
-class Momentum:
-    """A running sum of the past gradients, of which step t keeps t / (t + `delay`)."""
-
-    def __init__(self, network: Network, delay: int) -> None:
-        self._sums = [np.zeros_like(layer) for layer in network.layers]
-        self._delay = delay
-
-    def added_to(self, gradients: list[Array], t: int) -> list[Array]:
-        """The directions of step t, which takes its own gradients into the sum."""
-        kept = t / (t + self._delay)
-        self._sums = [kept * (old + new) for old, new in zip(self._sums, gradients, strict=True)]
-        return [old + new for old, new in zip(self._sums, gradients, strict=True)]
-
-
 def _evaluate(risk: Risk, network: Network) -> Iterate:
     margins = risk.margins(network.w)
     return Iterate(network, margins, risk.log_mean(margins))
@@ -66,15 +52,16 @@ def iterates(risk: Risk, network: Network, method: str, step_size: float) -> Ite
         # The top eigenvalue of X'X / n bounds the curvature. Nesterov's steps are half as long.
         unit_step = len(risk.y) / top_eigenvalue(risk.design, centred=False)
         step_size *= unit_step / 2 if nesterov else unit_step
-    # Nesterov keeps t / (t + 3), and Ji, Srebro and Telgarsky keep t / (t + 1).
-    momentum = Momentum(network, delay=3 if nesterov else 1)
+    momentum = [np.zeros_like(layer) for layer in network.layers]  # a fading sum of the gradients
     start = _evaluate(risk, network)
     current = start
     for t in count():
         gradient = risk.gradient(current.margins, normalised)
         directions = current.network.layer_gradients(gradient)
         if method == "momentum":
-            directions = momentum.added_to(directions, t)
+            kept = t / (t + 3) if nesterov else t / (t + 1)  # the latter is Ji et al.'s
+            momentum = [kept * (old + new) for old, new in zip(momentum, directions, strict=True)]
+            directions = [old + new for old, new in zip(momentum, directions, strict=True)]
             highest = start.log_loss + MOMENTUM_OVERSHOOT
         else:
             highest = current.log_loss + LOG_LOSS_ROUNDING * (1 + abs(current.log_loss))

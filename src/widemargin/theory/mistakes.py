@@ -75,12 +75,6 @@ def _train(
     return mistakes_by_epoch
 
 
-def _status(margins: Array, separable: bool) -> str:
-    if margins.min() > 0:
-        return "separated"
-    return "epoch_limit" if separable else "not_separable"
-
-
 def perceptron(
     X: Any,
     y: Any,
@@ -129,9 +123,10 @@ def perceptron(
         radius = math.sqrt(scaled.squared_norms().max()) / scale
 
     best_margin = None if svm is None else float(svm.margin_[0])
+    failure = "not_separable" if svm is None else "epoch_limit"
     coef, intercept = split_intercept(w / scale, fit_intercept)
     return Perceptron(
-        status=_status(margins, separable=svm is not None),
+        status="separated" if margins.min() > 0 else failure,
         mistakes=sum(mistakes_by_epoch),
         bound=math.inf if best_margin is None else (radius / best_margin) ** 2,
         margin=geometric_margin(margins, w) / scale,

@@ -79,18 +79,6 @@ def _complementarity(problem: Problem, margins: Array, alpha: Array) -> float:
     return abs(float(losses + alpha @ margins - problem.gain(alpha * problem.y)))
 
 
-def _primal_side(problem: Problem, w: Array, margins: Array, optimum: float) -> Optimality:
-    """All that can be said without alpha."""
-    shortfall = max(0.0, 1 - float(margins.min()))
-    return Optimality(
-        primal=problem.objective(w, margins),
-        optimum=optimum,
-        dual=None,
-        gap=None,
-        feasibility=shortfall if problem.hard else 0.0,
-    )
-
-
 def _with_dual_side(
     found: Optimality, problem: Problem, w: Array, margins: Array, alpha: Array
 ) -> Optimality:
@@ -173,7 +161,10 @@ def check_solution(
         costs = C * row_weights
         problem = Problem(data.design, labels, costs, LOSSES[loss].at(C), fit_intercept)
         margins = problem.margins(data.design.dot(w), b)
-        found = _primal_side(problem, w, margins, optimum=svm.certificate_.primal)
+        primal = problem.objective(w, margins)
+        shortfall = max(0.0, 1 - float(margins.min())) if problem.hard else 0.0
+        optimum = svm.certificate_.primal
+        found = Optimality(primal, optimum, dual=None, gap=None, feasibility=shortfall)
         if alpha is None:
             return found
         return _with_dual_side(found, problem, w, margins, alpha)

@@ -1,1 +1,1 @@
-"""One file a command. Each imports the library only when it runs, so that --help is quick."""
+"""The work of each command. Its `run` returns the facts to print."""

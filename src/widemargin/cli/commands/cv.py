@@ -1,40 +1,29 @@
 """`widemargin cv`: the score on rows that the model has not seen."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import numpy as np
 
-from ...io.data.options import Columns, Layout
-from ..loading import analysis_of
-from ..options import AsJson, Data, FoldOptions, ModelOptions, RecipeOptions, check_output
-from ..output import show
+from ...io import csv_output
+from ...scoring import measures
+from .. import scores, summaries
+from ..evaluation import Evaluation
+from ..recipe import Analysis
+from ..wording import Facts
 
 
-def cv(
-    data: Data,
-    columns: Columns,
-    recipe: RecipeOptions,
-    settings: ModelOptions,
-    validation: FoldOptions,
-    layout: Layout,
-    output: Annotated[Path | None, typer.Option(help="A CSV of out-of-fold predictions.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Cross-validate. Every step, and the choice of C, happens inside each training fold.
+def _chosen_features(evaluation: Evaluation) -> list[Facts]:
+    """Each feature that any fold chose, the most often chosen first."""
+    counts = evaluation.times_chosen()
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    name_of = evaluation.analysis.data.feature
+    return [
+        {"feature": name_of(j), "times_chosen": counts[j], "share": counts[j] / evaluation.n_folds}
+        for j in order
+    ]
 
-    \b
-    Examples:
-      widemargin cv patients.csv --target diagnosis --standardize --cv 10 --repeats 5
-      widemargin cv scans.parquet --target picture --groups run --cv groups
-      widemargin cv brains.csv --target age --regression --standardize
-    """
-    check_output(output, data, columns.labels)
-    analysis = analysis_of(data, columns, layout, recipe, settings, validation)
-    from ...io import csv_output
-    from .. import scores, signature, summaries
-    from ..evaluation import Evaluation
 
+def run(analysis: Analysis, output: Path | None) -> Facts:
     evaluation = Evaluation(analysis)
     if output:
         csv_output.write(output, evaluation.table())
@@ -44,12 +33,14 @@ def cv(
     summary["interval"] = evaluation.interval
     summary |= evaluation.of_folds()
     summary["gap"] = evaluation.result.gap
-    if settings.regression:
-        summary |= scores.apart(evaluation.errors())
+    if analysis.positive is not None:
+        summary["positive"] = analysis.classes[analysis.positive]
+        rates = measures.rates(evaluation.tested.predictions(), analysis.positive)
+        summary |= scores.as_facts(rates)
+    if analysis.settings.regression:
+        summary |= scores.apart(evaluation.measures())
     else:
-        summary |= evaluation.rates()
         summary["confusion"] = evaluation.confusion()
     if analysis.selects:
-        counts = analysis.times_chosen()
-        summary["chosen_features"] = signature.of_choices(analysis, counts, evaluation.n_folds)
-    show(summary, as_json)
+        summary["chosen_features"] = _chosen_features(evaluation)
+    return summary

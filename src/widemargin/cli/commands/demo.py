@@ -4,7 +4,13 @@ import time
 import warnings
 from typing import Any
 
+import numpy as np
+from sklearn.datasets import load_breast_cancer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
 from typer import echo
+
+from ... import LinearSVM, MinNormClassifier
 
 N_TIMINGS = 5  # of which the best is shown, as the first may load compiled code
 
@@ -16,8 +22,6 @@ def _certificate(model: Any) -> None:
 
 
 def _hard_margin(X: Any, y: Any) -> None:
-    from ...estimators.linear_svm import LinearSVM
-
     echo(f"1. The hard margin of the raw breast cancer data ({X.shape[0]} x {X.shape[1]})")
     model = LinearSVM(C=float("inf")).fit(X, y)
     echo(f"   margin           {model.margin_[0]:.3e}, among values up to {X.max():,.0f}")
@@ -26,9 +30,6 @@ def _hard_margin(X: Any, y: Any) -> None:
 
 
 def _timed_fit(model: Any, X: Any, y: Any) -> None:
-    import numpy as np
-    from sklearn.exceptions import ConvergenceWarning
-
     seconds = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
@@ -47,10 +48,6 @@ def _timed_fit(model: Any, X: Any, y: Any) -> None:
 
 
 def _soft_margin(X: Any, y: Any) -> None:
-    from sklearn.svm import LinearSVC
-
-    from ...estimators.linear_svm import LinearSVM
-
     echo(f"\n2. A soft margin on the same data (hinge loss, C = 1, best time of {N_TIMINGS})")
     ours = LinearSVM()
     _timed_fit(ours, X, y)
@@ -59,11 +56,6 @@ def _soft_margin(X: Any, y: Any) -> None:
 
 
 def _interpolation() -> None:
-    import numpy as np
-
-    from ...estimators.linear_svm import LinearSVM
-    from ...estimators.min_norm import MinNormClassifier
-
     n, d = 50, 5000
     echo(f"\n3. On wide random data ({n} x {d}) the SVM is the minimum-norm interpolator")
     rng = np.random.default_rng(0)
@@ -77,13 +69,7 @@ def _interpolation() -> None:
     _certificate(svm)
 
 
-def demo() -> None:
-    """Fit a hard margin, a soft margin beside LinearSVC, and a wide problem.
-
-    The first run after installing also compiles the solvers, which takes some seconds.
-    """
-    from sklearn.datasets import load_breast_cancer
-
+def run() -> None:
     X, y = load_breast_cancer(return_X_y=True)
     _hard_margin(X, y)
     _soft_margin(X, y)

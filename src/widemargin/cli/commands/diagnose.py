@@ -2,11 +2,18 @@
 
 from typing import Any
 
-from ...io.data.options import Columns, Layout
-from ..display import MOST_ITEMS, Facts
-from ..loading import for_fitting
-from ..options import AsJson, Data, ModelOptions, RecipeOptions
-from ..output import show
+import numpy as np
+
+from ... import LinearSVM, NotSeparableError, proliferation
+from ...inputs.data_faults import Faults, inspect, is_skewed, standardised
+from ...io.data.dataset import Dataset
+from ...model.steps import Fill
+from ..options import ModelOptions, RecipeOptions
+from ..recipe import estimator_keywords
+from ..status import status_line
+from ..summaries import of_data
+from ..value_checks import checked_log2
+from ..wording import MOST_ITEMS, Facts
 
 MOST_LISTED = 100  # constant features, or sets of equal rows
 MOST_IN_A_SET = 10  # equal rows that are named
@@ -16,17 +23,12 @@ LEAST_USUAL_DEVIATION = 1e-3
 GREATEST_USUAL_DEVIATION = 1e4
 
 
-def _geometry(X: Any, data: Any, settings: ModelOptions) -> Facts:
-    import numpy as np
-
-    from ... import LinearSVM, NotSeparableError, proliferation
-    from ...inputs.data_faults import standardised
-    from ..status import status_line
-
+def _geometry(X: Any, data: Dataset, settings: ModelOptions) -> Facts:
+    assert data.y is not None
     X = standardised(X, settings.fit_intercept) if settings.standardize else X
     try:
         with status_line(settings.verbose):
-            svm = LinearSVM(np.inf, **settings.keywords(data)).fit(X, data.y)
+            svm = LinearSVM(np.inf, **estimator_keywords(settings, data)).fit(X, data.y)
     except NotSeparableError:
         return {"separable": False, "margin": None, "n_support": None, "proliferation": False}
     if not np.isfinite(svm.certificate_.gap):  # the fit ended first, and has said why
@@ -54,7 +56,7 @@ def _advice_on_scale(least: float, greatest: float) -> list[str]:
     ]
 
 
-def _advice(faults: Any, standardize: bool) -> list[str]:
+def _advice(faults: Faults, standardize: bool) -> list[str]:
     advice = [] if standardize else _advice_on_scale(*faults.deviations)
     if len(faults.constant):
         advice.append(
@@ -69,12 +71,8 @@ def _advice(faults: Any, standardize: bool) -> list[str]:
     return advice
 
 
-def _filled(X: Any, data: Any) -> tuple[Any, Facts]:
+def _filled(X: Any, data: Dataset) -> tuple[Any, Facts]:
     """X with its missing values at their features' means, and where they were."""
-    import numpy as np
-
-    from ...model.steps import Fill
-
     is_missing = np.isnan(X) if isinstance(X, np.ndarray) else np.zeros((0, 0), bool)
     by_feature = is_missing.sum(axis=0)
     n_features = int(np.count_nonzero(by_feature))
@@ -88,43 +86,17 @@ def _filled(X: Any, data: Any) -> tuple[Any, Facts]:
     return Fill.with_averages(X).apply(X) if n_features else X, facts
 
 
-def _advice_on_missing(facts: Facts, n_values: int, is_filled: bool) -> list[str]:
-    count = facts["missing_values"]
-    if count == 0 or is_filled:
-        return []
-    return [
-        f"{count:,} of the {n_values:,} values are missing. Pass --missing mean to the other "
-        "commands, which fills them inside each training set."
-    ]
-
-
-def diagnose(
-    data: Data,
-    columns: Columns,
-    recipe: RecipeOptions,
-    settings: ModelOptions,
-    layout: Layout,
-    as_json: AsJson = False,
-) -> None:
-    """Say whether the classes are separable and by what margin, and what looks wrong in the data.
-
-    With more than two classes, each is taken against the rest. Missing values are counted,
-    and then stand at their features' means. With --regression only the data is looked at.
-
-    \b
-    Example:
-      widemargin diagnose patients.csv --target diagnosis
-    """
-    dataset = for_fitting(data, columns, layout, settings.regression, keeps_missing=True)
-    from ...inputs.data_faults import inspect, is_skewed
-    from ..columns import log2_of
-    from ..summaries import of_data
-
+def run(dataset: Dataset, recipe: RecipeOptions, settings: ModelOptions, as_json: bool) -> Facts:
     assert dataset.y is not None
-    X = log2_of(dataset) if recipe.log2 else dataset.X
+    X = checked_log2(dataset) if recipe.log2 else dataset.X
     X, of_missing = _filled(X, dataset)
     faults = inspect(X, dataset.y)
-    advice = _advice_on_missing(of_missing, X.size, is_filled=bool(recipe.missing))
+    advice = []
+    if of_missing["missing_values"] and not recipe.missing:
+        advice.append(
+            f"{of_missing['missing_values']:,} of the {X.size:,} values are missing. Pass "
+            "--missing mean to the other commands, which fills them inside each training set."
+        )
     advice += _advice(faults, settings.standardize)
     if not recipe.log2 and is_skewed(X):
         advice.append(
@@ -152,4 +124,4 @@ def diagnose(
     }
     if not as_json:  # a table would count the rest of a list, which may be cut short already
         facts |= {name: facts[name][:MOST_ITEMS] for name in facts if name.startswith("which_")}
-    show(facts, as_json)
+    return facts

@@ -2,30 +2,25 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
-import typer
+import numpy as np
 
-from ...io.data.options import Columns, Layout
-from ...io.messages import InputError, notice
-from ..loading import analysis_of
-from ..options import AsJson, Data, FoldOptions, ModelOptions, RecipeOptions, check_output
-from ..output import show
+from ...estimators.storage import document_of
+from ...fitting.recipe import FittedRecipe
+from ...io import csv_output
+from ...io.data.options import Columns
+from ...io.messages import notice
+from ...io.models import model_file
+from ...model.model import Inputs
+from .. import summaries
+from ..confound_columns import confound_names
+from ..feature_weights import Weights
+from ..recipe import Analysis
+from ..second_cohort import remembered
+from ..wording import Facts
 
-if TYPE_CHECKING:
-    from ...fitting.recipe import FittedRecipe
-    from ..recipe import Analysis
 
-
-def _save(analysis: "Analysis", fitted: "FittedRecipe", path: Path) -> None:
-    import numpy as np
-
-    from ...estimators.storage import document_of
-    from ...io.models import model_file
-    from ...model.model import Inputs
-    from ..columns import confound_names
-    from ..second_cohort import remembered
-
+def _save(analysis: Analysis, fitted: FittedRecipe, path: Path) -> None:
     data, validation, estimator = analysis.data, analysis.validation, fitted.estimator
     if hasattr(estimator, "scoring"):  # a scorer about the positive class is code
         estimator.scoring = validation.scoring
@@ -43,45 +38,22 @@ def _save(analysis: "Analysis", fitted: "FittedRecipe", path: Path) -> None:
     model_file.write(path, estimator, document_of(estimator, model))
 
 
-def fit(
-    data: Data,
+def run(
+    analysis: Analysis,
     columns: Columns,
-    recipe: RecipeOptions,
-    settings: ModelOptions,
-    validation: FoldOptions,
-    layout: Layout,
-    model: Annotated[Path | None, typer.Option(help="Where to save the model.")] = None,
-    output: Annotated[Path | None, typer.Option(help="A CSV of each feature's weight.")] = None,
-    probability: Annotated[
-        bool, typer.Option("--probability", help="Calibrate probabilities on out-of-fold scores.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Fit the recipe on all rows, print its certificate and its features, and save it.
-
-    \b
-    Examples:
-      widemargin fit patients.csv --target diagnosis --model a.model
-      widemargin fit train.svm --Cs 20 --model a.model
-      widemargin fit genes.tsv --labels samples.csv --target tumour --log2 --n-features 20
-    """
-    check_output(model, data, columns.labels)
-    check_output(output, data, columns.labels)
-    if model and output and model.resolve() == output.resolve():
-        raise InputError(f"--model and --output both name {model}. Give each its own file.")
-    settings.check_kind(probability=probability)
-    analysis = analysis_of(data, columns, layout, recipe, settings, validation)
-    from ...io import csv_output
-    from .. import signature, summaries
-
+    probability: bool,
+    model: Path | None,
+    output: Path | None,
+    as_json: bool,
+) -> Facts:
     svm = analysis.model(probability)
     if not hasattr(svm, "Cs"):
         if columns.groups:
             notice("--groups shapes folds, and without --Cs there are none. It is only left out.")
-        if validation.is_shuffled:
+        if analysis.validation.is_shuffled:
             notice("Without --Cs there are no folds to repeat or shuffle.")
     fitted = analysis.fitted(svm)
-    weights = signature.Weights(analysis, fitted)
+    weights = Weights(analysis, fitted)
     if model:
         _save(analysis, fitted, model)
     if output:
@@ -92,4 +64,4 @@ def fit(
         summary["leading_features"] = weights.leading()
     if analysis.selects:
         summary["signature"] = weights.signature()
-    show(summary, as_json)
+    return summary

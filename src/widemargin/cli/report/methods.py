@@ -6,13 +6,6 @@ from ... import __version__
 from ...fitting.recipe import FittedRecipe
 from ..recipe import Analysis
 
-LOSSES = {
-    "hinge": "hinge",
-    "squared_hinge": "squared hinge",
-    "logistic": "logistic",
-    "epsilon_insensitive": "epsilon-insensitive",
-    "squared_epsilon_insensitive": "squared epsilon-insensitive",
-}
 CODINGS = {"ovr": "one-vs-rest", "ovo": "one-vs-one", "crammer_singer": "Crammer-Singer"}
 FOLDS = {
     "groups": " that kept each group whole",
@@ -50,8 +43,9 @@ def _model(analysis: Analysis, fitted: FittedRecipe) -> str:
     settings, model = analysis.settings, fitted.estimator
     ratio = settings.l1_ratio
     penalty = {0.0: "an L2 penalty", 1.0: "an L1 penalty"}.get(ratio)
+    loss = model.loss.replace("epsilon_", "epsilon-").replace("_", " ")
     details = [
-        f"the {LOSSES[model.loss]} loss",
+        f"the {loss} loss",
         penalty or f"an elastic-net penalty with an L1 share of {ratio:g}",
         "an unpenalised intercept" if settings.fit_intercept else "no intercept",
     ]

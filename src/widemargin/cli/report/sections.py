@@ -1,32 +1,27 @@
 """The report's sections. Every figure and number in them describes the one recipe."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ... import permutation_test, plots
+from ... import plots
 from ...design import as_design
-from ...machine.arrays import Array
+from ...fitting.recipe import FittedRecipe
 from ...plots.many_fits import draw_path, draw_scores
 from ...plots.predictions import draw_roc, predicted_against_true
 from ...plots.style import COLOURS
-from .. import signature, summaries
-from ..display import Facts, title
-from ..evaluation import Evaluation
+from .. import summaries
+from ..evaluation import Evaluation, scores_along_C
+from ..feature_weights import Weights
 from ..options import ShuffleOptions
 from ..recipe import Analysis
+from ..wording import Facts, title
 from . import methods, page
 
 Sections = dict[str, list[str]]
 MOST_LISTED = 200  # features, in one table of the page
 MOST_ROC_CURVES = 12  # which still have a legend that can be read
 LEAST_FIXED = 0.01  # a smaller score, such as an error in small units, would lose its digits
-
-
-class Report(NamedTuple):
-    headline: Facts
-    lead: str
-    sections: Sections
 
 
 def _of_data(analysis: Analysis) -> Facts:
@@ -52,20 +47,13 @@ def _estimate(measures: Facts, name: str) -> list[Any]:
     return [_digits(measures[name]), _range(measures[f"{name}_interval"])]
 
 
-def _name_among_measures(analysis: Analysis) -> str:
-    """That of the score which the headline gives too."""
-    scoring = analysis.validation.scoring
-    if scoring == "recall":
-        return "sensitivity"
-    return scoring.removeprefix("neg_")
-
-
 def _scores(evaluation: Evaluation, headline: Facts) -> list[str]:
     """Each once, with the headline's first."""
     measures = evaluation.measures()
-    own_name = _name_among_measures(evaluation.analysis)
+    scoring = headline["scoring"]
+    own_name = "sensitivity" if scoring == "recall" else scoring.removeprefix("neg_")
     others = [name for name in measures if f"{name}_interval" in measures and name != own_name]
-    first = title(headline["scoring"]) + (" (sensitivity)" if own_name == "sensitivity" else "")
+    first = title(scoring) + (" (sensitivity)" if own_name == "sensitivity" else "")
     rows = [[first, _digits(headline["score"]), _range(headline["interval"])]]
     rows += [[title(name), *_estimate(measures, name)] for name in others]
     about = "Each interval is for the model that is fitted on all the rows."
@@ -115,18 +103,14 @@ def _predictions(evaluation: Evaluation) -> Sections:
     return sections
 
 
-def _features(evaluation: Evaluation, weights: signature.Weights) -> Sections:
+def _features(evaluation: Evaluation, weights: Weights) -> Sections:
     analysis = evaluation.analysis
     caveat = "A weight can be large because its feature cancels another's noise."
     lead = "From here on the model is the recipe fitted on all rows."
     if not analysis.selects:
-        return {
-            "Leading features": [
-                page.paragraph(f"{lead} {caveat}"),
-                page.records(weights.leading()),
-            ]
-        }
-    counts = analysis.times_chosen()
+        table = page.records(weights.leading())
+        return {"Leading features": [page.paragraph(f"{lead} {caveat}"), table]}
+    counts = evaluation.times_chosen()
     n_folds = evaluation.n_folds
     rows = [
         row | {"times_chosen": f"{count} of {n_folds} folds"}
@@ -142,20 +126,15 @@ def _features(evaluation: Evaluation, weights: signature.Weights) -> Sections:
     return {"Signature": [page.paragraph(text), page.records(rows[:MOST_LISTED])]}
 
 
-def _values_of_C(analysis: Analysis, fitted: Any) -> Array:
-    """Those that C was chosen among; or a range, with the C that was used."""
+def _path(analysis: Analysis, fitted: FittedRecipe, weights: Weights) -> tuple[list[str], float]:
+    """Also the worst gap of its fits."""
     model = fitted.estimator
     if hasattr(model, "Cs_"):
-        return model.Cs_
-    return np.union1d(analysis.weights_along_C(fitted.X).Cs, model.C)
-
-
-def _path(analysis: Analysis, fitted: Any, weights: signature.Weights) -> tuple[list[str], float]:
-    """Also the worst gap of its fits."""
-    Cs = _values_of_C(analysis, fitted)
-    curve = analysis.scores_along_C(Cs)
+        used, Cs = model.C_, model.Cs_
+    else:
+        used, Cs = model.C, np.union1d(analysis.weights_along_C(fitted.X).Cs, model.C)
+    curve = scores_along_C(analysis, Cs)
     path = analysis.weights_along_C(fitted.X, Cs)
-    used = summaries.of_model(fitted.estimator)["C"]
     mark = used, f"used: C = {used:.3g}"
     names = [analysis.data.feature(j) for j in fitted.features]
     text = (
@@ -173,7 +152,7 @@ def _path(analysis: Analysis, fitted: Any, weights: signature.Weights) -> tuple[
     return parts, max(curve.quality.gap, path.gap)
 
 
-def _margins(analysis: Analysis, fitted: Any) -> Sections:
+def _margins(analysis: Analysis, fitted: FittedRecipe) -> Sections:
     if analysis.data.is_regression:
         return {}
     lead = page.paragraph("These are of the training rows, and so say nothing of new ones.")
@@ -204,7 +183,7 @@ def _of_test(test: Any) -> Facts:
     return figures | summaries.of_shuffle(test) | {"gap": test.gap}
 
 
-def _lead(headline: Facts) -> str:
+def opening(headline: Facts) -> str:
     interval = _range(headline["interval"])
     doubt = "" if interval is None else f" (95% interval {interval})"
     return (
@@ -213,12 +192,12 @@ def _lead(headline: Facts) -> str:
     )
 
 
-def report(analysis: Analysis, shuffling: ShuffleOptions) -> Report:
+def report(analysis: Analysis, shuffling: ShuffleOptions) -> tuple[Facts, Sections]:
+    """The headline's figures, and the sections."""
     evaluation = Evaluation(analysis, may_skip_fits=False)
-    keywords = analysis.keywords() | shuffling.keywords(analysis.data, analysis.settings)
-    test = permutation_test(analysis.pipeline(analysis.model()), analysis.X, analysis.y, **keywords)
+    test = analysis.permutation_test(shuffling)
     fitted = analysis.fitted(analysis.model())
-    weights = signature.Weights(analysis, fitted)
+    weights = Weights(analysis, fitted)
     path, path_gap = _path(analysis, fitted, weights)
     certificate = fitted.estimator.certificate_
     headline = {
@@ -252,4 +231,4 @@ def report(analysis: Analysis, shuffling: ShuffleOptions) -> Report:
         ],
         "Methods": [page.paragraph(methods.paragraph(analysis, fitted, test, headline["gap"]))],
     }
-    return Report(headline, _lead(headline), sections)
+    return headline, sections

@@ -8,8 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .display import Facts, title, worded
-from .wording import printable
+from .wording import Facts, printable, title, worded
 
 MOST_ROWS = 40  # of a table, which then fits on a screen
 PIPED_WIDTH = 120  # characters, where there is no terminal to ask

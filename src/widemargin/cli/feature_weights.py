@@ -1,13 +1,13 @@
-"""The features of a fitted recipe: their weights, and how often the folds choose them."""
+"""The weights of a fitted recipe's features."""
 
 import numpy as np
 
 from ..design import as_design
 from ..fitting.recipe import FittedRecipe
 from ..machine.arrays import Array
-from .display import Facts
 from .recipe import Analysis
 from .summaries import N_LEADING_FEATURES, problems_of
+from .wording import Facts
 
 
 class Weights:
@@ -74,16 +74,3 @@ def _deviations(fitted: FittedRecipe, weights: Array | None, columns: Array) -> 
         design = design.rows(rows)
     deviations = design.column_deviations(weights[rows])
     return deviations if is_mostly_empty else deviations[columns]
-
-
-def of_choices(analysis: Analysis, counts: Array, n_folds: int) -> list[Facts]:
-    """Each feature that any fold chose, the most often chosen first."""
-    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    return [
-        {
-            "feature": analysis.data.feature(j),
-            "times_chosen": counts[j],
-            "share": counts[j] / n_folds,
-        }
-        for j in order
-    ]
