@@ -18,6 +18,8 @@ FLAT_SHARE = 0.01  # of the first slope: a derivative this small is as good as t
 NARROW = 1e-14  # a bracket's relative width, at which it has no more digits
 SHORTEST = 1e-30  # a step that is no step
 MOST_TRIALS = 100
+# After so many, every fourth trial bisects. Newton's method could leap from end to end for ever.
+UNGUARDED_TRIALS = 8
 
 
 class _End(NamedTuple):
@@ -55,7 +57,6 @@ def best_length(
     """
     low = _End(0.0, slope)
     high = _End(math.inf, 0.0)
-    last_move = older_move = math.inf
     is_narrow = False
     for trial in range(MOST_TRIALS):
         rise, loss_bend = derivatives(loss, df, t)
@@ -69,13 +70,10 @@ def best_length(
         is_narrow = high.t - low.t <= NARROW * low.t or high.t < SHORTEST
         if is_narrow:
             break
-        following = t - derivative / (bend + loss_bend)
-        # Newton's moves must shrink, or they could leap from end to end of the bracket for ever.
-        is_converging = high.t == math.inf or abs(following - t) < older_move / 2
-        if not (is_converging and low.t < following < high.t):
-            following = _inside(low, high, trial)
-        older_move, last_move = last_move, abs(following - t)
-        t = following
+        t -= derivative / (bend + loss_bend)
+        must_bisect = trial >= UNGUARDED_TRIALS and trial % 4 == 3
+        if must_bisect or not low.t < t < high.t:
+            t = _inside(low, high, trial)
     t = high.t if is_narrow else low.t
     derivatives(loss, df, t)
     return t
