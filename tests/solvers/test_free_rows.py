@@ -1,4 +1,4 @@
-"""Conjugate gradients on the free rows, on one thread and shared between several."""
+"""Conjugate gradients on the free rows."""
 
 import numpy as np
 import pytest
@@ -9,21 +9,12 @@ from stress.judge import judge
 from stress.problems import Case
 
 from widemargin.design import as_design
-from widemargin.machine import threads
 from widemargin.solvers.coordinate.free_rows import FreeRows
-
-
-@pytest.fixture(params=[1, 3], ids=["one thread", "three threads"])
-def n_jobs(request, monkeypatch):
-    monkeypatch.setattr(threads, "WORTH_A_THREAD", 100)
-    monkeypatch.setattr(threads, "CORES", 3)
-    with threads.thread_budget(request.param):
-        yield request.param
 
 
 @pytest.mark.parametrize("zero_total", [True, False])
 @pytest.mark.parametrize("storage", ["sparse", "dense"])
-def test_the_answer_is_that_of_a_dense_solve(n_jobs, storage, zero_total):
+def test_the_answer_is_that_of_a_dense_solve(storage, zero_total):
     n, total = 100, 0.5 * zero_total
     sparse = normalize(word_counts(n, 2000)[0])
     X = sparse.toarray()
@@ -50,16 +41,7 @@ def test_the_answer_is_that_of_a_dense_solve(n_jobs, storage, zero_total):
     [{}, {"loss": "squared_hinge", "fit_intercept": False}, {"class_weight": "balanced"}],
     ids=str,
 )
-def test_a_fit_on_text_is_optimal(n_jobs, settings, monkeypatch):
-    shared = []
-    multiply = FreeRows._multiply_on_threads
-
-    def counted(*arguments):
-        shared.append(True)
-        multiply(*arguments)
-
-    monkeypatch.setattr(FreeRows, "_multiply_on_threads", counted)
+def test_a_fit_on_text_is_optimal(settings):
     X, y = word_counts(1500, 20_000)
     settings = {"class_weight": None, "multi_class": "ovr"} | settings
     assert judge(Case(normalize(X), y, None, settings, "")).outcome == "optimal"
-    assert bool(shared) == (n_jobs > 1)

@@ -23,11 +23,6 @@ def slack(margins: Array) -> Array:
     return np.maximum(shortfall, 0, out=shortfall)
 
 
-def ridge_of_square(costs: Array) -> Array:
-    """A squared loss adds beta^2 / 4C to the dual. A row without a cost has no beta."""
-    return np.divide(0.5, costs, out=np.zeros(costs.shape), where=costs > 0)
-
-
 def _mean_label(y: Array, costs: Array) -> float:
     mean = float(costs @ y / costs.sum())
     return 0.0 if abs(mean) <= BALANCED else mean
@@ -95,7 +90,10 @@ class BoxLoss(Loss):
     epsilon = 0.0
 
     def ridge(self, costs: Array) -> Array:
-        return np.zeros(costs.shape)
+        """A squared loss adds beta^2 / 4C to the dual. A row without a cost has no beta."""
+        if self.piecewise_linear:
+            return np.zeros(costs.shape)
+        return np.divide(0.5, costs, out=np.zeros(costs.shape), where=costs > 0)
 
     def dual(self, y: Array, costs: Array, fit_intercept: bool) -> BoxDual:
         low, high = self.bounds(y, costs)
@@ -137,9 +135,6 @@ class SquaredHinge(BoxLoss):
     def bounds(self, y: Array, costs: Array) -> tuple[Array, Array]:
         return _towards_labels(y, np.where(costs > 0, np.inf, 0))
 
-    def ridge(self, costs: Array) -> Array:
-        return ridge_of_square(costs)
-
     def constant_intercept(self, y: Array, costs: Array) -> float:
         return _mean_label(y, costs)
 
@@ -155,9 +150,6 @@ class SquaredError(BoxLoss):
     def bounds(self, y: Array, costs: Array) -> tuple[Array, Array]:
         high = np.where(costs > 0, np.inf, 0)
         return -high, high
-
-    def ridge(self, costs: Array) -> Array:
-        return ridge_of_square(costs)
 
     def constant_intercept(self, y: Array, costs: Array) -> float:
         return _mean_label(y, costs)

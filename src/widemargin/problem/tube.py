@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ..machine.arrays import EPSILON, Array
-from .losses import BALANCED, BoxLoss, ridge_of_square
+from .losses import BALANCED, BoxLoss
 
 ROUNDINGS = 8  # that the targets, their range and epsilon may have had between them
 TUBE_LOSSES = ("epsilon_insensitive", "squared_epsilon_insensitive")
@@ -40,9 +40,6 @@ class Tube(BoxLoss):
     def bounds(self, y: Array, costs: Array) -> tuple[Array, Array]:
         high = costs.copy() if self.piecewise_linear else np.where(costs > 0, np.inf, 0)
         return -high, high
-
-    def ridge(self, costs: Array) -> Array:
-        return np.zeros(costs.shape) if self.piecewise_linear else ridge_of_square(costs)
 
     def flawless_intercept(self, y: Array, fit_intercept: bool) -> float | None:
         """The b with which the tube around w = 0 holds every row, if there is one."""

@@ -1,7 +1,7 @@
 """The duality gap: by weak duality, it bounds how far any (w, b) can be from the optimum."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +72,19 @@ def certify_on_the_way(problem: Problem, point: Candidate) -> Evidence:
     return certify(problem, point._replace(beta=problem.feasible(point.beta)))
 
 
+def best_of(
+    points: Iterable[Candidate], judge: Callable[[Candidate], Evidence], goal: float
+) -> tuple[Candidate, Evidence]:
+    """The first point whose gap is at most `goal`, or else the one with the least."""
+    tried = []
+    for point in points:
+        evidence = judge(point)
+        tried.append((point, evidence))
+        if evidence.gap <= goal:
+            break
+    return min(tried, key=lambda pair: pair[1].gap)
+
+
 def precise_products(problem: Problem, design: Design, point: Candidate) -> tuple[Array, Array]:
     """The margins and X' beta for this X, free of the rounding in their sums."""
     n, d = design.shape
@@ -85,8 +98,3 @@ def precise_products(problem: Problem, design: Design, point: Candidate) -> tupl
         centred_scores += math.fsum([point.b, -centre, centre - point.b])
     margins = problem.margins(centred_scores, centre)
     return problem.margins_at_worst(margins), np.reshape(v, point.w.shape)
-
-
-def certify_precisely(problem: Problem, point: Candidate) -> Evidence:
-    """The objectives of an admissible candidate, from its `precise_products`."""
-    return evidence_from(problem, point, *precise_products(problem, problem.design, point))

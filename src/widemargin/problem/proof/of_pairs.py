@@ -22,10 +22,6 @@ class PairEvidence(NamedTuple):
     spreads: Array  # of the scores
 
 
-def _squared_lengths(W: Array) -> Array:
-    return np.einsum("pj,pj->p", W, W)
-
-
 def _losses(problems: PairProblems, margins: Array) -> Array:
     """Under a hard margin, infinite if any row has slack."""
     values = problems.loss.value(margins)
@@ -34,7 +30,8 @@ def _losses(problems: PairProblems, margins: Array) -> Array:
 
 def score_errors(problems: PairProblems, point: Candidate, radius: float) -> Array:
     """As in `rounding.could_hide`. No row is longer than `radius`."""
-    lengths = np.sqrt(_squared_lengths(problems.penalty.standardised(point.w)))
+    U = problems.penalty.standardised(point.w)
+    lengths = np.sqrt(np.vecdot(U, U))
     return EPSILON * (1 + abs(point.b) + lengths * radius)
 
 
@@ -47,9 +44,11 @@ def certify_pairs(problems: PairProblems, point: Candidate, radius: float) -> Pa
     scores = pairs.dot(design, W) + pairs.repeated(b)
     margins = pairs.y * scores
     losses = _losses(problems, margins)
-    primal = _squared_lengths(penalty.standardised(W)) / 2 + losses
+    U = penalty.standardised(W)
+    primal = np.vecdot(U, U) / 2 + losses
     gains = pairs.sums(beta * (box.target - box.ridge * beta / 2) - box.epsilon * abs(beta))
-    dual = gains - _squared_lengths(penalty.per_scale(pairs.tdot(design, beta))) / 2
+    V = penalty.per_scale(pairs.tdot(design, beta))
+    dual = gains - np.vecdot(V, V) / 2
 
     mass = pairs.sums(abs(beta))
     in_box = ~pairs.maxima((beta < box.low) | (beta > box.high))

@@ -1,13 +1,14 @@
 """A second look at a certificate that may owe its small gap to lucky rounding."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from ...machine.arrays import EPSILON, squared_length
 from ..problem import Problem
 from ..solution import Candidate
-from .gap import Evidence, certify, certify_precisely
+from .gap import Evidence, best_of, certify, evidence_from, precise_products
 from .stretch import STRETCHES, best_stretch
 
 SAFE_GAP = 3e-9  # far enough within the default tol that no other stretch need be tried
@@ -48,19 +49,16 @@ def _stretches_to_try(problem: Problem, point: Candidate, evidence: Evidence) ->
     return list(stretches[best::-1])
 
 
+def _true_evidence(problem: Problem, point: Candidate) -> Evidence:
+    """The worse of the gaps in float64 and in twice its precision."""
+    plain = certify(problem, point)
+    precise = evidence_from(problem, point, *precise_products(problem, problem.design, point))
+    return max(plain, precise, key=lambda evidence: evidence.gap)
+
+
 def checked_precisely(
     problem: Problem, point: Candidate, evidence: Evidence
 ) -> tuple[Candidate, Evidence]:
-    """The point, stretched until its margins clear their rounding, and its true gap.
-
-    That is the worse of the gaps in float64 and in twice its precision.
-    """
-    tried = []
-    for h in _stretches_to_try(problem, point, evidence):
-        longer = point.stretched(1 + h)
-        both = certify(problem, longer), certify_precisely(problem, longer)
-        worse = max(both, key=lambda found: found.gap)
-        tried.append((longer, worse))
-        if worse.gap <= SAFE_GAP:
-            break
-    return min(tried, key=lambda pair: pair[1].gap)
+    """The point, stretched until its margins clear their rounding, and its true gap."""
+    points = (point.stretched(1 + h) for h in _stretches_to_try(problem, point, evidence))
+    return best_of(points, partial(_true_evidence, problem), SAFE_GAP)

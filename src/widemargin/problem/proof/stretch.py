@@ -4,6 +4,7 @@ A margin of 1 - 1e-16 times a large cost is a real loss, and can make the whole 
 1 + h removes it, and raises the penalty by a share of only 2 h.
 """
 
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...machine.arrays import Array
 from ...machine.compiled import inlined
 from ..problem import Problem
 from ..solution import Candidate
-from .gap import Evidence, certify
+from .gap import Evidence, best_of, certify
 
 Size = TypeVar("Size", float, Array)
 
@@ -38,16 +39,10 @@ def stretched(problem: Problem, point: Candidate, evidence: Evidence) -> tuple[C
     if not problem.stretchable:
         return point, evidence
     best = best_stretch(problem, point.w, evidence.margins, STRETCHES)
-    best_point, best_evidence = point, evidence
     # The next stretch up goes first, since it leaves room for the rounding of the products.
-    for h in reversed(STRETCHES[best : best + 2]):
-        longer = point.stretched(1 + h)
-        found = certify(problem, longer)
-        if found.gap < best_evidence.gap:
-            best_point, best_evidence = longer, found
-            if found.gap < SMALL_GAP:
-                break
-    return best_point, best_evidence
+    points = (point.stretched(1 + h) for h in reversed(STRETCHES[best : best + 2]))
+    longer, found = best_of(points, partial(certify, problem), min(SMALL_GAP, evidence.gap))
+    return (longer, found) if found.gap < evidence.gap else (point, evidence)
 
 
 def to_hard_margins(least_margins: Array, gaps: Array) -> tuple[Array, Array]:

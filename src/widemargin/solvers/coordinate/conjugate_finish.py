@@ -63,11 +63,11 @@ class ConjugateFinish:
         most = MOST_ITERATIONS if design.is_dense else MOST_SPARSE_ITERATIONS
         self.iterations_left = min(most, FEWEST_ITERATIONS + iterations_per_factorisation)
 
-    def _choose_working_set(self, residuals: Array, largest_violation: float) -> None:
+    def _choose_working_set(self, partition: Partition) -> None:
         """Set `working_set`, and the design, the dual and the equations of those rows."""
         problem = self.descent.problem
-        distances = abs(abs(residuals) - problem.dual.epsilon)  # from the margin, or a tube's edge
-        near = distances < min(NEAR_FACTOR * largest_violation, NEAR_DISTANCE)
+        distances = abs(abs(partition.residuals) - problem.dual.epsilon)  # from the margin
+        near = distances < min(NEAR_FACTOR * partition.violation, NEAR_DISTANCE)
         self.working_set = np.flatnonzero(self.free | near)
         self.design = problem.design.rows(self.working_set)
         self.dual = problem.dual.take(self.working_set)
@@ -89,17 +89,20 @@ class ConjugateFinish:
         else:
             self.iterations_left = 0
 
-    def _pivot(self, residuals: Array, total: float, goal: float) -> None:
-        descent, budget = self.descent, self.descent.budget
+    def _pivot(self, partition: Partition) -> None:
+        descent = self.descent
+        problem, budget = descent.problem, descent.budget
+        goal = _goal(partition)
+        total = problem.tally(descent.beta).total if problem.fit_intercept else 0.0
         beta = descent.beta[self.working_set]
-        low, high, rhs = on_one_side(self.dual, beta, residuals[self.working_set])
+        low, high, rhs = on_one_side(self.dual, beta, partition.residuals[self.working_set])
         down, up = low - beta, high - beta
         self.equations.pose(self.free[self.working_set], rhs, -total, down, up, goal)
         budget.begin("conjugate gradients")
         self._iterate(is_rough=goal > KKT_TOLERANCE)
         budget.spend(1)
         step, db = self.equations.answer()
-        moved = np.minimum(np.maximum(beta + step, low), high)
+        moved = np.clip(beta + step, low, high)
         moved = np.where(step == up, high, np.where(step == down, low, moved))  # exactly there
         descent.w += self.design.tdot(moved - beta)
         descent.beta[self.working_set] = moved
@@ -113,7 +116,6 @@ class ConjugateFinish:
         patience = PATIENCE
         while patience > 0 and self.iterations_left > 0 and budget.allows():
             partition = mark_free(descent, self.free)
-            residuals = partition.residuals
             if is_solved(problem, descent.beta, partition):
                 return True
             if partition.free == 0:
@@ -121,8 +123,7 @@ class ConjugateFinish:
             patience = PATIENCE if partition.violation < least_violation / 2 else patience - 1
             least_violation = min(least_violation, partition.violation)
             if np.count_nonzero(self.free[self.working_set]) < partition.free:
-                self._choose_working_set(residuals, partition.violation)
-            total = problem.tally(descent.beta).total if problem.fit_intercept else 0.0
-            self._pivot(residuals, total, _goal(partition))
+                self._choose_working_set(partition)
+            self._pivot(partition)
             budget.report(problem, descent.point)
         return False

@@ -15,7 +15,6 @@ from ...design import Design
 from ...design.rows import Rows, axpy, dot
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
-from ...machine.threads import shares, spread
 from ..conjugate import Vectors, conjugate_gradients, full_step
 
 JITTER = 1e-12  # times the rows' squared lengths, added to the ridge for dependent rows
@@ -36,28 +35,15 @@ class _System(NamedTuple):
 
 
 @compiled
-def _combine(system: _System, u: Array, start: int, stop: int, w: Array) -> None:
-    """w = X' u, over these rows."""
-    rows, inverse = system.rows, system.inverse
+def _product(system: _System, u: Array, out: Array) -> None:
+    rows, inverse, w = system.rows, system.inverse, system.w
     for j in range(len(w)):
         w[j] = 0
-    for i in range(start, stop):
+    for i in range(len(u)):
         if inverse[i] > 0:
             axpy(rows, i, u[i], w)
-
-
-@compiled
-def _score(system: _System, u: Array, start: int, stop: int, out: Array) -> None:
-    """These rows of the product, once `system.w` is X' u."""
-    rows, inverse, w = system.rows, system.inverse, system.w
-    for i in range(start, stop):
+    for i in range(len(u)):
         out[i] = dot(rows, i, w) + system.diagonal[i] * u[i] if inverse[i] > 0 else 0.0
-
-
-@compiled
-def _product(system: _System, u: Array, out: Array) -> None:
-    _combine(system, u, 0, len(u), system.w)
-    _score(system, u, 0, len(u), out)
 
 
 @inlined
@@ -119,77 +105,38 @@ def _iterate(system: _System, vectors: Vectors, limit: int) -> tuple[int, bool]:
     )
 
 
-# A large system's loop runs in Python, where it can share out the products: on 20 Newsgroups the
-# iterations are up to three quarters of a fit on one core. It calls these.
-
-
-@compiled
-def _precondition_alone(system: _System, vectors: Vectors) -> None:
-    _precondition(system, vectors)
-
-
-@compiled
-def _is_solved_alone(system: _System, vectors: Vectors, product: float) -> bool:
-    return _is_solved(system, vectors, product)
-
-
-@compiled
-def _advance_alone(system: _System, vectors: Vectors, length: float) -> bool:
-    return _advance(system, vectors, length)
-
-
 class FreeRows:
     """The equations on any subset of a design's rows."""
 
     def __init__(self, design: Design, ridge: Array, norms: Array, zero_total: bool) -> None:
-        m = len(ridge)
-        rows, diagonal, width = design.gram_root()
+        self._rows, diagonal, width = design.gram_root()
         ridge = ridge + JITTER * (norms + norms.mean()) + LEAST_RIDGE
+        self._diagonal = diagonal + ridge
         self._inverse = 1 / (norms + ridge)
-        self._vectors = Vectors.starting_at_zero(np.zeros(m))
-        self._system = _System(
-            rows=rows,
-            diagonal=diagonal + ridge,
-            inverse=np.zeros(m),
-            low=np.zeros(m),
-            high=np.zeros(m),
-            w=np.empty(width),
-            b=np.zeros(1),
-            zero_total=zero_total,
-            goal=0.0,
-        )
-        self._pieces = shares(m, work=2 * design.stored)
-        self.between_checks = 1 + ENTRIES_BETWEEN_CHECKS // (design.stored + m)
+        self._w = np.empty(width)
+        self._zero_total = zero_total
+        self.between_checks = 1 + ENTRIES_BETWEEN_CHECKS // (design.stored + len(ridge))
 
     def pose(
         self, free: Array, rhs: Array, total: float, low: Array, high: Array, goal: float
     ) -> None:
         """Ask for u within [low, high] on the `free` rows, with sum(u) = total."""
-        system = self._system._replace(
-            inverse=self._inverse * free, low=low, high=high, b=np.zeros(1), goal=goal
+        inverse = self._inverse * free
+        b = np.zeros(1)
+        self._system = _System(
+            self._rows, self._diagonal, inverse, low, high, self._w, b, self._zero_total, goal
         )
-        vectors = Vectors.starting_at_zero(rhs)
+        self._vectors = vectors = Vectors.starting_at_zero(rhs)
         # The directions keep the sum of u, so the start must have the total.
-        room = np.minimum(system.inverse, high if total > 0 else -low)
+        room = np.minimum(inverse, high if total > 0 else -low)
         if total and room.any():
             vectors.solution[:] = np.clip(room * (total / room.sum()), low, high)
-            _product(system, vectors.solution, vectors.image)
+            _product(self._system, vectors.solution, vectors.image)
             vectors.residual[:] -= vectors.image
-        self._system, self._vectors = system, vectors
-
-    def _multiply_on_threads(self, system: _System, vectors: Vectors) -> None:
-        u, pieces = vectors.direction, self._pieces
-        parts = np.empty((len(pieces), len(system.w)))
-        spread(lambda k: _combine(system, u, *pieces[k], parts[k]), range(len(pieces)))
-        parts.sum(axis=0, out=system.w)
-        spread(lambda piece: _score(system, u, *piece, vectors.image), pieces)
 
     def iterate(self, limit: int) -> tuple[int, bool]:
         """Returns the iterations taken, and whether the goal was reached."""
-        if len(self._pieces) == 1:
-            return _iterate(self._system, self._vectors, limit)
-        functions = _precondition_alone, _is_solved_alone, self._multiply_on_threads, _advance_alone
-        return conjugate_gradients(self._system, self._vectors, limit, *functions)
+        return _iterate(self._system, self._vectors, limit)
 
     def answer(self) -> tuple[Array, float]:
         """u, and the change in b."""

@@ -7,13 +7,14 @@ in six of the stress campaign's kernels comes to that.
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from ...machine.arrays import EPSILON, Array
 from ...problem.dual import AT_BREAKPOINT
 from ...problem.problem import Problem
-from ...problem.proof.gap import Evidence
+from ...problem.proof.gap import best_of
 from ...problem.proof.on_kernel import certify_on_kernel
 from ...problem.proof.stretch import STRETCHES
 from ...problem.solution import Candidate, Solution
@@ -54,7 +55,8 @@ def _refined(problem: Problem, K: Array, point: Candidate) -> Iterator[Candidate
         yield point._replace(b=b, beta=problem.feasible(beta))
 
 
-def _alternatives(problem: Problem, K: Array, point: Candidate) -> Iterator[Candidate]:
+def _points_to_try(problem: Problem, K: Array, point: Candidate) -> Iterator[Candidate]:
+    yield point
     if problem.has_box_dual:
         yield from _refined(problem, K, point)
     if problem.stretchable or problem.hard:
@@ -62,28 +64,13 @@ def _alternatives(problem: Problem, K: Array, point: Candidate) -> Iterator[Cand
             yield point.stretched(1 + h)._replace(beta=problem.feasible((1 + h) * point.beta))
 
 
-def _best_on_kernel(
-    problem: Problem, K: Array, point: Candidate, goal: float
-) -> tuple[Candidate, Evidence]:
-    """The point, or the first of its alternatives with a gap of at most `goal`, or the best."""
-    best, evidence = point, certify_on_kernel(problem, K, point)
-    if evidence.gap <= goal:
-        return best, evidence
-    for alternative in _alternatives(problem, K, point):
-        found = certify_on_kernel(problem, K, alternative)
-        if found.gap < evidence.gap:
-            best, evidence = alternative, found
-        if evidence.gap <= goal:
-            break
-    return best, evidence
-
-
 def carried_over(problem: Problem, solution: Solution, tol: float) -> Solution:
     status = solution.certificate.status
     was_cut_short = status in ("iteration_limit", "time_limit")
     goal = math.inf if was_cut_short else min(tol, TIGHT_GAP)
-    point = Candidate(solution.w, solution.b, solution.beta)
-    best, evidence = _best_on_kernel(problem, problem.design.kernel(), point, goal)
+    K = problem.design.kernel()
+    points = _points_to_try(problem, K, Candidate(solution.w, solution.b, solution.beta))
+    best, evidence = best_of(points, partial(certify_on_kernel, problem, K), goal)
     otherwise = status if was_cut_short else "precision_limit"
     certificate = evidence.certificate(tol, otherwise, solution.certificate.route)
     is_about_y = solution.cause in (CAUSES["full_tube"], CAUSES["target_offset"])

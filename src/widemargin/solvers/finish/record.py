@@ -112,13 +112,14 @@ class Record:
         # Where the caller's own data cannot show a gap, the frame may.
         clearest = evidence if proved else self._in_frame(attempt.posed)
         exact = point.finished and clearest.gap <= max(tol, ROUNDING_GAP)
+        is_unprovable = exact and not proved
         objective = math.inf if math.isnan(clearest.primal) else clearest.primal
         unfinished = not (proved and point.finished)
         rank = _Rank(not proved, unfinished, objective)
-        if self._best is None or rank < self._rank or (exact and not proved):
+        if self._best is None or rank < self._rank or is_unprovable:
             self._best = Attempt(attempt.posed, point, evidence)
             self._rank = rank
-        if exact and not proved:
+        if is_unprovable:
             self._cause = self._why_unproved(point, evidence)
         # A narrower tube also clears the rounding that the caller's offsets add.
         awaits_narrowing = self._may_narrow and not proved

@@ -60,8 +60,7 @@ def _proved(gram: Gram, loss: BoxLoss, duals: BoxDual, B: Array) -> tuple[Array,
 
 def flat_problems(F: Array) -> Array:
     """The numbers of those whose scores are the same in every row, but for rounding."""
-    (flat,) = (abs(F[:, 0] - F[:, -1]) <= constant.FLAT).nonzero()  # a quick first look
-    return flat[np.ptp(F[flat], axis=1) <= constant.FLAT] if len(flat) else flat
+    return np.flatnonzero(np.ptp(F, axis=1) <= constant.FLAT)
 
 
 def _settle_constants(gram: Gram, problems: Problems, B: Array, F: Array, proofs: Proofs) -> Array:

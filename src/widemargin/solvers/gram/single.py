@@ -19,7 +19,6 @@ from . import face as faces, pivoting, smo
 from .matrix import Gram
 from .state import State, pose
 
-THREADED_ROWS = 150  # up to here, threads would only queue for the interpreter
 FACTOR_NUMBERS = 2**25  # held at once in the factors of the problems being solved
 WORK_BETWEEN_CHECKS = 10**8  # operations in compiled code between two looks at the budget
 # Up to this many rows pivots are cheap, so one round of n SMO updates is guess enough.
@@ -50,16 +49,8 @@ class _Fit:
         self._last_measured = 1.0  # the last error that was seen on X itself
         self._refining = True
 
-    def _report(self) -> None:
-        self.budget.report(self.problem, self.candidate)
-
-    def _factor(self) -> bool:
-        """By the design, which may have threads or a device for it."""
-        size = faces.load(self.state, self.face)
-        return self.gram.design.factorise(self.face.R, size)
-
     def _guess_face(self) -> bool:
-        """False if SMO crawls, as on heavily overlapping classes."""
+        """False if SMO crawls, as on heavily overlapping classes, or the face has no factor."""
         n = len(self.gram)
         pivots_are_cheap = n <= CHEAP_PIVOT_ROWS
         self.budget.begin("SMO")
@@ -70,9 +61,12 @@ class _Fit:
                 break
             self.budget.spend(1)
             b, worst = smo.improve(self.state, b, n)
-            self._report()
+            self.budget.report(self.problem, self.candidate)
         faces.free_the_interior(self.state, self.face)
-        return (pivots_are_cheap or worst <= CRAWLING) and self._factor()
+        if not (pivots_are_cheap or worst <= CRAWLING):
+            return False
+        # The design may have threads or a device for the factor.
+        return self.gram.design.factorise(self.face.R, faces.load(self.state, self.face))
 
     def _pivot(self) -> None:
         """The active-set method, from a factored face."""
@@ -90,7 +84,7 @@ class _Fit:
                 budget.begin("pivoting")
             budget.spend(min(pivots, limit))
             self.pivots_left -= max(pivots, 1)
-            self._report()
+            budget.report(self.problem, self.candidate)
 
     def _jitter_is_small(self) -> bool:
         """False if the jitter is doing the separating: K is too coarse, or there is no margin."""
@@ -148,11 +142,7 @@ def _refine(fits: list[_Fit], W: Array) -> None:
 
 def _solve_batch(gram: Gram, jobs: Sequence[Job]) -> list[Candidate]:
     fits = [_Fit(gram, job) for job in jobs]
-    if len(gram) > THREADED_ROWS:
-        spread(_Fit.run, fits)
-    else:
-        for fit in fits:
-            fit.run()
+    spread(_Fit.run, fits)
     W = gram.weights(stacked([fit.state.beta for fit in fits]))
     _refine(fits, W)
     return [fit.candidate(w) for fit, w in zip(fits, W, strict=True)]

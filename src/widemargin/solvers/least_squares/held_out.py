@@ -26,6 +26,8 @@ from ..gram import inversion, tableau
 LEAST_CONDITION = 1e-7
 WORK_BETWEEN_CHECKS = 10**9  # operations in compiled code between two looks for Ctrl-C
 
+Scratch = tuple[Array, Array, Array]  # for the held-out rows, their factor, and their labels
+
 
 class Residuals(NamedTuple):
     """The fit on all rows, as a linear function of the labels."""
@@ -96,26 +98,9 @@ def _factor_block(H: Array, least_pivot: float, is_held: Array, rows: Array, R: 
     return m
 
 
-class _Scratch(NamedTuple):
-    rows: Array
-    R: Array
-    values: Array
-
-    @classmethod
-    def for_held(cls, is_held: Array) -> "_Scratch":
-        most = int(is_held.sum(axis=-1).max())
-        return cls(np.empty(most, np.intp), np.empty((most, most)), np.empty(most))
-
-
 @compiled
 def _predict_each(
-    H: Array,
-    least_pivot: float,
-    is_held: Array,
-    HY: Array,
-    scratch: _Scratch,
-    Y: Array,
-    done: Array,
+    H: Array, least_pivot: float, is_held: Array, HY: Array, scratch: Scratch, Y: Array, done: Array
 ) -> None:
     rows, R, values = scratch
     for t in range(len(Y)):
@@ -137,10 +122,11 @@ def complete(residuals: Residuals, Y: Array, is_held: Array) -> Array:
     H = residuals.H
     Y *= ~is_held[:, None]
     HY = (Y.reshape(-1, len(H)) @ H).reshape(Y.shape)
-    scratch = _Scratch.for_held(is_held)
+    most_held = int(is_held.sum(axis=1).max())
+    scratch = np.empty(most_held, np.intp), np.empty((most_held, most_held)), np.empty(most_held)
     least_pivot = LEAST_CONDITION * residuals.size
     done = np.empty(len(Y), bool)
-    step = 1 + WORK_BETWEEN_CHECKS // (1 + len(scratch.rows) ** 3)
+    step = 1 + WORK_BETWEEN_CHECKS // (1 + most_held**3)
     for first in range(0, len(Y), step):
         checkpoint()
         some = slice(first, first + step)
@@ -153,7 +139,8 @@ def hat_rows(residuals: Residuals, is_held: Array, tested: Array) -> Array | Non
     H = residuals.H
     if not is_held[tested].all():
         return None
-    rows, R, _ = _Scratch.for_held(is_held)
+    rows = np.flatnonzero(is_held)
+    R = np.empty((len(rows), len(rows)))
     if _factor_block(H, LEAST_CONDITION * residuals.size, is_held, rows, R) < 0:
         return None
     hat = -inversion.inverse(R)[rows.searchsorted(tested)] @ H[rows]
