@@ -198,7 +198,7 @@ def test_what_liblinear_cannot_hold_is_refused(run):
         ("fit a.csv --target kind -C -1", "C=-1.0 is not valid"),
         ("fit a.csv --target kind -C 1 --Cs 3", "Pass one of them"),
         ("fit a.csv --target kind --class-weight sick=2", "'ill', 'well'"),
-        ("fit a.csv --target kind --ignore c --ignore größe -C inf", "such as --C 1.0"),
+        ("fit a.csv --target kind --ignore c --ignore größe -C inf", "Use a finite C, such as 1"),
         ("cv a.csv --target kind --cv groups", "with --groups"),
         ("cv a.csv --target kind --scoring best", "best"),
         ("permute a.csv --target kind --shuffle between", "Give the groups"),

@@ -512,6 +512,9 @@ def test_sparse_data_stays_sparse_under_confounds(run):
     tracemalloc.start()
     run.json(f"fit {line} --target y --confounds age --model a.model")
     run.json(f"predict a.model {line} --output p.csv")
+    model = wm.load_model("a.model")
+    used = X[:, : model.n_features_in_ - 1]  # the file ends at the last column that has a value
+    in_python = model.decision_function(sp.hstack([used, ages[:, None]]))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < n * d * 8 / 4
@@ -521,3 +524,4 @@ def test_sparse_data_stays_sparse_under_confounds(run):
     K = residuals @ (X @ X.T).toarray() @ residuals
     expected = wm.LinearSVM(kernel="precomputed").fit(K, y).decision_function(K)
     assert_allclose(pd.read_csv("p.csv").decision, expected, atol=1e-6)
+    assert_allclose(in_python, expected, atol=1e-6)

@@ -88,7 +88,7 @@ def test_bad_weights(weights, message):
     ids=str,
 )
 def test_a_bad_option_is_named(settings):
-    with pytest.raises(ValueError, match=f"^{next(iter(settings))}"):
+    with pytest.raises(ValueError, match=f"^(The )?{next(iter(settings))}"):
         LinearSVM(**settings).fit(STREET, SIDES)
 
 

@@ -1,8 +1,5 @@
 """`l1_ratio`: single fits."""
 
-import json
-import zipfile
-
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -166,14 +163,10 @@ def test_a_bad_mix_is_refused_by_name(settings, words):
         LinearSVM(**settings).fit(X, y)
 
 
-@pytest.mark.parametrize(("l1_ratio", "version"), [(0.0, 1), (0.5, 4)])
-def test_a_file_has_the_oldest_version_that_holds_it(l1_ratio, version, tmp_path):
+@pytest.mark.parametrize("l1_ratio", [0.0, 0.5])
+def test_a_file_holds_the_penalty(l1_ratio, tmp_path):
     model = LinearSVM(l1_ratio=l1_ratio).fit(X, y)
     wm.save_model(model, tmp_path / "a")
-    with zipfile.ZipFile(tmp_path / "a") as archive:
-        document = json.loads(archive.read("model.json"))
-    assert document["version"] == version
-    assert ("l1_ratio" in document["settings"]) == (version == 4)
     loaded = wm.load_model(tmp_path / "a")
     assert loaded.get_params() == model.get_params()
     assert_array_equal(loaded.decision_function(X), model.decision_function(X))

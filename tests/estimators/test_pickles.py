@@ -77,3 +77,26 @@ def test_weights_that_the_caller_sets_are_used_and_kept():
     model.coef_ = np.eye(1, 60)
     model.intercept_ = np.ones(1)
     assert_equal(reopened(model)[0].decision_function(X), X[:, 0] + 1)
+
+
+def test_a_model_that_the_caller_narrows_stays_so():
+    model = wm.LinearSVR().fit(X, X[:, 0])
+    model.coef_ = model.coef_[:3]
+    model.n_features_in_ = 3
+    assert_equal(reopened(model)[0].predict(X[:, :3]), model.predict(X[:, :3]))
+
+
+class LikeLinearSVC(wm.LinearSVM):
+    def __init__(self, penalty="l2"):
+        super().__init__(l1_ratio=float(penalty == "l1"))
+        self.penalty = penalty
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return super().fit(X, self.classes_[self.classes_.searchsorted(y)])
+
+
+def test_a_subclass_may_have_a_penalty_and_set_its_classes():
+    model = clone(LikeLinearSVC("l1")).fit(X, y)
+    assert_equal(model.coef_, wm.LinearSVM(l1_ratio=1.0).fit(X, y).coef_)
+    assert (model.penalty, model.classes_.tolist()) == ("l1", [0, 1, 2])

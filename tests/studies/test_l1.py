@@ -125,7 +125,7 @@ def test_maps():
 
 
 def test_the_margin_statistic_draws_a_warning():
-    with pytest.warns(UserWarning, match="no power under an l1_ratio"):
+    with pytest.warns(UserWarning, match="no power under an L1 penalty"):
         wm.weight_significance(wm.LinearSVM(l1_ratio=1), X, y, statistic="margin", n_permutations=3)
 
 

@@ -52,7 +52,13 @@ CORNERS = {
     ),
     "elimination inside the folds": (
         calls.cross_validate,
-        {"shape": "wide", "standardize": True, "eliminate": True, "pooled": None},
+        {
+            "shape": "wide",
+            "standardize": True,
+            "eliminate": True,
+            "pooled": None,
+            "probability": False,
+        },
     ),
     "folds of one row": (
         calls.cross_validate,

@@ -33,9 +33,9 @@ class CertifiedModel(LinearModel, ABC):
     random_state: Any = 0
     verbose: bool = False
 
-    @abstractmethod
     def _check_settings(self) -> None:
-        """All but C."""
+        """Raise an error that names any that is not valid."""
+        options.check_cost(self.C, self)
 
     @abstractmethod
     def _checked_data(self, record: Any, X: Any, y: Any, sample_weight: Any) -> CheckedData:
@@ -52,7 +52,6 @@ class CertifiedModel(LinearModel, ABC):
     def _for_studies(self, has_weights: bool) -> Self:
         """What carries its settings in a study, once they are checked."""
         self._check_settings()
-        options.check_cost(self.C, self)
         return self
 
     def _at_one_C(self, C: float) -> Any:
@@ -79,7 +78,7 @@ class CertifiedModel(LinearModel, ABC):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, choice: Any = None
     ) -> Self:
         """A study may hand over the `choice` of C that it has made around its own steps."""
-        self._for_studies(has_weights=sample_weight is not None)
+        self._check_settings()
         with self._all_or_nothing(), thread_budget(self.n_jobs):
             data = self._checked_data(self, X, y, sample_weight)
             due = self._fit_checked(data, groups, choice)

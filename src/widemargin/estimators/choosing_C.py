@@ -1,7 +1,7 @@
 """What `LinearSVMCV` and `LinearSVRCV` share: the search for C, and the fit at the best."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -41,10 +41,9 @@ class ChoosesC(CertifiedModel):
 
     _without_search: ClassVar[type]  # the estimator that takes one C
 
-    def _for_studies(self, has_weights: bool) -> Self:
-        self._check_settings()
+    def _check_settings(self) -> None:
+        """The search checks the values of C."""
         options.check_flag("probability", getattr(self, "probability", False))
-        return self
 
     def _at_one_C(self, C: float) -> Any:
         shared = self._without_search().get_params().keys() - {"C"}

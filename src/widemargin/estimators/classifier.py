@@ -49,6 +49,7 @@ class CertifiedSVM(Multipliers, LinearClassifier, CertifiedModel):
 
     def _check_settings(self) -> None:
         options.check_svm(self)
+        super()._check_settings()
 
     def _checked_data(self, record: Any, X: Any, y: Any, sample_weight: Any) -> CheckedData:
         is_kernel = is_precomputed(self)

@@ -21,10 +21,41 @@ from ..model.model import SCORES_AT_ONCE, Model
 from . import released_pickles, storage
 
 
+class ModelField:
+    """A fitted attribute that lives in the `Model`. A subclass may also set it before any fit."""
+
+    def __init__(self, field: str) -> None:
+        self.field = field
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, estimator: Any, _owner: type | None = None) -> Any:
+        if estimator is None:
+            return self
+        if self.name in vars(estimator) and not estimator.__sklearn_is_fitted__():
+            return vars(estimator)[self.name]
+        model = estimator._fitted_model()
+        if self.field == "coef" and model.on_kernel:
+            raise AttributeError("A model with a precomputed kernel has dual_coef_, and no coef_.")
+        is_one_vector = self.field == "coef" and model.coding.is_regression
+        return model.coef[0] if is_one_vector else getattr(model, self.field)
+
+    def __set__(self, estimator: Any, value: Any) -> None:
+        if not estimator.__sklearn_is_fitted__():
+            vars(estimator)[self.name] = value
+            return
+        if self.field == "coef" and np.ndim(value) == 1:
+            value = np.asarray(value)[None]
+        estimator._model = replace(estimator._model, **{self.field: value})
+
+
 class LinearModel(BaseEstimator):
     """It holds a `Model`, once it is fitted."""
 
     _model: Model
+    coef_ = ModelField("coef")
+    intercept_ = ModelField("intercept")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -48,33 +79,15 @@ class LinearModel(BaseEstimator):
         return self
 
     @property
-    def coef_(self) -> Array:
-        """The weights."""
-        model = self._fitted_model()
-        if model.on_kernel:
-            raise AttributeError("A model with a precomputed kernel has dual_coef_, and no coef_.")
-        return model.coef[0] if model.coding.is_regression else model.coef
-
-    @coef_.setter
-    def coef_(self, coef: Array) -> None:
-        self._model = replace(self._fitted_model(), coef=np.atleast_2d(coef))
-
-    @property
-    def intercept_(self) -> Array:
-        """The intercept of each problem."""
-        return self._fitted_model().intercept
-
-    @intercept_.setter
-    def intercept_(self, intercept: Array) -> None:
-        self._model = replace(self._fitted_model(), intercept=np.atleast_1d(intercept))
-
-    @property
     def penalty(self) -> str:
         """scikit-learn's name for it. `SelectFromModel` reads this to choose its threshold."""
-        l1_ratio = getattr(self, "l1_ratio", 0)
-        if l1_ratio == 0:
-            return "l2"
-        return "l1" if l1_ratio == 1 else "elasticnet"
+        of_ratio = {0: "l2", 1: "l1"}.get(getattr(self, "l1_ratio", 0), "elasticnet")
+        return vars(self).get("penalty", of_ratio)
+
+    @penalty.setter
+    def penalty(self, penalty: str) -> None:
+        """For a subclass that has a setting of this name."""
+        self.__dict__["penalty"] = penalty
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
@@ -156,19 +169,12 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
 
 class LinearClassifier(ClassifierMixin, LinearModel):
+    classes_ = ModelField("classes")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = getattr(self, "multi_class", "ovr") == "ovr"
         return tags
-
-    @property
-    def classes_(self) -> Array:
-        """The sorted labels of the rows that had weight."""
-        return self._fitted_model().classes
-
-    @classes_.setter
-    def classes_(self, classes: Array) -> None:
-        self._model = replace(self._fitted_model(), classes=classes)
 
     def decision_function(self, X: Any) -> Array:
         """The score w . x + b of each row.

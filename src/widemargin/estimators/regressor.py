@@ -21,6 +21,7 @@ class CertifiedSVR(LinearRegressor, CertifiedModel):
 
     def _check_settings(self) -> None:
         options.check_svr(self)
+        super()._check_settings()
 
     def _checked_data(self, record: Any, X: Any, y: Any, sample_weight: Any) -> CheckedData:
         for_one_fit = record is self and not hasattr(self, "Cs")

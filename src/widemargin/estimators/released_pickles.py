@@ -28,7 +28,7 @@ def register_former_names() -> None:
 
 
 def take_document(state: dict[str, Any]) -> Document:
-    """That of a fitted estimator, whose attributes are removed from its state."""
+    """That of a fitted estimator. What a `Model` now holds is removed from its state."""
     document = {
         "version": LAST_VERSION,
         "coding": state.pop("_coding").kind,

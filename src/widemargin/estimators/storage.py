@@ -19,10 +19,10 @@ IN_DOCUMENT = {*RECORD, *OF_COLUMNS, "_model", "_sparse_beta", "certificates_", 
 
 
 def named_model(estimator: Any) -> Model:
-    """Its model, with the names of the columns, which scikit-learn keeps on the estimator."""
+    """Its model, with the record of its columns, which scikit-learn keeps on the estimator."""
     model = estimator._model
     names = getattr(estimator, "feature_names_in_", None)
-    return replace(model, inputs=model.inputs._replace(names=names))
+    return replace(model, inputs=model.inputs._replace(width=estimator.n_features_in_, names=names))
 
 
 def document_of(estimator: Any, model: Model) -> Document:
