@@ -99,9 +99,10 @@ class CrossValidatedSVM(BaseEstimator):
             scorer = study.scorer()
             splitter = study.splitter(scorer)
             folds = splitter.rebalanced(self._folds(splitter, study.codes), study.codes)
-            validated = validate(study.validation(scorer), study.codes, folds)
-            study.review(validated.quality)
-        return validated.mean
+            card = validate(study.validation(scorer), folds.posed(study.codes, study.C))
+            score = float(card.scores().mean())
+            study.review(card.quality)
+        return score
 
     def _folds(self, splitter: Splitter, codes: Array) -> Folds:
         """Drawing folds takes longer than fitting them, so the last are kept."""

@@ -48,9 +48,8 @@ class Correlations:
         deviations = self.design.column_deviations(self.shares)
         to_unit_variance = 1 / np.where(deviations > 0, deviations, np.inf)
         unexplained = 1 - self._explained_shares(to_unit_variance)
-        self.factors = to_unit_variance / np.sqrt(
-            np.where(unexplained > EXPLAINED, unexplained, np.inf)
-        )
+        unexplained = np.where(unexplained > EXPLAINED, unexplained, np.inf)
+        self.factors = to_unit_variance / np.sqrt(unexplained)
 
     def _explained_shares(self, to_unit_variance: Array) -> Array:
         """Of each column's variance, by the strata and the known columns."""

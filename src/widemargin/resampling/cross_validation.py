@@ -9,14 +9,11 @@ import numpy as np
 from ..design import Design
 from ..machine.arrays import Array
 from ..model.fits import Quality
-from ..problem.losses import SquaredError
 from ..scoring.scorecard import Scorecard
-from ..scoring.scorer import BatchScorer, OutOfFold, Scorer
+from ..scoring.scorer import Scorer
 from ..tasks.batches import in_batches
 from ..tasks.fitter import Fitter
-from ..tasks.formulation import Formulation
 from ..tasks.tasks import BLOCK, FoldTasks
-from .folds import Folds, fold_tasks
 from .linear_null import LinearNull
 from .relabelled import Relabelled
 
@@ -47,19 +44,6 @@ class Validation(NamedTuple):
     targets: Sequence[Target] = ()  # if there are any, they are scored in place of the fits' own
 
 
-class Validated(NamedTuple):
-    fold_scores: Array  # one for each fold, or if they are pooled for each repeat
-    pooled: bool
-    out_of_fold: OutOfFold  # if it was asked for
-    fold_of_value: Array
-    training_means: Array  # of each fold of a regression, if the values were asked for
-    quality: Quality
-
-    @property
-    def mean(self) -> float:
-        return float(self.fold_scores.mean())
-
-
 class Means(NamedTuple):
     """The mean score over the folds, for each of some labellings."""
 
@@ -68,33 +52,18 @@ class Means(NamedTuple):
 
 
 def validate(
-    how: Validation,
-    codes: Array,
-    folds: Folds,
-    verbose: bool = False,
-    suffix: str = "",
-    keep_values: bool = False,
-) -> Validated:
-    """`suffix` follows a fold's name in an error."""
-    posed = fold_tasks(codes[None], [folds], how.C, lambda _: suffix)
+    how: Validation, posed: FoldTasks, verbose: bool = False, keep_values: bool = False
+) -> Scorecard:
+    """Of the folds of one labelling, which the threads share."""
     card = Scorecard(how.scorer, posed, how.pooled, keep_values)
     with_coef = how.scorer.reads_coef
 
-    def run(index: Array) -> Quality:
-        fits = how.fitter.fit(posed.tasks.take(index), with_coef)
-        card.record(index, fits)
-        return fits.quality
+    def run(index: Array) -> None:
+        card.record(index, how.fitter.fit(posed.tasks.take(index), with_coef))
 
     size = min(max(LEAST_FOLDS_PER_BATCH, how.fitter.batch_size(with_coef)), MOST_FOLDS_PER_BATCH)
-    qualities = in_batches(run, posed.tasks.size, size, "Folds", verbose)
-    return Validated(
-        fold_scores=card.scores(),
-        pooled=bool(card.pooled[0]),
-        out_of_fold=card.values,
-        fold_of_value=card.fold_of_value,
-        training_means=card.training_means,
-        quality=Quality.worst(qualities),
-    )
+    in_batches(run, posed.tasks.size, size, "Folds", verbose)
+    return card
 
 
 def _tasks_per_batch(how: Validation, n: int) -> int:
@@ -108,7 +77,6 @@ def score_labellings(how: Validation, posed: FoldTasks, least_size: int = 0) -> 
     cards = [Scorecard(scorer, posed, how.pooled) for scorer in scorers]
     count, n = posed.tasks.codes.shape
     size = max(LEAST_RELABELLED_FOLDS_PER_FIT, least_size, _tasks_per_batch(how, n))
-    qualities = []
     for first in range(0, count, size):
         index = np.arange(first, min(first + size, count))
         tasks = posed.tasks if size >= count else posed.tasks.take(index)
@@ -117,29 +85,14 @@ def score_labellings(how: Validation, posed: FoldTasks, least_size: int = 0) -> 
             for card, own_scores in zip(cards, scores, strict=True):
                 card.record(index, fits._replace(scores=own_scores))
         else:
-            fits = how.fitter.fit(tasks, how.scorer.reads_coef)
-            cards[0].record(index, fits)
-        qualities.append(fits.quality)
+            cards[0].record(index, how.fitter.fit(tasks, how.scorer.reads_coef))
     means = np.column_stack([card.means() for card in cards])
-    return Means(means if how.targets else means[:, 0], Quality.worst(qualities))
-
-
-def linear_null(
-    formulation: Formulation, scorer: Scorer, pooled: bool | None, relabelled: Relabelled
-) -> LinearNull | None:
-    """The shortcut for least squares, if it may apply."""
-    if not isinstance(formulation.loss, SquaredError) or not isinstance(scorer, BatchScorer):
-        return None
-    if not relabelled.share_folds:
-        return None
-    return LinearNull(relabelled, formulation.coding, scorer, pooled)
+    return Means(means if how.targets else means[:, 0], cards[0].quality)
 
 
 def _sharing_relabellings(how: Validation, relabelled: Relabelled) -> int:
     """How many a batch should hold for the sake of each fold's steps, or 0."""
-    if not (how.fitter.shares_training_rows and relabelled.share_folds):
-        return 0
-    if how.scorer.reads_coef:
+    if not (how.fitter.shares_training_rows and relabelled.share_folds) or how.scorer.reads_coef:
         return 0
     numbers_each = relabelled.true_folds.train_counts.size * how.fitter.formulation.problems
     most_held = CODES_PER_BATCH // (numbers_each * max(1, len(how.targets)))

@@ -57,13 +57,14 @@ class StretchFolds(OwnSplitter):
     them would score below chance. Consecutive stretches have the fewest such rows.
     """
 
-    def __init__(self, n_splits: int, order: RowOrder, starts: Array, can_stratify: bool) -> None:
-        """Each of `starts` gives a repeat, which begins at that share of the rows."""
+    def __init__(self, n_splits: int, order: RowOrder, shuffled: Shuffled | None) -> None:
         self.n_splits = model_selection.KFold(n_splits).n_splits  # which checks it
         self.stretches = order.stretches
         self.reach = order.reach
-        self.starts = starts
-        self.can_stratify = can_stratify
+        self.can_stratify = order.coding.has_one_class_a_row
+        self.starts: Array = np.zeros(1)  # the share of the rows at which each repeat begins
+        if shuffled:
+            self.starts = np.random.default_rng(shuffled.seed).random(shuffled.repeats)
 
     def _folds_of_rows(self, classes: Array, start: float) -> Array:
         lengths = np.bincount(self.stretches)
@@ -104,17 +105,6 @@ class Resolved(NamedTuple):
     splitter: Any
 
 
-def _of_groups(n_splits: int, shuffled: Shuffled | None, can_stratify: bool) -> Any:
-    kind = model_selection.StratifiedGroupKFold if can_stratify else model_selection.GroupKFold
-    return kind(n_splits) if shuffled is None else RepeatedGroupFolds(kind, shuffled)
-
-
-def _starts(shuffled: Shuffled | None) -> Array:
-    if shuffled is None:
-        return np.zeros(1)
-    return np.random.default_rng(shuffled.seed).random(shuffled.repeats)
-
-
 def _of_shuffled_rows(folds: Shuffled, can_stratify: bool) -> Resolved:
     settings = {"n_splits": folds.n_splits, "n_repeats": folds.repeats}
     settings["random_state"] = folds.seed % SEEDS
@@ -137,10 +127,12 @@ def resolved(cv: Any, order: RowOrder) -> Resolved:
     n_splits = shuffled.n_splits if shuffled else int(cv)
     can_stratify = order.coding.has_one_class_a_row
     if order.groups is not None:
-        return Resolved("groups", _of_groups(n_splits, shuffled, can_stratify))
+        kind = model_selection.StratifiedGroupKFold if can_stratify else model_selection.GroupKFold
+        splitter = RepeatedGroupFolds(kind, shuffled) if shuffled else kind(n_splits)
+        return Resolved("groups", splitter)
     # Contiguous folds cut a series in only a few places.
     if (can_stratify or shuffled) and order.keeps_stretches:
-        return Resolved("stretches", StretchFolds(n_splits, order, _starts(shuffled), can_stratify))
+        return Resolved("stretches", StretchFolds(n_splits, order, shuffled))
     if shuffled:
         return _of_shuffled_rows(shuffled, can_stratify)
     if can_stratify:

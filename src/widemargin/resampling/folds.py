@@ -41,7 +41,7 @@ DEALERS = (model_selection.StratifiedKFold, model_selection.RepeatedStratifiedKF
 MOST_DEALS = 256  # that are remembered
 LABELLINGS_AT_ONCE = 256
 
-Pairs = Iterable[tuple[Any, Any]]  # each fold's training and test rows
+Splits = Iterable[tuple[Any, Any]]  # each fold's training and test rows
 
 
 class Folds(NamedTuple):
@@ -65,23 +65,19 @@ class Folds(NamedTuple):
         """Whether every row is tested exactly once."""
         return bool((self.test_counts.sum(axis=0) == 1).all())
 
+    def posed(self, codes: Array, C: float, suffix: str = "") -> FoldTasks:
+        """For one labelling. `suffix` follows a fold's name in an error."""
+        return fold_tasks(codes[None], [self], C, lambda _: suffix)
 
-def is_from_sklearn(cv: Any) -> bool:
-    """Such a splitter looks only at the length of X."""
-    return type(cv).__module__.startswith("sklearn.")
 
-
-def _labels_for(cv: Any, classes: Array) -> Array:
+def _labels_for(cv: Any, classes: Array, is_ours_or_sklearns: bool) -> Array:
     """Each class as the splitter sees it: the caller's own label, wherever that can matter."""
     if classes.dtype != object:
         return classes
-    numbers = np.arange(len(classes))
-    if is_from_sklearn(cv) or isinstance(cv, OwnSplitter):  # numbers give the same folds sooner
-        return numbers
     is_text = all(isinstance(label, str) for label in classes)
-    if isinstance(cv, STRATIFIERS) and not is_text:  # stratifying refuses any other objects
-        return numbers
-    return classes
+    refuses_them = isinstance(cv, STRATIFIERS) and not is_text
+    # Numbers give the same folds sooner.
+    return np.arange(len(classes)) if is_ours_or_sklearns or refuses_them else classes
 
 
 class Splitter:
@@ -101,10 +97,10 @@ class Splitter:
         self.default_cv = (cv, order.coding) if looks_at_the_order(cv, order) else None
         self.classes = classes
         self.X = X
-        self.labels = _labels_for(self.cv, classes)
         self.rebalancing = rebalancing
-        from_sklearn = is_from_sklearn(self.cv)
-        self.ignores_X = from_sklearn or isinstance(self.cv, OwnSplitter)
+        from_sklearn = type(self.cv).__module__.startswith("sklearn.")
+        self.ignores_X = from_sklearn or isinstance(self.cv, OwnSplitter)  # but for its length
+        self.labels = _labels_for(self.cv, classes, self.ignores_X)
         name = type(self.cv).__name__
         self.ignores_labels = from_sklearn and name in SPLITTERS_THAT_IGNORE_LABELS
         warns_of_groups = from_sklearn and "Group" not in name
@@ -148,28 +144,26 @@ class Splitter:
         is_all_of_X = np.array_equal(rows, np.arange(n))
         return self.X if is_all_of_X else _safe_indexing(self.X, rows)
 
-    def _repeatable_cv(self) -> Any:
-        """A splitter that holds a generator would give other folds at each call."""
-        has_state = isinstance(getattr(self.cv, "random_state", None), np.random.RandomState)
-        return copy.deepcopy(self.cv) if has_state else self.cv
-
-    def _pairs(self, codes: Array, rows: Array) -> Pairs:
+    def _splits(self, codes: Array, rows: Array) -> Splits:
         groups = None if self.groups is None else self.groups[rows]
         X = self._X_of(rows, len(codes))
-        return self._repeatable_cv().split(X, self.labels[codes[rows]], groups)
+        # A splitter that holds a generator would give other folds at each call.
+        has_state = isinstance(getattr(self.cv, "random_state", None), np.random.RandomState)
+        cv = copy.deepcopy(self.cv) if has_state else self.cv
+        return cv.split(X, self.labels[codes[rows]], groups)
 
-    def _dealt_pairs(self, codes: Array, rows: Array) -> Pairs:
+    def _dealt_splits(self, codes: Array, rows: Array) -> Splits:
         """The same for one of `DEALERS`, which takes far longer than a small fit to draw them."""
         _, first, inverse = np.unique(codes[rows], return_index=True, return_inverse=True)
         class_by_class = np.argsort(first[inverse], kind="stable")
         key = np.bincount(inverse)[first.argsort()].tobytes()
         deal = self._deals.get(key)
         if deal is None:
-            pairs = list(self._pairs(codes, rows))
+            splits = list(self._splits(codes, rows))
             if len(self._deals) < MOST_DEALS:
-                tests = [test for _, test in pairs]
+                tests = [test for _, test in splits]
                 self._deals[key] = _counts(tests, len(rows))[:, class_by_class] > 0
-            return pairs
+            return splits
         is_tested = np.empty_like(deal)
         is_tested[:, class_by_class] = deal
         return zip(~is_tested, is_tested, strict=True)
@@ -194,10 +188,10 @@ class Splitter:
         if rows is None:
             rows = np.arange(n)
         deals = type(self.cv) in DEALERS and self._is_repeatable and self.labels.ndim == 1
-        pairs = self._dealt_pairs(codes, rows) if deals else self._pairs(codes, rows)
+        splits = self._dealt_splits(codes, rows) if deals else self._splits(codes, rows)
         trains = []
         tests = []
-        for fold, (train, test) in enumerate(pairs):
+        for fold, (train, test) in enumerate(splits):
             trains.append(_chosen(rows, train, fold))
             tests.append(_chosen(rows, test, fold))
         if not trains:

@@ -46,9 +46,8 @@ def _rows_that_matter(plan: Plan, task: Tasks, full_fit: Fits) -> Array:
     every_row = np.ones(len(codes), bool)
     if plan.steps or formulation.weighting.balanced:  # each row helps to pose the problem
         return every_row
-    if not (
-        formulation.loss.has_margin and formulation.settings.exact
-    ):  # no multiplier is surely 0
+    has_exact_zeros = formulation.loss.has_margin and formulation.settings.exact
+    if not has_exact_zeros:
         return every_row
     alpha = abs(full_fit.beta[0])
     if not _intercepts_are_unique(formulation, task, alpha):  # any row may bound the interval

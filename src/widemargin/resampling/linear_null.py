@@ -12,18 +12,17 @@ import numpy as np
 
 from ..machine.arrays import Array
 from ..machine.threads import blas_threads, checkpoint
-from ..problem.coding import Coding
+from ..problem.losses import SquaredError
 from ..scoring.scorecard import repeat_of_each_fold
-from ..scoring.scorer import BatchScorer
+from ..scoring.scorer import BatchScorer, Scorer
 from ..tasks.fitter import Fitter
-from ..tasks.tasks import FoldTasks
-from .folds import fold_tasks
+from ..tasks.formulation import Formulation
 from .relabelled import Relabelled
 
 SCORES_AT_ONCE = 2**18
 
 
-class _Batch(NamedTuple):
+class _Labellings(NamedTuple):
     """P relabellings."""
 
     signs: Array  # (n, k P), as bytes
@@ -34,11 +33,9 @@ class _Batch(NamedTuple):
 class LinearNull:
     """What depends on the labels and the folds alone, and so serves any columns of X."""
 
-    def __init__(
-        self, relabelled: Relabelled, coding: Coding, scorer: BatchScorer, pooled: bool | None
-    ) -> None:
+    def __init__(self, relabelled: Relabelled, scorer: BatchScorer, pooled: bool | None) -> None:
         self.relabelled = relabelled
-        self.coding = coding
+        self.coding = scorer.coding
         self.scorer = scorer
         self.pooled = pooled
         folds = relabelled.true_folds
@@ -50,11 +47,11 @@ class LinearNull:
         self.repeat_edges = np.append(self.edges[first_folds], self.edges[-1])
 
         self.has_every_class = True  # in each training fold of each relabelling
-        size = max(1, SCORES_AT_ONCE // (coding.problems * max(n, self.edges[-1])))
+        size = max(1, SCORES_AT_ONCE // (self.coding.problems * max(n, self.edges[-1])))
         starts = range(0, len(relabelled), size)
         self.batches = [self._batch(relabelled.labellings(slice(k, k + size))) for k in starts]
 
-    def _batch(self, labellings: Array) -> _Batch:
+    def _batch(self, labellings: Array) -> _Labellings:
         folds = self.relabelled.true_folds
         classes_tested = np.zeros((len(labellings), len(self.tested)), np.intp)
         for code in range(self.coding.n_classes):
@@ -66,16 +63,7 @@ class LinearNull:
             is_pooled = (classes_tested == 1).any(axis=1)
         signs = self.coding.targets(labellings).T.astype(np.int8, order="C")
         tested_codes = np.ascontiguousarray(labellings.T[np.concatenate(self.tested)])
-        return _Batch(signs.reshape(len(signs), -1), tested_codes, is_pooled)
-
-    def _hat_matrix(self, fitter: Fitter, posed: FoldTasks) -> Array | None:
-        parts = []
-        for fold, tested in enumerate(self.tested):
-            part = fitter.hat_rows(posed.tasks.one(fold), tested)
-            if part is None:
-                return None
-            parts.append(part)
-        return np.concatenate(parts)
+        return _Labellings(signs.reshape(len(signs), -1), tested_codes, is_pooled)
 
     def _mean_of_parts(self, scores: Array, codes: Array, edges: Array) -> Array:
         """The mean of the metric over the parts, of (P, k, m) scores and (P, m) codes."""
@@ -83,10 +71,10 @@ class LinearNull:
         for first, last in pairwise(edges):
             own_codes = codes[:, first:last]
             weights = np.ones_like(own_codes, float)
-            total += self.scorer.metric(scores[..., first:last], own_codes, weights)
+            total += self.scorer.metric(self.coding, scores[..., first:last], own_codes, weights)
         return total / (len(edges) - 1)
 
-    def _means_of_batch(self, hat: Array, batch: _Batch) -> Array:
+    def _means_of_batch(self, hat: Array, batch: _Labellings) -> Array:
         checkpoint()
         with blas_threads(2 * len(hat) * batch.signs.size):
             products = hat @ batch.signs.astype(float)
@@ -104,10 +92,23 @@ class LinearNull:
         """Each relabelling's mean score; or None if they must be fitted one by one."""
         if not self.has_every_class:
             return None
-        relabelled = self.relabelled
-        posed = fold_tasks(relabelled.codes[None], [relabelled.true_folds], C, lambda _: suffix)
-        hat = self._hat_matrix(fitter, posed)
-        if hat is None:
-            return None
+        tasks = self.relabelled.true_folds.posed(self.relabelled.codes, C, suffix).tasks
+        parts = []
+        for fold, tested in enumerate(self.tested):
+            part = fitter.hat_rows(tasks.one(fold), tested)
+            if part is None:
+                return None
+            parts.append(part)
+        hat = np.concatenate(parts)
         means = np.concatenate([self._means_of_batch(hat, batch) for batch in self.batches])
         return None if np.isnan(means).any() else means
+
+
+def linear_null(
+    formulation: Formulation, scorer: Scorer, pooled: bool | None, relabelled: Relabelled
+) -> LinearNull | None:
+    """The shortcut for least squares, if it may apply."""
+    is_linear = isinstance(formulation.loss, SquaredError) and relabelled.share_folds
+    if is_linear and isinstance(scorer, BatchScorer):
+        return LinearNull(relabelled, scorer, pooled)
+    return None

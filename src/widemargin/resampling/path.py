@@ -26,23 +26,19 @@ def _settle_hard_margins(formulation: Formulation, tasks: Tasks, fits: Fits) -> 
 
     Those are stretched, in place, by their rounding, which a larger C would otherwise charge for.
     """
-    if not (
-        formulation.loss.piecewise_linear and formulation.loss.has_margin
-    ):  # only the hinge has those
+    is_hinge = formulation.loss.piecewise_linear and formulation.loss.has_margin
+    if not is_hinge:
         return np.zeros(tasks.size, bool)
     factors, gaps = to_hard_margins(_least_training_margins(formulation, tasks, fits), fits.gaps)
     is_proved = fits.gaps <= min(PROVED_GAP, formulation.settings.tol / 2)
     settled = is_proved & ~np.isnan(factors)
-    if (
-        formulation.coding.is_crammer_singer
-    ):  # with only two classes left, the problem was the binary one
+    if formulation.coding.is_crammer_singer:  # with two classes left, it was the binary problem
         n_classes = np.isfinite(fits.scores[:, :, 0]).sum(axis=1)
         settled &= n_classes > 2
-    if settled.any():
-        fits.scores[settled] *= factors[settled, None, None]
-        fits.coef[settled] *= factors[settled, None, None]
-        fits.intercept[settled] *= factors[settled, None]
-        fits.gaps[settled] = gaps[settled]
+    fits.scores[settled] *= factors[settled, None, None]
+    fits.coef[settled] *= factors[settled, None, None]
+    fits.intercept[settled] *= factors[settled, None]
+    fits.gaps[settled] = gaps[settled]
     return settled
 
 
@@ -53,22 +49,19 @@ def along(
 
     With `may_settle`, a task that has reached its hard margin is not fitted again.
     """
-    with_coef = (
-        with_coef or fitter.formulation.penalty.is_sparse
-    )  # whose next fit starts from the weights
+    is_sparse = fitter.formulation.penalty.is_sparse
+    with_coef = with_coef or is_sparse  # whose next fit starts from the weights
     fits = fitter.blank(tasks, with_coef)
     unsettled = np.arange(tasks.size)
-    is_first = True
-    for place in np.argsort(Cs, kind="stable"):
+    for turn, place in enumerate(np.argsort(Cs, kind="stable")):
         if len(unsettled) > 0:
-            at_this_C = tasks.take(unsettled)._replace(C=np.full(len(unsettled), Cs[place]))
-            start = None if is_first else fits.take(unsettled)
+            at_this_C = tasks.take(unsettled).at(Cs[place])
+            start = None if turn == 0 else fits.take(unsettled)
             new_fits = fitter.fit(at_this_C, with_coef, start)
             settled = _settle_hard_margins(fitter.formulation, at_this_C, new_fits)
-            if fitter.formulation.penalty.is_sparse and Cs[place] < Cs.max():  # it begins at w = 0
+            if is_sparse and Cs[place] < Cs.max():  # it begins at w = 0
                 new_fits.constant[:] = False
             fits.put(unsettled, new_fits)
             if may_settle:
                 unsettled = unsettled[~settled]
-            is_first = False
         yield int(place), fits

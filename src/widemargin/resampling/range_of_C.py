@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from ..machine.arrays import Array
-from ..model.fits import Fits
 from ..tasks.fitter import Fitter
 from ..tasks.formulation import Formulation
 from ..tasks.tasks import Tasks
@@ -33,19 +32,15 @@ def _target_deviation(formulation: Formulation, task: Tasks, weights: Array) -> 
     return float(np.sqrt(np.average((y - centre) ** 2, weights=weights))) or 1.0
 
 
-def _fit_at(fitter: Fitter, task: Tasks, C: float) -> Fits:
-    return fitter.fit(task._replace(C=np.array([C])), with_coef=True)
-
-
-def _is_empty(fit: Fits) -> bool:
-    return not fit.coef.any()
+def _is_empty_at(fitter: Fitter, task: Tasks, C: float) -> bool:
+    return not fitter.fit(task.at(C), with_coef=True).coef.any()
 
 
 def _bisected(fitter: Fitter, task: Tasks, least: float) -> float:
     """The C at which w leaves 0, which is at least `least`."""
     empty = least
     for _ in range(MOST_DOUBLINGS):
-        if not _is_empty(_fit_at(fitter, task, 2 * empty)):
+        if not _is_empty_at(fitter, task, 2 * empty):
             break
         empty *= 2
     else:
@@ -53,17 +48,17 @@ def _bisected(fitter: Fitter, task: Tasks, least: float) -> float:
     factor = 2.0
     for _ in range(BISECTIONS):
         factor = math.sqrt(factor)
-        if _is_empty(_fit_at(fitter, task, factor * empty)):
+        if _is_empty_at(fitter, task, factor * empty):
             empty *= factor
     return empty
 
 
 def _where_w_leaves_zero(fitter: Fitter, task: Tasks, small_C: float) -> float | None:
     """While w is 0, beta is proportional to C, and w stays 0 until |X' beta| reaches l1."""
-    fit = _fit_at(fitter, task, small_C)
-    while not _is_empty(fit):  # as large columns without an intercept, or class weights, can cause
+    fit = fitter.fit(task.at(small_C), with_coef=True)
+    while fit.coef.any():  # as large columns without an intercept, or class weights, can cause
         small_C *= SURELY_EMPTY
-        fit = _fit_at(fitter, task, small_C)
+        fit = fitter.fit(task.at(small_C), with_coef=True)
     pull = abs(fitter.design.tdot(fit.beta[0]) / fitter.column_scale(task)).max()
     if pull == 0:
         return None

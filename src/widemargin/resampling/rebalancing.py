@@ -21,9 +21,9 @@ MOST_DROPPED = 0.5
 
 class Rebalancing(NamedTuple):
     scorer: Scorer
+    has_weight: Array  # the rows that count
     forced: bool
     is_pooled: bool  # by `pooled=True`, so that the scorer need not be asked whether it can be
-    has_weight: Array  # the rows that count
 
     def is_called_for(self, labellings: Array, test_counts: Array) -> Array:
         """For each row of `labellings`, under these folds."""
@@ -38,11 +38,9 @@ class Rebalancing(NamedTuple):
             has_a_fold_of_one_class |= (codes == codes[:, :1]).all(axis=1)
             if has_a_fold_of_one_class.all():
                 break
-        if has_a_fold_of_one_class.any() and (
-            self.is_pooled or self.scorer.can_pool(labellings[0])
-        ):
+        if self.is_pooled or not has_a_fold_of_one_class.any():
             return has_a_fold_of_one_class
-        return np.zeros(len(labellings), bool)
+        return has_a_fold_of_one_class & self.scorer.can_pool(labellings[0])
 
     def _members(self, codes: Array, takes_part: Array) -> list[Array]:
         """The rows of each class, in its random order."""

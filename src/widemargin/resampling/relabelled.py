@@ -41,7 +41,7 @@ class Relabelled:
         keys = (self.codes.take(own).tobytes() for own in self.maps)
         return np.array([firsts.setdefault(key, number) for number, key in enumerate(keys)])
 
-    def labellings(self, index: Array | slice) -> Array:
+    def labellings(self, index: Array | slice | int) -> Array:
         return self.codes[self.maps[index]]
 
     def plain_folds(self, number: int) -> Folds:
@@ -49,12 +49,12 @@ class Relabelled:
             return self.true_folds
         if self._drawn_folds is not None:
             return self._drawn_folds[number]
-        return self.splitter.plain_folds(self.codes[self.maps[number]])
+        return self.splitter.plain_folds(self.labellings(number))
 
     def folds(self, number: int) -> Folds:
         if not self.has_own_folds[number]:
             return self.true_folds
-        return self.splitter.rebalanced(self.plain_folds(number), self.codes[self.maps[number]])
+        return self.splitter.rebalanced(self.plain_folds(number), self.labellings(number))
 
     def keep_folds(self) -> list[Folds]:
         """Draw all the folds now, for the parts of a map to share. Returns those that it drew."""
@@ -64,7 +64,7 @@ class Relabelled:
 
     def tasks(self, index: Array, C: float, suffix: str) -> FoldTasks:
         """`suffix` follows a relabelling's name in an error."""
-        folds = [self.folds(number) for number in np.asarray(index).tolist()]
+        folds = [self.folds(number) for number in index.tolist()]
         return fold_tasks(
             self.labellings(index), folds, C, lambda p: f" of permutation {index[p]}{suffix}"
         )

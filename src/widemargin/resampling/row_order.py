@@ -8,6 +8,7 @@ that, so the noise is tested as well.
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
@@ -84,23 +85,15 @@ def _neighbours_are_alike(similarities: Array, cells: Array) -> bool:
     return int(np.count_nonzero(by_chance >= true - TIE * similarities.trace())) <= 1
 
 
+@dataclass(eq=False)
 class RowOrder:
     """A row's neighbours are the rows before and after it in its group."""
 
-    def __init__(
-        self,
-        codes: Array,
-        coding: Coding,
-        groups: Array | None,
-        confounds: Array | None,
-        features: Callable[[], Design],
-    ) -> None:
-        """`features` is called only if the labels leave a doubt."""
-        self.codes = codes
-        self.coding = coding
-        self.groups = groups
-        self.confounds = confounds
-        self.features = features
+    codes: Array
+    coding: Coding
+    groups: Array | None
+    confounds: Array | None
+    features: Callable[[], Design]  # which is called only if the labels leave a doubt
 
     @lazy
     def group_numbers(self) -> Array:
@@ -207,8 +200,9 @@ class RowOrder:
 
     @property
     def _is_sorted(self) -> bool:
-        shares = self._share_of_rises, 1 - self._share_of_rises
-        return self.coding.is_regression and max(shares) >= SORTED_SHARE
+        if not self.coding.is_regression:
+            return False
+        return max(self._share_of_rises, 1 - self._share_of_rises) >= SORTED_SHARE
 
     @lazy
     def direction(self) -> int:
@@ -224,9 +218,7 @@ class RowOrder:
 
     @property
     def _may_be_a_series(self) -> bool:
-        if not self.coding.is_regression:
-            return self._labels_persist
-        return self._labels_persist or self._targets_persist
+        return self._labels_persist or (self.coding.is_regression and self._targets_persist)
 
     @property
     def is_series(self) -> bool:
@@ -259,7 +251,7 @@ class RowOrder:
     @property
     def _has_enough_stretches(self) -> bool:
         """They count as n^2 / sum(length^2), to which a sorted table's stray rows add little."""
-        if self.coding.is_regression and self._is_sorted:
+        if self._is_sorted:
             return False
         lengths = np.bincount(self.stretches)[self.stretches]
         if self.coding.is_regression:

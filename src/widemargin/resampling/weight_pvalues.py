@@ -48,7 +48,7 @@ class Statistic(NamedTuple):
         return sizes / length / length  # its square could overflow
 
 
-class _Batch(NamedTuple):
+class _NullFits(NamedTuple):
     maxima: Array  # of each relabelling's statistics
     lengths: Array
     gap: float
@@ -77,7 +77,7 @@ def by_permutation(
     times_reached = np.zeros(observed.shape, np.int64)
     lock = threading.Lock()
 
-    def run(index: Array) -> _Batch:
+    def run(index: Array) -> _NullFits:
         tasks = on_all_rows(codes[maps[index]], C, lambda t: f"permutation {index[t]}")
         fits = fitter.fit(tasks, with_coef=True)
         own_statistic = _for_tasks(statistic, fitter, tasks)
@@ -85,7 +85,7 @@ def by_permutation(
         reached = (values >= threshold).sum(axis=0)
         with lock:
             times_reached[:] += reached
-        return _Batch(values.max(axis=(1, 2)), own_statistic.lengths(fits.coef), fits.gaps.max())
+        return _NullFits(values.max(axis=(1, 2)), own_statistic.lengths(fits.coef), fits.gaps.max())
 
     size = min(MOST_FITS_PER_BATCH, fitter.batch_size(with_coef=True))
     batches = in_batches(run, len(maps), size, "Permutations", verbose)

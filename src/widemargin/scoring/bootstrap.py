@@ -30,14 +30,6 @@ COUNTS_AT_ONCE = 2**20
 SEED = 0  # so that one result has one interval
 
 
-def _draws(n_units: int, count: int, width: int) -> Iterator[Array]:
-    """How often each unit is drawn, for some draws at a time. `width` is the work for each."""
-    rng = np.random.default_rng(SEED)
-    size = max(1, COUNTS_AT_ONCE // width)
-    for first in range(0, count, size):
-        yield rng.multinomial(n_units, np.full(n_units, 1 / n_units), min(size, count - first))
-
-
 class _Part:
     """Scores one part under any counts of its rows."""
 
@@ -46,9 +38,9 @@ class _Part:
         self.values = values
         self.codes = codes
         self._known: dict[bytes, float] = {}
-        (self.own_score,) = self._scores(np.ones((1, len(values.rows)), np.intp))
+        self.own_score = scorer.of_pool(values, codes)
 
-    def _called(self, counts: Array) -> float:
+    def _score(self, counts: Array) -> float:
         counts = counts // np.gcd.reduce(counts)
         key = counts.tobytes()
         if key in self._known:
@@ -58,9 +50,6 @@ class _Part:
         if len(counts) <= MOST_REMEMBERED_ROWS:
             self._known[key] = score
         return score
-
-    def _scores(self, counts: Array) -> Array:
-        return np.array([self._called(own) for own in counts])
 
     def score_under(self, codes: Array) -> float:
         """With other labels for its rows."""
@@ -79,15 +68,18 @@ class _Part:
         """For each row of counts."""
         scores = np.full(len(counts), np.nan)
         can_be_scored = self._can_be_scored(counts)
-        if can_be_scored.any():
-            scores[can_be_scored] = self._scores(counts[can_be_scored])
+        scores[can_be_scored] = [self._score(own) for own in counts[can_be_scored]]
         return np.where(np.isnan(scores), self.own_score, scores)
 
 
 def _resampled_scores(parts: list[_Part], units_of_parts: list[Array], n_units: int) -> Array:
     count = DRAWS if n_units < MANY_UNITS else DRAWS_OF_MANY_UNITS
+    size = max(1, COUNTS_AT_ONCE // sum(map(len, units_of_parts)))
+    rng = np.random.default_rng(SEED)
     means = []
-    for unit_counts in _draws(n_units, count, sum(map(len, units_of_parts))):
+    for first in range(0, count, size):
+        n_draws = min(size, count - first)
+        unit_counts = rng.multinomial(n_units, np.full(n_units, 1 / n_units), n_draws)
         totals = np.zeros(len(unit_counts))
         total_shares = np.zeros(len(unit_counts))
         for part, units in zip(parts, units_of_parts, strict=True):

@@ -17,6 +17,7 @@ from ..model.fits import Fits
 from ..problem.coding import Coding
 from ..tasks.tasks import Tasks
 from . import metrics
+from .intervals import OF_REGRESSION
 from .pooled_model import FoldModelError, pooled_model
 from .scorer import BatchScorer, OutOfFold, Scorer
 
@@ -54,7 +55,15 @@ NEED_ALL_CLASSES = {
     "log_loss",
     "top_k_accuracy_score",
 }
-ERROR_POWERS = {"neg_mean_absolute_error": 1, "neg_mean_squared_error": 2}
+# For each `scoring`, the name of scikit-learn's metric, and our own.
+BATCH_METRICS: dict[str, tuple[str, Any]] = {
+    "accuracy": ("accuracy_score", metrics.accuracy),
+    "balanced_accuracy": ("balanced_accuracy_score", metrics.balanced_accuracy),
+    "roc_auc": ("roc_auc_score", metrics.roc_auc),
+    "r2": ("r2_score", metrics.r2),
+    "neg_mean_absolute_error": ("mean_absolute_error", partial(metrics.negative_error, power=1)),
+    "neg_mean_squared_error": ("mean_squared_error", partial(metrics.negative_error, power=2)),
+}
 PROBED_ROWS = 100  # on which a function is tried, to see whether it is a correlation
 MOST_COPIES = 1000  # the largest whole weight that is met by repeating its row
 
@@ -97,7 +106,6 @@ class _CallingScorer(Scorer):
     ) -> None:
         self.function = function
         self.context = context
-        self.classes = context.classes
         self.coding = context.coding
         self.reads_probabilities = context.has_probabilities
         self.row_weights = context.row_weights
@@ -136,7 +144,7 @@ class _CallingScorer(Scorer):
         if self.row_weights is not None and self.copies is None:
             keywords["sample_weight"] = self.row_weights[rows]
         try:
-            return float(self.function(model, X, self.classes[codes[rows]], **keywords))
+            return float(self.function(model, X, self.context.classes[codes[rows]], **keywords))
         except AttributeError as error:
             if "predict_proba" not in str(error):
                 raise
@@ -154,7 +162,7 @@ class _CallingScorer(Scorer):
     def _call_on_pool(self, pool: OutOfFold, codes: Array) -> float:
         pool = pool.take(self._repeated(pool.rows))
         X = self._features(pool.rows)
-        model = pooled_model(self.coding, self.classes, pool, X)
+        model = pooled_model(self.coding, self.context.classes, pool, X)
         return self._call(model, X, pool.rows, codes)
 
     def _in_place_of_nan(self, pool: OutOfFold, codes: Array) -> float:
@@ -205,8 +213,9 @@ class _MetricScorer(_CallingScorer):
         is_plain = scorer._kwargs.keys() <= {"pos_label", "average"} and average in (None, "binary")
         if is_plain and is_standard:
             self.name = name
-        if self.name == "recall_score" and self.coding.kind == "binary":
-            self.positive = _place_of(scorer._kwargs.get("pos_label", 1), context.classes)
+        if self.name == "recall_score" and self.coding.is_binary:
+            places = {label: place for place, label in enumerate(context.classes.tolist())}
+            self.positive = places.get(scorer._kwargs.get("pos_label", 1))
 
     def _features(self, rows: Array) -> Any:
         """The metric never sees X, so the rows' numbers stand in for it."""
@@ -219,11 +228,6 @@ class _MetricScorer(_CallingScorer):
             values = self.out_of_fold(fits, np.full(len(rows), fold), rows)
             scores[fold] = self.of_pool(values, tasks.codes[fold])
         return scores
-
-
-def _place_of(label: Any, classes: Array) -> int | None:
-    known = classes.tolist()
-    return known.index(label) if label in known else None
 
 
 def _is_mean_over_rows(name: str, keywords: dict[str, Any], coding: Coding) -> bool:
@@ -313,22 +317,15 @@ class _FunctionScorer(_CallingScorer):
 def _batch_scorer(scoring: Any, context: ScoringContext) -> Scorer | None:
     """For the common scores, which need no call to scikit-learn."""
     coding = context.coding
-    scorer = partial(BatchScorer, coding=coding, row_weights=context.row_weights)
-    if coding.is_regression:
-        if scoring in (None, "r2"):
-            return scorer("r2_score", partial(metrics.r2, coding), mean_over_rows=False)
-        if isinstance(scoring, str) and scoring in ERROR_POWERS:
-            metric = partial(metrics.negative_error, coding, ERROR_POWERS[scoring])
-            return scorer(scoring.removeprefix("neg_"), metric, mean_over_rows=True)
+    if scoring is None:
+        scoring = "r2" if coding.is_regression else "accuracy"
+    if not isinstance(scoring, str) or scoring not in BATCH_METRICS:
         return None
-    if scoring in (None, "accuracy"):
-        return scorer("accuracy_score", partial(metrics.accuracy, coding), mean_over_rows=True)
-    if scoring == "balanced_accuracy" and not coding.multilabel:
-        metric = partial(metrics.balanced_accuracy, coding)
-        return scorer("balanced_accuracy_score", metric, mean_over_rows=False)
-    if scoring == "roc_auc" and not coding.multilabel:
-        return scorer("roc_auc_score", partial(metrics.roc_auc, coding), mean_over_rows=False)
-    return None
+    name, metric = BATCH_METRICS[scoring]
+    is_of_regression = name in OF_REGRESSION
+    if is_of_regression != coding.is_regression or (coding.multilabel and scoring != "accuracy"):
+        return None
+    return BatchScorer(metric, coding, name, context.row_weights, name in MEANS_OVER_ROWS)
 
 
 def require_suitable(name: str, is_regression: bool, labels: Any) -> None:
@@ -356,8 +353,7 @@ def scorer_for(scoring: Any, context: ScoringContext) -> Scorer:
         )
     if isinstance(scoring, str):
         require_suitable(scoring, context.coding.is_regression, context.classes)
-    batch_scorer = _batch_scorer(scoring, context)
-    if batch_scorer is not None:
+    if batch_scorer := _batch_scorer(scoring, context):
         return batch_scorer
     function = sklearn_metrics.get_scorer(scoring)
     if hasattr(function, "_score_func"):

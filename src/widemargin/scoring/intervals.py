@@ -18,6 +18,7 @@ import numpy as np
 from ..machine.arrays import Array
 
 CONFIDENCE = 0.95
+GAUSSIAN_CRITICAL_VALUE = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 # Folds share training rows, so their errors covary. At worst that about doubles the variance.
 SHARED_TRAINING_ROWS = 2.0
 BISECTIONS = 52  # of the range from 0 to 1, which leave only float64's rounding
@@ -73,7 +74,7 @@ class Sample(NamedTuple):
     def critical_value_of_shares(self) -> float:
         """One model's hits on independent rows are binomial, and no variance is estimated."""
         is_binomial = self.inflation == 1 and self.n_units == len(self.rows)
-        return NormalDist().inv_cdf((1 + CONFIDENCE) / 2) if is_binomial else self.critical_value
+        return GAUSSIAN_CRITICAL_VALUE if is_binomial else self.critical_value
 
     def weights(self) -> Array:
         """Each value's share in a mean over the parts of their own means."""
@@ -254,7 +255,7 @@ def _mean_loss(losses: Array, gaussian_variance: float, sample: Sample) -> Estim
     value, low, high = _around_logarithm(float(weights @ losses), half_width)
     variance = weights @ influences**2
     skew = max(0.0, weights @ influences**3 / variance**1.5) if variance > 0 else 0.0
-    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    z = GAUSSIAN_CRITICAL_VALUE
     lengthening = skew * (2 * z * z + 1) / (6 * z * math.sqrt(sample.n_units))
     return Estimate(value, low, high * math.exp(lengthening * half_width))
 

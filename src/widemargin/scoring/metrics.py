@@ -15,19 +15,22 @@ def accuracy(coding: Coding, scores: Array, codes: Array, weights: Array) -> Arr
     return np.where(right, weights, 0).sum(axis=1) / weights.sum(axis=1)
 
 
+def _ratio(numerators: Array, denominators: Array) -> Array:
+    return numerators / np.where(denominators > 0, denominators, np.nan)
+
+
+def _mean_of_defined(of_classes: list[Array]) -> Array:
+    return _ratio(np.nansum(of_classes, axis=0), np.isfinite(of_classes).sum(axis=0))
+
+
 def balanced_accuracy(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
     """The mean recall of the classes that the test rows hold."""
     right = coding.chosen(scores) == codes
-    sum_of_recalls = np.zeros(len(codes))
-    n_classes = np.zeros(len(codes))
+    recalls = []
     for code in range(coding.n_classes):
         in_class = codes == code
-        size = np.vecdot(weights, in_class)
-        hits = np.vecdot(weights, in_class & right)
-        is_tested = size > 0
-        sum_of_recalls[is_tested] += hits[is_tested] / size[is_tested]
-        n_classes[is_tested] += 1
-    return sum_of_recalls / n_classes
+        recalls.append(_ratio(np.vecdot(weights, in_class & right), np.vecdot(weights, in_class)))
+    return _mean_of_defined(recalls)
 
 
 def _area_under_curve(values: Array, is_positive: Array, weights: Array) -> Array:
@@ -49,7 +52,7 @@ def _area_under_curve(values: Array, is_positive: Array, weights: Array) -> Arra
 
     wins = (positives * (below + up_to)).sum(axis=1) / 2
     pairs = positives.sum(axis=1) * negatives.sum(axis=1)
-    return wins / np.where(pairs > 0, pairs, np.nan)
+    return _ratio(wins, pairs)
 
 
 def roc_auc(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
@@ -57,18 +60,13 @@ def roc_auc(coding: Coding, scores: Array, codes: Array, weights: Array) -> Arra
     if coding.kind == "binary":
         return _area_under_curve(scores[:, 0], codes == 1, weights)
     decisions = coding.decisions(scores)
-    sum_of_areas = np.zeros(len(codes))
-    n_curves = np.zeros(len(codes))
-    for code in range(coding.n_classes):
-        areas = _area_under_curve(decisions[:, code], codes == code, weights)
-        has_curve = ~np.isnan(areas)
-        sum_of_areas[has_curve] += areas[has_curve]
-        n_curves[has_curve] += 1
-    return sum_of_areas / np.where(n_curves > 0, n_curves, np.nan)
+    classes = range(coding.n_classes)
+    areas = [_area_under_curve(decisions[:, code], codes == code, weights) for code in classes]
+    return _mean_of_defined(areas)
 
 
 def negative_error(
-    coding: Coding, power: int, scores: Array, codes: Array, weights: Array
+    coding: Coding, scores: Array, codes: Array, weights: Array, power: int
 ) -> Array:
     """Minus the mean absolute error of a regression, or with a power of 2 the mean squared one."""
     errors = abs(coding.targets(codes)[:, 0] - scores[:, 0]) ** power
@@ -83,4 +81,4 @@ def r2(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
     shifted = y - np.take_along_axis(y, weights.argmax(axis=1, keepdims=True), axis=1)
     means = np.vecdot(weights, shifted) / weights.sum(axis=1)
     squared_deviations = np.vecdot(weights, (shifted - means[:, None]) ** 2)
-    return 1 - squared_errors / np.where(squared_deviations > 0, squared_deviations, np.nan)
+    return 1 - _ratio(squared_errors, squared_deviations)

@@ -104,9 +104,8 @@ class PooledClassifier(ClassifierMixin, _Pooled):
 
     def margins(self, X: Any, y: Any) -> Margins:
         scores = self._scores(X).T
-        return margins_of(
-            self.coding, scores, labels.signs(y, self.coding, self.classes_, scores.shape)
-        )
+        signs = labels.signs(y, self.coding, self.classes_, scores.shape)
+        return margins_of(self.coding, scores, signs)
 
 
 def pooled_model(coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Any:

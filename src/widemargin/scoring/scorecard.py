@@ -9,7 +9,7 @@ R^2 is always pooled, as a few targets say little of their variance.
 import numpy as np
 
 from ..machine.arrays import Array
-from ..model.fits import Fits
+from ..model.fits import Fits, Quality
 from ..tasks.tasks import FoldTasks
 from .scorer import OutOfFold, Scorer, training_means
 
@@ -75,6 +75,7 @@ class Scorecard:
         self.fold_of_value = kept_folds[places].repeat(counts)
         self.values: OutOfFold = scorer.blank(rows.repeat(counts))
         self.training_means = np.zeros(len(self.tests))  # of each kept fold of a regression
+        self._qualities: list[Quality] = []
 
     def _pooled_folds(self, pooled: bool | None) -> Array:
         """The mask of the folds that are scored together with the rest of their repeat."""
@@ -94,6 +95,7 @@ class Scorecard:
 
     def record(self, folds: Array, fits: Fits) -> None:
         """Take in the fits of a run of consecutive folds."""
+        self._qualities.append(fits.quality)
         places = self._places_of_values(folds)
         if len(places) > 0:
             fit_of_value = self.fold_of_value[places] - folds[0]
@@ -115,6 +117,10 @@ class Scorecard:
             name = self.tasks.name(int(folds[is_undefined.argmax()]))
             raise _undefined(name, "larger, stratified or pooled folds")
         self.fold_scores[folds] = fold_scores
+
+    @property
+    def quality(self) -> Quality:
+        return Quality.worst(self._qualities)
 
     def scores(self, labelling: int = 0) -> Array:
         """One for each repeat if they are pooled; else for each fold, NaN if it has no weight."""

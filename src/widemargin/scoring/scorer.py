@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +14,6 @@ from ..model.fits import Fits
 from ..model.probabilities import probabilities
 from ..problem.coding import Coding
 from ..tasks.tasks import Tasks
-
-Metric = Callable[[Array, Array, Array], Array]  # see `metrics`
 
 TIE = 1e-12  # mean scores this close differ only by the order of a sum
 SHARES_EXPLAINED = (
@@ -141,29 +140,22 @@ class Scorer(ABC):
         return values
 
 
+@dataclass(eq=False)
 class BatchScorer(Scorer):
     """One of `metrics`, which scores a whole batch of folds at once."""
 
-    def __init__(
-        self,
-        name: str,
-        metric: Metric,
-        coding: Coding,
-        row_weights: Array | None,
-        mean_over_rows: bool,
-    ) -> None:
-        self.name = name
-        self.metric = metric
-        self.coding = coding
-        self.row_weights = row_weights
-        self.mean_over_rows = mean_over_rows
+    metric: Callable[[Coding, Array, Array, Array], Array]
+    coding: Coding
+    name: str
+    row_weights: Array | None
+    mean_over_rows: bool
 
     def of_folds(self, fits: Fits, tasks: Tasks, tests: Array) -> Array:
         weights = tests if self.row_weights is None else tests * self.row_weights
-        return self.metric(fits.scores, tasks.codes, weights)
+        return self.metric(self.coding, fits.scores, tasks.codes, weights)
 
     def of_pool(self, pool: OutOfFold, codes: Array) -> float:
         rows = pool.rows
         weights = np.ones(len(rows)) if self.row_weights is None else self.row_weights[rows]
-        (score,) = self.metric(pool.scores[None], codes[None, rows], weights[None])
+        (score,) = self.metric(self.coding, pool.scores[None], codes[None, rows], weights[None])
         return float(score)

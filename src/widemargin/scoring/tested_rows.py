@@ -91,10 +91,10 @@ class TestedRows:
         scores = self.values.scores
         if self.coding.is_regression:
             (targets,) = self.coding.targets(self.true_codes)
-            centred = (
-                self.values.centred(self.training_means) if self.may_be_corrected else self.values
-            )
-            return measures.errors(targets, scores[0], sample, centred.scores[0])
+            correlated = self.values
+            if self.may_be_corrected:
+                correlated = correlated.centred(self.training_means)
+            return measures.errors(targets, scores[0], sample, correlated.scores[0])
         if self.coding.multilabel:
             hits = self.coding.is_right(scores, self.true_codes)
             return {"accuracy": intervals.share(hits, sample)}
@@ -117,7 +117,7 @@ class TestedRows:
     def _roc_auc(self) -> Estimate | None:
         """None if a part lacks one of several classes, and so has fewer curves than the others."""
         true = self.true_codes
-        if self.coding.kind == "binary":
+        if self.coding.is_binary:
             return intervals.roc_auc(self.values.scores, true[None] == 1, self.sample)
         codes = np.unique(true)
         n_cells = np.unique([self.parts, true], axis=1).shape[1]

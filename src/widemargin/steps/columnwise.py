@@ -21,7 +21,7 @@ from ..machine.arrays import EPSILON, Array
 from ..model.steps import FittedStep, Keep, Scale
 from ..problem.coding import Coding
 from ..tasks.tasks import Tasks
-from .moments import CONSTANT, ColumnSums, Moments
+from .moments import CONSTANT, ColumnStatistics, Moments
 from .step import Fold, Step, Transformed, step_error, values_as_given
 
 TIE = 1e-9  # statistics this close, relative to their size, may be equal but for rounding
@@ -175,16 +175,18 @@ class Columnwise(Step):
         self.reads_labels = any(rule.reads_labels for rule in rules)
 
     def fit(self, fold: Fold) -> Transformed:
-        maps, _ = self.fit_all(fold.once(ColumnSums), fold.task, fold.formulation.coding)
+        maps, _ = self.fit_all(fold.once(ColumnStatistics), fold.task, fold.formulation.coding)
         return maps.of_task(0, fold.design)
 
-    def fit_all(self, sums: ColumnSums, tasks: Tasks, coding: Coding) -> tuple[ColumnMaps, Moments]:
-        moments = sums.moments(tasks, coding if self.reads_labels else None)
+    def fit_all(
+        self, statistics: ColumnStatistics, tasks: Tasks, coding: Coding
+    ) -> tuple[ColumnMaps, Moments]:
+        moments = statistics.moments(tasks, coding if self.reads_labels else None)
         shape = moments.mean.shape
         maps = ColumnMaps(np.ones(shape, bool), np.zeros(shape), np.ones(shape))
         for place, rule in enumerate(self.rules):
-            values = partial(self._replayed, sums.design, tasks, place)
-            given = RuleInput(tasks, moments, maps, sums.design.omits_zeros, values)
+            values = partial(self._replayed, statistics.design, tasks, place)
+            given = RuleInput(tasks, moments, maps, statistics.design.omits_zeros, values)
             rule.update(given)
             has_columns = maps.kept.any(axis=1)
             if not has_columns.all():

@@ -37,13 +37,6 @@ def _units(confounds: Array, weights: Array) -> tuple[Array, Array]:
     return centre, 1 / sizes
 
 
-def _basis(confounds: Array, weights: Array) -> Array:
-    """A constant, and the confounds that vary in the training rows, standardised there."""
-    centre, factors = _units(confounds, weights)
-    scaled = (confounds - centre) * factors
-    return np.column_stack([np.ones(len(weights)), scaled[:, factors > 0]])
-
-
 def span_of(confounds: Array) -> Array:
     """An orthonormal basis of the confounds and a constant, over all the rows."""
     return orthonormal(np.column_stack([np.ones(len(confounds)), standardised(confounds)]))
@@ -59,8 +52,10 @@ def unseen_effects(span: Array, weights: Array) -> Array:
 
 
 def _settled_basis(confounds: Array, span: Array, weights: Array) -> Array:
-    """`_basis`, less what the training rows leave open."""
-    Z = _basis(confounds, weights)
+    """A constant, and the confounds that vary in training, less what those rows leave open."""
+    centre, factors = _units(confounds, weights)
+    scaled = (confounds - centre) * factors
+    Z = np.column_stack([np.ones(len(weights)), scaled[:, factors > 0]])
     unseen = unseen_effects(span, weights)
     Z[:, 1:] -= unseen @ (unseen.T @ Z[:, 1:])
     return Z
@@ -69,16 +64,15 @@ def _settled_basis(confounds: Array, span: Array, weights: Array) -> Array:
 class ConfoundRegression:
     """On one task's training rows. Any design that it is applied to gets its own coefficients."""
 
-    def __init__(self, confounds: Array, span: Array, weights: Array, has_missing: bool) -> None:
-        self.confounds = confounds
-        self.span = span
-        self.Z = _settled_basis(confounds, span, weights)
+    def __init__(self, step: "RemoveConfounds", weights: Array) -> None:
+        """`weights` are 0 outside the training rows."""
+        self.step = step
         self.weights = weights
-        self.has_missing = has_missing
+        self.Z = _settled_basis(step.confounds, step.span, weights)
         self.pseudoinverse = _pseudoinverse(self.Z, weights)
 
     def residuals(self, design: Design) -> Design:
-        if self.has_missing:
+        if self.step.has_missing:
             return as_design(self._residuals_of_observed(design.panel(0, design.shape[1])))
         centred, offsets = design.centred()
         B = centred.tdot(self.pseudoinverse)
@@ -111,13 +105,13 @@ class ConfoundRegression:
         for j in np.flatnonzero(is_missing[self.weights > 0].any(axis=0)):
             weights = self.weights * ~is_missing[:, j]
             if weights.any():
-                Z = _settled_basis(self.confounds, self.span, weights)
+                Z = _settled_basis(self.step.confounds, self.step.span, weights)
                 fitted[:, j] = Z @ (_pseudoinverse(Z, weights) @ filled[:, j])
         return X - fitted
 
     def fitted(self, design: Design) -> Residuals:
         """Each column's intercept, and its slope on each confound in the confound's own units."""
-        centre, factors = _units(self.confounds, self.weights)
+        centre, factors = _units(self.step.confounds, self.weights)
         varies = factors > 0
         coefficients = design.tdot(self.pseudoinverse)
         slopes = np.zeros((len(factors), design.shape[1]))
@@ -134,12 +128,8 @@ class RemoveConfounds(Step):
         self.span = span_of(confounds)
         self.has_missing = has_missing
 
-    def regression(self, weights: Array) -> ConfoundRegression:
-        """`weights` are 0 outside the training rows."""
-        return ConfoundRegression(self.confounds, self.span, weights, self.has_missing)
-
     def fit(self, fold: Fold) -> Transformed:
-        regression = self.regression(fold.weights)
+        regression = ConfoundRegression(self, fold.weights)
         rank = round(np.vecdot(regression.pseudoinverse.T, regression.Z).sum())
         if rank >= len(fold.rows):
             fault = f"they explain all {len(fold.rows)} rows exactly. Use fewer confounds."

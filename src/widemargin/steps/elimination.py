@@ -1,7 +1,6 @@
 """Recursive feature elimination (Guyon et al., 2002), in the rounds of scikit-learn's RFE."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -49,12 +48,6 @@ class Eliminate(Step):
         return keeping(fold.design, kept)._replace(svm_fit=on_survivors)
 
     def rank(self, svm: Fitter, task: Tasks, verbose: bool = False) -> Ranked:
-        with progress(
-            "Features dropped", svm.design.shape[1] - self.n_features, verbose
-        ) as advance:
-            return self._rank(svm, task, advance)
-
-    def _rank(self, svm: Fitter, task: Tasks, advance: Callable[[int], None]) -> Ranked:
         scale = svm.column_scale(task)  # from any earlier steps that `svm` runs for itself
         n_left = svm.design.shape[1]
         per_round = int(self.step) if self.step >= 1 else max(1, int(self.step * n_left))
@@ -63,18 +56,19 @@ class Eliminate(Step):
         rounds = svm.narrowing(task)
         fit = next(rounds)
         worst_gap, any_constant = fit.quality
-        while n_left > self.n_features:
-            checkpoint()
-            sizes = scale * _weight_sizes(fit)
-            sizes += last_if_gone
-            dropped = _smallest(sizes, min(per_round, n_left - self.n_features))
-            n_left -= len(dropped)
-            rounds_to_come = math.ceil((n_left - self.n_features) / per_round)
-            last_if_gone[dropped] = np.inf
-            ranking[dropped] = 2 + rounds_to_come
-            fit = rounds.send(dropped)
-            worst_gap = max(worst_gap, fit.gaps[0])
-            any_constant = any_constant or fit.constant[0]
-            advance(len(dropped))
+        with progress("Features dropped", n_left - self.n_features, verbose) as advance:
+            while n_left > self.n_features:
+                checkpoint()
+                sizes = scale * _weight_sizes(fit)
+                sizes += last_if_gone
+                dropped = _smallest(sizes, min(per_round, n_left - self.n_features))
+                n_left -= len(dropped)
+                rounds_to_come = math.ceil((n_left - self.n_features) / per_round)
+                last_if_gone[dropped] = np.inf
+                ranking[dropped] = 2 + rounds_to_come
+                fit = rounds.send(dropped)
+                worst_gap = max(worst_gap, fit.gaps[0])
+                any_constant = any_constant or fit.constant[0]
+                advance(len(dropped))
         fit = fit._replace(gaps=np.array([worst_gap]), constant=np.array([any_constant]))
         return Ranked(ranking, fit)

@@ -74,7 +74,7 @@ def _target_weights(Y: Array, counts: Array) -> Array:
     return shares * centred / np.where(deviations > 0, deviations, 1)
 
 
-class ColumnSums:
+class ColumnStatistics:
     """It makes the `Moments` of one design."""
 
     def __init__(self, design: Design) -> None:

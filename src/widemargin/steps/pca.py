@@ -36,17 +36,13 @@ def made_exact(step: Any, X: Any) -> Any:
     return step
 
 
-class _Centred(NamedTuple):
-    design: Design
-    offsets: Array
-
-
-def _centred(design: Design) -> _Centred:
-    return _Centred(*design.centred())
+def _centred(design: Design) -> tuple[Design, Array]:
+    return design.centred()
 
 
 def _gram(design: Design) -> Array:
-    return _centred(design).design.gram()
+    centred, _ = design.centred()
+    return centred.gram()
 
 
 class _Spectrum(NamedTuple):
@@ -105,7 +101,7 @@ class PrincipalComponents(Step):
         mixtures -= mixtures.mean(axis=1, keepdims=True)
 
         def fitted() -> list[Project]:
-            centred, offsets = _centred(design)
+            centred, offsets = design.centred()
             trained = centred.rows(rows)
             mean = trained.tdot(np.full(len(rows), 1 / len(rows)))
             return [Project(mean + offsets, axes=trained.tdot(mixtures))]

@@ -1,6 +1,7 @@
 """Any steps of a Pipeline that have no shortcut. scikit-learn fits them, on the caller's own X."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -36,11 +37,6 @@ def _ignores_labels(step: Any) -> bool:
     return kind.__module__.startswith("sklearn.") and kind.__name__ in IGNORE_LABELS
 
 
-def rows_of(X: Any, rows: Array) -> Any:
-    """Of an array, a sparse matrix, a DataFrame or a list."""
-    return _safe_indexing(X, rows)
-
-
 def fit_step(step: Any, X: Any, y: Array) -> Any:
     """The training rows, as a Pipeline hands them on."""
     if hasattr(step, "fit_transform"):
@@ -74,19 +70,15 @@ def _transformed(steps: Sequence[Any], X: Any, where: str) -> Any:
     return _named(steps[-1], where, _as_numbers, X)
 
 
+@dataclass(eq=False)
 class Refit(Step):
-    def __init__(
-        self, steps: Sequence[Any], classes: Array, source: Any, reformed: Callable[[Any], Any]
-    ) -> None:
-        """`source` is the caller's X, which may be a table or text; or None, to take the design.
+    steps: Sequence[Any]
+    classes: Array
+    source: Any  # the caller's X, which may be a table or text; or None, to take the design
+    reformed: Callable[[Any], Any]  # gives the design's values the form of the caller's X
 
-        `reformed` gives the design's values the form of the caller's X.
-        """
-        self.steps = steps
-        self.classes = classes
-        self.source = source
-        self.reformed = reformed
-        self.reads_labels = not all(map(_ignores_labels, steps))
+    def __post_init__(self) -> None:
+        self.reads_labels = not all(map(_ignores_labels, self.steps))
 
     def fit(self, fold: Fold) -> Transformed:
         task = fold.task
@@ -96,7 +88,7 @@ class Refit(Step):
         other_rows = np.flatnonzero(task.counts[0] == 0)
 
         steps = [clone(step) for step in self.steps]
-        X = rows_of(source, trained_rows)
+        X = _safe_indexing(source, trained_rows)
         y = self.classes[task.codes[0, trained_rows]]
         for step in steps:
             X = _named(step, where, fit_step, step, X, y)
@@ -105,7 +97,7 @@ class Refit(Step):
                 raise step_error(type(step).__name__, where, fault)
         parts = [_named(steps[-1], where, _as_numbers, X)]
         if len(other_rows):
-            parts.append(_transformed(steps, rows_of(source, other_rows), where))
+            parts.append(_transformed(steps, _safe_indexing(source, other_rows), where))
 
         stacked = sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.vstack(parts)
         _, places = np.unique(np.concatenate([trained_rows, other_rows]), return_index=True)

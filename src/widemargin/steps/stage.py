@@ -25,7 +25,6 @@ class Stage:
         self.make_svm = make_svm
         self.once = Memo(design)
         self._svm: Fitter | None = None
-        self._svm_for_many: Fitter | None = None
 
     def svm(self) -> Fitter:
         """The fitter of the SVM on these columns. It is made when it is first needed."""
@@ -33,11 +32,9 @@ class Stage:
             self._svm = self.make_svm(self.design)
         return self._svm
 
-    def svm_for_many(self) -> Fitter:
-        """The same, for many relabellings."""
-        if self._svm_for_many is None:
-            self._svm_for_many = self.svm().expecting(None)
-        return self._svm_for_many
+    @lazy
+    def _svm_for_relabellings(self) -> Fitter:
+        return self.svm().expecting(None)
 
     @lazy
     def fitted_steps(self) -> list[FittedStep]:
@@ -64,7 +61,8 @@ class Stage:
         """The SVM's fits, with their weights in the columns from before the steps."""
         fits = self.outputs[-1].svm_fit
         if fits is None:
-            svm = self.svm_for_many() if relabelled and tasks.size >= MANY_TASKS else self.svm()
+            are_many = relabelled and tasks.size >= MANY_TASKS
+            svm = self._svm_for_relabellings if are_many else self.svm()
             if start is not None:  # whose weights are in other columns than these
                 start = start.without_coef()
             fits = svm.fit(tasks, with_coef, start)

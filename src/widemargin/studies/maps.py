@@ -14,7 +14,7 @@ from ..model.fits import Quality
 from ..resampling import cross_validation
 from ..resampling.cross_validation import Means, Target, Validation
 from ..resampling.fitters.assemble import fitter_for
-from ..resampling.folds import fold_tasks
+from ..resampling.linear_null import linear_null
 from ..resampling.maps import journal as journals
 from ..resampling.maps.clusters import find_clusters
 from ..resampling.maps.journal import Journal
@@ -60,9 +60,8 @@ class MapRun:
         self.layout = layout
         self.drawn = drawn
         self.pooled = study.keywords["pooled"]
-        threshold = options.positive(
-            "cluster_threshold", study.keywords["cluster_threshold"], below=1
-        )
+        given_threshold = study.keywords["cluster_threshold"]
+        threshold = options.positive("cluster_threshold", given_threshold, below=1)
         has_clusters = drawn is not None and layout.adjacency is not None
         self.cluster_threshold = threshold if has_clusters else None
 
@@ -73,9 +72,7 @@ class MapRun:
         maps = np.empty((0, len(study.codes)), np.intp) if drawn is None else drawn.null
         self.relabelled = Relabelled(study.codes, maps, splitter, self.folds)
         self.relabelled_folds = self.relabelled.keep_folds()
-        self.linear = cross_validation.linear_null(
-            study.formulation, scorer, self.pooled, self.relabelled
-        )
+        self.linear = linear_null(study.formulation, scorer, self.pooled, self.relabelled)
         self.tested_designs: list[Design] = []
         if layout.generalises:
             self.tested_designs = [study.design.columns(own).fetched() for own in layout.sets]
@@ -91,12 +88,11 @@ class MapRun:
         return Validation(fitter_for(design, plan), study.C, scorer, self.pooled, targets)
 
     def _true_scores(self, how: Validation, suffix: str) -> Means:
-        codes = self.study.codes
+        posed = self.folds.posed(self.study.codes, how.C, suffix)
         if how.targets:
-            posed = fold_tasks(codes[None], [self.folds], how.C, lambda _: suffix)
             return cross_validation.score_labellings(how, posed)
-        validated = cross_validation.validate(how, codes, self.folds, suffix=suffix)
-        return Means(np.array([validated.mean]), validated.quality)
+        card = cross_validation.validate(how, posed)
+        return Means(card.scores().mean(keepdims=True), card.quality)
 
     def _unit(self, number: int, design: Design) -> Summary:
         how = self._validation(self.layout.sets[number], design)
@@ -127,7 +123,7 @@ class MapRun:
             columns = self.layout.sets[number]
             places = columns if union is None else union.searchsorted(columns)
             summaries.append(self._unit(number, design.columns(places)))
-        return summaries[0] if len(summaries) == 1 else Summary.merged(summaries)
+        return Summary.merged(summaries)
 
     def _fingerprint(self) -> str:
         study = self.study

@@ -10,7 +10,6 @@ from ..fitting.recipe import FittedRecipe
 from ..machine.arrays import Array
 from ..model.steps import Keep
 from ..resampling.fitters.nested import Choice
-from ..resampling.folds import fold_tasks
 from ..tasks.tasks import Tasks
 from .setup.keywords import ValidationKeywords
 from .setup.preparation import Recipe
@@ -18,16 +17,16 @@ from .setup.study import Study, studying
 
 
 def _fitted(study: Study, task: Tasks, is_fold: bool) -> FittedRecipe:
-    stage, learnt = study.learn(task, is_fold=is_fold)
+    stage, choice, survivors = study.learn(task, is_fold=is_fold)
     steps, design = list(stage.fitted_steps), stage.design
-    if learnt.survivors is not None:
-        steps.append(Keep(learnt.survivors))
-        design = design.columns(np.flatnonzero(learnt.survivors))
+    if survivors is not None:
+        steps.append(Keep(survivors))
+        design = design.columns(np.flatnonzero(survivors))
     estimator = clone(study.svm)
     if is_fold:
         design = design.rows(task.rows(0))
         estimator.verbose = False
-    study.fold_models.fit_svm(estimator, design, task, learnt.choice)
+    study.fold_models.fit_svm(estimator, design, task, choice)
     return FittedRecipe(steps, estimator, design)
 
 
@@ -42,7 +41,7 @@ def times_chosen(recipe: Recipe, X: Any, y: Any, keywords: ValidationKeywords) -
     # The same fits have already given their warnings.
     with warnings.catch_warnings(action="ignore"), studying(recipe, X, y, keywords) as study:
         folds = study.splitter(study.scorer()).split(study.codes)
-        tasks = fold_tasks(study.codes[None], [folds], study.C, lambda _: "").tasks
+        tasks = folds.posed(study.codes, study.C).tasks
         for t in range(tasks.size):
             counts[_fitted(study, tasks.one(t), is_fold=True).signature] += 1
     return counts

@@ -1,7 +1,7 @@
 """Which features, or which of their weights, are beyond chance."""
 
 import warnings
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Unpack
 
 import numpy as np
@@ -70,9 +70,9 @@ def _by_association(study: Study, drawn: Shuffles, problems: Array) -> tuple[Arr
         wider[np.ix_(problems, columns)] = values
         return wider
 
-    return in_columns_of_X(true, 0.0), PValues(
-        in_columns_of_X(pvalues.uncorrected, 1.0), in_columns_of_X(pvalues.familywise, 1.0)
-    )
+    uncorrected = in_columns_of_X(pvalues.uncorrected, 1.0)
+    familywise = in_columns_of_X(pvalues.familywise, 1.0)
+    return in_columns_of_X(true, 0.0), PValues(uncorrected, familywise)
 
 
 def _warn_if_powerless(pvalues: PValues, length: float) -> None:
@@ -89,16 +89,6 @@ def _warn_if_powerless(pvalues: PValues, length: float) -> None:
             f"weights are only {length / usual_length:.0%} of the size of relabelled ones, and no "
             "feature stands out. Set the statistic to 'association', or to 'margin', which allows "
             "for that.",
-            stacklevel=4,
-        )
-
-
-def _warn_if_by_margin(statistic: str) -> None:
-    if statistic == "margin":
-        warnings.warn(
-            "The statistic 'margin' can have no power under an L1 penalty. A relabelled w may then "
-            "be nearly 0, which makes its statistic huge. Set the statistic to 'association' or "
-            "'weight'.",
             stacklevel=4,
         )
 
@@ -194,21 +184,24 @@ def weight_significance(
             pvalues = _analytic_pvalues(study, fitter, measure, observed, seed)
         elif statistic == "association":
             first_steps = before_choosing_columns(svm)
-            is_whole = first_steps is svm
-            opened = (
-                nullcontext(study)
-                if is_whole
-                else studying(first_steps, X, y, keywords, warns=False)
-            )
+            opened: AbstractContextManager[Study] = nullcontext(study)
+            if first_steps is not svm:
+                opened = studying(first_steps, X, y, keywords, warns=False)
             with opened as unchosen:
                 correlations, pvalues = _by_association(unchosen, drawn, problems)
         else:
             pvalues = weight_pvalues.by_permutation(
                 fitter, study.codes, drawn.null, study.C, measure, observed, study.verbose
             )
-        if study.formulation.penalty.is_sparse:
-            _warn_if_by_margin(statistic)
-        elif statistic == "weight":
+        is_sparse = study.formulation.penalty.is_sparse
+        if statistic == "margin" and is_sparse:
+            warnings.warn(
+                "The statistic 'margin' can have no power under an L1 penalty. A relabelled w may "
+                "then be nearly 0, which makes its statistic huge. Set the statistic to "
+                "'association' or 'weight'.",
+                stacklevel=3,
+            )
+        if statistic == "weight" and not is_sparse:
             _warn_if_powerless(pvalues, measure.lengths(true_fit.coef)[0])
         uncorrected = pvalues.uncorrected[problems]
         return WeightSignificance(

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..inputs import options
 from ..machine.arrays import Array
-from ..resampling.cross_validation import linear_null, validate, validate_relabellings
-from ..resampling.folds import Folds, fold_tasks
+from ..resampling.cross_validation import validate, validate_relabellings
 from ..resampling.leave_one_out import leave_each_out
+from ..resampling.linear_null import linear_null
 from ..resampling.relabelled import Relabelled
 from ..scoring.scorecard import repeat_of_each_fold
 from ..scoring.scorer import OutOfFold, Scorer, at_least
 from ..scoring.tested_rows import TestedRows
+from ..tasks.tasks import Tasks
 from .results import CrossValidation, LeaveOneOut, PermutationTest
 from .setup.keywords import (
     PermutationKeywords,
@@ -62,8 +63,7 @@ def _tested_rows(
     )
 
 
-def _fold_models(study: Study, folds: Folds) -> tuple[Any, ...]:
-    tasks = fold_tasks(study.codes[None], [folds], study.C, lambda _: "").tasks
+def _fold_models(study: Study, tasks: Tasks) -> tuple[Any, ...]:
     with warnings.catch_warnings(action="ignore"):  # the same fits have already given theirs
         return tuple(study.fold_model(tasks.one(t)) for t in range(tasks.size))
 
@@ -105,29 +105,31 @@ def cross_validate(
         splitter = study.splitter(scorer)
         folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, folds)
-        how = study.validation(scorer)
-        validated = validate(how, study.codes, folds, study.verbose, keep_values=True)
+        posed = folds.posed(study.codes, study.C)
+        card = validate(study.validation(scorer), posed, study.verbose, keep_values=True)
+        scores = card.scores()
+        pooled = bool(card.pooled[0])
         decisions = predictions = None
         if folds.partition:
-            decisions, predictions = _decisions_and_predictions(study, validated.out_of_fold)
+            decisions, predictions = _decisions_and_predictions(study, card.values)
         tested = _tested_rows(
             study,
             scorer,
-            validated.out_of_fold,
-            folds=validated.fold_of_value,
-            repeats=repeat_of_each_fold(folds.test_counts) if validated.pooled else None,
-            training_means=validated.training_means,
+            card.values,
+            folds=card.fold_of_value,
+            repeats=repeat_of_each_fold(folds.test_counts) if pooled else None,
+            training_means=card.training_means,
             is_rebalanced=folds.is_rebalanced,
         )
         return CrossValidation(
-            score=validated.mean,
-            scores=validated.fold_scores,
+            score=float(scores.mean()),
+            scores=scores,
             decision_values=decisions,
             predictions=predictions,
-            gap=study.review(validated.quality),
-            pooled=validated.pooled,
+            gap=study.review(card.quality),
+            pooled=pooled,
             confusion=None if study.coding.is_regression else tested.confusion(),
-            models=_fold_models(study, folds) if return_models else None,
+            models=_fold_models(study, posed.tasks) if return_models else None,
             folds=splitter.kind,
             rebalanced=folds.is_rebalanced,
             _tested=tested,
@@ -172,15 +174,8 @@ def leave_one_out(svm: Any, X: Any, y: Any, **keywords: Unpack[ScoreKeywords]) -
         )
         every_row = np.arange(len(study.codes))
         one_repeat = np.zeros_like(every_row)
-        tested = _tested_rows(
-            study,
-            scorer,
-            values,
-            every_row,
-            one_repeat,
-            means,
-            is_rebalanced=rebalancing is not None,
-        )
+        rebalanced = rebalancing is not None
+        tested = _tested_rows(study, scorer, values, every_row, one_repeat, means, rebalanced)
         score = scorer.of_pool(tested.scored_values, study.codes)
         if np.isnan(score):
             raise ValueError("The score is undefined on the left-out rows. Use another scoring.")
@@ -190,7 +185,7 @@ def leave_one_out(svm: Any, X: Any, y: Any, **keywords: Unpack[ScoreKeywords]) -
             decision_values=decisions,
             predictions=predictions,
             gap=study.review(quality),
-            rebalanced=rebalancing is not None,
+            rebalanced=rebalanced,
             _tested=tested,
         )
 
@@ -231,18 +226,17 @@ def permutation_test(
         how = study.validation(scorer)
         folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, folds)
-        true = validate(how, study.codes, folds)
+        true = validate(how, folds.posed(study.codes, study.C))
+        score = float(true.scores().mean())
         relabelled = Relabelled(study.codes, drawn.null, splitter, folds)
         linear = linear_null(study.formulation, scorer, how.pooled, relabelled)
         null = validate_relabellings(how, relabelled, linear, study.verbose)
-        n_as_good = int(np.count_nonzero(at_least(null.scores, true.mean)))
+        n_as_good = int(np.count_nonzero(at_least(null.scores, score)))
         return PermutationTest(
-            score=true.mean,
+            score=score,
             pvalue=(1 + n_as_good) / (1 + len(null.scores)),
             exact=drawn.exhaustive,
-            permutation_scores=np.append(true.mean, null.scores)
-            if drawn.exhaustive
-            else null.scores,
+            permutation_scores=np.append(score, null.scores) if drawn.exhaustive else null.scores,
             permutations=drawn.maps,
             gap=study.review(true.quality, null.quality),
             shuffle=drawn.kind,

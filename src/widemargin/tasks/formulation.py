@@ -53,7 +53,7 @@ class Formulation:
         """(T, n): the sample weights of the rows that take part, and 0 for the others."""
         return self.weighting.sample_weights(tasks.codes, tasks.counts)
 
-    def class_totals(self, tasks: Tasks, sample_weights: Array) -> Array:
+    def _class_totals(self, tasks: Tasks, sample_weights: Array) -> Array:
         """(T, classes): each class's weight. It refuses a task with fewer than two classes."""
         totals = self.weighting.class_totals(tasks.codes, sample_weights)
         if self.coding.is_regression:
@@ -70,11 +70,17 @@ class Formulation:
             )
         return totals
 
+    def checked_weights(self, tasks: Tasks) -> Array:
+        """`sample_weights`, of tasks that each have two classes. Any other is refused."""
+        weights = self.sample_weights(tasks)
+        self._class_totals(tasks, weights)
+        return weights
+
     def require_two_classes(self, tasks: Tasks) -> None:
-        self.class_totals(tasks, self.sample_weights(tasks))
+        self.checked_weights(tasks)
 
     def costs(self, tasks: Tasks) -> Costs:
         sample_weights = self.sample_weights(tasks)
-        totals = self.class_totals(tasks, sample_weights)
+        totals = self._class_totals(tasks, sample_weights)
         weights = self.weighting.times_class_weights(tasks.codes, sample_weights, totals)
         return Costs(costs_at(tasks.C[:, None, None], weights), present=totals > 0)

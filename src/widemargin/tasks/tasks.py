@@ -35,6 +35,9 @@ class Tasks(NamedTuple):
     def one(self, t: int) -> "Tasks":
         return self.take(np.array([t]))
 
+    def at(self, C: float) -> "Tasks":
+        return self._replace(C=np.full(self.size, C, float))
+
     def rows(self, t: int) -> Array:
         """The training rows of task t."""
         return np.flatnonzero(self.counts[t]) if self.orders is None else self.orders[t]

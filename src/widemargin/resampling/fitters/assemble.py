@@ -4,7 +4,7 @@ A search fits the estimator's own steps again inside each of its folds. The step
 stand outside it, as they do in scikit-learn, unless the search `surrounds_pipeline`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from .least_squares import LeastSquaresFitter
 from .nested import NestedFitter, Search
 from .pipeline import PipelineFitter
 from .plain import PlainFitter
-from .rescaled import RescaledFitter, in_units, units_of
+from .rescaled import in_standard_units
 from .selection import SelectionFitter
 from .stepwise import StepwiseFitter
 
@@ -37,31 +37,18 @@ class Plan(NamedTuple):
     pipeline: Sequence[Step] = ()  # the steps before the estimator, whose own are `steps`
 
 
-def _in_standard_units(plan: Plan, make: Callable[[Plan], Fitter]) -> Fitter:
-    """make(plan), for a plan without a search. A regression is posed in standard units of y."""
-    formulation = plan.formulation
-    units = units_of(formulation)
-    if units is None:
-        return make(plan)
-    C = plan.C * units.cost_factor(formulation.loss)
-    return RescaledFitter(
-        make(plan._replace(formulation=in_units(formulation, units), C=C)), formulation, units
-    )
-
-
 def _solver(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
-    return _in_standard_units(plan, partial(_solver_in_units, design, neighbours=neighbours))
+    return in_standard_units(partial(_routed, design, neighbours), plan.formulation, plan.C)
 
 
-def _solver_in_units(design: Design, plan: Plan, neighbours: bool) -> Fitter:
-    formulation = plan.formulation
+def _routed(design: Design, neighbours: bool, formulation: Formulation, C: float) -> Fitter:
     route = formulation.route_on(design, neighbours)
     if route is many_fits.HELD_OUT_LEAST_SQUARES:
         return LeastSquaresFitter(design, formulation)
     if route is many_fits.ACTIVE_SET_ON_SHARED_GRAM:
-        return GramFitter(design, formulation, plan.C)
+        return GramFitter(design, formulation, C)
     if route is many_fits.NEWTON_ON_SHARED_GRAM:
-        return LogisticGramFitter(design, formulation, plan.C)
+        return LogisticGramFitter(design, formulation, C)
     return PlainFitter(design, formulation)
 
 
@@ -72,7 +59,14 @@ def _fitter_after(n_steps: int, plan: Plan) -> MakeFitter:
 
 def _after_selection(design: Design, step: Columnwise, plan: Plan) -> Fitter:
     is_plain = plan.search is None and not plan.steps
-    return SelectionFitter(design, plan.formulation, step, _fitter_after(1, plan), is_plain)
+
+    def make(formulation: Formulation, C: float) -> Fitter:
+        make_svm = _fitter_after(1, plan._replace(formulation=formulation, C=C))
+        return SelectionFitter(design, formulation, step, make_svm, is_plain)
+
+    if plan.search is None:
+        return in_standard_units(make, plan.formulation, plan.C)
+    return make(plan.formulation, plan.C)
 
 
 def _after_pipeline(design: Design, plan: Plan) -> Fitter:
@@ -81,15 +75,12 @@ def _after_pipeline(design: Design, plan: Plan) -> Fitter:
     last = steps[-1]
     selects_last = isinstance(last, Columnwise) and last.reads_labels
     if isinstance(last, Columnwise) and selects_last and len(steps) == 1:
-        if plan.search is None:
-            return _in_standard_units(plan, partial(_after_selection, design, last))
         return _after_selection(design, last, plan)
     first_steps: Sequence[Step] = list(takewhile(lambda step: not step.reads_rows, steps))
     if not first_steps:
         first_steps = steps[:-1] if selects_last else steps
-    return PipelineFitter(
-        design, plan.formulation, first_steps, _fitter_after(len(first_steps), plan)
-    )
+    make_rest = _fitter_after(len(first_steps), plan)
+    return PipelineFitter(design, plan.formulation, first_steps, make_rest)
 
 
 def prepared(design: Design, plan: Plan, task: Tasks) -> Stage:

@@ -13,7 +13,6 @@ import numpy as np
 from ...design import Design
 from ...machine.arrays import Array
 from ...model.fits import Fits
-from ...model.steps import Weights
 from ...problem.losses import BoxLoss
 from ...problem.proof.on_gram import unproved
 from ...problem.weighting import costs_at
@@ -37,8 +36,6 @@ def _by_problem(array: Array) -> Array:
 
 def _by_task(array: Array, T: int) -> Array:
     """From (k T, ...) to (T, k, ...)."""
-    if T == 1:  # as in each round of an elimination
-        return array[None]
     return array.reshape(len(array) // T, T, *array.shape[1:]).swapaxes(0, 1)
 
 
@@ -142,25 +139,21 @@ class GramFitter(Fitter):
             beta = beta * growth[:, None, None]
         return _by_problem(beta)
 
-    def _weights(self, answers: many.Answers, with_coef: bool) -> Weights:
-        if not with_coef:
-            return np.empty((len(answers.beta), 0)), np.zeros(len(answers.beta))
-        W = self.gram.weights(answers.beta)
-        W[answers.constant] = 0
-        return W, answers.proofs.intercepts - W @ self.centre
-
     def _fit(
         self, tasks: Tasks, posed: Posed, problems: Any, with_coef: bool, start: Fits | None
     ) -> Fits:
         gram = self.gram
-        tol = self.formulation.settings.tol
         T = tasks.size
         needs_a_start = not size_limits.MANY_FITS.pays(self.whole)
         if (needs_a_start and start is None) or not is_ordinary_size(gram.longest):
             return PlainFitter(self.design, self.formulation).fit(tasks, with_coef, start)
 
         answers = self._solve(problems, None if start is None else self._starts(tasks, start))
-        coef, intercept = self._weights(answers, with_coef)
+        coef, intercept = np.empty((len(answers.beta), 0)), np.zeros(len(answers.beta))
+        if with_coef:
+            coef = gram.weights(answers.beta)
+            coef[answers.constant] = 0
+            intercept = answers.proofs.intercepts - coef @ self.centre
         fits = Fits(
             beta=_by_task(answers.beta, T),
             scores=_by_task(answers.scores, T),
@@ -172,7 +165,7 @@ class GramFitter(Fitter):
             calibrations=np.empty(T, object),
         )
         fits.gaps[posed.needs_plain_fit(gram.longest)] = np.inf
-        left = unproved(fits.gaps, tol)
+        left = unproved(fits.gaps, self.formulation.settings.tol)
         if len(left):
             their_start = None if start is None else start.take(left)
             plain = PlainFitter(self.design, self.formulation)

@@ -37,11 +37,8 @@ class LeastSquaresFitter(Fitter):
             return None
         last = self._last  # read once, since threads share this fitter
         if last is None or last[0] != C:
-            last = (
-                C,
-                held_out.residuals_of(self.centred, ridge_at(C), self.formulation.fit_intercept),
-            )
-            self._last = last
+            fit_intercept = self.formulation.fit_intercept
+            last = self._last = C, held_out.residuals_of(self.centred, ridge_at(C), fit_intercept)
         return last[1]
 
     def hat_rows(self, task: Tasks, tested: Array) -> Array | None:

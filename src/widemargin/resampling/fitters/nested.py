@@ -15,7 +15,7 @@ from ...tasks.fitter import Fitter
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import FoldTasks, Tasks
 from .. import path
-from ..folds import Splitter, fold_tasks
+from ..folds import Splitter
 from ..range_of_C import default_range
 
 
@@ -24,7 +24,7 @@ class Search(NamedTuple):
     splitter: Splitter
     scorer: Scorer
     calibrated: bool  # whether the fit at the chosen C gets calibrated probabilities
-    eliminates: bool = False  # whether its fits do, and so keep other columns at each C
+    may_settle: bool = True  # at a hard margin; not if an elimination keeps other columns at each C
     surrounds_pipeline: bool = False  # whether its own folds fit the Pipeline's steps again
     confounds: Array | None = None  # those that its own folds remove
 
@@ -57,7 +57,7 @@ def _log_class_weights(formulation: Formulation, task: Tasks) -> Array | None:
         return None
     sample_weights = formulation.sample_weights(task)[0]
     rows = np.flatnonzero(sample_weights)
-    weights = formulation.costs(task._replace(C=np.ones(1))).of_rows[0]
+    weights = formulation.costs(task.at(1)).of_rows[0]
     row_logs = np.log(weights[:, rows] / sample_weights[rows])
     codes = task.codes[0, rows]
     if formulation.coding.multilabel:
@@ -133,9 +133,7 @@ class NestedFitter(Fitter):
         fold_scores = {}
         out_of_fold = {}
         qualities = []
-        for place, fits in path.along(
-            self.inner, folds.tasks, Cs, with_coef, may_settle=not search.eliminates
-        ):
+        for place, fits in path.along(self.inner, folds.tasks, Cs, with_coef, search.may_settle):
             card = Scorecard(search.scorer, folds, pooled=None, keep_values=search.calibrated)
             card.record(every_fold, fits)
             fold_scores[place] = card.scores()
@@ -155,11 +153,11 @@ class NestedFitter(Fitter):
         if is_fold:
             splitter = splitter.inside(codes, rows, self.design, self.search.confounds)
         suffix = f" inside {task.name(0)}" if is_fold else ""
-        return fold_tasks(task.codes, [splitter.split(codes, rows)], np.nan, lambda _: suffix)
+        return splitter.split(codes, rows).posed(codes, np.nan, suffix)
 
     def _fit_one(self, task: Tasks, with_coef: bool) -> Fits:
         choice = self.choose(task)
-        fit = self.inner.fit(task._replace(C=np.array([choice.C])), with_coef)
+        fit = self.inner.fit(task.at(choice.C), with_coef)
         fit.gaps[0] = max(fit.gaps[0], choice.quality.gap)
         if choice.calibration is not None:
             self._calibrate(fit, task, choice.calibration)
@@ -170,7 +168,7 @@ class NestedFitter(Fitter):
         present = self.formulation.costs(task).present[0]
         coding, _ = self.formulation.coding.among(present)
         shifts = boundary_shifts(coding, found)
-        if coding.kind == "binary":  # two classes that are left of several have a problem each
+        if coding.is_binary:  # two classes that are left of several have a problem each
             later_class = np.flatnonzero(present)[-1:]
             shifts = shifts * self.formulation.coding.targets(later_class)[:, 0]
         fit.scores[0] += shifts[:, None]

@@ -1,5 +1,7 @@
 """Ordinary fits on the data itself, warm-started: what every shortcut falls back to."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ...design import Design
@@ -25,10 +27,10 @@ def _refusal(name: str, witness: Array, rows: Array, n: int) -> NotSeparableErro
     )
 
 
+@dataclass(eq=False)
 class PlainFitter(Fitter):
-    def __init__(self, design: Design, formulation: Formulation) -> None:
-        self.design = design
-        self.formulation = formulation
+    design: Design
+    formulation: Formulation
 
     def without(self, columns: Array) -> Fitter:
         return PlainFitter(masked(self.design, columns), self.formulation)
@@ -54,21 +56,16 @@ class PlainFitter(Fitter):
             fit_one(t)
         return fits
 
-    def _weights_of(self, nearby: Fits, problems: Array) -> Array:
-        beta = nearby.beta[0, problems]
-        if not self.formulation.penalty.is_sparse:
-            return self.design.tdot(beta)
-        if nearby.has_coef:
-            return nearby.coef[0, problems]
-        return l1_start.weights(
-            self.design, self.formulation.penalty, beta, nearby.scores[0, problems]
-        )
-
     def _start(self, nearby: Fits, C: float, problems: Array, rows: Array) -> Candidate:
         beta = nearby.beta[0, problems]
         scores = nearby.scores[0, problems]
         penalty = self.formulation.penalty
-        W = self._weights_of(nearby, problems)
+        if not penalty.is_sparse:
+            W = self.design.tdot(beta)
+        elif nearby.has_coef:
+            W = nearby.coef[0, problems]
+        else:
+            W = l1_start.weights(self.design, penalty, beta, scores)
         first_row = self.design.rows(np.array([0]))
         b = scores[:, 0] - first_row.dot(W)[:, 0]
         # Under a piecewise linear loss most multipliers sit at their bound, and grow with it.
@@ -118,9 +115,8 @@ class PlainFitter(Fitter):
         beta = found.beta.toarray() if isinstance(targets, Pairs) else found.beta
         fits.beta[t, problems[:, None], rows] = beta
         fits.scores[t] = -np.inf
-        fits.scores[t, problems] = (
-            self._products(found.W, fits.beta[t, problems]) + found.b[:, None]
-        )
+        products = self._products(found.W, fits.beta[t, problems])
+        fits.scores[t, problems] = products + found.b[:, None]
         fits.gaps[t] = max(solution.certificate.gap for solution in found.solutions)
         fits.constant[t] = len(found.constant_problems(family)) > 0
         if fits.has_coef:

@@ -1,6 +1,6 @@
 """A regression's fits, made in standard units of y and handed back in the caller's."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 
 from ...machine.arrays import Array
@@ -12,35 +12,9 @@ from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks
 
 
-def _targets(formulation: Formulation) -> Array:
-    coding = formulation.coding
-    assert isinstance(coding, Targets)
-    assert coding.values is not None
-    return coding.values
-
-
-def units_of(formulation: Formulation) -> TargetUnits | None:
-    """None if there is nothing to rescale."""
-    if not formulation.coding.is_regression:
-        return None
-    units = TargetUnits.of(_targets(formulation), formulation.fit_intercept)
-    return None if units.are_standard else units
-
-
-def in_units(formulation: Formulation, units: TargetUnits) -> Formulation:
-    coding = Targets.among_values(units.targets(_targets(formulation)))
-    weighting = replace(formulation.weighting, coding=coding)
-    return replace(
-        formulation,
-        loss=units.loss(formulation.loss),
-        weighting=weighting,
-        penalty=units.penalty(formulation.penalty),
-    )
-
-
 class RescaledFitter(Fitter):
     def __init__(self, inner: Fitter, formulation: Formulation, units: TargetUnits) -> None:
-        """`formulation` is the caller's, and that of `inner` is `in_units`."""
+        """`formulation` is the caller's, and that of `inner` is in standard units."""
         self.inner = inner
         self.design = inner.design
         self.formulation = formulation
@@ -100,3 +74,25 @@ class RescaledFitter(Fitter):
 
     def column_scale(self, task: Tasks) -> Array:
         return self.inner.column_scale(self._standard_tasks(task))
+
+
+def in_standard_units(
+    make: Callable[[Formulation, float], Fitter], formulation: Formulation, C: float
+) -> Fitter:
+    """make(formulation, C), with a regression posed in standard units of y."""
+    coding = formulation.coding
+    if not isinstance(coding, Targets):
+        return make(formulation, C)
+    assert coding.values is not None
+    units = TargetUnits.of(coding.values, formulation.fit_intercept)
+    if units.are_standard:
+        return make(formulation, C)
+    standard_targets = Targets.among_values(units.targets(coding.values))
+    standard = replace(
+        formulation,
+        loss=units.loss(formulation.loss),
+        weighting=replace(formulation.weighting, coding=standard_targets),
+        penalty=units.penalty(formulation.penalty),
+    )
+    inner = make(standard, C * units.cost_factor(formulation.loss))
+    return RescaledFitter(inner, formulation, units)

@@ -4,7 +4,7 @@ The choices of a whole batch are made at once. Where the SVM is a plain one with
 are also solved and proved in one compiled call. Any other task gets a fitter on its own columns.
 """
 
-from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ from ...problem.proof.on_gram import unproved
 from ...solvers.gram import many, selected, size_limits
 from ...solvers.routes import many_fits
 from ...steps.columnwise import ColumnMaps, Columnwise
-from ...steps.moments import ColumnSums
-from ...tasks.fitter import Fitter, masked
+from ...steps.moments import ColumnStatistics
+from ...tasks.fitter import Fitter, MakeFitter, masked
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import BLOCK, Tasks
 from .posing import pose
@@ -30,33 +30,28 @@ MOST_BATCH = 128
 MOST_SELECTED = 2**22  # entries in the columns of one task, and of a whole batch if they are sparse
 
 
+@dataclass(eq=False)
 class SelectionFitter(Fitter):
-    def __init__(
-        self,
-        design: Design,
-        formulation: Formulation,
-        step: Columnwise,
-        make_svm: Callable[[Design], Fitter],
-        is_plain: bool,
-    ) -> None:
-        """`is_plain` says that `make_svm` adds no steps and no search."""
-        self.design = design
-        self.formulation = formulation
-        self.step = step
-        self.make_svm = make_svm
-        self.is_plain = is_plain
-        self.sums = ColumnSums(design)
+    design: Design
+    formulation: Formulation
+    step: Columnwise
+    make_svm: MakeFitter
+    is_plain: bool  # whether `make_svm` adds no steps and no search
+
+    def __post_init__(self) -> None:
+        design = self.design
+        self.statistics = ColumnStatistics(design)
         self.batch = int(np.clip(BLOCK // design.shape[1], LEAST_BATCH, MOST_BATCH))
-        is_small = design.shape[0] <= size_limits.MANY_FITS.at_any_width and self.sums.can_copy
-        shares_gram = formulation.route_on(design) is many_fits.ACTIVE_SET_ON_SHARED_GRAM
-        self.solves_together = is_plain and is_small and shares_gram
+        has_few_rows = design.shape[0] <= size_limits.MANY_FITS.at_any_width
+        is_small = has_few_rows and self.statistics.can_copy
+        shares_gram = self.formulation.route_on(design) is many_fits.ACTIVE_SET_ON_SHARED_GRAM
+        self.solves_together = self.is_plain and is_small and shares_gram
 
     def without(self, columns: Array) -> Fitter:
-        design = masked(self.design, columns)
-        return SelectionFitter(design, self.formulation, self.step, self.make_svm, self.is_plain)
+        return replace(self, design=masked(self.design, columns))
 
     def column_scale(self, task: Tasks) -> Array:
-        maps, _ = self.step.fit_all(self.sums, task, self.formulation.coding)
+        maps, _ = self.step.fit_all(self.statistics, task, self.formulation.coding)
         # The SVM's own scaling is of single columns too, so it is the same whichever are chosen.
         if self.is_plain:
             return maps.scale[0]
@@ -64,7 +59,7 @@ class SelectionFitter(Fitter):
         return maps.scale[0] * self.make_svm(scaled).column_scale(task)
 
     def after_steps(self, task: Tasks) -> Fitter:
-        maps, _ = self.step.fit_all(self.sums, task, self.formulation.coding)
+        maps, _ = self.step.fit_all(self.statistics, task, self.formulation.coding)
         return self.make_svm(maps.of_task(0, self.design).design).after_steps(task)
 
     def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
@@ -76,7 +71,7 @@ class SelectionFitter(Fitter):
         return fits
 
     def _fit_batch(self, tasks: Tasks, with_coef: bool) -> Fits:
-        maps, moments = self.step.fit_all(self.sums, tasks, self.formulation.coding)
+        maps, moments = self.step.fit_all(self.statistics, tasks, self.formulation.coding)
         fits = self.blank(tasks, with_coef)
         fits.gaps[:] = np.inf
         widths = np.count_nonzero(maps.kept, axis=1)
@@ -92,7 +87,7 @@ class SelectionFitter(Fitter):
     @lazy
     def _columns(self) -> Any:
         """The centred design, transposed."""
-        values = self.sums.values
+        values = self.statistics.values
         return values.T.tocsr() if sp.issparse(values) else np.ascontiguousarray(values.T)
 
     def _selections(self, maps: ColumnMaps, widths: Array) -> tuple[selected.Selections, Array]:
@@ -100,7 +95,7 @@ class SelectionFitter(Fitter):
         is_real = np.arange(widths.max()) < widths[:, None]
         places = np.zeros(is_real.shape, np.intp)
         places[is_real] = np.flatnonzero(maps.kept) % maps.kept.shape[1]
-        centre = np.take_along_axis(maps.centre, places, axis=1) - self.sums.centre[places]
+        centre = np.take_along_axis(maps.centre, places, axis=1) - self.statistics.centre[places]
         factors = is_real / np.take_along_axis(maps.scale, places, axis=1)
         columns, chosen = self._columns, places
         if sp.issparse(columns):

@@ -65,15 +65,9 @@ class StepwiseFitter(Fitter):
             self.shared_stages[key] = stage
         return stage
 
-    def _checked_weights(self, tasks: Tasks) -> Array:
-        """The sample weights. A task without two classes is refused before a step can meet it."""
-        weights = self.formulation.sample_weights(tasks)
-        self.formulation.class_totals(tasks, weights)
-        return weights
-
     def _stages(self, tasks: Tasks) -> Iterator[tuple[Array, Tasks, Stage]]:
         """Each set of tasks that share a last stage: their numbers, the tasks, and the stage."""
-        weights = self._checked_weights(tasks)
+        weights = self.formulation.checked_weights(tasks)
         if self.per_task_steps:
             sharing = [np.array([t]) for t in range(tasks.size)]
         else:
@@ -104,7 +98,7 @@ class StepwiseFitter(Fitter):
 
     def stage_of(self, task: Tasks) -> Stage:
         """The data after all the steps, fitted on one task."""
-        return self._last_stage(task, self._checked_weights(task)[0])
+        return self._last_stage(task, self.formulation.checked_weights(task)[0])
 
     def _last_stage(self, tasks: Tasks, weights: Array) -> Stage:
         """For tasks with these weights. There is only one if any step reads labels."""
@@ -143,7 +137,7 @@ class StepwiseFitter(Fitter):
 
     def column_scale(self, task: Tasks) -> Array:
         """The scale from the first steps, as far as they only rescale the caller's columns."""
-        stage = self._shared_stage(task, self._checked_weights(task)[0])
+        stage = self._shared_stage(task, self.formulation.checked_weights(task)[0])
         scale = np.ones(self.design.shape[1])
         for step in stage.fitted_steps:
             if not isinstance(step, Scale):
@@ -155,6 +149,6 @@ class StepwiseFitter(Fitter):
         if not self.per_task_steps:
             return self
         # An elimination needs a C. It gets the middle one of the range for all the columns.
-        before = self._shared_stage(task, self._checked_weights(task)[0])
-        middle_C = default_range(before.svm(), task, count=1)
-        return self.stage_of(task._replace(C=middle_C)).svm()
+        before = self._shared_stage(task, self.formulation.checked_weights(task)[0])
+        (middle_C,) = default_range(before.svm(), task, count=1)
+        return self.stage_of(task.at(middle_C)).svm()

@@ -9,6 +9,7 @@ import os
 import struct
 import threading
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,7 +81,8 @@ class Journal:
         self.maxima = np.full(n_relabellings, -np.inf)
         self.quality = Quality()
         while record := records.read(file, self._end):
-            self._take_in(Entry.from_bytes(record.content), record.end)
+            content, end = record
+            self._take_in(Entry.from_bytes(content), end)
         file.truncate(self._end.offset)
 
     def _take_in(self, entry: Entry, end: Position) -> None:
@@ -138,7 +140,8 @@ class Journal:
                 record = records.read(self._file, self._units[number].start)
                 if record is None:
                     raise OSError("it was changed during the run")
-                yield Entry.from_bytes(record.content).peaks
+                content, _ = record
+                yield Entry.from_bytes(content).peaks
 
     def count_peaks(self) -> int:
         return sum(unit.n_peaks for unit in self._units.values())
@@ -179,7 +182,7 @@ def _begin(file: IO[bytes], checkpoint: Path | None, fingerprint: str) -> Positi
     if not title.startswith(found):
         raise other_run_error(str(checkpoint))
     file.write(title[len(found) :])  # all of it in a new file, and the rest in one cut short
-    return records.after_title(title)
+    return Position(len(title), zlib.crc32(title))
 
 
 def _open(checkpoint: Path | None) -> IO[bytes]:

@@ -19,18 +19,8 @@ class Position(NamedTuple):
     checksum: int  # of all the content before it
 
 
-class Record(NamedTuple):
-    content: bytes
-    end: Position
-
-
-def after_title(title: bytes) -> Position:
-    """The position of the first record, in a file that opens with these bytes."""
-    return Position(len(title), zlib.crc32(title))
-
-
-def read(file: IO[bytes], start: Position) -> Record | None:
-    """None if the file ends there, or if the record is damaged or cut short."""
+def read(file: IO[bytes], start: Position) -> tuple[bytes, Position] | None:
+    """A record's content and its end. None if there is none, or it is damaged or cut short."""
     room = file.seek(0, os.SEEK_END) - start.offset - FRAME.size
     if room < 0:
         return None
@@ -41,7 +31,7 @@ def read(file: IO[bytes], start: Position) -> Record | None:
     content = file.read(length)
     if zlib.crc32(content, start.checksum) != checksum:
         return None
-    return Record(content, Position(file.tell(), checksum))
+    return content, Position(file.tell(), checksum)
 
 
 def write(file: IO[bytes], start: Position, content: bytes) -> Position:

@@ -34,12 +34,12 @@ def _has_client() -> bool:
 def _delegated(
     job: Job, batches: Sequence[Array], design: Design, view: View | None
 ) -> Iterator[tuple[int, Summary]]:
-    if view is not None and design.can_delegate:
-        yield from design.delegate(job, ((batch, view(batch)) for batch in batches))
-    elif view is None:
-        from ...design.chunked import cluster
+    from ...design.chunked import cluster
 
+    if view is None:
         yield from cluster.share(job, [(batch, None) for batch in batches])
+    elif design.can_delegate:
+        yield from design.delegate(job, ((batch, view(batch)) for batch in batches))
 
 
 def run_units(
@@ -58,7 +58,7 @@ def run_units(
     if has_client or view is not None:
         size = min(1 + len(numbers) // TRIPS, MOST_UNITS_PER_TRIP)
         size = max(1, min(size, MOST_FITS_PER_TRIP // fits_per_unit))
-    batches = np.split(numbers, np.arange(size, len(numbers), size)) if len(numbers) else []
+    batches = [numbers[first : first + size] for first in range(0, len(numbers), size)]
     is_done = np.zeros(len(batches), bool)
 
     with progress(title, len(numbers), verbose) as advance:

@@ -99,11 +99,6 @@ def _most_groups_hold_one_label(order: RowOrder) -> bool:
     return order.groups is not None and _mixed_groups(order).mean() < 0.5
 
 
-def _within_groups(kind: str, ids: Array, order: RowOrder) -> Scheme:
-    units = Units(ids)
-    return Scheme(kind, units, order.group_numbers[units.first_rows])
-
-
 def _between_groups(ids: Array, order: RowOrder) -> Scheme:
     """Groups of one label swap it. In any other, the units that `ids` give are shuffled."""
     if order.groups is None:
@@ -134,4 +129,5 @@ def scheme_for(shuffle: str, order: RowOrder, blocks: Array | None) -> Scheme:
         kind, ids = "within", np.arange(len(order.codes))
     if shuffle == "between" or (shuffle == "auto" and _most_groups_hold_one_label(order)):
         return _between_groups(ids, order)
-    return _within_groups(kind, ids, order)
+    units = Units(ids)
+    return Scheme(kind, units, strata=order.group_numbers[units.first_rows])

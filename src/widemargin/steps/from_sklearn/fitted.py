@@ -18,29 +18,23 @@ from ...model.steps import Fill, FittedStep, Keep, Log, Normalize, Scale, Weight
 from ..pca import projection_of
 
 
-def _centre_and_divisors(scaler: Any) -> tuple[Any, Any] | None:
-    """None for any other transformer."""
+def _scaling(scaler: Any) -> list[FittedStep]:
+    """Empty for any other transformer."""
     kind = type(scaler)
     if kind is preprocessing.StandardScaler:
         centre = scaler.mean_ if scaler.with_mean else 0
-        return centre, scaler.scale_ if scaler.with_std else 1
-    if kind is preprocessing.RobustScaler:
+        divisors = scaler.scale_ if scaler.with_std else 1
+    elif kind is preprocessing.RobustScaler:
         centre = scaler.center_ if scaler.with_centering else 0
-        return centre, scaler.scale_ if scaler.with_scaling else 1
-    if kind is preprocessing.MinMaxScaler:
-        return -scaler.min_ / scaler.scale_, 1 / scaler.scale_
-    if kind is preprocessing.MaxAbsScaler:
-        return 0, scaler.scale_
-    return None
-
-
-def _scaling(scaler: Any) -> list[FittedStep]:
-    """Empty for any other transformer."""
-    found = _centre_and_divisors(scaler)
-    if found is None:
+        divisors = scaler.scale_ if scaler.with_scaling else 1
+    elif kind is preprocessing.MinMaxScaler:
+        centre, divisors = -scaler.min_ / scaler.scale_, 1 / scaler.scale_
+    elif kind is preprocessing.MaxAbsScaler:
+        centre, divisors = 0, scaler.scale_
+    else:
         return []
-    centre, divisors = (np.full(scaler.n_features_in_, part, float) for part in found)
-    return [Scale(centre, divisors)]
+    d = scaler.n_features_in_
+    return [Scale(np.full(d, centre, float), np.full(d, divisors, float))]
 
 
 def _columns_with_values(imputer: Any) -> Keep:

@@ -42,7 +42,7 @@ REAL: Any = int, float, np.integer, np.floating
 EXACT_SVD_SOLVERS = ("full", "covariance_eigh")
 
 
-class Parts(NamedTuple):
+class PipelineParts(NamedTuple):
     transformers: list[Any]
     model: Any
 
@@ -53,7 +53,7 @@ def _flattened(estimator: Any) -> list[Any]:
     return [part for _, step in estimator.steps for part in _flattened(step)]
 
 
-def parts_of(estimator: Any) -> Parts:
+def parts_of(estimator: Any) -> PipelineParts:
     """An estimator that is no Pipeline has no transformers."""
     *steps, model = _flattened(estimator) or [None]
     transformers = [step for step in steps if step is not None and step != "passthrough"]
@@ -63,7 +63,7 @@ def parts_of(estimator: Any) -> Parts:
                 f"Each step before the last needs fit and transform, and a {type(step).__name__} "
                 "lacks them. In place of a step that resamples the rows, use class_weight."
             )
-    return Parts(transformers, model)
+    return PipelineParts(transformers, model)
 
 
 def _leaves_each_column_its_own(step: Any) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils import _safe_indexing
 
 from ...design import Design
 from ...inputs import matrix_checks
@@ -13,22 +14,12 @@ from ...inputs.kernels import KernelMatrix
 from ...machine import memory
 from ...machine.arrays import Array
 from ...resampling.fitters.nested import Choice
+from ...steps.confounds import ConfoundRegression
 from ...steps.from_sklearn.unfitted import parts_of
-from ...steps.refitted import rows_of
 from ...tasks.fitter import masked
 from ...tasks.tasks import Tasks
 from .preparation import Preparation
 from .raw_input import as_source
-
-
-class Learnt(NamedTuple):
-    """What a study finds around the estimator, on one task, that the estimator alone could not."""
-
-    choice: Choice | None = None  # of C
-    survivors: Array | None = None  # the mask of its columns that elimination keeps
-
-
-NOTHING_LEARNT = Learnt()
 
 
 class FoldModels(NamedTuple):
@@ -53,15 +44,15 @@ class FoldModels(NamedTuple):
         if removal is None:
             return design
         weights = self.data.weighting.sample_weights(task.codes, task.counts)[0]
-        return removal.regression(weights).residuals(design)
+        return ConfoundRegression(removal, weights).residuals(design)
 
     def _features(self, task: Tasks, rows: Array, columns: Array | slice) -> Any:
         preparation = self.preparation
         if preparation.confounds is None:
             if preparation.opaque is not None:
-                return rows_of(preparation.source(columns), rows)
+                return _safe_indexing(preparation.source(columns), rows)
             if hasattr(self.X, "columns") and self.data.X.is_here and isinstance(columns, slice):
-                return rows_of(as_source(self.X), rows)
+                return _safe_indexing(as_source(self.X), rows)
             if self.data.X.is_here:
                 return self.data.X.entries(rows, columns)
         design = self.data.X.design()
@@ -74,20 +65,27 @@ class FoldModels(NamedTuple):
         memory.require(design.stored, "A fold's model", "Leave return_models out")
         return preparation.reformed(design.array(), columns)
 
-    def fitted(self, task: Tasks, columns: Array | slice, learnt: Learnt = NOTHING_LEARNT) -> Any:
+    def fitted(
+        self,
+        task: Tasks,
+        columns: Array | slice,
+        choice: Choice | None = None,
+        survivors: Array | None = None,
+    ) -> Any:
+        """`choice` of C and the mask of `survivors` are what an elimination found around it."""
         copy = clone(self.estimator)
         transformers, svm = parts_of(copy)
         rows = task.rows(0)
         X = self.rows(task, rows, columns)
         X = self.preparation.fit_copies(transformers, X, self.data.classes[task.codes[0, rows]])
-        if learnt.survivors is None:
-            self.fit_svm(svm, X, task, learnt.choice)
+        if survivors is None:
+            self.fit_svm(svm, X, task, choice)
             return copy
 
         # The dropped columns are set to 0, and so get weights of exactly 0.
         record = BaseEstimator()  # of the columns' names, which a design does not carry
         design = matrix_checks.check_matrix(record, X, reset=True).design()
-        self.fit_svm(svm, masked(design, np.flatnonzero(~learnt.survivors)), task, learnt.choice)
+        self.fit_svm(svm, masked(design, np.flatnonzero(~survivors)), task, choice)
         if hasattr(record, "feature_names_in_"):
             svm.feature_names_in_ = record.feature_names_in_
         return copy

@@ -8,9 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import (
-    SelectorMixin,
-)
+from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
@@ -21,6 +19,7 @@ from ...inputs.confounds import Confounds
 from ...inputs.data import CheckedData
 from ...machine.arrays import Array
 from ...machine.lazy import lazy
+from ...resampling.default_folds import SEEDS
 from ...steps.confounds import RemoveConfounds
 from ...steps.from_sklearn.unfitted import has_shortcut, parts_of, shortcuts, suits_the_targets
 from ...steps.impute import Impute
@@ -28,8 +27,6 @@ from ...steps.pca import made_exact
 from ...steps.refitted import Refit, fit_step
 from ...steps.step import Step
 from .raw_input import RawInput
-
-SEEDS = 2**32  # that scikit-learn takes
 
 
 def _seed_in_place(step: Any, seed: int) -> None:
@@ -64,7 +61,8 @@ class Preparation:
         if not may_be_filled:
             data.X.require_finite()
         self.has_missing = may_be_filled and not data.X.design().is_finite()
-        if n_without_shortcuts or self.has_missing or self._copies_X():
+        copies_X = any(isinstance(step, Normalizer) for step in self.transformers)
+        if n_without_shortcuts or self.has_missing or copies_X:
             data.X.require_in_memory("This Pipeline")
 
         # An imputer is needless if nothing can be missing. It has a shortcut if it comes first.
@@ -82,9 +80,6 @@ class Preparation:
             if not (has_shortcut(step) and suits_the_targets(step, data.coding)):
                 count = place + 1
         return count
-
-    def _copies_X(self) -> bool:
-        return any(isinstance(step, Normalizer) for step in self.transformers)
 
     @property
     def is_empty(self) -> bool:

@@ -36,10 +36,6 @@ def as_source(X: Any) -> Any:
     return X
 
 
-def _is_opaque(X: Any, transformers: Sequence[Any]) -> bool:
-    return not (all(map(has_shortcut, transformers)) or _is_numeric_matrix(as_source(X)))
-
-
 def _numbers_of(X: Any) -> Array:
     """An opaque X, for the confounds to be regressed out of."""
     try:
@@ -53,16 +49,13 @@ def _numbers_of(X: Any) -> Array:
 
 
 def take_in(estimator: Any, X: Any, has_confounds: bool) -> tuple[RawInput, Any]:
-    """Also the matrix that stands for X."""
-    if not _is_opaque(X, parts_of(estimator).transformers):
+    """Also the matrix that stands for X. For an opaque X it is empty, and has only its shape."""
+    transformers = parts_of(estimator).transformers
+    if all(map(has_shortcut, transformers)) or _is_numeric_matrix(as_source(X)):
         return RawInput(estimator, X), X
     if has_confounds:
         return RawInput(estimator, X), _numbers_of(X)
     source = as_source(X)
-    return RawInput(estimator, source, is_opaque=True), _placeholder(source)
-
-
-def _placeholder(X: Any) -> Any:
-    """An empty matrix that stands for an opaque X, with its columns if it has any."""
-    shape: Sequence[int] = getattr(X, "shape", None) or [len(X)]
-    return sp.csr_array((shape[0], shape[1] if len(shape) == 2 else 1))
+    shape: Sequence[int] = getattr(source, "shape", None) or [len(source)]
+    empty = sp.csr_array((shape[0], shape[1] if len(shape) == 2 else 1))
+    return RawInput(estimator, source, is_opaque=True), empty

@@ -105,7 +105,7 @@ def relabellings(study: Study) -> Shuffles:
 def relabellings_of_map(study: Study) -> Shuffles | None:
     """None for a map that is asked for its scores alone."""
     keywords = study.keywords
-    if keywords["permutations"] is not None:
+    are_given = keywords["permutations"] is not None
+    if are_given or options.count("n_permutations", keywords["n_permutations"], least=0):
         return relabellings(study)
-    count = options.count("n_permutations", keywords["n_permutations"], least=0)
-    return relabellings(study) if count else None
+    return None

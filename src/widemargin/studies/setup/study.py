@@ -5,17 +5,17 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing
 
 from ...design import Design
 from ...fitting.messages import quality_warnings
 from ...inputs import kernels, labels, options
 from ...inputs.confounds import Confounds, checked_confounds, subjects_of
 from ...inputs.data import CheckedData
-from ...inputs.matrix import Matrix
 from ...inputs.small_values import may_matter, small_value_warnings
 from ...machine import memory
 from ...machine.arrays import Array
@@ -31,14 +31,13 @@ from ...scoring.from_sklearn import Refits, ScoringContext, scorer_for
 from ...scoring.scorer import Scorer
 from ...steps.elimination import Eliminate
 from ...steps.from_sklearn.unfitted import parts_of
-from ...steps.refitted import rows_of
 from ...steps.stage import Stage
 from ...steps.standardize import Standardize
 from ...steps.step import Step
 from ...tasks.batches import progress
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks, on_all_rows
-from .fold_models import FoldModels, Learnt
+from .fold_models import FoldModels
 from .keywords import DEFAULTS, DataKeywords, MapKeywords
 from .preparation import Preparation
 from .raw_input import RawInput, take_in
@@ -52,12 +51,17 @@ COLUMN_VECTORS_PER_PROBLEM = 3
 SHARED_COLUMN_VECTORS = 8
 
 
+class Learnt(NamedTuple):
+    """What a study finds around the estimator, on one task."""
+
+    stage: Stage  # the data after the Pipeline's steps
+    choice: Choice | None  # of C
+    survivors: Array | None  # the mask of the stage's columns that elimination keeps
+
+
 def fold_steps(svm: Any, elimination: Eliminate | None) -> list[Step]:
     """The steps inside a training fold, in the order in which they are fitted."""
-    in_order = [
-        Standardize() if svm.standardize else None,
-        elimination,
-    ]
+    in_order = [Standardize() if svm.standardize else None, elimination]
     return [step for step in in_order if step is not None]
 
 
@@ -73,6 +77,8 @@ class Study:
         self.keywords: MapKeywords = DEFAULTS | keywords
         self.coding = data.coding
         self.codes = data.codes.astype(np.min_scalar_type(len(data.classes)))
+        weights = data.weighting.sample_weight
+        self.has_weight = np.ones(len(self.codes), bool) if weights is None else weights > 0
         self.groups = labels.ids("groups", self.keywords["groups"], len(self.codes))
         verbose = self.keywords["verbose"]
         self.verbose = bool(svm.verbose if verbose is None else verbose)
@@ -150,9 +156,8 @@ class Study:
     def _search(self, calibrated: bool, columns: Any, quiet: bool) -> Search:
         svm = self.svm
         preparation = self.preparation
-        context = self._scoring_context(columns, self.formulation.loss.gives_log_odds)._replace(
-            row_weights=self.data.weighting.sample_weight,
-            follows_steps=not preparation.is_empty,
+        context = self._scoring_context(columns)._replace(
+            row_weights=self.data.weighting.sample_weight, follows_steps=not preparation.is_empty
         )
         if kernels.is_precomputed(svm) and preparation.is_empty:
             rows = partial(self.fold_models.rows, columns=columns)
@@ -164,7 +169,7 @@ class Study:
             splitter=self._splitter(svm.cv, quiet, rebalancing),
             scorer=scorer,
             calibrated=calibrated and bool(getattr(svm, "probability", False)),
-            eliminates=self.elimination is not None,
+            may_settle=self.elimination is None,
             surrounds_pipeline=preparation.is_recipe,
             confounds=preparation.confounds if preparation.is_recipe else None,
         )
@@ -183,27 +188,25 @@ class Study:
         with progress("Values of C", count, self.verbose and not is_fold) as advance:
             return fitter.choose(task, is_fold, advance)
 
-    def learn(
-        self, task: Tasks, columns: Any = ALL_COLUMNS, is_fold: bool = False
-    ) -> tuple[Stage, Learnt]:
-        """As the folds do. The stage is the data after the Pipeline's steps."""
+    def learn(self, task: Tasks, columns: Any = ALL_COLUMNS, is_fold: bool = False) -> Learnt:
+        """As the folds do."""
         choice = self.choice(task, columns, is_fold) if self.searches_for_C else None
         stage = prepared(self._design_of(columns), self.plan_at_fixed_C(columns), task)
         if self.elimination is None:
-            return stage, Learnt(choice)
+            return Learnt(stage, choice, survivors=None)
         if choice is not None:
-            task = task._replace(C=np.array([choice.C]))
+            task = task.at(choice.C)
         ranked = self.elimination.rank(stage.svm(), task, self.verbose and not is_fold)
         if not is_fold:
             self.review(ranked.fit.quality)
-        return stage, Learnt(choice, survivors=ranked.ranking == 1)
+        return Learnt(stage, choice, survivors=ranked.ranking == 1)
 
     def fold_model(self, task: Tasks, columns: Any = ALL_COLUMNS) -> Any:
         """A copy of the caller's estimator, fitted on one task."""
         if self.elimination is None:
             return self.fold_models.fitted(task, columns)
-        _, learnt = self.learn(task, columns, is_fold=True)
-        return self.fold_models.fitted(task, columns, learnt)
+        learnt = self.learn(task, columns, is_fold=True)
+        return self.fold_models.fitted(task, columns, learnt.choice, learnt.survivors)
 
     def _fold_model_at_own_C(self, task: Tasks) -> Any:
         estimator = self.svm._at_one_C(float(task.C[0]))
@@ -211,14 +214,20 @@ class Study:
 
     # Scores and folds
 
-    def _scoring_context(self, columns: Any, has_probabilities: bool) -> ScoringContext:
+    def _scoring_context(self, columns: Any) -> ScoringContext:
         return ScoringContext(
             classes=self.data.classes,
             coding=self.coding,
-            has_probabilities=has_probabilities,
-            features=partial(_entries, self.data.X, self.preparation, columns),
+            has_probabilities=self.formulation.loss.gives_log_odds,
+            features=partial(self._entries, columns),
             estimator=self._estimator_of,
         )
+
+    def _entries(self, columns: Any, rows: Array) -> Any:
+        source = self.preparation.source(columns)
+        if source is None:
+            return self.data.X.entries(rows, columns)
+        return _safe_indexing(source, rows)
 
     def _estimator_of(self, fits: Fits, t: int) -> Any:
         """One that predicts as fit t does, and holds no record of its fit."""
@@ -232,10 +241,10 @@ class Study:
         """
         if tested_columns is None:
             tested_columns = columns
-        is_calibrated = getattr(self.svm, "probability", False)
-        has_probabilities = self.formulation.loss.gives_log_odds or is_calibrated
-        context = self._scoring_context(tested_columns, has_probabilities)
+        context = self._scoring_context(tested_columns)
         context = context._replace(may_centre=self.keywords["rebalance"] is None)
+        if getattr(self.svm, "probability", False):
+            context = context._replace(has_probabilities=True)
         if not self.preparation.is_empty or kernels.is_precomputed(self.svm):
             refits = Refits(
                 model=partial(self.fold_model, columns=columns),
@@ -259,11 +268,7 @@ class Study:
         is_biased_by_pooling = may_pool and not (scorer.mean_over_rows or self.coding.is_regression)
         if not (is_biased_by_pooling if rebalance is None else rebalance):
             return None
-        weights = self.data.weighting.sample_weight
-        has_weight = np.ones(len(self.codes), bool) if weights is None else weights > 0
-        return Rebalancing(
-            scorer, forced=bool(rebalance), is_pooled=bool(pooled), has_weight=has_weight
-        )
+        return Rebalancing(scorer, self.has_weight, forced=bool(rebalance), is_pooled=bool(pooled))
 
     def rebalancing(self, scorer: Scorer, pooled: Any) -> Rebalancing | None:
         """That of the folds whose scores are reported."""
@@ -311,11 +316,6 @@ class Study:
         for warning in quality_warnings(self.svm, news):
             warnings.warn(warning, stacklevel=4)
         return self.quality.gap
-
-
-def _entries(X: Matrix, preparation: Preparation, columns: Any, rows: Array) -> Any:
-    source = preparation.source(columns)
-    return X.entries(rows, columns) if source is None else rows_of(source, rows)
 
 
 def require_features(estimator: Any, caller: str) -> None:

@@ -13,11 +13,6 @@ ROUNDING = 1e-6  # of a row's entries in an orthonormal basis
 MOST_NAMED = 3
 
 
-def _has_weight(study: Study) -> Array:
-    weights = study.data.weighting.sample_weight
-    return np.ones(len(study.codes), bool) if weights is None else weights > 0
-
-
 def _warning(study: Study, fold: str, is_trained: Array, rows: Array) -> str:
     confounds = study.preparation.confounds
     assert confounds is not None
@@ -36,9 +31,8 @@ def _warn_of_first(study: Study, train_counts: Array, test_counts: Array, number
     """`numbers` are those of the folds."""
     assert study.preparation.confounds is not None
     span = span_of(study.preparation.confounds)
-    has_weight = _has_weight(study)
     for number, trained, tested in zip(numbers, train_counts, test_counts, strict=True):
-        is_trained = has_weight & (trained > 0)
+        is_trained = study.has_weight & (trained > 0)
         effects = unseen_effects(span, is_trained)
         explain_every_row = span.shape[1] - effects.shape[1] >= is_trained.sum()
         if explain_every_row:  # which is an error of its own
@@ -60,7 +54,7 @@ def warn_of_lone_confounds(study: Study) -> None:
     confounds = study.preparation.confounds
     if confounds is None:
         return
-    rows = np.flatnonzero(_has_weight(study))
+    rows = np.flatnonzero(study.has_weight)
     leverages = (span_of(confounds[rows]) ** 2).sum(axis=1)
     suspect = rows[[leverages.argmax()]]
     is_tested = np.arange(len(confounds)) == suspect[:, None]
