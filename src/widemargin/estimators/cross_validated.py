@@ -96,10 +96,9 @@ class CrossValidatedSVM(BaseEstimator):
         svm = LinearSVM() if self.svm is None else self.svm
         keywords = FoldKeywords(cv=self.cv, scoring=self.scoring, groups=groups, verbose=False)
         with studying(svm, X, y, keywords) as study:
-            scorer = study.scorer()
-            splitter = study.splitter(scorer)
+            splitter = study.splitter()
             folds = splitter.rebalanced(self._folds(splitter, study.codes), study.codes)
-            card = validate(study.validation(scorer), folds.posed(study.codes, study.C))
+            card = validate(study.validation(), folds.posed(study.codes, study.C))
             score = float(card.scores().mean())
             study.review(card.quality)
         return score

@@ -27,7 +27,7 @@ MOST_SHARING_RELABELLINGS = 128
 LEAST_SHARING_BATCHES = 8
 
 
-class Target(NamedTuple):
+class Transfer(NamedTuple):
     """Other values of the same rows and columns, on which the fits are tested."""
 
     design: Design
@@ -41,13 +41,17 @@ class Validation(NamedTuple):
     C: float
     scorer: Scorer
     pooled: bool | None  # as in `cross_validate`
-    targets: Sequence[Target] = ()  # if there are any, they are scored in place of the fits' own
+    transfers: Sequence[Transfer] = ()  # any are scored in place of the fits' own values
+
+    @property
+    def scorers(self) -> list[Scorer]:
+        return [other.scorer for other in self.transfers] or [self.scorer]
 
 
 class Means(NamedTuple):
     """The mean score over the folds, for each of some labellings."""
 
-    scores: Array  # (labellings,), or (labellings, targets)
+    scores: Array  # (labellings,), or (labellings, transfers)
     quality: Quality
 
 
@@ -67,27 +71,26 @@ def validate(
 
 
 def _tasks_per_batch(how: Validation, n: int) -> int:
-    with_coef = how.scorer.reads_coef or len(how.targets) > 0
-    return min(how.fitter.batch_size(with_coef), CODES_PER_BATCH // (n * max(1, len(how.targets))))
+    with_coef = how.scorer.reads_coef or len(how.transfers) > 0
+    return min(how.fitter.batch_size(with_coef), CODES_PER_BATCH // (n * len(how.scorers)))
 
 
 def score_labellings(how: Validation, posed: FoldTasks, least_size: int = 0) -> Means:
     """At least `least_size` tasks are fitted at a time."""
-    scorers = [target.scorer for target in how.targets] or [how.scorer]
-    cards = [Scorecard(scorer, posed, how.pooled) for scorer in scorers]
+    cards = [Scorecard(scorer, posed, how.pooled) for scorer in how.scorers]
     count, n = posed.tasks.codes.shape
     size = max(LEAST_RELABELLED_FOLDS_PER_FIT, least_size, _tasks_per_batch(how, n))
     for first in range(0, count, size):
         index = np.arange(first, min(first + size, count))
         tasks = posed.tasks if size >= count else posed.tasks.take(index)
-        if how.targets:
-            fits, scores = how.fitter.transfer(tasks, [target.design for target in how.targets])
+        if how.transfers:
+            fits, scores = how.fitter.transfer(tasks, [other.design for other in how.transfers])
             for card, own_scores in zip(cards, scores, strict=True):
                 card.record(index, fits._replace(scores=own_scores))
         else:
             cards[0].record(index, how.fitter.fit(tasks, how.scorer.reads_coef))
     means = np.column_stack([card.means() for card in cards])
-    return Means(means if how.targets else means[:, 0], cards[0].quality)
+    return Means(means if how.transfers else means[:, 0], cards[0].quality)
 
 
 def _sharing_relabellings(how: Validation, relabelled: Relabelled) -> int:
@@ -95,7 +98,7 @@ def _sharing_relabellings(how: Validation, relabelled: Relabelled) -> int:
     if not (how.fitter.shares_training_rows and relabelled.share_folds) or how.scorer.reads_coef:
         return 0
     numbers_each = relabelled.true_folds.train_counts.size * how.fitter.formulation.problems
-    most_held = CODES_PER_BATCH // (numbers_each * max(1, len(how.targets)))
+    most_held = CODES_PER_BATCH // (numbers_each * len(how.scorers))
     even_share = math.ceil(len(relabelled) / LEAST_SHARING_BATCHES)
     return min(MOST_SHARING_RELABELLINGS, even_share, most_held)
 
@@ -128,7 +131,7 @@ def validate_relabellings(
     suffix: str = "",
 ) -> Means:
     """Cross-validate each of them. `suffix` follows its name in an error."""
-    means = None if linear is None or how.targets else linear.means(how.fitter, how.C, suffix)
+    means = None if linear is None or how.transfers else linear.means(how.fitter, how.C, suffix)
     if means is None:
         return _fitted_means(how, relabelled, np.arange(len(relabelled)), verbose, suffix)
     (rebalanced,) = relabelled.has_own_folds.nonzero()

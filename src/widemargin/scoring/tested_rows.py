@@ -16,6 +16,7 @@ from .pooled_model import FoldModelError
 from .scorer import OutOfFold, Scorer
 
 SAME_SCORE = 1e-9  # two ways to one score differ by less, relative to its size
+LEFT_OUT = "a function"  # stands for `scoring` in a pickle
 
 
 @dataclass
@@ -32,13 +33,12 @@ class TestedRows:
     training_means: Array  # (m,): of each value's model, in a regression
     centred: bool  # whether those were taken off for the score
     may_be_corrected: bool  # whether the folds are plain, and the caller has left `rebalance` open
-    scoring: str | None
-    # For a function as `scoring`. It may hold X, or code that cannot be pickled, and is left out.
-    own_scorer: Scorer | None
-    needs_own_scorer: bool
+    scoring: str | Scorer | None  # a function comes as its scorer
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"own_scorer": None}
+        """A function's scorer may hold X, or code that cannot be pickled."""
+        scoring = LEFT_OUT if isinstance(self.scoring, Scorer) else self.scoring
+        return vars(self) | {"scoring": scoring}
 
     @property
     def true_codes(self) -> Array:
@@ -103,9 +103,9 @@ class TestedRows:
         return measures.of_classes(predictions, positive, compared)
 
     def _scorer(self) -> Scorer:
-        if self.own_scorer is not None:
-            return self.own_scorer
-        if self.needs_own_scorer:
+        if isinstance(self.scoring, Scorer):
+            return self.scoring
+        if self.scoring == LEFT_OUT:
             raise ValueError(
                 "A pickle or a deep copy does not hold a function as `scoring`, which the interval "
                 "needs. Read `interval` before pickling the result."

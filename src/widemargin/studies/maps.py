@@ -12,7 +12,7 @@ from ..inputs import options
 from ..machine.arrays import Array
 from ..model.fits import Quality
 from ..resampling import cross_validation
-from ..resampling.cross_validation import Means, Target, Validation
+from ..resampling.cross_validation import Means, Transfer, Validation
 from ..resampling.fitters.assemble import fitter_for
 from ..resampling.linear_null import linear_null
 from ..resampling.maps import journal as journals
@@ -65,31 +65,30 @@ class MapRun:
         has_clusters = drawn is not None and layout.adjacency is not None
         self.cluster_threshold = threshold if has_clusters else None
 
-        scorer = study.scorer()
-        splitter = study.splitter(scorer, quiet=drawn is not None)
+        splitter = study.splitter(quiet=drawn is not None)
         self.folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, self.folds)
         maps = np.empty((0, len(study.codes)), np.intp) if drawn is None else drawn.null
         self.relabelled = Relabelled(study.codes, maps, splitter, self.folds)
         self.relabelled_folds = self.relabelled.keep_folds()
-        self.linear = linear_null(study.formulation, scorer, self.pooled, self.relabelled)
+        self.linear = linear_null(study.formulation, study.scorer, self.pooled, self.relabelled)
         self.tested_designs: list[Design] = []
         if layout.generalises:
             self.tested_designs = [study.design.columns(own).fetched() for own in layout.sets]
 
     def _validation(self, columns: Array, design: Design) -> Validation:
         study = self.study
-        scorer = study.scorer(columns)
+        scorer = study.scorer_on(columns, columns)
         plan = study.plan(calibrated=True, columns=columns)
-        targets = [
-            Target(tested, study.scorer(columns, tested_columns))
+        transfers = [
+            Transfer(tested, study.scorer_on(columns, tested_columns))
             for tested, tested_columns in zip(self.tested_designs, self.layout.sets, strict=False)
         ]
-        return Validation(fitter_for(design, plan), study.C, scorer, self.pooled, targets)
+        return Validation(fitter_for(design, plan), study.C, scorer, self.pooled, transfers)
 
     def _true_scores(self, how: Validation, suffix: str) -> Means:
         posed = self.folds.posed(self.study.codes, how.C, suffix)
-        if how.targets:
+        if how.transfers:
             return cross_validation.score_labellings(how, posed)
         card = cross_validation.validate(how, posed)
         return Means(card.scores().mean(keepdims=True), card.quality)
@@ -132,7 +131,7 @@ class MapRun:
         data = X, study.data.classes, study.codes, study.groups, preparation.confounds
         weights = study.data.weighting.sample_weight
         folds = self.folds, self.relabelled_folds
-        model = study.raw.estimator, *map(study.keywords.get, SETTINGS_OF_A_MAP)
+        model = study.fold_models.estimator, *map(study.keywords.get, SETTINGS_OF_A_MAP)
         layout = self.layout.sets, self.layout.generalises, self.cluster_threshold
         return fingerprint(data, weights, self.relabelled.maps, folds, model, layout)
 

@@ -40,7 +40,7 @@ def times_chosen(recipe: Recipe, X: Any, y: Any, keywords: ValidationKeywords) -
     counts = np.zeros(X.shape[1], np.intp)
     # The same fits have already given their warnings.
     with warnings.catch_warnings(action="ignore"), studying(recipe, X, y, keywords) as study:
-        folds = study.splitter(study.scorer()).split(study.codes)
+        folds = study.splitter().split(study.codes)
         tasks = folds.posed(study.codes, study.C).tasks
         for t in range(tasks.size):
             counts[_fitted(study, tasks.one(t), is_fold=True).signature] += 1

@@ -12,7 +12,7 @@ from ..resampling.leave_one_out import leave_each_out
 from ..resampling.linear_null import linear_null
 from ..resampling.relabelled import Relabelled
 from ..scoring.scorecard import repeat_of_each_fold
-from ..scoring.scorer import OutOfFold, Scorer, at_least
+from ..scoring.scorer import OutOfFold, at_least
 from ..scoring.tested_rows import TestedRows
 from ..tasks.tasks import Tasks
 from .results import CrossValidation, LeaveOneOut, PermutationTest
@@ -36,7 +36,6 @@ def _decisions_and_predictions(study: Study, values: OutOfFold) -> tuple[Array, 
 
 def _tested_rows(
     study: Study,
-    scorer: Scorer,
     values: OutOfFold,
     folds: Array,
     repeats: Array | None,
@@ -45,7 +44,6 @@ def _tested_rows(
 ) -> TestedRows:
     """`repeats` has each fold's, if they were pooled. `training_means` are the folds' too."""
     scoring = study.keywords["scoring"]
-    is_function = callable(scoring)
     return TestedRows(
         classes=study.data.classes,
         coding=study.coding,
@@ -55,11 +53,9 @@ def _tested_rows(
         folds=folds,
         parts=folds if repeats is None else repeats[folds],
         training_means=training_means[folds],
-        centred=repeats is not None and scorer.centres_folds(study.codes),
+        centred=repeats is not None and study.scorer.centres_folds(study.codes),
         may_be_corrected=study.keywords["rebalance"] is None and not is_rebalanced,
-        scoring=None if is_function else scoring,
-        own_scorer=scorer if is_function else None,
-        needs_own_scorer=is_function,
+        scoring=study.scorer if callable(scoring) else scoring,
     )
 
 
@@ -101,12 +97,11 @@ def cross_validate(
     """
     options.check_flag("return_models", return_models)
     with studying(svm, X, y, keywords) as study:
-        scorer = study.scorer()
-        splitter = study.splitter(scorer)
+        splitter = study.splitter()
         folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, folds)
         posed = folds.posed(study.codes, study.C)
-        card = validate(study.validation(scorer), posed, study.verbose, keep_values=True)
+        card = validate(study.validation(), posed, study.verbose, keep_values=True)
         scores = card.scores()
         pooled = bool(card.pooled[0])
         decisions = predictions = None
@@ -114,7 +109,6 @@ def cross_validate(
             decisions, predictions = _decisions_and_predictions(study, card.values)
         tested = _tested_rows(
             study,
-            scorer,
             card.values,
             folds=card.fold_of_value,
             repeats=repeat_of_each_fold(folds.test_counts) if pooled else None,
@@ -160,7 +154,6 @@ def leave_one_out(svm: Any, X: Any, y: Any, **keywords: Unpack[ScoreKeywords]) -
     array([0, 0, 0, 0, 1])
     """
     with studying(svm, X, y, keywords) as study:
-        scorer = study.scorer()
         plan = study.plan(calibrated=True)
         if study.groups is not None and plan.search is None:
             raise ValueError(
@@ -168,15 +161,15 @@ def leave_one_out(svm: Any, X: Any, y: Any, **keywords: Unpack[ScoreKeywords]) -
                 "groups, use cross_validate with cv=LeaveOneGroupOut()."
             )
         warn_of_lone_confounds(study)
-        rebalancing = study.rebalancing(scorer, pooled=True)
+        rebalancing = study.rebalancing(pooled=True)
         values, means, quality = leave_each_out(
-            study.design, plan, study.codes, scorer, rebalancing, study.verbose
+            study.design, plan, study.codes, study.scorer, rebalancing, study.verbose
         )
         every_row = np.arange(len(study.codes))
         one_repeat = np.zeros_like(every_row)
         rebalanced = rebalancing is not None
-        tested = _tested_rows(study, scorer, values, every_row, one_repeat, means, rebalanced)
-        score = scorer.of_pool(tested.scored_values, study.codes)
+        tested = _tested_rows(study, values, every_row, one_repeat, means, rebalanced)
+        score = study.scorer.of_pool(tested.scored_values, study.codes)
         if np.isnan(score):
             raise ValueError("The score is undefined on the left-out rows. Use another scoring.")
         decisions, predictions = _decisions_and_predictions(study, values)
@@ -220,16 +213,15 @@ def permutation_test(
     (1.0, 0.1, True)
     """
     with studying(svm, X, y, keywords) as study:
-        scorer = study.scorer()
         drawn = relabellings(study)
-        splitter = study.splitter(scorer, quiet=True)
-        how = study.validation(scorer)
+        splitter = study.splitter(quiet=True)
+        how = study.validation()
         folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, folds)
         true = validate(how, folds.posed(study.codes, study.C))
         score = float(true.scores().mean())
         relabelled = Relabelled(study.codes, drawn.null, splitter, folds)
-        linear = linear_null(study.formulation, scorer, how.pooled, relabelled)
+        linear = linear_null(study.formulation, study.scorer, how.pooled, relabelled)
         null = validate_relabellings(how, relabelled, linear, study.verbose)
         n_as_good = int(np.count_nonzero(at_least(null.scores, score)))
         return PermutationTest(

@@ -12,7 +12,7 @@ from ..machine.arrays import Array
 from ..machine.progress import watcher
 from ..machine.threads import spread
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 @contextmanager
@@ -41,26 +41,26 @@ def progress(title: str, total: int, verbose: bool) -> Iterator[Callable[[int], 
 
 
 def in_batches(
-    job: Callable[[Array], Result],
+    job: Callable[[Array], Value],
     count: int,
     size: int,
     title: str,
     verbose: bool,
     design: Design | None = None,
-) -> list[Result]:
+) -> list[Value]:
     """job(indices) over range(count). The batches never depend on the number of threads.
 
     With a `design`, its cluster may take over the job, which must then change nothing.
     """
     n_batches = math.ceil(count / max(1, size))
-    results: dict[int, Result] = {}
+    results: dict[int, Value] = {}
 
     def indices(batch: int) -> Array:
         return np.arange(count * batch // n_batches, count * (batch + 1) // n_batches)
 
     with progress(title, count, verbose) as advance:
 
-        def keep(batch: int, result: Result) -> None:
+        def keep(batch: int, result: Value) -> None:
             results[batch] = result
             advance(len(indices(batch)))
 

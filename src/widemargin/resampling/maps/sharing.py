@@ -18,7 +18,7 @@ TRIPS = 64  # about how many there are, so that the workers can share them evenl
 MOST_UNITS_PER_TRIP = 256
 MOST_FITS_PER_TRIP = 200_000  # about a minute of the hinge, which is what a killed run may lose
 
-Job = Callable[[Array, Any], Summary]  # of the units' numbers, and of their `view` or None
+UnitsJob = Callable[[Array, Any], Summary]  # of the units' numbers, and of their `view` or None
 View = Callable[[Array], Design]
 
 
@@ -32,7 +32,7 @@ def _has_client() -> bool:
 
 
 def _delegated(
-    job: Job, batches: Sequence[Array], design: Design, view: View | None
+    job: UnitsJob, batches: Sequence[Array], design: Design, view: View | None
 ) -> Iterator[tuple[int, Summary]]:
     from ...design.chunked import cluster
 
@@ -43,7 +43,7 @@ def _delegated(
 
 
 def run_units(
-    job: Job,
+    job: UnitsJob,
     numbers: Array,
     record: Callable[[Summary], None],
     design: Design,

@@ -24,7 +24,6 @@ from .raw_input import as_source
 
 class FoldModels(NamedTuple):
     estimator: Any  # the caller's, which may be a Pipeline
-    X: Any  # the caller's
     data: CheckedData
     groups: Array | None
     preparation: Preparation
@@ -51,8 +50,9 @@ class FoldModels(NamedTuple):
         if preparation.confounds is None:
             if preparation.opaque is not None:
                 return _safe_indexing(preparation.source(columns), rows)
-            if hasattr(self.X, "columns") and self.data.X.is_here and isinstance(columns, slice):
-                return _safe_indexing(as_source(self.X), rows)
+            is_whole_table = hasattr(preparation.X, "columns") and isinstance(columns, slice)
+            if is_whole_table and self.data.X.is_here:
+                return _safe_indexing(as_source(preparation.X), rows)
             if self.data.X.is_here:
                 return self.data.X.entries(rows, columns)
         design = self.data.X.design()
@@ -66,26 +66,22 @@ class FoldModels(NamedTuple):
         return preparation.reformed(design.array(), columns)
 
     def fitted(
-        self,
-        task: Tasks,
-        columns: Array | slice,
-        choice: Choice | None = None,
-        survivors: Array | None = None,
+        self, task: Tasks, columns: Any, choice: Choice | None = None, kept: Array | None = None
     ) -> Any:
-        """`choice` of C and the mask of `survivors` are what an elimination found around it."""
+        """An elimination brings its own `choice` of C, and the mask of the columns it `kept`."""
         copy = clone(self.estimator)
         transformers, svm = parts_of(copy)
         rows = task.rows(0)
         X = self.rows(task, rows, columns)
         X = self.preparation.fit_copies(transformers, X, self.data.classes[task.codes[0, rows]])
-        if survivors is None:
+        if kept is None:
             self.fit_svm(svm, X, task, choice)
             return copy
 
         # The dropped columns are set to 0, and so get weights of exactly 0.
         record = BaseEstimator()  # of the columns' names, which a design does not carry
         design = matrix_checks.check_matrix(record, X, reset=True).design()
-        self.fit_svm(svm, masked(design, np.flatnonzero(~survivors)), task, choice)
+        self.fit_svm(svm, masked(design, np.flatnonzero(~kept)), task, choice)
         if hasattr(record, "feature_names_in_"):
             svm.feature_names_in_ = record.feature_names_in_
         return copy

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 class DataKeywords(TypedDict, total=False):
@@ -110,7 +110,7 @@ DEFAULTS: Any = {
 }
 
 
-def with_shared_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def with_shared_keywords(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     """Spells out its `**keywords: Unpack[...]` in its signature and in its docstring."""
     signature = inspect.signature(function)
     *own, shared = signature.parameters.values()
@@ -126,7 +126,7 @@ def with_shared_keywords(function: Callable[Arguments, Result]) -> Callable[Argu
     signature = signature.replace(parameters=own + spelt_out)
 
     @functools.wraps(function)
-    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
         for name in keywords.keys() - signature.parameters.keys():
             raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}")
         return function(*arguments, **keywords)

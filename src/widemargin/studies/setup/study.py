@@ -19,6 +19,7 @@ from ...inputs.data import CheckedData
 from ...inputs.small_values import may_matter, small_value_warnings
 from ...machine import memory
 from ...machine.arrays import Array
+from ...machine.lazy import lazy
 from ...machine.threads import thread_budget
 from ...model.fits import Fits, Quality
 from ...resampling.cross_validation import Validation
@@ -84,9 +85,9 @@ class Study:
         self.verbose = bool(svm.verbose if verbose is None else verbose)
         self._require_memory()
         self.design = data.X.design()
-        self.raw = raw or RawInput(svm, X=None)
+        raw = raw or RawInput(svm, X=None)
         settings = options.solver_settings(svm)
-        self.preparation = Preparation(self.raw, data, self._confounds(), settings.seed)
+        self.preparation = Preparation(raw, data, self._confounds(), settings.seed)
         self.formulation = Formulation(
             loss=options.loss_of(svm),
             fit_intercept=bool(svm.fit_intercept),
@@ -100,9 +101,7 @@ class Study:
         self.C = float(getattr(svm, "C", math.nan))
         self.searches_for_C = hasattr(svm, "Cs")
         self.elimination = self._elimination(self.keywords["n_features"])
-        self.fold_models = FoldModels(
-            self.raw.estimator, self.raw.X, data, self.groups, self.preparation
-        )
+        self.fold_models = FoldModels(raw.estimator, data, self.groups, self.preparation)
         self.quality = Quality()  # the worst of the fits so far
 
     def _confounds(self) -> Confounds | None:
@@ -121,7 +120,7 @@ class Study:
 
     def _numeric_design(self) -> Design:
         """X, or what the Pipeline's steps make of an X that only they can read."""
-        if not self.raw.is_opaque:
+        if self.preparation.opaque is None:
             return self.design
         return prepared(self.design, self.plan_at_fixed_C(), self.full_task()).design
 
@@ -205,8 +204,8 @@ class Study:
         """A copy of the caller's estimator, fitted on one task."""
         if self.elimination is None:
             return self.fold_models.fitted(task, columns)
-        learnt = self.learn(task, columns, is_fold=True)
-        return self.fold_models.fitted(task, columns, learnt.choice, learnt.survivors)
+        _, choice, survivors = self.learn(task, columns, is_fold=True)
+        return self.fold_models.fitted(task, columns, choice, survivors)
 
     def _fold_model_at_own_C(self, task: Tasks) -> Any:
         estimator = self.svm._at_one_C(float(task.C[0]))
@@ -234,13 +233,13 @@ class Study:
         model = fits.model(t, self.coding, self.data.classes, self.formulation.loss.gives_log_odds)
         return self.svm._at_one_C(float(fits.C[t]))._holding(model)
 
-    def scorer(self, columns: Any = ALL_COLUMNS, tested_columns: Any = None) -> Scorer:
-        """For the scores that are reported, of fits on these columns of X.
+    @lazy
+    def scorer(self) -> Scorer:
+        """For the scores that are reported."""
+        return self.scorer_on(ALL_COLUMNS, ALL_COLUMNS)
 
-        A function as `scoring` gets the same columns, unless there are other `tested_columns`.
-        """
-        if tested_columns is None:
-            tested_columns = columns
+    def scorer_on(self, columns: Any, tested_columns: Any) -> Scorer:
+        """The same for fits on these columns of X. A function as `scoring` gets the tested ones."""
         context = self._scoring_context(tested_columns)
         context = context._replace(may_centre=self.keywords["rebalance"] is None)
         if getattr(self.svm, "probability", False):
@@ -253,10 +252,10 @@ class Study:
             context = context._replace(refits=refits)
         return scorer_for(self.keywords["scoring"], context)
 
-    def validation(self, scorer: Scorer) -> Validation:
+    def validation(self) -> Validation:
         """How the folds are fitted, on all the columns, and scored."""
         fitter = fitter_for(self.design, self.plan(calibrated=True))
-        return Validation(fitter, self.C, scorer, self.keywords["pooled"])
+        return Validation(fitter, self.C, self.scorer, self.keywords["pooled"])
 
     def _rebalancing(self, scorer: Scorer, pooled: Any, rebalance: Any) -> Rebalancing | None:
         """None if no folds can call for it."""
@@ -270,18 +269,18 @@ class Study:
             return None
         return Rebalancing(scorer, self.has_weight, forced=bool(rebalance), is_pooled=bool(pooled))
 
-    def rebalancing(self, scorer: Scorer, pooled: Any) -> Rebalancing | None:
+    def rebalancing(self, pooled: Any) -> Rebalancing | None:
         """That of the folds whose scores are reported."""
-        return self._rebalancing(scorer, pooled, self.keywords["rebalance"])
+        return self._rebalancing(self.scorer, pooled, self.keywords["rebalance"])
 
     def _splitter(self, cv: Any, quiet: bool, rebalancing: Rebalancing | None) -> Splitter:
-        X = self.raw.X if self.raw.is_opaque else self.data.X.for_splitter()
+        opaque = self.preparation.opaque
+        X = self.data.X.for_splitter() if opaque is None else opaque
         return Splitter(cv, self.row_order, X, self.data.classes, quiet, rebalancing)
 
-    def splitter(self, scorer: Scorer, quiet: bool = False) -> Splitter:
+    def splitter(self, quiet: bool = False) -> Splitter:
         """Of the folds whose scores are reported. `quiet` is as in `Splitter`."""
-        rebalancing = self.rebalancing(scorer, self.keywords["pooled"])
-        return self._splitter(self.keywords["cv"], quiet, rebalancing)
+        return self._splitter(self.keywords["cv"], quiet, self.rebalancing(self.keywords["pooled"]))
 
     # Results
 
