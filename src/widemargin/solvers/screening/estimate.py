@@ -19,7 +19,7 @@ from ..budget import Budget
 from ..newton.lagrangian import SAMPLED_ROWS
 from ..newton.rounds import Round, rounds
 from ..newton.system import NewtonSystem
-from .working_set import Estimate, mark_near
+from .working_set import RoughSolution, mark_near
 
 SCREENING_ERROR = 0.15  # from which screening pays
 SAMPLE_ERROR = 0.7  # a sample's own solution is about this far from the whole's
@@ -80,7 +80,7 @@ def _multipliers(
         margins[i] = y[i] * (1 - margins[i])
 
 
-def _by_scans(problem: Problem, start: Candidate, budget: Budget) -> Estimate | None:
+def _by_scans(problem: Problem, start: Candidate, budget: Budget) -> RoughSolution | None:
     """Newton steps on a hinge that is rounded off less and less; None if they go uphill.
 
     The gradient is exact, from one scan. The Hessian comes from a sample of the rows on the bend.
@@ -117,13 +117,15 @@ def _by_scans(problem: Problem, start: Candidate, budget: Budget) -> Estimate | 
             residuals, beta = scan.margins(), np.empty(n)
             _multipliers(y, costs, low, high, residuals, beta)
             sigma = float(costs[:: 1 + n // SAMPLED_ROWS].mean()) / error
-            return Estimate(Candidate(w, b, beta), residuals, error, sigma, scan.sums)
+            return RoughSolution(Candidate(w, b, beta), residuals, error, sigma, scan.sums)
         w, b = w + dw, b + db
         width = min(width, max(width / MOST_NARROWING, 2 * moved))
     return None
 
 
-def estimate(problem: Problem, start: Candidate | None, budget: Budget) -> Estimate | Candidate:
+def estimate(
+    problem: Problem, start: Candidate | None, budget: Budget
+) -> RoughSolution | Candidate:
     """An estimate; or the final point, where the first rounds already ended the matter."""
     n = len(problem.y)
     if n >= VERY_TALL * _sample_size(problem):
@@ -136,4 +138,4 @@ def estimate(problem: Problem, start: Candidate | None, budget: Budget) -> Estim
     end = _by_rounds(problem, start, budget, SCREENING_ERROR)
     if end.last:
         return end.point
-    return Estimate(end.point, end.residuals.copy(), end.violation, end.next_sigma)
+    return RoughSolution(end.point, end.residuals.copy(), end.violation, end.next_sigma)

@@ -19,7 +19,7 @@ from ...problem.solution import Candidate
 from ..budget import Budget
 from ..newton import rounds as newton
 from .estimate import BAND, estimate
-from .working_set import Estimate, WorkingSet, violations
+from .working_set import RoughSolution, WorkingSet, violations
 
 MOST_WORKING_SETS = 40
 SAMPLED_ROWS = 20_000  # from which the band's width is judged
@@ -46,7 +46,7 @@ def _newton_step_cost(design: Design) -> float:
 
 
 class _Screening:
-    def __init__(self, problem: Problem, first: Estimate, budget: Budget) -> None:
+    def __init__(self, problem: Problem, first: RoughSolution, budget: Budget) -> None:
         self.problem = problem
         self.budget = budget
         self.working = WorkingSet(problem, first)

@@ -16,7 +16,7 @@ SCORE_ROUNDING = 1e-13  # a screened row's violation that is only the rounding o
 SIDES = np.array([-1.0, 1.0])  # the signs of beta in the two merged rows
 
 
-class Estimate(NamedTuple):
+class RoughSolution(NamedTuple):
     """A rough solution, from which a working set is chosen."""
 
     point: Candidate
@@ -74,7 +74,7 @@ def _by_side(beta: Array) -> Array:
 class WorkingSet:
     """The near rows, and then the weighted mean of the other rows on each side of beta = 0."""
 
-    def __init__(self, problem: Problem, estimate: Estimate) -> None:
+    def __init__(self, problem: Problem, estimate: RoughSolution) -> None:
         n, d = problem.design.shape
         self.whole = problem
         self._is_near = np.empty(n, bool)
