@@ -78,7 +78,7 @@ class Design(Statistics):
 
     def fetched(self) -> "Design":
         """`at_hand` if the data lies on a cluster or a device, and otherwise the view itself."""
-        return self
+        return self.at_hand() if self.remote else self
 
     # All the rows at once, for the compiled sweeps of coordinate descent and the like
 

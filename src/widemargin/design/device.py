@@ -91,10 +91,6 @@ class DeviceDesign(RemoteDesign):
         blocks = self._parts([(rows, slice(None)) for rows in slices])
         return zip(slices, blocks, strict=True)
 
-    def _column_blocks(self) -> Iterator[DeviceArray]:
-        n, d = self.shape
-        return self._parts([(slice(n), columns) for columns in self._slices(d, n, PRODUCT_DEPTH)])
-
     def columns(self, index: Array) -> Self:
         view = self._view_for_columns(index)
         view.X = self.xp.take(self.X, self._to_device(np.asarray(index, np.int64)), axis=1)
@@ -139,9 +135,10 @@ class DeviceDesign(RemoteDesign):
         return self._finished_scan(to_host(margins), to_host(sums), costs, ramp, most)
 
     def gram(self, dtype: DTypeLike = np.float64) -> Array:
-        n = self.shape[0]
+        n, d = self.shape
         K = self._zeros(n, n)
-        for X in self._column_blocks():
+        panels = [(slice(n), columns) for columns in self._slices(d, n, PRODUCT_DEPTH)]
+        for X in self._parts(panels):
             K += X @ X.T
         symmetric = (K + K.T) / 2
         return to_host(symmetric).copy()  # which is row-major, whatever the device chose

@@ -21,6 +21,7 @@ class RemoteDesign(Design):
 
     remote = True
     copy_limit = COPY_LIMIT
+    is_dense = True  # even if the chunks are sparse: passes cost so much that factorisations pay
 
     @abstractmethod
     def array(self) -> Any:
@@ -41,9 +42,6 @@ class RemoteDesign(Design):
             here.given_type = self.given_type
         return here if extra is None else here.gathered(extra)
 
-    def fetched(self) -> Design:
-        return self.at_hand()
-
     def panel(self, first: int, last: int) -> Array:
         is_whole = last - first == self.shape[1]
         part = self if is_whole else self.columns(np.arange(first, last))
@@ -52,11 +50,6 @@ class RemoteDesign(Design):
 
     def gram_root(self) -> GramRoot:
         return self.gathered().gram_root()
-
-    @property
-    def is_dense(self) -> bool:
-        """Even if the chunks are sparse: a pass costs so much that dense factorisations pay."""
-        return True
 
     def products(self, W: Array, B: Array) -> tuple[Array, Array]:
         scores, combinations = self._products(np.atleast_2d(W), np.atleast_2d(B))

@@ -114,12 +114,6 @@ def _sorted_distinct(values: Array) -> Encoded | None:
     return None if has_nan else Encoded(distinct, codes)
 
 
-def _encode_multilabel(y: Array) -> Encoded:
-    packed = np.packbits(y, axis=1)
-    _, firsts, codes = np.unique(packed, return_index=True, return_inverse=True, axis=0)
-    return Encoded(y[firsts], codes.ravel())
-
-
 def _encode_two_numbers(y: Array) -> Encoded | None:
     """The common case, which needs no sort. None unless y holds exactly two numbers."""
     extremes = np.array([y.min(), y.max()])
@@ -137,7 +131,9 @@ def _encode_two_numbers(y: Array) -> Encoded | None:
 
 def encode(y: Array) -> Encoded:
     if y.ndim == 2:
-        return _encode_multilabel(y)
+        packed = np.packbits(y, axis=1)
+        _, firsts, codes = np.unique(packed, return_index=True, return_inverse=True, axis=0)
+        return Encoded(y[firsts], codes.ravel())
     if y.dtype.kind in "iubf":
         encoded = _encode_two_numbers(y)
         if encoded is not None:

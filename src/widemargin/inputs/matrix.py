@@ -1,7 +1,7 @@
 """The caller's X once it is checked: one interface, whether it is in this process or elsewhere."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,11 +16,6 @@ from .non_finite import Origin
 # are so many that vectors of that length are slow, and far outnumber the stored entries.
 MANY_COLUMNS = 2**16
 COLUMNS_PER_ENTRY = 4
-
-
-class UsedColumns(NamedTuple):
-    design: Design
-    places: Array | None  # among the caller's columns; None if they are all of them
 
 
 class Matrix(ABC):
@@ -58,9 +53,9 @@ class Matrix(ABC):
     def with_only(self, is_kept: Array) -> "Matrix":
         """A copy with zeros in all but these columns."""
 
-    def used_columns(self) -> UsedColumns:
-        """The design, less its empty columns if those are nearly all."""
-        return UsedColumns(self.design(), None)
+    def used_columns(self) -> tuple[Design, Array | None]:
+        """The design less its empty columns, and the others' places; or all of it, and None."""
+        return self.design(), None
 
     def require_in_memory(self, caller: str) -> None:
         """`caller` is named in the error if X is too large to be brought here."""
@@ -69,7 +64,8 @@ class Matrix(ABC):
 
     def is_finite(self) -> bool:
         if not self._known_finite:
-            self._known_finite = self.used_columns().design.is_finite()
+            design, _ = self.used_columns()
+            self._known_finite = design.is_finite()
         return self._known_finite
 
     def require_finite(self) -> None:
@@ -101,7 +97,7 @@ class HostMatrix(Matrix):
         self.shape = array.shape
         self.origin = origin
         self._design: Design | None = None
-        self._used_columns: UsedColumns | None = None
+        self._used_columns: tuple[Design, Array] | None = None
 
     def design(self) -> Design:
         if self._design is None:
@@ -123,11 +119,16 @@ class HostMatrix(Matrix):
     def with_only(self, is_kept: Array) -> Matrix:
         return HostMatrix(_with_only(self.array, is_kept))
 
-    def used_columns(self) -> UsedColumns:
-        if not _is_mostly_empty_columns(self.array):
+    def used_columns(self) -> tuple[Design, Array | None]:
+        X = self.array
+        stored = 0 if isinstance(X, np.ndarray) else X.nnz
+        if stored == 0 or X.shape[1] <= max(MANY_COLUMNS, COLUMNS_PER_ENTRY * stored):
             return super().used_columns()
         if self._used_columns is None:
-            self._used_columns = _without_empty_columns(self.array)
+            places, indices = np.unique(X.indices, return_inverse=True)
+            parts = X.data, indices.astype(X.indptr.dtype), X.indptr
+            narrow = sp.csr_array(parts, shape=(X.shape[0], len(places)))
+            self._used_columns = as_design(narrow), places
         return self._used_columns
 
     def products(self, W: Array, rows: slice | None = None) -> Array:
@@ -159,19 +160,6 @@ class HostMatrix(Matrix):
         # The sum is the quicker test, but finite values can overflow it.
         if not (np.isfinite(values.sum()) or np.isfinite(values).all()):
             raise self.non_finite_error()
-
-
-def _is_mostly_empty_columns(X: Any) -> bool:
-    if isinstance(X, np.ndarray) or X.nnz == 0:
-        return False
-    return X.shape[1] > max(MANY_COLUMNS, COLUMNS_PER_ENTRY * X.nnz)
-
-
-def _without_empty_columns(X: Any) -> UsedColumns:
-    places, indices = np.unique(X.indices, return_inverse=True)
-    parts = X.data, indices.astype(X.indptr.dtype), X.indptr
-    narrow = sp.csr_array(parts, shape=(X.shape[0], len(places)))
-    return UsedColumns(as_design(narrow), places)
 
 
 class RemoteMatrix(Matrix):

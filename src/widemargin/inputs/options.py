@@ -130,36 +130,12 @@ def check_jobs(n_jobs: Any) -> None:
         raise _invalid("n_jobs", n_jobs, "a non-zero integer, or left unset")
 
 
-def _check_limits(svm: Any) -> None:
-    if not (_is_positive(svm.tol) and math.isfinite(svm.tol)):
-        raise _invalid("tol", svm.tol, "a positive number, such as 1e-8")
-    if svm.max_iter is not None and not _is_positive_integer(svm.max_iter):
-        raise _invalid("max_iter", svm.max_iter, "at least 1, or left unset")
-    if svm.max_time is not None and not _is_positive(svm.max_time):
-        raise _invalid("max_time", svm.max_time, "a positive number of seconds, or left unset")
-
-
 def _is_class_weight(given: Any) -> bool:
     if given is None:
         return True
     if isinstance(given, Mapping):
         return all(_is_real(weight) and 0 <= weight < math.inf for weight in given.values())
     return isinstance(given, str) and given == "balanced"
-
-
-def _check_combination(svm: Any) -> None:
-    loss = LOSSES[svm.loss]
-    suits_crammer_singer = loss.piecewise_linear and svm.solver != "subgradient"
-    if svm.multi_class == "crammer_singer" and not suits_crammer_singer:
-        raise ValueError(
-            f"The coding 'crammer_singer' does not go with the loss {svm.loss!r} and the solver "
-            f"{svm.solver!r}. Set those to 'hinge' and 'auto', or multi_class to 'ovr'."
-        )
-    if svm.solver == "coordinate" and not isinstance(loss, BoxLoss):
-        raise ValueError(
-            f"The solver 'coordinate' handles the two hinges, and not the loss {svm.loss!r}. Set "
-            "the solver to 'auto'."
-        )
 
 
 def _check_penalty(model: Any) -> None:
@@ -179,20 +155,21 @@ def _check_penalty(model: Any) -> None:
         )
 
 
-def _check_kernel(model: Any) -> None:
-    one_of("kernel", model.kernel, KERNELS)
-    for setting in ("standardize", "l1_ratio"):
-        if getattr(model, setting):
-            kernels.refuse(model, f"{setting}={getattr(model, setting)!r}")
-
-
 def _check_shared_settings(model: Any) -> None:
     check_flag("fit_intercept", model.fit_intercept)
     check_flag("standardize", model.standardize)
     check_flag("warm_start", model.warm_start)
     _check_penalty(model)
-    _check_kernel(model)
-    _check_limits(model)
+    one_of("kernel", model.kernel, KERNELS)
+    for setting in ("standardize", "l1_ratio"):
+        if getattr(model, setting):
+            kernels.refuse(model, f"{setting}={getattr(model, setting)!r}")
+    if not (_is_positive(model.tol) and math.isfinite(model.tol)):
+        raise _invalid("tol", model.tol, "a positive number, such as 1e-8")
+    if model.max_iter is not None and not _is_positive_integer(model.max_iter):
+        raise _invalid("max_iter", model.max_iter, "at least 1, or left unset")
+    if model.max_time is not None and not _is_positive(model.max_time):
+        raise _invalid("max_time", model.max_time, "a positive number of seconds, or left unset")
     check_jobs(model.n_jobs)
     if not isinstance(model.verbose, int | np.integer | np.bool_):
         raise _invalid("verbose", model.verbose, "True or False")
@@ -227,7 +204,18 @@ def check_svm(svm: Any) -> None:
     if not _is_class_weight(svm.class_weight):
         needed = "'balanced', or a dict from labels to finite weights that are not negative"
         raise _invalid("class_weight", svm.class_weight, needed)
-    _check_combination(svm)
+    loss = LOSSES[svm.loss]
+    suits_crammer_singer = loss.piecewise_linear and svm.solver != "subgradient"
+    if svm.multi_class == "crammer_singer" and not suits_crammer_singer:
+        raise ValueError(
+            f"The coding 'crammer_singer' does not go with the loss {svm.loss!r} and the solver "
+            f"{svm.solver!r}. Set those to 'hinge' and 'auto', or multi_class to 'ovr'."
+        )
+    if svm.solver == "coordinate" and not isinstance(loss, BoxLoss):
+        raise ValueError(
+            f"The solver 'coordinate' handles the two hinges, and not the loss {svm.loss!r}. Set "
+            "the solver to 'auto'."
+        )
 
 
 def seed_from(random_state: Any) -> int:

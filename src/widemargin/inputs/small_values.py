@@ -17,14 +17,6 @@ SMALL_DEVIATION = 0.1  # if any column varies by more, it is C that is small, an
 TWO_ROWS_LEEWAY = 10  # how far two rows' squared distance may overstate the total variance
 
 
-def _two_rows_lie_apart(design: Design, total_cost: float) -> bool:
-    """A quick look, which spares ordinary data the passes for the deviations."""
-    first_and_last = design.rows(np.array([0, design.shape[0] - 1]))
-    difference = first_and_last.tdot(np.array([1.0, -1.0]))
-    are_close = total_cost * (difference @ difference) < TWO_ROWS_LEEWAY * FLAT_SCORES
-    return not are_close
-
-
 def may_matter(svm: Any, C: float, coding: Coding) -> bool:
     """Whether these settings leave the model at the mercy of the size of X."""
     is_exempt = svm.standardize or svm.l1_ratio or is_precomputed(svm) or coding.is_regression
@@ -35,7 +27,11 @@ def small_value_warnings(design: Design, C: float, total_weight: float) -> list[
     """A warning if the values of X are too small for this C, and otherwise none."""
     total_cost = C * total_weight
     with np.errstate(all="ignore"):
-        if _two_rows_lie_apart(design, total_cost):
+        # A look at two rows spares ordinary data the passes for the deviations.
+        first_and_last = design.rows(np.array([0, design.shape[0] - 1]))
+        difference = first_and_last.tdot(np.array([1.0, -1.0]))
+        are_close = total_cost * (difference @ difference) < TWO_ROWS_LEEWAY * FLAT_SCORES
+        if not are_close:
             return []
         deviations = design.column_deviations(np.ones(design.shape[0]))
         scores_are_flat = total_cost * (deviations @ deviations) < FLAT_SCORES

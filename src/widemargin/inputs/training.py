@@ -8,7 +8,6 @@ from ..design import Design
 from ..machine.arrays import Array
 from ..problem.coding import Coding
 from .data import CheckedData
-from .matrix import UsedColumns
 
 
 class Training(NamedTuple):
@@ -43,40 +42,36 @@ def _scattered(values: Array, places: Array | None, length: int) -> Array:
     return out
 
 
-def _only_rows(training: Training, rows: Array, weights: Array) -> Training:
-    present, codes = np.unique(training.codes[rows], return_inverse=True)
-    classes = training.classes[present]
-    sample_weight = training.sample_weight
-    return training._replace(
-        design=training.design.rows(rows),
-        classes=classes,
-        coding=training.coding.of_classes(classes),
-        codes=codes,
-        sample_weight=None if sample_weight is None else sample_weight[rows],
-        weights=weights.take(rows, axis=-1),
-        rows=rows,
-    )
-
-
 def training_set(data: CheckedData, keep_empty_columns: bool = False) -> Training:
     X = data.X
-    used = UsedColumns(X.design(), None) if keep_empty_columns else X.used_columns()
+    design, columns = (X.design(), None) if keep_empty_columns else X.used_columns()
     weights = data.weights
     if weights is not None and len(weights) == 1:
         weights = weights[0]
     everything = Training(
-        design=used.design,
+        design=design,
         classes=data.classes,
         coding=data.coding,
         codes=data.codes,
         sample_weight=data.weighting.sample_weight,
         weights=weights,
         rows=None,
-        columns=used.places,
+        columns=columns,
         full_shape=X.shape,
     )
     if weights is None or weights.all():
         return everything
     X.require_finite()  # the solvers will not see the rows without weight
-    has_weight = np.atleast_2d(weights).any(axis=0)
-    return _only_rows(everything, np.flatnonzero(has_weight), weights)
+    rows = np.flatnonzero(np.atleast_2d(weights).any(axis=0))
+    present, codes = np.unique(data.codes[rows], return_inverse=True)
+    classes = data.classes[present]
+    sample_weight = everything.sample_weight
+    return everything._replace(
+        design=design.rows(rows),
+        classes=classes,
+        coding=data.coding.of_classes(classes),
+        codes=codes,
+        sample_weight=None if sample_weight is None else sample_weight[rows],
+        weights=weights.take(rows, axis=-1),
+        rows=rows,
+    )

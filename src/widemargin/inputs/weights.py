@@ -42,16 +42,6 @@ def _class_weights(given: Mapping[Any, float], labels: list[Any]) -> Array:
     return np.array([given.get(label, 1.0) for label in labels], dtype=np.float64)
 
 
-def _multilabel_weights(given: Mapping[Any, float]) -> Array:
-    """The weights of 0 and 1, which hold for every label."""
-    if not set(given) <= {0, 1} or not all(given.values()):
-        raise ValueError(
-            f"class_weight={given!r} does not suit multilabel targets. Use 'balanced', or positive "
-            "weights for the keys 0 and 1, which then hold for every label."
-        )
-    return _class_weights(given, [0, 1])
-
-
 def weighting(
     sample_weight: Any, class_weight: Any, classes: Array, coding: Coding, n_samples: int
 ) -> Weighting:
@@ -61,6 +51,10 @@ def weighting(
         return Weighting(coding, of_rows)
     if not isinstance(class_weight, Mapping):
         return Weighting(coding, of_rows, balanced=True)
-    if coding.multilabel:
-        return Weighting(coding, of_rows, _multilabel_weights(class_weight))
-    return Weighting(coding, of_rows, _class_weights(class_weight, classes.tolist()))
+    labels = [0, 1] if coding.multilabel else classes.tolist()
+    if coding.multilabel and not (set(class_weight) <= {0, 1} and all(class_weight.values())):
+        raise ValueError(
+            f"class_weight={class_weight!r} does not suit multilabel targets. Use 'balanced', or "
+            "positive weights for the keys 0 and 1, which then hold for every label."
+        )
+    return Weighting(coding, of_rows, _class_weights(class_weight, labels))

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import copy_context
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from . import blas_limits, sklearn_config
 from .blas_limits import CORES
@@ -36,11 +36,6 @@ class _Team:
 class _Current(threading.local):
     team: _Team | None = None
     sharing = False  # this thread is doing one share of a `spread`
-
-
-class _Failure(NamedTuple):
-    place: int  # of the item
-    error: BaseException
 
 
 _current = _Current()
@@ -112,7 +107,7 @@ def spread(
         return [job(item) for item in items]
     results: list[Any] = [None] * len(items)
     tickets = itertools.count()  # each `next` is atomic, so no two threads take the same item
-    failures: list[_Failure] = []
+    failures: dict[int, BaseException] = {}  # by the places of their items
     config = sklearn_config.current()
     # A bare thread cannot be joined. So each holds a lock while it works, and `_wait` takes them
     # all. One that starts after that finds no item left. The locks are re-entrant, so that an
@@ -120,7 +115,7 @@ def spread(
     at_work = [threading.RLock() for _ in range(min(threads or team.size, len(items)))]
 
     def cancel(interrupt: BaseException) -> None:
-        failures.append(_Failure(BEFORE_ALL_ITEMS, interrupt))
+        failures.setdefault(BEFORE_ALL_ITEMS, interrupt)
         team.cancelled = True
 
     def work(lock: threading.RLock) -> None:
@@ -136,7 +131,7 @@ def spread(
                     results[place] = job(items[place])
             except Exception as error:
                 # The others finish their items, since an earlier one's error would come first.
-                failures.append(_Failure(place, error))
+                failures.setdefault(place, error)
             except BaseException as interrupt:
                 cancel(interrupt)
 
@@ -160,7 +155,7 @@ def spread(
     _current.sharing = False
     team.cancelled = False
     if failures:
-        raise min(failures, key=lambda failure: failure.place).error
+        raise failures[min(failures)]
     return results
 
 

@@ -15,13 +15,12 @@ from numpy.typing import DTypeLike
 from ...machine.arrays import Array
 from .. import precise
 from ..base import Scan
-from ..derived.products import PreciseProducts
 from ..derived.statistics import ColumnSums, Ranges
 from ..host import host_design
 from ..passes import Ramp
 from ..remote import RemoteDesign
 from . import cluster, tiles
-from .layout import ChunkLayout, Span, edges_of, spans
+from .layout import ChunkLayout, Span, spans
 from .row_order import OrderCheck
 
 MERGED_HERE = 2**20  # the most partial sums that are added up here, and not on the workers
@@ -68,8 +67,8 @@ class ChunkedDesign(RemoteDesign):
         # In this process the first pass notes the rows' order. Elsewhere its notes would be lost.
         if self.omits_zeros or sizes_are_unknown or not cluster.runs_in_this_process():
             heights, widths = self._measure()
-        self.row_edges = edges_of(heights)
-        self.column_edges = edges_of(widths)
+        self.row_edges = np.cumsum([0, *heights])
+        self.column_edges = np.cumsum([0, *widths])
         self.shape = int(self.row_edges[-1]), int(self.column_edges[-1])
 
     def _measure(self) -> tuple[list[int], list[int]]:
@@ -206,11 +205,10 @@ class ChunkedDesign(RemoteDesign):
     def _products(self, W: Array, B: Array) -> tuple[Array, Array]:
         return self._merged_pass(tiles.products, [B], [W], per_row=len(W), per_column=len(B))
 
-    def precise_products(self, w: Array, beta: Array) -> PreciseProducts:
-        found = self._merged_pass(
+    def precise_products(self, w: Array, beta: Array) -> tuple[Array, Array]:
+        return self._merged_pass(
             tiles.precise_products, [beta], [w], per_row=2, per_column=2, merge=precise.added
         )
-        return PreciseProducts(*found)
 
     def squared_norms(self) -> Array:
         (norms,) = self._merged_pass(tiles.squared_norms, per_row=1).per_row

@@ -38,18 +38,13 @@ class ChunkLayout(NamedTuple):
         return np.concatenate([band.place for band in self.bands])
 
 
-def edges_of(sizes: Any) -> Array:
-    """Where each chunk starts along one axis, and where the last one ends."""
-    return np.cumsum([0, *sizes])
-
-
 def _takes_all(sorted_index: Array, length: int) -> bool:
     """Whether the index is 0, 1, ..., length - 1."""
     return len(sorted_index) == length and bool((np.diff(sorted_index) > 0).all())
 
 
 def spans(edges: Array, index: Array | None) -> list[Span]:
-    """The spans that hold some of a view's rows or columns. An index of None takes them all."""
+    """The spans that hold these rows or columns, or with None all. `edges` bound the chunks."""
     order = None
     if index is not None and (index[1:] < index[:-1]).any():
         order = np.argsort(index, kind="stable")

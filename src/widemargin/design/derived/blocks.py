@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +17,8 @@ COPY_LIMIT = 2**24  # entries that may be copied at a time out of a file, a clus
 BLOCK_ENTRIES = 2**26  # few enough that a pass often comes back to Python, which sees Ctrl-C
 ROW_OVERHEAD = 16  # starting on a row costs about as much as reading so many entries
 
-CompiledPass = Callable[..., None]  # takes a `Block`'s fields, and then its own arguments
-
-
-class Block(NamedTuple):
-    """Rows start to stop of a matrix."""
-
-    rows: Rows
-    start: int
-    stop: int
+Block = tuple[Rows, int, int]  # rows start to stop of a matrix, start, and stop
+CompiledPass = Callable[..., None]  # takes a `Block`'s entries, and then its own arguments
 
 
 class Blocks(ABC):
@@ -67,7 +60,7 @@ class Blocks(ABC):
                 meet()
                 next_meeting += rows_between_meetings
             last = min(first + step, stop)
-            yield Block(self.block(first, last), first, last)
+            yield self.block(first, last), first, last
 
     def _pass_by_thread(
         self, function: CompiledPass, arguments: Callable[[], tuple[Any, ...]], cost: float = 1

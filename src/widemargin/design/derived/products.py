@@ -1,7 +1,6 @@
 """Products of the matrix with vectors, and with itself."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,13 +14,6 @@ CACHED_ENTRIES = 2**15  # of X, that stay in cache while several vectors meet th
 ENTRIES_PER_LOAD = 4  # of X for each entry of a vector, to pay for bringing the vector into cache
 ZEROS_STRIDE = 17  # zeros are counted in a sample. A prime is unlikely to match a pattern of rows
 WORTH_A_MATRIX = 8  # work for each entry of an output, from which threads get an output each
-
-
-class PreciseProducts(NamedTuple):
-    """Each has two rows: the float64 sums, and their rounding errors."""
-
-    scores: Array  # X w
-    combination: Array  # X' beta
 
 
 class Products(Blocks):
@@ -54,21 +46,21 @@ class Products(Blocks):
         """`dot` and `tdot`. A storage whose passes are costly makes both in one."""
         return self.dot(W), self.tdot(B)
 
-    def precise_products(self, w: Array, beta: Array) -> PreciseProducts:
-        """X w and X' beta with their rounding errors, so that those of parts of X can be added."""
+    def precise_products(self, w: Array, beta: Array) -> tuple[Array, Array]:
+        """X w and X' beta. Each has a second row of rounding errors, so that parts can be added."""
         n, d = self.shape
         scores = np.empty((2, n))
         combination = np.zeros((2, d))
         for block in self._blocks(0, n):
             precise.products(*block, w, beta, scores, combination)
-        return PreciseProducts(scores, combination)
+        return scores, combination
 
     def precisely(self, w: Array, b: float, beta: Array) -> tuple[Array, Array]:
         """X w + b and X' beta, summed in twice float64's precision. It is slow."""
-        found = self.precise_products(w, beta)
+        scores, combination = self.precise_products(w, beta)
         exact_intercept = np.array([[b], [0.0]])
-        scores = precise.added(found.scores, exact_intercept)
-        return scores.sum(axis=0), found.combination.sum(axis=0)
+        scores = precise.added(scores, exact_intercept)
+        return scores.sum(axis=0), combination.sum(axis=0)
 
     def gram(self, dtype: DTypeLike = np.float64) -> Array:
         """X X'. A storage that gains nothing from float32 may answer in float64."""

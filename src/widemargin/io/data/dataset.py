@@ -125,11 +125,9 @@ def _with_categories_coded(data: Dataset, columns: Columns, keeps_missing: bool)
     return replace(data, table=table, source=data.source._replace(categories=categories))
 
 
-def _with_values_checked(data: Dataset, keeps: Keeps, keeps_missing: bool) -> Dataset:
+def _without_missing_codes(data: Dataset, keeps_missing: bool) -> Dataset:
     if not isinstance(data.X, np.ndarray):
         return data
-    if keeps is Keeps.ALL:
-        missing_values.refuse_bad_values(data.X, data.place, keeps_missing)
     X = missing_values.without_codes(data.X, data.place, keeps_missing)
     return replace(data, table=data.table._replace(X=X))
 
@@ -167,7 +165,9 @@ def for_fitting(
         confounds = role_values.confounds(roles, columns.confounds, layout)
     data = Dataset(table, source, y, groups, blocks, weights, regression, confounds)
     with blaming(path):
-        data = _with_values_checked(data, keeps, keeps_missing)
+        if keeps is Keeps.ALL and isinstance(data.X, np.ndarray):
+            missing_values.refuse_bad_values(data.X, data.place, keeps_missing)
+        data = _without_missing_codes(data, keeps_missing)
         if not source.samples_as_columns:
             data = replace(data, table=without_row_numbers(data.table, columns.feature))
         data = _with_categories_coded(data, columns, keeps_missing)
@@ -202,4 +202,4 @@ def for_predicting(
     found = None if y is None else _subjects(table, roles, None if regression or y.ndim > 1 else y)
     groups = None if found is None else found.numbers
     data = Dataset(table, source, y, groups, confounds=confounds)
-    return _with_values_checked(data, Keeps.MISSING, keeps_missing=True)
+    return _without_missing_codes(data, keeps_missing=True)

@@ -15,7 +15,6 @@ from .file_request import do_nothing
 from .labels import join, label_file
 from .labels.categories import coded_cells, missing_cells, refuse_codes, refuse_missing
 from .labels.keys import HEADER, Column
-from .labels.label_file import LabelFile
 from .options import Columns, Layout
 from .tables.table import Table, without_columns
 
@@ -90,7 +89,7 @@ def read_files(
     while_parsing: Callable[[], None] = do_nothing,
 ) -> JoinedFiles:
     model_target = list(expected.source.target) if expected else []
-    labels: LabelFile | None = None
+    labels = None
     if columns.labels:
         with blaming(columns.labels):
             labels = label_file.read(columns.labels, columns, layout, model_target)

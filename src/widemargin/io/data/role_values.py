@@ -70,16 +70,6 @@ def measurements(y: Array, source: Source, roles: Table, layout: Layout) -> Arra
     return _numbers(y, source.target[0], roles.place_of_row, layout)
 
 
-def _known_measurements(y: Array, source: Source, roles: Table, layout: Layout) -> Array:
-    """The same for a prediction, where a missing one is NaN."""
-    known = np.flatnonzero(~(missing_cells(y) | coded_cells(y)))
-    numbers = np.full(len(y), np.nan)
-    if len(known) > 0:
-        name = source.target[0]
-        numbers[known] = _numbers(y[known], name, lambda k: roles.place_of_row(known[k]), layout)
-    return numbers
-
-
 def weights(roles: Table, name: str | None, layout: Layout) -> Array | None:
     if not name:
         return None
@@ -114,7 +104,7 @@ def confounds(roles: Table, names: Sequence[str], layout: Layout) -> dict[str, A
 def known_target(
     roles: Table, source: Source, layout: Layout, regression: bool
 ) -> tuple[Array | None, Source]:
-    """As far as new data has one."""
+    """As far as new data has one. A regression's missing targets are NaN."""
     if not source.target:
         return None, source
     y, source = target(roles, source)
@@ -122,7 +112,10 @@ def known_target(
         is_blank = y.dtype == object and not any(str(cell).strip() for cell in y.flat)
         known = None if is_blank else zeros_and_ones(y, source.label_names, roles)
     elif regression:
-        known = _known_measurements(y, source, roles, layout)
+        rows = np.flatnonzero(~(missing_cells(y) | coded_cells(y)))
+        name = source.target[0]
+        known = np.full(len(y), np.nan)
+        known[rows] = _numbers(y[rows], name, lambda k: roles.place_of_row(rows[k]), layout)
     else:
         is_code = coded_cells(y)
         known = np.where(is_code, "", y.astype(object)) if is_code.any() else y

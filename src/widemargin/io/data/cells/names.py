@@ -101,7 +101,7 @@ def lacks_features(lacking: Sequence[str], n_features: int) -> str:
     )
 
 
-def _positions(names: Iterable[str]) -> dict[str, list[int]]:
+def positions_by_name(names: Iterable[str]) -> dict[str, list[int]]:
     positions: dict[str, list[int]] = {}
     for position, name in enumerate(names):
         positions.setdefault(name, []).append(position)
@@ -120,11 +120,11 @@ class Names:
 
     @cached_property
     def _exact(self) -> dict[str, list[int]]:
-        return _positions(map(tidy, self.names))
+        return positions_by_name(map(tidy, self.names))
 
     @cached_property
     def _loose(self) -> dict[str, list[int]]:
-        return _positions(map(plain_name, self.names))
+        return positions_by_name(map(plain_name, self.names))
 
     def matches(self, name: str) -> list[int]:
         return self._exact.get(tidy(name)) or self._loose.get(plain_name(name), [])
@@ -141,17 +141,24 @@ class Names:
 
     def id_matches(self, name: str) -> list[int]:
         """An unnamed column of ids also answers to what R, pandas and the predictions call it."""
-        if self.matches(name):
-            return self.matches(name)
         if name in ("id", "X") or sounds_like_a_saved_index(name):
-            return self.matches("")
-        return []
+            return self.matches(name) or self.matches("")
+        return self.matches(name)
+
+    def find_all(self, name: str, kind: str = "column") -> list[int]:
+        """Every position of a name. It is an error if there is none."""
+        positions = self.matches(name)
+        if positions:
+            return positions
+        message = f"There is no {kind} {name!r}, only {listed(self.names) or 'features'}."
+        all_but_last = self.names[:-1]  # which may be a label
+        if all_but_last and all(map(_NUMBER_LIKE.fullmatch, all_but_last)):
+            message += " If the file has no header, pass --header-row 0."
+        raise InputError(message)
 
     def find(self, name: str, kind: str = "column") -> int:
         """The one position of a name. It is an error if there is none, or several."""
-        positions = self.matches(name)
-        if not positions:
-            raise self._not_found(name, kind)
+        positions = self.find_all(name, kind)
         if len(positions) > 1:
             numbers = listed([position + 1 for position in positions])
             raise InputError(
@@ -164,19 +171,5 @@ class Names:
         """As `find`, but gives the list's own spelling of the name."""
         return self.names[self.find(name, kind)]
 
-    def find_all(self, name: str) -> list[int]:
-        """Every column of this name, of which there must be one or more."""
-        positions = self.matches(name)
-        if not positions:
-            raise self._not_found(name, "column")
-        return positions
-
     def lacking(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if not self.matches(name)]
-
-    def _not_found(self, name: str, kind: str) -> InputError:
-        message = f"There is no {kind} {name!r}, only {listed(self.names) or 'features'}."
-        all_but_last = self.names[:-1]  # which may be a label
-        if all_but_last and all(map(_NUMBER_LIKE.fullmatch, all_but_last)):
-            message += " If the file has no header, pass --header-row 0."
-        return InputError(message)

@@ -54,20 +54,6 @@ def _column(X: Any, j: int) -> Array:
     return X[:, [j]].toarray()[:, 0] if sp.issparse(X) else np.array(X[:, j])
 
 
-def _shortlisted(X: Any, shortlist: Shortlist, dropped: set[int]) -> dict[str, Array]:
-    """The columns of a dense X that might be ids, under their numbers."""
-    if sp.issparse(X) or X.dtype == bool or not shortlist.ids:
-        return {}
-    top = X[:FIRST_CELLS]
-    has_whole_numbers = (top == top.round()).all(axis=0)
-    columns = {}
-    for j in np.flatnonzero(has_whole_numbers).tolist():
-        cells = list(map(str, top[:, j]))
-        if j not in dropped and shortlist.holds(cells):
-            columns[str(j + 1)] = _column(X, j)
-    return columns
-
-
 def _is_column(name: str, X: Any) -> bool:
     return column_by_number(name, X.shape[1]) is not None
 
@@ -92,22 +78,28 @@ def _array(arrays: NamedArrays, name: str, X: Any) -> Array:
 def _candidates(
     arrays: NamedArrays, X: Any, dropped: set[int], request: Request
 ) -> dict[str, Array]:
-    """The arrays and the columns that might join a file of labels."""
-    shortlist = request.shortlist
-    if shortlist is None:
+    """The arrays that might join a file of labels, and such columns under their numbers."""
+    if request.labels is None:
         return {}
     n, d = X.shape
     candidates = {name: array for name, array in arrays.items() if array.shape == (n,)}
     fits_model = d - len(dropped) == request.model_width
-    return candidates if fits_model else candidates | _shortlisted(X, shortlist, dropped)
+    shortlist = Shortlist(request.labels.candidates)
+    if fits_model or sp.issparse(X) or X.dtype == bool or not shortlist.ids:
+        return candidates
+    top = X[:FIRST_CELLS]
+    has_whole_numbers = (top == top.round()).all(axis=0)
+    for j in np.flatnonzero(has_whole_numbers).tolist():
+        if j not in dropped and shortlist.holds(list(map(str, top[:, j]))):
+            candidates[str(j + 1)] = _column(X, j)
+    return candidates
 
 
 def read(arrays: NamedArrays, request: Request) -> DataFile:
     """An option names an array, or gives the number of a column of X."""
     options = request.columns
     ids_of_labels = request.labels.ids if request.labels else ()
-    own_ids = [name for name in options.id if name not in ids_of_labels]
-    named = [*request.wanted, *own_ids, *options.ignore]
+    named = [*request.wanted, *request.ids, *options.ignore]
     optional = [*request.optional, *ids_of_labels, *([] if options.target else ["y"])]
     X = _pop_features(arrays, [*named, *optional])
     _check_finite(X, request.keeps)
@@ -117,7 +109,7 @@ def read(arrays: NamedArrays, request: Request) -> DataFile:
     array_names = Names(list(arrays))
     absent_ids = []
     if request.labels:  # the join may then find another id
-        absent_ids = [name for name in array_names.lacking(own_ids) if not _is_column(name, X)]
+        absent_ids = [name for name in array_names.lacking(request.ids) if not _is_column(name, X)]
     names = [name for name in named if name not in absent_ids]
     names += [name for name in [*optional, *request.remembered.ids] if array_names.matches(name)]
     names += _id_columns_of_model(X, named, request)

@@ -46,13 +46,10 @@ def is_text(cells: Iterable[str]) -> bool:
     return len(present) <= MOST_GRADES and min(word_counts, default=0) >= FEWEST_OF_A_GRADE
 
 
-def _with_columns(categories: Sequence[str]) -> Sequence[str]:
-    """Of two, the later one says it all. A lone one says nothing."""
-    return categories[1:] if len(categories) <= 2 else categories
-
-
 def indicator_names(column: str, categories: Sequence[str]) -> list[str]:
-    return [f"{column}={category}" for category in _with_columns(categories)]
+    """Of two categories, the later one says it all. A lone one says nothing."""
+    telling = categories[1:] if len(categories) <= 2 else categories
+    return [f"{column}={category}" for category in telling]
 
 
 def columns_of(features: Sequence[str], categories: Categories) -> list[str]:

@@ -1,7 +1,8 @@
 """Reads the file that holds the features, in whichever format and orientation it has."""
 
 from ...messages import InputError, notice
-from ..cells.names import Names, plain_name
+from ..cells.names import Names, folded, plain_name
+from ..file_request import FileRequest
 from ..formats.contents import LibsvmLines
 from ..formats.opening import open_any
 from ..tables.reader import TableReader
@@ -21,14 +22,6 @@ def _has_samples_as_columns(sheet: TableReader, request: Request) -> bool:
     return expected_names.isdisjoint(map(plain_name, sheet.names))
 
 
-def _absent_ids(sheet: TableReader, request: Request) -> list[str]:
-    if not request.labels:
-        return []
-    names = Names(sheet.names)
-    unseen = [name for name in request.columns.id if name not in request.labels.ids]
-    return [name for name in unseen if not names.id_matches(name)]
-
-
 def _from_sheet(sheet: TableReader, request: Request) -> DataFile:
     if not (request.expected or request.labels or request.columns.target):
         raise InputError(NO_TARGET)
@@ -40,11 +33,16 @@ def _from_sheet(sheet: TableReader, request: Request) -> DataFile:
         data = samples_as_columns.read(sheet, request, labelled)
     else:
         data = samples_as_rows.read(sheet, request)
-    return data._replace(absent_ids=_absent_ids(sheet, request))
+    if not request.labels:
+        return data
+    names = Names(sheet.names)
+    return data._replace(absent_ids=[name for name in request.ids if not names.id_matches(name)])
 
 
 def read(request: Request) -> DataFile:
-    with open_any(request.of_file) as contents:
+    names = set(map(folded, [*request.wanted, *request.optional, *request.features]))
+    of_file = FileRequest(request.path, request.layout, names, request.keeps, request.while_parsing)
+    with open_any(of_file) as contents:
         if isinstance(contents, TableReader):
             return _from_sheet(contents, request)
         from . import arrays, sparse_rows  # only here, as SciPy is slow to import

@@ -37,11 +37,6 @@ def _namesakes(names: Sequence[str]) -> dict[str, list[str]]:
     return groups
 
 
-class Found(NamedTuple):
-    positions: dict[str, int]  # in the file, of those features that it has, in the model's order
-    lacking: list[str]
-
-
 class ModelFeatures(NamedTuple):
     needed: Sequence[str]
     trained: Sequence[str]  # all that the training file had, in its order
@@ -66,8 +61,8 @@ class ModelFeatures(NamedTuple):
                     confusable.update(trained.get(self.trained[j], [self.trained[j]]))
         return confusable
 
-    def among(self, names: Names, kind: str) -> Found:
-        """`kind` is "row" for the features of a gene table, and otherwise "column"."""
+    def among(self, names: Names, kind: str) -> dict[str, int]:
+        """The position of each needed feature that is there. A gene table's `kind` is "row"."""
         confusable = self._confusable(names, by_order=kind == "row")
         present = [name for name in self.needed if names.matches(name)]
         doubtful = [name for name in present if name in confusable]
@@ -85,4 +80,4 @@ class ModelFeatures(NamedTuple):
                 f"Two of the model's features match one {kind}. Restore their letter case, and the "
                 "versions of any ids."
             )
-        return Found(positions, [name for name in self.needed if name not in positions])
+        return positions

@@ -6,10 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ..cells.names import folded
 from ..cells.numerals import Keeps
-from ..file_request import FileRequest
-from ..labels.keys import Shortlist
 from ..labels.label_file import LabelFile
 from ..options import Columns, Layout
 from ..tables.table import Table
@@ -80,13 +77,10 @@ class Request:
         return [] if self.labels or self.columns.target else list(self.remembered.target)
 
     @property
-    def shortlist(self) -> Shortlist | None:
-        return Shortlist(self.labels.candidates) if self.labels else None
-
-    @property
-    def of_file(self) -> FileRequest:
-        names = set(map(folded, [*self.wanted, *self.optional, *self.features]))
-        return FileRequest(self.path, self.layout, names, self.keeps, self.while_parsing)
+    def ids(self) -> list[str]:
+        """Those of --id that are not in a file of labels."""
+        of_labels = self.labels.ids if self.labels else ()
+        return [name for name in self.columns.id if name not in of_labels]
 
 
 class DataFile(NamedTuple):

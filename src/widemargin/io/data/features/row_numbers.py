@@ -29,21 +29,15 @@ def _counts_rows(name: str, values: Array) -> bool:
     return _is_monotone(values) and np.median(steps) == steps.min() and not is_a_sorted_covariate
 
 
-def _candidates(table: Table, declared_features: Sequence[str]) -> list[int]:
-    """The columns that begin with distinct whole numbers."""
-    assert table.features is not None
-    top = np.sort(table.X[:FEWEST_ROWS], axis=0)
-    is_candidate = (top % 1 == 0).all(axis=0) & (top[1:] > top[:-1]).all(axis=0)
-    columns = np.flatnonzero(is_candidate).tolist()
-    declared = Names(declared_features)
-    return [j for j in columns if not declared.matches(table.features[j])]
-
-
 def without_row_numbers(table: Table, declared_features: Sequence[str]) -> Table:
     names = table.features
     if not names or len(table.X) < FEWEST_ROWS:
         return table
-    candidates = _candidates(table, declared_features)
+    top = np.sort(table.X[:FEWEST_ROWS], axis=0)
+    are_distinct_integers = (top % 1 == 0).all(axis=0) & (top[1:] > top[:-1]).all(axis=0)
+    declared = Names(declared_features)
+    candidates = np.flatnonzero(are_distinct_integers).tolist()
+    candidates = [j for j in candidates if not declared.matches(names[j])]
     counters = [j for j in candidates if _counts_rows(names[j], table.X[:, j])]
     if len(counters) > MOST_COUNTERS or len(counters) == len(names):
         counters = []

@@ -1,7 +1,6 @@
 """Sheets that have a column for each sample, and a row for each feature."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -102,18 +101,13 @@ def _check_declared_shape(sheet: TableReader, rows: int) -> None:
     notice(difference)
 
 
-class Parts(NamedTuple):
-    """Of a gene table's columns."""
-
-    naming: int
-    samples: list[int]
-    ignored: list[str]  # what a later file must leave out, to be read in the same way
-
-
 def _parts(
     sheet: TableReader, columns: Columns, labelled: set[str], ignored_before: Sequence[str]
-) -> Parts:
-    """The first column that is no `labelled` sample names the rows, unless --id names another."""
+) -> tuple[int, list[int], list[str]]:
+    """The column that names the rows, those of samples, and those that a later file must leave out.
+
+    The first column that is no `labelled` sample names the rows, unless --id names another.
+    """
     names = Names(sheet.names)
     unlabelled = [j for j, name in enumerate(sheet.names) if canonical(name) not in labelled]
     ignored = {j for name in columns.ignore for j in names.find_all(name)}
@@ -140,7 +134,7 @@ def _parts(
     if not samples:
         raise InputError("No column is left to be a sample. Check --delimiter and --ignore.")
     passed_over = {j for j in descriptive if j < naming} if declared else set()
-    return Parts(naming, samples, [sheet.names[j] for j in sorted(ignored | passed_over)])
+    return naming, samples, [sheet.names[j] for j in sorted(ignored | passed_over)]
 
 
 def _names_them(sheet: TableReader, column: str, features: ModelFeatures) -> bool:
@@ -179,7 +173,7 @@ def read(sheet: TableReader, request: Request, labelled: set[str]) -> DataFile:
         ignored_before = [name for name in ignored_before if not _names_them(sheet, name, features)]
     naming, samples, ignored = _parts(sheet, columns, labelled, ignored_before)
     asked_for = set(map(folded, [*columns.feature, *request.features]))
-    sheet.leave_out_rows(naming, COUNTERS - asked_for)
+    sheet.unwanted[naming] = COUNTERS - asked_for
     body = sheet.read(samples, [naming])
     note_counters(sheet.left_out)
     _check_declared_shape(sheet, len(body.X) + len(sheet.left_out))
@@ -193,7 +187,8 @@ def read(sheet: TableReader, request: Request, labelled: set[str]) -> DataFile:
         X = body.X[rows].T
         row_names = row_names[rows]
     else:
-        positions, lacking = features.among(Names(row_names), "row")
+        positions = features.among(Names(row_names), "row")
+        lacking = [name for name in features.needed if name not in positions]
         chosen = list(positions.values())
         if len(chosen) < len(row_names):
             n_unused = len(row_names) - len(chosen)

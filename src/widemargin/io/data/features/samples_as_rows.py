@@ -11,7 +11,6 @@ from ..labels.keys import FIRST_CELLS, Shortlist
 from ..tables.reader import TableReader
 from ..tables.table import Table
 from .categorical import is_text
-from .model_features import Found
 from .request import DataFile, Request, Source
 from .totals import rows_of_data
 from .unassigned_reads import counters_among, note_counters
@@ -27,10 +26,6 @@ def _is_id(sheet: TableReader, column: int) -> bool:
     if is_numbered or not (sounds_like_an_id(name) or sounds_like_a_subject(name)):
         return False
     return not any(_FRACTION.fullmatch(canonical(cell)) for cell in sheet.peek(column))
-
-
-def _columns_of_words(sheet: TableReader) -> set[int]:
-    return {j for j in sheet.columns_with_words() if is_text(sheet.peek(j))}
 
 
 def _shortlisted(sheet: TableReader, shortlist: Shortlist) -> tuple[set[int], set[int]]:
@@ -86,9 +81,9 @@ def read(sheet: TableReader, request: Request) -> DataFile:
     roles |= {name: names.find(name) for name in request.optional if names.matches(name)}
     ignored = {j for name in request.columns.ignore for j in names.find_all(name)}
     declared_features = {names.find(name) for name in request.columns.feature}
-    found = Found({}, []) if features is None else features.among(names, "column")
+    of_model = {} if features is None else features.among(names, "column")
     ids = _named_ids(names, request)
-    taken = {*roles.values(), *ignored, *found.positions.values(), *ids}
+    taken = {*roles.values(), *ignored, *of_model.values(), *ids}
     free = set(range(len(sheet.names))) - taken
 
     evident_ids = [j for j in sorted(free - declared_features) if _is_id(sheet, j)]
@@ -101,11 +96,12 @@ def read(sheet: TableReader, request: Request) -> DataFile:
     note_counters(counters)
     free -= {j for name in counters for j in names.matches(name)}
 
-    shortlist = request.shortlist
-    with_words = _columns_of_words(sheet) if shortlist or features is None else set()
+    with_words: set[int] = set()
+    if request.labels or features is None:
+        with_words = {j for j in sheet.columns_with_words() if is_text(sheet.peek(j))}
     candidates: set[int] = set()
-    if shortlist:
-        candidates, possible_ids = _shortlisted(sheet, shortlist)
+    if request.labels:
+        candidates, possible_ids = _shortlisted(sheet, Shortlist(request.labels.candidates))
         with_words |= possible_ids
         candidates = {j for j in candidates | with_words if len(names.matches(sheet.names[j])) == 1}
         candidates.update(ids)
@@ -117,8 +113,8 @@ def read(sheet: TableReader, request: Request) -> DataFile:
         texts = {sheet.names[j]: j for j in sorted(free & with_words)}
     else:
         categorical = request.remembered.categories
-        numeric = [j for name, j in found.positions.items() if name not in categorical]
-        texts = {name: j for name, j in found.positions.items() if name in categorical}
+        numeric = [j for name, j in of_model.items() if name not in categorical]
+        texts = {name: j for name, j in of_model.items() if name in categorical}
 
     body = sheet.read(numeric, [*roles.values(), *ids, *candidates, *texts.values()])
     named_ids = {_id_name(sheet.names[j], [*sheet.names, *roles]): j for j in ids}
@@ -132,6 +128,6 @@ def read(sheet: TableReader, request: Request) -> DataFile:
         texts={name: body.others[j] for name, j in texts.items()},
         header=sheet.names,
         unused=[] if features is None else [sheet.names[j] for j in sorted(free)],
-        lacking=found.lacking,
+        lacking=[name for name in request.features if name not in of_model],
     )
     return DataFile(_without_totals(table), Source(), table.features or ())

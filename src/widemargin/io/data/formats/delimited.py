@@ -29,10 +29,6 @@ def _are_mostly_split(rows: list[list[str]]) -> bool:
     return len([cells for cells in rows[half:] if len(cells) > 1]) > half / 2
 
 
-def _reveal_a_name(rows: list[list[str]], expected_names: Collection[str]) -> bool:
-    return any(has_any(cells, expected_names) for cells in rows if len(cells) > 1)
-
-
 def _are_phrases(lines: list[str], expected_names: Collection[str]) -> bool:
     """Lines that repeat whole, such as "not ill", are one column of labels."""
     are_mostly_different = len(set(lines[1:])) > len(lines) / 2
@@ -52,7 +48,7 @@ def _likeliest_delimiter(top: list[str], expected_names: Collection[str]) -> str
     if splitting in ([], [","]):
         return ","
     for delimiter in splitting:
-        if _reveal_a_name(rows[delimiter], expected_names):
+        if any(has_any(cells, expected_names) for cells in rows[delimiter] if len(cells) > 1):
             return delimiter
     is_one_column = splitting == [" "] and _are_phrases(lines, expected_names)
     return "," if is_one_column else splitting[0]
@@ -99,14 +95,13 @@ def _look_ahead(lines: Iterator[str]) -> list[str]:
 @contextmanager
 def open_file(request: FileRequest) -> Iterator[TextReader]:
     with open_text(request) as file:
-        recognised = recognise(iter(file), str)
-        table = recognised.lines
-        if recognised.gene_layout:
-            table = refusing_a_cut_row(table, recognised.gene_layout)
+        gene_layout, n_skipped, table = recognise(iter(file), str)
+        if gene_layout and (gene_layout.shape or gene_layout.end_marker):
+            table = refusing_a_cut_row(table)
         top = _look_ahead(table)
         if request.layout.delimiter is None:
             delimiter = _likeliest_delimiter(top, request.expected_names)
         else:
             delimiter = _given_delimiter(request.layout.delimiter)
-        lines = Lines(chain(top, table), delimiter, recognised.n_skipped + 1)
-        yield TextReader(_rows(lines), request, recognised.gene_layout, lines)
+        lines = Lines(chain(top, table), delimiter, n_skipped + 1)
+        yield TextReader(_rows(lines), request, gene_layout, lines)

@@ -29,11 +29,6 @@ _PADDED_LINE = re.compile(r"[-+.,\deE]+(\s+(qid|\d+):\s*[-+.\deE]+)+\s*(#.*)?")
 _LAST_PAIR = re.compile(r"\s+\S+:\s*\S*(\s+\S*)?$")
 
 
-class Block(NamedTuple):
-    lines: Any  # an Arrow array of text
-    first_line_number: int
-
-
 class Pairs(NamedTuple):
     """An entry for each key:value of a block."""
 
@@ -42,15 +37,11 @@ class Pairs(NamedTuple):
     values: Array
 
 
-def _resembles(line: str) -> bool:
+def resembles(line: str) -> bool:
     start = line.strip()
     if len(start) > LINE_START:
         start = _LAST_PAIR.sub("", start[:LINE_START])  # which may have been cut
     return bool(_LINE.fullmatch(start) or _PADDED_LINE.fullmatch(start))
-
-
-def resembles(lines: list[str]) -> bool:
-    return any(map(_resembles, lines))
 
 
 def _converted(texts: Any, arrow_type: Any, fault: str) -> Array:
@@ -142,34 +133,33 @@ def _sorted_in_rows(rows: Array, indices: Array, values: Array) -> tuple[Array, 
     return sorted_indices, values[order]
 
 
-def _parse_block(block: Block) -> LibsvmLines:
-    lines = _without_comments_or_padding(block.lines)
+def _parse_block(lines: Any, first_line_number: int) -> LibsvmLines:
+    lines = _without_comments_or_padding(lines)
     filled = np.flatnonzero(pc.binary_length(lines).to_numpy())
     words = pc.ascii_split_whitespace(lines.take(filled))
     labels = _labels(words)
     qids, pairs = _split_off_qids(_pairs(words, labels), len(filled))
     indices, values = _sorted_in_rows(pairs.rows, _indices(pairs.keys), pairs.values)
     row_lengths = np.bincount(pairs.rows, minlength=len(filled))
-    return LibsvmLines(block.first_line_number + filled, labels, qids, row_lengths, indices, values)
+    return LibsvmLines(first_line_number + filled, labels, qids, row_lengths, indices, values)
 
 
-def _parse_or_name_the_line(block: Block) -> LibsvmLines:
-    lines, first = block
+def _parse_or_name_the_line(lines: Any, first: int) -> LibsvmLines:
     try:
-        return _parse_block(block)
+        return _parse_block(lines, first)
     except InputError as error:
         if len(lines) == 1:
             raise InputError(f"Line {first} is not LIBSVM text: {error}.") from None
     # One of the halves holds the bad line, and raises.
     half = len(lines) // 2
-    _parse_or_name_the_line(Block(lines[:half], first))
-    return _parse_or_name_the_line(Block(lines[half:], first + half))
+    _parse_or_name_the_line(lines[:half], first)
+    return _parse_or_name_the_line(lines[half:], first + half)
 
 
 def _parse_text(numbered_text: tuple[Any, int]) -> LibsvmLines:
     text, first_line_number = numbered_text
     lines = pc.split_pattern(text, "\n").flatten()
-    return _parse_or_name_the_line(Block(lines, first_line_number))
+    return _parse_or_name_the_line(lines, first_line_number)
 
 
 def _texts(file: TextIO) -> Iterator[tuple[Any, int]]:

@@ -15,17 +15,6 @@ BINARY_SUFFIXES = ".xls", ".ods", ".numbers", ".zip", ".zst", ".mat", ".h5", ".r
 FIRST_CHARACTERS = 2**16  # from which text under any other name is recognised
 
 
-def _format_of_text(request: FileRequest) -> Format:
-    from . import libsvm  # only here, as Arrow is slow to import
-
-    with open_text(request) as file:
-        lines = file.readlines(FIRST_CHARACTERS)
-    is_gene_table = any(map(preamble_marked_by, lines))
-    if not is_gene_table and libsvm.resembles(lines):
-        return FORMATS["libsvm"]
-    return FORMATS["csv"]
-
-
 def _format_of(request: FileRequest) -> Format:
     if request.layout.input_format:
         return FORMATS[request.layout.input_format]
@@ -39,7 +28,14 @@ def _format_of(request: FileRequest) -> Format:
         raise InputError(ARFF_REFUSAL)
     if suffix in BINARY_SUFFIXES:
         raise InputError(f"{suffix} files are not read. Save it as CSV, xlsx, Parquet or .npz.")
-    return _format_of_text(request)
+    from . import libsvm  # only here, as Arrow is slow to import
+
+    with open_text(request) as file:
+        lines = file.readlines(FIRST_CHARACTERS)
+    is_gene_table = any(map(preamble_marked_by, lines))
+    if not is_gene_table and any(map(libsvm.resembles, lines)):
+        return FORMATS["libsvm"]
+    return FORMATS["csv"]
 
 
 def open_any(request: FileRequest) -> AbstractContextManager[Contents]:

@@ -176,23 +176,19 @@ class ParquetReader(TableReader):
     def _numbers(self, run: Run, columns: Sequence[int], dtype: Any) -> Array:
         """An array with a row for each of these columns."""
         block = np.empty((len(columns), len(run.row_numbers)), dtype)
-        for k, values in enumerate(self._read(run, columns)):
-            block[k] = self._column_as_numbers(run, columns[k], values)
         keeps = self.request.keeps
+        for k, values in enumerate(self._read(run, columns)):
+            if _is_numeric(self._types[columns[k]]):
+                block[k] = values.to_numpy()
+            else:
+                places = self.places(run.row_numbers, [columns[k]])
+                block[k] = self._parser.convert(_texts(values), places, keeps)
         is_bad = ~np.isfinite(block) if keeps is Keeps.NUMBERS else np.isinf(block)
         if is_bad.any() and keeps is not Keeps.ALL:
-            row, k = np.argwhere(is_bad.T)[0]
-            raise not_a_feature(str(block[k, row]), self.place(run.row_numbers[row], columns[k]))
+            first = int(is_bad.T.argmax())
+            place = self.places(run.row_numbers, columns)(first)
+            raise not_a_feature(str(block.T.flat[first]), place)
         return block
-
-    def _column_as_numbers(self, run: Run, column: int, values: Any) -> Array:
-        if _is_numeric(self._types[column]):
-            return values.to_numpy()
-
-        def place(row: int) -> str:
-            return self.place(run.row_numbers[row], column)
-
-        return self._parser.convert(_texts(values), place, self.request.keeps)
 
 
 @contextmanager

@@ -107,5 +107,5 @@ def open_file(request: FileRequest) -> Iterator[TextReader]:
             titles = Names([sheet.title for sheet in sheets])
             chosen = sheets[titles.find(layout.sheet, "sheet")]
         rows = _rows(chosen, layout.decimal or ".", Formulas(path, chosen.title, files))
-        recognised = recognise(rows, _as_line)
-        yield TextReader(recognised.lines, request, recognised.gene_layout)
+        gene_layout, _, table = recognise(rows, _as_line)
+        yield TextReader(table, request, gene_layout)

@@ -62,14 +62,6 @@ def _with_exponents_read(texts: list[str]) -> list[str]:
     return numbers
 
 
-def _coded(values: Array) -> tuple[list[str], Array]:
-    """The distinct labels, each in one spelling, and each row's position among them."""
-    cells, codes = distinct(values)
-    spelled = _with_exponents_read([canonical(text) for text in cells])
-    texts, merged = np.unique(np.array(spelled, object), return_inverse=True)
-    return texts.tolist(), merged[codes]
-
-
 class KnownLabels:
     """Finds a class by any spelling of it. The closest spelling wins."""
 
@@ -123,15 +115,18 @@ def categories(values: Array, name: str, row: Place) -> Array:
     """Integers if they all are, and otherwise text. None may be missing."""
     if values.ndim != 1:
         raise InputError(f"{name!r} has shape {values.shape}. It needs one entry for each row.")
-    texts, codes = _coded(values)
+    cells, cell_codes = distinct(values)
+    spelled = _with_exponents_read([canonical(text) for text in cells])
+    texts, merged = np.unique(np.array(spelled, object), return_inverse=True)
+    codes = merged[cell_codes]
     if UNCOMPUTED in texts:
-        first = int((codes == texts.index(UNCOMPUTED)).argmax())
+        first = int((texts[codes] == UNCOMPUTED).argmax())
         raise not_a_number(UNCOMPUTED, f"{row(first)}, column {name!r}")
     if any(map(is_missing, texts)):
         refuse_missing(values, name, row)
     if all(is_integer(text) and len(text.lstrip("-")) <= MOST_DIGITS for text in texts):
         return np.array([int(text) for text in texts])[codes]
-    return np.array(texts, object)[codes]
+    return texts[codes]
 
 
 def classes(values: Array, name: str, row: Place) -> Array:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from ....machine.arrays import Array
 from ...messages import InputError, listed, notice
 from ..cells.names import quoted
+from ..cells.numerals import are_words
 from ..cells.spellings import canonical
 from ..options import Columns
 from ..tables.table import Table
@@ -17,11 +17,6 @@ from .label_file import LabelFile
 
 NO_ROW = -1
 OR_BY_POSITION = "Or if both files have their samples in one order, pass --by-position."
-
-
-class Joined(NamedTuple):
-    labels: Table  # with a row for each sample, in the data's order
-    keys: Sequence[str] = ()  # the data's columns that turned out to be ids
 
 
 def _refuse_contradictions(best: Key, keys: list[Key]) -> None:
@@ -47,7 +42,7 @@ def _best(keys: list[Key]) -> Key:
             key.is_complete,
             key.has_one_name,
             len(key.partners),
-            -key.n_matching_rows,
+            -sum(map(len, key.rows)),
             key.data.is_named_as_key,
         ),
     )
@@ -142,16 +137,6 @@ def _by_position(n: int, labels: Table) -> Table:
     return labels
 
 
-def _refuse_unlabelled(key: Key) -> None:
-    missing = [own for own, rows in zip(key.data.texts, key.rows, strict=True) if not rows]
-    if missing:
-        raise InputError(
-            f"Its column {key.labels.name!r} lacks {len(missing):,} of the data's "
-            f"{len(key.rows):,} samples: {listed(missing)}. Label them, or pass "
-            "--drop-unlabelled; or if they are columns and no samples, pass them to --ignore."
-        )
-
-
 def _order(key: Key, labels: Table) -> Array:
     """Each sample's row of labels, or NO_ROW. An id may be repeated if its rows say the same."""
     repeated = {key.labels.texts[rows[0]]: rows for rows in key.rows if len(rows) > 1}
@@ -195,8 +180,13 @@ def _reordered(values: Array, order: Array) -> Array:
 
 
 def _by_key(key: Key, labels: Table, allows_unlabelled: bool) -> Table:
-    if not allows_unlabelled:
-        _refuse_unlabelled(key)
+    missing = [own for own, rows in zip(key.data.texts, key.rows, strict=True) if not rows]
+    if missing and not allows_unlabelled:
+        raise InputError(
+            f"Its column {key.labels.name!r} lacks {len(missing):,} of the data's "
+            f"{len(key.rows):,} samples: {listed(missing)}. Label them, or pass "
+            "--drop-unlabelled; or if they are columns and no samples, pass them to --ignore."
+        )
     order = _order(key, labels)
     notice(f"The labels are joined on {key}, as an id and not a feature.")
     respelled = sorted((own, theirs) for own, theirs in key.partners.items() if own != theirs)
@@ -229,8 +219,8 @@ def joined(
     labels: LabelFile,
     absent_ids: Sequence[str],
     columns: Columns,
-) -> Joined:
-    """`candidates` are the data's columns that might be ids."""
+) -> tuple[Table, list[str]]:
+    """The labels in the data's order; and which of the data's `candidates` proved to be ids."""
     if absent_ids:
         notice(f"--id names {listed(absent_ids)}, which neither file has.")
     n, width = data.X.shape
@@ -238,8 +228,9 @@ def joined(
         column.name for column in candidates if column.holds_row_numbers and not column.is_feature
     ]
     if columns.by_position:
-        text_ids = [own.name for own in _possible_ids(candidates) if own.is_unique_text]
-        return Joined(_by_position(n, labels.table), [*row_numbers, *text_ids])
+        unique = [own for own in _possible_ids(candidates) if own.is_unique]
+        text_ids = [own.name for own in unique if are_words(own.values)]
+        return _by_position(n, labels.table), [*row_numbers, *text_ids]
 
     keys = possible_keys(candidates, labels.candidates, width + len(candidates))
     attested = [key for key in keys if key.evidence > Evidence.SAVED_INDEX]
@@ -253,7 +244,7 @@ def joined(
         _refuse_position_for_absent_ids(absent_ids)
         paired = _by_position(n, labels.table)
         notice("The labels have no ids, so rows are paired by position.")
-        return Joined(paired, row_numbers)
+        return paired, row_numbers
 
     best = _best(usable)
     _refuse_contradictions(best, usable)
@@ -271,7 +262,7 @@ def joined(
             raise InputError(f"{question}.")
         _refuse_position_for_absent_ids(absent_ids)
         notice(f"{question}. Rows are paired by position, and these are being used as features.")
-        return Joined(labels.table, row_numbers)
+        return labels.table, row_numbers
     ids += [key.data.name for key in agreeing if key.data.is_named_as_key]
     distinct_ids = list(dict.fromkeys([best.data.name, *ids, *row_numbers]))
-    return Joined(_by_key(best, labels.table, columns.drop_unlabelled), distinct_ids)
+    return _by_key(best, labels.table, columns.drop_unlabelled), distinct_ids

@@ -11,13 +11,14 @@ from itertools import product
 from ....machine.arrays import Array
 from ..cells.names import (
     plain_name,
+    positions_by_name,
     quoted,
     sounds_like_a_covariate,
     sounds_like_a_key,
     sounds_like_a_saved_index,
     sounds_like_an_id,
 )
-from ..cells.numerals import are_words, is_missing
+from ..cells.numerals import is_missing
 from ..cells.spellings import SAMPLE_SPELLINGS, as_number, canonical, is_integer, matched, unpadded
 
 HEADER = "the header"  # of a gene table, taken as a column of ids
@@ -72,10 +73,6 @@ class Column:
         return len(self.values) == len(self.present)
 
     @property
-    def is_unique_text(self) -> bool:
-        return self.is_unique and are_words(self.values)
-
-    @property
     def is_mostly_unique(self) -> bool:
         return len(self.values) >= len(self.texts) / 2
 
@@ -113,10 +110,7 @@ class Column:
     @cached_property
     def rows(self) -> dict[str, list[int]]:
         """The rows that have each value."""
-        rows: dict[str, list[int]] = {}
-        for row, text in enumerate(self.texts):
-            rows.setdefault(text, []).append(row)
-        return rows
+        return positions_by_name(self.texts)
 
     def __str__(self) -> str:
         return HEADER if self.name == HEADER else quoted(self.name)
@@ -155,10 +149,6 @@ class Key:
     @cached_property
     def is_complete(self) -> bool:
         return all(self.rows)
-
-    @property
-    def n_matching_rows(self) -> int:
-        return sum(map(len, self.rows))
 
     @property
     def is_by_position(self) -> bool:

@@ -80,12 +80,6 @@ def _starts_with_a_label(sheet: TableReader, column: int, wanted: Sequence[str])
     return is_number(first) and first not in wanted
 
 
-def _starts_with_an_id(sheet: TableReader) -> bool:
-    """The first column's name has a digit, like every id below it."""
-    cells = [sheet.names[0], *sheet.peek(0)]
-    return all(re.search(r"\d", cell) for cell in cells)
-
-
 def _lacks_header(sheet: TableReader, columns: Columns, remembered: Sequence[str]) -> bool:
     if not sheet.names[0]:  # a saved index, which comes with a header
         return False
@@ -96,7 +90,8 @@ def _lacks_header(sheet: TableReader, columns: Columns, remembered: Sequence[str
     is_target_numbered = bool(positions) and None not in by_number
     if is_target_numbered:
         # The first row may hold a class of its own. Then only its id shows it to be data.
-        if width == 2 and not names.has_all(columns.target) and _starts_with_an_id(sheet):
+        starts_with_an_id = all(re.search(r"\d", cell) for cell in [sheet.names[0], *sheet.peek(0)])
+        if width == 2 and not names.has_all(columns.target) and starts_with_an_id:
             return True
         return all(_starts_with_a_label(sheet, j, columns.target) for j in positions)
     remembered_names = [name for name in remembered if not re.fullmatch(r"-?\d+", name)]

@@ -4,25 +4,16 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, takewhile, tee
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ...messages import InputError, notice
 
 Line = TypeVar("Line")  # a line of text, or a row of a workbook
 MARKER_DEPTH = 10  # lines of text that are searched for a marker, so a title may come first
 ARFF_REFUSAL = "It is in Weka's ARFF format, which is not read. Save it as CSV."
-CUT_ROW_REFUSAL = (
-    "It stops in the middle of a row, before the end of its table, so it is probably a broken "
-    "download. Download it again."
-)
 LONGEST_BREAK = 50  # lines, over which a cell of GEO's metadata may run
 _GEO_BEGIN = re.compile(r"(?i)!\w+_table_(?=begin)")
 _GEO_END = re.compile(r'(?i)[\s"]*!\w+_table_end')
-
-
-class Shape(NamedTuple):
-    features: int
-    samples: int
 
 
 @dataclass(frozen=True)
@@ -33,7 +24,7 @@ class GeneLayout:
     annotation_names: Sequence[str] = ()  # of columns that describe the features
     annotation_columns: int = 0  # more of those, which follow the first column
     annotation_rows: int = 0  # which follow the header, and describe the samples
-    shape: Shape | None = None  # if it declares one
+    shape: tuple[int, ...] | None = None  # features and samples, if it declares them
     end_marker: str | None = None  # the line that must follow the table
 
 
@@ -41,7 +32,7 @@ def _gct(preamble: list[str]) -> GeneLayout:
     """Line 2 counts features and samples; and in version 1.3, the annotations of each."""
     version_line, *later_lines = preamble
     counts = [int(count) for count in re.findall(r"(?<![.\d])\d+", " ".join(later_lines))]
-    shape = counts[:2]
+    shape = tuple(counts[:2])
     annotations = counts[2:]
     if "1.2" in version_line:
         annotations = [1, 0]  # the column Description
@@ -53,7 +44,7 @@ def _gct(preamble: list[str]) -> GeneLayout:
             "version 1.3, also its columns and its rows of metadata."
         )
     columns, rows = annotations
-    return GeneLayout("GCT", annotation_columns=columns, annotation_rows=rows, shape=Shape(*shape))
+    return GeneLayout("GCT", annotation_columns=columns, annotation_rows=rows, shape=shape)
 
 
 def _end_marker(preamble: list[str]) -> str | None:
@@ -139,15 +130,10 @@ def preamble_marked_by(text: str) -> Preamble | None:
     return None
 
 
-@dataclass(frozen=True)
-class Recognised(Generic[Line]):
-    gene_layout: GeneLayout | None
-    lines: Iterator[Line]  # from the header on; or all of them, if there is no layout
-    n_skipped: int = 0  # lines above those
-
-
-def recognise(lines: Iterator[Line], text_of: Callable[[Line], str]) -> Recognised[Line]:
-    """Look for a marker among the first lines, and if there is one, skip to the header."""
+def recognise(
+    lines: Iterator[Line], text_of: Callable[[Line], str]
+) -> tuple[GeneLayout | None, int, Iterator[Line]]:
+    """Any layout that the first lines mark, the count of lines above its header, and the rest."""
     above: list[Line] = []
     depth = 0
     for line in lines:
@@ -159,7 +145,7 @@ def recognise(lines: Iterator[Line], text_of: Callable[[Line], str]) -> Recognis
             depth += 1
         if depth == MARKER_DEPTH:
             break
-    return Recognised(None, chain(above, lines))
+    return None, 0, chain(above, lines)
 
 
 def _goes_on(preamble: Preamble, read: list[str], ahead: Iterable[str]) -> bool:
@@ -172,7 +158,7 @@ def _goes_on(preamble: Preamble, read: list[str], ahead: Iterable[str]) -> bool:
 
 def _skip_preamble(
     preamble: Preamble, lines: Iterator[Line], text_of: Callable[[Line], str], n_above: int
-) -> Recognised[Line]:
+) -> tuple[GeneLayout, int, Iterator[Line]]:
     texts: list[str] = []
     while (line := next(lines, None)) is not None:
         text = text_of(line)
@@ -183,7 +169,7 @@ def _skip_preamble(
                 n_skipped = n_above + len(texts)
                 if n_skipped:
                     notice(f"Read as {layout.name}. Its header is row {n_skipped + 1}.")
-                return Recognised(layout, chain([line], lines), n_skipped)
+                return layout, n_skipped, chain([line], lines)
         texts.append(text)
     raise InputError(f"It begins as {preamble.describe(texts).name}, and has no table.")
 
@@ -192,13 +178,15 @@ def _cell_count(line: str) -> int:
     return len(line.rstrip().split("\t"))
 
 
-def refusing_a_cut_row(lines: Iterator[str], layout: GeneLayout) -> Iterator[str]:
+def refusing_a_cut_row(lines: Iterator[str]) -> Iterator[str]:
     """The same lines, from the header on. A broken download stops inside its last line."""
     header = next(lines)
     yield header
-    is_checked = bool(layout.shape or layout.end_marker)
     for line in lines:
         is_unfinished = not line.endswith("\n") and _cell_count(line) < _cell_count(header)
-        if is_checked and is_unfinished and line.strip() and not ends_a_table(line):
-            raise InputError(CUT_ROW_REFUSAL)
+        if is_unfinished and line.strip() and not ends_a_table(line):
+            raise InputError(
+                "It stops in the middle of a row, before the end of its table, so it is probably a "
+                "broken download. Download it again."
+            )
         yield line

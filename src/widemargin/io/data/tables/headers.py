@@ -7,7 +7,6 @@ import re
 from collections.abc import Collection
 from itertools import takewhile
 from statistics import median_high
-from typing import NamedTuple
 
 from ...messages import listed, notice
 from ..cells.names import folded, tidy, uncommented
@@ -19,12 +18,6 @@ QIIME_DIRECTIVE = "#q2:"
 _NUMBER_LIKE = re.compile(r"[-+.,e\d]*\d")
 
 Row = tuple[int, list[str]]  # its number as a spreadsheet shows it, and its cells
-
-
-class Header(NamedTuple):
-    row: Row
-    names: list[str]
-    data_rows: list[Row]  # the first few below it
 
 
 def last_filled(cells: list[str]) -> int:
@@ -125,7 +118,8 @@ def _header_position(top: list[Row], expected_names: Collection[str]) -> int:
     return rival if rival_is_header else likeliest
 
 
-def _names(header_cells: list[str], data_rows: list[Row]) -> list[str]:
+def names_in(header: Row, data_rows: list[Row]) -> list[str]:
+    _, header_cells = header
     names = [tidy(cell) for cell in header_cells]
     if re.fullmatch(r"# \S+", names[0]):
         names[0] = uncommented(names[0])  # numpy.savetxt puts "# " before a header
@@ -146,16 +140,17 @@ def _shown(rows: list[Row]) -> str:
     return listed([" ".join(cells).strip() for _, cells in rows], most=2)
 
 
-def find_header(top: list[Row], expected_names: Collection[str], is_first: bool) -> Header:
-    """`top` holds the first rows of a file. With `is_first`, the user has named the header."""
+def find_header(
+    top: list[Row], expected_names: Collection[str], is_first: bool
+) -> tuple[Row, list[Row]]:
+    """The header and the data among a file's first rows. With `is_first`, the user has named it."""
     position = 0 if is_first else _header_position(top, expected_names)
     above = top[:position]
     below = top[position + 1 :]
-    number, cells = top[position]
+    number, _ = top[position]
     if above:
         notice(f"Row {number} is the header. Above it, {_shown(above)} was skipped.")
     comments = _comments_below(top[position], below)
     if comments:
         notice(f"Below the header, {_shown(comments)} was skipped as a comment.")
-    data_rows = below[len(comments) :]
-    return Header(top[position], _names(cells, data_rows), data_rows)
+    return top[position], below[len(comments) :]

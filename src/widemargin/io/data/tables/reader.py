@@ -44,7 +44,8 @@ class TableReader(ABC):
 
     def __init__(self, request: FileRequest) -> None:
         self.request = request
-        self.unwanted: dict[int, Collection[str]] = {}  # as `leave_out_rows` was told
+        # A row is skipped if it has one of these folded names in that column.
+        self.unwanted: dict[int, Collection[str]] = {}
         self.left_out: list[str] = []  # the names of the unwanted rows that have been met
 
     @abstractmethod
@@ -59,18 +60,20 @@ class TableReader(ABC):
     def batches(self, numeric: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
         """The `numeric` columns as numbers, and the `others` as they are written."""
 
-    def leave_out_rows(self, column: int, names: Collection[str]) -> None:
-        """Skip the rows that have one of these folded names in a column."""
-        self.unwanted[column] = names
-
     def columns_with_words(self) -> list[int]:
         """Near their tops."""
         depth = max(FEWEST_SEARCHED, CELLS_SEARCHED // len(self.names))
         doubtful = [j for j, cells in enumerate(self.first_cells(depth)) if not are_plain(cells)]
         return [j for j in doubtful if any(map(is_word, set(self.peek(j))))]
 
-    def place(self, row_number: int, column: int) -> str:
-        return f"row {row_number}, column {self.names[column]!r}"
+    def places(self, row_numbers: Array, columns: Sequence[int]) -> Place:
+        """For the cells of a batch, counted row by row."""
+
+        def place(index: int) -> str:
+            row, column = divmod(index, len(columns))
+            return f"row {row_numbers[row]}, column {self.names[columns[column]]!r}"
+
+        return place
 
     def read(self, numeric: Sequence[int], others: Sequence[int]) -> Body:
         """All the batches together. It can be called once."""

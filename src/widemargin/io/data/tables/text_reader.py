@@ -10,10 +10,10 @@ import numpy as np
 from ....machine.arrays import Array
 from ...messages import MOST_QUOTED, InputError, listed, notice
 from ..cells.names import folded, tidy
-from ..cells.numerals import UNCOMPUTED, Keeps, NumberParser, Place, not_a_number
+from ..cells.numerals import UNCOMPUTED, Keeps, NumberParser, not_a_number
 from ..file_request import FileRequest
 from .gene_layouts import GeneLayout, ends_a_table
-from .headers import Row, find_header, last_filled
+from .headers import Row, find_header, last_filled, names_in
 from .reader import Batch, TableReader
 
 MOST_COLUMNS = 5_000_000
@@ -132,9 +132,8 @@ class TextReader(TableReader):
             self._name_columns(_numbers_as_names(top[0]), top)
         else:
             is_first = layout.header_row is not None
-            header = find_header(top, request.expected_names, is_first)
-            self._header_row = header.row
-            self._name_columns(header.names, header.data_rows)
+            self._header_row, data_rows = find_header(top, request.expected_names, is_first)
+            self._name_columns(names_in(self._header_row, data_rows), data_rows)
 
     def _name_columns(self, header: list[str], top: list[Row]) -> None:
         def is_blank(position: int) -> bool:
@@ -159,11 +158,6 @@ class TextReader(TableReader):
         rows = [cells + [""] * (self._width - len(cells)) for _, cells in self._top[:count]]
         columns = list(zip(*rows, strict=False)) or [()] * self._width
         return (columns[position] for position in self._positions)
-
-    def _wanted(self, rows: Iterator[Row]) -> Iterator[Row]:
-        for column, names in self.unwanted.items():
-            rows = self._without(rows, self._positions[column], names)
-        return rows
 
     def _without(self, rows: Iterator[Row], position: int, names: Collection[str]) -> Iterator[Row]:
         for number, cells in rows:
@@ -209,7 +203,7 @@ class TextReader(TableReader):
             lines.next_row += len(block.X)
             if block.first_with_point:  # which a later decimal comma would contradict
                 index, numeral = block.first_with_point
-                self._parser.note_mark(".", numeral, self._places(row_numbers, numeric)(index))
+                self._parser.note_mark(".", numeral, self.places(row_numbers, numeric)(index))
             yield Batch(block.X, block.others, row_numbers)
 
     def _by_cells(
@@ -217,12 +211,13 @@ class TextReader(TableReader):
     ) -> Iterator[Batch]:
         """Slowly, but it reads all that people write, and can name a bad cell."""
         pick_numeric = _picker([self._positions[column] for column in numeric])
-        rows = self._wanted(rows)
+        for column, names in self.unwanted.items():
+            rows = self._without(rows, self._positions[column], names)
         while batch := list(islice(rows, 1 + BATCH // self._width)):
             row_numbers = np.array([number for number, _ in batch])
             padded = [self._padded(number, cells) for number, cells in batch]
             numerals = list(chain.from_iterable(map(pick_numeric, padded)))
-            places = self._places(row_numbers, numeric)
+            places = self.places(row_numbers, numeric)
             values = self._parser.convert(numerals, places, self.request.keeps)
             X = values.reshape(len(padded), len(numeric))
             yield Batch(X, [self._texts(padded, column) for column in others], row_numbers)
@@ -243,15 +238,6 @@ class TextReader(TableReader):
                     "--delimiter and --header-row."
                 )
         return cells
-
-    def _places(self, row_numbers: Array, columns: Sequence[int]) -> Place:
-        """For the cells of a batch, counted row by row."""
-
-        def place(index: int) -> str:
-            row, column = divmod(index, len(columns))
-            return self.place(row_numbers[row], columns[column])
-
-        return place
 
     def _texts(self, rows: list[list[str]], column: int) -> Array:
         """Interned, so that a label is stored once however many rows have it."""
