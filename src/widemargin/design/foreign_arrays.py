@@ -53,15 +53,6 @@ def _same_values(first: Any, second: Any) -> bool:
     return np.array_equal(first.astype(str), second.astype(str))  # so a missing value equals itself
 
 
-def _from_dask(collection: Any) -> Any:
-    """Labels are computed apart from X, so they match its rows only if their order is stable."""
-    values = _from_device(collection.compute())
-    again = _from_device(collection.compute())
-    if not _same_values(values, again):
-        raise moved_rows_error("a Dask collection")
-    return values
-
-
 def _from_device(values: Any) -> Any:
     if not is_device_array(values):
         return values
@@ -77,4 +68,11 @@ def _from_device(values: Any) -> Any:
 
 def to_host(values: Any) -> Any:
     """Labels, weights or results, brought from a cluster or a device if they are on one."""
-    return _from_dask(values) if is_dask(values) else _from_device(values)
+    if not is_dask(values):
+        return _from_device(values)
+    # Labels are computed apart from X, so they match its rows only if their order is stable.
+    computed = _from_device(values.compute())
+    again = _from_device(values.compute())
+    if not _same_values(computed, again):
+        raise moved_rows_error("a Dask collection")
+    return computed

@@ -135,20 +135,19 @@ class Holds:
     def release(self) -> None:
         with self._lock:
             restore(self._of_threads.pop(threading.get_ident(), []))
-            if not self._of_threads:
-                self._restore_process()
+            self._restore_process_if_unheld()
 
     def forget_other_threads(self) -> None:
         """After a fork, only the thread that forked exists."""
         self._lock = threading.Lock()
         for thread in self._of_threads.keys() - {threading.get_ident()}:
             del self._of_threads[thread]
-        if not self._of_threads:
-            self._restore_process()
+        self._restore_process_if_unheld()
 
-    def _restore_process(self) -> None:
-        restore(self._of_process)
-        self._of_process = []
+    def _restore_process_if_unheld(self) -> None:
+        if not self._of_threads:
+            restore(self._of_process)
+            self._of_process = []
 
 
 holds = Holds()

@@ -72,14 +72,6 @@ class JoinedFiles(NamedTuple):
     source: Source
 
 
-def _first_present(choices: Sequence[Sequence[str]], table: Table) -> Sequence[str]:
-    """The first choice of target whose columns the table has."""
-    for names in choices:
-        if names and all(name in table.columns for name in names):
-            return names
-    return ()
-
-
 def read_files(
     path: Path,
     columns: Columns,
@@ -104,7 +96,9 @@ def read_files(
         target = labels.target
     else:
         table = roles = data.table
-        target = _first_present([columns.target, model_target, data.source.target], table)
+        choices = columns.target, model_target, data.source.target
+        present = [names for names in choices if names and set(names) <= table.columns.keys()]
+        target = present[0] if present else ()
     source = data.source._replace(target=list(target), ids=list(table.ids))
     return JoinedFiles(table, roles, source)
 

@@ -118,11 +118,11 @@ SAMPLE_SPELLINGS: tuple[Spelling, ...] = (
 )
 
 
-def _grouped(names: Iterable[str], spelling: Spelling) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for name in names:
-        groups.setdefault(spelling(name), []).append(name)
-    return groups
+def _by_spelling(names: set[str], spelling: Spelling) -> dict[str, str]:
+    """Each name under its spelling, unless it shares that with another."""
+    spelled = {name: spelling(name) for name in names}
+    counts = Counter(spelled.values())
+    return {text: name for name, text in spelled.items() if counts[text] == 1}
 
 
 def _barcodes(names: Iterable[str]) -> dict[str, str]:
@@ -169,12 +169,10 @@ def matched(
         if set(map(spelling, names)).isdisjoint(map(spelling, known)):
             continue
         taken = set(partners.values())
-        known_groups = _grouped(known, spelling)
-        for spelled, group in _grouped(names, spelling).items():
-            known_group = known_groups.get(spelled, [])
-            is_one_to_one = len(group) == 1 and len(known_group) == 1
-            if is_one_to_one and known_group[0] not in taken:
-                partners.setdefault(group[0], known_group[0])
+        theirs = _by_spelling(known, spelling)
+        for spelled, name in _by_spelling(names, spelling).items():
+            if spelled in theirs and theirs[spelled] not in taken:
+                partners.setdefault(name, theirs[spelled])
     unmatched = names - partners.keys()
     if not unmatched:
         return partners

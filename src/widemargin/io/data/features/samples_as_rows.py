@@ -1,7 +1,6 @@
 """Gives each column its part, in a sheet that has a row for each sample."""
 
 import re
-from collections.abc import Collection
 
 from ...messages import InputError, notice
 from ..cells.names import Names, quoted, sounds_like_a_subject, sounds_like_an_id
@@ -53,13 +52,6 @@ def _named_ids(names: Names, request: Request) -> list[int]:
         means_unnamed_column = names.id_matches(name) and not names.matches(name)
         positions.append(names.find("" if means_unnamed_column else name))
     return list(dict.fromkeys(positions))
-
-
-def _id_name(name: str, taken: Collection[str]) -> str:
-    """What the predictions and the model call a column of ids, which may have no name."""
-    if name:
-        return name
-    return "unnamed" if "id" in taken else "id"
 
 
 def _without_totals(table: Table) -> Table:
@@ -117,7 +109,8 @@ def read(sheet: TableReader, request: Request) -> DataFile:
         texts = {name: j for name, j in of_model.items() if name in categorical}
 
     body = sheet.read(numeric, [*roles.values(), *ids, *candidates, *texts.values()])
-    named_ids = {_id_name(sheet.names[j], [*sheet.names, *roles]): j for j in ids}
+    name_if_none = "unnamed" if "id" in [*sheet.names, *roles] else "id"
+    named_ids = {sheet.names[j] or name_if_none: j for j in ids}
     table = Table(
         X=body.X,
         features=[sheet.names[j] for j in numeric],

@@ -57,20 +57,17 @@ def _cells(text: Texts, layout: LineLayout) -> Texts:
     rows = pc.split_pattern(lines[:-1] if ends_with_a_break else lines, layout.delimiter)
     if (np.diff(rows.offsets.to_numpy()) != layout.width).any():
         raise _NotPlainError
-    return rows.flatten()
+    cells = rows.flatten()
+    not_numeric = _columns(cells, np.delete(np.arange(layout.width), layout.numeric), layout.width)
+    if pc.match_substring_regex(not_numeric, UNQUOTED_OR_WHOLLY_QUOTED).false_count:
+        raise _NotPlainError
+    return cells
 
 
 def _columns(cells: Texts, positions: Sequence[int] | Array, width: int) -> Texts:
     """The cells at these positions, line after line."""
     line_starts = np.arange(0, len(cells), width)
     return cells.take(np.add.outer(line_starts, positions).ravel())
-
-
-def _require_plain_quotes(cells: Texts, layout: LineLayout) -> None:
-    not_numeric = np.delete(np.arange(layout.width), layout.numeric)
-    texts = _columns(cells, not_numeric, layout.width)
-    if pc.match_substring_regex(texts, UNQUOTED_OR_WHOLLY_QUOTED).false_count:
-        raise _NotPlainError
 
 
 def _numbers(numerals: Texts, layout: LineLayout) -> Array:
@@ -103,7 +100,6 @@ def _first_with_point(numerals: Texts) -> tuple[int, str] | None:
 def _converted(layout: LineLayout, text: Texts) -> Block:
     try:
         cells = _cells(text, layout)
-        _require_plain_quotes(cells, layout)
         numerals = _columns(cells, layout.numeric, layout.width)
         X = _numbers(numerals, layout)
         others = [_texts(cells, position, layout) for position in layout.others]
