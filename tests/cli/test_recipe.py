@@ -525,3 +525,27 @@ def test_sparse_data_stays_sparse_under_confounds(run):
     expected = wm.LinearSVM(kernel="precomputed").fit(K, y).decision_function(K)
     assert_allclose(pd.read_csv("p.csv").decision, expected, atol=1e-6)
     assert_allclose(in_python, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("select", ["anova", "rfe"])
+def test_a_row_without_weight_is_no_row(run, select):
+    kept = np.flatnonzero(np.arange(TRAINED) % 5 > 1)
+    labels = pd.read_csv("samples.csv")
+    labels.assign(weight=1 * labels.index.isin(kept)).to_csv("samples.csv", index=False)
+    line = f"{TRAIN} --sample-weight weight --standardize --select {select} --n-features 5"
+    run.json(f"fit {line} --model a.model")
+    run.json(f"predict {NEW} --output p.csv")
+    expected = by_hand(kept, np.arange(TRAINED, N), select)[0]
+    assert_allclose(pd.read_csv("p.csv").decision, expected, atol=1e-6)
+
+
+def test_a_site_without_weight_keeps_its_offset_in_the_saved_model(run):
+    labels = pd.read_csv("samples.csv")
+    labels.assign(weight=1 * (labels.site != "west")).to_csv("samples.csv", index=False)
+    run.json(f"fit {TRAIN} --sample-weight weight --confounds site --model a.model")
+    table = pd.DataFrame(np.c_[RAW, CONFOUNDS[:, 1:]][:TRAINED])
+    model = wm.load_model("a.model")
+    residuals = model[0].transform(table.set_axis(model.feature_names_in_, axis=1))
+    X, is_west = np.log2(RAW[:TRAINED] + 1), SITES[:TRAINED] == "west"
+    means = np.nanmean(X[~is_west], axis=0)
+    assert_allclose(residuals[is_west], np.nan_to_num(X - means)[is_west], atol=1e-9)

@@ -225,7 +225,8 @@ class Analysis:
             fitted = self._fit(model)
         first: list[FittedStep] = [Log(2.0, self.X.shape[1])] if self.recipe.log2 else []
         if self.fills and not self.has_missing:  # the folds had nothing to fill, but new rows may
-            first.append(Fill.with_averages(self.X))
+            weights = self.data.weights
+            first.append(Fill.with_averages(self.X if weights is None else self.X[weights > 0]))
         return fitted._replace(steps=[*first, *fitted.steps])
 
     def weights_along_C(self, X: Any, Cs: Any = None) -> Any:

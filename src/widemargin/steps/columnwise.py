@@ -181,6 +181,7 @@ class Columnwise(Step):
     def fit_all(
         self, statistics: ColumnStatistics, tasks: Tasks, coding: Coding
     ) -> tuple[ColumnMaps, Moments]:
+        tasks = tasks.among(self.counted_rows)
         moments = statistics.moments(tasks, coding if self.reads_labels else None)
         shape = moments.mean.shape
         maps = ColumnMaps(np.ones(shape, bool), np.zeros(shape), np.ones(shape))

@@ -51,11 +51,16 @@ def unseen_effects(span: Array, weights: Array) -> Array:
     return effects
 
 
-def _settled_basis(confounds: Array, span: Array, weights: Array) -> Array:
-    """A constant, and the confounds that vary in training, less what those rows leave open."""
+def _basis(confounds: Array, weights: Array) -> Array:
+    """A constant, and the confounds that vary in the training rows, standardised there."""
     centre, factors = _units(confounds, weights)
     scaled = (confounds - centre) * factors
-    Z = np.column_stack([np.ones(len(weights)), scaled[:, factors > 0]])
+    return np.column_stack([np.ones(len(weights)), scaled[:, factors > 0]])
+
+
+def _settled_basis(confounds: Array, span: Array, weights: Array) -> Array:
+    """`_basis`, less what the training rows leave open."""
+    Z = _basis(confounds, weights)
     unseen = unseen_effects(span, weights)
     Z[:, 1:] -= unseen @ (unseen.T @ Z[:, 1:])
     return Z
@@ -111,9 +116,12 @@ class ConfoundRegression:
 
     def fitted(self, design: Design) -> Residuals:
         """Each column's intercept, and its slope on each confound in the confound's own units."""
-        centre, factors = _units(self.step.confounds, self.weights)
+        confounds = self.step.confounds
+        every_row = np.ones(len(confounds))  # as Z has been settled on those without weight too
+        Z_from_basis = _pseudoinverse(_basis(confounds, every_row), every_row) @ self.Z
+        coefficients = Z_from_basis @ design.tdot(self.pseudoinverse)
+        centre, factors = _units(confounds, every_row)
         varies = factors > 0
-        coefficients = design.tdot(self.pseudoinverse)
         slopes = np.zeros((len(factors), design.shape[1]))
         slopes[varies] = coefficients[1:] * factors[varies, None]
         return Residuals(intercepts=coefficients[0] - centre @ slopes, slopes=slopes)

@@ -18,7 +18,7 @@ class Impute(Step):
 
     def fit(self, fold: Fold) -> Transformed:
         X = fold.design.array()
-        trained = X[fold.task.rows(0)]
+        trained = X[fold.task.among(self.counted_rows).rows(0)]
         steps: list[FittedStep] = [Fill.with_averages(trained, self.average)]
         is_kept = self.keeps_empty_columns | ~np.isnan(trained).all(axis=0)
         if not is_kept.any():

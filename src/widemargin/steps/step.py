@@ -89,6 +89,9 @@ class Step(ABC):
     reads_rows = True  # if it does not either, one fit of it serves all the tasks
     fits_svm = False  # whether it calls `Fold.svm`, and so learns something else at each C
 
+    # The mask of the only rows that it may learn from. As in scikit-learn, None ignores weights.
+    counted_rows: Array | None = None
+
     @abstractmethod
     def fit(self, fold: Fold) -> Transformed:
         """Learn from the training rows alone. Threads may call this at once."""

@@ -38,6 +38,13 @@ class Tasks(NamedTuple):
     def at(self, C: float) -> "Tasks":
         return self._replace(C=np.full(self.size, C, float))
 
+    def among(self, is_counted: Array | None) -> "Tasks":
+        """With only the training rows of this mask, if there is one."""
+        if is_counted is None:
+            return self
+        orders = [rows[is_counted[rows]] for rows in map(self.rows, range(self.size))]
+        return self._replace(counts=self.counts * is_counted, orders=orders)
+
     def rows(self, t: int) -> Array:
         """The training rows of task t."""
         return np.flatnonzero(self.counts[t]) if self.orders is None else self.orders[t]

@@ -38,7 +38,11 @@ def _seed_in_place(step: Any, seed: int) -> None:
 
 
 class Recipe(Pipeline):
-    """The commands' Pipeline. C is chosen around its steps, and confounds follow its imputer."""
+    """The commands' Pipeline.
+
+    C is chosen around its steps, which learn nothing from a row without weight. Confounds are
+    removed after its imputer.
+    """
 
 
 class Preparation:
@@ -52,6 +56,7 @@ class Preparation:
         self.confounds = None if confounds is None else confounds.values
         self.confound_names = [] if confounds is None else confounds.names
         self.classes = data.classes
+        self.sample_weight = data.weighting.sample_weight
         self.X = raw.X
         self.opaque = raw.X if raw.is_opaque else None
         self.seed = seed
@@ -143,7 +148,11 @@ class Preparation:
                 _seed_in_place(step, self.seed)
             reformed = partial(self.reformed, columns=columns)
             steps.append(Refit(refitted, self.classes, self.source(columns), reformed))
-        return steps + shortcuts(self.transformers[self.n_refitted :], self.classes)
+        steps += shortcuts(self.transformers[self.n_refitted :], self.classes)
+        if self.is_recipe and self.sample_weight is not None:
+            for step in steps:
+                step.counted_rows = self.sample_weight > 0
+        return steps
 
 
 def _is_dense_without_infinity(data: CheckedData) -> bool:
