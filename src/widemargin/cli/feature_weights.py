@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..design import as_design
 from ..fitting.recipe import FittedRecipe
 from ..machine.arrays import Array
 from .recipe import Analysis
@@ -18,7 +17,7 @@ class Weights:
         W = np.atleast_2d(fitted.estimator.coef_)
         is_selected = analysis.recipe.n_features is not None and not fitted.estimator.l1_ratio
         used = np.arange(W.shape[1]) if is_selected else np.flatnonzero(W.any(axis=0))
-        standardised = W[:, used] * _deviations(fitted, data.weights, used)
+        standardised = W[:, used] * fitted.deviations(data.weights, used)
         order = np.argsort(-abs(standardised).max(axis=0), kind="stable")
         self.data = data
         self.columns = used[order]  # of the model
@@ -55,22 +54,3 @@ class Weights:
             ("standardized_weight", self.standardised.T.ravel()),
             ("raw_weight", self.raw.T.ravel()),
         ]
-
-
-def _deviations(fitted: FittedRecipe, weights: Array | None, columns: Array) -> Array:
-    """The weighted standard deviations of these columns of the model."""
-    if len(columns) == 0:
-        return np.zeros(0)
-    design = as_design(fitted.X)
-    n, d = design.shape
-    if weights is None:
-        weights = np.ones(n)
-    rows = np.flatnonzero(weights)
-    # Copying the columns pays only for a sparse X that has more of them than it has entries.
-    is_mostly_empty = design.stored < d
-    if is_mostly_empty:
-        design = design.columns(columns)
-    if len(rows) < n:
-        design = design.rows(rows)
-    deviations = design.column_deviations(weights[rows])
-    return deviations if is_mostly_empty else deviations[columns]

@@ -13,7 +13,7 @@ from .wording import Facts
 N_LEADING_FEATURES = 10
 
 
-def of_data(data: Dataset) -> Facts:
+def data_summary(data: Dataset) -> Facts:
     assert data.y is not None
     shape = {"n_samples": data.X.shape[0], "n_features": data.X.shape[1]}
     if data.is_regression:
@@ -21,7 +21,7 @@ def of_data(data: Dataset) -> Facts:
         spread = {"least": y.min(), "mean": y.mean(), "greatest": y.max(), "deviation": y.std()}
         return shape | {"target": spread}
     names = data.source.label_names
-    if names:
+    if names:  # y has a column of 0 and 1 for each label
         counts = data.y.sum(axis=0)
     else:
         names, counts = data.classes.tolist(), data.class_sizes

@@ -127,7 +127,7 @@ class LinearModel(BaseEstimator):
         state = dict(vars(self))
         if not self.__sklearn_is_fitted__():
             return state
-        document = storage.document_of(self, storage.named_model(self))
+        document = storage.estimator_document(self, storage.named_model(self))
         others = {name: state[name] for name in state if name not in storage.IN_DOCUMENT}
         return others | {"_document": document}
 

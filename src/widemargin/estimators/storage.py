@@ -25,7 +25,7 @@ def named_model(estimator: Any) -> Model:
     return replace(model, inputs=model.inputs._replace(width=estimator.n_features_in_, names=names))
 
 
-def document_of(estimator: Any, model: Model) -> Document:
+def estimator_document(estimator: Any, model: Model) -> Document:
     """`model` is the estimator's own, perhaps with steps before it."""
     state = vars(estimator)
     document = documents.document_of(model)

@@ -56,7 +56,7 @@ def constant_model_warning(subject: str, model: Any) -> Warning:
 
 
 def quality_warnings(svm: Any, quality: Quality) -> list[Warning]:
-    """Of many fits at once."""
+    """The warnings that a batch of fits calls for: of its worst gap, and of any w = 0."""
     due = []
     if quality.gap > svm.tol:
         other_remedy = "" if is_precomputed(svm) else ", or turn on standardize"

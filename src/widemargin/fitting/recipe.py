@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..design import as_design
 from ..machine.arrays import Array
 from ..model.steps import FittedStep, sources
 
@@ -25,3 +26,21 @@ class FittedRecipe(NamedTuple):
         if not self.estimator.l1_ratio:
             return self.features
         return self.features[np.atleast_2d(self.estimator.coef_).any(axis=0)]
+
+    def deviations(self, weights: Array | None, columns: Array) -> Array:
+        """The weighted standard deviations of these columns of the estimator."""
+        if len(columns) == 0:
+            return np.zeros(0)
+        design = as_design(self.X)
+        n, d = design.shape
+        if weights is None:
+            weights = np.ones(n)
+        rows = np.flatnonzero(weights)
+        # Copying the columns pays only for a sparse X that has more of them than it has entries.
+        is_mostly_empty = design.stored < d
+        if is_mostly_empty:
+            design = design.columns(columns)
+        if len(rows) < n:
+            design = design.rows(rows)
+        deviations = design.column_deviations(weights[rows])
+        return deviations if is_mostly_empty else deviations[columns]

@@ -22,7 +22,7 @@ def checkpoint(_typing_context: Any) -> Any:
         lock = python.gil_ensure()
         module_name = context.insert_const_string(builder.module, threads.__name__)
         module = python.import_module(module_name)
-        result = cgutils.alloca_once_value(builder, module)
+        result = cgutils.alloca_once_value(builder, module)  # null if the import failed
         with builder.if_then(cgutils.is_not_null(builder, module)):
             builder.store(python.call_method(module, "checkpoint"), result)
             python.decref(module)

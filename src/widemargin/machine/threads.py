@@ -98,8 +98,8 @@ def spread(
 
     The helpers are bare threads that end with the call. An executor's would each be waited for as
     they start and as they stop, which makes a wide fit 15 to 40% slower. Of several errors, the
-    one that a plain loop would meet is raised. `threads` replaces the team's size, for jobs that
-    see to it themselves that few of them run at once. The helpers work under the caller's context
+    one that a plain loop would meet is raised. `threads` overrides the team's size, for jobs that
+    limit their own concurrency. The helpers work under the caller's context
     variables and its configuration of scikit-learn.
     """
     team = _current.team

@@ -56,7 +56,7 @@ def beta_in(plain: Document) -> Any:
 
 
 def document_of(model: Model) -> Document:
-    """The weights of a given kernel's columns are left to the estimator's multipliers."""
+    """The model as plain data. Under a given kernel, the estimator adds `coef` as multipliers."""
     is_regression = model.coding.is_regression
     fitted: Document = {"intercept_": model.intercept, "n_features_in_": model.coef.shape[1]}
     if not model.on_kernel:

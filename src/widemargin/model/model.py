@@ -20,7 +20,8 @@ class Inputs(NamedTuple):
     width: int
     names: Array | None = None
     source: dict[str, Any] | None = None  # how the command line read the training file
-    cohort: dict[str, Any] | None = None  # and what it found there
+    # What it found there: the confounds' categories, the positive class, the features' ranges.
+    cohort: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,14 +66,17 @@ class PrincipalComponents(Step):
         return found or self._by_sklearn(fold, rows)
 
     def _spectrum(self, scatter: Array, shape: tuple[int, int]) -> _Spectrum | None:
-        """`shape` is that of the training rows. None if the components are not well defined."""
+        """The leading eigenvectors; or None if they are too many, or too close to tell apart.
+
+        `shape` is that of the training rows.
+        """
         with blas_threads(10 * len(scatter) ** 3):
             values, vectors = np.linalg.eigh(scatter)
         values = values[::-1]
         count = self.step.n_components
         if count is None:
             count = min(shape)
-        elif count < 1:
+        elif count < 1:  # a share of the variance
             count = 1 + int(np.count_nonzero(values.cumsum() <= count * values.sum()))
         if count > min(shape):
             return None

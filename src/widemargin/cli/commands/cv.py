@@ -27,7 +27,7 @@ def run(analysis: Analysis, output: Path | None) -> Facts:
     evaluation = Evaluation(analysis)
     if output:
         csv_output.write(output, evaluation.table())
-    summary = summaries.of_data(analysis.data)
+    summary = summaries.data_summary(analysis.data)
     summary["scoring"] = analysis.validation.scoring
     summary["score"] = evaluation.result.score
     summary["interval"] = evaluation.interval

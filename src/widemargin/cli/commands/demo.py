@@ -29,7 +29,7 @@ def _hard_margin(X: Any, y: Any) -> None:
     _certificate(model)
 
 
-def _timed_fit(model: Any, X: Any, y: Any) -> None:
+def _print_time_and_objective(model: Any, X: Any, y: Any) -> None:
     seconds = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", ConvergenceWarning)
@@ -50,8 +50,8 @@ def _timed_fit(model: Any, X: Any, y: Any) -> None:
 def _soft_margin(X: Any, y: Any) -> None:
     echo(f"\n2. A soft margin on the same data (hinge loss, C = 1, best time of {N_TIMINGS})")
     ours = LinearSVM()
-    _timed_fit(ours, X, y)
-    _timed_fit(LinearSVC(loss="hinge", random_state=0), X, y)
+    _print_time_and_objective(ours, X, y)
+    _print_time_and_objective(LinearSVC(loss="hinge", random_state=0), X, y)
     _certificate(ours)
 
 

@@ -11,7 +11,7 @@ from ...model.steps import Fill
 from ..options import ModelOptions, RecipeOptions
 from ..recipe import estimator_keywords
 from ..status import status_line
-from ..summaries import of_data
+from ..summaries import data_summary
 from ..value_checks import checked_log2
 from ..wording import MOST_ITEMS, Facts
 
@@ -108,7 +108,7 @@ def run(dataset: Dataset, recipe: RecipeOptions, settings: ModelOptions, as_json
     def equation(rows: list[int]) -> str:
         return " = ".join(map(dataset.table.place_of_row, rows[:MOST_IN_A_SET]))
 
-    facts = of_data(dataset)
+    facts = data_summary(dataset)
     if not settings.regression:
         facts |= _geometry(X, dataset, settings)
     facts |= of_missing | {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...estimators.storage import document_of
+from ...estimators.storage import estimator_document
 from ...fitting.recipe import FittedRecipe
 from ...io import csv_output
 from ...io.data.options import Columns
@@ -35,7 +35,7 @@ def _save(analysis: Analysis, fitted: FittedRecipe, path: Path) -> None:
         cohort=remembered(analysis.X, needed, analysis.levels, validation.positive),
     )
     model = replace(estimator._model, inputs=inputs, steps=fitted.steps)
-    model_file.write(path, estimator, document_of(estimator, model))
+    model_file.write(path, estimator, estimator_document(estimator, model))
 
 
 def run(
@@ -58,7 +58,7 @@ def run(
         _save(analysis, fitted, model)
     if output:
         csv_output.write(output, weights.table())
-    summary = summaries.of_data(analysis.data) | summaries.of_model(fitted.estimator)
+    summary = summaries.data_summary(analysis.data) | summaries.of_model(fitted.estimator)
     summary["model"] = str(model) if model else None
     if as_json or not analysis.selects:
         summary["leading_features"] = weights.leading()

@@ -10,7 +10,7 @@ from ...io.data.dataset import Dataset
 from ...machine.arrays import Array
 from ..options import ShuffleOptions
 from ..recipe import Analysis
-from ..summaries import N_LEADING_FEATURES, of_data, of_folds, of_shuffle, problems_of
+from ..summaries import N_LEADING_FEATURES, data_summary, of_folds, of_shuffle, problems_of
 from ..wording import Facts
 
 
@@ -65,4 +65,4 @@ def run(
         facts |= {"gap": weights.gap, "leading_features": leading}
     if output:
         csv_output.write(output, list(table.items()))
-    return of_data(analysis.data) | facts | {"random_state": analysis.settings.random_state}
+    return data_summary(analysis.data) | facts | {"random_state": analysis.settings.random_state}

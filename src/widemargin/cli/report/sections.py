@@ -25,7 +25,7 @@ LEAST_FIXED = 0.01  # a smaller score, such as an error in small units, would lo
 
 
 def _of_data(analysis: Analysis) -> Facts:
-    about = summaries.of_data(analysis.data)
+    about = summaries.data_summary(analysis.data)
     if analysis.has_missing:
         about["missing_values"] = np.isnan(analysis.X).sum()
     return about

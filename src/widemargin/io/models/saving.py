@@ -85,7 +85,7 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     fitted = storage.named_model(estimator)
     if transformers:
         fitted = _after_transformers(transformers, fitted)
-    model_file.write(path, estimator, storage.document_of(estimator, fitted))
+    model_file.write(path, estimator, storage.estimator_document(estimator, fitted))
 
 
 def _pipeline(model: Model, estimator: Any) -> Any:

@@ -37,7 +37,10 @@ def unproved(gaps: Array, tol: float) -> Array:
 def _intercept(
     dual: BoxDual, beta: Array, f: Array, mean_size: float, residuals: Array, snapped: Array
 ) -> float:
-    """The mean of what the free rows ask for; with none free, the midpoint that the rest allow."""
+    """The mean of the b that each free row asks for; with none, the middle of what the rest allow.
+
+    `f` is K beta, and `mean_size` the mean of |beta|. The last two arrays are scratch.
+    """
     target, low, high, ridge, epsilon, _ = dual
     total = 0.0
     count = 0

@@ -105,27 +105,31 @@ class Record:
         return "rounding"
 
     def consider(self, attempt: Attempt) -> None:
-        """Keep a route's result if it is the best so far, and decide whether to try another."""
+        """Keep a route's result if it is the best so far.
+
+        It also decides whether another route should be tried, and where that would start.
+        """
         tol = self.budget.settings.tol
         point, evidence = self._tightened(attempt.point, attempt.evidence)
         proved = evidence.gap <= tol
         # Where the caller's own data cannot show a gap, the frame may.
-        clearest = evidence if proved else self._in_frame(attempt.posed)
-        exact = point.finished and clearest.gap <= max(tol, ROUNDING_GAP)
+        best_evidence = evidence if proved else self._in_frame(attempt.posed)
+        exact = point.finished and best_evidence.gap <= max(tol, ROUNDING_GAP)
         is_unprovable = exact and not proved
-        objective = math.inf if math.isnan(clearest.primal) else clearest.primal
+        objective = math.inf if math.isnan(best_evidence.primal) else best_evidence.primal
         unfinished = not (proved and point.finished)
         rank = _Rank(not proved, unfinished, objective)
+        # An exact point is the best model to be had, even where the caller's data cannot show it.
         if self._best is None or rank < self._rank or is_unprovable:
             self._best = Attempt(attempt.posed, point, evidence)
             self._rank = rank
         if is_unprovable:
             self._cause = self._why_unproved(point, evidence)
-        # A narrower tube also clears the rounding that the caller's offsets add.
+        # A regression stays open for one more try, in a tube that is narrower by a rounding error.
         awaits_narrowing = self._may_narrow and not proved
         self._may_narrow = False
         self.closed = (exact and not awaits_narrowing) or self.budget.limit is not None
-        if clearest.gap < USEFUL_GAP or (awaits_narrowing and point.finished):
+        if best_evidence.gap < USEFUL_GAP or (awaits_narrowing and point.finished):
             self.job = self.job._replace(start=attempt.posed)
 
     def _reason(self) -> str:

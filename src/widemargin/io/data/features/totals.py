@@ -51,19 +51,23 @@ def _is_as_named(name: str, row: Array, above: Array) -> bool:
 
 
 def rows_of_data(X: Array, names: Sequence[str] | Array | None) -> slice:
-    """All but a total at the head, and the rows at the foot whose names or values sum them up."""
+    """All but a spreadsheet's summaries, which are of three kinds.
+
+    A row at either end that is named as a total. One at the foot that is named as a statistic, and
+    has that statistic's values. And a row of any name that sums those above, with all below it.
+    """
 
     def name(row: int) -> str:
         return "" if names is None else folded(str(names[row])).rstrip(":")
 
     start = int(len(X) > 1 and name(0) in TOTALS)
-    stop = unnamed_stop = len(X)
-    while unnamed_stop > start + 1 and name(unnamed_stop - 1) in TOTALS | STATISTICS.keys():
-        unnamed_stop -= 1
+    stop = first_summary = len(X)
+    while first_summary > start + 1 and name(first_summary - 1) in TOTALS | STATISTICS.keys():
+        first_summary -= 1
     with np.errstate(invalid="ignore"):
-        if _is_their_sum(X[unnamed_stop - 1], X[start : unnamed_stop - 1]):
-            return slice(start, unnamed_stop - 1)
-        above = X[start:unnamed_stop]
-        while stop > unnamed_stop and _is_as_named(name(stop - 1), X[stop - 1], above):
+        if _is_their_sum(X[first_summary - 1], X[start : first_summary - 1]):
+            return slice(start, first_summary - 1)
+        above = X[start:first_summary]
+        while stop > first_summary and _is_as_named(name(stop - 1), X[stop - 1], above):
             stop -= 1
     return slice(start, stop)
