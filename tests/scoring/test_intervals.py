@@ -11,7 +11,7 @@ from sklearn import metrics
 from sklearn.model_selection import KFold, LeaveOneOut, ShuffleSplit
 
 import widemargin as wm
-from widemargin.scoring import intervals
+from widemargin.scoring import bootstrap, intervals
 from widemargin.scoring.intervals import Sample
 
 X, y = gaussian(120, 8, noise=1)
@@ -168,3 +168,25 @@ def test_many_rows_need_few_draws():
     expected = wm.cross_validate(SVM, X, y, cv=2).interval
     found = wm.cross_validate(SVM, X, y, cv=2, scoring=accuracy).interval
     assert_allclose(found, expected, atol=np.ptp(expected) / 8)
+
+
+@pytest.mark.parametrize(
+    ("classes", "metric", "keywords"),
+    [
+        (2, metrics.f1_score, {"pos_label": 0}),
+        (2, metrics.precision_score, {}),
+        (3, metrics.f1_score, {"average": "macro"}),
+        (3, metrics.precision_score, {"average": "macro"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Precision is ill-defined")
+def test_draws_that_are_scored_at_once_equal_scikit_learns(classes, metric, keywords, monkeypatch):
+    monkeypatch.setattr(bootstrap, "DRAWS", 40)
+    data = gaussian(45, 4, classes=classes, noise=2)
+    at_once = metrics.make_scorer(metric, **keywords)
+    one_by_one = metrics.make_scorer(lambda true, predicted: metric(true, predicted, **keywords))
+    first, second = (
+        wm.cross_validate(SVM, *data, cv=3, scoring=own) for own in (at_once, one_by_one)
+    )
+    assert first._tested_rows()._scorer().of_draws is not None
+    assert_allclose(first.interval, second.interval, atol=1e-12)

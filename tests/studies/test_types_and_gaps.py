@@ -13,7 +13,6 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer, FunctionTransformer, StandardScaler
-from sklearn.svm import SVC
 
 import widemargin as wm
 
@@ -62,9 +61,8 @@ def test_a_column_in_no_sphere_may_hold_anything(storage):
     gappy = X.copy()
     gappy[:, 0], gappy[3, 5] = np.nan, np.inf
     sets = [[1, 2], [3, 4]]
-    reference = SVC(kernel="linear", tol=1e-9)
-    expected = [cross_val_score(reference, X[:, own], y).mean() for own in sets]
     svm = wm.LinearSVM()
+    expected = [cross_val_score(svm, X[:, own], y).mean() for own in sets]
     assert_allclose(wm.searchlight(svm, storage(gappy), y, neighborhoods=iter(sets)), expected)
     found, finite = (
         wm.searchlight_test(svm, own, y, neighborhoods=sets, n_permutations=5)

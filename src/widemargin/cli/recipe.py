@@ -123,6 +123,11 @@ class Analysis:
         self.positive = positive_class(validation.positive, self.classes)
 
     @property
+    def X_with_weight(self) -> Any:
+        weights = self.data.weights
+        return self.X if weights is None or weights.all() else self.X[np.flatnonzero(weights)]
+
+    @property
     def selects(self) -> bool:
         """Whether the model may do without some of the features."""
         return self.recipe.n_features is not None or self.settings.l1_ratio > 0
@@ -225,8 +230,7 @@ class Analysis:
             fitted = self._fit(model)
         first: list[FittedStep] = [Log(2.0, self.X.shape[1])] if self.recipe.log2 else []
         if self.fills and not self.has_missing:  # the folds had nothing to fill, but new rows may
-            weights = self.data.weights
-            first.append(Fill.with_averages(self.X if weights is None else self.X[weights > 0]))
+            first.append(Fill.with_averages(self.X_with_weight))
         return fitted._replace(steps=[*first, *fitted.steps])
 
     def weights_along_C(self, X: Any, Cs: Any = None) -> Any:

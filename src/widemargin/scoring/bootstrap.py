@@ -68,7 +68,12 @@ class _Part:
         """For each row of counts."""
         scores = np.full(len(counts), np.nan)
         can_be_scored = self._can_be_scored(counts)
-        scores[can_be_scored] = [self._score(own) for own in counts[can_be_scored]]
+        if self.scorer.of_draws is None:
+            scores[can_be_scored] = [self._score(own) for own in counts[can_be_scored]]
+        else:
+            true = self.codes[self.values.rows]
+            predicted = self.scorer.coding.chosen(self.values.scores)
+            scores[can_be_scored] = self.scorer.of_draws(true, predicted, counts[can_be_scored])
         return np.where(np.isnan(scores), self.own_score, scores)
 
 

@@ -18,6 +18,7 @@ from ..problem.coding import Coding
 from ..tasks.tasks import Tasks
 from . import metrics
 from .intervals import OF_REGRESSION
+from .metrics import of_counted_rows
 from .pooled_model import FoldModelError, pooled_model
 from .scorer import BatchScorer, OutOfFold, Scorer
 
@@ -64,6 +65,8 @@ BATCH_METRICS: dict[str, tuple[str, Any]] = {
     "neg_mean_absolute_error": ("mean_absolute_error", partial(metrics.negative_error, power=1)),
     "neg_mean_squared_error": ("mean_squared_error", partial(metrics.negative_error, power=2)),
 }
+DRAWN_AT_ONCE = "f1_score", "precision_score"  # for an interval, in place of thousands of calls
+ABOUT_ONE_CLASS = "recall_score", *DRAWN_AT_ONCE
 PROBED_ROWS = 100  # on which a function is tried, to see whether it is a correlation
 MOST_COPIES = 1000  # the largest whole weight that is met by repeating its row
 
@@ -213,9 +216,13 @@ class _MetricScorer(_CallingScorer):
         is_plain = scorer._kwargs.keys() <= {"pos_label", "average"} and average in (None, "binary")
         if is_plain and is_standard:
             self.name = name
-        if self.name == "recall_score" and self.coding.is_binary:
+        if self.name in ABOUT_ONE_CLASS and self.coding.is_binary:
             places = {label: place for place, label in enumerate(context.classes.tolist())}
             self.positive = places.get(scorer._kwargs.get("pos_label", 1))
+        is_macro = average == "macro" and scorer._kwargs.keys() <= {"pos_label", "average"}
+        is_as_named = is_standard and scorer._sign == 1 and self.coding.has_one_class_a_row
+        if is_as_named and name in DRAWN_AT_ONCE and (is_macro or self.positive is not None):
+            self.of_draws = partial(of_counted_rows, name, self.positive)
 
     def _features(self, rows: Array) -> Any:
         """The metric never sees X, so the rows' numbers stand in for it."""

@@ -90,6 +90,8 @@ class Scorer(ABC):
     mean_over_rows = False  # whether the score is that, which a fold of one class does not spoil
     name: str | None = None  # of the metric, as scikit-learn's function is called, if it is known
     positive: int | None = None  # the class that it is about, if it is about one
+    # Scores many draws at once, from the true and the predicted classes, and each draw's counts.
+    of_draws: Callable[[Array, Array, Array], Array] | None = None
     reads_coef = False  # whether it needs each fit's w and b
     reads_probabilities = False
 

@@ -32,7 +32,7 @@ def _save(analysis: Analysis, fitted: FittedRecipe, path: Path) -> None:
         width=data.X.shape[1] + len(confounds),
         names=np.array([*data.table.features, *confounds], object) if data.table.features else None,
         source=data.source._asdict(),
-        cohort=remembered(analysis.X, needed, analysis.levels, validation.positive),
+        cohort=remembered(analysis.X_with_weight, needed, analysis.levels, validation.positive),
     )
     model = replace(estimator._model, inputs=inputs, steps=fitted.steps)
     model_file.write(path, estimator, estimator_document(estimator, model))

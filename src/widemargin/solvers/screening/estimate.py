@@ -33,7 +33,11 @@ MOST_NARROWING = 5  # of that bend in one scan
 SMALL_SHARE = 1 / 25  # of the rows: a working set that costs less than another scan would
 
 
-def _sample_size(problem: Problem) -> int:
+def estimate_after(end: Round) -> RoughSolution:
+    return RoughSolution(end.point, end.residuals.copy(), end.violation, end.next_sigma)
+
+
+def sample_size(problem: Problem) -> int:
     """Rows enough to place a hyperplane roughly."""
     return 400 + 60 * problem.design.shape[1]
 
@@ -58,7 +62,7 @@ def _by_rounds(problem: Problem, start: Candidate | None, budget: Budget, error:
 
 def _from_sample(problem: Problem, budget: Budget) -> Candidate:
     """Only its w and b are of use."""
-    n, size = len(problem.y), _sample_size(problem)
+    n, size = len(problem.y), sample_size(problem)
     # One row from each stretch, so that rows sorted by class give both classes their share.
     offsets = np.random.default_rng(budget.settings.seed).integers(n // size, size=size)
     sample = problem.rows(np.arange(size) * n // size + offsets)
@@ -88,7 +92,7 @@ def _by_scans(problem: Problem, start: Candidate, budget: Budget) -> RoughSoluti
     """
     design, y, costs = problem.design, problem.y, problem.costs
     n, d = design.shape
-    hessian_rows = 3 * _sample_size(problem)
+    hessian_rows = 3 * sample_size(problem)
     small = min(max(SMALL_SHARE * n, 2 * hessian_rows), COPY_SHARE * design.row_copy_limit)
     w, b = start.w, start.b
     width = FIRST_WIDTH
@@ -128,7 +132,7 @@ def estimate(
 ) -> RoughSolution | Candidate:
     """An estimate; or the final point, where the first rounds already ended the matter."""
     n = len(problem.y)
-    if n >= VERY_TALL * _sample_size(problem):
+    if n >= VERY_TALL * sample_size(problem):
         rough = start or _from_sample(problem, budget)
         is_soft_hinge = problem.stretchable and problem.loss.piecewise_linear
         found = _by_scans(problem, rough, budget) if is_soft_hinge else None
@@ -136,6 +140,4 @@ def estimate(
             return found
         start = start or rough._replace(beta=np.zeros(n))
     end = _by_rounds(problem, start, budget, SCREENING_ERROR)
-    if end.last:
-        return end.point
-    return RoughSolution(end.point, end.residuals.copy(), end.violation, end.next_sigma)
+    return end.point if end.last else estimate_after(end)
