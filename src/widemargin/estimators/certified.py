@@ -2,7 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import clone
@@ -11,27 +10,13 @@ from ..fitting import certified
 from ..inputs import options
 from ..inputs.data import CheckedData
 from ..machine.threads import thread_budget
+from ..problem.certificate import Certificate
 from .linear import LinearModel
 from .storage import set_certificates
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class CertifiedModel(LinearModel, ABC):
-    """The fields of it and of its subclasses are their settings."""
-
-    loss: str
-    l1_ratio: float = 0.0
-    kernel: str = "linear"
-    fit_intercept: bool = True
-    standardize: bool = False
-    solver: str = "auto"
-    tol: float = 1e-8
-    max_iter: int | None = None
-    max_time: float | None = None
-    warm_start: bool = False
-    n_jobs: int | None = None
-    random_state: Any = 0
-    verbose: bool = False
+    certificate_: Certificate
 
     def _check_settings(self) -> None:
         """Raise an error that names any that is not valid."""

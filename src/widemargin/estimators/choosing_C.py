@@ -1,6 +1,6 @@
 """What `LinearSVMCV` and `LinearSVRCV` share: the search for C, and the fit at the best."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,13 +32,7 @@ def _results_table(choice: Choice) -> dict[str, Any]:
     }
 
 
-@dataclass(eq=False, repr=False)
 class ChoosesC(CertifiedModel):
-    Cs: Any = 20
-    _: KW_ONLY
-    cv: Any = 5
-    scoring: Any = None
-
     _without_search: ClassVar[type]  # the estimator that takes one C
 
     def _check_settings(self) -> None:

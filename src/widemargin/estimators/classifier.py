@@ -1,7 +1,5 @@
 """What `LinearSVM` and `LinearSVMCV` share: classes, margins and probabilities."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -41,12 +39,7 @@ def _probabilities(coding: Coding, calibration: Calibration | None, scores: Arra
     return probabilities(coding, scores.T, calibration).T
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class CertifiedSVM(Multipliers, LinearClassifier, CertifiedModel):
-    loss: str = "hinge"
-    class_weight: Mapping[Any, float] | str | None = None
-    multi_class: str = "ovr"
-
     def _check_settings(self) -> None:
         options.check_svm(self)
         super()._check_settings()

@@ -1,5 +1,6 @@
 """What every fitted linear model can do."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -132,12 +133,15 @@ class LinearModel(BaseEstimator):
         return others | {"_document": document}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A setting that is newer than the pickle has its default, from the class."""
+        """A setting that is newer than the pickle gets its default."""
         state = dict(state)
         is_from_before_documents = "_coding" in state
         if is_from_before_documents:
             state["_document"] = released_pickles.take_document(state)
         document = state.pop("_document", None)
+        for name, parameter in inspect.signature(type(self)).parameters.items():
+            if parameter.default is not parameter.empty:
+                state.setdefault(name, parameter.default)
         self.__dict__.update(state)
         if document is not None:
             check_pickle(document["version"])

@@ -1,12 +1,11 @@
 """The certified linear support vector machine."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, Self
 
 from .classifier import CertifiedSVM
 
 
-@dataclass(eq=False, repr=False)
 class LinearSVM(CertifiedSVM):
     """The linear support vector machine, solved exactly and certified.
 
@@ -95,7 +94,42 @@ class LinearSVM(CertifiedSVM):
     ['yes']
     """
 
-    C: float = 1.0
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        loss: str = "hinge",
+        l1_ratio: float = 0.0,
+        kernel: str = "linear",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        class_weight: Mapping[Any, float] | str | None = None,
+        multi_class: str = "ovr",
+        solver: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.C = C
+        self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.kernel = kernel
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the problem and certify the solution.

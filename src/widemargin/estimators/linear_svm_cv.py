@@ -1,6 +1,6 @@
 """The certified SVM with C chosen by cross-validation."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, Self
 
 from .choosing_C import ChoosesC
@@ -8,7 +8,6 @@ from .classifier import CertifiedSVM
 from .linear_svm import LinearSVM
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class LinearSVMCV(CertifiedSVM, ChoosesC):
     """`LinearSVM` with C chosen by cross-validation, and then fitted on all rows.
 
@@ -59,8 +58,50 @@ max_iter, max_time, warm_start, n_jobs, random_state, verbose
 
     _without_search = LinearSVM
 
-    rebalance: bool | None = None
-    probability: bool = False
+    def __init__(
+        self,
+        Cs: Any = 20,
+        *,
+        cv: Any = 5,
+        scoring: Any = None,
+        rebalance: bool | None = None,
+        probability: bool = False,
+        loss: str = "hinge",
+        l1_ratio: float = 0.0,
+        kernel: str = "linear",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        class_weight: Mapping[Any, float] | str | None = None,
+        multi_class: str = "ovr",
+        solver: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.Cs = Cs
+        self.cv = cv
+        self.scoring = scoring
+        self.rebalance = rebalance
+        self.probability = probability
+        self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.kernel = kernel
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.class_weight = class_weight
+        self.multi_class = multi_class
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose C, and fit on all rows.

@@ -1,12 +1,10 @@
 """Certified linear support vector regression."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 from .regressor import CertifiedSVR
 
 
-@dataclass(eq=False, repr=False)
 class LinearSVR(CertifiedSVR):
     """Linear support vector regression, solved exactly and certified.
 
@@ -48,7 +46,40 @@ random_state, verbose
     (array([2.]), array([101.]), 'optimal')
     """
 
-    C: float = 1.0
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        epsilon: float = 0.1,
+        loss: str = "epsilon_insensitive",
+        l1_ratio: float = 0.0,
+        kernel: str = "linear",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        solver: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.C = C
+        self.epsilon = epsilon
+        self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.kernel = kernel
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve the problem and certify the solution.

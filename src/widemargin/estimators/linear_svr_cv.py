@@ -1,6 +1,5 @@
 """Certified support vector regression with C chosen by cross-validation."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 from .choosing_C import ChoosesC
@@ -8,7 +7,6 @@ from .linear_svr import LinearSVR
 from .regressor import CertifiedSVR
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class LinearSVRCV(CertifiedSVR, ChoosesC):
     """`LinearSVR` with C chosen by cross-validation, and then fitted on all rows.
 
@@ -40,6 +38,45 @@ max_time, warm_start, n_jobs, random_state, verbose
     """
 
     _without_search = LinearSVR
+
+    def __init__(
+        self,
+        Cs: Any = 20,
+        *,
+        cv: Any = 5,
+        scoring: Any = None,
+        epsilon: float = 0.1,
+        loss: str = "epsilon_insensitive",
+        l1_ratio: float = 0.0,
+        kernel: str = "linear",
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        solver: str = "auto",
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.Cs = Cs
+        self.cv = cv
+        self.scoring = scoring
+        self.epsilon = epsilon
+        self.loss = loss
+        self.l1_ratio = l1_ratio
+        self.kernel = kernel
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose C, and fit on all rows.

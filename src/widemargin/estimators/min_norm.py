@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.exceptions import ConvergenceWarning
@@ -18,7 +17,6 @@ from .linear import LinearClassifier
 from .linear_svm import LinearSVM
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class MinNormClassifier(LinearClassifier):
     """Least-norm least squares on labels of +1 and -1.
 
@@ -55,8 +53,9 @@ class MinNormClassifier(LinearClassifier):
     array([-1.,  1., -1.])
     """
 
-    fit_intercept: bool = True
-    C: float = math.inf
+    def __init__(self, *, fit_intercept: bool = True, C: float = math.inf) -> None:
+        self.fit_intercept = fit_intercept
+        self.C = C
 
     def _for_studies(self, has_weights: bool) -> LinearSVM:
         """An SVM that carries its settings."""

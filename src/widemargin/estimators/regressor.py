@@ -1,6 +1,5 @@
 """What `LinearSVR` and `LinearSVRCV` share."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,7 @@ from .certified import CertifiedModel
 from .linear import LinearRegressor
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class CertifiedSVR(LinearRegressor, CertifiedModel):
-    epsilon: float = 0.1
-    loss: str = "epsilon_insensitive"
-
     def _check_settings(self) -> None:
         options.check_svr(self)
         super()._check_settings()
