@@ -78,6 +78,7 @@ def test_permute(run, data, table):
 
 
 @pytest.mark.parametrize("more", ["", "--n-features 2 --standardize"])
+@pytest.mark.slow
 def test_cv_permute_and_report_give_one_score_under_leave_one_out(run, data, more):
     line = f"a.csv --target kind --cv loo --scoring balanced_accuracy {more}"
     score = run.json(f"cv {line} --output out.csv")["score"]
@@ -140,6 +141,7 @@ def test_the_report_is_whole_escaped_and_reproducible(run, table):
 
 @pytest.mark.parametrize("command", STUDIES)
 @pytest.mark.parametrize("labels", ["classes", "multilabel"])
+@pytest.mark.slow
 def test_tables_for_several_classes_or_labels(command, labels, run):
     X, y = gaussian(30, 40, classes=3)
     dump_svmlight_file(

@@ -31,6 +31,7 @@ def test_version():
         ("fit a.csv --target kind", {"widemargin.studies"}),
     ],
 )
+@pytest.mark.slow
 def test_a_command_loads_no_library_that_it_can_do_without(run, line, unneeded):
     run.json("fit a.csv --target kind --model a.model")
     code = (

@@ -17,6 +17,7 @@ CLAIMS = {
 
 
 @pytest.mark.parametrize("name", get_args(Experiment))
+@pytest.mark.slow
 def test_each_study_writes_its_figure_and_numbers(name, tmp_path):
     folder = tmp_path / "new"
     result = CliRunner().invoke(app, ["experiment", name, "--quick", "--output", str(folder)])

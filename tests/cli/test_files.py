@@ -86,6 +86,7 @@ QUICK_FORMATS = "d.parquet --target kind", "d.npz", "d.svm"  # each case starts 
 
 
 @pytest.mark.parametrize("given", slow_except(QUICK_FORMATS, FORMATS))
+@pytest.mark.slow
 def test_the_installed_command_on_each_format(given, table, run):
     FORMATS[given](table.drop(columns="site"))
     assert json.loads(installed(f"fit {given} --model m --json"))["status"] == "optimal"
@@ -123,6 +124,7 @@ SAVED = {
 
 
 @pytest.mark.parametrize("way", slow_except(["all at once"], SAVED))
+@pytest.mark.slow
 def test_the_installed_command_on_each_way_of_saving(way, table):
     Path("d.csv").write_bytes(SAVED[way](Path("a.csv").read_text("utf-8")).encode())
     installed("fit d.csv --target kind --model m")

@@ -26,6 +26,7 @@ def overlapping_classes_of_huge_values():
         f"path {HOPELESS} --Cs 1,2",
     ],
 )
+@pytest.mark.slow
 def test_nothing_is_written(run, line):
     Path("kept").write_text("as it was")
     message = run.error(line)

@@ -153,6 +153,7 @@ def as_shown(result):
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "roc_auc"])
+@pytest.mark.slow
 def test_the_report_gives_each_score_once_as_the_library_does(run, scoring):
     write(patient_id=NAMES)
     run.json(f"report x.csv --target y --scoring {scoring} --n-permutations 3 --output a.html")

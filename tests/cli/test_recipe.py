@@ -224,6 +224,7 @@ def test_a_confound_must_be_known(run):
 
 
 @pytest.mark.parametrize("scoring", ["recall", "f1", "average_precision"])
+@pytest.mark.slow
 def test_positive_is_what_a_score_is_about(run, scoring):
     found = run.json(f"cv {SIGNATURE} --cv 4 --scoring {scoring} --positive normal")
     metric = getattr(metrics, f"{scoring}_score")
@@ -281,6 +282,7 @@ def test_diagnose_does_not_count_the_rest_of_a_list_that_it_cut_short(run):
     assert "88 more" not in text
 
 
+@pytest.mark.slow
 def test_the_study_in_the_manual_runs(run):
     manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
     lines = re.findall("^widemargin (.*)", manual.split("## A gene study")[1], re.MULTILINE)
@@ -400,6 +402,7 @@ def test_the_last_step_of_a_recipe_can_be_saved_alone(run):
     assert "far from" in run(f"predict {NEW}").stderr
 
 
+@pytest.mark.slow
 def test_positive_picks_one_of_several_classes_for_a_score(run):
     line = "cv train.tsv --labels samples.csv --target site --log2 --missing mean --positive south"
     found = run.json(f"{line} --scoring recall --output o.csv")
@@ -407,6 +410,7 @@ def test_positive_picks_one_of_several_classes_for_a_score(run):
     assert_allclose(found["scores"], (south.prediction == "south").groupby(south.fold).mean())
 
 
+@pytest.mark.slow
 def test_a_class_without_weight_is_left_out_of_a_report_and_of_the_probabilities(run):
     labels = pd.read_csv("samples.csv").assign(weight=1.0 * (SITES != "north"))
     labels.to_csv("samples.csv", index=False)
@@ -440,6 +444,7 @@ def figures_of(page):
     return {name: base64.b64decode(content).decode() for name, content in found}
 
 
+@pytest.mark.slow
 def test_every_part_of_the_report_is_of_the_one_recipe(run):
     line = f"{TRAIN} --standardize --n-features 8 --C 0.3"
     found = run.json(f"report {line} --n-permutations 9 --output a.html")
@@ -501,6 +506,7 @@ def test_C_is_chosen_around_every_step_and_what_is_evaluated_is_saved(run, selec
         assert_allclose(decisions[test], expected, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_sparse_data_stays_sparse_under_confounds(run):
     n, d = 300, 200_000  # which would be 480 MB as an array
     X = sp.random_array((n, d), density=1e-3, format="csr", rng=np.random.default_rng(0))

@@ -14,6 +14,7 @@ def test_a_score_of_the_other_kind_of_target_is_refused(run, command):
 
 
 @pytest.mark.parametrize(("option", "positive"), [("", 2), ("--positive 1", 1)])
+@pytest.mark.slow
 def test_every_score_is_about_the_class_that_the_sensitivity_is(run, option, positive):
     rng = np.random.default_rng(0)
     kinds = np.tile([1, 1, 2], 20)

@@ -67,6 +67,7 @@ def outcome(path, keeps_missing, layout):
 @pytest.mark.parametrize("place", [330, ROWS - 1])
 @pytest.mark.parametrize("delimiter", [",", "\t", ";"])
 @pytest.mark.parametrize("odd", ODD_LINES)
+@pytest.mark.slow
 def test_the_two_ways_agree(odd, delimiter, place, keeps_missing, tmp_path, monkeypatch):
     lines = [f"s{k},{k % 7},{k % 5 if k < 250 else k / 8},{'ab'[k % 2]}" for k in range(ROWS)]
     lines[place] = odd

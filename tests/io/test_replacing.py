@@ -36,6 +36,7 @@ with replacing(pathlib.Path(sys.argv[1])) as file:
 """
 
 
+@pytest.mark.slow
 def test_every_command_checks_its_output_before_it_reads():
     lines = [
         "fit absent.csv --model a",

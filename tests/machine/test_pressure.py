@@ -45,6 +45,7 @@ def blas_limits():
 
 
 @pytest.mark.parametrize("work", ENDLESS)
+@pytest.mark.slow
 def test_ctrl_c_ends_the_work_and_its_threads(work, request):
     # A process that was started in the background ignores the signal.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

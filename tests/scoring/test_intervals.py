@@ -88,6 +88,7 @@ def test_resampling_gives_about_the_closed_form():
 
 
 @pytest.mark.parametrize("scoring", ["f1", "matthews_corrcoef", "average_precision", "roc_auc"])
+@pytest.mark.slow
 def test_a_perfect_score_keeps_some_doubt(scoring):
     labels = np.arange(24) % 2
     found = wm.cross_validate(SVM, X[:24] + 20 * labels[:, None], labels, cv=6, scoring=scoring)
@@ -96,6 +97,7 @@ def test_a_perfect_score_keeps_some_doubt(scoring):
     assert high == found.score == 1
 
 
+@pytest.mark.slow
 def test_a_metric_that_is_turned_round_or_reads_other_values():
     X, y = measurements(40, 5)
     model = wm.LinearSVR()
@@ -127,6 +129,7 @@ def test_those_of_a_fixed_regression_cover_the_truth(name, rows_each):
 
 
 @pytest.mark.parametrize("rows_each", [3, 30])
+@pytest.mark.slow
 def test_those_of_many_classes_cover_the_truth(rows_each):
     classes = np.arange(12).repeat(rows_each)
     is_positive = classes == np.arange(12)[:, None]
@@ -180,6 +183,7 @@ def test_many_rows_need_few_draws():
     ],
 )
 @pytest.mark.filterwarnings("ignore:Precision is ill-defined")
+@pytest.mark.slow
 def test_draws_that_are_scored_at_once_equal_scikit_learns(classes, metric, keywords, monkeypatch):
     monkeypatch.setattr(bootstrap, "DRAWS", 40)
     data = gaussian(45, 4, classes=classes, noise=2)

@@ -20,6 +20,7 @@ FOLDS = KFold(4, shuffle=True, random_state=0)
 @pytest.mark.parametrize("C", [0.003, 1.0, 300.0])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("shape", [(40, 300), (40, 35), (120, 4)])
+@pytest.mark.slow
 def test_the_folds_need_no_plain_fit(shape, fit_intercept, C, monkeypatch):
     monkeypatch.delattr(PlainFitter, "_fit_one")
     X, y = gaussian(*shape, factors=2)

@@ -154,6 +154,7 @@ def test_inseparable_classes_are_refused_with_a_witness(kind, fit_intercept):
 @pytest.mark.parametrize("standardize", [False, True])
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("shape", [(100_000, 100), (100, 100_000)])
+@pytest.mark.slow
 def test_x_is_not_copied(shape, order, standardize):
     X, y = gaussian(*shape)
     X, model = X.astype(np.float32, order=order), LinearSVM(standardize=standardize)

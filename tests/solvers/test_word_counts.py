@@ -29,6 +29,7 @@ SETTINGS = [
 
 
 @pytest.mark.parametrize("settings", slow_after(3, SETTINGS), ids=str)
+@pytest.mark.slow
 def test_block_pivots_finish_without_newton(settings):
     X, y = quoting(1500, 20_000)
     assert LinearSVM(**settings).fit(X, y).certificate_.route.endswith("block pivots")

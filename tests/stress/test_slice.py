@@ -60,6 +60,7 @@ L1_FAULTS = {
 @pytest.mark.parametrize(
     "seed", [*slow_after(15, range(125, 225)), *(s for seeds in L1_FAULTS.values() for s in seeds)]
 )
+@pytest.mark.slow
 def test_the_outcome_under_l1_is_true(seed):
     assert l1.judge(l1.case(seed)).outcome in ("optimal", "inseparable", "precision_limit")
 

@@ -68,6 +68,7 @@ def pvalues_by_loop(true, null):
         (wm.LinearSVR(), measurements(36, 20)),
     ],
 )
+@pytest.mark.slow
 def test_it_is_the_step_down_maximum_of_partial_correlations(
     model, data, storage, has_design, monkeypatch
 ):

@@ -25,6 +25,7 @@ def without_scores_of_the_model(mix):
 
 
 @pytest.mark.parametrize(("function", "seed"), cases(EVERY_FUNCTION), ids=name_of)
+@pytest.mark.slow
 def test_units_do_not_matter_under_standardize(function, seed):
     mix = without_scores_of_the_model(mix_for(function, seed, standardize=True))
     units = 10 ** np.random.default_rng(seed).uniform(-6, 6, mix.X.shape[1])
@@ -134,6 +135,7 @@ def as_renamed(results, mix, new_name):
 
 
 @pytest.mark.parametrize(("function", "seed"), cases(EVERY_FUNCTION), ids=name_of)
+@pytest.mark.slow
 def test_the_names_of_the_classes_do_not_matter(function, seed):
     if seed % 2 == 0:
         mix = mix_for(function, seed, targets="two classes")

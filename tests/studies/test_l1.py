@@ -54,6 +54,7 @@ def draw(seed):
 
 @pytest.mark.parametrize("seed", slow_after(12, range(60)))
 @pytest.mark.filterwarnings("ignore:.*w = 0")
+@pytest.mark.slow
 def test_folds_and_relabellings_equal_plain_refits(seed):
     model, X, y = draw(seed)
     method = "predict" if is_regressor(model) else "decision_function"

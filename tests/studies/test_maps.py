@@ -72,6 +72,7 @@ def labellings(found):
 
 @pytest.mark.parametrize("cv", [FOLDS, 3])
 @pytest.mark.parametrize("svm", [SVM, RIDGE])
+@pytest.mark.slow
 def test_a_searchlight_on_a_grid(svm, cv, monkeypatch):
     monkeypatch.setattr(clusters, "PEAKS_AT_ONCE", 10)  # so that they take several readings
     X = EPOCHS[:, :3, :4].reshape(30, 12)
@@ -117,6 +118,7 @@ def mean_margin(model, X, y):
         (make_pipeline(QuantileTransformer(n_quantiles=5), RIDGE), FOLDS, "roc_auc", None),
     ],
 )
+@pytest.mark.slow
 def test_decoding_over_time(svm, cv, scoring, confounds):
     settings = {"cv": cv, "scoring": scoring, "confounds": confounds}
     settings |= {"n_permutations": 3, "cluster_threshold": 0.3}
@@ -151,6 +153,7 @@ def test_one_time_and_a_map_without_a_cluster():
     assert (found.clusters.tolist(), found.cluster_masses.size) == ([[-1]], 0)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_as_places_times_permutations(monkeypatch):
     monkeypatch.setattr(clusters, "PEAKS_AT_ONCE", 5000)
 

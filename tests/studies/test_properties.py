@@ -137,6 +137,7 @@ def test_equals_a_plain_loop(function, seed):
 
 
 @pytest.mark.parametrize(("function", "seed"), cases(PREPARED_MIXES), ids=name_of)
+@pytest.mark.slow
 def test_equals_a_plain_loop_after_confounds_and_steps(function, seed):
     fixed = {"prepared": True}
     if function is calls.eliminate_features:  # which cannot rank mixtures of columns

@@ -31,6 +31,7 @@ GENOTYPES = np.random.default_rng(0).integers(3, size=(40, 400))
         [Binarizer(), SelectKBest(k=30)],
     ],
 )
+@pytest.mark.slow
 def test_ties_of_anova_on_whole_numbers_fall_as_in_scikit_learn(steps, dtype, storage):
     genotypes = storage(GENOTYPES.astype(dtype))
     svm = make_pipeline(*steps, wm.LinearSVM())

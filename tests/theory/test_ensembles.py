@@ -23,6 +23,7 @@ def test_simulation_and_approximation_match_the_published_chances(n, d, publishe
 
 @pytest.mark.parametrize("spectrum", [None, np.linspace(0.01, 1, 40) ** 2])
 @pytest.mark.parametrize("law", LAWS)
+@pytest.mark.slow
 def test_each_law_matches_counting_support_vectors(law, spectrum):
     rng, y = np.random.default_rng(1), np.arange(10) % 2
     Xs = LAWS[law](rng, (300, 10, 40)) * (1 if spectrum is None else spectrum**0.5)

@@ -37,6 +37,7 @@ def test_the_perceptron_ends_and_says_why():
 
 @pytest.mark.parametrize("loss", ["logistic", "exponential"])
 @pytest.mark.parametrize(("method", "power"), [("plain", 0.15), ("normalized", 1), ("momentum", 2)])
+@pytest.mark.slow
 def test_the_margins_shortfall_falls_at_each_methods_rate(loss, method, power):
     run = theory.gradient_descent(X, y, loss=loss, method=method, steps=5000)
     late = run.steps > 500
@@ -58,12 +59,14 @@ def test_momentum_is_the_published_recursion():
 
 @pytest.mark.parametrize("depth", [1, 3])
 @pytest.mark.parametrize("method", ["plain", "normalized", "momentum"])
+@pytest.mark.slow
 def test_the_squared_loss_reaches_the_interpolator(method, depth):
     run = theory.gradient_descent(X, y, loss="squared", method=method, depth=depth, steps=4000)
     assert run.angle_to_interpolator[-1] < 0.05
     assert run.angle_to_svm[-1] > 5
 
 
+@pytest.mark.slow
 def test_a_deep_network_turns_towards_the_svm():
     run = theory.gradient_descent(X, y, method="normalized", depth=3, steps=20_000)
     assert run.margin[-1] > 0.99 * run.best_margin
