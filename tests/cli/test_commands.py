@@ -122,6 +122,7 @@ def test_diagnose(run):
     assert (found["separable"], found["which_contradictory"]) == (False, ["row 5 = row 6"])
 
 
+@pytest.mark.slow
 def test_the_report_is_whole_escaped_and_reproducible(run, table):
     table.kind = table.kind.map({"ill": "<script>x</script>", "well": "$\\bad{$ 細胞"})
     table.rename(columns={"c": '"><img src=x>'}).to_csv("my data.csv", index=False)

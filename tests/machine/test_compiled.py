@@ -65,6 +65,7 @@ def scratch(tmp_path):
     return Scratch(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_change_in_a_callee_is_noticed_and_leaves_no_stale_file(scratch):
     assert scratch.run() == "2 compiled"
     assert scratch.run() == "2 loaded"
@@ -83,6 +84,7 @@ def test_each_signature_is_kept(scratch):
     assert [scratch.run(program) for _ in range(2)] == ["3 2.5 0", "3 2.5 2"]
 
 
+@pytest.mark.slow
 def test_loading_leaves_the_compiler_until_it_is_needed(scratch):
     scratch.run()
     is_set_up = "'numba.np.arraymath' in sys.modules"
@@ -122,6 +124,7 @@ DAMAGES = {
 
 
 @pytest.mark.parametrize("damage", slow_except(["flipped"], DAMAGES))
+@pytest.mark.slow
 def test_damage_costs_one_compilation(scratch, damage):
     scratch.run()
     for path in scratch.cached():

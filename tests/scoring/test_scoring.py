@@ -152,6 +152,7 @@ def test_log_loss_needs_no_fold_to_hold_every_class(classes):
 
 @pytest.mark.parametrize("loss", ["hinge", "logistic"])
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.slow
 def test_probabilities_are_calibrated_inside_each_fold(loss, class_weight):
     svm = wm.LinearSVMCV([0.1, 10], cv=3, probability=True, loss=loss, class_weight=class_weight)
     right = cross_val_score(svm, X, Y, cv=3, scoring="neg_log_loss")

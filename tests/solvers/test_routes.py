@@ -94,6 +94,7 @@ def test_square_data_goes_through_smo(C):
     ("loss", "C"), [("hinge", 1e-3), ("hinge", 1), ("hinge", np.inf), ("squared_hinge", 1e3)]
 )
 @pytest.mark.parametrize("shape", [(5000, 30), (60_000, 12)])
+@pytest.mark.slow
 def test_tall_data_is_screened(shape, loss, C, fit_intercept):
     X, y = gaussian(*shape, noise=0.5 * (C <= 1))
     X = X if fit_intercept else np.c_[X, np.ones(len(X))]

@@ -68,6 +68,7 @@ def test_cross_validation(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_leave_one_out(seed):
     X, y, weights, settings = study(100 + seed)
     svm = wm.LinearSVM(**settings)
@@ -176,6 +177,7 @@ def out_of_fold_of(model, X, y):
 
 @pytest.mark.parametrize("Cs", [5, [1e-3, 0.02, 1]])
 @pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.slow
 def test_C_is_chosen_inside_each_fold(Cs, standardize):
     X, y = gaussian(36, 50, noise=1)
     svm = wm.LinearSVMCV(Cs, cv=3, standardize=standardize)

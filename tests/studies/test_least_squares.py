@@ -75,6 +75,7 @@ def plain_score(model, X, y, cv, scoring=None, pooled=None):
 @pytest.mark.parametrize("C", [0.02, 1e5, np.inf])
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("name", DATA)
+@pytest.mark.slow
 def test_fits_folds_and_relabellings(name, fit_intercept, C):
     X, y = DATA[name]
     ours, theirs = pair(C=C, fit_intercept=fit_intercept)
@@ -93,6 +94,7 @@ def test_fits_folds_and_relabellings(name, fit_intercept, C):
 @pytest.mark.parametrize("scoring", [None, "balanced_accuracy", "roc_auc"])
 @pytest.mark.parametrize("cv", [KFold(6), RepeatedKFold(n_splits=3, random_state=0), LeaveOneOut()])
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
+@pytest.mark.slow
 def test_all_relabellings_are_one_product(cv, scoring, pooled, monkeypatch):
     monkeypatch.delattr(cross_validation, "score_labellings")
     X, y = gaussian(24, 5)

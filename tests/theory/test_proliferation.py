@@ -28,6 +28,7 @@ def test_leave_one_out_margins_equal_refitting(fit_intercept, classes):
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.slow
 def test_it_holds_exactly_when_every_row_is_a_support_vector(fit_intercept):
     outcomes = []
     for seed in range(120):
