@@ -129,9 +129,8 @@ def _warm_start(last: LastFit, training: Training, family: Family) -> Candidate 
     """None unless the last fit had the same problems and columns."""
     model = last.model
     has_same_columns = model.inputs.width == training.full_shape[1]
-    has_same_classes = (
-        model.classes.tolist() == training.coding.class_names(training.classes).tolist()
-    )
+    classes = training.coding.class_names(training.classes)
+    has_same_classes = model.classes.tolist() == classes.tolist()
     has_same_problems = has_same_classes and model.coding.kind == training.coding.kind
     is_linear = not (model.on_kernel or training.design.stands_for_kernel)
     if not (has_same_columns and has_same_problems and is_linear):
@@ -145,10 +144,10 @@ def _warm_start(last: LastFit, training: Training, family: Family) -> Candidate 
     targets = family.targets
     if isinstance(targets, Pairs):
         beta = sp.csr_array(targets.as_matrix(targets.y) * multipliers)
+    elif model.coding.is_regression:
+        beta = np.ascontiguousarray(multipliers)
     else:
-        beta = np.ascontiguousarray(
-            multipliers if model.coding.is_regression else targets * multipliers
-        )
+        beta = np.ascontiguousarray(targets * multipliers)
     return Candidate(np.ascontiguousarray(W), model.intercept, beta)
 
 
@@ -174,6 +173,5 @@ def fit(svm: Any, C: float, data: CheckedData, last: LastFit | None) -> Certifie
     else:
         due += _small_value_warnings(svm, C, training, solution)
     margins = np.array([_margin(family.penalty.standardised(w)) for w in solution.W])
-    return CertifiedFit(
-        _certified_model(training, family, solution), training, solution, margins, due
-    )
+    model = _certified_model(training, family, solution)
+    return CertifiedFit(model, training, solution, margins, due)

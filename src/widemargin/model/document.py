@@ -128,13 +128,15 @@ def check_consistent(document: Document, model: Model) -> None:
     kinds = ["regression"] if is_regressor else ["binary", "multilabel", *MULTI_CLASS]
     names = model.inputs.names
     n_features = document["fitted"]["n_features_in_"]
+    have_one_width = n_weights == n_features and n_weights == _width_after_steps(model)
+    are_floats = model.coef.dtype.kind == "f" and model.intercept.dtype.kind == "f"
     agreements = {
         "the coding": coding.kind in kinds,
         "the classes": n_problems == n_coded and model.classes.ndim == 1,
         "the intercepts": model.intercept.shape == (n_problems,),
-        "the features": n_weights == n_features == _width_after_steps(model),
+        "the features": have_one_width,
         "the features' names": names is None or len(names) == model.inputs.width,
-        "the number types": model.coef.dtype.kind == model.intercept.dtype.kind == "f",
+        "the number types": are_floats,
     }
     for part, agrees in agreements.items():
         if not agrees:

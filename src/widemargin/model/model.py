@@ -61,7 +61,9 @@ class Model:
         """Arrays of (problems, rows), for some rows of an array or a CSR array at a time."""
         is_dense = isinstance(X, np.ndarray)
         model = self if is_dense else self.absorbing_steps()  # which would fill in its zeros
-        height = 1 + SCORES_AT_ONCE // max(len(self.coef), self.inputs.width * is_dense)
+        n_problems = len(self.coef)
+        numbers_a_row = max(n_problems, self.inputs.width) if is_dense else n_problems
+        height = 1 + SCORES_AT_ONCE // numbers_a_row
         for top in range(0, X.shape[0], height):
             band = applied(model.steps, X[top : top + height].astype(np.float64))
             with np.errstate(all="ignore"):

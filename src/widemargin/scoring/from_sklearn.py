@@ -213,13 +213,14 @@ class _MetricScorer(_CallingScorer):
         average = scorer._kwargs.get("average")
         is_standard = getattr(sklearn_metrics, name, None) is metric
         self.mean_over_rows = is_standard and _is_mean_over_rows(name, scorer._kwargs, self.coding)
-        is_plain = scorer._kwargs.keys() <= {"pos_label", "average"} and average in (None, "binary")
+        has_usual_keywords = scorer._kwargs.keys() <= {"pos_label", "average"}
+        is_plain = has_usual_keywords and average in (None, "binary")
         if is_plain and is_standard:
             self.name = name
         if self.name in ABOUT_ONE_CLASS and self.coding.is_binary:
             places = {label: place for place, label in enumerate(context.classes.tolist())}
             self.positive = places.get(scorer._kwargs.get("pos_label", 1))
-        is_macro = average == "macro" and scorer._kwargs.keys() <= {"pos_label", "average"}
+        is_macro = has_usual_keywords and average == "macro"
         is_as_named = is_standard and scorer._sign == 1 and self.coding.has_one_class_a_row
         if is_as_named and name in DRAWN_AT_ONCE and (is_macro or self.positive is not None):
             self.of_draws = partial(of_counted_rows, name, self.positive)
