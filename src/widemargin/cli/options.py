@@ -16,6 +16,7 @@ POSITIVE_HELP = "The class that sensitivity, recall and F1 are about. By default
 LossName = Literal[
     "hinge", "squared_hinge", "logistic", "epsilon_insensitive", "squared_epsilon_insensitive"
 ]
+CodingName = Literal["auto", "ovr", "ovo", "crammer_singer", "multinomial"]
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
@@ -111,9 +112,9 @@ class ModelOptions:
     standardize: Annotated[bool, "Scale the features, inside each training set."] = False
     fit_intercept: Annotated[bool, "The intercept is never penalised."] = True
     class_weight: Annotated[str | None, "'balanced', or weights such as case=3,control=1."] = None
-    multi_class: Annotated[Literal["ovr", "ovo", "crammer_singer"], "For 3 or more classes."] = (
-        "ovr"
-    )
+    multi_class: Annotated[
+        CodingName, "For 3 or more classes. 'auto' goes by the loss and the number of features."
+    ] = "auto"
     solver: Annotated[Literal["auto", "newton", "coordinate", "subgradient"], "The route."] = "auto"
     tol: Annotated[float, "The largest duality gap that is optimal."] = 1e-8
     max_iter: Annotated[int | None, "The most iterations for each problem."] = None
@@ -139,7 +140,7 @@ class ModelOptions:
         of_classes = {
             f"--loss {self.loss}": not is_tube,
             "--class-weight": self.class_weight is not None,
-            "--multi-class": self.multi_class != "ovr",
+            "--multi-class": self.multi_class != "auto",
             "--probability": probability,
             "--positive": positive is not None,
         }

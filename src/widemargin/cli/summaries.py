@@ -49,12 +49,18 @@ def count_weights(W: Array) -> int:
     return int(np.atleast_2d(W).any(axis=0).sum())
 
 
+def of_coding(multi_class: str | None) -> Facts:
+    """Nothing, unless there are three or more classes."""
+    return {} if multi_class in (None, "binary", "multilabel") else {"multi_class": multi_class}
+
+
 def of_model(model: Any) -> Facts:
     certificate = model.certificate_
     margin = {"margin": model.margin_.min()} if hasattr(model, "margin_") else {}
     weights = {"n_weights": count_weights(model.coef_)} if model.l1_ratio else {}
     return {
         "C": model.C_ if hasattr(model, "C_") else model.C,
+        **of_coding(getattr(model, "multi_class_", None)),
         "status": certificate.status,
         "gap": certificate.gap,
         "primal": certificate.primal,

@@ -17,6 +17,7 @@ TITLES = {
     "roc_auc_interval": "ROC AUC interval",
     "standardized_weight": "standardised weight",
     "conditional": "given the confounds",
+    "multi_class": "multi-class coding",
     "gap": "duality gap",
     "times_deviation": "weight x deviation",
 }

@@ -50,6 +50,7 @@ class Design(Statistics):
     has_costly_passes = False  # whether a pass waits for a disk or a scheduler
     stands_for_kernel = False  # whether it is the factor of a kernel that the caller gave
     gram_is_kernel = True  # whether `gram` gives `kernel`, to float64's rounding
+    n_eliminated = 0  # of its columns, which the view has set to zero in place of dropping them
 
     # The core, with `Blocks.block`
 
@@ -60,6 +61,10 @@ class Design(Statistics):
     @abstractmethod
     def gathered(self, extra: Array | None = None) -> "Design":
         """A copy in this process's memory, with the rows of `extra` appended. For few rows."""
+
+    @property
+    def n_columns_left(self) -> int:
+        return self.shape[1] - self.n_eliminated
 
     # Copies
 

@@ -24,13 +24,18 @@ class LessLowRank(Design):
         self.shape = X.shape
         self.copy_limit = min(X.copy_limit, COPY_LIMIT)
 
+    def _view(self, X: Design, Z: Array, B: Array) -> Self:
+        view = type(self)(X, Z, B)
+        view.n_eliminated = self.n_eliminated
+        return view
+
     def rows(self, index: Array) -> Self:
-        return type(self)(self.X.rows(index), self.Z[index], self.B)
+        return self._view(self.X.rows(index), self.Z[index], self.B)
 
     def transformed(self, offsets: Array | float, factors: Array | float) -> Self:
         B = self.B.copy()
         B[0] += offsets
-        return type(self)(self.X.scaled(factors), self.Z, B * factors)
+        return self._view(self.X.scaled(factors), self.Z, B * factors)
 
     def columns(self, index: Array) -> Design:
         return LessLowRank(self.X.columns(index), self.Z, self.B[:, index]).at_hand()

@@ -40,14 +40,25 @@ def _probabilities(coding: Coding, calibration: Calibration | None, scores: Arra
 
 
 class CertifiedSVM(Multipliers, LinearClassifier, CertifiedModel):
+    @property
+    def multi_class_(self) -> str:
+        """The coding that was fitted: "binary", "multilabel", or a `multi_class` but "auto"."""
+        return self._fitted_model().coding.kind
+
     def _check_settings(self) -> None:
         options.check_svm(self)
         super()._check_settings()
 
     def _checked_data(self, record: Any, X: Any, y: Any, sample_weight: Any) -> CheckedData:
-        is_kernel = is_precomputed(self)
         return check_data(
-            record, X, y, sample_weight, self.class_weight, self.multi_class, is_kernel=is_kernel
+            record,
+            X,
+            y,
+            sample_weight,
+            self.class_weight,
+            self.multi_class,
+            is_kernel=is_precomputed(self),
+            if_auto=options.automatic_coding(self),
         )
 
     def _adopt(self, fit: CertifiedFit) -> None:

@@ -177,7 +177,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = getattr(self, "multi_class", "ovr") == "ovr"
+        tags.classifier_tags.multi_label = getattr(self, "multi_class", "ovr") in ("auto", "ovr")
         return tags
 
     def decision_function(self, X: Any) -> Array:

@@ -72,7 +72,7 @@ max_iter, max_time, warm_start, n_jobs, random_state, verbose
         fit_intercept: bool = True,
         standardize: bool = False,
         class_weight: Mapping[Any, float] | str | None = None,
-        multi_class: str = "ovr",
+        multi_class: str = "auto",
         solver: str = "auto",
         tol: float = 1e-8,
         max_iter: int | None = None,

@@ -68,16 +68,18 @@ def check_data(
     multi_class: str = "ovr",
     multilabel: bool = True,
     is_kernel: bool = False,
+    if_auto: str = "auto",
 ) -> CheckedData:
     """Check all but the values of X, and record its columns on `estimator`.
 
     A plain fit meets any NaN in its own first pass. Other work calls `X.require_finite`.
+    `if_auto` is what the other settings make of a `multi_class` of "auto".
     """
     matrix = _training_matrix(estimator, X, is_kernel)
     n_samples = matrix.shape[0]
     classes, codes = labels.encode(labels.label_array(y, n_samples, multilabel))
-    coding = Coding.of(classes, multi_class)
-    if coding.multilabel and multi_class != "ovr":
+    coding = Coding.of(classes, if_auto if multi_class == "auto" else multi_class)
+    if coding.multilabel and multi_class not in ("auto", "ovr"):
         raise ValueError(
             f"The coding {multi_class!r} needs one label for each row, and y has "
             f"{classes.shape[1]} columns. Set multi_class to 'ovr' for multilabel targets."

@@ -195,10 +195,21 @@ def penalty_of(model: Any) -> Penalty:
     return Penalty.with_ratio(float(model.l1_ratio))
 
 
+def automatic_coding(svm: Any) -> str:
+    """What "auto" means under these settings. Under the hinge the columns have the last word."""
+    if svm.l1_ratio or svm.solver == "subgradient":  # which only binary problems have
+        return "ovr"
+    loss = loss_of(svm)
+    if loss.gives_log_odds:
+        return "multinomial"
+    has_columns = not kernels.is_precomputed(svm)
+    return "auto" if loss.piecewise_linear and has_columns else "ovr"
+
+
 def check_svm(svm: Any) -> None:
     """Every setting but C."""
     one_of("loss", svm.loss, LOSSES)
-    one_of("multi_class", svm.multi_class, MULTI_CLASS)
+    one_of("multi_class", svm.multi_class, ("auto", *MULTI_CLASS))
     one_of("solver", svm.solver, SOLVERS)
     _check_shared_settings(svm)
     if not _is_class_weight(svm.class_weight):

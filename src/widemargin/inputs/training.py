@@ -45,13 +45,14 @@ def _scattered(values: Array, places: Array | None, length: int) -> Array:
 def training_set(data: CheckedData, keep_empty_columns: bool = False) -> Training:
     X = data.X
     design, columns = (X.design(), None) if keep_empty_columns else X.used_columns()
+    n_columns = design.n_columns_left if columns is None else X.shape[1]
     weights = data.weights
     if weights is not None and len(weights) == 1:
         weights = weights[0]
     everything = Training(
         design=design,
         classes=data.classes,
-        coding=data.coding,
+        coding=data.coding.on_columns(n_columns),
         codes=data.codes,
         sample_weight=data.weighting.sample_weight,
         weights=weights,
@@ -69,7 +70,7 @@ def training_set(data: CheckedData, keep_empty_columns: bool = False) -> Trainin
     return everything._replace(
         design=design.rows(rows),
         classes=classes,
-        coding=data.coding.of_classes(classes),
+        coding=data.coding.of_classes(classes).on_columns(n_columns),
         codes=codes,
         sample_weight=None if sample_weight is None else sample_weight[rows],
         weights=weights.take(rows, axis=-1),

@@ -36,6 +36,7 @@ class Fits(NamedTuple):
     C: Array  # (T,)
     gaps: Array  # (T,)
     constant: Array  # (T,): whether any of a task's problems has the optimum w = 0
+    crammer_singer: Array  # (T,): whether that was a task's problem, as "auto" leaves open
 
     @property
     def has_coef(self) -> bool:
@@ -51,6 +52,7 @@ class Fits(NamedTuple):
 
     def model(self, t: int, coding: Coding, classes: Array, log_odds: bool) -> Model:
         """Task t's, as a plain fit on its rows would be: without any class that they lack."""
+        coding = coding.as_fitted(self.crammer_singer[t])
         present = coding.present(self.scores[t])
         own_coding, problems = coding.among(present)
         own_classes = coding.class_names(classes)

@@ -33,7 +33,7 @@ def _margins_by_class(model: Any, X: Any, y: Any) -> dict[Any, Array]:
     classes = model.classes_
     if labels.ndim == 2:
         classes = np.arange(2)
-    elif model._model.coding.kind == "ovr":
+    elif model.multi_class_ == "ovr":
         own_problem = label_checks.places(labels, classes)
         values = values[np.arange(len(values)), own_problem]
     elif values.ndim == 2:
@@ -59,8 +59,9 @@ def _bar_edges(values: Array) -> Array:
 def margins(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """A histogram of the margins y f, by class.
 
-    With more than two classes a row is drawn once: under its own class against the rest, or in
-    its worst pair. Multilabel rows are drawn once for each label.
+    With more than two classes a row is drawn once: under its own class against the rest, in its
+    worst pair, or at its lead over the best of the other classes. Multilabel rows are drawn once
+    for each label.
 
     Parameters
     ----------

@@ -4,7 +4,7 @@ In arrays of scores the last two axes are the problems and the rows. A problem t
 because the training rows lack one of its classes, scores -inf.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,13 +13,21 @@ import numpy as np
 from ..machine.arrays import Array
 
 MULTI_CLASS = ("ovr", "ovo", "crammer_singer")
+# On fewer columns than this a class often lies among the others, where no hyperplane cuts it off
+# and the hinge's optimum is near w = 0. From here on one-vs-rest is as accurate, and is quicker.
+# `benchmarks/classes.py` measures both.
+COLUMNS_PER_CLASS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Coding:
-    """Under "multilabel" a class is one combination of labels, and a problem is one label."""
+    """Under "multilabel" a class is one combination of labels, and a problem is one label.
 
-    kind: str  # "binary", "multilabel", or one of MULTI_CLASS
+    Under "auto" the hinge's coding waits until each fit is posed, and has its own columns and
+    classes. Either choice has a row of weights for each class, and predicts the largest score.
+    """
+
+    kind: str  # "binary", "multilabel", "auto", or one of MULTI_CLASS
     n_classes: int
     combinations: Array | None = None  # (classes, labels); a fitted model does without them
 
@@ -60,6 +68,16 @@ class Coding:
     def of_classes(self, classes: Array) -> "Coding":
         """The same kind of coding, for other distinct labels or targets."""
         return Coding.of(classes, self.kind)
+
+    def on_columns(self, n_columns: int) -> "Coding":
+        """The coding of a fit on so many columns, which is never "auto"."""
+        return self.as_fitted(is_crammer_singer=n_columns < COLUMNS_PER_CLASS * self.n_classes)
+
+    def as_fitted(self, is_crammer_singer: bool) -> "Coding":
+        """The same, for a fit that says what "auto" came to."""
+        if self.kind != "auto":
+            return self
+        return replace(self, kind="crammer_singer" if is_crammer_singer else "ovr")
 
     def class_names(self, classes: Array) -> Array:
         """What a model's `classes_` holds, from the distinct labels of its training rows."""

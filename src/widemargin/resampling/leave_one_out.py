@@ -26,13 +26,14 @@ class LeftOut(NamedTuple):
     quality: Quality
 
 
-def _intercepts_are_unique(formulation: Formulation, task: Tasks, alpha: Array) -> bool:
+def _intercepts_are_unique(formulation: Formulation, task: Tasks, fit: Fits) -> bool:
     """Whether free support vectors fix each b. Otherwise it is the midpoint of an interval."""
     if not (formulation.loss.piecewise_linear and formulation.fit_intercept):
         return True
+    alpha = abs(fit.beta[0])
     above_zero = alpha > AT_BOUND * alpha.mean()
     below_cost = alpha < (1 - AT_BOUND) * formulation.costs(task).of_rows[0]
-    if formulation.coding.is_crammer_singer:
+    if fit.crammer_singer[0]:
         is_own_class = formulation.coding.targets(task.codes[0]) > 0
         return all_tied(np.where(is_own_class, below_cost, above_zero))
     is_free = above_zero & below_cost
@@ -49,10 +50,9 @@ def _rows_that_matter(plan: Plan, task: Tasks, full_fit: Fits) -> Array:
     has_exact_zeros = formulation.loss.has_margin and formulation.settings.exact
     if not has_exact_zeros:
         return every_row
-    alpha = abs(full_fit.beta[0])
-    if not _intercepts_are_unique(formulation, task, alpha):  # any row may bound the interval
+    if not _intercepts_are_unique(formulation, task, full_fit):  # any row may bound the interval
         return every_row
-    is_support_vector = alpha.any(axis=0)
+    is_support_vector = full_fit.beta[0].any(axis=0)
     is_alone_in_its_class = np.bincount(codes)[codes] == 1
     return is_support_vector | is_alone_in_its_class
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..machine.arrays import Array
 from ..model.fits import Fits
+from ..problem.coding import Coding
 from ..problem.proof.on_gram import PROVED_GAP
 from ..problem.proof.stretch import to_hard_margins
 from ..tasks.fitter import Fitter
@@ -13,9 +14,10 @@ from ..tasks.formulation import Formulation
 from ..tasks.tasks import Tasks
 
 
-def _least_training_margins(formulation: Formulation, tasks: Tasks, fits: Fits) -> Array:
+def _least_training_margins(
+    formulation: Formulation, coding: Coding, tasks: Tasks, fits: Fits
+) -> Array:
     """Of each task, and at most 1."""
-    coding = formulation.coding
     margins = coding.margins(fits.scores, coding.targets(tasks.codes))
     has_weight = formulation.sample_weights(tasks)[:, None] > 0
     return margins.min(axis=(1, 2), where=has_weight & ~np.isnan(margins), initial=1)
@@ -29,12 +31,13 @@ def _settle_hard_margins(formulation: Formulation, tasks: Tasks, fits: Fits) -> 
     is_hinge = formulation.loss.piecewise_linear and formulation.loss.has_margin
     if not is_hinge:
         return np.zeros(tasks.size, bool)
-    factors, gaps = to_hard_margins(_least_training_margins(formulation, tasks, fits), fits.gaps)
+    coding = formulation.coding.as_fitted(fits.crammer_singer.any())
+    least_margins = _least_training_margins(formulation, coding, tasks, fits)
+    factors, gaps = to_hard_margins(least_margins, fits.gaps)
     is_proved = fits.gaps <= min(PROVED_GAP, formulation.settings.tol / 2)
     settled = is_proved & ~np.isnan(factors)
-    if formulation.coding.is_crammer_singer:  # with two classes left, it was the binary problem
-        n_classes = np.isfinite(fits.scores[:, :, 0]).sum(axis=1)
-        settled &= n_classes > 2
+    if coding.is_crammer_singer:  # a task with other classes or columns may have other margins
+        settled &= fits.crammer_singer
     fits.scores[settled] *= factors[settled, None, None]
     fits.coef[settled] *= factors[settled, None, None]
     fits.intercept[settled] *= factors[settled, None]

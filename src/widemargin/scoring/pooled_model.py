@@ -110,4 +110,4 @@ class PooledClassifier(ClassifierMixin, _Pooled):
 
 def pooled_model(coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Any:
     kind = PooledRegressor if coding.is_regression else PooledClassifier
-    return kind(coding, classes, pool, X)
+    return kind(coding.as_fitted(pool.crammer_singer.any()), classes, pool, X)

@@ -46,13 +46,15 @@ class OutOfFold(NamedTuple):
     rows: Array  # (m,)
     scores: Array  # (k, m)
     probabilities: Array  # (classes or labels, m); (0, m) unless the scorer reads them
+    crammer_singer: Array  # (m,): as in `Fits`, of each row's model
 
     def take(self, index: Array) -> "OutOfFold":
-        return OutOfFold(self.rows[index], self.scores[:, index], self.probabilities[:, index])
+        return OutOfFold._make(field[..., index] for field in self)
 
     def put(self, index: Array, new: "OutOfFold") -> None:
         self.scores[:, index] = new.scores
         self.probabilities[:, index] = new.probabilities
+        self.crammer_singer[index] = new.crammer_singer
 
     def centred(self, training_means: Array) -> "OutOfFold":
         """A regression's predictions, each less its model's mean on the training rows.
@@ -127,12 +129,14 @@ class Scorer(ABC):
         if self.reads_probabilities:
             n_probabilities = coding.problems if coding.multilabel else coding.n_classes
         scores = np.empty((coding.problems, len(rows)))
-        return OutOfFold(rows, scores, np.empty((n_probabilities, len(rows))))
+        probabilities = np.empty((n_probabilities, len(rows)))
+        return OutOfFold(rows, scores, probabilities, crammer_singer=np.zeros(len(rows), bool))
 
     def out_of_fold(self, fits: Fits, tasks: Array, rows: Array) -> OutOfFold:
         """What fit number tasks[i] says of rows[i], for each i."""
         values = self.blank(rows)
         values.scores[:] = fits.scores[tasks, :, rows].T
+        values.crammer_singer[:] = fits.crammer_singer[tasks]
         if self.reads_probabilities:
             for task in np.unique(tasks).tolist():
                 own = tasks == task

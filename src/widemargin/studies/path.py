@@ -71,4 +71,5 @@ def regularization_path(
             n_support=n_support,
             gap=study.review(*qualities),
             scale=study.reported_scale(scale),
+            multi_class=study.reported_coding(fits.crammer_singer),
         )

@@ -96,6 +96,8 @@ class RegularizationPath(Result):
     scale : ndarray of shape (n_features,), or None
         Under `standardize` or a scaler, the columns' deviations: ``coefs * scale`` is in
         standardised units.
+    multi_class : str, or None for regression
+        As `LinearSVM.multi_class_`.
     """
 
     Cs: Array
@@ -104,6 +106,7 @@ class RegularizationPath(Result):
     n_support: Array
     gap: float
     scale: Array | None = None
+    multi_class: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,6 +136,9 @@ class CrossValidation(WithTestRows):
         "contiguous" or "dealt". Any other `cv` is "given".
     rebalanced : bool
         Whether the training folds were cut to equal class counts.
+    multi_class : str, or None for regression
+        The folds' coding, as `LinearSVM.multi_class_`. It is "mixed" if "auto" gave them different
+        ones, because they had different numbers of columns or classes.
     interval : tuple of two floats
         A 95% confidence interval for the score that the model fitted on all the rows has on new
         ones. It is computed when it is first read.
@@ -150,6 +156,7 @@ class CrossValidation(WithTestRows):
     _: KW_ONLY
     folds: str = "given"
     rebalanced: bool = False
+    multi_class: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,7 +170,7 @@ class LeaveOneOut(WithTestRows):
     decision_values : ndarray of shape (n_samples,) or (n_samples, n_classes)
     predictions : ndarray of shape (n_samples,)
     gap : float
-    rebalanced, interval
+    rebalanced, multi_class, interval
         As in `CrossValidation`.
     """
 
@@ -173,6 +180,8 @@ class LeaveOneOut(WithTestRows):
     gap: float
     rebalanced: bool = False
     _tested: InitVar[TestedRows | None] = None
+    _: KW_ONLY
+    multi_class: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -194,7 +203,7 @@ class PermutationTest(Result):
         How the labels moved. Without groups, all the rows are "within" one.
     conditional : bool
         Whether the relabellings kept the labels' relation to the confounds.
-    folds, rebalanced
+    folds, rebalanced, multi_class
         As in `CrossValidation`, for the true labels.
     """
 
@@ -208,6 +217,7 @@ class PermutationTest(Result):
     conditional: bool = False
     folds: str = "given"
     rebalanced: bool = False
+    multi_class: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -287,6 +297,8 @@ class WeightSignificance(Result):
         What "association" tests: each feature's with the labels, given the groups and confounds.
     shuffle, conditional
         As in `PermutationTest`.
+    multi_class : str, or None for regression
+        As `LinearSVM.multi_class_`.
     """
 
     weights: Array
@@ -300,6 +312,7 @@ class WeightSignificance(Result):
     correlations: Array | None = None
     shuffle: str | None = None
     conditional: bool = False
+    multi_class: str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

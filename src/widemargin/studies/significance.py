@@ -96,7 +96,8 @@ def _warn_if_powerless(pvalues: PValues, length: float) -> None:
 def _check_analytic_applies(study: Study, statistic: str) -> None:
     shuffle = study.keywords["shuffle"]
     formulation = study.formulation
-    kind = study.coding.kind
+    kind = formulation.coding_on(study.design).kind
+    because = ", which 'auto' is on so few columns" if study.coding.kind == "auto" else ""
     faults = {
         "regression": study.coding.is_regression,
         f"l1_ratio={study.svm.l1_ratio!r}": formulation.penalty.is_sparse,
@@ -109,7 +110,7 @@ def _check_analytic_applies(study: Study, statistic: str) -> None:
         "fit_intercept=False": not formulation.fit_intercept,
         f"loss={formulation.loss.name!r}": formulation.loss.gives_log_odds,
         "confounds, or steps other than StandardScaler": not study.preparation.only_scales,
-        f"multi_class={kind!r}": kind in ("ovo", "crammer_singer"),
+        f"multi_class={kind!r}{because}": kind in ("ovo", "crammer_singer"),
         "weights of zero": not formulation.sample_weights(study.full_task()).all(),
     }
     for fault, is_present in faults.items():
@@ -216,4 +217,5 @@ def weight_significance(
             correlations=None if correlations is None else correlations[problems],
             shuffle=None if drawn is None else drawn.kind,
             conditional=drawn is not None and drawn.conditional,
+            multi_class=study.reported_coding(true_fit.crammer_singer),
         )

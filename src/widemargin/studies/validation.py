@@ -126,6 +126,7 @@ def cross_validate(
             models=_fold_models(study, posed.tasks) if return_models else None,
             folds=splitter.kind,
             rebalanced=folds.is_rebalanced,
+            multi_class=study.reported_coding(card.values.crammer_singer),
             _tested=tested,
         )
 
@@ -179,6 +180,7 @@ def leave_one_out(svm: Any, X: Any, y: Any, **keywords: Unpack[ScoreKeywords]) -
             predictions=predictions,
             gap=study.review(quality),
             rebalanced=rebalanced,
+            multi_class=study.reported_coding(values.crammer_singer),
             _tested=tested,
         )
 
@@ -218,7 +220,7 @@ def permutation_test(
         how = study.validation()
         folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, folds)
-        true = validate(how, folds.posed(study.codes, study.C))
+        true = validate(how, folds.posed(study.codes, study.C), keep_values=True)
         score = float(true.scores().mean())
         relabelled = Relabelled(study.codes, drawn.null, splitter, folds)
         linear = linear_null(study.formulation, study.scorer, how.pooled, relabelled)
@@ -235,4 +237,5 @@ def permutation_test(
             conditional=drawn.conditional,
             folds=splitter.kind,
             rebalanced=folds.is_rebalanced,
+            multi_class=study.reported_coding(true.values.crammer_singer),
         )

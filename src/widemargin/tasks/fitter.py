@@ -87,6 +87,7 @@ class Fitter(ABC):
             coef=np.zeros((T, k, self.design.shape[1] if with_coef else 0)),
             intercept=np.zeros((T, k)),
             constant=np.zeros(T, bool),
+            crammer_singer=np.zeros(T, bool),
             calibrations=np.full(T, None),
         )
 
@@ -99,10 +100,12 @@ class Fitter(ABC):
 
 
 def masked(design: Design, columns: Array) -> Design:
-    """A view with these columns set to zero."""
+    """A view with these further columns set to zero."""
     factors = np.ones(design.shape[1])
     factors[columns] = 0
-    return design.scaled(factors)
+    view = design.scaled(factors)
+    view.n_eliminated = design.n_eliminated + len(columns)
+    return view
 
 
 MakeFitter = Callable[[Design], Fitter]

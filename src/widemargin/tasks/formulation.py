@@ -33,10 +33,14 @@ class Formulation:
     def coding(self) -> Coding:
         return self.weighting.coding
 
+    def coding_on(self, design: Design) -> Coding:
+        """That of a fit which has every class."""
+        return self.coding.on_columns(design.n_columns_left)
+
     def route_on(self, design: Design, neighbours: bool = False) -> many_fits.ManyFitsRoute:
         """With `neighbours`, the fits will be many and will differ in few rows."""
         fits = many_fits.ManyFits(
-            design, self.loss, self.coding, self.penalty, self.settings, neighbours
+            design, self.loss, self.coding_on(design), self.penalty, self.settings, neighbours
         )
         return many_fits.route_of_many_fits(fits)
 

@@ -64,7 +64,7 @@ def well_scaled(design: Design, fit_intercept: bool) -> Design:
 def hard_margin(X: Any, y: Array, fit_intercept: bool) -> LinearSVM | None:
     """The fitted hard-margin SVM, or None if the classes are inseparable."""
     try:
-        return LinearSVM(math.inf, fit_intercept=fit_intercept).fit(X, y)
+        return LinearSVM(math.inf, fit_intercept=fit_intercept, multi_class="ovr").fit(X, y)
     except NotSeparableError:
         return None
 

@@ -32,6 +32,7 @@ def run(analysis: Analysis, output: Path | None) -> Facts:
     summary["score"] = evaluation.result.score
     summary["interval"] = evaluation.interval
     summary |= evaluation.of_folds()
+    summary |= summaries.of_coding(evaluation.result.multi_class)
     summary["gap"] = evaluation.result.gap
     if analysis.positive is not None:
         summary["positive"] = analysis.classes[analysis.positive]

@@ -26,9 +26,10 @@ GREATEST_USUAL_DEVIATION = 1e4
 def _geometry(X: Any, data: Dataset, settings: ModelOptions) -> Facts:
     assert data.y is not None
     X = standardised(X, settings.fit_intercept) if settings.standardize else X
+    keywords = estimator_keywords(settings, data) | {"multi_class": "ovr"}  # as `proliferation` is
     try:
         with status_line(settings.verbose):
-            svm = LinearSVM(np.inf, **estimator_keywords(settings, data)).fit(X, data.y)
+            svm = LinearSVM(np.inf, **keywords).fit(X, data.y)
     except NotSeparableError:
         return {"separable": False, "margin": None, "n_support": None, "proliferation": False}
     if not np.isfinite(svm.certificate_.gap):  # the fit ended first, and has said why

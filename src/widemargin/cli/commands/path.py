@@ -8,7 +8,7 @@ import numpy as np
 from ...fitting.messages import ConstantModelWarning
 from ..evaluation import scores_along_C
 from ..recipe import Analysis
-from ..summaries import count_weights, data_summary
+from ..summaries import count_weights, data_summary, of_coding
 from ..wording import Facts
 
 
@@ -44,4 +44,4 @@ def run(analysis: Analysis) -> Facts:
             rows.append({"C": C} | scores | _of_model(own_path, place, has_l1))
     scoring = analysis.validation.scoring
     facts = {"scoring": scoring, "best_C": curve.C, "gap": max(gaps), "path": rows}
-    return data_summary(analysis.data) | facts
+    return data_summary(analysis.data) | of_coding(path.multi_class) | facts

@@ -10,7 +10,14 @@ from ...io.data.dataset import Dataset
 from ...machine.arrays import Array
 from ..options import ShuffleOptions
 from ..recipe import Analysis
-from ..summaries import N_LEADING_FEATURES, data_summary, of_folds, of_shuffle, problems_of
+from ..summaries import (
+    N_LEADING_FEATURES,
+    data_summary,
+    of_coding,
+    of_folds,
+    of_shuffle,
+    problems_of,
+)
 from ..wording import Facts
 
 
@@ -23,6 +30,7 @@ def _of_test(test: PermutationTest) -> Facts:
         "mean_permuted_score": test.permutation_scores.mean(),
         **of_shuffle(test),
         **of_folds(test),
+        **of_coding(test.multi_class),
         "gap": test.gap,
     }
 
@@ -61,7 +69,7 @@ def run(
         table = _of_weights(weights, analysis.data, analysis.settings.multi_class)
         n_shown = min(N_LEADING_FEATURES, weights.weights.size)
         leading = [{name: column[k] for name, column in table.items()} for k in range(n_shown)]
-        facts = {"statistic": statistic} | of_shuffle(weights)
+        facts = {"statistic": statistic} | of_shuffle(weights) | of_coding(weights.multi_class)
         facts |= {"gap": weights.gap, "leading_features": leading}
     if output:
         csv_output.write(output, list(table.items()))

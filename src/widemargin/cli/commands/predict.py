@@ -77,6 +77,7 @@ def _of_classes(model: Model, X: Any, data: Dataset, positive: str | None) -> tu
         table += summaries.columns_by_class("probability", names, probabilities.T)
 
     summary: Facts = {"predicted": dict(zip(names, counts, strict=True))}
+    summary |= summaries.of_coding(coding.kind)
     code = scores.positive_class(positive, classes)
     if y is None or y.shape != predictions.shape:
         return summary, table

@@ -6,7 +6,12 @@ from ... import __version__
 from ...fitting.recipe import FittedRecipe
 from ..recipe import Analysis
 
-CODINGS = {"ovr": "one-vs-rest", "ovo": "one-vs-one", "crammer_singer": "Crammer-Singer"}
+CODINGS = {
+    "ovr": "one-vs-rest",
+    "ovo": "one-vs-one",
+    "crammer_singer": "Crammer-Singer",
+    "multinomial": "multinomial",
+}
 FOLDS = {
     "groups": " that kept each group whole",
     "stretches": " that kept each stretch of neighbouring samples with one label whole",
@@ -51,8 +56,8 @@ def _model(analysis: Analysis, fitted: FittedRecipe) -> str:
     ]
     if settings.regression:
         details.append(f"epsilon = {model.epsilon:g}")
-    if len(analysis.classes) > 2:
-        details.append(f"{CODINGS[settings.multi_class]} coding")
+    elif model.multi_class_ in CODINGS:
+        details.append(f"{CODINGS[model.multi_class_]} coding")
     if settings.class_weight is not None:
         details.append(f"class weights ({settings.class_weight})")
     if analysis.data.weights is not None:

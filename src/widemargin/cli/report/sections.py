@@ -207,6 +207,7 @@ def report(analysis: Analysis, shuffling: ShuffleOptions) -> tuple[Facts, Sectio
         "chance": test.permutation_scores.mean(),
         "pvalue": test.pvalue,
         **summaries.of_shuffle(test),
+        **summaries.of_coding(test.multi_class),
         "status": certificate.status,
         "gap": max(evaluation.result.gap, test.gap, path_gap, certificate.gap),
     }

@@ -57,7 +57,7 @@ def _check_exportable(model: Model) -> None:
     if kind in ("ovo", "multilabel"):
         raise InputError(
             f"LIBLINEAR's format cannot hold a model of the kind {kind!r}. It needs one label for "
-            "each row, and --multi-class ovr or crammer_singer."
+            "each row, and any --multi-class but ovo."
         )
     if model.on_kernel:
         raise InputError(
@@ -95,4 +95,9 @@ def write(model: Model, settings: Document, path: Path) -> None:
     if model.calibration is not None:
         notice(
             "The export predicts the same labels, and does not hold the calibrated probabilities."
+        )
+    elif model.coding.kind == "multinomial":
+        notice(
+            "The export predicts the same labels. LIBLINEAR's probabilities are those of "
+            "one-vs-rest, and will differ from this multinomial model's."
         )

@@ -19,7 +19,7 @@ from ...problem.weighting import costs_at
 from ...solvers.gram import many, size_limits, tableau
 from ...solvers.gram.matrix import Gram
 from ...solvers.logistic import many as many_logistic
-from ...tasks.fitter import Anchor, Fitter
+from ...tasks.fitter import Anchor, Fitter, masked
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import BLOCK, Tasks
 from .plain import PlainFitter
@@ -59,12 +59,20 @@ class GramFitter(Fitter):
     @property
     def design(self) -> Design:  # type: ignore[override]
         kept = self.gram.kept
-        return self.whole if kept is None else self.whole.scaled(kept.astype(float))
+        return self.whole if kept is None else masked(self.whole, np.flatnonzero(~kept))
 
     def _loss(self, C: float) -> BoxLoss:
         loss = self.formulation.loss.at(C)
         assert isinstance(loss, BoxLoss)
         return loss
+
+    @property
+    def _has_become_crammer_singer(self) -> bool:
+        """As "auto" does, once an elimination has left few columns."""
+        kept = self.gram.kept
+        if kept is None:
+            return False
+        return self.formulation.coding.on_columns(np.count_nonzero(kept)).is_crammer_singer
 
     def without(self, columns: Array) -> "GramFitter":
         new = copy.copy(self)
@@ -144,8 +152,8 @@ class GramFitter(Fitter):
     ) -> Fits:
         gram = self.gram
         T = tasks.size
-        needs_a_start = not size_limits.MANY_FITS.pays(self.whole)
-        if (needs_a_start and start is None) or not is_ordinary_size(gram.longest):
+        lacks_a_start = start is None and not size_limits.MANY_FITS.pays(self.whole)
+        if lacks_a_start or self._has_become_crammer_singer or not is_ordinary_size(gram.longest):
             return PlainFitter(self.design, self.formulation).fit(tasks, with_coef, start)
 
         answers = self._solve(problems, None if start is None else self._starts(tasks, start))
@@ -162,6 +170,7 @@ class GramFitter(Fitter):
             coef=_by_task(coef, T),
             intercept=_by_task(intercept, T),
             constant=np.logical_or.reduce(_by_task(answers.constant, T), axis=1),
+            crammer_singer=np.zeros(T, bool),
             calibrations=np.empty(T, object),
         )
         fits.gaps[posed.needs_plain_fit(gram.longest)] = np.inf

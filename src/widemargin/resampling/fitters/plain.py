@@ -91,6 +91,7 @@ class PlainFitter(Fitter):
         costs = costs.take(rows, axis=1)
         problems = formulation.coding.posed(present)
         coding, _ = formulation.coding.among(present)
+        coding = coding.on_columns(self.design.n_columns_left)
         codes = tasks.codes[t, rows]
         targets: Array | Pairs
         if coding.is_one_vs_one:
@@ -119,6 +120,7 @@ class PlainFitter(Fitter):
         fits.scores[t, problems] = products + found.b[:, None]
         fits.gaps[t] = max(solution.certificate.gap for solution in found.solutions)
         fits.constant[t] = len(found.constant_problems(family)) > 0
+        fits.crammer_singer[t] = coding.is_crammer_singer
         if fits.has_coef:
             fits.coef[t, problems] = found.W
             fits.intercept[t] = -np.inf

@@ -75,7 +75,9 @@ class SelectionFitter(Fitter):
         fits = self.blank(tasks, with_coef)
         fits.gaps[:] = np.inf
         widths = np.count_nonzero(maps.kept, axis=1)
-        if self.solves_together and widths.max() * self.design.shape[0] <= MOST_SELECTED:
+        is_small = widths.max() * self.design.shape[0] <= MOST_SELECTED
+        narrowest = self.formulation.coding.on_columns(widths.min())
+        if self.solves_together and is_small and not narrowest.is_crammer_singer:
             centre = moments.mean if self.formulation.fit_intercept else maps.centre
             self._solve_together(tasks, maps._replace(centre=centre), widths, fits)
         for t in unproved(fits.gaps, self.formulation.settings.tol):

@@ -288,11 +288,21 @@ class Study:
         """The fit on all rows."""
         return on_all_rows(self.codes[None], self.C)
 
+    def _classes_with_weight(self) -> Array:
+        return self.formulation.costs(self.full_task()).present[0]
+
     def plain_problems(self) -> Array:
         """Those of the tasks' problems that a plain fit has: none for a class without weight."""
-        present = self.formulation.costs(self.full_task()).present[0]
-        _, problems = self.coding.among(present)
+        _, problems = self.coding.among(self._classes_with_weight())
         return problems
+
+    def reported_coding(self, crammer_singer: Array) -> str | None:
+        """The `multi_class` of a result, from that field of its `Fits`."""
+        if self.coding.is_regression:
+            return None
+        coding, _ = self.coding.among(self._classes_with_weight())
+        kinds = {coding.as_fitted(own).kind for own in np.unique(crammer_singer)}
+        return kinds.pop() if len(kinds) == 1 else "mixed"
 
     def reported_scale(self, scale: Array) -> Array | None:
         """None if nothing scales the columns."""
