@@ -62,6 +62,9 @@ power: $(VENV)/.core
 family: $(VENV)/.core
 	$(BIN)/python -m benchmarks.family $(ARGS)
 
+classes: $(VENV)/.core
+	$(BIN)/python -m benchmarks.classes $(ARGS)
+
 whole-brain: $(VENV)/.core
 	$(BIN)/python -m benchmarks.whole_brain $(ARGS)
 

@@ -14,9 +14,9 @@ from ..machine.arrays import Array
 
 MULTI_CLASS = ("ovr", "ovo", "crammer_singer")
 # On fewer columns than this a class often lies among the others, where no hyperplane cuts it off
-# and the hinge's optimum is near w = 0. From here on one-vs-rest is as accurate, and is quicker.
-# `benchmarks/classes.py` measures both.
-COLUMNS_PER_CLASS = 4
+# and the hinge's optimum is near w = 0. On real data with more, one-vs-rest is about as accurate as
+# Crammer and Singer's problem, and is quicker. docs/classes.md has the measurements.
+COLUMNS_PER_CLASS = 6
 
 
 @dataclass(frozen=True, eq=False)

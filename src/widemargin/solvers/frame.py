@@ -141,7 +141,7 @@ class Frame:
             limit = problem.constant_intercept(b)
             b = limit + np.ldexp(b - limit, -self._doublings)
         if self.centre is not None:
-            b = b - w @ self.centre
+            b = b - np.vecdot(w, self.centre)  # row by row, so that classes which tie still do
         beta = _times_power_of_two(point.beta, self._beta_exponent)
         point = Candidate(w, b, beta, point.finished)
         return point if self.units is None else self.units.callers(point)

@@ -8,6 +8,8 @@ from ...problem.crammer_singer import CrammerSingerProblem, all_tied
 from ...problem.dual import AT_BREAKPOINT, ROUNDING_BETA
 from ...problem.solution import Candidate
 
+SAME_CLASS = 1e-9  # two classes' weights that differ by less, beside the largest, are equal
+
 
 def _middle_intercepts(problem: CrammerSingerProblem, point: Candidate, free: Array) -> Array:
     """Each row keeps its free classes in the lead, which bounds the intercepts' differences.
@@ -28,6 +30,26 @@ def _middle_intercepts(problem: CrammerSingerProblem, point: Candidate, free: Ar
     return point.b + (rises - rises.T).mean(axis=0) / 2
 
 
+def _with_exact_ties(w: Array, b: Array) -> tuple[Array, Array]:
+    """On few columns the optimum often gives two classes the same w and b.
+
+    They must then tie exactly, or the rounding would choose between them.
+    """
+    sizes = abs(w).max(axis=1)
+    weight_rounding = SAME_CLASS * sizes.max()
+    may_tie = abs(sizes - sizes[:, None]) <= weight_rounding
+    may_tie &= abs(b - b[:, None]) <= SAME_CLASS
+    pairs = np.argwhere(np.triu(may_tie, 1))
+    if len(pairs) == 0:
+        return w, b
+    w, b = w.copy(), b.copy()
+    for first, second in pairs:
+        if abs(w[first] - w[second]).max() <= weight_rounding:
+            w[second] = w[first]
+            b[second] = b[first]
+    return w, b
+
+
 def polished(problem: CrammerSingerProblem, point: Candidate) -> Candidate:
     costs = problem.costs
     sizes = np.minimum(costs, problem.gain(point.beta) / len(costs))  # usual for each row's beta
@@ -40,4 +62,5 @@ def polished(problem: CrammerSingerProblem, point: Candidate) -> Candidate:
         if not all_tied(free):
             middle = _middle_intercepts(problem, point, free)
             b = middle if np.isfinite(middle).all() else b
-    return point._replace(b=b - b.mean(), beta=problem.balanced(beta))
+    w, b = _with_exact_ties(point.w, b)
+    return point._replace(w=w, b=b - b.mean(), beta=problem.balanced(beta))
