@@ -201,7 +201,7 @@ def automatic_coding(svm: Any) -> str:
         return "ovr"
     loss = loss_of(svm)
     if loss.gives_log_odds:
-        return "multinomial"
+        return "multinomial" if "multinomial" in MULTI_CLASS else "ovr"
     has_columns = not kernels.is_precomputed(svm)
     return "auto" if loss.piecewise_linear and has_columns else "ovr"
 
