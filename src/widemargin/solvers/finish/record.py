@@ -119,8 +119,8 @@ class Record:
         objective = math.inf if math.isnan(best_evidence.primal) else best_evidence.primal
         unfinished = not (proved and point.finished)
         rank = _Rank(not proved, unfinished, objective)
-        # An exact point is the best model to be had, even where the caller's data cannot show it.
-        if self._best is None or rank < self._rank or is_unprovable:
+        # Until one is proved, an exact point is the best model to be had, whatever its objective.
+        if self._best is None or rank < self._rank or (is_unprovable and self._rank.unproved):
             self._best = Attempt(attempt.posed, point, evidence)
             self._rank = rank
         if is_unprovable:
