@@ -28,6 +28,24 @@ class Faults(NamedTuple):
     contradictions: list[list[int]]  # those of them whose labels differ
 
 
+class Missing(NamedTuple):
+    n_values: int
+    n_rows: int  # that lack any
+    columns: Array  # that do, with those that lack the most first
+
+
+def missing_in(X: Any) -> Missing:
+    """Only a dense X is searched."""
+    is_missing = np.isnan(X) if isinstance(X, np.ndarray) else np.zeros((0, 0), bool)
+    by_column = is_missing.sum(axis=0)
+    worst_first = np.argsort(-by_column, kind="stable")
+    return Missing(
+        n_values=int(by_column.sum()),
+        n_rows=int(is_missing.any(axis=1).sum()),
+        columns=worst_first[: np.count_nonzero(by_column)],
+    )
+
+
 def row_contents(X: Any) -> Iterator[bytes]:
     """Bytes that are equal just when the rows are."""
     if not sp.issparse(X):

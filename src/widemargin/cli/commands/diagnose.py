@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ... import LinearSVM, NotSeparableError, proliferation
-from ...inputs.data_faults import Faults, inspect, is_skewed, standardised
+from ...inputs.data_faults import Faults, inspect, is_skewed, missing_in, standardised
 from ...io.data.dataset import Dataset
 from ...model.steps import Fill
 from ..options import ModelOptions, RecipeOptions
@@ -72,30 +72,17 @@ def _advice(faults: Faults, standardize: bool) -> list[str]:
     return advice
 
 
-def _filled(X: Any, data: Dataset) -> tuple[Any, Facts]:
-    """X with its missing values at their features' means, and where they were."""
-    is_missing = np.isnan(X) if isinstance(X, np.ndarray) else np.zeros((0, 0), bool)
-    by_feature = is_missing.sum(axis=0)
-    n_features = int(np.count_nonzero(by_feature))
-    worst = np.argsort(-by_feature, kind="stable")[: min(n_features, MOST_LISTED)]
-    facts = {
-        "missing_values": by_feature.sum(),
-        "samples_with_missing": is_missing.any(axis=1).sum(),
-        "features_with_missing": n_features,
-        "which_missing": [data.feature(j) for j in worst],
-    }
-    return Fill.with_averages(X).apply(X) if n_features else X, facts
-
-
 def run(dataset: Dataset, recipe: RecipeOptions, settings: ModelOptions, as_json: bool) -> Facts:
     assert dataset.y is not None
     X = checked_log2(dataset) if recipe.log2 else dataset.X
-    X, of_missing = _filled(X, dataset)
+    missing = missing_in(X)
+    if missing.n_values:
+        X = Fill.with_averages(X).apply(X)
     faults = inspect(X, dataset.y)
     advice = []
-    if of_missing["missing_values"] and not recipe.missing:
+    if missing.n_values and not recipe.missing:
         advice.append(
-            f"{of_missing['missing_values']:,} of the {X.size:,} values are missing. Pass "
+            f"{missing.n_values:,} of the {X.size:,} values are missing. Pass "
             "--missing mean to the other commands, which fills them inside each training set."
         )
     advice += _advice(faults, settings.standardize)
@@ -112,7 +99,11 @@ def run(dataset: Dataset, recipe: RecipeOptions, settings: ModelOptions, as_json
     facts = data_summary(dataset)
     if not settings.regression:
         facts |= _geometry(X, dataset, settings)
-    facts |= of_missing | {
+    facts |= {
+        "missing_values": missing.n_values,
+        "samples_with_missing": missing.n_rows,
+        "features_with_missing": len(missing.columns),
+        "which_missing": [dataset.feature(j) for j in missing.columns[:MOST_LISTED]],
         "least_deviation": least_deviation,
         "greatest_deviation": greatest_deviation,
         "constant_features": len(faults.constant),
