@@ -36,26 +36,38 @@ class ModelField:
             return self
         if self.name in vars(estimator) and not estimator.__sklearn_is_fitted__():
             return vars(estimator)[self.name]
-        model = estimator._fitted_model()
-        if self.field == "coef" and model.on_kernel:
-            raise AttributeError("A model with a precomputed kernel has dual_coef_, and no coef_.")
-        is_one_vector = self.field == "coef" and model.coding.is_regression
-        return model.coef[0] if is_one_vector else getattr(model, self.field)
+        return self._read(estimator._fitted_model())
 
     def __set__(self, estimator: Any, value: Any) -> None:
-        if not estimator.__sklearn_is_fitted__():
+        if estimator.__sklearn_is_fitted__():
+            estimator._model = self._written(estimator._model, value)
+        else:
             vars(estimator)[self.name] = value
-            return
-        if self.field == "coef" and np.ndim(value) == 1:
-            value = np.asarray(value)[None]
-        estimator._model = replace(estimator._model, **{self.field: value})
+
+    def _read(self, model: Model) -> Any:
+        return getattr(model, self.field)
+
+    def _written(self, model: Model, value: Any) -> Model:
+        return replace(model, **{self.field: value})
+
+
+class WeightsField(ModelField):
+    """A `Model` holds a row for each problem, where a regressor shows one vector."""
+
+    def _read(self, model: Model) -> Array:
+        if model.on_kernel:
+            raise AttributeError("A model with a precomputed kernel has dual_coef_, and no coef_.")
+        return model.coef[0] if model.coding.is_regression else model.coef
+
+    def _written(self, model: Model, value: Any) -> Model:
+        return replace(model, coef=np.asarray(value)[None] if np.ndim(value) == 1 else value)
 
 
 class LinearModel(BaseEstimator):
     """It holds a `Model`, once it is fitted."""
 
     _model: Model
-    coef_ = ModelField("coef")
+    coef_ = WeightsField("coef")
     intercept_ = ModelField("intercept")
 
     def __sklearn_tags__(self) -> Any:
