@@ -4,8 +4,6 @@ import warnings
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
-from sklearn.base import clone
-
 from ..fitting import certified
 from ..inputs import options
 from ..inputs.data import CheckedData
@@ -41,7 +39,7 @@ class CertifiedModel(LinearModel, ABC):
 
     def _at_one_C(self, C: float) -> Any:
         """An unfitted estimator with the same settings, and no search."""
-        return clone(self).set_params(C=C)
+        return type(self)(**self.get_params(deep=False) | {"C": C})
 
     def _fit_at(self, C: float, data: CheckedData) -> list[Warning]:
         """Set the fitted attributes, and return the warnings that are due."""
