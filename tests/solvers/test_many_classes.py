@@ -18,7 +18,6 @@ from stress.judge import judge
 from stress.problems import Case
 
 from widemargin import LinearSVM, NotSeparableError, load_model, save_model
-from widemargin.estimators import linear
 from widemargin.solvers import one_vs_one
 from widemargin.solvers.crammer_singer import entries
 from widemargin.solvers.gram import pairs as gram_pairs
@@ -179,7 +178,7 @@ def test_votes_counted_in_bands_are_the_same(monkeypatch):
     X, y = clusters(150, 40, 6)
     model = LinearSVM(multi_class="ovo").fit(X, y)
     expected = model.decision_function(X)
-    monkeypatch.setattr(linear, "SCORES_AT_ONCE", 100)
+    monkeypatch.setattr("widemargin.model.model.SCORES_AT_ONCE", 100)
     assert_allclose(model.decision_function(X), expected)
     assert_allclose(model.decision_function(sp.csr_array(X)), expected)
     X[140, 3] = np.nan

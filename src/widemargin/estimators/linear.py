@@ -18,7 +18,7 @@ from ..inputs.dask_prediction import Finish, predict_lazily
 from ..inputs.kernels import is_precomputed
 from ..machine.arrays import Array
 from ..model.document import check_pickle, model_in
-from ..model.model import SCORES_AT_ONCE, Model
+from ..model.model import Model
 from . import released_pickles, storage
 
 
@@ -112,16 +112,6 @@ class LinearModel(BaseEstimator):
             self.__dict__ = before
             raise
 
-    def _products_in_bands(self, X: Any) -> Iterator[Array]:
-        """X W', for some rows at a time: the pairs far outnumber the classes that they vote for."""
-        matrix = matrix_checks.check_matrix(self, X, reset=False)
-        W = self._model.coef
-        height = 1 + SCORES_AT_ONCE // len(W)
-        if sp.issparse(X) and matrix.shape[0] > height:
-            W = np.asfortranarray(W)  # or SciPy would make this copy for every band
-        for top in range(0, matrix.shape[0], height):
-            yield matrix.products(W, slice(top, top + height))
-
     def _for_each_row(self, X: Any, finish: Finish) -> Array:
         """finish(scores), which is lazy for a Dask collection."""
         model = self._fitted_model()
@@ -129,9 +119,13 @@ class LinearModel(BaseEstimator):
         if is_dask(X):
             X = matrix_checks.lazy_array(self, X, reset=False, keep_partitions=True)
             return predict_lazily(X, W, b, finish)
-        if model.coding.kind == "ovo":
-            return np.concatenate([finish(band + b) for band in self._products_in_bands(X)])
-        scores = matrix_checks.check_matrix(self, X, reset=False).products(W)
+        matrix = matrix_checks.check_matrix(self, X, reset=False)
+        if model.coding.is_one_vs_one:  # whose pairs far outnumber the classes that they vote for
+            bands = model.bands(matrix.shape[0])
+            if sp.issparse(X) and len(bands) > 1:
+                W = np.asfortranarray(W)  # or SciPy would make this copy for every band
+            return np.concatenate([finish(matrix.products(W, rows) + b) for rows in bands])
+        scores = matrix.products(W)
         scores += b
         return finish(scores)
 

@@ -57,15 +57,17 @@ class Model:
             coef, intercept = steps.pop().absorbed(coef, intercept)
         return replace(self, steps=steps, coef=coef, intercept=intercept)
 
+    def bands(self, n_rows: int, width: int = 0) -> list[slice]:
+        """Rows whose scores, or `width` numbers for each, are few enough to hold at once."""
+        height = 1 + SCORES_AT_ONCE // max(len(self.coef), width)
+        return [slice(top, top + height) for top in range(0, n_rows, height)]
+
     def scores_in_bands(self, X: Any) -> Iterator[Array]:
         """Arrays of (problems, rows), for some rows of an array or a CSR array at a time."""
         is_dense = isinstance(X, np.ndarray)
         model = self if is_dense else self.absorbing_steps()  # which would fill in its zeros
-        n_problems = len(self.coef)
-        numbers_a_row = max(n_problems, self.inputs.width) if is_dense else n_problems
-        height = 1 + SCORES_AT_ONCE // numbers_a_row
-        for top in range(0, X.shape[0], height):
-            band = applied(model.steps, X[top : top + height].astype(np.float64))
+        for rows in self.bands(X.shape[0], width=self.inputs.width if is_dense else 0):
+            band = applied(model.steps, X[rows].astype(np.float64))
             with np.errstate(all="ignore"):
                 scores = model.coef @ band.T if is_dense else [band @ w for w in model.coef]
             yield scores + model.predicting_intercept[:, None]
