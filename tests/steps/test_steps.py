@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 import widemargin as wm
 from widemargin.design import as_design
-from widemargin.model.steps import Project
+from widemargin.model.steps import Keep, Normalize, Project, Residuals, applied
 from widemargin.steps.elimination import Eliminate
 from widemargin.steps.standardize import Standardize
 from widemargin.steps.step import Step, Transformed, keeping
@@ -141,3 +141,10 @@ def test_relabellings_share_a_step_until_labels_are_read(order, fits_per_fold, m
     wm.permutation_test(wm.LinearSVM(), X, y, cv=FOLDS, n_permutations=20, n_jobs=1)
     projection = steps[order.split().index("project")]
     assert projection.times_fitted == 3 * fits_per_fold
+
+
+@pytest.mark.parametrize("later", [Keep(np.arange(58) % 3 == 0), Normalize("l2")])
+def test_steps_follow_residuals_that_are_never_formed(later, monkeypatch):
+    monkeypatch.setattr("widemargin.model.steps.MOST_DENSE_RESIDUALS", 0)
+    steps = [Residuals(intercepts=X[0, :58], slopes=X[1:3, :58]), later]
+    assert_allclose(applied(steps, sp.csr_array(X)), applied(steps, X), atol=1e-12)

@@ -1,33 +1,14 @@
 """The transformer through which a model from a file applies its steps."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-from ..design import as_design
-from ..design.low_rank import LessLowRank
 from ..model.document import VERSION, check_pickle, plain_steps, steps_in
-from ..model.steps import FittedStep, Keep, Residuals
-
-MOST_DENSE_RESIDUALS = 2**22  # of a sparse X: 32 MB
-
-
-def _applied(step: FittedStep, X: Any) -> Any:
-    """More residuals than that stay a `Design` of two parts, which our estimators take."""
-    if isinstance(step, Residuals) and sp.issparse(X) and math.prod(X.shape) > MOST_DENSE_RESIDUALS:
-        d = len(step.intercepts)
-        confounds = np.column_stack([np.ones(X.shape[0]), X[:, d:].toarray()])
-        return LessLowRank(
-            as_design(X[:, :d]), confounds, np.vstack([step.intercepts, step.slopes])
-        )
-    if isinstance(step, Keep) and isinstance(X, LessLowRank):
-        return X.columns(np.flatnonzero(step.kept)).array()
-    return step.apply(X.array() if isinstance(X, LessLowRank) else X)
+from ..model.steps import FittedStep, applied
 
 
 class FittedSteps(TransformerMixin, BaseEstimator):
@@ -46,10 +27,7 @@ class FittedSteps(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         options = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
-        X = validate_data(self, X, reset=False, **options)
-        for step in self.steps:
-            X = _applied(step, X)
-        return X
+        return applied(self.steps, validate_data(self, X, reset=False, **options))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"version": VERSION, "steps": plain_steps(self.steps)}

@@ -1,6 +1,7 @@
 """Fitted steps as plain data: what the folds learn, and what a model file holds.
 
-Each takes a float64 NumPy array or CSR array, and never writes to it.
+Each takes a float64 NumPy array or CSR array, and never writes to it. Each gives one too, but for
+the residuals of a large sparse array, which are a `Design`.
 """
 
 import math
@@ -14,10 +15,16 @@ import numpy as np
 from ..machine.arrays import Array
 
 Weights = tuple[Array, Array]  # coef of shape (..., columns), and intercept of shape (...)
+MOST_DENSE_RESIDUALS = 2**22  # of a sparse X: 32 MB
 
 
 def _is_sparse(X: Any) -> bool:
     return not isinstance(X, np.ndarray)
+
+
+def _is_design(X: Any) -> bool:
+    """Without importing `Design`, which most predictions do without."""
+    return hasattr(X, "copy_limit")
 
 
 def _dense(X: Any) -> Array:
@@ -33,6 +40,10 @@ class FittedStep(ABC):
 
     @abstractmethod
     def apply(self, X: Any) -> Any: ...
+
+    def apply_to_design(self, design: Any) -> Any:
+        """`apply`, to the `Design` that `Residuals` may give."""
+        return self.apply(design.array())
 
     def absorbed(self, coef: Array, intercept: Array) -> Weights:
         """For an affine step: the weights that give the same scores without it."""
@@ -112,9 +123,20 @@ class Residuals(FittedStep):
     intercepts: Array  # (d,)
     slopes: Array  # (confounds, d)
 
-    def apply(self, X: Any) -> Array:
+    def apply(self, X: Any) -> Any:
+        if _is_sparse(X) and math.prod(X.shape) > MOST_DENSE_RESIDUALS:
+            return self._unformed(X)
         features, confounds = np.hsplit(_dense(X), [len(self.intercepts)])
         return features - self.intercepts - confounds @ self.slopes
+
+    def _unformed(self, X: Any) -> Any:
+        """The residuals as a `Design`, which our estimators take, and in which X stays sparse."""
+        from ..design import as_design
+        from ..design.low_rank import LessLowRank
+
+        d = len(self.intercepts)
+        Z = np.column_stack([np.ones(X.shape[0]), X[:, d:].toarray()])
+        return LessLowRank(as_design(X[:, :d]), Z, np.vstack([self.intercepts, self.slopes]))
 
     def absorbed(self, coef: Array, intercept: Array) -> Weights:
         of_confounds = -coef @ self.slopes.T
@@ -155,6 +177,9 @@ class Keep(FittedStep):
         if X.shape[1] != len(self.kept):
             raise ValueError(f"X has {X.shape[1]} columns, where {len(self.kept)} are expected.")
         return X[:, np.flatnonzero(self.kept)]
+
+    def apply_to_design(self, design: Any) -> Array:
+        return design.columns(np.flatnonzero(self.kept)).array()
 
     def absorbed(self, coef: Array, intercept: Array) -> Weights:
         wider = np.zeros((*coef.shape[:-1], len(self.kept)))
@@ -225,7 +250,7 @@ KINDS: dict[str, type[FittedStep]] = {
 
 def applied(steps: Iterable[FittedStep], X: Any) -> Any:
     for step in steps:
-        X = step.apply(X)
+        X = step.apply_to_design(X) if _is_design(X) else step.apply(X)
     return X
 
 
