@@ -173,6 +173,21 @@ def test_many_rows_need_few_draws():
     assert_allclose(found, expected, atol=np.ptp(expected) / 8)
 
 
+def by_shortcut_and_by_calls(svm, data, cv, metric, **keywords):
+    """A metric inside another function is not known, and so is called for each draw."""
+
+    def unknown(true, values, pos_label=1, **others):
+        if "pos_label" in keywords:
+            others["pos_label"] = pos_label
+        return metric(true, values, **others)
+
+    scorers = (metrics.make_scorer(own, **keywords) for own in (metric, unknown))
+    return [wm.cross_validate(svm, *data, cv=cv, scoring=own) for own in scorers]
+
+
+RANKS = {"response_method": "decision_function"}
+
+
 @pytest.mark.parametrize(
     ("classes", "metric", "keywords"),
     [
@@ -180,6 +195,9 @@ def test_many_rows_need_few_draws():
         (2, metrics.precision_score, {}),
         (3, metrics.f1_score, {"average": "macro"}),
         (3, metrics.precision_score, {"average": "macro"}),
+        (3, metrics.matthews_corrcoef, {}),
+        (2, metrics.average_precision_score, RANKS),
+        (2, metrics.average_precision_score, RANKS | {"pos_label": 0}),
     ],
 )
 @pytest.mark.filterwarnings("ignore:Precision is ill-defined")
@@ -187,10 +205,22 @@ def test_many_rows_need_few_draws():
 def test_draws_that_are_scored_at_once_equal_scikit_learns(classes, metric, keywords, monkeypatch):
     monkeypatch.setattr(bootstrap, "DRAWS", 40)
     data = gaussian(45, 4, classes=classes, noise=2)
-    at_once = metrics.make_scorer(metric, **keywords)
-    one_by_one = metrics.make_scorer(lambda true, predicted: metric(true, predicted, **keywords))
-    first, second = (
-        wm.cross_validate(SVM, *data, cv=3, scoring=own) for own in (at_once, one_by_one)
-    )
+    first, second = by_shortcut_and_by_calls(SVM, data, 3, metric, **keywords)
     assert first._tested_rows()._scorer().of_draws is not None
+    assert_allclose(first.interval, second.interval, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("metric", "keywords"),
+    [
+        (metrics.log_loss, {"response_method": "predict_proba"}),
+        (metrics.zero_one_loss, {"normalize": False}),  # which is no mean
+        (metrics.average_precision_score, {}),  # of the predicted classes, and not of the scores
+    ],
+)
+@pytest.mark.slow
+def test_other_scores_equal_a_call_for_each_draw(metric, keywords, monkeypatch):
+    monkeypatch.setattr(bootstrap, "DRAWS", 40)
+    svm = wm.LinearSVM(loss="logistic")
+    first, second = by_shortcut_and_by_calls(svm, (X, y), 4, metric, **keywords)
     assert_allclose(first.interval, second.interval, atol=1e-12)

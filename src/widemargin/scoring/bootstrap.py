@@ -18,6 +18,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from ..machine.arrays import Array
+from ..machine.lazy import lazy
 from .intervals import Sample
 from .scorer import OutOfFold, Scorer
 
@@ -33,10 +34,11 @@ SEED = 0  # so that one result has one interval
 class _Part:
     """Scores one part under any counts of its rows."""
 
-    def __init__(self, scorer: Scorer, values: OutOfFold, codes: Array) -> None:
+    def __init__(self, scorer: Scorer, values: OutOfFold, codes: Array, n_draws: int) -> None:
         self.scorer = scorer
         self.values = values
         self.codes = codes
+        self.n_draws = n_draws
         self._known: dict[bytes, float] = {}
         self.own_score = scorer.of_pool(values, codes)
 
@@ -64,21 +66,35 @@ class _Part:
         of_each_class = counts @ (codes[:, None] == np.unique(codes))
         return of_each_class.all(axis=1)
 
+    @lazy
+    def _row_scores(self) -> Array | None:
+        """Each row's own, if the score is their mean, and they take fewer calls than the draws."""
+        n_rows = len(self.values.rows)
+        if not self.scorer.mean_over_rows or n_rows > self.n_draws:
+            return None
+        single_rows = np.arange(n_rows)[:, None]
+        scores = [self.scorer.of_pool(self.values.take(row), self.codes) for row in single_rows]
+        is_their_mean = math.isclose(np.mean(scores), self.own_score)  # normalize=False gives a sum
+        return np.array(scores) if is_their_mean else None
+
+    def _scores_of_draws(self, counts: Array) -> Array:
+        if self.scorer.of_draws is not None:
+            return self.scorer.of_draws(self.values.scores, self.codes[self.values.rows], counts)
+        if self._row_scores is not None:
+            return counts @ self._row_scores / counts.sum(axis=1)
+        return np.array([self._score(own) for own in counts])
+
     def scores(self, counts: Array) -> Array:
         """For each row of counts."""
         scores = np.full(len(counts), np.nan)
         can_be_scored = self._can_be_scored(counts)
-        if self.scorer.of_draws is None:
-            scores[can_be_scored] = [self._score(own) for own in counts[can_be_scored]]
-        else:
-            true = self.codes[self.values.rows]
-            predicted = self.scorer.coding.chosen(self.values.scores)
-            scores[can_be_scored] = self.scorer.of_draws(true, predicted, counts[can_be_scored])
+        scores[can_be_scored] = self._scores_of_draws(counts[can_be_scored])
         return np.where(np.isnan(scores), self.own_score, scores)
 
 
-def _resampled_scores(parts: list[_Part], units_of_parts: list[Array], n_units: int) -> Array:
-    count = DRAWS if n_units < MANY_UNITS else DRAWS_OF_MANY_UNITS
+def _resampled_scores(
+    parts: list[_Part], units_of_parts: list[Array], n_units: int, count: int
+) -> Array:
     size = max(1, COUNTS_AT_ONCE // sum(map(len, units_of_parts)))
     rng = np.random.default_rng(SEED)
     means = []
@@ -142,9 +158,10 @@ def interval(
     """There are at least two units."""
     _, units = np.unique(sample.units, return_inverse=True)
     places = [np.flatnonzero(sample.parts == part) for part in np.unique(sample.parts)]
-    parts = [_Part(scorer, values.take(own), codes) for own in places]
     n_units = sample.n_units
-    resampled = _resampled_scores(parts, [units[own] for own in places], n_units)
+    n_draws = DRAWS if n_units < MANY_UNITS else DRAWS_OF_MANY_UNITS
+    parts = [_Part(scorer, values.take(own), codes, n_draws) for own in places]
+    resampled = _resampled_scores(parts, [units[own] for own in places], n_units, n_draws)
     score = float(np.mean([part.own_score for part in parts]))
     held = [score, *_ends(resampled, score, sample)]
     if not scorer.coding.is_regression:

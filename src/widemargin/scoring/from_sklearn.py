@@ -16,9 +16,8 @@ from ..machine.arrays import Array
 from ..model.fits import Fits
 from ..problem.coding import Coding
 from ..tasks.tasks import Tasks
-from . import metrics
+from . import draws, metrics
 from .intervals import OF_REGRESSION
-from .metrics import of_counted_rows
 from .pooled_model import FoldModelError, pooled_model
 from .scorer import BatchScorer, OutOfFold, Scorer
 
@@ -65,8 +64,7 @@ BATCH_METRICS: dict[str, tuple[str, Any]] = {
     "neg_mean_absolute_error": ("mean_absolute_error", partial(metrics.negative_error, power=1)),
     "neg_mean_squared_error": ("mean_squared_error", partial(metrics.negative_error, power=2)),
 }
-DRAWN_AT_ONCE = "f1_score", "precision_score"  # for an interval, in place of thousands of calls
-ABOUT_ONE_CLASS = "recall_score", *DRAWN_AT_ONCE
+ABOUT_ONE_CLASS = "average_precision_score", *draws.FRACTIONS
 PROBED_ROWS = 100  # on which a function is tried, to see whether it is a correlation
 MOST_COPIES = 1000  # the largest whole weight that is met by repeating its row
 
@@ -220,10 +218,10 @@ class _MetricScorer(_CallingScorer):
         if self.name in ABOUT_ONE_CLASS and self.coding.is_binary:
             places = {label: place for place, label in enumerate(context.classes.tolist())}
             self.positive = places.get(scorer._kwargs.get("pos_label", 1))
-        is_macro = has_usual_keywords and average == "macro"
-        is_as_named = is_standard and scorer._sign == 1 and self.coding.has_one_class_a_row
-        if is_as_named and name in DRAWN_AT_ONCE and (is_macro or self.positive is not None):
-            self.of_draws = partial(of_counted_rows, name, self.positive)
+        is_as_named = is_standard and has_usual_keywords and scorer._sign == 1
+        if is_as_named and self.coding.has_one_class_a_row:
+            reads = np.ravel(scorer._response_method)[0]  # the first choice, if there are several
+            self.of_draws = draws.at_once(name, reads, average, self.positive, self.coding)
 
     def _features(self, rows: Array) -> Any:
         """The metric never sees X, so the rows' numbers stand in for it."""

@@ -82,20 +82,3 @@ def r2(coding: Coding, scores: Array, codes: Array, weights: Array) -> Array:
     means = np.vecdot(weights, shifted) / weights.sum(axis=1)
     squared_deviations = np.vecdot(weights, (shifted - means[:, None]) ** 2)
     return 1 - _ratio(squared_errors, squared_deviations)
-
-
-def of_counted_rows(
-    name: str, positive: int | None, true: Array, predicted: Array, counts: Array
-) -> Array:
-    """F1 or precision under each row of `counts`: of one class, or the mean of those that occur."""
-    classes = np.union1d(true, predicted) if positive is None else np.array([positive])
-    has_class = true[:, None] == classes
-    is_predicted = predicted[:, None] == classes
-    counts = counts.astype(float)
-    hits = counts @ (has_class & is_predicted)
-    n_true = counts @ has_class
-    n_predicted = counts @ is_predicted
-    tries = n_predicted if name == "precision_score" else (n_true + n_predicted) / 2
-    shares = np.divide(hits, tries, out=np.zeros_like(hits), where=tries > 0)
-    n_occurring = np.count_nonzero(n_true + n_predicted, axis=1)
-    return shares.sum(axis=1) / np.maximum(n_occurring, 1)

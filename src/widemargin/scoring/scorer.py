@@ -14,6 +14,7 @@ from ..model.fits import Fits
 from ..model.probabilities import probabilities
 from ..problem.coding import Coding
 from ..tasks.tasks import Tasks
+from .draws import OfDraws
 
 TIE = 1e-12  # mean scores this close differ only by the order of a sum
 SHARES_EXPLAINED = (
@@ -92,8 +93,7 @@ class Scorer(ABC):
     mean_over_rows = False  # whether the score is that, which a fold of one class does not spoil
     name: str | None = None  # of the metric, as scikit-learn's function is called, if it is known
     positive: int | None = None  # the class that it is about, if it is about one
-    # Scores many draws at once, from the true and the predicted classes, and each draw's counts.
-    of_draws: Callable[[Array, Array, Array], Array] | None = None
+    of_draws: OfDraws | None = None  # the same score, of many resamplings at once
     reads_coef = False  # whether it needs each fit's w and b
     reads_probabilities = False
 
