@@ -88,13 +88,13 @@ class FitMessages:
             return f"class {names[first]!r}", repr(names[second])
         if self.coding.multilabel:
             return f"label {problem}", "the other rows"
-        if self.coding.is_crammer_singer:
+        if self.coding.is_joint:
             return "each class", "the other classes"
         return f"class {names[problem]!r}", "the other classes"
 
     def _name(self, problem: int) -> str:
         """A problem's name, or nothing if it is the only one."""
-        if self.coding.kind in ("binary", "regression") or self.coding.is_crammer_singer:
+        if self.coding.kind in ("binary", "regression") or self.coding.is_joint:
             return ""
         first, second = self._sides(problem)
         return f"{first} against {second}" if self.coding.kind == "ovo" else first
@@ -125,7 +125,7 @@ class FitMessages:
 
     def not_separable_error(self, error: InseparableError) -> NotSeparableError:
         first, second = self._sides(error.number)
-        separator = "linear model" if self.coding.is_crammer_singer else "hyperplane"
+        separator = "linear model" if self.coding.is_joint else "hyperplane"
         if not self.svm.fit_intercept:
             separator += " through the origin"
         return NotSeparableError(

@@ -18,6 +18,7 @@ from ..solvers.routes.first import SOLVERS
 from . import kernels
 
 KERNELS = ("linear", "precomputed")
+LOSS_OF_JOINT_CODING = {"crammer_singer": "hinge", "multinomial": "logistic"}
 SEEDS = 2**63  # a seed must fit a signed 64-bit integer
 LEGACY_SEEDS = 2**31 - 1  # what `RandomState.randint` can draw on every platform
 LEAST_RIDGE_COST = 1e-300  # one over a smaller C could overflow
@@ -148,9 +149,10 @@ def _check_penalty(model: Any) -> None:
             f"The solver {model.solver!r} is for the L2 penalty, and does not go with an l1_ratio "
             f"of {model.l1_ratio!r}. Set the solver to 'auto'."
         )
-    if getattr(model, "multi_class", None) == "crammer_singer":
+    coding = getattr(model, "multi_class", None)
+    if coding in LOSS_OF_JOINT_CODING:
         raise ValueError(
-            f"The coding 'crammer_singer' does not go with an l1_ratio of {model.l1_ratio!r}. Set "
+            f"The coding {coding!r} does not go with an l1_ratio of {model.l1_ratio!r}. Set "
             "multi_class to 'ovr' or 'ovo'."
         )
 
@@ -201,7 +203,7 @@ def automatic_coding(svm: Any) -> str:
         return "ovr"
     loss = loss_of(svm)
     if loss.gives_log_odds:
-        return "multinomial" if "multinomial" in MULTI_CLASS else "ovr"
+        return "multinomial"
     has_columns = not kernels.is_precomputed(svm)
     return "auto" if loss.piecewise_linear and has_columns else "ovr"
 
@@ -216,11 +218,11 @@ def check_svm(svm: Any) -> None:
         needed = "'balanced', or a dict from labels to finite weights that are not negative"
         raise _invalid("class_weight", svm.class_weight, needed)
     loss = LOSSES[svm.loss]
-    suits_crammer_singer = loss.piecewise_linear and svm.solver != "subgradient"
-    if svm.multi_class == "crammer_singer" and not suits_crammer_singer:
+    needed_loss = LOSS_OF_JOINT_CODING.get(svm.multi_class)
+    if needed_loss and (svm.loss != needed_loss or svm.solver == "subgradient"):
         raise ValueError(
-            f"The coding 'crammer_singer' does not go with the loss {svm.loss!r} and the solver "
-            f"{svm.solver!r}. Set those to 'hinge' and 'auto', or multi_class to 'ovr'."
+            f"The coding {svm.multi_class!r} does not go with the loss {svm.loss!r} and the solver "
+            f"{svm.solver!r}. Set those to {needed_loss!r} and 'auto', or multi_class to 'ovr'."
         )
     if svm.solver == "coordinate" and not isinstance(loss, BoxLoss):
         raise ValueError(

@@ -57,6 +57,13 @@ def column_products(A: Array, out: Array) -> None:
 
 
 @compiled
+def times_transposed(A: Array, B: Array, out: Array) -> None:
+    """Set out to A B'."""
+    n, d = A.shape
+    call("gemm", (TRANSPOSED, PLAIN, len(B), n, d, 1.0, B, d, A, d, 0.0, out, len(B)))
+
+
+@compiled
 def times_gram(A: Array, root: Array, between: Array, out: Array) -> None:
     """Set out to A root' root, by way of A root' in `between`. All are float32."""
     m, n = A.shape

@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
 ROUTINES = {
-    "scipy.linalg.cython_blas": ("dsyrk", "ssyrk", "sgemm", "dtrsv", "dtrsm"),
+    "scipy.linalg.cython_blas": ("dsyrk", "ssyrk", "dgemm", "sgemm", "dtrsv", "dtrsm"),
     "scipy.linalg.cython_lapack": ("dpotrf", "dlaqps"),
 }
 

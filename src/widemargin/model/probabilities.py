@@ -48,6 +48,8 @@ def probabilities(coding: Coding, scores: Array, calibration: Calibration | None
         logits = calibration.slope * decisions
     elif coding.kind == "ovo":
         logits = _coupled(coding, scores)
+    elif coding.is_multinomial:
+        logits = scores
     else:
         logits = log_expit(scores)
     weighted = _in_order_of(decisions, softmax(logits, axis=0))

@@ -12,11 +12,20 @@ import numpy as np
 
 from ..machine.arrays import Array
 
-MULTI_CLASS = ("ovr", "ovo", "crammer_singer")
+MULTI_CLASS = ("ovr", "ovo", "crammer_singer", "multinomial")
 # On fewer columns than this a class often lies among the others, where no hyperplane cuts it off
 # and the hinge's optimum is near w = 0. On real data with more, one-vs-rest is about as accurate as
 # Crammer and Singer's problem, and is quicker. docs/classes.md has the measurements.
 COLUMNS_PER_CLASS = 6
+
+
+def lead_over_rivals(scores: Array, is_own: Array) -> Array:
+    """Each row's multinomial margin, which is the log-odds of its own class."""
+    own = np.where(is_own, scores, -np.inf).max(axis=-2)
+    rivals = np.where(is_own, -np.inf, scores)
+    best = rivals.max(axis=-2)
+    rivals -= best[..., None, :]
+    return own - best - np.log(np.exp(rivals, out=rivals).sum(axis=-2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +65,15 @@ class Coding:
     @property
     def is_crammer_singer(self) -> bool:
         return self.kind == "crammer_singer"
+
+    @property
+    def is_multinomial(self) -> bool:
+        return self.kind == "multinomial"
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether all the classes are one problem, with one certificate."""
+        return self.is_crammer_singer or self.is_multinomial
 
     @property
     def multilabel(self) -> bool:
@@ -170,8 +188,10 @@ class Coding:
     def margins(self, scores: Array, targets: Array) -> Array:
         """y f in each problem, and NaN where a row takes no part.
 
-        Crammer and Singer's is one problem, whose margin is a row's lead over its best rival.
+        A joint problem's margin is a row's lead over its best rival, or over all of them together.
         """
+        if self.is_multinomial:
+            return lead_over_rivals(scores, targets > 0)[..., None, :]
         if self.is_crammer_singer:
             own = scores.max(-2, where=targets > 0, initial=-np.inf)
             rival = scores.max(-2, where=targets < 0, initial=-np.inf)

@@ -30,6 +30,7 @@ class Problem:
     penalty: Penalty = Penalty()  # noqa: RUF009  (it is frozen)
 
     is_crammer_singer: ClassVar[bool] = False
+    is_multinomial: ClassVar[bool] = False
     target_centre: ClassVar[float] = 0.0  # about which the scores are best summed
 
     @property

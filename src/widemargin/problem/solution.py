@@ -13,7 +13,7 @@ class Candidate(NamedTuple):
     """What a solver returns, and what it may be started from."""
 
     w: Array
-    b: Any  # a float, or for Crammer and Singer's problem one for each class
+    b: Any  # a float, or in a joint problem one for each class
     beta: Array
     finished: bool = False  # the KKT equations of the final partition were solved
 

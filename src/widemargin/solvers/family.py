@@ -11,6 +11,7 @@ from ..machine.arrays import Array, stacked
 from ..problem.coding import Coding
 from ..problem.crammer_singer import CrammerSingerProblem
 from ..problem.losses import Loss
+from ..problem.multinomial import MultinomialProblem
 from ..problem.pairs import PairProblems, Pairs
 from ..problem.penalty import Penalty
 from ..problem.problem import Problem
@@ -39,7 +40,7 @@ class FamilySolution(NamedTuple):
     W: Array
     b: Array
     beta: Any  # (problems, n): an array, or under "ovo" a sparse matrix
-    solutions: Sequence[Solution]  # one for each row of W; Crammer and Singer's has one in all
+    solutions: Sequence[Solution]  # one for each row of W; a joint problem has one in all
 
     def constant_problems(self, family: Family) -> list[int]:
         """Those whose optimum is w = 0, although they have rows on both sides."""
@@ -75,11 +76,12 @@ def _stack(solutions: Sequence[Solution], beta: Any) -> FamilySolution:
     return FamilySolution(W, b, beta, solutions)
 
 
-def _fit_crammer_singer(
+def _fit_jointly(
     family: Family, targets: Array, settings: Settings, start: Candidate | None
 ) -> FamilySolution:
     _, design, _, costs, loss, fit_intercept, penalty = family
-    problem = CrammerSingerProblem(design, targets, costs, loss, fit_intercept, penalty)
+    kind = MultinomialProblem if family.coding.is_multinomial else CrammerSingerProblem
+    problem = kind(design, targets, costs, loss, fit_intercept, penalty)
     (solution,) = certified.solve([Job(problem, start, Budget(settings))])
     return FamilySolution(solution.w, solution.b, solution.beta, [solution])
 
@@ -123,6 +125,6 @@ def fit(family: Family, settings: Settings, start: Candidate | None = None) -> F
     """`start` has the shapes of a `FamilySolution`."""
     if isinstance(family.targets, Pairs):
         return _fit_pairs(family, family.targets, settings, start)
-    if family.coding.is_crammer_singer:
-        return _fit_crammer_singer(family, family.targets, settings, start)
+    if family.coding.is_joint:
+        return _fit_jointly(family, family.targets, settings, start)
     return _fit_each(family, family.targets, settings, start)

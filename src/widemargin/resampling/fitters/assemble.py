@@ -19,6 +19,7 @@ from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks
 from .gram import GramFitter, LogisticGramFitter
 from .least_squares import LeastSquaresFitter
+from .multinomial import MultinomialFitter
 from .nested import NestedFitter, Search
 from .pipeline import PipelineFitter
 from .plain import PlainFitter
@@ -49,6 +50,8 @@ def _routed(design: Design, neighbours: bool, formulation: Formulation, C: float
         return GramFitter(design, formulation, C)
     if route is many_fits.NEWTON_ON_SHARED_GRAM:
         return LogisticGramFitter(design, formulation, C)
+    if route is many_fits.MULTINOMIAL_ON_SHARED_AXES:
+        return MultinomialFitter(design, formulation)
     return PlainFitter(design, formulation)
 
 

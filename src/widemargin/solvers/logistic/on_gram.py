@@ -5,7 +5,7 @@ problems are solved on L, and the answer v gives w = X' a, where L' a = v. K cos
 and L costs n^3 / 3.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...design import Design, as_design
@@ -29,7 +29,7 @@ def pays(design: Design) -> bool:
     return WIDE * n <= d and n <= (MOST_DENSE_ROWS if design.is_dense else MOST_SPARSE_ROWS)
 
 
-def _solve_on_root(jobs: Sequence[Job]) -> list[Candidate]:
+def _binary_on_root(jobs: Sequence[Job]) -> list[Candidate]:
     """From some hundreds of rows, L-BFGS saves a quarter of the time."""
     if not lbfgs.pays([job.problem for job in jobs]):
         return spread(lambda job: newton.solve(*job), jobs)
@@ -50,21 +50,27 @@ def _on_root(job: Job, L: Design) -> Job:
     return Job(replace(job.problem, design=L), start, job.budget)
 
 
-def _coefficients(R: Array, v: Array) -> Array:
-    a = v.copy()
-    blas.solve_backward(R, len(R), a)
-    return a
+def _coefficients(R: Array, V: Array) -> Array:
+    A = V.copy()
+    for a in A.reshape(-1, len(R)):
+        blas.solve_backward(R, len(R), a)
+    return A
 
 
-def solve(gram: Gram, jobs: Sequence[Job]) -> list[Candidate]:
+def solve(
+    gram: Gram,
+    jobs: Sequence[Job],
+    solve_on_root: Callable[[Sequence[Job]], list[Candidate]] = _binary_on_root,
+) -> list[Candidate]:
     R = Cholesky(gram.design, gram.K, gram.jitter).R
     L = as_design(R.T.copy())
     for job in jobs:
         job.budget.begin("Gram matrix")
-    points = _solve_on_root([_on_root(job, L) for job in jobs])
-    A = stacked([_coefficients(R, point.w) for point in points])
-    errors = (abs(A) * gram.jitter).max(axis=1)
+    points = solve_on_root([_on_root(job, L) for job in jobs])
+    A = _coefficients(R, stacked([point.w for point in points]))
+    errors = (abs(A) * gram.jitter).reshape(len(points), -1).max(axis=1)
+    W = gram.weights(A.reshape(-1, len(R))).reshape(*A.shape[:-1], -1)
     return [
         point._replace(w=w, finished=bool(point.finished and error <= TRUSTED_ERROR))
-        for point, w, error in zip(points, gram.weights(A), errors, strict=True)
+        for point, w, error in zip(points, W, errors, strict=True)
     ]

@@ -14,6 +14,7 @@ from ..frame import Frame
 from ..gram import single
 from ..gram.matrix import Gram
 from ..logistic import newton as logistic_newton
+from ..multinomial import newton as multinomial_newton
 from ..narrower_tube import narrowed
 from ..newton import rotation, rounds
 from .first import ROUTES, Route, Run, each
@@ -25,6 +26,8 @@ def _by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Can
     """With no test of separability, which by now has been passed."""
     if problem.is_crammer_singer:
         return crammer_singer.by_newton(problem, start, budget)
+    if problem.is_multinomial:
+        return multinomial_newton.solve(problem, start, budget)
     solver: Solver = rounds.solve if problem.has_box_dual else logistic_newton.solve
     return solver(problem, start, budget)
 

@@ -21,6 +21,7 @@ from ..gram.matrix import Gram
 from ..l1 import solve as l1
 from ..l1.rounds import Magnitudes
 from ..logistic import lbfgs, newton as logistic_newton, on_gram, sweeps as logistic_sweeps
+from ..multinomial import newton as multinomial_newton
 from ..newton import rounds, separability
 from ..newton.box import BoxLagrangian
 from ..screening import rare_classes, screen
@@ -58,6 +59,10 @@ def _logistic_by_sweeps(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
     return each(solver)(frame, jobs)
 
 
+def _multinomial_on_root(jobs: Sequence[Job]) -> list[Candidate]:
+    return [multinomial_newton.solve(*job) for job in jobs]
+
+
 def _without_smoothing(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
     """A sigma that is beyond the costs by float64's precision leaves a squared loss as it is."""
     return rounds.solve(problem, start, budget, sigma=float(problem.costs.mean()) / EPSILON)
@@ -92,7 +97,11 @@ def _is_crammer_singer(problem: Problem) -> bool:
 
 
 def _is_logistic(problem: Problem) -> bool:
-    return isinstance(problem.loss, Logistic)
+    return isinstance(problem.loss, Logistic) and not problem.is_multinomial
+
+
+def _is_multinomial(problem: Problem) -> bool:
+    return problem.is_multinomial
 
 
 def _on_design(pays: Callable[[Design], bool]) -> Callable[[Problems], bool]:
@@ -234,6 +243,22 @@ ROUTES = (
         "logistic by Newton",
         applies=_is_logistic,
         run=each(logistic_newton.solve),
+        solver="newton",
+        robust=True,
+    ),
+    # n^2 d for K, and then the next route on n columns.
+    Route(
+        "multinomial on the Gram matrix",
+        applies=_is_multinomial,
+        pays=_on_design(on_gram.pays),
+        run=_on_gram(partial(on_gram.solve, solve_on_root=_multinomial_on_root)),
+        needs_gram=True,
+    ),
+    # About ten steps, and a hundred pairs of passes over X that all the classes share.
+    Route(
+        "multinomial by Newton",
+        applies=_is_multinomial,
+        run=each(multinomial_newton.solve),
         solver="newton",
         robust=True,
     ),

@@ -11,6 +11,7 @@ from ...problem.pairs import PairProblems
 from ...problem.penalty import Penalty
 from ..budget import Budget, Settings
 from ..gram import pairs as gram_pairs, size_limits
+from ..multinomial import axes
 
 
 class PairsRoute(NamedTuple):
@@ -43,7 +44,7 @@ class ManyFitsRoute(NamedTuple):
 
 
 def _can_share_gram(fits: ManyFits) -> bool:
-    is_out_of_reach = fits.penalty.is_sparse or fits.coding.is_crammer_singer
+    is_out_of_reach = fits.penalty.is_sparse or fits.coding.is_joint
     return fits.settings.exact and fits.design.gram_is_kernel and not is_out_of_reach
 
 
@@ -57,6 +58,11 @@ def _shared_newton_pays(fits: ManyFits) -> bool:
     return isinstance(fits.loss, Logistic) and _can_share_gram(fits) and limits.pays(fits.design)
 
 
+def _shared_axes_pay(fits: ManyFits) -> bool:
+    can_share = fits.settings.exact and fits.design.gram_is_kernel
+    return fits.coding.is_multinomial and can_share and axes.pays(fits.design)
+
+
 # One n x n matrix, and an m x m solve for a fold of m rows.
 # Saves 5 to 30 times on relabellings.
 HELD_OUT_LEAST_SQUARES = ManyFitsRoute(
@@ -67,12 +73,15 @@ HELD_OUT_LEAST_SQUARES = ManyFitsRoute(
 ACTIVE_SET_ON_SHARED_GRAM = ManyFitsRoute("active set on a shared K", _shared_active_set_pays)
 # n^2 d for K, and then a few factorisations for each fit. Saves 20 times on relabellings.
 NEWTON_ON_SHARED_GRAM = ManyFitsRoute("Newton on a shared K", _shared_newton_pays)
+# One eigendecomposition, and then about a hundred compiled passes over the axes for each fit.
+MULTINOMIAL_ON_SHARED_AXES = ManyFitsRoute("multinomial on shared axes", _shared_axes_pay)
 # Each from a neighbouring fit, if there is one.
 PLAIN_FITS = ManyFitsRoute("plain fits", lambda _: True)
 MANY_FITS_ROUTES = (
     HELD_OUT_LEAST_SQUARES,
     ACTIVE_SET_ON_SHARED_GRAM,
     NEWTON_ON_SHARED_GRAM,
+    MULTINOMIAL_ON_SHARED_AXES,
     PLAIN_FITS,
 )
 
