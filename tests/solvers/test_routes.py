@@ -40,6 +40,8 @@ TAKEN_BY = {
     "logistic by L-BFGS": (LOGISTIC, lambda: gaussian(500, 400)),
     "logistic by sweeps": (LOGISTIC, lambda: word_counts(700, 9000)),
     "logistic by Newton": (LOGISTIC, lambda: gaussian(400, 5)),
+    "multinomial on the Gram matrix": (LOGISTIC, lambda: gaussian(60, 200, classes=3)),
+    "multinomial by Newton": (LOGISTIC, lambda: gaussian(400, 5, classes=3)),
     "subgradients": (LinearSVM(solver="subgradient", tol=0.1), lambda: gaussian(60, 5)),
 }
 

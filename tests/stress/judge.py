@@ -58,10 +58,12 @@ def deviations(X, weights):
     return np.where(deviations > 0, deviations, 1)
 
 
-def margins_of(scores, signs):
+def margins_of(model, scores, signs):
     if len(signs) == 1:
         return (signs * scores)[0]
-    return scores.sum(axis=0, where=signs > 0) - np.where(signs > 0, -np.inf, scores).max(axis=0)
+    combine = np.logaddexp if model.loss == "logistic" else np.maximum
+    rivals = combine.reduce(np.where(signs > 0, -np.inf, scores))
+    return scores.sum(axis=0, where=signs > 0) - rivals
 
 
 def losses(model, margins):
@@ -71,7 +73,7 @@ def losses(model, margins):
 
 
 def _primal(model, X, signs, costs, scale, W, b):
-    margins = margins_of((X @ W.T + b).T, signs)
+    margins = margins_of(model, (X @ W.T + b).T, signs)
     if np.inf == model.C:
         least = min(1, margins.min())
         return penalty.value(model, W * scale / least) if least > 0 else np.inf, margins
@@ -88,6 +90,16 @@ def gain_of(model, alpha, costs):
     return -costs[inside] @ (p * np.log(p) + (1 - p) * np.log1p(-p))
 
 
+def joint_gain_of(model, alpha, signs, costs):
+    own = alpha.sum(axis=0, where=signs > 0)
+    if model.loss == "hinge":
+        return own.sum()
+    rivals, missing = alpha * (signs < 0) / costs, own / costs
+    of_rivals = rivals * np.log(np.where(rivals > 0, rivals, 1))
+    of_own = (1 - missing) * np.log1p(-np.where(missing < 1, missing, 0))
+    return -costs @ (of_own + of_rivals.sum(axis=0))
+
+
 def _bounds(model, posed, X, costs, scale):
     """(primal, gap, the gap that rounding the model and its products to float64 can cause)."""
     W, b = model.coef_[posed.lines].astype("g"), model.intercept_[posed.lines]
@@ -101,7 +113,10 @@ def _bounds(model, posed, X, costs, scale):
     assert balanced if model.fit_intercept else not b.any(), "a class is unbalanced"
     primal, margins = _primal(model, X, signs, costs, scale, W, b)
     v = (X.T @ beta.T).T / scale
-    gain = gain_of(model, own * penalty.feasible_share(model, v), costs)
+    if len(signs) == 1:
+        gain = gain_of(model, own * penalty.feasible_share(model, v), costs)
+    else:
+        gain = joint_gain_of(model, alpha, signs, costs)
     gap = 1 - (gain - penalty.charge(model, v)) / primal
     blur = EPSILON * (abs(X) @ abs(W).T + abs(b)).max(axis=1)
     noise = EPSILON * (abs(X).T @ own) / scale

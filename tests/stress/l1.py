@@ -20,7 +20,7 @@ def case(seed, scale=1):
     tiny = 10 ** draw.rng.uniform(-8, -1)
     ratio = draw.pick(1.0, 1.0, 1.0, 1.0, 0.5, draw.rng.random(), tiny, 1 - tiny)
     settings = drawn.settings | {"l1_ratio": ratio, "solver": "auto"}
-    if settings.get("multi_class") == "crammer_singer":
+    if settings.get("multi_class") in ("crammer_singer", "multinomial"):
         settings["multi_class"] = "ovr"
     X = _with_twin_columns(draw, drawn.X) if draw.chance(0.25) else drawn.X
     shape = drawn.family.partition(",")[0]

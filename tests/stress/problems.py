@@ -109,6 +109,8 @@ def case(seed, scale=1):
     multi_class = draw.pick("ovr", "ovo", "crammer_singer")
     joint = multi_class == "crammer_singer"
     loss = "hinge" if joint else draw.pick("hinge", "hinge", "squared_hinge", "logistic")
+    if loss == "logistic" and rng.spawn(1)[0].random() < 0.5:  # which leaves the other draws alone
+        multi_class, joint = "multinomial", True
     hard = loss != "logistic" and draw.chance(0.15)
     solvers = ["newton"] + ["coordinate"] * (loss != "logistic")
     settings = {
@@ -120,5 +122,5 @@ def case(seed, scale=1):
         "class_weight": draw.pick(None, None, None, "balanced", {int(y[0]): 1000.0}),
         "solver": draw.pick(*solvers) if draw.chance(0.2) else "auto",
     }
-    kind = "crammer_singer" if joint and len(np.unique(y)) > 2 else loss
+    kind = multi_class if joint and len(np.unique(y)) > 2 else loss
     return Case(X, y, weights, settings, f"{shape}, {kind}")

@@ -175,7 +175,7 @@ class WholeMatrix(Preconditioner):
             matrix[second, :, second] += block[:size, :size]
             matrix[first, :, second] = -block[:size, :size]
         # The loss is flat where all the classes move alike. No step goes that way, so any curvature
-        # may be put there, and that of the flattest class does the least harm to the others' digits.
+        # may be put there, and the flattest class's does the least harm to the others' digits.
         flattest = np.einsum("cjcj->cj", matrix).min(axis=0)
         matrix += np.diag(flattest / k)[None, :, None, :]
         penalty = np.append(np.ones(d), LEAST_CURVATURE)[:size]
