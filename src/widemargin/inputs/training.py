@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..design import Design
-from ..machine.arrays import Array
+from ..machine.arrays import Array, scattered
 from ..problem.coding import Coding
 from .data import CheckedData
 
@@ -28,18 +28,10 @@ class Training(NamedTuple):
 
     def on_all_rows(self, values: Array) -> Array:
         """Values of these rows, placed among the caller's, with 0 for the others."""
-        return _scattered(values, self.rows, self.full_shape[0])
+        return scattered(values, self.rows, self.full_shape[0])
 
     def on_all_columns(self, values: Array) -> Array:
-        return _scattered(values, self.columns, self.full_shape[1])
-
-
-def _scattered(values: Array, places: Array | None, length: int) -> Array:
-    if places is None:
-        return values
-    out = np.zeros((*values.shape[:-1], length))
-    out[..., places] = values
-    return out
+        return scattered(values, self.columns, self.full_shape[1])
 
 
 def training_set(data: CheckedData, keep_empty_columns: bool = False) -> Training:

@@ -32,6 +32,15 @@ def stacked(vectors: list[Array]) -> Array:
     return vectors[0][None] if len(vectors) == 1 else np.array(vectors)
 
 
+def scattered(values: Array, places: Array | None, length: int) -> Array:
+    """The values at these places of a longer last axis, and 0 elsewhere. None is every place."""
+    if places is None:
+        return values
+    out = np.zeros((*values.shape[:-1], length))
+    out[..., places] = values
+    return out
+
+
 def squared_length(array: Array) -> float:
     flat = array.ravel()
     return float(flat.dot(flat))

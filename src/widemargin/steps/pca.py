@@ -36,10 +36,6 @@ def made_exact(step: Any, X: Any) -> Any:
     return step
 
 
-def _centred(design: Design) -> tuple[Design, Array]:
-    return design.centred()
-
-
 def _gram(design: Design) -> Array:
     centred, _ = design.centred()
     return centred.gram()
@@ -113,7 +109,7 @@ class PrincipalComponents(Step):
 
     def _by_covariance(self, fold: Fold, rows: Array) -> Transformed | None:
         d = fold.design.shape[1]
-        centred, offsets = fold.once(_centred)
+        centred, offsets = fold.once(Design.centred)
         moments = np.zeros((d + 1, d + 1))
         centred.add_moments(fold.task.counts[0].astype(float), moments)
         mean = moments[:d, d] / len(rows)

@@ -61,8 +61,9 @@ def _checked_rows(n: Any) -> int:
     return options.count("n", n, MOST_ROWS, least=2)
 
 
-def _estimates(
-    shapes: list[tuple[int, int]],
+def _sweep(
+    ns: list[int],
+    ds: list[int],
     distribution: str,
     deviations: Array | None,
     trials: int,
@@ -70,20 +71,21 @@ def _estimates(
     random_state: Any,
     n_jobs: int | None,
     verbose: bool,
-) -> list[Probability]:
-    """For each (n, d), the share of successes, with its confidence interval."""
+) -> Sweep:
     options.one_of("distribution", distribution, LAWS)
     options.check_jobs(n_jobs)
     options.count("trials", trials)
     options.positive("confidence", confidence, below=1)
     seed = options.seed_from(random_state)
     with thread_budget(n_jobs):
-        counts = count_successes(shapes, distribution, deviations, trials, seed, verbose)
-    by_count = {}  # an interval is slow to find, and many cells have the same count
-    for count in set(counts):
-        low, high = binomtest(count, trials).proportion_ci(confidence)
-        by_count[count] = Probability(float(count / trials), float(low), float(high), trials)
-    return [by_count[count] for count in counts]
+        counts = count_successes(
+            list(product(ns, ds)), distribution, deviations, trials, seed, verbose
+        )
+    # An interval is slow to find, and many cells have the same count.
+    intervals = {count: binomtest(count, trials).proportion_ci(confidence) for count in set(counts)}
+    cells = [(count / trials, *intervals[count]) for count in counts]
+    probability, low, high = np.transpose(cells).reshape(3, len(ns), len(ds))
+    return Sweep(np.array(ns), np.array(ds), probability, low, high, trials, distribution)
 
 
 def svp_probability(
@@ -140,11 +142,11 @@ def svp_probability(
         raise ValueError(
             f"spectrum has {len(deviations)} entries, and d is {d}. Give one a column."
         )
-    shape = _checked_rows(n), d
-    (estimate,) = _estimates(
-        [shape], distribution, deviations, trials, confidence, random_state, n_jobs, verbose
+    ns = [_checked_rows(n)]
+    cell = _sweep(
+        ns, [d], distribution, deviations, trials, confidence, random_state, n_jobs, verbose
     )
-    return estimate
+    return Probability(cell.probability.item(), cell.low.item(), cell.high.item(), trials)
 
 
 def svp_sweep(
@@ -175,16 +177,4 @@ def svp_sweep(
     ds = [options.count("d", d) for d in np.ravel(to_host(ds)).tolist()]
     if not (ns and ds):
         raise ValueError("The sweep has no cells. Give at least one n and one d.")
-    estimates = _estimates(
-        list(product(ns, ds)), distribution, None, trials, confidence, random_state, n_jobs, verbose
-    )
-    shape = len(ns), len(ds)
-    return Sweep(
-        ns=np.array(ns),
-        ds=np.array(ds),
-        probability=np.reshape([estimate.probability for estimate in estimates], shape),
-        low=np.reshape([estimate.low for estimate in estimates], shape),
-        high=np.reshape([estimate.high for estimate in estimates], shape),
-        trials=trials,
-        distribution=distribution,
-    )
+    return _sweep(ns, ds, distribution, None, trials, confidence, random_state, n_jobs, verbose)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...design import Design
-from ...machine.arrays import Array
+from ...machine.arrays import Array, scattered
 from ...model.fits import Fits
 from ...problem.pairs import Pairs
 from ...problem.solution import Candidate, InseparableError, NotSeparableError
@@ -17,13 +17,11 @@ from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks
 
 
-def _refusal(name: str, witness: Array, rows: Array, n: int) -> NotSeparableError:
-    on_all_rows = np.zeros((*witness.shape[:-1], n))
-    on_all_rows[..., rows] = witness
+def _refusal(name: str, witness: Array) -> NotSeparableError:
     return NotSeparableError(
         f"No hyperplane separates the classes in the training rows of {name}, so there is no hard "
         "margin (C=inf). Use a finite C, such as 1.",
-        on_all_rows,
+        witness,
     )
 
 
@@ -111,7 +109,7 @@ class PlainFitter(Fitter):
         try:
             found = solver.fit(family, formulation.settings, start)
         except InseparableError as error:
-            raise _refusal(tasks.name(t), error.witness, rows, n) from None
+            raise _refusal(tasks.name(t), scattered(error.witness, rows, n)) from None
 
         beta = found.beta.toarray() if isinstance(targets, Pairs) else found.beta
         fits.beta[t, problems[:, None], rows] = beta

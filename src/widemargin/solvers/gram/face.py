@@ -11,7 +11,7 @@ import numpy as np
 
 from ...machine import blas
 from ...machine.arrays import Array
-from ...machine.compiled import compiled
+from ...machine.compiled import compiled, inlined
 from ...problem.dual import middle_intercept
 from .state import State
 
@@ -71,22 +71,28 @@ def refactor(state: State, face: Face) -> bool:
     return blas.factorise(face.R, load(state, face))
 
 
-@compiled
-def add(state: State, face: Face, i: int) -> None:
-    """Free row i. If it depends on the others, the next step is a long one along that line."""
+@inlined
+def extend(face: Face, i: int, products: Array, shift: float, ridge: float, least: float) -> None:
+    """Give the factor a column for i, from its row of the matrix. `least` bounds the pivot."""
     m = face.size[0]
-    source, column = state.K[i], face.scratch
+    column = face.scratch
     for p in range(m):
-        column[p] = source[face.members[p]] + state.shift
+        column[p] = products[face.members[p]] + shift
     blas.solve_forward(face.R, m, column)
-    pivot = source[i] + state.shift + state.diagonal[i]
+    pivot = products[i] + shift + ridge
     for p in range(m):
         face.R[p, m] = column[p]
         pivot -= column[p] * column[p]
-    face.R[m, m] = math.sqrt(max(pivot, state.diagonal[i]))
+    face.R[m, m] = math.sqrt(max(pivot, least))
     face.members[m] = i
     face.free[i] = True
     face.size[0] = m + 1
+
+
+@compiled
+def add(state: State, face: Face, i: int) -> None:
+    """Free row i. If it depends on the others, the next step is a long one along that line."""
+    extend(face, i, state.K[i], state.shift, state.diagonal[i], state.diagonal[i])
 
 
 @compiled

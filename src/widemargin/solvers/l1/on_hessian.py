@@ -15,7 +15,7 @@ from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
 from ...machine.interrupts import checkpoint
-from ..gram.face import Face, remove
+from ..gram.face import Face, extend, remove
 from ..newton.factored import moments_of
 from .lasso import Lasso
 
@@ -39,19 +39,7 @@ class _State(NamedTuple):
 
 @compiled
 def _add(state: _State, support: Face, j: int) -> None:
-    size = support.size[0]
-    source, column = state.hessian[j], support.scratch
-    for p in range(size):
-        column[p] = source[support.members[p]]
-    blas.solve_forward(support.R, size, column)
-    pivot = source[j]
-    for p in range(size):
-        support.R[p, size] = column[p]
-        pivot -= column[p] * column[p]
-    support.R[size, size] = math.sqrt(max(pivot, LEAST_DAMPING * source[j]))
-    support.members[size] = j
-    support.free[j] = True
-    support.size[0] = size + 1
+    extend(support, j, state.hessian[j], 0.0, 0.0, LEAST_DAMPING * state.hessian[j, j])
 
 
 @compiled

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...machine.arrays import Array
+from ...machine.arrays import Array, scattered
 from ...problem.problem import Problem
 from ...problem.proof.gap import certify_on_the_way
 from ...problem.solution import Candidate
@@ -26,12 +26,11 @@ def _constant_start(problem: Problem) -> Candidate:
 
 def _on_columns(problem: Problem, columns: Array, budget: Budget) -> Candidate:
     design = problem.design
-    w = np.zeros(design.shape[1])
-    if len(columns) < len(w):
+    d = design.shape[1]
+    if len(columns) < d:
         design = design.columns(columns)
     point = interior.solve(replace(problem, design=design.fetched()), budget)
-    w[columns] = point.w
-    return point._replace(w=w)
+    return point._replace(w=scattered(point.w, columns, d))
 
 
 def _by_interior_point(problem: Problem, point: Candidate, budget: Budget) -> Candidate:

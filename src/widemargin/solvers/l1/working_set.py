@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...design import Design
-from ...machine.arrays import Array
+from ...machine.arrays import Array, scattered
 
 ALWAYS_ALL = 200  # up to which all are taken. Growing a set of them can take twice the steps
 MOST_IN_PLACE = 2000  # up to which all are read from a file, if some are too many to copy
@@ -24,9 +24,7 @@ class WorkingColumns:
 
     def among_all(self, weights: Array) -> Array:
         """The weights of its columns, with 0 for the others."""
-        w = np.zeros(self.whole.shape[1])
-        w[self.columns] = weights
-        return w
+        return scattered(weights, self.columns, self.whole.shape[1])
 
     def scan(self, beta: Array) -> Array:
         """X' beta, unless no column is left to join."""

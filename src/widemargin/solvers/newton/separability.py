@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...design import as_design
-from ...machine.arrays import Array
+from ...machine.arrays import Array, scattered
 from ...problem.penalty import Penalty
 from ...problem.problem import Problem
 from ..budget import Budget
@@ -74,11 +74,7 @@ class _Search:
         part = problem.rows(index)
         has_every_class = np.ptp(part.y, axis=-1).all()
         found = self.on_columns_or_whitened(part) if has_every_class else None
-        if found is None:
-            return None
-        witness = np.zeros(problem.y.shape)
-        witness[..., index] = found
-        return witness
+        return None if found is None else scattered(found, index, problem.design.shape[0])
 
     def _on_a_sample(self, problem: Problem) -> Array | None:
         """Classes that overlap show it in a few rows for each column."""

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...design import Design
-from ...machine.arrays import Array
+from ...machine.arrays import Array, scattered
 from ...machine.threads import spread
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
@@ -104,8 +104,7 @@ class _Fit:
         start = self.point._replace(beta=self.point.beta[self.rows])
         with self.budget.unheard():
             (found,) = single.solve(Gram.of(design), [Job(local, start, self.budget)])
-        beta = np.zeros(len(self.problem.y))
-        beta[self.rows] = found.beta
+        beta = scattered(found.beta, self.rows, len(self.problem.y))
         self.point = found._replace(beta=beta, finished=False)
         self.is_open = found.finished
         self.budget.report(self.problem, self.point)
