@@ -17,12 +17,8 @@ class Quality(NamedTuple):
 
     @classmethod
     def worst(cls, qualities: Iterable["Quality"]) -> "Quality":
-        gap = 0.0
-        constant = False
-        for quality in qualities:
-            gap = max(gap, quality.gap)
-            constant = constant or quality.constant
-        return cls(float(gap), bool(constant))
+        gaps, constants = zip(cls(), *qualities, strict=True)
+        return cls(float(max(gaps)), any(constants))
 
 
 class Fits(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..machine.arrays import Array
+from ..machine.arrays import Array, scattered
 
 Weights = tuple[Array, Array]  # coef of shape (..., columns), and intercept of shape (...)
 MOST_DENSE_RESIDUALS = 2**22  # of a sparse X: 32 MB
@@ -182,9 +182,7 @@ class Keep(FittedStep):
         return design.columns(np.flatnonzero(self.kept)).array()
 
     def absorbed(self, coef: Array, intercept: Array) -> Weights:
-        wider = np.zeros((*coef.shape[:-1], len(self.kept)))
-        wider[..., self.kept] = coef
-        return wider, intercept
+        return scattered(coef, self.kept, len(self.kept)), intercept
 
     def scale_before(self, scale: Array) -> Array:
         wider = np.ones(len(self.kept))

@@ -28,9 +28,7 @@ def least_norm(
     design: Design, Y: Array, fit_intercept: bool, ridge: float = 0.0
 ) -> tuple[Array, Array, bool]:
     """(W, b, whether the iterations, if there were any, converged)."""
-    offsets = np.zeros(design.shape[1])
-    if fit_intercept:
-        design, offsets = design.centred()
+    design, offsets = design.centred(fit_intercept)
     exponent = design.unit_exponent()
     if ridge:  # which is scaled too, and must not overflow
         _, ridge_exponent = math.frexp(math.sqrt(ridge))

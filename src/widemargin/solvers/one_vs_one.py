@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from ..machine.arrays import scattered
 from ..problem.dual import ROUNDING_BETA
 from ..problem.pairs import PairProblems
 from ..problem.problem import Problem
@@ -20,7 +21,7 @@ def _together(
 ) -> dict[int, Solution]:
     """The solutions of the pairs that could be proved."""
     design, pairs, costs, _, fit_intercept, penalty = problems
-    posed, centre = design.centred() if fit_intercept else (design, np.zeros(design.shape[1]))
+    posed, centre = design.centred(fit_intercept)
     if penalty.scale is not None:
         posed = posed.scaled(1 / penalty.scale)
     radius = np.sqrt(posed.longest()) + np.linalg.norm(penalty.per_scale(centre))
@@ -48,9 +49,7 @@ def _plainly(problems: PairProblems, start: Candidate | None, budget: Budget) ->
     try:
         (solution,) = certified.solve([Job(problem, own_start, budget)])
     except InseparableError as error:
-        witness = np.zeros(pairs.n_rows)
-        witness[rows] = error.witness
-        raise InseparableError(pair, witness) from None
+        raise InseparableError(pair, scattered(error.witness, rows, pairs.n_rows)) from None
     return solution
 
 

@@ -108,13 +108,9 @@ class PrincipalComponents(Step):
         return Transformed(as_design(products.T @ mixtures.T), fitted)
 
     def _by_covariance(self, fold: Fold, rows: Array) -> Transformed | None:
-        d = fold.design.shape[1]
         centred, offsets = fold.once(Design.centred)
-        moments = np.zeros((d + 1, d + 1))
-        centred.add_moments(fold.task.counts[0].astype(float), moments)
-        mean = moments[:d, d] / len(rows)
-        upper = np.triu(moments[:d, :d] - len(rows) * np.outer(mean, mean))
-        spectrum = self._spectrum(upper + np.triu(upper, 1).T, (len(rows), d))
+        scatter, mean = centred.scatter(fold.task.counts[0].astype(float), about_mean=True)
+        spectrum = self._spectrum(scatter, (len(rows), len(mean)))
         if spectrum is None:
             return None
         axes = spectrum.vectors * self._whitening(spectrum, len(rows))[:, None]

@@ -23,14 +23,12 @@ ROUNDING = 1e-12  # rows whose variance is below this share of their squared mea
 EIGENVALUE_TOLERANCE = 1e-4  # relative; ample for an estimate or a step size
 
 
-def _gram_squares(design: Design, mean: Array) -> float:
+def _gram_squares(design: Design, mean: Array, centred: bool) -> float:
     """The sum of the squares in the Gram matrix of the rows less `mean`, without forming it."""
     n, d = design.shape
     if d * d <= MOST_MOMENTS:  # X'X has the same sum of squares as X X'
-        moments = np.zeros((d + 1, d + 1))
-        design.add_moments(np.ones(n), moments)
-        upper = np.triu(moments[:d, :d] - n * np.outer(mean, mean))
-        return float(2 * (upper**2).sum() - (upper.diagonal() ** 2).sum())
+        scatter, _ = design.scatter(np.ones(n), about_mean=centred)
+        return float((scatter**2).sum())
     rows_per_block = max(1, BLOCK // max(n, d))
     total = 0.0
     for first in range(0, n, rows_per_block):
@@ -98,7 +96,7 @@ def estimated_dimensions(
         return None, None
 
     if K is None:
-        gram_squares = _gram_squares(design, mean)
+        gram_squares = _gram_squares(design, mean, centred)
     else:
         centred_gram = K - row_dot_mean - row_dot_mean[:, None] + mean_dot_mean
         gram_squares = float((centred_gram**2).sum())

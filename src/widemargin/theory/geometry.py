@@ -56,8 +56,7 @@ def split_intercept(w: Array, fit_intercept: bool) -> tuple[Array, float]:
 
 def well_scaled(design: Design, fit_intercept: bool) -> Design:
     """The same geometry, of a size that cannot overflow, and centred if an intercept allows it."""
-    if fit_intercept:
-        design, _centre = design.centred()
+    design, _centre = design.centred(fit_intercept)
     return design.scaled(2.0 ** design.unit_exponent())
 
 

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from ...machine.arrays import Array
 from .. import precise
-from ..base import Scan
+from ..base import Design, Scan
 from ..derived.statistics import ColumnSums, Ranges
 from ..host import host_design
 from ..passes import Ramp
@@ -219,7 +219,7 @@ class ChunkedDesign(RemoteDesign):
         layout = self._layout()
         if len(layout.strips) > 1:
             return super().longest()
-        return float(np.max(cluster.run(self._tasks(tiles.longest, layout))))
+        return float(np.max(cluster.run(self._tasks(Design.longest, layout))))
 
     def column_sums(self, weights: Array, about: Array) -> ColumnSums:
         found = self._merged_pass(tiles.column_sums, [weights], [about], per_column=3)

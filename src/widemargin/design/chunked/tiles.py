@@ -197,10 +197,6 @@ def scan(
     return found.margins(), totals
 
 
-def longest(tile: Design) -> float:
-    return tile.longest()
-
-
 def gram(tile: Design) -> Array:
     return tile.gram()
 

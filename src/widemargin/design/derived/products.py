@@ -89,6 +89,17 @@ class Products(Blocks):
         else:
             out += self._sum_pass(passes.moments, weights, shape=out.shape, cost=cost)
 
+    def scatter(self, weights: Array, about_mean: bool) -> tuple[Array, Array]:
+        """X' diag(weights) X about the rows' weighted mean, or else about 0; and that point."""
+        d = self.shape[1]
+        moments = np.zeros((d + 1, d + 1))
+        self.add_moments(weights, moments)
+        total = weights.sum()
+        mean = moments[:d, d] / total if about_mean else np.zeros(d)
+        upper = np.triu(moments[:d, :d] - total * np.outer(mean, mean))
+        upper += np.triu(upper, 1).T
+        return upper, mean
+
     def _rows_in_cache(self) -> int:
         """How many rows meet one vector, before the next vector has its turn."""
         n, d = self.shape

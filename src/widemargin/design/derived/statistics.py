@@ -108,9 +108,9 @@ class Statistics(Views, Products):
         variance = np.maximum(mean_square - error_of_mean**2, 0)
         return np.where(varies, np.sqrt(variance) / factors, 0)
 
-    def centred(self) -> tuple[Self, Array]:
-        """A view with any large offset taken out of the columns, and the vector subtracted."""
-        offsets = self._offsets()
+    def centred(self, has_intercept: bool = True) -> tuple[Self, Array]:
+        """A view less any large offsets, if an intercept can absorb them; and those offsets."""
+        offsets = self._offsets() if has_intercept else None
         if offsets is None:
             return self, np.zeros(self.shape[1])
         return self.transformed(offsets, 1.0), offsets

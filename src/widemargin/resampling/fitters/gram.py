@@ -44,15 +44,12 @@ class GramFitter(Fitter):
 
     def __init__(self, design: Design, formulation: Formulation, C: float) -> None:
         """`C` is the one that a tableau will be made for."""
-        n, d = design.shape
+        n = design.shape[0]
         self.whole = design
         self.formulation = formulation
         self.C = C
         self.batch = max(LEAST_BATCH, BLOCK // (n * formulation.problems))
-        centred = design
-        self.centre: Array = np.zeros(d)
-        if formulation.fit_intercept:
-            centred, self.centre = design.centred()
+        centred, self.centre = design.centred(formulation.fit_intercept)
         self.gram = Gram.of(centred)
         self.tableau: tableau.Tableau | tableau.Guided | None = None
 

@@ -19,14 +19,11 @@ class LeastSquaresFitter(Fitter):
     """A direct solve has no duality gap. Its fits report 0, or inf if an iteration ran out."""
 
     def __init__(self, design: Design, formulation: Formulation) -> None:
-        n, d = design.shape
+        n = design.shape[0]
         self.design = design
         self.formulation = formulation
         self.batch = max(LEAST_BATCH, BLOCK // (n * formulation.problems))
-        self.centred = design
-        self.centre: Array = np.zeros(d)
-        if formulation.fit_intercept:
-            self.centred, self.centre = design.centred()
+        self.centred, self.centre = design.centred(formulation.fit_intercept)
         self._last: tuple[float, held_out.Residuals | None] | None = None  # a C, and its residuals
 
     def without(self, columns: Array) -> Fitter:

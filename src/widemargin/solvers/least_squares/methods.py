@@ -100,12 +100,9 @@ def _by_gram(X: Centred, Y: Array) -> Array | None:
 
 
 def _by_normal_equations(X: Centred, Y: Array) -> Array | None:
-    n, d = X.design.shape
-    moments = np.zeros((d + 1, d + 1))
-    X.design.add_moments(np.ones(n), moments)
-    upper = np.triu(moments[:d, :d] - n * np.outer(X.mean, X.mean))
-    upper[np.diag_indices(d)] += X.ridge
-    inverse = _inverse_if_definite(upper + np.triu(upper, 1).T)
+    scatter, _ = X.design.scatter(np.ones(X.design.shape[0]), about_mean=X.fit_intercept)
+    scatter[np.diag_indices_from(scatter)] += X.ridge
+    inverse = _inverse_if_definite(scatter)
     return None if inverse is None else X.primal_solution(inverse, Y)
 
 

@@ -14,7 +14,7 @@ from scipy.linalg.lapack import dormqr
 
 from ...design import Design, as_design
 from ...machine import blas
-from ...machine.arrays import Array
+from ...machine.arrays import Array, scattered
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Budget, Solver
@@ -57,8 +57,7 @@ class _Rotation(NamedTuple):
 
     def turn_back(self, w: Array) -> Array:
         d = len(self.order)
-        padded = np.zeros((*w.shape[:-1], d))
-        padded[..., : w.shape[-1]] = w
+        padded = scattered(w, np.arange(w.shape[-1]), d)
         columns = padded.reshape(-1, d).T
         padded[..., self.order] = dormqr(
             "L", "N", self.reflections, self.tau, columns, padded.size

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...design import Design
-from ...machine.arrays import Array
+from ...machine.arrays import Array, scattered
 from .preconditioner import Preconditioner
 
 MOST_CHANGED_SHARE = 0.01  # of the rows. Beyond it the extra iterations cost more than a new one
@@ -46,8 +46,7 @@ class Preconditioners:
         diagonal = self._norms[subset] + ridge
 
         def times(residual: Array) -> Array:
-            on_old_rows = np.zeros(last_size)
-            on_old_rows[old_places] = residual[places]
+            on_old_rows = scattered(residual[places], old_places, last_size)
             product = residual / diagonal  # the new rows get only the diagonal
             product[places] = last.times(on_old_rows)[old_places]
             return product
