@@ -4,7 +4,7 @@ import clarabel
 import numpy as np
 import scipy.sparse as sp
 from scipy.optimize import linprog
-from scipy.special import entr
+from scipy.special import entr, logsumexp
 
 
 def dense(X):
@@ -16,9 +16,28 @@ def signs_of(model, y):
     return [np.where(np.asarray(y) == label, 1.0, -1.0) for label in positives]
 
 
+def multinomial_gap(model, X, y, weights):
+    live = weights > 0
+    assert not model.alpha_[:, ~live].any()
+    is_own = np.asarray(y)[live] == model.classes_[:, None]
+    costs, X, W = model.C * weights[live], X[live].astype(float), model.coef_
+    beta = np.where(is_own, 1, -1) * model.alpha_[:, live]
+    p = is_own - beta / costs
+    assert p.min() >= -1e-15
+    assert abs(p.sum(axis=0) - 1).max() <= 1e-12
+    is_balanced = abs(beta.sum(axis=1)).max() <= 1e-12 * abs(beta).sum()
+    assert is_balanced if model.fit_intercept else not model.intercept_.any()
+    scores = (X @ W.T + model.intercept_).T
+    primal = (W**2).sum() / 2 + costs @ logsumexp(scores - scores.T[is_own.T], axis=0)
+    dual = costs @ entr(p.clip(0)).sum(axis=0) - ((X.T @ beta.T) ** 2).sum() / 2
+    return 1 - dual / primal
+
+
 def true_gap(model, X, y, weights=None):
     """The worst relative gap of a model's problems. Fails if an alpha is infeasible."""
     weights = np.ones(len(y)) if weights is None else weights
+    if getattr(model, "multi_class_", None) == "multinomial":
+        return multinomial_gap(model, X, y, weights)
     live, gaps = weights > 0, []
     costs, X = model.C * weights[live], X.astype(float)
     parts = signs_of(model, y), model.coef_, model.intercept_, model.alpha_

@@ -80,7 +80,7 @@ def _primal(model, X, signs, costs, scale, W, b):
     return penalty.value(model, W * scale) + costs @ losses(model, margins), margins
 
 
-def gain_of(model, alpha, costs):
+def _binary_gain(model, alpha, costs):
     if np.inf == model.C or model.loss == "hinge":
         return alpha.sum()
     p = alpha / costs
@@ -90,7 +90,9 @@ def gain_of(model, alpha, costs):
     return -costs[inside] @ (p * np.log(p) + (1 - p) * np.log1p(-p))
 
 
-def joint_gain_of(model, alpha, signs, costs):
+def gain_of(model, alpha, signs, costs):
+    if len(signs) == 1:
+        return _binary_gain(model, alpha[0], costs)
     own = alpha.sum(axis=0, where=signs > 0)
     if model.loss == "hinge":
         return own.sum()
@@ -113,10 +115,7 @@ def _bounds(model, posed, X, costs, scale):
     assert balanced if model.fit_intercept else not b.any(), "a class is unbalanced"
     primal, margins = _primal(model, X, signs, costs, scale, W, b)
     v = (X.T @ beta.T).T / scale
-    if len(signs) == 1:
-        gain = gain_of(model, own * penalty.feasible_share(model, v), costs)
-    else:
-        gain = joint_gain_of(model, alpha, signs, costs)
+    gain = gain_of(model, alpha * penalty.feasible_share(model, v), signs, costs)
     gap = 1 - (gain - penalty.charge(model, v)) / primal
     blur = EPSILON * (abs(X) @ abs(W).T + abs(b)).max(axis=1)
     noise = EPSILON * (abs(X).T @ own) / scale

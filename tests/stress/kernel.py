@@ -56,8 +56,8 @@ def _objectives(model, K, targets, costs, beta, b):
         )
         return penalty + costs @ regression.losses(model, targets[0] - scores[0]), gain - penalty
     assert (beta * targets).min() >= 0, "negative alpha"
-    margins = classes_judge.margins_of(scores, targets)
-    dual = classes_judge.gain_of(model, own, costs) - penalty
+    margins = classes_judge.margins_of(model, scores, targets)
+    dual = classes_judge.gain_of(model, abs(beta), targets, costs) - penalty
     if np.inf == model.C:
         return penalty / min(1, margins.min()) ** 2 if margins.min() > 1 - TOL else np.inf, dual
     return penalty + costs @ classes_judge.losses(model, margins), dual

@@ -24,6 +24,8 @@ def _estimator(settings):
     if "epsilon" in settings:
         return LinearSVR(epsilon=settings["epsilon"], loss=settings["loss"], **shared)
     is_l1 = settings.get("l1_ratio", 0) > 0.5  # it has no net, and no L1 hinge or regression
+    if settings["multi_class"] == "multinomial":
+        return LogisticRegression(**shared)
     if settings["loss"] == "logistic":
         return LogisticRegression(solver="liblinear", l1_ratio=int(is_l1), random_state=0, **shared)
     if is_l1:

@@ -7,7 +7,7 @@ an exact one. Near it, an accuracy of the size's square root still converges sup
 import math
 from typing import NamedTuple
 
-from ...machine.arrays import EPSILON, Array
+from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
 from ...problem.problem import ADMITTED_TOTAL
 from ..logistic.newton import FINISHED_ERROR, MOST_NOISY_STEPS, NOISY_STEP, ROUNDING_STEP
@@ -16,7 +16,7 @@ from .rows import SoftmaxRows
 ROUGH_ACCURACY = 0.3
 AIMED_ERROR = FINISHED_ERROR / 100  # of the last step, which the intercepts' constraint needs
 FINISHED_GAP = 1e-13  # so far within tol that no rounding of the proof matters
-ROUNDED_SUM = 8 * EPSILON  # of a class's multipliers, over the sum of their sizes
+BALANCED_TOTAL = ADMITTED_TOTAL / 2  # of a class's multipliers
 
 
 class Progress(NamedTuple):
@@ -55,26 +55,26 @@ def complete_descent(rows: SoftmaxRows, W: Array, fit_intercept: bool, descent: 
     """Turn beta [X 1] into minus the gradient. Returns whether that is small enough for the proof.
 
     The gap is half the square of the weights' gradient, and the objective is at least half of
-    |W|^2 plus the own classes' multipliers.
+    |W|^2 plus half of sum |beta|.
     """
     k, d = len(W), W.shape[1] - 1
     mass = 0.0
-    for i in range(len(rows.codes)):
-        mass += rows.beta[rows.codes[i], i]
     squared_weights = 0.0
     squared_gradient = 0.0
-    imbalance = 0.0
+    is_balanced = True
     for c in range(k):
+        class_mass = 0.0
+        for beta in rows.beta[c]:
+            class_mass += abs(beta) / 2
+        mass += class_mass
+        is_balanced &= abs(descent[c, d]) <= BALANCED_TOTAL * class_mass or not fit_intercept
         for j in range(d):
             descent[c, j] -= W[c, j]
             squared_weights += W[c, j] * W[c, j]
             squared_gradient += descent[c, j] * descent[c, j]
-        imbalance = max(imbalance, abs(descent[c, d]) if fit_intercept else 0.0)
-    # Under a tiny C the rounding of the intercepts' gradient would drown the weights'.
-    if imbalance <= ROUNDED_SUM * mass:
+    if is_balanced:  # under a tiny C the rounding of this gradient would drown the weights'
         for c in range(k):
             descent[c, d] = 0.0
-    is_balanced = imbalance <= ADMITTED_TOTAL / 2 * mass
     return is_balanced and squared_gradient <= FINISHED_GAP * (squared_weights + mass)
 
 
