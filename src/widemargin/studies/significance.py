@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 from scipy.stats import false_discovery_control
+from sklearn.base import clone
 
 from ..inputs import options
 from ..machine.arrays import Array
@@ -17,7 +18,7 @@ from ..resampling.shuffles import uniform
 from ..resampling.shuffles.draw import Shuffles
 from ..resampling.weight_pvalues import PValues, Statistic
 from ..steps import covariates
-from ..steps.from_sklearn.unfitted import before_choosing_columns
+from ..steps.from_sklearn.unfitted import before_choosing_columns, parts_of
 from ..tasks.fitter import Fitter
 from .results import WeightSignificance
 from .setup.keywords import ShuffleKeywords, with_shared_keywords
@@ -93,11 +94,19 @@ def _warn_if_powerless(pvalues: PValues, length: float) -> None:
         )
 
 
+def _one_vs_rest_if_auto(estimator: Any) -> Any:
+    """That is the only coding that the analytic method describes."""
+    if getattr(parts_of(estimator).model, "multi_class", None) != "auto":
+        return estimator
+    copy = clone(estimator)
+    parts_of(copy).model.set_params(multi_class="ovr")
+    return copy
+
+
 def _check_analytic_applies(study: Study, statistic: str) -> None:
     shuffle = study.keywords["shuffle"]
     formulation = study.formulation
-    kind = formulation.coding_on(study.design).kind
-    because = ", which 'auto' is on so few columns" if study.coding.kind == "auto" else ""
+    kind = study.coding.kind
     faults = {
         "regression": study.coding.is_regression,
         f"l1_ratio={study.svm.l1_ratio!r}": formulation.penalty.is_sparse,
@@ -110,7 +119,7 @@ def _check_analytic_applies(study: Study, statistic: str) -> None:
         "fit_intercept=False": not formulation.fit_intercept,
         f"loss={formulation.loss.name!r}": formulation.loss.gives_log_odds,
         "confounds, or steps other than StandardScaler": not study.preparation.only_scales,
-        f"multi_class={kind!r}{because}": kind in ("ovo", "crammer_singer"),
+        f"multi_class={kind!r}": kind in ("ovo", "crammer_singer"),
         "weights of zero": not formulation.sample_weights(study.full_task()).all(),
     }
     for fault, is_present in faults.items():
@@ -140,6 +149,7 @@ def weight_significance(
     method : {"permutation", "analytic"}, default="permutation"
         "analytic" takes the null distribution of the minimum-norm interpolator, which is the
         SVM's on very wide data. It reports how far that holds, and refuses groups and blocks.
+        It takes ``multi_class="auto"`` for one-vs-rest.
     statistic : {"association", "weight", "margin"}, default="association"
         "association" is the feature's own correlation with the labels, given the groups and the
         confounds. It says whether the feature differs, and not whether the model needs it. A
@@ -167,6 +177,8 @@ def weight_significance(
         statistic = "weight" if method == "analytic" else "association"
     options.one_of("statistic", statistic, ("association", "weight", "margin"))
     require_features(svm, "weight_significance")
+    if method == "analytic":
+        svm = _one_vs_rest_if_auto(svm)
     with studying(svm, X, y, keywords) as study:
         drawn = None
         if method == "analytic":
