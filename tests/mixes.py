@@ -211,9 +211,11 @@ def draw_folds(chooser, codes):
 
 def draw_settings(chooser, y):
     loss = chooser.pick("loss", ["hinge", "hinge", "squared_hinge", "logistic"])
-    codings = ["ovr"]
+    codings = ["auto"]
     if chooser["targets"] == "three classes":
-        codings.append("ovo")
+        codings += ["ovr", "ovo"]
+        if loss == "logistic":
+            codings.append("multinomial")
         has_many_columns = chooser["shape"] != "tall" and "prepared" not in chooser.fixed
         if loss == "hinge" and has_many_columns:  # see `draw_neighborhoods`
             codings += 2 * ["crammer_singer"]
