@@ -15,7 +15,7 @@ MINIMUM_TESTS = \
 	tests/scaling/test_cluster.py::test_a_searchlight_is_spread \
 	tests/scaling/test_cluster.py::test_the_workers_have_scikit_learns_settings
 
-.PHONY: demo test test-all test-minimum lint bench many family reading scaling null intervals power whole-brain stress
+.PHONY: demo test test-all test-minimum lint bench many family reading scaling null intervals power classes losses whole-brain stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -64,6 +64,9 @@ family: $(VENV)/.core
 
 classes: $(VENV)/.core
 	$(BIN)/python -m benchmarks.classes $(ARGS)
+
+losses: $(VENV)/.core
+	$(BIN)/python -m benchmarks.losses $(ARGS)
 
 whole-brain: $(VENV)/.core
 	$(BIN)/python -m benchmarks.whole_brain $(ARGS)

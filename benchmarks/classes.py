@@ -2,10 +2,10 @@
 
 import argparse
 import warnings
-from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import load_digits, make_classification
+from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.model_selection import StratifiedShuffleSplit, cross_val_score
 from sklearn.preprocessing import scale
@@ -13,27 +13,20 @@ from sklearn.svm import LinearSVC
 
 from widemargin import LinearSVM
 
-COLUMNS_PER_CLASS = 0.5, 1, 2, 4, 6, 12
-N_CLASSES = 10
+from .cases import Data, load
+
+COLUMNS_PER_CLASS = 1, 2, 4, 6, 12
+MOST_TRAINING_ROWS = 2000
+TRAINING_SHARE = 0.7
+N_SPLITS = 3
+N_CLASSES = 10  # of the generated data
 N_ROWS = 1000
 FEWEST_INFORMATIVE = 5  # columns, which can just hold a corner for each class
-SPLITS = StratifiedShuffleSplit(3, train_size=0.7, random_state=0)
 MODELS = {
-    "LinearSVC": LinearSVC(random_state=0),
     "ovr": LinearSVM(multi_class="ovr"),
     "crammer_singer": LinearSVM(multi_class="crammer_singer"),
-    "auto": LinearSVM(),
+    "LinearSVC": LinearSVC(random_state=0),
 }
-
-Data = tuple[np.ndarray, np.ndarray]
-
-
-def digits(d: int) -> Data | None:
-    """The leading principal components, if there are so many."""
-    X, y = load_digits(return_X_y=True)
-    if d > np.linalg.matrix_rank(X):
-        return None
-    return scale(PCA(d, random_state=0).fit_transform(X)), y
 
 
 def clusters(d: int) -> Data:
@@ -58,35 +51,46 @@ def grades(d: int) -> Data:
     return X, ranks * N_CLASSES // N_ROWS
 
 
-DATA: dict[str, Callable[[int], Data | None]] = {
-    "digits": digits,
-    "clusters": clusters,
-    "grades": grades,
-}
+GENERATED = {"clusters": clusters, "grades": grades}
 
 
-def accuracies(X: np.ndarray, y: np.ndarray) -> dict[str, float]:
+def with_columns(name: str, columns_per_class: float) -> Data | None:
+    """Given data is cut to its leading principal components. None if it has too few."""
+    if name in GENERATED:
+        return GENERATED[name](round(columns_per_class * N_CLASSES))
+    X, y = load(name)
+    d = round(columns_per_class * len(np.unique(y)))
+    if d >= min(X.shape):
+        return None
+    return scale(PCA(d, random_state=0).fit_transform(X)), y
+
+
+def accuracies(X: np.ndarray, y: np.ndarray) -> list[float]:
+    n_training = min(MOST_TRAINING_ROWS, int(TRAINING_SHARE * len(y)))
+    splits = StratifiedShuffleSplit(N_SPLITS, train_size=n_training, random_state=0)
     with warnings.catch_warnings(action="ignore"):  # of w = 0, which the accuracy shows
-        return {
-            name: cross_val_score(model, X, y, cv=SPLITS).mean() for name, model in MODELS.items()
-        }
+        return [cross_val_score(model, X, y, cv=splits).mean() for model in MODELS.values()]
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.classes", description=__doc__)
-    parser.add_argument("--data", nargs="+", choices=list(DATA), default=list(DATA))
+    parser.add_argument(
+        "data",
+        nargs="*",
+        default=["digits", *GENERATED],
+        help="clusters, grades, or a case or file that `python -m benchmarks` takes",
+    )
     parser.add_argument("--columns-per-class", nargs="+", type=float, default=COLUMNS_PER_CLASS)
     options = parser.parse_args(arguments)
 
-    print(f"| Data | Columns | {' | '.join(MODELS)} |")
+    print(f"| Data | Columns a class | {' | '.join(MODELS)} |")
     print("|---" * (2 + len(MODELS)) + "|")
     for name in options.data:
         for ratio in options.columns_per_class:
-            d = round(ratio * N_CLASSES)
-            data = DATA[name](d)
+            data = with_columns(name, ratio)
             if data is not None:
-                cells = " | ".join(f"{value:.3f}" for value in accuracies(*data).values())
-                print(f"| {name} | {d} | {cells} |", flush=True)
+                cells = " | ".join(f"{value:.3f}" for value in accuracies(*data))
+                print(f"| {Path(name).stem} | {ratio:g} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -33,9 +33,12 @@ class LinearSVM(CertifiedSVM):
         `coef_` and `intercept_` stay in the units of X.
     class_weight : dict, "balanced" or None, default=None
         A weight for each label. "balanced" gives every class the same total weight.
-    multi_class : {"ovr", "ovo", "crammer_singer"}, default="ovr"
+    multi_class : {"auto", "ovr", "ovo", "crammer_singer", "multinomial"}, default="auto"
         With more than two classes: a problem for each class against the rest; one for each pair,
-        which then vote; or Crammer and Singer's one problem for all, under the hinge loss.
+        which then vote; or one problem for all, which is Crammer and Singer's under the hinge
+        and multinomial regression under the logistic loss. "auto" is "multinomial" for the
+        logistic loss, and "crammer_singer" for the hinge on fewer than 6 columns a class. In any
+        other case, and under any `l1_ratio` or the solver "subgradient", it is "ovr".
     solver : {"auto", "newton", "coordinate", "subgradient"}, default="auto"
         "auto" chooses by the shape of X, and the first three reach the same solution.
         "subgradient" is for study: it runs 1,000 epochs unless `max_iter` says otherwise, and
@@ -64,6 +67,7 @@ class LinearSVM(CertifiedSVM):
     intercept_ : ndarray of shape (problems,)
     margin_ : ndarray of shape (problems,)
         1 / |w|, half the width of the street. Under `standardize` it is in standardised units.
+        Where the classes share one problem, the street between two is 1 / |w_j - w_k| wide.
     alpha_ : ndarray of shape (problems, n_samples)
         The dual solution, unsigned, for every row of X. Under "ovo" it and `dual_coef_` are
         built when they are first read, and are left out of a saved model.
@@ -73,8 +77,10 @@ class LinearSVM(CertifiedSVM):
         ``alpha * y`` on those rows.
     classes_ : ndarray of shape (n_classes,)
         The sorted labels of the rows that have weight.
+    multi_class_ : str
+        The coding that was fitted: "binary", "multilabel", or any `multi_class` but "auto".
     certificates_ : tuple of Certificate
-        One for each problem. Under "crammer_singer" there is just one.
+        One for each problem. Under "crammer_singer" and "multinomial" there is just one.
     certificate_ : Certificate
         The one with the largest gap.
     n_iter_ : int
@@ -150,7 +156,7 @@ class LinearSVM(CertifiedSVM):
         Raises
         ------
         NotSeparableError
-            If ``C=inf`` and no hyperplane separates the classes.
+            If ``C=inf`` and no linear model of this coding separates the classes.
 
         Warns
         -----

@@ -49,10 +49,13 @@ def _why_constant(model: Any) -> str:
     )
 
 
-def constant_model_warning(subject: str, model: Any) -> Warning:
-    return ConstantModelWarning(
+def constant_model_warning(subject: str, model: Any, is_one_vs_rest: bool = False) -> Warning:
+    text = (
         f"{subject} is w = 0, a model that gives every row the same score. {_why_constant(model)}"
     )
+    if is_one_vs_rest and not model.l1_ratio:
+        text += " If a class lies among the others, set multi_class to 'crammer_singer' or 'ovo'."
+    return ConstantModelWarning(text)
 
 
 def quality_warnings(svm: Any, quality: Quality) -> list[Warning]:
@@ -139,7 +142,8 @@ class FitMessages:
         if not name:
             return constant_model_warning("The optimum", self.svm)
         others = f" and {len(problems) - 1} more" if len(problems) > 1 else ""
-        return constant_model_warning(f"For {name}{others} the optimum", self.svm)
+        subject = f"For {name}{others} the optimum"
+        return constant_model_warning(subject, self.svm, self.coding.kind == "ovr")
 
     def constant_label_warnings(self) -> list[Warning]:
         """A warning if a column of multilabel targets never varies, and otherwise none."""

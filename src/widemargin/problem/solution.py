@@ -53,6 +53,10 @@ class NotSeparableError(ValueError):
         classes have the same mean. Without an intercept the weights sum to 1 over all rows, and
         the rows, each signed by its class, average to zero.
 
+        Under Crammer and Singer's problem it has shape (n_classes, n_samples). Each of its rows
+        gives a class as much weight as all the others, and the same mean. A sample's weight for
+        its own class is the sum of its others, and those own weights sum to 1.
+
     Examples
     --------
     >>> from widemargin import LinearSVM, NotSeparableError
