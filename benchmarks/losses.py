@@ -27,7 +27,7 @@ def split(X: Any, y: Any) -> tuple[Data, Data]:
 
 
 def scores(loss: str, C: float, training: Data, test: Data) -> str:
-    """The accuracy, and the log loss. The hinges have no probabilities until they are calibrated."""
+    """The accuracy, and the log loss. A hinge has probabilities only once it is calibrated."""
     if loss == "logistic":
         model = LinearSVM(C, loss=loss)
     else:

@@ -43,9 +43,10 @@ def _why_constant(model: Any) -> str:
             "the loss to 'squared_epsilon_insensitive'."
         )
     return (
-        "That is the hinge's answer, at every C, when a rare class lies inside a common one. Set "
-        "class_weight to 'balanced', or the loss to 'squared_hinge' or 'logistic'; those give "
-        "w = 0 only if the classes have the same mean."
+        "That is the hinge's answer, at every C, when a rare class lies inside a common one, or "
+        "when several overlap so much that none is in the majority anywhere. Set class_weight to "
+        "'balanced', or the loss to 'squared_hinge' or 'logistic'; those losses give w = 0 only if "
+        "the classes have the same mean."
     )
 
 
