@@ -214,6 +214,8 @@ def draw_settings(chooser, y):
     codings = ["auto"]
     if chooser["targets"] == "three classes":
         codings += ["ovr", "ovo"]
+        if loss == "logistic":
+            codings.append("multinomial")
         has_many_columns = chooser["shape"] != "tall" and "prepared" not in chooser.fixed
         if loss == "hinge" and has_many_columns:  # see `draw_neighborhoods`
             codings += 2 * ["crammer_singer"]

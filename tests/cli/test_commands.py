@@ -166,7 +166,13 @@ def test_text_is_never_a_formula_or_a_control_code(run):
 
 @pytest.mark.parametrize(
     ("classes", "options"),
-    [(2, ""), (2, "--loss logistic --standardize"), (4, ""), (3, "--multi-class crammer_singer")],
+    [
+        (2, ""),
+        (2, "--loss logistic --standardize"),
+        (4, "--multi-class ovr"),
+        (3, "--multi-class crammer_singer"),
+        (4, "--loss logistic"),
+    ],
 )
 def test_liblinear_predicts_what_we_do(classes, options, run):
     X, y = gaussian(80, 6, classes=classes)
@@ -177,6 +183,17 @@ def test_liblinear_predicts_what_we_do(classes, options, run):
     labels, _, values = liblinearutil.predict(*problem, liblinearutil.load_model("exported"), "-q")
     assert labels == wm.load_model("m").predict(X + 3).tolist()
     assert_allclose(np.squeeze(values), wm.load_model("m").decision_function(X + 3), atol=1e-12)
+
+
+@pytest.mark.parametrize(("options", "has_note"), [("", True), ("--multi-class ovr", False)])
+def test_the_export_says_if_liblinears_probabilities_differ(options, has_note, run):
+    X, y = gaussian(80, 6, classes=4)
+    dump_svmlight_file(X, y, "d.svm", zero_based=False)
+    run.json(f"fit d.svm --model m --loss logistic {options}")
+    assert ("probabilities" in run("export m --output exported").stderr) == has_note
+    problem = liblinearutil.svm_read_problem("d.svm")
+    *_, theirs = liblinearutil.predict(*problem, liblinearutil.load_model("exported"), "-q -b 1")
+    assert np.allclose(theirs, wm.load_model("m").predict_proba(X)) != has_note
 
 
 def test_what_liblinear_cannot_hold_is_refused(run):

@@ -25,7 +25,7 @@ def written_by_a_fit(stream, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     monkeypatch.setattr(sys, "stderr", stream)
     with status.status_line(verbose=False):
-        LinearSVM().fit(X, LABELS)
+        LinearSVM(multi_class="ovr").fit(X, LABELS)
     return stream.getvalue()
 
 

@@ -131,3 +131,36 @@ def test_classes_that_share_their_weights_tie_exactly():
         model = LinearSVM(solver=solver).fit(X + 3, y)
         assert_array_equal(model.coef_[1], model.coef_[2])
         assert model.intercept_[1] == model.intercept_[2]
+
+
+@pytest.mark.filterwarnings("error:.*is w = 0")
+def test_a_class_between_two_others_is_learnt_without_a_warning():
+    X, y = np.arange(9.0)[:, None], np.repeat([0, 1, 2], 3)
+    assert_array_equal(LinearSVM().fit(X, y).predict(X), y)
+    with pytest.warns(UserWarning, match="For class 1 the optimum is w = 0"):
+        LinearSVM(multi_class="ovr").fit(X, y)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+def test_a_row_is_misclassified_just_if_another_class_is_predicted(loss):
+    X, y = gaussian(200, 3, classes=5)
+    model = LinearSVM(loss=loss).fit(X[:100], y[:100])
+    X, y = X[100:], y[100:]
+    scores = model.decision_function(X)
+    is_own = np.eye(5, dtype=bool)[y]
+    found = model.margins(X, y)
+    assert_allclose(found.margins, scores[is_own] - np.where(is_own, -np.inf, scores).max(axis=1))
+    assert_array_equal(found.place == "misclassified", model.predict(X) != y)
+
+
+def test_the_witness_against_a_hard_margin_has_a_row_for_each_class():
+    X, y = load_iris(return_X_y=True)
+    with pytest.raises(wm.NotSeparableError, match="No linear model") as refusal:
+        LinearSVM(np.inf).fit(X, y)
+    witness = refusal.value.witness
+    is_own = np.arange(3)[:, None] == y
+    signed = np.where(is_own, witness, -witness)
+    assert witness.min() >= 0
+    assert witness[is_own].sum() == pytest.approx(1)
+    for cancelled in (signed.sum(axis=0), signed.sum(axis=1), signed @ X):
+        assert_allclose(cancelled, 0, atol=1e-9)

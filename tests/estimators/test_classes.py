@@ -64,7 +64,7 @@ def test_a_joint_hard_margin_exists_where_one_against_the_rest_has_none():
     assert_allclose(model.coef_.ravel(), [-1, 0, 1], atol=1e-12)
     assert_allclose(model.intercept_, [-1 / 3, 2 / 3, -1 / 3])
     with pytest.raises(NotSeparableError, match="class 1 from"):
-        LinearSVM(np.inf).fit(X, y)
+        LinearSVM(np.inf, multi_class="ovr").fit(X, y)
     with pytest.raises(NotSeparableError, match="class 1 from 2"):
         LinearSVM(np.inf, multi_class="ovo").fit(*load_iris(return_X_y=True))
 

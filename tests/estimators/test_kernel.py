@@ -46,10 +46,11 @@ def test_a_radial_kernel_is_libsvms():
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"loss": loss} for loss in LOSSES),
+        *({"loss": loss, "multi_class": "ovr"} for loss in LOSSES),
         {"multi_class": "ovo", "class_weight": "balanced"},
         {"multi_class": "crammer_singer"},
-        {"fit_intercept": False, "solver": "newton"},
+        {"loss": "logistic", "multi_class": "multinomial"},
+        {"fit_intercept": False, "solver": "newton", "multi_class": "ovr"},
     ],
     ids=str,
 )

@@ -80,7 +80,7 @@ def test_labels_of_any_type_come_back(labels, wrap):
 @pytest.mark.parametrize("shape", [(150, 6), (40, 300)])
 def test_one_against_the_rest_keeps_each_rows_own_weight(shape):
     X, y = gaussian(*shape, classes=3)
-    model = LinearSVM(0.01, class_weight={0: 3, 2: 0.5}).fit(X, y)
+    model = LinearSVM(0.01, class_weight={0: 3, 2: 0.5}, multi_class="ovr").fit(X, y)
     weights = np.array([3, 1, 0.5])[y]
     assert_certified(model, X, y, weights)
     for k in range(3):
@@ -118,7 +118,7 @@ def test_margins_place_each_row():
 
 def test_margins_of_several_classes_agree_with_alpha():
     X, y = load_iris(return_X_y=True)
-    model = LinearSVM().fit(X, y)
+    model = LinearSVM(multi_class="ovr").fit(X, y)
     place, alpha = model.margins(X, y).place.T, model.alpha_
     assert (place[(alpha > 0) & (alpha < 1)] == "on").all()
     assert not alpha[place == "outside"].any()
@@ -128,7 +128,7 @@ def test_margins_of_several_classes_agree_with_alpha():
 def test_a_refusal_names_its_class_and_survives_pickling():
     X, y = load_iris(return_X_y=True)
     with pytest.raises(NotSeparableError, match="class 1 from the other") as refusal:
-        LinearSVM(np.inf).fit(X, y)
+        LinearSVM(np.inf, multi_class="ovr").fit(X, y)
     assert_witness(pickle.loads(pickle.dumps(refusal.value)).witness, X, 2.0 * (y == 1) - 1)
 
 

@@ -65,8 +65,8 @@ def test_classes_with_one_mean_give_it_under_every_loss(loss):
 def test_the_warning_names_the_class():
     X, rare = rare_positives(240, 3)
     y = np.where(rare, "rare", np.where(X[:, 0] > 0, "right", "left"))
-    with pytest.warns(UserWarning, match="For class 'rare' the optimum is w = 0"):
-        model = wm.LinearSVM().fit(X, y)
+    with pytest.warns(UserWarning, match="For class 'rare' the optimum is w = 0.*multi_class"):
+        model = wm.LinearSVM(multi_class="ovr").fit(X, y)
     assert model.coef_.any(axis=1).tolist() == [True, False, True]
 
 

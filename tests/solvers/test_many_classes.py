@@ -49,7 +49,7 @@ def test_rare_classes_are_solved_on_working_sets(settings):
     X, y = clusters(2400, 80, 20)
     X = X.astype(np.float32)
     weights = np.random.default_rng(0).integers(0, 8, len(y)) / 4
-    model = LinearSVM(**settings).fit(X, y, weights)
+    model = LinearSVM(**settings, multi_class="ovr").fit(X, y, weights)
     assert all(
         route.startswith("working sets") and "Newton" not in route for route in routes(model)
     )

@@ -18,7 +18,8 @@ class Margins:
 
     Each array has shape (n_samples,) for two classes, and otherwise a column for each problem.
     Under "ovo" a row outside a pair has NaN there, and its place is "unused". Under
-    "crammer_singer" a row has one margin: its own class's score less the best of the others.
+    "crammer_singer" and "multinomial" a row has one margin: its own class's score less the best of
+    the others.
 
     Attributes
     ----------

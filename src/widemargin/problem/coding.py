@@ -188,11 +188,9 @@ class Coding:
     def margins(self, scores: Array, targets: Array) -> Array:
         """y f in each problem, and NaN where a row takes no part.
 
-        A joint problem's margin is a row's lead over its best rival, or over all of them together.
+        In a joint problem it is a row's lead over its best rival, which is positive if it is right.
         """
-        if self.is_multinomial:
-            return lead_over_rivals(scores, targets > 0)[..., None, :]
-        if self.is_crammer_singer:
+        if self.is_joint:
             own = scores.max(-2, where=targets > 0, initial=-np.inf)
             rival = scores.max(-2, where=targets < 0, initial=-np.inf)
             return (own - rival)[..., None, :]
