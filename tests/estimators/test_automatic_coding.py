@@ -143,7 +143,7 @@ def test_a_class_between_two_others_is_learnt_without_a_warning():
 
 @pytest.mark.parametrize("loss", ["hinge", "logistic"])
 def test_a_row_is_misclassified_just_if_another_class_is_predicted(loss):
-    X, y = gaussian(200, 3, classes=5)
+    X, y = clusters(200, 6, classes=5)
     model = LinearSVM(loss=loss).fit(X[:100], y[:100])
     X, y = X[100:], y[100:]
     scores = model.decision_function(X)
