@@ -1,9 +1,10 @@
-"""The simulations behind the figures in docs/studies.md, on a few studies each."""
+"""The simulations behind the figures in the docs, on a few studies each."""
 
 import numpy as np
 import pytest
+from samples import clusters
 
-from benchmarks import intervals, power, whole_brain
+from benchmarks import classes, intervals, losses, power, whole_brain
 
 
 @pytest.mark.parametrize(
@@ -34,3 +35,24 @@ def test_the_weights_sizes_miss_a_strong_wide_signal():
 def test_a_part_of_the_whole_brain(capsys):
     whole_brain.main(["least-squares", "--spheres", "5", "--permutations", "9"])
     assert "0 spheres pass" in capsys.readouterr().out
+
+
+def cells_of_last_row(capsys):
+    return capsys.readouterr().out.splitlines()[-1].strip("| ").split(" | ")
+
+
+@pytest.mark.slow
+def test_one_vs_rest_falls_behind_on_few_columns(capsys):
+    classes.main(["clusters", "--columns-per-class", "1"])
+    ovr, crammer_singer, linear_svc = map(float, cells_of_last_row(capsys)[2:])
+    assert ovr + 0.1 < linear_svc < crammer_singer
+
+
+def test_a_small_cost_spoils_only_the_uncalibrated_probabilities(tmp_path, capsys):
+    X, y = clusters(150, 30, classes=3)
+    np.savez(tmp_path / "own.npz", X=X, y=y)
+    log_losses = {}
+    for loss in ("squared_hinge", "logistic"):
+        losses.main([str(tmp_path / "own.npz"), "--losses", loss, "--Cs", "0.1"])
+        _, log_losses[loss] = map(float, cells_of_last_row(capsys)[-1].split(", "))
+    assert 2 * log_losses["squared_hinge"] < log_losses["logistic"]

@@ -13,6 +13,8 @@ from sklearn.preprocessing import normalize
 
 from widemargin import LinearSVM
 
+OVR = {"loss": "logistic", "multi_class": "ovr"}  # the multinomial problem has its own routes
+
 
 def assert_stationary(model, X, y, weights=1.0):
     """The gradient, worked out here, bounds the error in w, since the penalty's curvature is 1."""
@@ -45,7 +47,7 @@ def test_each_route_ends_at_the_optimum(kind, fit_intercept):
     make, route = ROUTES[kind]
     X, y = make()
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
-    model = LinearSVM(2.0, loss="logistic", fit_intercept=fit_intercept).fit(X, y, weights)
+    model = LinearSVM(2.0, fit_intercept=fit_intercept, **OVR).fit(X, y, weights)
     assert {certificate.route for certificate in model.certificates_} == {route}
     assert_certified(model, X, y, weights)
     assert_stationary(model, X, y, weights)
@@ -55,7 +57,7 @@ def test_each_route_ends_at_the_optimum(kind, fit_intercept):
 def test_a_warm_start_standardize_and_float32_go_together(kind):
     X, y = ROUTES[kind][0]()
     X = X.astype(np.float32)
-    model = LinearSVM(1e-3, loss="logistic", standardize=True, warm_start=True).fit(X, y)
+    model = LinearSVM(1e-3, standardize=True, warm_start=True, **OVR).fit(X, y)
     model.set_params(C=2e-3).fit(X, y)
     deviations = dense(X).astype(float).std(axis=0)
     deviations[deviations == 0] = 1
@@ -67,9 +69,9 @@ def test_a_warm_start_standardize_and_float32_go_together(kind):
 def test_a_limit_leaves_a_true_gap_and_a_loose_tol_saves_iterations(kind):
     X, y = ROUTES[kind][0]()
     with pytest.warns(ConvergenceWarning, match="max_iter"):
-        short = LinearSVM(loss="logistic", max_iter=2).fit(X, y)
-    loose = LinearSVM(loss="logistic", tol=1e-3).fit(X, y)
-    exact = LinearSVM(loss="logistic").fit(X, y)
+        short = LinearSVM(max_iter=2, **OVR).fit(X, y)
+    loose = LinearSVM(tol=1e-3, **OVR).fit(X, y)
+    exact = LinearSVM(**OVR).fit(X, y)
     assert short.n_iter_ == 2 < loose.n_iter_ < exact.n_iter_
     for rough, best in zip(short.certificates_, exact.certificates_, strict=True):
         assert rough.dual < best.primal < rough.primal
