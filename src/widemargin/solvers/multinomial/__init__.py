@@ -7,6 +7,7 @@ newton             one problem, on any design
 many               many problems on the same few rows or columns, compiled
 axes               the principal axes that those share
 preconditioners    the Newton matrix's diagonal, its classes' blocks, or all of it
+rounded            X in float32, for the products within a step
 progress           how exactly to solve for a step, and when to stop
 rows               the loss's derivatives
 """

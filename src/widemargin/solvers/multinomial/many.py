@@ -42,6 +42,7 @@ class _System(NamedTuple):
     rows: SoftmaxRows
     df: Array  # (k, n)
     goal: Array  # one element: for residual . preconditioned
+    mean: Array  # (axes + 1,): room for that of the classes
     # These are (k, axes + 1). From `step` on they are the memory of the `Vectors`.
     descent: Array
     means: Array
@@ -56,7 +57,7 @@ class _System(NamedTuple):
 @inlined
 def _precondition(system: _System, _: Vectors) -> None:
     divide_by_diagonal(system.means, system.inverses, system.residual, system.preconditioned)
-    centre_classes(system.preconditioned)
+    centre_classes(system.preconditioned, system.mean)
 
 
 @inlined
@@ -134,7 +135,7 @@ def solve(data: Data, codes: Array, costs: Array, W: Array) -> tuple[Array, Arra
     is_solved = np.empty(T, bool)
     rows = SoftmaxRows.blank(np.empty(n), np.empty(n, np.intp), k)
     memory = np.zeros((8, k, width))
-    system = _System(data, rows, np.empty((k, n)), np.zeros(1), *memory)
+    system = _System(data, rows, np.empty((k, n)), np.zeros(1), np.empty(width), *memory)
     vectors = Vectors._make([*memory[3:].reshape(5, -1), np.zeros(1)])
     for t in range(T):
         checkpoint()

@@ -15,18 +15,21 @@ from ...problem.solution import Candidate
 from ..budget import Budget
 from ..conjugate import Vectors, conjugate_gradients, full_step, inner
 from ..logistic.newton import MOST_STEPS
+from . import rounded
 from .preconditioners import BY_CLOSENESS, centre_classes, iteration_flops, with_totals
-from .progress import accuracy, after_step, complete_descent, is_finished, no_progress
+from .progress import Progress, accuracy, after_step, complete_descent, is_finished, no_progress
 from .rows import SoftmaxRows, begin_at, take_best_step, times_curvature
 
-STALE_DRIFT = 0.5  # in the scores, after which a curvature may have changed by half
-LEAST_ITERATIONS = 5  # which even an exact preconditioner may need, once it is a little stale
+MOST_ROUNDED_STEPS = 25  # twice what a well-conditioned problem takes
+STALE_DRIFT = 3.0  # in the score that moves most. Most others move a tenth as far
+SETTLED_USES = 5  # steps that a preconditioner serves, once the scores have nearly settled
+LEAST_ITERATIONS = 4  # which even an exact preconditioner may need, once it is a little stale
 MOST_ITERATIONS = 1000  # of one step. Those so far give a direction of descent, and it is taken
 
 
-def _scores(problem: Problem, W: Array) -> Array:
+def _scores(design: rounded.Multiplier, W: Array) -> Array:
     """W [X 1]'."""
-    scores = problem.design.dot(np.ascontiguousarray(W[:, :-1]))
+    scores = design.dot(np.ascontiguousarray(W[:, :-1]))
     scores += W[:, -1:]
     return scores
 
@@ -39,8 +42,10 @@ class _System:
         self.rows = rows
         self.budget = budget
         self.k = len(rows.beta)
+        self.design = rounded.quickest(problem.design, self.k)
         self.kind, *self.closer_kinds = BY_CLOSENESS
         self.drift = math.inf  # of the scores, since the preconditioner was made
+        self.mean = np.empty(problem.design.shape[1] + 1)
         self.goal = 0.0  # for residual . preconditioned
 
     def _by_class(self, vector: Array) -> Array:
@@ -49,16 +54,16 @@ class _System:
     def precondition(self, vectors: Vectors) -> None:
         out = self._by_class(vectors.preconditioned)
         self.preconditioner.solve(self._by_class(vectors.residual), out)
-        centre_classes(out)
+        centre_classes(out, self.mean)
 
     def must_stop(self, _: Vectors, product: float) -> bool:
         return not (product > self.goal and self.budget.allows())
 
     def multiply(self, vectors: Vectors) -> None:
         direction, image = self._by_class(vectors.direction), self._by_class(vectors.image)
-        df = _scores(self.problem, direction)
+        df = _scores(self.design, direction)
         times_curvature(self.rows, df)
-        np.add(direction[:, :-1], self.problem.design.tdot(df), out=image[:, :-1])
+        np.add(direction[:, :-1], self.design.tdot(df), out=image[:, :-1])
         if self.problem.fit_intercept:
             image[:, -1] = df.sum(axis=1)
 
@@ -74,14 +79,16 @@ class _System:
         _, is_solved = conjugate_gradients(self, vectors, limit, *functions, full_step)
         return self._by_class(vectors.solution), is_solved
 
-    def solve(self, descent: Array, share: float) -> tuple[Array, bool]:
-        """The step, and whether it leaves only that share of the residual."""
+    def solve(self, descent: Array, progress: Progress) -> tuple[Array, bool]:
+        """The step, and whether it is as accurate as the progress so far calls for."""
+        share = accuracy(progress)
+        uses = SETTLED_USES if progress.last_size < STALE_DRIFT / 2 else 1
         design = self.problem.design
         while self.closer_kinds:
             flops = self.closer_kinds[0].flops(design, self.k)
             if flops == math.inf:
                 break
-            worth = LEAST_ITERATIONS + flops / iteration_flops(design, self.k)
+            worth = LEAST_ITERATIONS + flops / uses / iteration_flops(design, self.k)
             step, is_solved = self._iterate(descent, share, int(min(worth, MOST_ITERATIONS)))
             if is_solved:
                 return step, True
@@ -95,15 +102,14 @@ def _starting_weights(problem: Problem, start: Candidate | None) -> Array:
     if start is None:
         return np.column_stack([w, problem.constant_intercept(b)])
     W = np.column_stack([start.w, start.b])
-    centre_classes(W)
-    return W
+    return W - W.mean(axis=0)
 
 
 def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
     assert isinstance(problem, MultinomialProblem)
     W = _starting_weights(problem, start)
     rows = SoftmaxRows.blank(np.array(problem.costs), problem.codes, len(W))
-    begin_at(rows, _scores(problem, W))
+    begin_at(rows, _scores(problem.design, W))
     system = _System(problem, rows, budget)
     progress = no_progress()
 
@@ -111,23 +117,25 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
         return Candidate(W[:, :-1].copy(), W[:, -1].copy(), rows.beta, finished)
 
     budget.begin("Newton")
-    for _ in range(MOST_STEPS):
+    for number in range(MOST_STEPS):
         descent = with_totals(problem.design, rows.beta)
         is_stationary = complete_descent(rows, W, problem.fit_intercept, descent)
         if is_finished(progress, is_stationary):
             return point(finished=True)
         if not budget.allows():
             break
-        step, is_solved = system.solve(descent, accuracy(progress))
+        step, is_solved = system.solve(descent, progress)
         slope = -float(np.vdot(descent, step))
         if not slope < 0:
             return point(finished=slope == 0 and budget.limit is None)
 
         bend = squared_length(step[:, :-1])
-        t, size = take_best_step(rows, _scores(problem, step), slope, bend)
+        t, size = take_best_step(rows, _scores(problem.design, step), slope, bend)
         W += t * step
         system.drift += size
         progress = after_step(progress, size, is_solved)
+        if progress.noisy_steps or not is_solved or number == MOST_ROUNDED_STEPS:
+            system.design = problem.design  # float32 may be what slows it
         budget.spend(1)
         budget.report(problem, point)
         worth_a_look = -slope <= budget.early_gap * float(abs(rows.beta).sum())

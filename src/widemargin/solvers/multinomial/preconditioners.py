@@ -14,30 +14,30 @@ from ...design import Design
 from ...machine import blas
 from ...machine.arrays import Array
 from ...machine.compiled import compiled
-from ...machine.threads import checkpoint, spread
+from ...machine.threads import checkpoint, shares, spread
 from ..cholesky import MOST_FACTORED, Cholesky
+from ..conjugate import add_multiple
 from .rows import SoftmaxRows
 
 LEAST_CURVATURE = 1e-300  # of a class, whose rows' may all have underflowed
-# Of the mean curvature. The many rows below it add only to a block's diagonal, which makes a block
-# about k times cheaper, for a tenth more iterations.
-HEAVY_SHARE = 0.3
+# Times the root of k, and a class's mean curvature. The many rows below that add only to the
+# block's diagonal, which makes it several times cheaper, for a fifth more iterations.
+HEAVY_SHARE = 0.1
 CALL_FLOPS = 5e5  # what a call from Python into the design costs, in arithmetic
 # A flop on a matrix that is read for one vector only, or on sparse rows, beside one of BLAS's best.
 SLOW_FLOP = 8
 
 
 @compiled
-def centre_classes(z: Array) -> None:
+def centre_classes(z: Array, mean: Array) -> None:
     """Make the rows sum to 0."""
     k, width = z.shape
     for j in range(width):
-        mean = 0.0
-        for c in range(k):
-            mean += z[c, j]
-        mean /= k
-        for c in range(k):
-            z[c, j] -= mean
+        mean[j] = 0.0
+    for c in range(k):
+        add_multiple(mean, 1 / k, z[c])
+    for c in range(k):
+        add_multiple(z[c], -1.0, mean)
 
 
 @compiled
@@ -134,8 +134,9 @@ class ClassBlocks(Preconditioner):
     def __init__(self, design: Design, rows: SoftmaxRows, fit_intercept: bool) -> None:
         d = design.shape[1]
         size = d + fit_intercept
-        is_heavy = rows.curvature > HEAVY_SHARE * rows.curvature.mean(axis=1, keepdims=True)
-        light = np.where(is_heavy, 0, rows.curvature)
+        mean_curvature = rows.curvature.mean(axis=1, keepdims=True)
+        least_heavy = HEAVY_SHARE * math.sqrt(len(rows.beta)) * mean_curvature
+        light = np.where(rows.curvature > least_heavy, 0, rows.curvature)
         light_totals = light.sum(axis=1) + LEAST_CURVATURE
         mean_squares = design.column_squares(light.sum(axis=0)) / light_totals.sum()
 
@@ -148,16 +149,21 @@ class ClassBlocks(Preconditioner):
 
     @staticmethod
     def flops(design: Design, k: int) -> float:
-        """A row is heavy in about three classes."""
+        """A row is heavy in about the root of k classes."""
         size = design.shape[1] + 1
         if k * size**2 > MOST_FACTORED**2:
             return math.inf
-        return 3 * _moments_flops(design) + k * (3 * blas.cholesky_flops(size) + 2 * CALL_FLOPS)
+        factoring = SLOW_FLOP * blas.cholesky_flops(size) / 2 + 2 * CALL_FLOPS
+        return math.sqrt(k) * _moments_flops(design) + k * factoring
 
     def solve(self, residual: Array, out: Array) -> None:
-        for c, factor in enumerate(self.factors):
-            size = len(factor.R)
-            out[c, :size] = factor.solve(residual[c, :size])
+        k, size = len(out), len(self.factors[0].R)
+
+        def solve_share(share: tuple[int, int]) -> None:
+            for c in range(*share):
+                out[c, :size] = self.factors[c].solve(residual[c, :size])
+
+        spread(solve_share, shares(k, k * size**2))
 
 
 class WholeMatrix(Preconditioner):
