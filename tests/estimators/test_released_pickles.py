@@ -60,6 +60,13 @@ def test_a_model_opens_whole_and_can_be_stored_again(release, name, tmp_path):
 
 
 @pytest.mark.parametrize("release", RELEASES)
+def test_a_model_of_three_classes_stays_one_vs_rest_when_it_is_fitted_again(release):
+    model = opened(RELEASES[release]["models"]["calibrated"]["pickle"])
+    assert model.multi_class_ == "ovr"
+    assert model.fit(X, np.arange(12) % 3).multi_class_ == "ovr"
+
+
+@pytest.mark.parametrize("release", RELEASES)
 def test_an_unfitted_model_gets_the_settings_that_it_lacks(release):
     model = opened(RELEASES[release]["unfitted"])
     assert (model.l1_ratio, model.kernel, model.rebalance) == (0, "linear", None)

@@ -353,7 +353,7 @@ def test_the_classes_share_their_passes_over_the_chunks(loss, multilabel):
     Y = 0.3 * X[::-1] + 0.5 < X if multilabel else y[:, None] == np.arange(8)
     reads = []
     lazy = chunked(X, 3, 1).map_blocks(lambda chunk: reads.append(1) or chunk, meta=X[:0])
-    model = LinearSVM(loss=loss, class_weight="balanced" if multilabel else None)
+    model = LinearSVM(loss=loss, class_weight="balanced" if multilabel else None, multi_class="ovr")
     W = model.fit(lazy, Y if multilabel else y).coef_
     shared_reads = len(reads)
     for w, labels in zip(W, Y.T, strict=True):
