@@ -89,11 +89,11 @@ CASES: dict[str, Callable[[], Data]] = {
 }
 OTHER_PROBLEMS = {  # that a case is given after the hinge
     "wide_small": ("squared_hinge", "logistic"),
-    "square_classes": ("squared_hinge", "logistic", "crammer_singer"),
+    "square_classes": ("squared_hinge", "logistic", "multinomial", "crammer_singer"),
     "tall": ("squared_hinge", "logistic"),
-    "text_tfidf": ("squared_hinge", "logistic", "crammer_singer"),
+    "text_tfidf": ("squared_hinge", "logistic", "multinomial", "crammer_singer"),
     "text_replies": ("squared_hinge", "logistic"),
-    "embeddings": ("squared_hinge", "logistic", "ovo", "crammer_singer"),
+    "embeddings": ("squared_hinge", "logistic", "multinomial", "ovo", "crammer_singer"),
 }
 
 

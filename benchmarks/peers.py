@@ -20,7 +20,8 @@ class Model(NamedTuple):
 
 
 LOSSES = "hinge", "squared_hinge", "logistic"
-CODINGS = "ovo", "crammer_singer"  # under the hinge
+LOSS_OF_CODING = {"ovo": "hinge", "crammer_singer": "hinge", "multinomial": "logistic"}
+CODINGS = tuple(LOSS_OF_CODING)
 
 
 class Problem(NamedTuple):
@@ -29,7 +30,7 @@ class Problem(NamedTuple):
 
     @property
     def loss(self) -> str:
-        return self.name if self.name in LOSSES else "hinge"
+        return LOSS_OF_CODING.get(self.name, self.name)
 
     @property
     def multi_class(self) -> str:
@@ -78,7 +79,10 @@ def linear_svc(X: Any, y: Any, problem: Problem, **settings: Any) -> Model:
 
 
 def logistic(X: Any, y: Any, problem: Problem, **settings: Any) -> Model:
-    return _each_class(lambda: LogisticRegression(C=problem.C, random_state=0, **settings), X, y)
+    make = partial(LogisticRegression, C=problem.C, random_state=0, **settings)
+    if problem.multi_class == "multinomial":
+        return _model_of(make().fit(X, y))
+    return _each_class(make, X, y)
 
 
 def svc(X: Any, y: Any, problem: Problem, **settings: Any) -> Model:
@@ -123,7 +127,7 @@ _SWEEPS = [{"tol": 1e-12, "max_iter": count} for count in (10, 100, 1000, 10_000
 PEERS = {
     "widemargin": Peer(widemargin, _TOLERANCES, problems=LOSSES + CODINGS),
     "LinearSVC": Peer(linear_svc, _SWEEPS, problems=("hinge", "squared_hinge", "crammer_singer")),
-    "L-BFGS": Peer(logistic, _SWEEPS, problems=("logistic",)),
+    "L-BFGS": Peer(logistic, _SWEEPS, problems=("logistic", "multinomial")),
     "LIBLINEAR": Peer(partial(logistic, solver="liblinear"), _TOLERANCES, problems=("logistic",)),
     "SVC": Peer(svc, _TOLERANCES, most_rows=12_000, problems=("hinge", "ovo")),
     "Gram+SVC": Peer(gram_svc, _TOLERANCES, most_rows=6000, sparse=False),

@@ -27,7 +27,12 @@ def test_fits_are_certified(shape, loss):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"standardize": True}, {"solver": "coordinate"}, {"multi_class": "crammer_singer"}],
+    [
+        {"standardize": True},
+        {"solver": "coordinate"},
+        {"multi_class": "crammer_singer"},
+        {"loss": "logistic"},
+    ],
     ids=str,
 )
 def test_settings_give_the_model_that_an_array_does(settings):
