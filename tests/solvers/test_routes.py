@@ -28,9 +28,10 @@ TAKEN_BY = {
     ),
     "screening": (LinearSVM(), lambda: gaussian(2000, 5)),
     "Newton": (LinearSVM(), lambda: gaussian(400, 5)),
+    "Crammer-Singer by interior points": (LinearSVM(), lambda: gaussian(60, 5, classes=3)),
     "Crammer-Singer by sweeps": (
         LinearSVM(multi_class="crammer_singer"),
-        lambda: gaussian(60, 5, classes=3),
+        lambda: gaussian(60, 2000, classes=3),
     ),
     "Crammer-Singer by Newton": (
         LinearSVM(multi_class="crammer_singer", solver="newton"),

@@ -22,15 +22,26 @@ def column_sizes(design: Design) -> Array:
     return np.sqrt(design.column_squares(np.full(n, 1 / n)))
 
 
-def is_flat(w: Array, sizes: Array) -> bool:
-    """Whether the scores hardly vary. `sizes` comes from `column_sizes`."""
-    return bool(np.max(abs(w) @ sizes) <= FLAT)
+def are_flat(W: Array, sizes: Array) -> Array:
+    """For each of T models, whether its scores hardly vary. W is (T, k, d)."""
+    return (abs(W) @ sizes).max(axis=1) <= FLAT
 
 
-def is_noise(w: Array, beta: Array, sizes: Array) -> bool:
-    """Whether w is 0 but for rounding.
+def have_cancelled(W: Array, B: Array, sizes: Array) -> Array:
+    """For each, whether the weights are small beside the terms that sum to them. B is (T, k, n).
 
     Each column is held to its own size, so that a small one with a real signal keeps its weight.
     """
-    cancelled = abs(w) <= CANCELLED * abs(beta).sum() * sizes
-    return bool(cancelled.all()) and is_flat(w, sizes)
+    masses = abs(B).sum(axis=(1, 2), keepdims=True)
+    return (abs(W) <= CANCELLED * masses * sizes).all(axis=(1, 2))
+
+
+def is_flat(w: Array, sizes: Array) -> bool:
+    """`are_flat` for one model. `sizes` comes from `column_sizes`."""
+    return bool(are_flat(np.atleast_2d(w)[None], sizes)[0])
+
+
+def is_noise(w: Array, beta: Array, sizes: Array) -> bool:
+    """Whether w is 0 but for rounding."""
+    cancelled = have_cancelled(np.atleast_2d(w)[None], np.atleast_2d(beta)[None], sizes)
+    return bool(cancelled[0]) and is_flat(w, sizes)

@@ -17,6 +17,12 @@ from ..machine.compiled import compiled
 from .joint import JointProblem
 
 
+def constant_intercepts(b: Array) -> Array:
+    """Under W = 0 they are a mean of 2 k points with whole coordinates: see the polish."""
+    points = 2 * b.shape[-1]
+    return np.round(points * b) / points
+
+
 class CrammerSingerProblem(JointProblem):
     is_crammer_singer = True
 
@@ -28,9 +34,7 @@ class CrammerSingerProblem(JointProblem):
         return own_scores - products.max(axis=0)
 
     def constant_intercept(self, b: Any) -> Any:
-        """The intercepts are a mean of 2 k points with whole coordinates: see the polish."""
-        points = 2 * len(b)
-        return np.round(points * b) / points
+        return constant_intercepts(b)
 
     @cached_property
     def constant_objective(self) -> float:
@@ -75,8 +79,12 @@ def tie_classes(free: Array, groups: Array) -> None:
                         groups[other] = group
 
 
-def all_tied(free: Array) -> bool:
-    """Whether the rows, here the columns of `free`, leave no set of intercepts loose."""
-    groups = np.empty(len(free), np.intp)
-    tie_classes(np.ascontiguousarray(free.T), groups)
-    return not np.ptp(groups)
+def all_tied(free: Array) -> Array:
+    """For each of T problems, whether its rows leave no set of intercepts loose.
+
+    `free` is (T, k, n).
+    """
+    groups = np.empty(free.shape[:2], np.intp)
+    for own_free, own_groups in zip(np.ascontiguousarray(free.mT), groups, strict=True):
+        tie_classes(own_free, own_groups)
+    return np.ptp(groups, axis=1) == 0

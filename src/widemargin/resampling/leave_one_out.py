@@ -35,7 +35,8 @@ def _intercepts_are_unique(formulation: Formulation, task: Tasks, fit: Fits) -> 
     below_cost = alpha < (1 - AT_BOUND) * formulation.costs(task).of_rows[0]
     if fit.crammer_singer[0]:
         is_own_class = formulation.coding.targets(task.codes[0]) > 0
-        return all_tied(np.where(is_own_class, below_cost, above_zero))
+        free = np.where(is_own_class, below_cost, above_zero)
+        return bool(all_tied(free[None])[0])
     is_free = above_zero & below_cost
     return bool(is_free.any(axis=1).all())
 

@@ -17,6 +17,7 @@ from ...steps.step import Step
 from ...tasks.fitter import Fitter, MakeFitter
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks
+from .crammer_singer import CrammerSingerFitter
 from .gram import GramFitter, LogisticGramFitter
 from .least_squares import LeastSquaresFitter
 from .multinomial import MultinomialFitter
@@ -52,6 +53,8 @@ def _routed(design: Design, neighbours: bool, formulation: Formulation, C: float
         return LogisticGramFitter(design, formulation, C)
     if route is many_fits.MULTINOMIAL_ON_SHARED_AXES:
         return MultinomialFitter(design, formulation)
+    if route is many_fits.CRAMMER_SINGER_IN_BATCHES:
+        return CrammerSingerFitter(design, formulation)
     return PlainFitter(design, formulation)
 
 

@@ -2,7 +2,8 @@
 
 Each file imports only from those below it:
 
-solve              sweeps and block pivots; or the rounds of `newton`, which always finish
+solve              interior points; sweeps and pivots; or `newton`'s rounds, which always finish
+interior           the method for few weights
 block_pivots       the exact finish after the sweeps
 sweeps             coordinate descent on the dual
 lagrangian         what the rounds need, with the smoothed loss in `rows`

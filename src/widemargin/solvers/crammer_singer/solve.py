@@ -1,4 +1,4 @@
-"""The two ways to solve the problem: sweeps and block pivots, or Newton's rounds."""
+"""The ways to solve the problem: interior points, sweeps and block pivots, or Newton's rounds."""
 
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ from ...problem.solution import Candidate
 from ..budget import Budget
 from ..newton import rounds
 from . import block_pivots
+from .interior import solve as interior
 from .lagrangian import CrammerSingerLagrangian
 from .sweeps import CrammerSingerDescent
 
@@ -25,6 +26,15 @@ USEFUL_VIOLATION = 1.0  # sweeps that end further off than the margin is wide ar
 
 def by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
     return rounds.solve(problem, start, budget, kind=CrammerSingerLagrangian)
+
+
+def by_interior_points(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
+    """They have no use for a start. Newton's rounds take over if they find no exact finish."""
+    assert isinstance(problem, CrammerSingerProblem)
+    point = interior.solve(problem, budget)
+    if point is not None and (point.finished or budget.limit):
+        return point
+    return by_newton(problem, point or start, budget)
 
 
 def _descend(

@@ -13,6 +13,7 @@ from ...problem.tube import Tube
 from ..budget import Budget, Job, Solver
 from ..coordinate import descent, subgradient
 from ..crammer_singer import solve as crammer_singer
+from ..crammer_singer.interior import solve as interior
 from ..crammer_singer.lagrangian import CrammerSingerLagrangian
 from ..each_problem import for_each
 from ..frame import Frame
@@ -193,6 +194,15 @@ ROUTES = (
         applies=_has_box_dual,
         run=each(rounds.solve),
         solver="newton",
+        robust=True,
+    ),
+    # From 10 to 40 steps, each a factorisation in the weights. Newton's rounds follow if they fail.
+    # Saves 30 times on 10,000 x 16 with 77 classes.
+    Route(
+        "Crammer-Singer by interior points",
+        applies=lambda problem: problem.is_crammer_singer and not problem.hard,
+        pays=lambda problems: interior.pays(problems[0].design, len(problems[0].y)),
+        run=each(crammer_singer.by_interior_points),
         robust=True,
     ),
     # Some tens of sweeps and about ten block pivots. Newton's rounds follow if those give up.

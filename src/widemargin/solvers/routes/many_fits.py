@@ -10,6 +10,7 @@ from ...problem.losses import BoxLoss, Logistic, Loss, SquaredError
 from ...problem.pairs import PairProblems
 from ...problem.penalty import Penalty
 from ..budget import Budget, Settings
+from ..crammer_singer.interior import solve as interior
 from ..gram import pairs as gram_pairs, size_limits
 from ..multinomial import axes
 
@@ -63,6 +64,12 @@ def _shared_axes_pay(fits: ManyFits) -> bool:
     return fits.coding.is_multinomial and can_share and axes.pays(fits.design)
 
 
+def _interior_points_pay(fits: ManyFits) -> bool:
+    can_share = fits.settings.exact and fits.design.gram_is_kernel
+    k = fits.coding.n_classes
+    return fits.coding.is_crammer_singer and can_share and interior.pays(fits.design, k)
+
+
 # One n x n matrix, and an m x m solve for a fold of m rows.
 # Saves 5 to 30 times on relabellings.
 HELD_OUT_LEAST_SQUARES = ManyFitsRoute(
@@ -75,6 +82,8 @@ ACTIVE_SET_ON_SHARED_GRAM = ManyFitsRoute("active set on a shared K", _shared_ac
 NEWTON_ON_SHARED_GRAM = ManyFitsRoute("Newton on a shared K", _shared_newton_pays)
 # One eigendecomposition, and then about a hundred compiled passes over the axes for each fit.
 MULTINOMIAL_ON_SHARED_AXES = ManyFitsRoute("multinomial on shared axes", _shared_axes_pay)
+# One dense copy of X, and then each fit's interior points without Python.
+CRAMMER_SINGER_IN_BATCHES = ManyFitsRoute("Crammer-Singer in batches", _interior_points_pay)
 # Each from a neighbouring fit, if there is one.
 PLAIN_FITS = ManyFitsRoute("plain fits", lambda _: True)
 MANY_FITS_ROUTES = (
@@ -82,6 +91,7 @@ MANY_FITS_ROUTES = (
     ACTIVE_SET_ON_SHARED_GRAM,
     NEWTON_ON_SHARED_GRAM,
     MULTINOMIAL_ON_SHARED_AXES,
+    CRAMMER_SINGER_IN_BATCHES,
     PLAIN_FITS,
 )
 

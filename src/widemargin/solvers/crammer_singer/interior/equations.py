@@ -1,0 +1,228 @@
+"""The Newton equations, reduced to the weights.
+
+An entry's multiplier changes by shift - curvature d_slack, where d_slack = d_level - x . dW_c.
+A row's changes sum to 0, which gives its d_level. What is left is one equation for each weight.
+In its matrix, a row adds x x' to the block of each pair of the classes that it lists.
+
+Adding one vector to every class changes no margin. So the last class is held still, and the step's
+mean over the classes is taken off afterwards.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ....machine import blas
+from ....machine.arrays import Array
+from ....machine.compiled import compiled, inlined
+from .lists import Data, Point, largest
+
+# The share of the intercepts' largest diagonal entry that is added to each. It keeps the step short
+# for an intercept that no row ties down.
+INTERCEPT_DAMPING = 1e-13
+
+
+class Equations(NamedTuple):
+    gradient: Array  # (k, width): W - beta X
+    curvatures: Array  # of the entries
+    shifts: Array
+    stiffest: Array  # each row's entry with the most curvature
+    outer: Array  # the upper triangle of one x x', packed
+    blocks: Array  # the same, summed for each pair of classes
+    H: Array
+    diagonal: Array  # that is added to H
+    R: Array  # the factor of their sum
+
+    @classmethod
+    def empty(cls, n: int, k: int, width: int) -> "Equations":
+        size = (k - 1) * width
+        packed = width * (width + 1) // 2
+        return cls(
+            gradient=np.empty((k, width)),
+            curvatures=np.empty(n * k),
+            shifts=np.empty(n * k),
+            stiffest=np.empty(n, np.uint32),
+            outer=np.empty(packed),
+            blocks=np.empty((k * (k + 1) // 2, packed)),
+            H=np.empty((size, size)),
+            diagonal=np.empty(size),
+            R=np.empty((size, size)),
+        )
+
+
+class Step(NamedTuple):
+    W: Array
+    multipliers: Array
+    slacks: Array
+    flat_W: Array  # a view
+
+    @classmethod
+    def empty(cls, n: int, k: int, width: int) -> "Step":
+        W = np.empty((k, width))
+        return cls(W, np.empty(n * k), np.empty(n * k), W.ravel())
+
+
+@inlined
+def _add_row(X: Array, i: int, factor: float, W: Array, c: int) -> None:
+    for j in range(X.shape[1]):
+        W[c, j] += factor * X[i, j]
+
+
+@inlined
+def score(X: Array, i: int, W: Array, c: int) -> float:
+    total = 0.0
+    for j in range(X.shape[1]):
+        total += X[i, j] * W[c, j]
+    return total
+
+
+@inlined
+def _pair(a: int, c: int) -> int:
+    """The place of two classes' block."""
+    high = max(a, c)
+    return high * (high + 1) // 2 + min(a, c)
+
+
+@compiled
+def find_gradient(data: Data, point: Point, gradient: Array) -> None:
+    k, width = gradient.shape
+    for c in range(k):
+        for j in range(width):
+            gradient[c, j] = data.penalty[j] * point.W[c, j]
+    for i in range(len(data.X)):
+        own_beta = 0.0
+        for e in range(point.starts[i], point.starts[i + 1]):
+            if point.classes[e] != data.codes[i] and point.multipliers[e] != 0:
+                own_beta += point.multipliers[e]
+                _add_row(data.X, i, point.multipliers[e], gradient, point.classes[e])
+        if own_beta != 0:
+            _add_row(data.X, i, -own_beta, gradient, data.codes[i])
+
+
+@inlined
+def _sum_blocks(X: Array, point: Point, equations: Equations) -> None:
+    curvatures, outer, blocks = equations.curvatures, equations.outer, equations.blocks
+    width = X.shape[1]
+    for pair in range(len(blocks)):
+        for place in range(len(outer)):
+            blocks[pair, place] = 0.0
+    for i in range(len(X)):
+        first, last = point.starts[i], point.starts[i + 1]
+        equations.stiffest[i] = largest(curvatures, first, last)
+        total = 0.0
+        n_curved = 0
+        for e in range(first, last):
+            total += curvatures[e]
+            n_curved += curvatures[e] > 0
+        if n_curved < 2:
+            continue
+        for j in range(width):
+            column = outer[j * (j + 1) // 2 :]
+            for row in range(j + 1):
+                column[row] = X[i, row] * X[i, j]
+        for e in range(first, last):
+            share = curvatures[e] / total
+            for other in range(first, e):
+                weight = share * curvatures[other]
+                if weight > 0:
+                    block = blocks[_pair(point.classes[e], point.classes[other])]
+                    for place in range(len(outer)):
+                        block[place] += weight * outer[place]
+    for a in range(len(point.W)):  # a class's own block is minus the sum of its pairs'
+        own = blocks[_pair(a, a)]
+        for c in range(len(point.W)):
+            if c != a:
+                block = blocks[_pair(a, c)]
+                for place in range(len(outer)):
+                    own[place] -= block[place]
+
+
+@compiled
+def factorise(data: Data, point: Point, equations: Equations) -> None:
+    k, width = point.W.shape
+    H = equations.H
+    _sum_blocks(data.X, point, equations)
+    for a in range(k - 1):
+        for c in range(a, k - 1):
+            block = equations.blocks[_pair(a, c)]
+            corner = H[a * width :, c * width :]
+            for j in range(width):
+                column = block[j * (j + 1) // 2 :]
+                for row in range(j + 1):
+                    corner[row, j] = -column[row]
+                    corner[j, row] = -column[row]
+                corner[j, j] -= data.penalty[j] / k  # the penalty is on the step less its mean
+
+    stiffest_intercept = 0.0
+    for row in range(width - 1, len(H), width):
+        stiffest_intercept = max(stiffest_intercept, H[row, row])
+    damping = INTERCEPT_DAMPING * stiffest_intercept if stiffest_intercept > 0 else 1.0
+    for row in range(len(H)):
+        equations.diagonal[row] = data.penalty[row % width] or damping
+    blas.factorise_sum(H, 1.0, len(H), equations.diagonal, equations.R)
+
+
+@compiled
+def solve(X: Array, point: Point, equations: Equations, step: Step) -> None:
+    """A row's stiffest entry takes the balance of the others: its own formula rounds the most."""
+    curvatures, shifts, dW = equations.curvatures, equations.shifts, step.W
+    k, width = dW.shape
+    for c in range(k):
+        for j in range(width):
+            dW[c, j] = -equations.gradient[c, j]
+    for i in range(len(X)):
+        first, last = point.starts[i], point.starts[i + 1]
+        if last <= first + 1:
+            continue
+        total_curvature = 0.0
+        total_shift = 0.0
+        for e in range(first, last):
+            total_curvature += curvatures[e]
+            total_shift += shifts[e]
+        d_level = total_shift / total_curvature  # if W stood still
+        balance = 0.0
+        for e in range(first, last):
+            if e != equations.stiffest[i]:
+                change = shifts[e] - curvatures[e] * d_level
+                balance += change
+                _add_row(X, i, -change, dW, point.classes[e])
+        _add_row(X, i, balance, dW, point.classes[equations.stiffest[i]])
+
+    blas.solve_factored(equations.R, len(equations.R), step.flat_W)
+    for j in range(width):
+        dW[k - 1, j] = 0.0
+        mean = 0.0
+        for c in range(k):
+            mean += dW[c, j] / k
+        for c in range(k):
+            dW[c, j] -= mean
+
+    for i in range(len(X)):
+        first, last = point.starts[i], point.starts[i + 1]
+        if last == first:
+            continue
+        stiffest = equations.stiffest[i]
+        common = score(X, i, dW, point.classes[stiffest]) if last > first + 1 else 0.0
+        total_curvature = 0.0
+        total_shift = 0.0
+        for e in range(first, last):
+            d_lead = score(X, i, dW, point.classes[e]) - common if e != stiffest else 0.0
+            step.slacks[e] = -d_lead
+            total_curvature += curvatures[e]
+            total_shift += shifts[e] + curvatures[e] * d_lead
+        d_level = total_shift / total_curvature
+        balance = 0.0
+        for e in range(first, last):
+            step.slacks[e] += d_level
+            step.multipliers[e] = shifts[e] - curvatures[e] * step.slacks[e]
+            balance += step.multipliers[e] if e != stiffest else 0.0
+        step.multipliers[stiffest] = -balance
+
+
+@compiled
+def copy(source: Step, target: Step, n_entries: int) -> None:
+    for place in range(len(source.flat_W)):
+        target.flat_W[place] = source.flat_W[place]
+    for e in range(n_entries):
+        target.multipliers[e] = source.multipliers[e]
+        target.slacks[e] = source.slacks[e]
