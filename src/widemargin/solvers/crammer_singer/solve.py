@@ -28,6 +28,10 @@ def by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Cand
     return rounds.solve(problem, start, budget, kind=CrammerSingerLagrangian)
 
 
+def _suits_interior_points(problem: CrammerSingerProblem) -> bool:
+    return not problem.hard and interior.is_affordable(problem.design, len(problem.y))
+
+
 def by_interior_points(problem: Problem, start: Candidate | None, budget: Budget) -> Candidate:
     """They have no use for a start. Newton's rounds take over if they find no exact finish."""
     assert isinstance(problem, CrammerSingerProblem)
@@ -47,9 +51,10 @@ def _descend(
     point = descent.point()
     if budget.may_end_at(problem, point):
         return point._replace(finished=True)
-    pivots_pay = point.w.size > FEW_WEIGHTS
+    is_useful = violation < USEFUL_VIOLATION
+    pivots_pay = point.w.size > FEW_WEIGHTS and (is_useful or not _suits_interior_points(problem))
     finished = block_pivots.finish(problem, point, budget, norms) if pivots_pay else None
-    return finished or (point if violation < USEFUL_VIOLATION or budget.limit else None)
+    return finished or (point if is_useful or budget.limit else None)
 
 
 def _descend_about_the_mean(
@@ -66,7 +71,7 @@ def _descend_about_the_mean(
 
 
 def by_sweeps(problem: Problem, start: Candidate | None, budget: Budget, norms: Array) -> Candidate:
-    """`norms` holds the rows' squared lengths. Newton's rounds take over if the pivots give up."""
+    """`norms` holds the rows' squared lengths. Another method takes over if the pivots fail."""
     assert isinstance(problem, CrammerSingerProblem)
     problem = replace(problem, design=problem.design.fetched())
     if problem.fit_intercept and not problem.design.omits_zeros:
@@ -75,4 +80,7 @@ def by_sweeps(problem: Problem, start: Candidate | None, budget: Budget, norms: 
         point = _descend(problem, start, budget, norms)
     if point is not None and point.finished:
         return point
+    has_many_weights = len(problem.y) * problem.design.shape[1] > FEW_WEIGHTS
+    if has_many_weights and _suits_interior_points(problem) and not budget.limit:
+        return by_interior_points(problem, point or start, budget)
     return by_newton(problem, point or start, budget)

@@ -19,7 +19,8 @@ from .lists import Data, Point, largest
 
 # The share of the intercepts' largest diagonal entry that is added to each. It keeps the step short
 # for an intercept that no row ties down.
-INTERCEPT_DAMPING = 1e-13
+INTERCEPT_DAMPING = 1e-15
+SPARSE_SHARE = 1 / 3  # of a row's values. If fewer are not 0, their products are added one by one
 
 
 class Equations(NamedTuple):
@@ -28,7 +29,9 @@ class Equations(NamedTuple):
     shifts: Array
     stiffest: Array  # each row's entry with the most curvature
     outer: Array  # the upper triangle of one x x', packed
-    blocks: Array  # the same, summed for each pair of classes
+    places: Array  # of its non-zeros, if only those are kept
+    nonzeros: Array  # the columns in which that x has any
+    blocks: Array  # x x', summed for each pair of classes
     H: Array
     diagonal: Array  # that is added to H
     R: Array  # the factor of their sum
@@ -43,6 +46,8 @@ class Equations(NamedTuple):
             shifts=np.empty(n * k),
             stiffest=np.empty(n, np.uint32),
             outer=np.empty(packed),
+            places=np.empty(packed, np.uint32),
+            nonzeros=np.empty(width, np.uint32),
             blocks=np.empty((k * (k + 1) // 2, packed)),
             H=np.empty((size, size)),
             diagonal=np.empty(size),
@@ -100,9 +105,33 @@ def find_gradient(data: Data, point: Point, gradient: Array) -> None:
 
 
 @inlined
+def _fill_outer(x: Array, equations: Equations) -> int:
+    """Returns how many products it kept: all of them, unless x is sparse."""
+    outer, nonzeros = equations.outer, equations.nonzeros
+    n_nonzero = 0
+    for j in range(len(x)):
+        nonzeros[n_nonzero] = j
+        n_nonzero += x[j] != 0
+    if n_nonzero > SPARSE_SHARE * len(x):
+        for j in range(len(x)):
+            column = outer[j * (j + 1) // 2 :]
+            for row in range(j + 1):
+                column[row] = x[row] * x[j]
+        return len(outer)
+    count = 0
+    for later in range(n_nonzero):
+        j = nonzeros[later]
+        for earlier in range(later + 1):
+            row = nonzeros[earlier]
+            outer[count] = x[row] * x[j]
+            equations.places[count] = j * (j + 1) // 2 + row
+            count += 1
+    return count
+
+
+@inlined
 def _sum_blocks(X: Array, point: Point, equations: Equations) -> None:
     curvatures, outer, blocks = equations.curvatures, equations.outer, equations.blocks
-    width = X.shape[1]
     for pair in range(len(blocks)):
         for place in range(len(outer)):
             blocks[pair, place] = 0.0
@@ -116,18 +145,19 @@ def _sum_blocks(X: Array, point: Point, equations: Equations) -> None:
             n_curved += curvatures[e] > 0
         if n_curved < 2:
             continue
-        for j in range(width):
-            column = outer[j * (j + 1) // 2 :]
-            for row in range(j + 1):
-                column[row] = X[i, row] * X[i, j]
+        count = _fill_outer(X[i], equations)
         for e in range(first, last):
             share = curvatures[e] / total
             for other in range(first, e):
                 weight = share * curvatures[other]
                 if weight > 0:
                     block = blocks[_pair(point.classes[e], point.classes[other])]
-                    for place in range(len(outer)):
-                        block[place] += weight * outer[place]
+                    if count == len(outer):
+                        for place in range(count):
+                            block[place] += weight * outer[place]
+                    else:
+                        for place in range(count):
+                            block[equations.places[place]] += weight * outer[place]
     for a in range(len(point.W)):  # a class's own block is minus the sum of its pairs'
         own = blocks[_pair(a, a)]
         for c in range(len(point.W)):

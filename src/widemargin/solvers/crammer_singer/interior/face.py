@@ -18,9 +18,10 @@ from .lists import Data, Point, find_leads, largest
 # A free entry's curvature, times the square of a usual row. Under less the refinement is slow, and
 # under more the penalty is lost in the matrix's rounding.
 LEAST_STIFFNESS = 1e8
-MOST_STIFFNESS = 1e11
+MOST_STIFFNESS = 1e10
 LEAST_SLACK = 1e-12  # a curvature above multiplier / this would turn rounding into a large change
-MOST_REFINEMENTS = 8
+CLEAR_RATIO = 1e3  # of a multiplier, over the usual one, to its slack
+MOST_REFINEMENTS = 12
 SETTLED = 1e-12  # a change in the scores that ends the refinement
 MOST_PARTITIONS = 3
 MOST_MOVED = 20  # entries on the wrong side, beyond which another interior step does better
@@ -39,12 +40,14 @@ def _free_curvature(data: Data, multiplier: float, slack: float) -> float:
 
 @inlined
 def _partition(data: Data, point: Point, curvatures: Array) -> None:
-    """An entry is free if the last step raised its curvature: its slack fell the faster."""
+    """An entry that is not clearly free is so if the last step lowered its slack the faster."""
+    usual = _rivals_mass(data, point) / len(data.costs)
     for i in range(len(data.costs)):
+        clear_curvature = CLEAR_RATIO * min(usual, data.costs[i])
         heaviest = largest(point.multipliers, point.starts[i], point.starts[i + 1])
         for e in range(point.starts[i], point.starts[i + 1]):
             multiplier, slack = point.multipliers[e], point.slacks[e]
-            is_free = e == heaviest or multiplier > curvatures[e] * slack
+            is_free = e == heaviest or multiplier > min(curvatures[e], clear_curvature) * slack
             curvatures[e] = _free_curvature(data, multiplier, slack) if is_free else 0.0
 
 

@@ -9,7 +9,7 @@ from ....machine import blas
 from ....machine.arrays import Array
 from ....machine.compiled import compiled, inlined
 
-SHORT_LIST = 8  # a longer one admits only a class that leads its row
+SHORT_LIST = 8  # at first. See `renew`
 FIRST_LENGTH = 4  # of the lists, unless all the classes fit on a short one
 MOST_JOINING = 2  # classes that a row admits at one step
 HYSTERESIS = 2.0  # a class leaves a list at so many times the distance at which it would join
@@ -127,9 +127,10 @@ def _admit(point: Point, first: int, last: int, c: int, slack: float) -> None:
 
 
 @compiled
-def renew(data: Data, old: Point, new: Point, leads: Array, near: float) -> float:
+def renew(data: Data, old: Point, new: Point, leads: Array, near: float, short: int) -> float:
     """List the classes that trail by less than `near`, and return the objective.
 
+    A list that is no longer `short` admits only a class that leads its row.
     The points must have the same W. The leads are overwritten.
     """
     find_leads(data, old.W, leads)
@@ -161,7 +162,7 @@ def renew(data: Data, old: Point, new: Point, leads: Array, near: float) -> floa
             new.multipliers[largest(new.multipliers, first, last)] += left_over
 
             for _ in range(MOST_JOINING):
-                reach = near if last - first < SHORT_LIST else 0.0
+                reach = near if last - first < short else 0.0
                 c = best_above(leads, i, level - least_slack - reach)
                 if c < 0:
                     break

@@ -18,7 +18,12 @@ from . import face, lists, steps
 from .equations import Equations, Step
 from .lists import Columns, Data, Point
 
-MOST_UNKNOWNS = 3000
+MOST_UNKNOWNS = 4000  # whose matrix and its factor take 256 MB
+MOST_COLUMNS = 200  # beyond which BLAS, in Newton's rounds, forms the matrix the quicker
+COPY_GROWTH = 4  # the most numbers that a dense copy may have for each that is stored,
+SMALL_COPY = 2**24  # unless it is within 128 MB
+FEW_UNKNOWNS = 500
+ROWS_PER_UNKNOWN = 5
 MOST_STEPS = 120
 USUAL_STEPS = 15
 FINISHING_GAP = 1e-7  # at which the exact finish is first tried
@@ -33,9 +38,10 @@ NEAR = 3.0
 OVERSHOOT = 0.1
 PASSED_SHARE = 0.01  # of the rows, whose boundaries a step may pass
 # A step this short doubles the caution, which lengthens the lists and passes fewer rows. So a hard
-# problem ends up under the textbook method, with every class on every list.
+# problem comes close to the textbook method, which has every class on every list.
 SHORT_STEP = 0.2
 MOST_CAUTION = 1e3
+LENGTH_PER_DOUBLING = 4  # of a short list
 
 
 class Work(NamedTuple):
@@ -74,21 +80,35 @@ class Answers(NamedTuple):
     is_finished: Array
 
 
-def unknowns(design: Design, k: int) -> int:
+def _unknowns(design: Design, k: int) -> int:
     return (k - 1) * (design.shape[1] + 1)
 
 
-def pays(design: Design, k: int) -> bool:
+def is_affordable(design: Design, k: int) -> bool:
+    """Whether the matrix in the weights, and a dense copy of X, are small enough."""
     n, d = design.shape
-    return n * d <= design.copy_limit and unknowns(design, k) <= MOST_UNKNOWNS
+    most_copied = min(design.copy_limit, max(COPY_GROWTH * design.stored, SMALL_COPY))
+    return d <= MOST_COLUMNS and n * d <= most_copied and _unknowns(design, k) <= MOST_UNKNOWNS
+
+
+def pays(design: Design, k: int) -> bool:
+    """With few rows for each weight the classes are often nearly separable, which suits sweeps."""
+    n, d = design.shape
+    unknowns = _unknowns(design, k)
+    is_small = unknowns <= FEW_UNKNOWNS and d < n
+    return is_affordable(design, k) and (is_small or n >= ROWS_PER_UNKNOWN * unknowns)
 
 
 def columns_of(design: Design, fit_intercept: bool) -> tuple[Columns, Array]:
-    """A dense copy, which under an intercept is centred; and what that took off each column."""
+    """A dense copy, and the centre that an intercept lets it take off each column.
+
+    A column that is mostly zeros keeps them, and its mean is within a deviation of 0 anyway.
+    """
     n, d = design.shape
     X = np.ones((n, d + fit_intercept))
     X[:, :d] = design.panel(0, d)
-    centre = X[:, :d].mean(axis=0) if fit_intercept else np.zeros(d)
+    is_centred = fit_intercept & (np.count_nonzero(X[:, :d], axis=0) > n / 2)
+    centre = np.where(is_centred, X[:, :d].mean(axis=0), 0.0)
     X[:, :d] -= centre
     penalty = np.where(np.arange(X.shape[1]) < d, 1.0, 0.0)
     return Columns(X, penalty, np.sqrt(np.einsum("ij,ij->j", X, X) / n)), centre
@@ -135,7 +155,8 @@ def _advance(
         caution *= 2
     near = NEAR * math.sqrt(gap * len(leads) / point.starts[-1])
     lists.copy(point, spare)
-    objective = lists.renew(data, spare, point, leads, caution * near)
+    short = lists.SHORT_LIST + int(LENGTH_PER_DOUBLING * math.log2(caution))
+    objective = lists.renew(data, spare, point, leads, caution * near, short)
     return objective, gap, finishing_gap, near, caution
 
 
