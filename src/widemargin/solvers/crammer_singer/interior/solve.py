@@ -24,7 +24,7 @@ COPY_GROWTH = 4  # the most numbers that a dense copy may have for each that is 
 SMALL_COPY = 2**24  # unless it is within 128 MB
 FEW_UNKNOWNS = 500
 ROWS_PER_UNKNOWN = 5
-MOST_STEPS = 120
+MOST_STEPS = 150
 USUAL_STEPS = 15
 FINISHING_GAP = 1e-7  # at which the exact finish is first tried
 GAP_BETWEEN_FINISHES = 10  # the factor by which it must then fall before the next try
@@ -36,10 +36,8 @@ WORK_BETWEEN_CHECKS = 10**8  # operations in compiled code between two looks for
 # by less than NEAR times that, and a step may let a class overshoot by a share of this distance.
 NEAR = 3.0
 OVERSHOOT = 0.1
-PASSED_SHARE = 0.01  # of the rows, whose boundaries a step may pass
-# A step this short doubles the caution, which lengthens the lists and passes fewer rows. So a hard
-# problem comes close to the textbook method, which has every class on every list.
-SHORT_STEP = 0.2
+# A step this short doubles the caution, which multiplies that distance and lengthens the lists.
+SHORT_STEP = 0.1
 MOST_CAUTION = 1e3
 LENGTH_PER_DOUBLING = 4  # of a short list
 
@@ -139,7 +137,7 @@ def _advance(
     """One step, and then the exact finish or new lists. Returns the next `Progress`."""
     point, spare, equations, step, trial, leads, counts = work
     objective, _, finishing_gap, near, caution = progress
-    length = steps.find(data, point, equations, step, trial, PASSED_SHARE / caution, counts)
+    length = steps.find(data, point, equations, step, trial, counts)
     length = steps.within_overshoot(data, point, step, length, OVERSHOOT * near, trial.W, leads)
     steps.move(point, step, length)
     gap = steps.complementarity(point, step, 0.0) / objective

@@ -15,6 +15,7 @@ from .lists import Data, Point, best_above, find_leads
 
 TO_BOUNDARY = 0.99  # the share of the longest step that is taken
 LEAST_CENTRING = 1e-3  # the share of mu that a step aims for
+PASSED_SHARE = 0.02  # of the rows with several entries, whose boundaries a step may pass
 BINS = 64  # in which the rows' own longest steps are counted
 KEPT_SHARE = 0.1  # of a multiplier or a slack that the step would have made negative
 REBOUND = 1.5  # such a slack rises by so many times its fall below 0
@@ -45,8 +46,8 @@ def _listed_cost(data: Data, point: Point) -> float:
 
 
 @compiled
-def _longest(point: Point, step: Step, passed_share: float, counts: Array) -> float:
-    """The length at which this share of the rows with several entries have reached a boundary."""
+def _longest(point: Point, step: Step, counts: Array) -> float:
+    """The length at which `PASSED_SHARE` of the rows have reached a boundary."""
     for place in range(BINS):
         counts[place] = 0
     steepest = 1.0
@@ -63,7 +64,7 @@ def _longest(point: Point, step: Step, passed_share: float, counts: Array) -> fl
     passed = 0
     for place in range(BINS):
         passed += counts[place]
-        if passed > passed_share * n_curved:
+        if passed > PASSED_SHARE * n_curved:
             return max(place / BINS, 1 / steepest)
     return 1.0
 
@@ -90,7 +91,6 @@ def find(
     equations: Equations,
     step: Step,
     trial: Step,
-    passed_share: float,
     counts: Array,
 ) -> float:
     """Set the step, and return its length. `trial` and `counts` are scratch."""
@@ -103,7 +103,7 @@ def find(
     newton.find_gradient(data, point, equations.gradient)
     newton.factorise(data, point, equations)
     newton.solve(data.X, point, equations, step)
-    length = _longest(point, step, passed_share, counts)
+    length = _longest(point, step, counts)
 
     remaining = complementarity(point, step, length) / products
     centring = max(remaining * remaining * remaining, LEAST_CENTRING)
@@ -113,12 +113,12 @@ def find(
             cross_term = length * step.multipliers[e] * step.slacks[e]
             shifts[e] += (mu * data.costs[i] - cross_term) / point.slacks[e]
     newton.solve(data.X, point, equations, step)
-    length = _longest(point, step, passed_share, counts)
+    length = _longest(point, step, counts)
 
     if length < LONG_ENOUGH:
         _recentre(data, point, step, min(1.0, length + STRETCH), mu, shifts)
         newton.solve(data.X, point, equations, trial)
-        trial_length = _longest(point, trial, passed_share, counts)
+        trial_length = _longest(point, trial, counts)
         if trial_length > length:
             newton.copy(trial, step, point.starts[-1])
             length = trial_length

@@ -1,0 +1,172 @@
+"""Crammer and Singer's problem on few columns, against Clarabel, Newton's rounds and plain fits."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import clarabel_crammer_singer
+from samples import gaussian
+from sklearn.base import clone
+from sklearn.datasets import load_iris, load_wine
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import KFold
+from stress.judge import judge
+from stress.problems import Case
+
+from widemargin import LinearSVM, cross_validate
+from widemargin.resampling.fitters.plain import PlainFitter
+from widemargin.solvers.crammer_singer.interior import solve as interior
+
+JOINT = {"multi_class": "crammer_singer"}
+
+
+def overlapping(n, d, k, distance=1.5):
+    rng = np.random.default_rng(0)
+    y = rng.permutation(n) % k
+    return rng.standard_normal((n, d)) + distance * rng.standard_normal((k, d))[y], y
+
+
+def noise():
+    return overlapping(150, 2, 5, distance=0)
+
+
+def indicators():
+    rng = np.random.default_rng(0)
+    X = 1.0 * (rng.random((200, 20)) < 0.15)
+    return sp.csr_array(X), (X @ rng.standard_normal((20, 4)) + rng.random((200, 4))).argmax(axis=1)
+
+
+def repeated():
+    X, y = overlapping(60, 3, 4)
+    return np.tile(np.c_[X, X[:, 0], np.zeros(60)], (2, 1)), np.tile(y, 2)
+
+
+DATA = {
+    "more classes than a list holds": lambda: overlapping(240, 3, 12),
+    "classes that tie": lambda: overlapping(240, 1, 12),
+    "unscaled": lambda: load_wine(return_X_y=True),
+    "no signal": noise,
+    "sparse": indicators,
+    "repeated rows and columns": repeated,
+}
+
+
+def objective(model, X, y, costs):
+    scores = X @ model.coef_.T + model.intercept_
+    leads = scores + (y[:, None] != np.arange(scores.shape[1]))
+    losses = leads.max(axis=1) - scores[np.arange(len(y)), y]
+    return (model.coef_**2).sum() / 2 + costs @ losses
+
+
+@pytest.mark.filterwarnings("ignore:.*w = 0")
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("C", [0.01, 1, 100])
+@pytest.mark.parametrize("name", DATA)
+def test_interior_points_alone_reach_clarabels_optimum(name, C, fit_intercept):
+    X, y = DATA[name]()
+    weights = np.random.default_rng(1).uniform(0.2, 3, len(y))
+    model = LinearSVM(C, fit_intercept=fit_intercept, **JOINT).fit(X, y, weights)
+    assert model.certificate_.route == "interior point"
+    assert model.certificate_.gap <= 1e-10
+    W, _, least = clarabel_crammer_singer(X, y, C * weights, fit_intercept)
+    assert objective(model, X, y, C * weights) == pytest.approx(least, rel=1e-7)
+    assert_allclose(model.coef_, W, atol=1e-4)
+
+
+@pytest.mark.parametrize("C", [1e-3, 1])
+@pytest.mark.parametrize("name", ["more classes than a list holds", "classes that tie", "sparse"])
+def test_the_model_is_that_of_newtons_rounds(name, C):
+    X, y = DATA[name]()
+    model = LinearSVM(C, **JOINT).fit(X, y)
+    by_newton = LinearSVM(C, solver="newton", **JOINT).fit(X, y)
+    assert_allclose(model.coef_, by_newton.coef_, atol=1e-9)
+    assert_allclose(model.intercept_, by_newton.intercept_, atol=1e-9)
+    assert_array_equal(model.predict(X), by_newton.predict(X))
+
+
+def test_newtons_rounds_finish_what_the_steps_leave(monkeypatch):
+    X, y = overlapping(240, 3, 12)
+    exact = LinearSVM(**JOINT).fit(X, y)
+    monkeypatch.setattr(interior, "MOST_STEPS", exact.n_iter_.max() - 2)
+    model = LinearSVM(**JOINT).fit(X, y)
+    assert model.certificate_.route == "interior point, Newton"
+    assert_allclose(model.coef_, exact.coef_, atol=1e-9)
+
+
+def test_sweeps_that_make_no_headway_hand_over():
+    X, y = overlapping(600, 30, 20, distance=0.1)
+    model = LinearSVM(**JOINT).fit(X, y)
+    assert model.certificate_.route == "coordinate descent, interior point"
+    assert judge(Case("", X, y, None, JOINT)).outcome == "certified"
+
+
+def test_a_fit_that_is_cut_short_has_a_true_gap():
+    X, y = overlapping(240, 3, 12)
+    least = LinearSVM(**JOINT).fit(X, y).certificate_.primal
+    with pytest.warns(ConvergenceWarning):
+        model = LinearSVM(max_iter=6, **JOINT).fit(X, y)
+    assert model.certificate_.status == "iteration_limit"
+    assert 0 < model.certificate_.dual < least < model.certificate_.primal
+
+
+def test_a_loose_tol_ends_the_steps_early():
+    X, y = overlapping(240, 3, 12)
+    exact, loose = (LinearSVM(tol=tol, **JOINT).fit(X, y) for tol in (1e-8, 1e-2))
+    assert loose.certificate_.status == "optimal"
+    assert loose.n_iter_.max() < exact.n_iter_.max()
+
+
+# Batches
+
+
+def shuffled_iris():
+    X, y = load_iris(return_X_y=True)
+    return X, np.random.default_rng(0).permutation(y)
+
+
+@pytest.fixture
+def plain_fits(monkeypatch):
+    """The numbers of tasks that a batch hands on."""
+    sizes = []
+    fit = PlainFitter.fit
+
+    def counted(self, tasks, *arguments):
+        sizes.append(tasks.size)
+        return fit(self, tasks, *arguments)
+
+    monkeypatch.setattr(PlainFitter, "fit", counted)
+    return sizes
+
+
+def assert_folds_are_plain_fits(model, X, y):
+    folds = list(KFold(4, shuffle=True, random_state=0).split(y))
+    found = cross_validate(model, X, y, cv=folds)
+    assert found.gap <= 1e-8
+    for train, test in folds:
+        plain = clone(model).fit(X[train], y[train])
+        assert_allclose(found.decision_values[test], plain.decision_function(X[test]), atol=1e-8)
+        assert_array_equal(found.predictions[test], plain.predict(X[test]))
+
+
+@pytest.mark.filterwarnings("ignore:.*w = 0")
+@pytest.mark.parametrize(
+    "settings", [{}, {"C": 1e-3, "class_weight": "balanced"}, {"C": 30, "fit_intercept": False}]
+)
+@pytest.mark.parametrize("make", [*DATA.values(), shuffled_iris])
+def test_a_batch_gives_the_plain_fits_without_their_help(make, settings, plain_fits):
+    assert_folds_are_plain_fits(LinearSVM(**JOINT, **settings), *make())
+    assert plain_fits == []
+
+
+@pytest.mark.parametrize("part", ["W", "beta"])
+def test_a_spoiled_answer_in_a_batch_is_caught(part, plain_fits, monkeypatch):
+    solve_many = interior.solve_many
+
+    def spoiled(*arguments):
+        answers = solve_many(*arguments)
+        getattr(answers, part)[0, 0] *= 1.001
+        return answers
+
+    monkeypatch.setattr(interior, "solve_many", spoiled)
+    assert_folds_are_plain_fits(LinearSVM(**JOINT), *gaussian(120, 4, classes=3))
+    assert sum(plain_fits) > 0
