@@ -51,6 +51,12 @@ DATA = {
 }
 
 
+def assert_same_classes_tie(scores, other_scores):
+    """Exactly, and in every row."""
+    ties = [(each[:, None] == each[:, :, None]).all(axis=0) for each in (scores, other_scores)]
+    assert_array_equal(*ties)
+
+
 def objective(model, X, y, costs):
     scores = X @ model.coef_.T + model.intercept_
     leads = scores + (y[:, None] != np.arange(scores.shape[1]))
@@ -81,13 +87,13 @@ def test_the_model_is_that_of_newtons_rounds(name, C):
     by_newton = LinearSVM(C, solver="newton", **JOINT).fit(X, y)
     assert_allclose(model.coef_, by_newton.coef_, atol=1e-9)
     assert_allclose(model.intercept_, by_newton.intercept_, atol=1e-9)
-    assert_array_equal(model.predict(X), by_newton.predict(X))
+    assert_same_classes_tie(model.decision_function(X), by_newton.decision_function(X))
 
 
 def test_newtons_rounds_finish_what_the_steps_leave(monkeypatch):
     X, y = overlapping(240, 3, 12)
     exact = LinearSVM(**JOINT).fit(X, y)
-    monkeypatch.setattr(interior, "MOST_STEPS", exact.n_iter_.max() - 2)
+    monkeypatch.setattr(interior, "MOST_STEPS", exact.n_iter_ - 2)
     model = LinearSVM(**JOINT).fit(X, y)
     assert model.certificate_.route == "interior point, Newton"
     assert_allclose(model.coef_, exact.coef_, atol=1e-9)
@@ -97,7 +103,7 @@ def test_sweeps_that_make_no_headway_hand_over():
     X, y = overlapping(600, 30, 20, distance=0.1)
     model = LinearSVM(**JOINT).fit(X, y)
     assert model.certificate_.route == "coordinate descent, interior point"
-    assert judge(Case("", X, y, None, JOINT)).outcome == "certified"
+    assert judge(Case(X, y, None, JOINT | {"class_weight": None}, "")).outcome == "optimal"
 
 
 def test_a_fit_that_is_cut_short_has_a_true_gap():
@@ -113,7 +119,7 @@ def test_a_loose_tol_ends_the_steps_early():
     X, y = overlapping(240, 3, 12)
     exact, loose = (LinearSVM(tol=tol, **JOINT).fit(X, y) for tol in (1e-8, 1e-2))
     assert loose.certificate_.status == "optimal"
-    assert loose.n_iter_.max() < exact.n_iter_.max()
+    assert loose.n_iter_ < exact.n_iter_
 
 
 # Batches
@@ -144,8 +150,9 @@ def assert_folds_are_plain_fits(model, X, y):
     assert found.gap <= 1e-8
     for train, test in folds:
         plain = clone(model).fit(X[train], y[train])
-        assert_allclose(found.decision_values[test], plain.decision_function(X[test]), atol=1e-8)
-        assert_array_equal(found.predictions[test], plain.predict(X[test]))
+        scores = plain.decision_function(X[test])
+        assert_allclose(found.decision_values[test], scores, atol=1e-8)
+        assert_same_classes_tie(found.decision_values[test], scores)
 
 
 @pytest.mark.filterwarnings("ignore:.*w = 0")

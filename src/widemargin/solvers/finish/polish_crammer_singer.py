@@ -39,8 +39,10 @@ def middle_intercepts(products: Array, b: Array, is_own: Array, free: Array) -> 
     rises = np.empty((T, k, k))  # rises[t, a, c] is how far b_c may rise against b_a
     for a in range(k):
         (rows,) = free[:, a].any(axis=0).nonzero()
-        trails = leads[:, a, None, rows] - leads[..., rows]
-        rises[:, a] = trails.min(axis=2, where=free[:, a, None, rows], initial=np.inf)
+        their_leads = leads.take(rows, axis=2)
+        is_free = free[:, a].take(rows, axis=1)[:, None]
+        trails = their_leads[:, a, None] - their_leads
+        rises[:, a] = trails.min(axis=2, where=is_free, initial=np.inf)
     rises = rises.clip(0)
     for via in range(k):  # Floyd and Warshall's shortest paths
         checkpoint()
