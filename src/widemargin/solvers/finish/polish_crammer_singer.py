@@ -38,7 +38,7 @@ def middle_intercepts(products: Array, b: Array, is_own: Array, free: Array) -> 
     T, k = b.shape
     rises = np.empty((T, k, k))  # rises[t, a, c] is how far b_c may rise against b_a
     for a in range(k):
-        (rows,) = free[:, a].any(axis=0).nonzero()
+        rows = np.flatnonzero(free[:, a].any(axis=0))
         their_leads = leads.take(rows, axis=2)
         is_free = free[:, a].take(rows, axis=1)[:, None]
         trails = their_leads[:, a, None] - their_leads

@@ -22,7 +22,10 @@ MOST_UNKNOWNS = 4000  # whose matrix and its factor take 256 MB
 MOST_COLUMNS = 200  # beyond which BLAS, in Newton's rounds, forms the matrix the quicker
 COPY_GROWTH = 4  # the most numbers that a dense copy may have for each that is stored,
 SMALL_COPY = 2**24  # unless it is within 128 MB
+UNKNOWNS_PER_ROW = 4  # beyond which Newton's equations in the rows are far smaller
+# Within both of these, or with so many rows, the method beats the sweeps.
 FEW_UNKNOWNS = 500
+FEW_COLUMNS = 64
 ROWS_PER_UNKNOWN = 5
 MOST_STEPS = 150
 USUAL_STEPS = 15
@@ -83,17 +86,18 @@ def _unknowns(design: Design, k: int) -> int:
 
 
 def is_affordable(design: Design, k: int) -> bool:
-    """Whether the matrix in the weights, and a dense copy of X, are small enough."""
+    """Whether a dense copy of X is small enough, and the matrix in the weights too."""
     n, d = design.shape
     most_copied = min(design.copy_limit, max(COPY_GROWTH * design.stored, SMALL_COPY))
-    return d <= MOST_COLUMNS and n * d <= most_copied and _unknowns(design, k) <= MOST_UNKNOWNS
+    most_unknowns = min(MOST_UNKNOWNS, UNKNOWNS_PER_ROW * n)
+    return d <= MOST_COLUMNS and n * d <= most_copied and _unknowns(design, k) <= most_unknowns
 
 
 def pays(design: Design, k: int) -> bool:
     """With few rows for each weight the classes are often nearly separable, which suits sweeps."""
     n, d = design.shape
     unknowns = _unknowns(design, k)
-    is_small = unknowns <= FEW_UNKNOWNS and d < n
+    is_small = unknowns <= FEW_UNKNOWNS and d <= FEW_COLUMNS
     return is_affordable(design, k) and (is_small or n >= ROWS_PER_UNKNOWN * unknowns)
 
 
