@@ -72,14 +72,20 @@ def _receive(pipe: Connection, optimum: LinearSVM, deadline: float) -> _Fit | st
     return answer
 
 
+def _losses(model: LinearSVM, X: Any, y: Any) -> Any:
+    if model.multi_class_ == "multinomial":
+        return -model.predict_log_proba(X)[y[:, None] == model.classes_]
+    margins = model.margins(X, y).margins
+    margins = margins[~np.isnan(margins)]  # a pair has none for the other classes' rows
+    return LOSS_VALUES[model.loss](margins)
+
+
 def _judge(model: Model, optimum: LinearSVM, X: Any, y: Any) -> dict[str, float]:
     """The gap, the distance and the accuracy of a `Measurement`."""
     W, b = model
     judged = copy.copy(optimum)
     judged.coef_, judged.intercept_ = W, np.asarray(b)
-    margins = judged.margins(X, y).margins
-    margins = margins[~np.isnan(margins)]  # a pair has none for the other classes' rows
-    objective = (W**2).sum() / 2 + optimum.C * LOSS_VALUES[optimum.loss](margins).sum()
+    objective = (W**2).sum() / 2 + optimum.C * _losses(judged, X, y).sum()
     bound = sum(certificate.dual for certificate in optimum.certificates_)
     distance = np.linalg.norm(W - optimum.coef_) / np.linalg.norm(optimum.coef_)
     return {

@@ -19,15 +19,6 @@ MULTI_CLASS = ("ovr", "ovo", "crammer_singer", "multinomial")
 COLUMNS_PER_CLASS = 6
 
 
-def lead_over_rivals(scores: Array, is_own: Array) -> Array:
-    """Each row's multinomial margin, which is the log-odds of its own class."""
-    own = np.where(is_own, scores, -np.inf).max(axis=-2)
-    rivals = np.where(is_own, -np.inf, scores)
-    best = rivals.max(axis=-2)
-    rivals -= best[..., None, :]
-    return own - best - np.log(np.exp(rivals, out=rivals).sum(axis=-2))
-
-
 @dataclass(frozen=True, eq=False)
 class Coding:
     """Under "multilabel" a class is one combination of labels, and a problem is one label.

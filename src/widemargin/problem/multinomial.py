@@ -14,9 +14,17 @@ from typing import Any
 import numpy as np
 
 from ..machine.arrays import EPSILON, Array
-from .coding import lead_over_rivals
 from .joint import JointProblem
 from .losses import BALANCED, LEAST_SHARE
+
+
+def lead_over_rivals(scores: Array, is_own: Array) -> Array:
+    """Each row's margin, which is the log-odds of its own class."""
+    own = np.where(is_own, scores, -np.inf).max(axis=-2)
+    rivals = np.where(is_own, -np.inf, scores)
+    best = rivals.max(axis=-2)
+    rivals -= best[..., None, :]
+    return own - best - np.log(np.exp(rivals, out=rivals).sum(axis=-2))
 
 
 def entropies(shares: Array) -> Array:

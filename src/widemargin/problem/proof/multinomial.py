@@ -3,9 +3,8 @@
 import numpy as np
 
 from ...machine.arrays import Array
-from ..coding import lead_over_rivals
 from ..losses import Logistic
-from ..multinomial import entropies
+from ..multinomial import entropies, lead_over_rivals
 from ..problem import ADMITTED_TOTAL
 
 
