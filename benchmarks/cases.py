@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from sklearn.datasets import load_breast_cancer, load_digits, load_svmlight_file
+from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfTransformer
 
 Data = tuple[Any, Any]  # X and y
@@ -62,6 +63,12 @@ def embeddings(n: int, d: int, classes: int) -> Data:
     return (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32), y
 
 
+def components(n: int, d: int, classes: int) -> Data:
+    """The embeddings' leading principal components, standardised. The classes overlap."""
+    X, y = embeddings(n, 384, classes)
+    return PCA(d, whiten=True, svd_solver="covariance_eigh").fit_transform(X.astype(float)), y
+
+
 def scans(n: int, side: int) -> tuple[Any, Any, Any]:
     """(Images of a cube of voxels, its mask, labels). One corner responds to the labels."""
     from nibabel import Nifti1Image
@@ -86,6 +93,7 @@ CASES: dict[str, Callable[[], Data]] = {
     "text_counts": lambda: documents(5000, 30_000, 2, weighted=False),
     "text_replies": lambda: discussions(20_000, 100_000),
     "embeddings": lambda: embeddings(10_000, 384, 77),
+    "few_columns": lambda: components(10_000, 8, 77),
 }
 OTHER_PROBLEMS = {  # that a case is given after the hinge
     "wide_small": ("squared_hinge", "logistic"),
@@ -94,6 +102,7 @@ OTHER_PROBLEMS = {  # that a case is given after the hinge
     "text_tfidf": ("squared_hinge", "logistic", "multinomial", "crammer_singer"),
     "text_replies": ("squared_hinge", "logistic"),
     "embeddings": ("squared_hinge", "logistic", "multinomial", "ovo", "crammer_singer"),
+    "few_columns": ("crammer_singer",),
 }
 
 

@@ -118,6 +118,22 @@ def _searchlight(model: Any, peer: Any, count: int) -> Calls:
     return Calls(ours, partial(refitted, peer), partial(refitted, model), their_share=1 / count)
 
 
+def _many_classes(count: int) -> Calls:
+    """A permutation test under Crammer and Singer's problem. The peer does one relabelling."""
+    X, y = correlated(400, 10, 0.3, classes=8)
+    cv = KFold(5)
+    maps = _relabellings(400, count)
+
+    def ours() -> Any:
+        return wm.permutation_test(HINGE, X, y, cv=cv, permutations=maps).permutation_scores[0]
+
+    def refitted(model: Any) -> Any:
+        return cross_val_score(model, X, y[maps[0]], cv=cv).mean()
+
+    theirs = partial(refitted, LinearSVC(multi_class="crammer_singer"))
+    return Calls(ours, theirs, partial(refitted, HINGE), their_share=1 / count)
+
+
 def nilearn_searchlight(radius: int, folds: int) -> Calls:
     from nilearn.decoding import SearchLight
 
@@ -143,6 +159,7 @@ WORK: dict[str, Callable[[], Calls]] = {
     "anova": partial(_study, [StandardScaler(), SelectKBest(k=100)], HINGE, LINEAR_SVC, 200),
     "pca": partial(_study, [PCA(50, svd_solver="full")], HINGE, LINEAR_SVC, 200),
     "logistic": partial(_study, [], wm.LinearSVM(loss="logistic"), LogisticRegression(), 200),
+    "many_classes": partial(_many_classes, 200),
     "map_hinge": partial(_searchlight, HINGE, LinearSVC(), 20),
     "map_least_squares": partial(_searchlight, wm.MinNormClassifier(C=1), RidgeClassifier(), 1000),
     "sphere_2_folds_4": partial(nilearn_searchlight, radius=2, folds=4),
