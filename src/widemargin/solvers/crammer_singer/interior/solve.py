@@ -42,7 +42,7 @@ OVERSHOOT = 0.1
 # A step this short doubles the caution, which multiplies that distance and lengthens the lists.
 SHORT_STEP = 0.1
 MOST_CAUTION = 1e3
-LENGTH_PER_DOUBLING = 4  # of a short list
+CAUTIOUS_LIST = 16  # the length up to which a list then counts as short
 
 
 class Work(NamedTuple):
@@ -157,7 +157,7 @@ def _advance(
         caution *= 2
     near = NEAR * math.sqrt(gap * len(leads) / point.starts[-1])
     lists.copy(point, spare)
-    short = lists.SHORT_LIST + int(LENGTH_PER_DOUBLING * math.log2(caution))
+    short = lists.SHORT_LIST if caution == 1 else CAUTIOUS_LIST
     objective = lists.renew(data, spare, point, leads, caution * near, short)
     return objective, gap, finishing_gap, near, caution
 
