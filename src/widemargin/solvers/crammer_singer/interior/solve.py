@@ -31,7 +31,7 @@ MOST_STEPS = 150
 USUAL_STEPS = 15
 FINISHING_GAP = 1e-7  # at which the exact finish is first tried
 GAP_BETWEEN_FINISHES = 10  # the factor by which it must then fall before the next try
-LEAST_GAP = 1e-14  # below which the steps are all rounding
+LEAST_GAP = 1e-18  # so low because a small C shows its face late, and slacks keep their digits
 USEFUL_GAP = 1e-4  # below which a point that is not finished is a good start for another method
 WORK_BETWEEN_CHECKS = 10**8  # operations in compiled code between two looks for Ctrl-C
 
