@@ -93,7 +93,7 @@ CASES: dict[str, Callable[[], Data]] = {
     "text_counts": lambda: documents(5000, 30_000, 2, weighted=False),
     "text_replies": lambda: discussions(20_000, 100_000),
     "embeddings": lambda: embeddings(10_000, 384, 77),
-    "few_columns": lambda: components(10_000, 8, 77),
+    "few_columns": lambda: components(10_000, 16, 77),
 }
 OTHER_PROBLEMS = {  # that a case is given after the hinge
     "wide_small": ("squared_hinge", "logistic"),

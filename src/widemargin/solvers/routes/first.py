@@ -197,7 +197,7 @@ ROUTES = (
         robust=True,
     ),
     # From 10 to 40 steps, each a factorisation in the weights. Newton's rounds follow if they fail.
-    # Saves 30 times on 10,000 x 16 with 77 classes.
+    # Saves 3 to 6 times on 4 to 10 classes, and 13 times on 26 classes of 1,560 x 8.
     Route(
         "Crammer-Singer by interior points",
         applies=lambda problem: problem.is_crammer_singer and not problem.hard,
