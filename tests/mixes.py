@@ -223,10 +223,15 @@ def draw_settings(chooser, y):
     class_weights = [None, None, "balanced", {classes[0]: 2.3}]
     if chooser["targets"] == "three classes" and chooser["folds"] != "a class in one group":
         class_weights.append({classes[1]: 0.0, classes[2]: 0.7})
+    multi_class = chooser.pick("multi_class", codings)
+    # On a few columns, Crammer and Singer's optimum often gives two classes the same weight in one.
+    # Without intercepts they then tie on a row whose other columns are 0.
+    may_be_joint = (chooser["targets"], loss, multi_class) == ("three classes", "hinge", "auto")
+    needs_intercept = may_be_joint and chooser["sparse"]
     return {
         "loss": loss,
-        "multi_class": chooser.pick("multi_class", codings),
-        "fit_intercept": chooser.pick("fit_intercept", [True, True, True, False]),
+        "multi_class": multi_class,
+        "fit_intercept": chooser.pick("fit_intercept", [True, True, True, needs_intercept]),
         "standardize": chooser.pick("standardize", [False, True]),
         "class_weight": chooser.pick("class_weight", class_weights),
     }

@@ -146,6 +146,15 @@ def test_equals_a_plain_loop_after_confounds_and_steps(function, seed):
 
 
 @pytest.mark.parametrize("seed", range(SEED_FACTOR))
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+@pytest.mark.parametrize("function", MIXES, ids=name_of)
+@pytest.mark.slow
+def test_equals_a_plain_loop_where_the_default_coding_is_joint(function, loss, seed):
+    fixed = {"shape": "tall", "targets": "three classes", "loss": loss, "multi_class": "auto"}
+    check(function, mix_for(function, seed, **fixed))
+
+
+@pytest.mark.parametrize("seed", range(SEED_FACTOR))
 @pytest.mark.parametrize("corner", CORNERS)
 def test_equals_a_plain_loop_where_settings_meet(corner, seed):
     function, fixed = CORNERS[corner]
