@@ -71,6 +71,12 @@ def test_a_quantity_draws_one_warning(quantity, call):
     assert len(caught) == 1
 
 
+def test_that_warning_does_not_wait_for_the_fit():
+    hard_margin = wm.LinearSVM(np.inf, multi_class="ovr")
+    with pytest.warns(UserWarning, match="quantity"), pytest.raises(wm.NotSeparableError):
+        hard_margin.fit(WIDE[:, :1], AGES)
+
+
 @pytest.mark.parametrize(
     "classes",
     [AGES.astype(str), AGES // 5, AGES % 25, 100 + np.arange(120) % 30],

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 from ..fitting import certified
-from ..inputs import options
+from ..inputs import labels, options
 from ..inputs.data import CheckedData
 from ..machine.threads import thread_budget
 from ..problem.certificate import Certificate
@@ -64,6 +64,9 @@ class CertifiedModel(LinearModel, ABC):
         self._check_settings()
         with self._all_or_nothing(), thread_budget(self.n_jobs):
             data = self._checked_data(self, X, y, sample_weight)
+            # This comes first, since a joint problem of hundreds of classes can take minutes.
+            for warning in labels.quantity_warnings(data.coding, data.classes, data.codes):
+                warnings.warn(warning, stacklevel=3)
             due = self._fit_checked(data, groups, choice)
         for warning in due:
             warnings.warn(warning, stacklevel=3)

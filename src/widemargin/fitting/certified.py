@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg.blas import dnrm2
 
-from ..inputs import labels, options, small_values
+from ..inputs import options, small_values
 from ..inputs.data import CheckedData
 from ..inputs.training import Training, training_set
 from ..machine import memory
@@ -166,7 +166,6 @@ def fit(svm: Any, C: float, data: CheckedData, last: LastFit | None) -> Certifie
 
     due = messages.constant_label_warnings()
     due += messages.convergence_warnings(solution.solutions)
-    due += labels.quantity_warnings(training.coding, training.classes, training.codes)
     constant_problems = solution.constant_problems(family)
     if constant_problems:
         due.append(messages.constant_model_warning(constant_problems))

@@ -26,7 +26,8 @@ GREATEST_USUAL_DEVIATION = 1e4
 def _geometry(X: Any, data: Dataset, settings: ModelOptions) -> Facts:
     assert data.y is not None
     X = standardised(X, settings.fit_intercept) if settings.standardize else X
-    keywords = estimator_keywords(settings, data) | {"multi_class": "ovr"}  # as `proliferation` is
+    keywords = estimator_keywords(settings, data)
+    keywords["multi_class"] = "ovr"  # as `proliferation` is
     try:
         with status_line(settings.verbose):
             svm = LinearSVM(np.inf, **keywords).fit(X, data.y)
