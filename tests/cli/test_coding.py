@@ -58,6 +58,12 @@ def test_predict_writes_the_multinomial_probabilities(run):
     assert written == pytest.approx(expected, abs=1e-7)
 
 
+def test_diagnose_takes_each_class_against_the_rest(run):
+    pd.DataFrame({"x": [0.5, 1, 4, 4.5, 8, 9], "y": list("aabbcc")}).to_csv("line.csv", index=False)
+    assert not run.json("diagnose line.csv --target y")["separable"]
+    assert run.json("fit line.csv --target y --C inf")["status"] == "optimal"
+
+
 def test_a_coding_of_another_loss_is_refused(run):
     assert "'logistic'" in run.error(f"fit {DATA} --multi-class multinomial")
 

@@ -27,7 +27,7 @@ ESTIMATORS = [
     LinearSVMCV(3, cv=3),
     LinearSVMCV(3, cv=3, probability=True),
     LinearSVM(multi_class="ovo"),
-    LinearSVM(multi_class="crammer_singer"),
+    LinearSVM(multi_class="ovr"),  # on the checks' few columns, the default is "crammer_singer"
     MinNormClassifier(),
     MinNormClassifier(C=1.0),
 ]

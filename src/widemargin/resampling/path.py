@@ -31,7 +31,7 @@ def _settle_hard_margins(formulation: Formulation, tasks: Tasks, fits: Fits) -> 
     is_hinge = formulation.loss.piecewise_linear and formulation.loss.has_margin
     if not is_hinge:
         return np.zeros(tasks.size, bool)
-    coding = formulation.coding.as_fitted(fits.crammer_singer.any())
+    coding = formulation.coding.as_fitted(bool(fits.crammer_singer.any()))
     least_margins = _least_training_margins(formulation, coding, tasks, fits)
     factors, gaps = to_hard_margins(least_margins, fits.gaps)
     is_proved = fits.gaps <= min(PROVED_GAP, formulation.settings.tol / 2)

@@ -110,4 +110,5 @@ class PooledClassifier(ClassifierMixin, _Pooled):
 
 def pooled_model(coding: Coding, classes: Array, pool: OutOfFold, X: Any) -> Any:
     kind = PooledRegressor if coding.is_regression else PooledClassifier
-    return kind(coding.as_fitted(pool.crammer_singer.any()), classes, pool, X)
+    fitted_coding = coding.as_fitted(bool(pool.crammer_singer.any()))
+    return kind(fitted_coding, classes, pool, X)
