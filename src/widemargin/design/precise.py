@@ -7,17 +7,16 @@ Each product and sum is split into its float64 value and its exact error (Ogita,
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from ..machine.arrays import Array
-from ..machine.compiled import strict
+from ..machine.compiled import intrinsic, strict
 from .rows import Rows, column, entry, line
 
 
 @intrinsic
-def _fused_multiply_add(_typing_context: Any, x: Any, y: Any, z: Any) -> Any:
+def _fused_multiply_add(x: Any, y: Any, z: Any) -> Any:
     """x y + z, rounded once."""
+    from numba import types
 
     def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         return builder.fma(*values)

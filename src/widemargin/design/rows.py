@@ -3,11 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 
 from ..machine.arrays import Array, read_only
-from ..machine.compiled import INLINE, inlined
+from ..machine.compiled import by_type, inlined
 
 # Empty arrays stand for "no change". None would have each function compiled for every combination.
 ALL_ROWS = read_only(np.empty(0, np.intp))  # as `chosen`
@@ -37,19 +35,9 @@ class SparseRows(NamedTuple):
 Rows = DenseRows | SparseRows
 
 
-def line(rows: Rows, i: int) -> tuple[Array, Any]:
-    """Row i's stored values, and what `column` needs to place them. For compiled code only."""
-    raise NotImplementedError
-
-
-def column(columns: Any, position: int) -> int:
-    """The column of a row's stored value. For compiled code only."""
-    raise NotImplementedError
-
-
-@overload(line, jit_options=INLINE, strict=False)
-def _compile_line(rows: Any, i: Any) -> Any:
-    """Numba calls this with the arguments' types, and compiles the function that it returns."""
+@by_type
+def line(rows: Any, i: Any) -> Any:
+    """Row i's stored values, and what `column` needs to place them."""
 
     def dense(rows: Any, i: Any) -> Any:
         stored_row = rows.chosen[i] if len(rows.chosen) else i
@@ -64,9 +52,10 @@ def _compile_line(rows: Any, i: Any) -> Any:
     return dense if rows.instance_class is DenseRows else sparse
 
 
-@overload(column, jit_options=INLINE, strict=False)
-def _compile_column(columns: Any, position: Any) -> Any:
-    is_dense = isinstance(columns, types.NoneType)
+@by_type
+def column(columns: Any, position: Any) -> Any:
+    """The column of a row's stored value."""
+    is_dense = columns.name == "none"
     if is_dense:
         return lambda columns, position: position
     return lambda columns, position: columns[position]

@@ -1,55 +1,76 @@
-"""The decorators under which every compiled function is made."""
+"""The decorators under which every compiled function is made. Numba loads when one first runs."""
 
 from collections.abc import Callable
+from functools import cache, update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core.codegen import get_host_cpu_features
-from numba.extending import register_jitable
-
-from .cache import cache_for
-from .compiler_interrupts import with_safe_points
+from .lazy import lazy
+from .native.definitions import UNREGISTERED, Definition
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered and fused, as BLAS does, so that they vectorise. NaN and infinity keep
-# their meaning, which full fast-math would take away.
-OPTIONS: dict[str, Any] = {
-    "fastmath": {"reassoc", "contract"},
-    "error_model": "numpy",  # division by zero gives infinity, and raises nothing
-    "_nrt": False,  # no reference counting, and so no allocation
-}
-INLINE = OPTIONS | {"forceinline": True}
 
-# x86 without AVX-512 has 16 vector registers, and other processors have 32.
-_FEATURES = numba.config.CPU_FEATURES or get_host_cpu_features()
-_IS_X86 = "+sse2" in _FEATURES
-MANY_REGISTERS = "+avx512f" in _FEATURES or not _IS_X86
+class Kernel:
+    """A function that both Python and compiled code may call, with positional arguments."""
 
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+        update_wrapper(self, definition.function)
+        UNREGISTERED.append((self, definition))
 
-def _compile(function: Function, **changes: Any) -> Function:
-    options = OPTIONS | {"nogil": True, "no_cfunc_wrapper": True} | changes
-    dispatcher = numba.njit(**options)(function)
-    if not numba.config.DISABLE_JIT:
-        dispatcher._cache = cache_for(function)
-        dispatcher.compile = with_safe_points(dispatcher.compile)
-    return cast(Function, dispatcher)
+    @lazy
+    def dispatcher(self) -> Any:
+        from .native.dispatch import dispatcher_for
+
+        return dispatcher_for(self.definition)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
+
+    def __reduce__(self) -> str:
+        """By name, as a function is."""
+        return self.definition.function.__qualname__
 
 
 def compiled(function: Function) -> Function:
     """Compile a function that allocates nothing, and so needs no reference counting.
 
     It returns numbers, or plain tuples of them. To hand Python a named tuple Numba runs Python
-    code, and it crashes if Ctrl-C arrives just then.
+    code, and it crashes if Ctrl-C arrives just then. It is compiled alike for arrays that are
+    read-only, so nothing stops it from writing to the caller's data.
     """
-    return _compile(function)
+    return cast(Function, Kernel(Definition(function, "compiled")))
 
 
 def strict(function: Function) -> Function:
     """Compile a function whose arithmetic must run exactly as it is written."""
-    return _compile(function, fastmath=False)
+    return cast(Function, Kernel(Definition(function, "strict")))
 
 
 def inlined(function: Function) -> Function:
-    """Mark a helper, which is compiled into each compiled function that calls it."""
-    return cast(Function, register_jitable(**INLINE)(function))
+    """Mark a helper, which is compiled into each function that calls it. Python runs it as it is."""
+    UNREGISTERED.append((function, Definition(function, "inlined")))
+    return function
+
+
+def by_type(choose: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a function from the arguments' types to the helper that is inlined for them."""
+    UNREGISTERED.append((choose, Definition(choose, "by_type")))
+    return choose
+
+
+def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a function from the arguments' types to a signature and a generator of LLVM's IR.
+
+    It is as under Numba's own `intrinsic`, without the typing context. Constants come as literals.
+    """
+    UNREGISTERED.append((define, Definition(define, "intrinsic")))
+    return define
+
+
+@cache
+def has_many_registers() -> bool:
+    """x86 without AVX-512 has 16 vector registers, and other processors have 32."""
+    from .native import processors
+
+    return processors.host_has("avx512f") or processors.classes() != processors.X86_CLASSES

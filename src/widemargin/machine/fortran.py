@@ -2,41 +2,24 @@
 
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
-
-ROUTINES = {
-    "scipy.linalg.cython_blas": ("dsyrk", "ssyrk", "dgemm", "sgemm", "dtrsv", "dtrsm"),
-    "scipy.linalg.cython_lapack": ("dpotrf", "dlaqps"),
-}
+from .compiled import intrinsic
+from .native.routines import symbol_of_routine
 
 
-def _symbol(routine: str) -> str:
-    return f"widemargin_{routine}"
-
-
-def _link_routines() -> None:
-    """By name, because an address in a compiled function would stop it from being cached."""
-    for module, routines in ROUTINES.items():
-        for routine in routines:
-            binding.add_symbol(_symbol(routine), get_cython_function_address(module, routine))
-
-
-_link_routines()
-
-
-@intrinsic(prefer_literal=True)
-def call(_typing_context: Any, name: Any, arguments: Any) -> Any:
+@intrinsic
+def call(name: Any, arguments: Any) -> Any:
     """Call a routine, such as "syrk", in the precision of its first array.
 
     `arguments` is a tuple, and all are passed by reference. Returns the last one's value after
     the call, which is LAPACK's `info`.
     """
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
+
     float_type = next(kind.dtype for kind in arguments if isinstance(kind, types.Array))
     precision = "s" if float_type == types.float32 else "d"
-    symbol = _symbol(precision + name.literal_value)
+    symbol = symbol_of_routine(precision + name.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def pointer_to(kind: Any, value: Any) -> Any:

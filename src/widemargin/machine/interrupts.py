@@ -2,19 +2,18 @@
 
 from typing import Any
 
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-
 from . import threads
+from .compiled import intrinsic
 
 
 @intrinsic
-def checkpoint(_typing_context: Any) -> Any:
+def checkpoint() -> Any:
     """`threads.checkpoint` for compiled code. Running any Python also handles pending signals.
 
     It waits for the interpreter's lock, so call it only every few milliseconds.
     """
+    from numba import types
+    from numba.core import cgutils
 
     def generate(context: Any, builder: Any, _signature: Any, _values: Any) -> Any:
         # Python's C functions return a null pointer when they raise an exception.

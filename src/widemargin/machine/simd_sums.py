@@ -8,28 +8,30 @@ place, a permutation test takes 1.1 to 1.4 times as long.
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from .arrays import Array
-from .compiled import compiled
+from .compiled import compiled, intrinsic
 
 LANES = 8  # numbers in a vector
 
 
 def _splat(builder: Any, value: Any) -> Any:
     """A vector with this value in every lane."""
+    from llvmlite import ir
+
     blank = ir.Constant(ir.VectorType(value.type, LANES), None)
     zeros = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
     in_first_lane = builder.insert_element(blank, value, zeros.type.element(0))
     return builder.shuffle_vector(in_first_lane, blank, zeros)
 
 
-@intrinsic(prefer_literal=True)
-def _add_strip(_: Any, vectors: Any, M: Any, rows: Any, factors: Any, span: Any, out: Any) -> Any:
+@intrinsic
+def _add_strip(vectors: Any, M: Any, rows: Any, factors: Any, span: Any, out: Any) -> Any:
     """`add_rows` on the columns span[0] to span[1], which fill at most so many vectors."""
+    from llvmlite import ir
+    from numba import types
+    from numba.core import cgutils
+
     index = ir.IntType(64)
     doubles = ir.VectorType(ir.DoubleType(), LANES)
     stored = doubles if M.dtype == types.float64 else ir.VectorType(ir.FloatType(), LANES)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ...design import Design
-from ...machine.compiled import MANY_REGISTERS
+from ...machine.compiled import has_many_registers
 from ...problem.problem import Problem
 
 ROWS_PER_COLUMN = 4  # on taller data a d x d Newton system is the smaller one
@@ -47,7 +47,7 @@ def precision(problems: Sequence[Problem]) -> DTypeLike:
     """In which to form K for one fit. Only the solver of a box dual refines against X."""
     design = problems[0].design
     n, d = design.shape
-    at_best = len(problems) == 1 and not MANY_REGISTERS
+    at_best = len(problems) == 1 and not has_many_registers()
     least = SINGLE_PRECISION_ROWS_AT_BEST if at_best else SINGLE_PRECISION_ROWS
     is_wide = d >= n
     is_large = design.is_dense and is_wide and n > least

@@ -15,7 +15,7 @@ from typing import Any
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
-from . import threads
+from .. import threads
 
 
 class _DeferredSignal:
@@ -71,16 +71,13 @@ def _ctrl_c_deferred() -> Iterator[None]:
         deferred.deliver()
 
 
-def with_safe_points(compile_or_load: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Wrap a dispatcher's `compile`."""
-
-    def guarded(signature: Any) -> Any:
-        # The lock comes first, so that Ctrl-C can end the wait for another thread's compilation.
-        with (
-            global_compiler_lock,
-            _ctrl_c_deferred(),
-            event.install_listener("numba:run_pass", _StopBetweenPasses()),
-        ):
-            return compile_or_load(signature)
-
-    return guarded
+@contextmanager
+def safe_points() -> Iterator[None]:
+    """For a block that compiles or loads. One thread at a time may."""
+    # The lock comes first, so that Ctrl-C can end the wait for another thread's compilation.
+    with (
+        global_compiler_lock,
+        _ctrl_c_deferred(),
+        event.install_listener("numba:run_pass", _StopBetweenPasses()),
+    ):
+        yield

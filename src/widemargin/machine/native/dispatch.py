@@ -1,0 +1,70 @@
+"""Finds the machine code for a call's arguments: in the wheel, in the cache, or anew."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from numba import config
+from numba.core.registry import CPUDispatcher
+
+from . import backend, cache, shipped
+from .compiler_interrupts import safe_points
+from .definitions import Definition
+from .loader import load
+from .processors import host
+from .signatures import signature_of, symbol_of, types_of
+
+NOTICE = (
+    "widemargin is compiling a solver for this machine, which takes some seconds and is kept. "
+    "`widemargin compile` does them all at once.\n"
+)
+
+LOADED: dict[str, Callable[..., Any]] = {}  # by signature
+COMPILED: list[str] = []  # the signatures that this process has had to compile
+
+
+def _compile(definition: Definition, signature: str) -> bytes:
+    from . import frontend  # which a process that only loads is spared
+
+    if not COMPILED and sys.stderr is not None and sys.stderr.isatty():
+        sys.stderr.write(NOTICE)
+    symbol = symbol_of(signature)
+    module = frontend.module_of(definition, types_of(signature), symbol)
+    backend.simplify(module, symbol, host())
+    code = backend.object_file(module, host())
+    cache.write(symbol, code)
+    COMPILED.append(signature)
+    return code
+
+
+def _machine_code(definition: Definition, signature: str) -> Callable[..., Any]:
+    if signature not in LOADED:
+        symbol = symbol_of(signature)
+        code = shipped.read(symbol) or cache.read(symbol) or _compile(definition, signature)
+        LOADED[signature] = load(code, symbol, definition.function)
+    return LOADED[signature]
+
+
+class _Dispatcher(CPUDispatcher):
+    """Numba's own chooses among the types that it has met, in C. It asks here about any others."""
+
+    def __init__(self, definition: Definition) -> None:
+        super().__init__(definition.function, targetoptions={"nopython": True})
+        self.definition = definition
+        self.met: set[tuple[Any, ...]] = set()
+
+    def _compile_for_args(self, *arguments: Any) -> Callable[..., Any]:
+        with safe_points():
+            kinds = tuple(map(self.typeof_pyval, arguments))
+            entry = _machine_code(self.definition, signature_of(self.py_func, kinds))
+            if kinds not in self.met:  # as it may have been meanwhile, on another thread
+                self.met.add(kinds)
+                self._insert([kind._code for kind in kinds], entry, False)
+        return entry
+
+
+def dispatcher_for(definition: Definition) -> Callable[..., Any]:
+    if config.DISABLE_JIT:
+        return definition.function
+    with safe_points():
+        return _Dispatcher(definition)

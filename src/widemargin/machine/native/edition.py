@@ -1,0 +1,51 @@
+"""What an object file is good for: this source, under this Numba and this Python.
+
+All the source counts, since a kernel has those that it calls, and their constants, compiled in.
+"""
+
+import hashlib
+import os
+import sysconfig
+from collections.abc import Iterator
+from functools import cache
+from importlib import resources
+from importlib.resources.abc import Traversable
+
+import llvmlite
+import numba
+
+PACKAGE = __name__.partition(".")[0]
+NAME_DIGITS = 12  # of a hash in a file's name, since Windows needs short paths
+
+
+def short_hash(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:NAME_DIGITS]
+
+
+def _sources(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+    """The path and the content of each module under the folder, in a fixed order."""
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith(".py") and entry.is_file():
+            yield prefix + entry.name, entry.read_bytes()
+        elif not entry.name.startswith("_") and entry.is_dir():
+            yield from _sources(entry, f"{prefix}{entry.name}/")
+
+
+def _source_fingerprint() -> str:
+    """A hash of the names and contents of all the package's modules, wherever it is installed."""
+    digest = hashlib.sha256()
+    for name, source in _sources(resources.files(PACKAGE)):
+        digest.update(os.fsencode(f"{name} {len(source)}\n"))
+        digest.update(source)
+    return digest.hexdigest()
+
+
+@cache
+def edition() -> str:
+    python = sysconfig.get_config_var("EXT_SUFFIX")  # which names its version, build and system
+    return short_hash(_source_fingerprint(), numba.__version__, llvmlite.__version__, python)
+
+
+def source_has_changed() -> bool:
+    """If so, a module that was imported late may not be the one that the edition describes."""
+    return edition.__wrapped__() != edition()
