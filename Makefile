@@ -2,11 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 MINIMUM = $(VENV)/minimum
+SIGNATURES = src/widemargin/signatures.txt
 # The tests that lean most on other libraries. The last three need the dask and gpu extras.
 MINIMUM_TESTS = \
 	tests/cli/test_files.py \
 	tests/cli/test_recipe.py \
 	tests/io \
+	tests/machine/test_compiled.py \
 	tests/machine/test_files.py \
 	tests/machine/test_threads.py \
 	tests/plots \
@@ -15,7 +17,7 @@ MINIMUM_TESTS = \
 	tests/scaling/test_cluster.py::test_a_searchlight_is_spread \
 	tests/scaling/test_cluster.py::test_the_workers_have_scikit_learns_settings
 
-.PHONY: demo test test-all test-minimum lint bench many family reading scaling null intervals power classes losses whole-brain stress
+.PHONY: demo test test-all test-minimum signatures lint bench many family reading scaling null intervals power classes losses whole-brain stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -31,6 +33,11 @@ test-all: $(VENV)/.test-all
 test-minimum: $(MINIMUM)/.installed
 	NUMBA_CACHE_DIR=$(abspath $(MINIMUM))/cache $(MINIMUM)/bin/pytest -m "not slow" \
 		-W ignore::DeprecationWarning --numprocesses 2 --dist loadfile $(MINIMUM_TESTS) $(ARGS)
+
+# Adds those that ordinary calls now use to the list of signatures that a wheel carries.
+signatures: $(VENV)/.test
+	$(BIN)/python tests/ordinary_calls.py > $(VENV)/signatures.txt
+	LC_ALL=C sort -u -o $(SIGNATURES) $(SIGNATURES) $(VENV)/signatures.txt
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from pathlib import Path
 
 PYPROJECT = Path(__file__).parent.parent / "pyproject.toml"
 # A constraint may not name extras, so those in brackets are left out.
-REQUIREMENT = re.compile(r"(?P<name>[\w.-]+)(\[.*\])?[>=]=(?P<version>[\d.]+)")
+REQUIREMENT = re.compile(r"(?P<name>[\w.-]+)(\[.*\])?[>=]=(?P<version>[\d.]+)(,<[\d.]+)?")
 
 
 def constraint(requirement: str) -> str:

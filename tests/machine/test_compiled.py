@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 from marks import slow_except
-from numba.extending import is_jitted
 
 import widemargin.solvers
 from widemargin import machine
+from widemargin.machine.compiled import Kernel
+from widemargin.machine.native import processors, signatures
 
 CALLEE = """
 from .machine.compiled import compiled
@@ -30,7 +31,19 @@ from .machine.compiled import compiled
 def twice(x):
     return step(step(x))
 """
-REPORT = "print(twice(0), 'loaded' if twice.stats.cache_hits else 'compiled')"
+DISPATCH = "from tiny.machine.native import dispatch\n"
+REPORT = DISPATCH + "print(twice(0), 'compiled' if dispatch.COMPILED else 'loaded')"
+# It calls BLAS, reads an array, returns a tuple and looks for Ctrl-C, as the real ones do.
+LIKE_THE_REAL_ONES = """
+from .machine.blas import solve_forward
+from .machine.compiled import compiled
+from .machine.interrupts import checkpoint
+@compiled
+def solved(R, x):
+    checkpoint()
+    solve_forward(R, len(x), x)
+    return x[0], len(x)
+"""
 
 
 class Scratch:
@@ -42,6 +55,7 @@ class Scratch:
         self.write("__init__.py", "")
         self.write("callee.py", CALLEE.format(1))
         self.write("caller.py", CALLER)
+        self.write("signatures.txt", '["caller.twice", "int64"]\n')
 
     def write(self, name, text):
         (self.package / name).write_text(text)
@@ -55,6 +69,11 @@ class Scratch:
         )
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout.strip()
+
+    def build(self):
+        """As a wheel's build does."""
+        command = [sys.executable, "-B", "-m", "tiny.machine.native.ahead", "tiny/_kernels"]
+        subprocess.run(command, cwd=self.folder, check=True, timeout=300)
 
     def cached(self):
         return sorted(path for path in (self.folder / "cache").rglob("*") if path.is_file())
@@ -70,18 +89,97 @@ def test_a_change_in_a_callee_is_noticed_and_leaves_no_stale_file(scratch):
     assert scratch.run() == "2 compiled"
     assert scratch.run() == "2 loaded"
     stale = scratch.cached()
-    for numbas_own in "gone.f-3.py311.nbi", "gone.f-3.py311.1.nbc":
-        stale[0].with_name(numbas_own).touch()
     scratch.write("callee.py", "\n\n" + CALLEE.format(5))
     assert scratch.run() == "10 compiled"
-    assert len(scratch.cached()) == len(stale) == 2
+    assert len(scratch.cached()) == len(stale) == 1
     assert set(scratch.cached()).isdisjoint(stale)
 
 
 @pytest.mark.slow
 def test_each_signature_is_kept(scratch):
-    program = "print(twice(1), twice(0.5), len(twice.stats.cache_hits))"
-    assert [scratch.run(program) for _ in range(2)] == ["3 2.5 0", "3 2.5 2"]
+    program = DISPATCH + "print(twice(1), twice(0.5), len(dispatch.COMPILED))"
+    assert [scratch.run(program) for _ in range(2)] == ["3 2.5 2", "3 2.5 0"]
+
+
+def test_numbas_private_parts_still_compile_keep_and_load_a_kernel(scratch):
+    """A rename in Numba must fail here, and not cost every process a silent compilation."""
+    scratch.write("real.py", LIKE_THE_REAL_ONES)
+    program = DISPATCH + (
+        "import numpy as np; from tiny.real import solved\n"
+        "R = 2 * np.eye(300); solved(R, np.ones(300)); R.flags.writeable = False\n"
+        "print(solved(R, np.ones(300)), len(dispatch.COMPILED))"
+    )
+    assert [scratch.run(program) for _ in range(2)] == ["(0.5, 300) 1", "(0.5, 300) 0"]
+
+
+@pytest.mark.slow
+def test_a_programs_own_numba_works_before_and_after(scratch):
+    scratch.write("callee.py", CALLEE.format("max(1, min(x, 0))"))
+    program = (
+        "import numba, numpy as np\n"
+        "own = lambda: numba.njit(lambda x: max(1, min(x, 0)) + np.ones(2).sum())(5)\n"
+        "print(own(), twice(0), own())"
+    )
+    assert scratch.run(program) == "3.0 2 3.0"
+
+
+def test_importing_a_kernel_does_not_import_numba(scratch):
+    assert scratch.run("import sys; print('numba' in sys.modules)") == "False"
+
+
+@pytest.mark.slow
+def test_shipped_code_is_used_only_where_it_fits(scratch):
+    scratch.build()
+    assert scratch.run() == "2 loaded"
+    assert scratch.cached() == []
+    another_numba = "import numba; numba.__version__ += '.1'\n"
+    assert scratch.run(another_numba + REPORT) == "2 compiled"
+    scratch.write("callee.py", CALLEE.format(5))
+    assert scratch.run() == "10 compiled"
+
+
+@pytest.mark.skipif(processors.classes() != processors.X86_CLASSES, reason="it narrows an x86")
+@pytest.mark.slow
+def test_no_code_is_loaded_that_the_processor_cannot_run(scratch):
+    scratch.build()
+
+    def report_with(features):
+        narrowed = ",".join(f"+{name}" for name in features if processors.host_has(name))
+        return scratch.run(NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES=narrowed)
+
+    assert report_with(processors.X86_V2) == "2 compiled"
+    for path in scratch.package.glob("_kernels/*/x86-64-v3/*"):
+        path.unlink()
+    assert report_with(processors.X86_V3) == "2 compiled"
+
+
+@pytest.mark.slow
+def test_compiling_is_announced_once_and_only_on_a_terminal(scratch):
+    program = (
+        "import io, sys; sys.stderr = terminal = io.StringIO(); terminal.isatty = lambda: True\n"
+        "twice(0), twice(0.5); print(terminal.getvalue().count('widemargin compile'))"
+    )
+    assert [scratch.run(program) for _ in range(2)] == ["1", "0"]
+
+
+@pytest.mark.slow
+def test_compiling_ahead_leaves_nothing_for_a_later_process(scratch):
+    program = (
+        "from tiny.machine.native import ahead\n"
+        "print(sum(ahead.into_cache(ahead.missing())), ahead.missing())"
+    )
+    assert scratch.run(program) == "1 []"
+    assert scratch.run() == "2 loaded"
+
+
+def test_each_known_signature_is_of_a_kernel_and_reads_back():
+    known = signatures.known()
+    assert known == sorted(set(known))
+    for signature in known:
+        function = signatures.kernel_of(signature).definition.function
+        kinds = signatures.types_of(signature)
+        assert len(kinds) == function.__code__.co_argcount, signature
+        assert signatures.signature_of(function, kinds) == signature
 
 
 @pytest.mark.slow
@@ -99,7 +197,7 @@ def test_nothing_is_kept_once_the_source_changes_under_a_process(scratch):
 
 @pytest.mark.slow
 def test_the_fingerprint_is_the_same_from_inside_a_wheel(scratch):
-    program = "from tiny.machine.cache import source_fingerprint as f; print(f(), twice(0))"
+    program = "from tiny.machine.native.edition import edition as f; print(f(), twice(0))"
     expected = scratch.run(program)
     wheel = scratch.folder / "tiny-1-py3-none-any.whl"
     with zipfile.ZipFile(wheel, "w") as archive:
@@ -156,11 +254,13 @@ def test_functions_run_as_python_when_the_compiler_is_off(scratch):
     assert scratch.run("print(twice(0))", NUMBA_DISABLE_JIT="1") == "2"
 
 
-# Sends the signal from within the first callback that LLVM makes for a module's machine code.
-SIGNAL_IN_CALLBACK = """
+# Sends the signal as LLVM first reads a module: in a compilation's early steps, or else in a load.
+SIGNAL_IN_LLVM = """
 import signal, sys
+from tiny.machine.native import dispatch
+twice.dispatcher
 def send(frame, event, _):
-    if frame.f_code.co_name == "_raw_object_cache_getbuffer":
+    if frame.f_code.co_name == "parse_assembly":
         sys.setprofile(None)
         signal.raise_signal(signal.SIGINT)
 signal.signal(signal.SIGINT, {handler})
@@ -168,32 +268,33 @@ sys.setprofile(send)
 try:
     twice(0)
 except BaseException as error:
-    print(type(error).__name__, len(twice.signatures))
+    print(type(error).__name__, len(dispatch.LOADED))
 print(twice(0), signal.getsignal(signal.SIGINT) is {handler})
 """
 
 
 def test_ctrl_c_in_llvm_stops_a_compilation_early_and_a_load_at_its_end(scratch):
-    program = SIGNAL_IN_CALLBACK.format(handler="signal.default_int_handler")
+    program = SIGNAL_IN_LLVM.format(handler="signal.default_int_handler")
     assert scratch.run(program) == "KeyboardInterrupt 0\n2 True"
     assert scratch.run(program) == "KeyboardInterrupt 1\n2 True"
 
 
 @pytest.mark.slow
 def test_a_programs_own_handler_gets_the_signal_after_the_compilation(scratch):
-    program = "def own(*_): raise TimeoutError\n" + SIGNAL_IN_CALLBACK.format(handler="own")
+    program = "def own(*_): raise TimeoutError\n" + SIGNAL_IN_LLVM.format(handler="own")
     assert scratch.run(program) == "TimeoutError 1\n2 True"
 
 
 @pytest.mark.slow
 def test_an_ignored_signal_stays_ignored(scratch):
-    assert scratch.run(SIGNAL_IN_CALLBACK.format(handler="signal.SIG_IGN")) == "2 True"
+    assert scratch.run(SIGNAL_IN_LLVM.format(handler="signal.SIG_IGN")) == "2 True"
 
 
 def test_a_helper_stops_compiling_when_its_team_is_interrupted(scratch):
     program = """
 import threading, time
 from tiny.machine import threads
+from tiny.machine.native import dispatch
 threads.CORES = 2
 both_at_work = threading.Barrier(2)
 def job(_):
@@ -207,7 +308,7 @@ try:
     with threads.thread_budget(2):
         threads.spread(job, [0, 1])
 except KeyboardInterrupt:
-    print(len(twice.signatures), twice(0))
+    print(len(dispatch.LOADED), twice(0))
 """
     assert scratch.run(program) == "0 2"
 
@@ -225,7 +326,8 @@ def test_compiled_functions_return_only_numbers():
         importlib.import_module(module.name)
     for name, module in list(sys.modules.items()):
         if name.startswith("widemargin."):
-            for function in filter(is_jitted, vars(module).values()):
-                returned[function] = function.py_func.__annotations__["return"]
+            for function in vars(module).values():
+                if isinstance(function, Kernel):
+                    returned[function] = function.__annotations__["return"]
     assert len(returned) > 30
     assert [f for f, annotation in returned.items() if not holds_only_numbers(annotation)] == []

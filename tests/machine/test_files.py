@@ -7,10 +7,9 @@ from types import SimpleNamespace
 
 import numba
 import pytest
-from numba.core.caching import NullCache
 
 from widemargin.io.writing import check_writable
-from widemargin.machine.cache import cache_for
+from widemargin.machine.native import cache
 
 
 @pytest.fixture
@@ -35,9 +34,9 @@ def test_an_outputs_folder_is_tried_once(tmp_path, refused):
 
 
 def test_each_folder_for_compiled_code_is_tried_once(tmp_path, refused, monkeypatch):
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
-    assert isinstance(cache_for(test_an_outputs_folder_is_tried_once), NullCache)
+    assert cache.writable_folder.__wrapped__() is None
     assert len(refused) == len(set(refused)) > 0
 
 

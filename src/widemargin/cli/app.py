@@ -331,11 +331,19 @@ def export(
 
 @_command(needs_optimum=False)
 def demo() -> None:
-    """Fit a hard margin, a soft margin beside LinearSVC, and a wide problem.
-
-    The first run after installing also compiles the solvers, which takes some seconds.
-    """
+    """Fit a hard margin, a soft margin beside LinearSVC, and a wide problem."""
     from .commands.demo import run
+
+    run()
+
+
+@_command(needs_optimum=False)
+def compile() -> None:
+    """Compile every solver now, so that no later call waits for one.
+
+    A wheel comes with them. This is for an editable install, another Numba or an old processor.
+    """
+    from .commands.compile import run
 
     run()
 

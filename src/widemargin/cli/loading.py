@@ -21,6 +21,7 @@ OBJECTS_BETWEEN_COLLECTIONS = 10**6
 @functools.cache
 def load_solvers() -> None:
     import_module("..estimators.linear_svm", __package__)
+    import_module("..machine.native.dispatch", __package__)
     gc.freeze()  # so that the collector never goes over the libraries' objects
 
 

@@ -1,6 +1,6 @@
 """How the work reaches the processor.
 
-Compilation     `compiled`, with its `cache`; `compiler_interrupts` lets Ctrl-C stop it
+Compilation     `compiled` marks the kernels, and `native/` makes, keeps and loads their code
 Linear algebra  `blas`, which is called through `fortran`; `simd_sums`, for short rows
 Threads         `threads`, `blas_limits`, `shared_passes` and `lazy`; `interrupts` for compiled code
 Settings        `sklearn_config`, which other threads and workers take from the caller

@@ -5,6 +5,7 @@ from functools import cache, update_wrapper
 from typing import Any, TypeVar, cast
 
 from .lazy import lazy
+from .native import edition  # noqa: F401  (it notes the source, before any kernel is defined)
 from .native.definitions import UNREGISTERED, Definition
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -48,7 +49,7 @@ def strict(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Mark a helper, which is compiled into each function that calls it. Python runs it as it is."""
+    """Mark a helper, which is compiled into each kernel that calls it. Python runs it as it is."""
     UNREGISTERED.append((function, Definition(function, "inlined")))
     return function
 

@@ -27,9 +27,17 @@ class _Packed(NamedTuple):
     dropped_squares: Array  # each row's sum of squares over the other columns
 
 
-def _unsigned(indices: Array) -> Array:
-    """Unsigned indices spare compiled code a test for negative ones at every entry."""
-    return read_only(np.ascontiguousarray(indices).view(f"u{indices.itemsize}"))
+def _unsigned(indices: Array, indptr: Array) -> tuple[Array, Array]:
+    """Unsigned indices spare compiled code a test for negative ones at every entry.
+
+    Those of 64 bits are copied into 32 where they fit, so that the same kernels serve both.
+    """
+    arrays = [np.ascontiguousarray(array).view(f"u{array.itemsize}") for array in (indices, indptr)]
+    fit = all(array.itemsize <= 4 or array.max(initial=0) <= LARGEST_INT32 for array in arrays)
+    indices, indptr = (
+        array.astype(np.uint32 if fit else np.uint64, copy=False) for array in arrays
+    )
+    return read_only(indices), read_only(indptr)
 
 
 @compiled
@@ -102,8 +110,7 @@ class SparseDesign(Design):
         self.given_type = data.dtype
         dtype = np.float32 if data.dtype == np.float32 else np.float64
         self.data = read_only(np.require(data, dtype, ["C_CONTIGUOUS", "ALIGNED"]))
-        self.indices = _unsigned(indices)
-        self.indptr = _unsigned(indptr)
+        self.indices, self.indptr = _unsigned(indices, indptr)
         self.shape = len(indptr) - 1, width
 
     @classmethod

@@ -1,4 +1,4 @@
-"""From a kernel in Python to machine code. Only the last two parts import without Numba.
+"""From a kernel in Python to machine code. Only the last three parts import without Numba.
 
 Each part imports only from those below it:
 

@@ -29,7 +29,6 @@ def unsealed(content: bytes) -> bytes | None:
     return code if sealed(code) == content else None
 
 
-@cache
 def _folders() -> list[Path]:
     """Where Numba's own cache would be: in NUMBA_CACHE_DIR, beside the source, or at home."""
     package = Path(str(resources.files(PACKAGE)))

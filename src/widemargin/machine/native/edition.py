@@ -11,9 +11,6 @@ from functools import cache
 from importlib import resources
 from importlib.resources.abc import Traversable
 
-import llvmlite
-import numba
-
 PACKAGE = __name__.partition(".")[0]
 NAME_DIGITS = 12  # of a hash in a file's name, since Windows needs short paths
 
@@ -40,12 +37,18 @@ def _source_fingerprint() -> str:
     return digest.hexdigest()
 
 
+IMPORTED_SOURCE = _source_fingerprint()  # taken now, as an edit or an upgrade may come later
+
+
 @cache
 def edition() -> str:
+    import llvmlite
+    import numba
+
     python = sysconfig.get_config_var("EXT_SUFFIX")  # which names its version, build and system
-    return short_hash(_source_fingerprint(), numba.__version__, llvmlite.__version__, python)
+    return short_hash(IMPORTED_SOURCE, numba.__version__, llvmlite.__version__, python)
 
 
 def source_has_changed() -> bool:
     """If so, a module that was imported late may not be the one that the edition describes."""
-    return edition.__wrapped__() != edition()
+    return _source_fingerprint() != IMPORTED_SOURCE

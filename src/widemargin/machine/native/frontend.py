@@ -6,7 +6,7 @@ lowered once, and all the rest is left to the `backend`.
 """
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
