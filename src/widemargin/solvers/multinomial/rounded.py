@@ -68,7 +68,8 @@ class RoundedDense:
     def tdot(self, B: Array) -> Array:
         rounded, length = _in_range(B)
         parts = spread(lambda rows: rounded[:, rows] @ self.X[rows], self._bands(len(B)))
-        return length * np.sum(parts, axis=0, dtype=np.float64)
+        total: Array = np.sum(parts, axis=0, dtype=np.float64)
+        return length * total
 
 
 class RoundedSparse:
