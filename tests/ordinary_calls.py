@@ -75,7 +75,7 @@ def many_fits(X, y, targets):
     wm.searchlight(svm, X, y, neighborhoods=[[0, 1], [1, 2, 3]])
     wm.weight_significance(svm, X, y, n_permutations=9)
     wm.eliminate_features(svm, X, y, n_features=2)
-    wm.activation_pattern(svm, X, y)
+    wm.activation_pattern(wm.LinearSVM().fit(X, y), X)
     wm.LinearSVMCV(3, probability=True).fit(X, y).predict_proba(X)
     wm.LinearSVMCV(3, l1_ratio=1).fit(X, y)
     wm.LinearSVRCV(3).fit(X, targets)
@@ -101,10 +101,10 @@ def run():
     ]
     large = [
         gaussian(400, 500, classes=3),
-        gaussian(2500, 8, classes=3),
+        gaussian(20_000, 4, classes=3),
         clusters(2400, 80, 12),
         word_counts(700, 5000, classes=3),
-        word_counts(2500, 30, classes=3),
+        word_counts(5000, 30, classes=3),
     ]
     for calls, data in (one_fit, small + large), (many_fits, small):
         for X, y in data:

@@ -20,7 +20,7 @@ class Products(Blocks):
     def dot(self, W: Array) -> Array:
         """X w, for one vector or for each row of W."""
         n, d = self.shape
-        vectors = W.reshape(-1, d)
+        vectors = np.ascontiguousarray(W.reshape(-1, d), np.float64)
         out = np.empty((len(vectors), n))
         self._run_pass(passes.products, self._rows_in_cache(), vectors, out, cost=len(vectors))
         return out if W.ndim == 2 else out[0]
@@ -32,7 +32,7 @@ class Products(Blocks):
     def tdot(self, B: Array) -> Array:
         """X' beta, for one vector or for each row of B. Rows with beta = 0 cost nothing."""
         n, d = self.shape
-        vectors = B if B.ndim == 2 else B[None]
+        vectors = np.ascontiguousarray(np.atleast_2d(B), np.float64)
         cost = 0.0
         if self.stored * len(vectors) > WORTH_A_THREAD:
             nonzeros = ZEROS_STRIDE * np.count_nonzero(vectors[:, ::ZEROS_STRIDE] != 0)

@@ -22,7 +22,10 @@ class Processor(NamedTuple):
 
 
 # For each kind of machine, from the quickest class. Every 64-bit Arm has the general one's vectors.
-X86_CLASSES = Processor("x86-64-v4", needs=X86_V4), Processor("x86-64-v3", needs=X86_V3)
+X86_CLASSES = (
+    Processor("x86-64-v4", "-prefer-256-bit", needs=X86_V4),  # so loops use the whole registers
+    Processor("x86-64-v3", needs=X86_V3),
+)
 ARM_CLASSES = (Processor("generic", "+neon"),)
 CLASSES = {
     "x86_64": X86_CLASSES,
