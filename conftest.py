@@ -4,16 +4,25 @@ The quick suite is every test that is marked neither `slow` nor `optional`. Noth
 is installed, so outside the quick suite a missing package is an error and never a skip.
 """
 
+import os
+
 import pytest
+
+# No test reaches the network.
+os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", ORT_DISABLE_TELEMETRY="1")
 
 # These import an optional package, so the quick suite does not open them. Their tests are marked
 # `optional` from here. A test in any other file imports such a package inside a function.
 OPTIONAL_FILES = (
+    "docs/deployment.md",
     "docs/scaling.md",
     "docs/studies.md",
     "src/widemargin/design/chunked",
     "src/widemargin/design/device.py",
+    "src/widemargin/io/models/onnx",
     "tests/estimators/test_brain_imaging.py",
+    "tests/io/test_mlflow.py",
+    "tests/io/test_onnx.py",
     "tests/scaling/test_cluster.py",
     "tests/scaling/test_device_arguments.py",
     "tests/scaling/test_remote.py",

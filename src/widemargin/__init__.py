@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .estimators.linear_svr import LinearSVR as LinearSVR
     from .estimators.linear_svr_cv import LinearSVRCV as LinearSVRCV
     from .estimators.min_norm import MinNormClassifier as MinNormClassifier
+    from .io.models.onnx.export import to_onnx as to_onnx
     from .io.models.saving import load_model as load_model, save_model as save_model
     from .model.margins import Margins as Margins
     from .problem.certificate import Certificate as Certificate
@@ -77,6 +78,7 @@ _HOMES = {
     "searchlight": "studies.searchlight",
     "searchlight_test": "studies.searchlight",
     "spheres": "studies.neighborhoods",
+    "to_onnx": "io.models.onnx.export",
     "weight_significance": "studies.significance",
 }
 _MODULES = ("plots", "theory")

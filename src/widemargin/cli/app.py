@@ -110,6 +110,9 @@ def fit(
     validation: FoldOptions,
     layout: Layout,
     model: Annotated[Path | None, typer.Option(help="Where to save the model.")] = None,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Save only what predictions need, for a server.")
+    ] = False,
     output: Annotated[Path | None, typer.Option(help="A CSV of each feature's weight.")] = None,
     probability: Annotated[
         bool, typer.Option("--probability", help="Calibrate probabilities on out-of-fold scores.")
@@ -128,11 +131,13 @@ def fit(
     check_output(output, data, columns.labels)
     if model and output and model.resolve() == output.resolve():
         raise InputError(f"--model and --output both name {model}. Give each its own file.")
+    if compact and not model:
+        raise InputError("--compact is about the saved model. Add --model, with a file for it.")
     settings.check_kind(probability=probability)
     analysis = analysis_of(data, columns, layout, recipe, settings, validation)
     from .commands.fit import run
 
-    _show(run(analysis, columns, probability, model, output, as_json), as_json)
+    _show(run(analysis, columns, probability, model, compact, output, as_json), as_json)
 
 
 @_command(without=["groups", "blocks", "sample_weight", "confounds"])
@@ -308,25 +313,26 @@ def report(
 def export(
     model: ModelFile,
     output: Annotated[Path, typer.Option(help="The file to write.")],
-    format: Annotated[Literal["liblinear"], typer.Option(help="Whose format.")] = "liblinear",
+    format: Annotated[
+        Literal["liblinear", "onnx"], typer.Option(help="Whose format.")
+    ] = "liblinear",
     as_json: AsJson = False,
 ) -> None:
-    """Write a model that LIBLINEAR's `predict` can load.
+    """Write a model for ONNX Runtime, or for LIBLINEAR's `predict`.
 
-    It needs integer labels, and cannot hold one-against-one or multilabel models, or a
-    recipe with --log2, --missing or --confounds. The features are
-    numbered from 1, in the order that `fit` read them.
+    An ONNX graph holds the whole recipe, and takes raw values as doubles. LIBLINEAR needs integer
+    labels, and cannot hold one-against-one or multilabel models, or a recipe with --log2, --missing
+    or --confounds. Both take the features in the order that `fit` read them.
 
     \b
-    Example:
+    Examples:
+      widemargin export a.model --format onnx --output a.onnx
       widemargin export a.model --format liblinear --output a.liblinear
     """
     check_output(output, model)
-    from ..io.models import liblinear, model_file
+    from .commands.export import run
 
-    document, fitted = model_file.read(model, lambda *both: both, with_settings=True)
-    liblinear.write(fitted, document["settings"], output)
-    _show({"format": format, "n_features": fitted.inputs.width, "output": str(output)}, as_json)
+    _show(run(model, format, output), as_json)
 
 
 @_command(needs_optimum=False)

@@ -50,7 +50,7 @@ class Needs:
         selects = any(isinstance(step, Keep) for step in steps)
         if not selects or any(step.mixes_columns for step in steps):
             return np.arange(self.width)
-        return sources(steps, np.arange(self.model.coef.shape[1]))
+        return sources(steps, np.arange(self.model.n_columns))
 
     @property
     def names(self) -> list[str] | None:

@@ -1,6 +1,7 @@
 """A matrix less a product of low rank, which is never formed: a sparse matrix stays sparse."""
 
-from typing import Self
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -9,6 +10,7 @@ from ..machine.arrays import Array, read_only
 from .base import Design
 from .derived.blocks import COPY_LIMIT
 from .host.dense import DenseDesign
+from .host.sparse import SparseDesign
 from .rows import ALL_ROWS, UNCHANGED, DenseRows
 
 BLOCK_ENTRIES = 2**20  # that are formed at a time for a pass
@@ -24,15 +26,15 @@ class LessLowRank(Design):
         self.shape = X.shape
         self.copy_limit = min(X.copy_limit, COPY_LIMIT)
 
-    def _view(self, X: Design, Z: Array, B: Array) -> Self:
-        view = type(self)(X, Z, B)
+    def _view(self, X: Design, Z: Array, B: Array) -> "LessLowRank":
+        view = LessLowRank(X, Z, B)
         view.n_eliminated = self.n_eliminated
         return view
 
-    def rows(self, index: Array) -> Self:
+    def rows(self, index: Array) -> "LessLowRank":
         return self._view(self.X.rows(index), self.Z[index], self.B)
 
-    def transformed(self, offsets: Array | float, factors: Array | float) -> Self:
+    def transformed(self, offsets: Array | float, factors: Array | float) -> "LessLowRank":
         B = self.B.copy()
         B[0] += offsets
         return self._view(self.X.scaled(factors), self.Z, B * factors)
@@ -67,3 +69,30 @@ class LessLowRank(Design):
         Z, B = self.Z, self.B
         half_correction = Z @ (self.X.dot(B) - B @ B.T @ Z.T / 2)
         return self.X.gram() - half_correction - half_correction.T
+
+
+class ScipyLessLowRank(LessLowRank):
+    """The same of a CSR array. What a prediction asks of it runs no compiled kernel."""
+
+    def __init__(self, matrix: Any, Z: Array, B: Array) -> None:
+        self.matrix = matrix
+        self.Z = Z
+        self.B = B
+        self.shape = matrix.shape
+        self.copy_limit = COPY_LIMIT
+
+    @cached_property
+    def X(self) -> Design:  # type: ignore[override]
+        return SparseDesign.from_scipy(self.matrix)
+
+    def rows(self, index: Array) -> LessLowRank:
+        return ScipyLessLowRank(self.matrix[index], self.Z[index], self.B)
+
+    def columns(self, index: Array) -> Design:
+        return ScipyLessLowRank(self.matrix[:, index], self.Z, self.B[:, index])
+
+    def array(self) -> Array:
+        return self.matrix.toarray() - self.Z @ self.B
+
+    def dot(self, W: Array) -> Array:
+        return (self.matrix @ W.T).T - W @ self.B.T @ self.Z.T

@@ -78,7 +78,8 @@ class CertifiedSVM(Multipliers, LinearClassifier, CertifiedModel):
         Margins
         """
         model = self._fitted_model()
-        products = matrix_checks.check_matrix(self, X, reset=False).products(model.coef)
+        matrix = matrix_checks.check_matrix(self, X, reset=False)
+        products = matrix.products(model.coef, used=model.used)
         scores = (products + model.intercept).T  # the SVM's own, before any calibration
         signs = labels.signs(y, model.coding, model.classes, scores.shape)
         return margins_of(model.coding, scores, signs)

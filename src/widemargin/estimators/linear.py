@@ -16,7 +16,7 @@ from ..design.foreign_arrays import is_dask, to_host
 from ..inputs import labels, matrix_checks
 from ..inputs.dask_prediction import Finish, predict_lazily
 from ..inputs.kernels import is_precomputed
-from ..machine.arrays import Array
+from ..machine.arrays import Array, read_only
 from ..model.document import check_pickle, model_in
 from ..model.model import Model
 from . import released_pickles, storage
@@ -57,10 +57,12 @@ class WeightsField(ModelField):
     def _read(self, model: Model) -> Array:
         if model.on_kernel:
             raise AttributeError("A model with a precomputed kernel has dual_coef_, and no coef_.")
-        return model.coef[0] if model.coding.is_regression else model.coef
+        # A compact model's are built for the reader, so a change to them would be lost.
+        coef = model.coef if model.used is None else read_only(model.widened().coef)
+        return coef[0] if model.coding.is_regression else coef
 
     def _written(self, model: Model, value: Any) -> Model:
-        return replace(model, coef=np.asarray(value)[None] if np.ndim(value) == 1 else value)
+        return replace(model, coef=np.atleast_2d(value), used=None)
 
 
 class LinearModel(BaseEstimator):
@@ -112,20 +114,46 @@ class LinearModel(BaseEstimator):
             self.__dict__ = before
             raise
 
+    def compact(self) -> Self:
+        """A copy for a server, which predicts the same and holds nothing else that is large.
+
+        It leaves out the multipliers (`alpha_`, `support_` and `dual_coef_`), and the weights of
+        the columns that have none. It takes the same X, keeps its certificate, and is saved or
+        pickled as any model is. Its `coef_` is built when it is read.
+
+        Under a precomputed kernel `support_` and `dual_coef_` are the weights, and stay. A `cv`
+        that lists the rows of each fold is emptied.
+
+        Returns
+        -------
+        A fitted estimator of the same class.
+
+        Examples
+        --------
+        >>> from widemargin import LinearSVM
+        >>> small = LinearSVM().fit([[0, 0], [2, 0]], ["no", "yes"]).compact()
+        >>> small.predict([[3, 1]]).tolist(), small.certificate_.status, hasattr(small, "alpha_")
+        (['yes'], 'optimal', False)
+        """
+        state = storage.compact_state(self, self._fitted_model())
+        copy = type(self).__new__(type(self))
+        vars(copy).update(state)
+        return copy
+
     def _for_each_row(self, X: Any, finish: Finish) -> Array:
         """finish(scores), which is lazy for a Dask collection."""
         model = self._fitted_model()
-        W, b = model.coef, model.predicting_intercept
+        W, b, used = model.coef, model.predicting_intercept, model.used
         if is_dask(X):
             X = matrix_checks.lazy_array(self, X, reset=False, keep_partitions=True)
-            return predict_lazily(X, W, b, finish)
+            return predict_lazily(X, model.widened().coef, b, finish)
         matrix = matrix_checks.check_matrix(self, X, reset=False)
         if model.coding.is_one_vs_one:  # whose pairs far outnumber the classes that they vote for
             bands = model.bands(matrix.shape[0])
             if sp.issparse(X) and len(bands) > 1:
                 W = np.asfortranarray(W)  # or SciPy would make this copy for every band
-            return np.concatenate([finish(matrix.products(W, rows) + b) for rows in bands])
-        scores = matrix.products(W)
+            return np.concatenate([finish(matrix.products(W, rows, used) + b) for rows in bands])
+        scores = matrix.products(W, used=used)
         scores += b
         return finish(scores)
 

@@ -23,13 +23,35 @@ def _dense(name: str, matrix: Any) -> Array:
     return matrix.toarray()
 
 
+def _lacking_error(estimator: Any, name: str) -> AttributeError:
+    kind = type(estimator).__name__
+    if not estimator.__sklearn_is_fitted__():
+        return AttributeError(f"This {kind} has no {name}, as it is not fitted. Call fit first.")
+    return AttributeError(
+        f"This {kind} only predicts, as after compact(), and has no {name}. Read that from the "
+        "model that was fitted, or fit this one again."
+    )
+
+
+class SetByFit:
+    """Stands in for an attribute that a fit sets, and says why an estimator lacks it."""
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, estimator: Any, _owner: type | None = None) -> Any:
+        if estimator is None:
+            return self
+        raise _lacking_error(estimator, self.name)
+
+
 class Multipliers:
-    support_: Array
+    support_: Any = SetByFit()
     _sparse_beta: Any = None  # (problems, n_samples), under "ovo"
 
     def _beta_to_build(self, name: str) -> Any:
-        if self._sparse_beta is None:  # any other fitted model has the attribute itself
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if self._sparse_beta is None:  # any other fit sets the attribute itself
+            raise _lacking_error(self, name)
         return self._sparse_beta
 
     @cached_property

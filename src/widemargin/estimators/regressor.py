@@ -11,9 +11,13 @@ from ..inputs.kernels import is_precomputed
 from ..machine.arrays import Array
 from .certified import CertifiedModel
 from .linear import LinearRegressor
+from .multipliers import SetByFit
 
 
 class CertifiedSVR(LinearRegressor, CertifiedModel):
+    support_: Any = SetByFit()
+    dual_coef_: Any = SetByFit()
+
     def _check_settings(self) -> None:
         options.check_svr(self)
         super()._check_settings()

@@ -1,5 +1,6 @@
 """A fitted estimator as the plain document that its model file and its pickle hold, and back."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ RECORD = (
     *("C_", "Cs_", "cv_results_", "cv_gap_"),
 )
 BUILT_FROM_SPARSE_BETA = "alpha_", "dual_coef_"
+MULTIPLIERS = "alpha_", "support_", "dual_coef_", "_sparse_beta"
 OF_COLUMNS = "n_features_in_", "feature_names_in_"
 IN_DOCUMENT = {*RECORD, *OF_COLUMNS, "_model", "_sparse_beta", "certificates_", "certificate_"}
 
@@ -52,3 +54,19 @@ def restore(estimator: Any, document: Document, model: Model) -> None:
         estimator._sparse_beta = documents.beta_in(document["beta"])
     if document["certificates"]:
         set_certificates(estimator, tuple(Certificate(**own) for own in document["certificates"]))
+
+
+def _lists_rows(cv: Any) -> bool:
+    """Whether it is the folds themselves, or a `PredefinedSplit`."""
+    return hasattr(cv, "test_fold") or (isinstance(cv, Iterable) and not isinstance(cv, str))
+
+
+def compact_state(estimator: Any, model: Model) -> dict[str, Any]:
+    """The attributes of its compact copy. `model` is its own."""
+    left_out: tuple[str, ...] = MULTIPLIERS
+    if model.on_kernel:  # whose weights are multipliers
+        left_out = BUILT_FROM_SPARSE_BETA if "_sparse_beta" in vars(estimator) else ("alpha_",)
+    state = {name: value for name, value in vars(estimator).items() if name not in left_out}
+    if _lists_rows(state.get("cv")):
+        state["cv"] = ()  # so that another fit is an error, and does not take other folds
+    return state | {"_model": model.compact()}

@@ -92,7 +92,8 @@ def _pose(svm: Any, C: float, data: CheckedData, training: Training) -> Family:
 
 def model_of(training: Training, W: Array, b: Array) -> Model:
     """In the caller's columns."""
-    coef = training.on_all_columns(W)
+    # Sparse rows are predicted quickest from weights that are stored by columns.
+    coef = training.on_all_columns(W, order="F" if training.design.omits_zeros else "C")
     classes = training.coding.class_names(training.classes)
     return Model(Inputs(coef.shape[1]), coef, b, coding_of(training.coding.kind, classes), classes)
 
@@ -135,7 +136,7 @@ def _warm_start(last: LastFit, training: Training, family: Family) -> Candidate 
     is_linear = not (model.on_kernel or training.design.stands_for_kernel)
     if not (has_same_columns and has_same_problems and is_linear):
         return None
-    W = model.coef if training.columns is None else model.coef.take(training.columns, axis=1)
+    W = model.coef if training.columns is None else model.coef[:, training.columns]
     multipliers = last.multipliers(training.full_shape[0])
     if multipliers is None:
         multipliers = 0.0

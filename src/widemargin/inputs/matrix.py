@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from ..design import Design, as_design
 from ..design.foreign_arrays import is_dask, is_device_array
 from ..machine.arrays import Array
+from ..model.products import UsedColumns, products
 from . import non_finite
 from .non_finite import Origin
 
@@ -42,8 +43,13 @@ class Matrix(ABC):
         """What the caller's own splitter gets as X."""
 
     @abstractmethod
-    def products(self, W: Array, rows: slice | None = None) -> Array:
-        """X W', on these rows or on all. It refuses values that are not finite."""
+    def products(
+        self, W: Array, rows: slice | None = None, used: UsedColumns | None = None
+    ) -> Array:
+        """X W', on these rows or on all. It refuses values that are not finite.
+
+        With `used`, W has only those columns.
+        """
 
     @abstractmethod
     def non_finite_error(self) -> ValueError:
@@ -131,30 +137,24 @@ class HostMatrix(Matrix):
             self._used_columns = as_design(narrow), places
         return self._used_columns
 
-    def products(self, W: Array, rows: slice | None = None) -> Array:
+    def products(
+        self, W: Array, rows: slice | None = None, used: UsedColumns | None = None
+    ) -> Array:
         X = self.array if rows is None else self.array[rows]
-        scores = np.empty((X.shape[0], len(W)))
         with np.errstate(all="ignore"):
-            if isinstance(self.array, np.ndarray):
-                self._dense_products(X, W, scores)
-            else:
-                self._sparse_products(X, W, scores)
-        return scores
+            if isinstance(X, np.ndarray):
+                return self._dense_products(X, W, used)
+            self._require_finite_values(X.data)
+            return products(X, W, used).astype(np.float64, copy=False)
 
-    def _dense_products(self, X: Any, W: Array, out: Array) -> None:
+    def _dense_products(self, X: Array, W: Array, used: UsedColumns | None) -> Array:
+        scores = np.empty((len(X), len(W)))
         step = non_finite.rows_per_block(self.shape[1])
         for top in range(0, len(X), step):
             block = X[top : top + step].astype(np.float64, copy=False)
             self._require_finite_values(block)
-            out[top : top + step] = block @ W.T
-
-    def _sparse_products(self, X: Any, W: Array, out: Array) -> None:
-        self._require_finite_values(X.data)
-        if X.nnz > X.shape[1] or W.T.flags.c_contiguous:
-            out[:] = X @ W.T
-            return
-        for problem, w in enumerate(W):  # SciPy would first copy all of W, which is the larger
-            out[:, problem] = X @ w
+            scores[top : top + step] = products(block, W, used)
+        return scores
 
     def _require_finite_values(self, values: Array) -> None:
         # The sum is the quicker test, but finite values can overflow it.
@@ -202,12 +202,16 @@ class RemoteMatrix(Matrix):
             return RemoteMatrix(xp.where(mask, X, xp.zeros_like(X[:1, :])))
         return HostMatrix(_with_only(self._design.array(), is_kept))
 
-    def products(self, W: Array, rows: slice | None = None) -> Array:
+    def products(
+        self, W: Array, rows: slice | None = None, used: UsedColumns | None = None
+    ) -> Array:
         design = self._design
         if rows is not None:
             design = design.rows(np.arange(self.shape[0])[rows])
         # A last row of zeros shows, in the same pass, whether any value is not finite.
-        scores = design.dot(np.vstack([W, np.zeros(self.shape[1])]))
+        vectors = np.zeros((len(W) + 1, self.shape[1]))
+        vectors[:-1] = W if used is None else used.widened(W)
+        scores = design.dot(vectors)
         if not np.isfinite(scores[-1]).all():
             raise self.non_finite_error()
         return scores[:-1].T

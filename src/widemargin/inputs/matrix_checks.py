@@ -5,6 +5,7 @@ with those recorded.
 """
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,18 @@ def _columns_plainly_match(estimator: Any, n_columns: int, reset: bool) -> bool:
     return reset or n_columns == estimator.n_features_in_
 
 
+def _plain_frame_values(estimator: Any, X: Any) -> Any:
+    """The values of a pandas DataFrame with the model's columns, in NumPy's types; or None."""
+    names = getattr(estimator, "feature_names_in_", None)
+    pandas = sys.modules.get("pandas")
+    if names is None or pandas is None or type(X) is not pandas.DataFrame:
+        return None
+    has_numpy_types = all(isinstance(dtype, np.dtype) for dtype in set(X.dtypes.tolist()))
+    if not (has_numpy_types and X.columns.tolist() == list(names)):
+        return None
+    return X.to_numpy()
+
+
 def _converted(estimator: Any, X: Any) -> Any:
     """A list, a DataFrame or any other array-like, as a real NumPy array or CSR matrix."""
     if np.ma.is_masked(X):
@@ -104,6 +117,9 @@ def check_matrix(estimator: Any, X: Any, reset: bool) -> Matrix:
     if _needs_no_conversion(X) and _columns_plainly_match(estimator, X.shape[1], reset):
         estimator.n_features_in_ = X.shape[1]  # scikit-learn's checks take longer than a small fit
         return HostMatrix(X)
+    values = None if reset else _plain_frame_values(estimator, X)
+    if _needs_no_conversion(values):  # scikit-learn would take milliseconds to say so
+        return HostMatrix(values)
     if isinstance(X, Matrix):
         _check_unnamed_columns(estimator, X.shape[1], reset)
         return X

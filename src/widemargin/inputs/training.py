@@ -1,6 +1,6 @@
 """The part of the checked data that one plain fit sees, and the way back to all of it."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,9 @@ class Training(NamedTuple):
         """Values of these rows, placed among the caller's, with 0 for the others."""
         return scattered(values, self.rows, self.full_shape[0])
 
-    def on_all_columns(self, values: Array) -> Array:
-        return scattered(values, self.columns, self.full_shape[1])
+    def on_all_columns(self, values: Array, order: Literal["C", "F"]) -> Array:
+        wide = scattered(values, self.columns, self.full_shape[1], order)
+        return np.asarray(wide, order=order)
 
 
 def training_set(data: CheckedData, keep_empty_columns: bool = False) -> Training:

@@ -1,7 +1,7 @@
 """Names for the array types, and allocation on cache lines."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -32,11 +32,13 @@ def stacked(vectors: list[Array]) -> Array:
     return vectors[0][None] if len(vectors) == 1 else np.array(vectors)
 
 
-def scattered(values: Array, places: Array | None, length: int) -> Array:
+def scattered(
+    values: Array, places: Array | None, length: int, order: Literal["C", "F"] = "C"
+) -> Array:
     """The values at these places of a longer last axis, and 0 elsewhere. None is every place."""
     if places is None:
         return values
-    out = np.zeros((*values.shape[:-1], length))
+    out = np.zeros((*values.shape[:-1], length), order=order)
     out[..., places] = values
     return out
 

@@ -12,6 +12,7 @@ from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
 from .calibration import Calibration
 from .model import Inputs, Model, coding_of
+from .products import UsedColumns
 from .steps import KINDS, FittedStep, Log, applied
 
 VERSION = 5  # raise it with any change that an earlier release would misread
@@ -58,7 +59,7 @@ def beta_in(plain: Document) -> Any:
 def document_of(model: Model) -> Document:
     """The model as plain data. Under a given kernel, the estimator adds `coef` as multipliers."""
     is_regression = model.coding.is_regression
-    fitted: Document = {"intercept_": model.intercept, "n_features_in_": model.coef.shape[1]}
+    fitted: Document = {"intercept_": model.intercept, "n_features_in_": model.n_columns}
     if not model.on_kernel:
         fitted["coef_"] = model.coef[0] if is_regression else model.coef
     if not is_regression:
@@ -74,18 +75,21 @@ def document_of(model: Model) -> Document:
         "source": model.inputs.source,
         "cohort": model.inputs.cohort,
     }
+    if model.used is not None:
+        document["used_columns"] = model.used.places
     if not model.steps:
         return document | {"fitted": fitted | inputs}
     return document | {"fitted": fitted, "inputs": inputs, "steps": plain_steps(model.steps)}
 
 
-def _kernel_weights(document: Document) -> Array:
-    if "beta" in document:
-        return beta_in(document["beta"]).toarray()
+def _kernel_weights(document: Document, used: UsedColumns | None) -> Array:
     fitted = document["fitted"]
-    coef = np.zeros((len(fitted["intercept_"]), fitted["n_features_in_"]))
-    coef[:, fitted["support_"]] = fitted["dual_coef_"]
-    return coef
+    if "beta" in document:
+        coef = beta_in(document["beta"]).toarray()
+    else:
+        coef = np.zeros((len(fitted["intercept_"]), fitted["n_features_in_"]))
+        coef[:, fitted["support_"]] = fitted["dual_coef_"]
+    return coef if used is None else np.asfortranarray(coef[:, used.places])
 
 
 def model_in(document: Document) -> Model:
@@ -95,6 +99,9 @@ def model_in(document: Document) -> Model:
     classes = fitted.get("classes_", np.empty(0))
     calibration = document["calibration"]
     on_kernel = "coef_" not in fitted
+    used = None
+    if "used_columns" in document:
+        used = UsedColumns(document["used_columns"], fitted["n_features_in_"])
     return Model(
         inputs=Inputs(
             width=inputs["n_features_in_"],
@@ -102,7 +109,7 @@ def model_in(document: Document) -> Model:
             source=document["source"],
             cohort=document.get("cohort"),
         ),
-        coef=_kernel_weights(document) if on_kernel else np.atleast_2d(fitted["coef_"]),
+        coef=_kernel_weights(document, used) if on_kernel else np.atleast_2d(fitted["coef_"]),
         intercept=fitted["intercept_"],
         coding=coding_of(document["coding"], classes),
         classes=classes,
@@ -110,6 +117,7 @@ def model_in(document: Document) -> Model:
         on_kernel=on_kernel,
         log_odds=document["log_odds"],
         calibration=None if calibration is None else Calibration(*calibration),
+        used=used,
     )
 
 
@@ -128,13 +136,15 @@ def check_consistent(document: Document, model: Model) -> None:
     kinds = ["regression"] if is_regressor else ["binary", "multilabel", *MULTI_CLASS]
     names = model.inputs.names
     n_features = document["fitted"]["n_features_in_"]
-    have_one_width = n_weights == n_features and n_weights == _width_after_steps(model)
+    have_one_width = model.n_columns == n_features == _width_after_steps(model)
+    used = model.used
     are_floats = model.coef.dtype.kind == "f" and model.intercept.dtype.kind == "f"
     agreements = {
         "the coding": coding.kind in kinds,
         "the classes": n_problems == n_coded and model.classes.ndim == 1,
         "the intercepts": model.intercept.shape == (n_problems,),
         "the features": have_one_width,
+        "the used columns": used is None or (used.is_valid and len(used.places) == n_weights),
         "the features' names": names is None or len(names) == model.inputs.width,
         "the number types": are_floats,
     }

@@ -43,6 +43,7 @@ def probabilities(coding: Coding, scores: Array, calibration: Calibration | None
     if coding.kind in ("binary", "multilabel"):
         odds = _log_odds(scores, calibration)
         return expit(odds if coding.multilabel else np.vstack([-odds, odds]))
+    scores = np.ascontiguousarray(scores)  # on which sums over a few classes are far quicker
     decisions = coding.decisions(scores)
     if calibration is not None:
         logits = calibration.slope * decisions
@@ -52,7 +53,13 @@ def probabilities(coding: Coding, scores: Array, calibration: Calibration | None
         logits = scores
     else:
         logits = log_expit(scores)
-    weighted = _in_order_of(decisions, softmax(logits, axis=0))
+    weighted = softmax(logits, axis=0)
+    if coding.is_one_vs_one:
+        weighted = _in_order_of(decisions, weighted)
+    else:  # they rise with the scores, so only a tie for the first place needs mending
+        is_tied = np.count_nonzero(weighted == weighted.max(axis=0), axis=0) > 1
+        if is_tied.any():
+            weighted[:, is_tied] = _in_order_of(decisions[:, is_tied], weighted[:, is_tied])
     if calibration is None or calibration.log_weights is None:
         return weighted
     unweighted = weighted * np.exp(-calibration.log_weights[:, None])

@@ -131,12 +131,11 @@ class Residuals(FittedStep):
 
     def _unformed(self, X: Any) -> Any:
         """The residuals as a `Design`, which our estimators take, and in which X stays sparse."""
-        from ..design import as_design
-        from ..design.low_rank import LessLowRank
+        from ..design.low_rank import ScipyLessLowRank
 
         d = len(self.intercepts)
         Z = np.column_stack([np.ones(X.shape[0]), X[:, d:].toarray()])
-        return LessLowRank(as_design(X[:, :d]), Z, np.vstack([self.intercepts, self.slopes]))
+        return ScipyLessLowRank(X[:, :d], Z, np.vstack([self.intercepts, self.slopes]))
 
     def absorbed(self, coef: Array, intercept: Array) -> Weights:
         of_confounds = -coef @ self.slopes.T

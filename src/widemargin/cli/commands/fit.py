@@ -20,12 +20,14 @@ from ..second_cohort import remembered
 from ..wording import Facts
 
 
-def _save(analysis: Analysis, fitted: FittedRecipe, path: Path) -> None:
+def _save(analysis: Analysis, fitted: FittedRecipe, path: Path, compact: bool) -> None:
     data, validation, estimator = analysis.data, analysis.validation, fitted.estimator
     if hasattr(estimator, "scoring"):  # a scorer about the positive class is code
         estimator.scoring = validation.scoring
         if validation.is_shuffled:  # and so are these folds
             estimator.cv = int(validation.cv)
+    if compact:
+        estimator = estimator.compact()
     needed = fitted.signature if len(fitted.signature) else fitted.features
     confounds = confound_names(analysis.levels)
     inputs = Inputs(
@@ -43,6 +45,7 @@ def run(
     columns: Columns,
     probability: bool,
     model: Path | None,
+    compact: bool,
     output: Path | None,
     as_json: bool,
 ) -> Facts:
@@ -55,7 +58,7 @@ def run(
     fitted = analysis.fitted(svm)
     weights = Weights(analysis, fitted)
     if model:
-        _save(analysis, fitted, model)
+        _save(analysis, fitted, model, compact)
     if output:
         csv_output.write(output, weights.table())
     summary = summaries.data_summary(analysis.data) | summaries.of_model(fitted.estimator)

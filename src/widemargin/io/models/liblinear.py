@@ -74,7 +74,7 @@ def _check_exportable(model: Model) -> None:
 def write(model: Model, settings: Document, path: Path) -> None:
     """`settings` are those of the estimator that fitted it."""
     _check_exportable(model)
-    model = model.absorbing_steps()
+    model = model.absorbing_steps().widened()
     W, b = model.coef, model.predicting_intercept
     header = {
         "solver_type": _solver(model, settings),

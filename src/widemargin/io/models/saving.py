@@ -102,7 +102,7 @@ def _estimator(document: Document, model: Model) -> Any:
     if not model.steps:
         storage.restore(estimator, document, model)
         return estimator
-    after_steps = Inputs(width=model.coef.shape[1], source=model.inputs.source)
+    after_steps = Inputs(width=model.n_columns, source=model.inputs.source)
     storage.restore(estimator, document, replace(model, inputs=after_steps, steps=()))
     return _pipeline(model, estimator)
 

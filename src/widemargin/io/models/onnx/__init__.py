@@ -1,0 +1,1 @@
+"""Models as ONNX graphs. Only `export.py` may be imported without the onnx extra."""
