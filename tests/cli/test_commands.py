@@ -236,3 +236,35 @@ def test_a_mistake_gets_one_message_and_loses_nothing(line, message, run):
 @pytest.mark.parametrize("command", ["", "predict", "export", *STUDIES])
 def test_help_has_an_example(command, run):
     assert re.search(r"Examples?:\n +widemargin", run(command, "--help").stdout)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--target kind --ignore site --loss logistic",
+        "--target kind --standardize --confounds site --n-features 2 --Cs 2 --probability",
+        "--target kind --ignore site --l1-ratio 1 --C 0.05",
+        "--target site --ignore kind --multi-class ovo",
+        "--target c --ignore kind --regression",
+    ],
+)
+def test_a_compact_model_gives_the_same_facts_and_predictions(run, options):
+    facts = run.json(f"fit sites.csv {options} --model a.model")
+    predicted = run.json("predict a.model sites.csv --output p.csv")
+    whole, size = pd.read_csv("p.csv"), Path("a.model").stat().st_size
+    assert run.json(f"fit sites.csv {options} --model a.model --compact") == facts
+    assert Path("a.model").stat().st_size < size
+    assert run.json("predict a.model sites.csv --output p.csv").keys() == predicted.keys()
+    pd.testing.assert_frame_equal(pd.read_csv("p.csv"), whole, rtol=1e-12)
+
+
+def test_a_compact_model_exports_every_column(run):
+    Path("a.svm").write_text("1 2:1 90:1\n2 5:1 90:-1\n3 2:-1\n")
+    for name, option in ("whole", ""), ("compact", "--compact"):
+        run.json(f"fit a.svm --model a.model {option}")
+        run.json(f"export a.model --output {name}")
+    assert (np.loadtxt("compact", skiprows=6) == np.loadtxt("whole", skiprows=6)).all()
+
+
+def test_compact_needs_a_model_file(run):
+    assert "Add --model" in run.error("fit a.csv --target kind --compact")

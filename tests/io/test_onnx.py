@@ -19,7 +19,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 from typer.testing import CliRunner
 
@@ -181,30 +181,38 @@ def test_missing_values_and_logarithms(size):
 @pytest.mark.parametrize(
     "transformers",
     [
-        [preprocessing.PolynomialFeatures(2)],
+        [preprocessing.PolynomialFeatures(2, include_bias=False)],
         [SimpleImputer(), SelectKBest(k=5), TruncatedSVD(3), preprocessing.StandardScaler()],
         [preprocessing.MinMaxScaler(clip=True)],
+        [make_union(PCA(2), SelectKBest(k=2), preprocessing.Binarizer())],
         [make_column_transformer((preprocessing.StandardScaler(), [0, 2]), ("passthrough", [5]))],
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_steps_that_skl2onnx_converts(transformers, dtype):
     model = clone(make_pipeline(*transformers, wm.LinearSVM(0.1))).fit(X.astype(dtype), y)
     assert_same(model, NEW[:300].astype(dtype), error=SINGLE)
 
 
-def test_named_columns_of_several_types():
-    frame = pd.DataFrame({"age": X[:, 0], "dose": X[:, 1], "site": np.array(["n", "s"])[y % 2]})
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_named_columns_of_several_types(dtype):
+    frame = pd.DataFrame(
+        {"age": np.where(X[:, 0] > 1, np.nan, X[:, 0]), "dose": X[:, 1]}, dtype=dtype
+    )
+    frame = frame.assign(visits=y + (X[:, 2] > 0), site=np.array(["n", "s"])[y % 2], note=DOCUMENTS)
     columns = make_column_transformer(
-        (preprocessing.StandardScaler(), ["age", "dose"]), (preprocessing.OneHotEncoder(), ["site"])
+        (make_pipeline(SimpleImputer(), preprocessing.StandardScaler()), ["age", "dose", "visits"]),
+        (preprocessing.Normalizer("max"), ["dose", "visits"]),
+        (preprocessing.FunctionTransformer(np.log1p), ["visits"]),
+        (preprocessing.OneHotEncoder(), ["site"]),
+        (TfidfVectorizer(), "note"),
     )
     model = make_pipeline(columns, wm.LinearSVM(loss="logistic")).fit(frame, y)
     assert_same(model, frame, feed={name: frame[[name]].to_numpy() for name in frame}, error=SINGLE)
 
 
-WORDS = (
-    ["a", "I", "the", "of", "Card", "card's", "LOST", "top-up", "42", "x_1", "Größe", "ÉTÉ", "été", "naïve", "счёт", "Счёт", "東京", "£5", "why?!"]
-)
+ENGLISH = ["a", "I", "the", "of", "Card", "card's", "LOST", "top-up", "42", "x_1", "why?!"]
+WORDS = [*ENGLISH, "Größe", "ÉTÉ", "été", "naïve", "счёт", "Счёт", "東京", "£5"]
 DOCUMENTS = np.array(
     [" ".join(np.random.default_rng(row).choice(WORDS, row % 12)) for row in range(len(y))], object
 )
@@ -234,6 +242,8 @@ def test_text(vectorizer):
     [
         (preprocessing.FunctionTransformer(np.tanh), X, "FunctionTransformer"),
         (preprocessing.SplineTransformer(), X, "SplineTransformer"),
+        (SimpleImputer(add_indicator=True), X, "add_indicator=True"),
+        (preprocessing.PolynomialFeatures(), X, "PolynomialFeatures.*float32"),  # an invalid graph
         (TfidfVectorizer(sublinear_tf=True), DOCUMENTS, "sublinear_tf=True"),
         (TfidfVectorizer(analyzer="char"), DOCUMENTS, "analyzer='char'"),
         (CountVectorizer(stop_words=["the"], ngram_range=(1, 2)), DOCUMENTS, "stop_words"),
@@ -243,7 +253,7 @@ def test_text(vectorizer):
             "token_pattern",
         ),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_step_is_refused_by_name(step, data, name):
     model = make_pipeline(step, wm.LinearSVM(loss="logistic")).fit(data, y)
@@ -260,7 +270,7 @@ def test_other_refusals():
         wm.to_onnx(wm.LinearSVM().fit(X, y), X[0])
     with pytest.raises(TypeError, match="complex128"):
         wm.to_onnx(wm.LinearSVM().fit(X, y), X + 0j)
-    with pytest.raises(TypeError, match="a label such as .*2020-01-01"):
+    with pytest.raises(TypeError, match=r"a label such as .*2020-01-01"):
         wm.to_onnx(wm.LinearSVM().fit(X, np.datetime64("2020-01-01") + y), X)
 
 

@@ -85,7 +85,7 @@ class ScipyLessLowRank(LessLowRank):
     def X(self) -> Design:  # type: ignore[override]
         return SparseDesign.from_scipy(self.matrix)
 
-    def rows(self, index: Array) -> LessLowRank:
+    def rows(self, index: Array) -> "ScipyLessLowRank":
         return ScipyLessLowRank(self.matrix[index], self.Z[index], self.B)
 
     def columns(self, index: Array) -> Design:

@@ -137,7 +137,7 @@ class LinearModel(BaseEstimator):
         """
         state = storage.compact_state(self, self._fitted_model())
         copy = type(self).__new__(type(self))
-        vars(copy).update(state)
+        copy.__dict__ = state
         return copy
 
     def _for_each_row(self, X: Any, finish: Finish) -> Array:

@@ -13,7 +13,7 @@ from ..problem.coding import MULTI_CLASS
 from .calibration import Calibration
 from .model import Inputs, Model, coding_of
 from .products import UsedColumns
-from .steps import KINDS, FittedStep, Log, applied
+from .steps import KINDS, FittedStep, width_after
 
 VERSION = 5  # raise it with any change that an earlier release would misread
 
@@ -121,12 +121,6 @@ def model_in(document: Document) -> Model:
     )
 
 
-def _width_after_steps(model: Model) -> int:
-    # A logarithm keeps the width, and may refuse what the steps before it make of a made-up row.
-    steps = [step for step in model.steps if not isinstance(step, Log)]
-    return applied(steps, np.ones((1, model.inputs.width))).shape[1]
-
-
 def check_consistent(document: Document, model: Model) -> None:
     """For the document of a file, which anything may have written."""
     coding = model.coding
@@ -136,7 +130,7 @@ def check_consistent(document: Document, model: Model) -> None:
     kinds = ["regression"] if is_regressor else ["binary", "multilabel", *MULTI_CLASS]
     names = model.inputs.names
     n_features = document["fitted"]["n_features_in_"]
-    have_one_width = model.n_columns == n_features == _width_after_steps(model)
+    have_one_width = model.n_columns == n_features == width_after(model.steps, model.inputs.width)
     used = model.used
     are_floats = model.coef.dtype.kind == "f" and model.intercept.dtype.kind == "f"
     agreements = {

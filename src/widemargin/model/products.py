@@ -32,9 +32,9 @@ class UsedColumns:
     def of(cls, W: Array) -> "UsedColumns | None":
         """None if their places would take more room than the zeros do."""
         width = W.shape[1]
-        has_weight = W.any(axis=0)
-        has_weight[0] |= not has_weight.any()  # so that no array is empty
-        places = np.flatnonzero(has_weight).astype(np.min_scalar_type(width))
+        places = np.flatnonzero(W.any(axis=0)).astype(np.min_scalar_type(width))
+        if len(places) == 0:  # the first column stays, so that no array is empty
+            places = np.zeros(1, places.dtype)
         bytes_of_zeros = (width - len(places)) * len(W) * W.itemsize
         return cls(places, width) if places.nbytes < bytes_of_zeros else None
 

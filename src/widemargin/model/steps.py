@@ -251,6 +251,12 @@ def applied(steps: Iterable[FittedStep], X: Any) -> Any:
     return X
 
 
+def width_after(steps: Iterable[FittedStep], width: int) -> int:
+    # A logarithm keeps the width, and may refuse what the steps before it make of a made-up row.
+    others = [step for step in steps if not isinstance(step, Log)]
+    return applied(others, np.ones((1, width))).shape[1]
+
+
 def traced(steps: Sequence[FittedStep], coef: Array, intercept: Array) -> Weights:
     for step in reversed(steps):
         coef, intercept = step.traced(coef, intercept)

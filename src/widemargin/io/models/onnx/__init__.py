@@ -1,1 +1,1 @@
-"""Models as ONNX graphs. Only `export.py` may be imported without the onnx extra."""
+"""Models as ONNX graphs. `export.py` and `transformers.py` load without the onnx extra."""

@@ -1,21 +1,24 @@
 """Has skl2onnx convert a model, and any of scikit-learn's steps that come before it."""
 
 import json
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import TensorProto, checker, helper
+from onnx.checker import ValidationError
+from onnx.shape_inference import InferenceError
 from skl2onnx import convert_sklearn, update_registered_converter
 from skl2onnx.common import data_types
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 
-from .... import __version__
 from ....machine.arrays import Array
 from ....model.model import Model
-from ....model.steps import FittedStep
-from . import predictions, steps, text
-from .graph import DOUBLE, OPSET, Graph, Value
+from ....model.steps import width_after
+from . import predictions, steps, transformers
+from .graph import DOUBLE, FLOAT, OPSET, Graph, Value
+from .transformers import OwnSteps
 
 TENSOR_TYPES = {
     TensorProto.BOOL: data_types.BooleanTensorType,
@@ -35,6 +38,8 @@ TENSOR_TYPES = {
 TENSORS_OF_NUMPY = {
     helper.tensor_dtype_to_np_dtype(kind): tensor for kind, tensor in TENSOR_TYPES.items()
 }
+
+STEPS, PREDICTOR = "WidemarginSteps", "WidemarginPredictor"  # their names in skl2onnx
 
 Tensor = tuple[str, np.dtype[Any], list[int | None]]  # its name, type and shape
 
@@ -60,23 +65,6 @@ def _storable_classes(classes: Array) -> Array:
     return plain.astype({"U": object, "f": np.float64}.get(plain.dtype.kind, plain.dtype))
 
 
-class Steps(BaseEstimator):
-    """Fitted steps that come before one which only skl2onnx can convert."""
-
-    def __init__(self, steps: list[FittedStep], width: int, new_width: int | None) -> None:
-        self.steps = steps
-        self.width = width
-        self.new_width = new_width
-
-    def outputs(self, inputs: Any) -> list[Tensor]:
-        """Many of skl2onnx's steps take only float32, so that is kept."""
-        is_single = isinstance(inputs[0].type, data_types.FloatTensorType)
-        return [("columns", np.dtype(np.float32 if is_single else float), [None, self.new_width])]
-
-    def values(self, X: Value) -> list[Value]:
-        return [steps.applied(self.steps, X, self.width)]
-
-
 class Predictor(BaseEstimator):
     """A model with its own steps. Its outputs have the shapes that the estimator's methods give."""
 
@@ -84,12 +72,12 @@ class Predictor(BaseEstimator):
         self.model = model
         self.classes = _storable_classes(model.classes)
 
-    def outputs(self, inputs: Any) -> list[Tensor]:
+    def outputs(self) -> list[Tensor]:
         model, coding, double = self.model, self.model.coding, np.dtype(float)
         if coding.is_regression:
             return [("prediction", double, [None])]
         by_class: list[int | None] = [None, coding.n_classes]
-        label = "label", self.classes.dtype, by_class if coding.multilabel else [None]
+        label: Tensor = "label", self.classes.dtype, by_class if coding.multilabel else [None]
         if model.has_probabilities:
             return [label, ("probabilities", double, by_class)]
         return [label, ("scores", double, [None] if coding.is_binary else by_class)]
@@ -106,50 +94,75 @@ class Predictor(BaseEstimator):
         return [labels, decisions.columns(0) if coding.is_binary else decisions]
 
 
-def _parse(scope: Any, part: Steps | Predictor, inputs: Any, custom_parsers: Any = None) -> Any:
-    operator = scope.declare_local_operator(f"Widemargin{type(part).__name__}", part)
+def _is_single(variable: Any) -> bool:
+    return isinstance(variable.type, data_types.FloatTensorType)
+
+
+def _set_steps_shape(operator: Any) -> None:
+    """Many of skl2onnx's own steps take only float32, so that type is kept."""
+    own = operator.raw_operator
+    dtype = np.dtype(np.float32 if _is_single(operator.inputs[0]) else np.float64)
+    operator.outputs[0].type = _tensor_type(dtype, [None, width_after(own.steps, own.width)])
+
+
+def _convert_steps(scope: Any, operator: Any, container: Any) -> None:
+    graph, own = Graph(scope, container), operator.raw_operator
+    (output,) = operator.outputs
+    columns = steps.applied(own.steps, _doubles(graph, operator), own.width)
+    graph.set_output(output.full_name, columns.cast(FLOAT) if _is_single(output) else columns)
+
+
+def _parse_predictor(scope: Any, predictor: Predictor, inputs: Any, **_: Any) -> Any:
+    operator = scope.declare_local_operator(PREDICTOR, predictor)
     operator.inputs = inputs
-    for name, dtype, shape in part.outputs(inputs):
+    for name, dtype, shape in predictor.outputs():
         operator.outputs.append(scope.declare_local_variable(name, _tensor_type(dtype, shape)))
     return operator.outputs
 
 
-def _set_shapes(operator: Any) -> None:
-    """Only now does skl2onnx know the types of the inputs."""
-    outputs = operator.raw_operator.outputs(operator.inputs)
+def _set_predictor_shapes(operator: Any) -> None:
+    outputs = operator.raw_operator.outputs()
     for variable, (_, dtype, shape) in zip(operator.outputs, outputs, strict=True):
         variable.type = _tensor_type(dtype, shape)
 
 
-def _convert(scope: Any, operator: Any, container: Any) -> None:
+def _convert_predictor(scope: Any, operator: Any, container: Any) -> None:
     graph = Graph(scope, container)
     values = operator.raw_operator.values(_doubles(graph, operator))
     for variable, value in zip(operator.outputs, values, strict=True):
-        is_single = isinstance(variable.type, data_types.FloatTensorType)
-        graph.set_output(variable.full_name, value.cast(TensorProto.FLOAT) if is_single else value)
+        graph.set_output(variable.full_name, value)
 
 
-for kind in Steps, Predictor:
-    alias = f"Widemargin{kind.__name__}"
-    update_registered_converter(kind, alias, _set_shapes, _convert, parser=_parse)
+update_registered_converter(OwnSteps, STEPS, _set_steps_shape, _convert_steps)
+update_registered_converter(
+    Predictor, PREDICTOR, _set_predictor_shapes, _convert_predictor, parser=_parse_predictor
+)
+
+
+def _unconverted_error(foreign: list[Any], error: Exception) -> TypeError:
+    names = ", ".join(dict.fromkeys(type(step).__name__ for step in foreign)) or "steps"
+    reason = str(error).partition("\n")[0].rstrip(".")
+    advice = "Apply that step before the graph, and export the rest."
+    if isinstance(error, InferenceError):
+        advice = "Some steps convert only if X is float32."
+    return TypeError(f"skl2onnx cannot convert this Pipeline's {names}: {reason}. {advice}")
 
 
 def converted(before: list[Any], model: Model, inputs: list[Tensor], facts: dict[str, Any]) -> Any:
-    """`before` holds transformers and `Steps`. The facts go to the graph's metadata, as JSON."""
+    """`before` holds transformers and `OwnSteps`. The facts go to the graph's metadata, as JSON."""
     pipeline = make_pipeline(*before, Predictor(model))
     types = [(name, _tensor_type(dtype, shape)) for name, dtype, shape in inputs]
-    options = text.options_for(before)
+    foreign = list(transformers.left_to_skl2onnx(before))
+    for step in foreign:
+        transformers.check_settings(step)
+    options = transformers.options_for(foreign)
     try:
         graph = convert_sklearn(pipeline, "widemargin", types, target_opset=OPSET, options=options)
-    except (RuntimeError, ValueError, TypeError) as error:
-        names = ", ".join(type(step).__name__ for step in before if not isinstance(step, Steps))
-        if not names:
+        checker.check_model(graph, full_check=True)  # skl2onnx mixes some steps' types
+    except (RuntimeError, ValueError, TypeError, ValidationError, InferenceError) as error:
+        if not before:
             raise
-        reason = str(error).splitlines()[0]
-        raise TypeError(
-            f"skl2onnx cannot convert this Pipeline's {names}: {reason} Apply that step before "
-            "the graph, and export the rest."
-        ) from error
-    graph.producer_name, graph.producer_version = "widemargin", __version__
+        raise _unconverted_error(foreign, error) from error
+    graph.producer_name, graph.producer_version = "widemargin", version("widemargin")
     helper.set_model_props(graph, {name: json.dumps(fact) for name, fact in facts.items()})
     return graph

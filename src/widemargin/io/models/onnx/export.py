@@ -11,13 +11,11 @@ from sklearn.compose import ColumnTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from ....estimators import storage
-from ....estimators.fitted_steps import FittedSteps
 from ....estimators.linear import LinearModel
 from ....model.model import Inputs, Model
-from ....model.steps import FittedStep
-from ....steps.from_sklearn.fitted import Foreign, fitted_steps_of
 from ....steps.from_sklearn.unfitted import parts_of
 from ...writing import replacing
+from .transformers import own_steps, with_own_steps
 
 INPUT = "X"
 MOST_BYTES = 2**31 - 2**24  # of the weights. Protocol Buffers hold 2 GiB in all
@@ -36,8 +34,8 @@ def _graph(before: list[Any], model: Model, inputs: list[Any], names: Any) -> An
     model = model.compact()
     if model.coef.nbytes > MOST_BYTES:
         raise ValueError(
-            f"The model's weights take {model.coef.nbytes / 2**30:.1f} GiB, and an ONNX graph holds "
-            "2. Serve it with compact(), or fit with an l1_ratio or on fewer columns."
+            f"The model's weights take {model.coef.nbytes / 2**30:.1f} GiB, and an ONNX graph "
+            "holds 2. Serve it with compact(), or fit with an l1_ratio or on fewer columns."
         )
     facts = {}
     if names is not None:
@@ -48,27 +46,13 @@ def _graph(before: list[Any], model: Model, inputs: list[Any], names: Any) -> An
     return _converters().converted(before, model, inputs, facts)
 
 
-def _own_steps(transformer: Any) -> list[FittedStep]:
-    """Empty for a transformer that is left to skl2onnx."""
-    if isinstance(transformer, FittedSteps):
-        return list(transformer.steps)
-    steps = fitted_steps_of([transformer])
-    return [] if isinstance(steps[0], Foreign) else steps
-
-
 def _divided(transformers: list[Any], model: Model) -> tuple[list[Any], Model]:
     """What skl2onnx is to convert, and the model with the steps that come after all of that."""
     transformers = list(transformers)
-    while transformers and (steps := _own_steps(transformers[-1])):
+    while transformers and (steps := own_steps(transformers[-1])):
         inputs = Inputs(transformers.pop().n_features_in_, source=model.inputs.source)
         model = replace(model, inputs=inputs, steps=[*steps, *model.steps])
-    before = []
-    for place, transformer in enumerate(transformers):
-        if steps := _own_steps(transformer):
-            new_width = getattr(transformers[place + 1], "n_features_in_", None)
-            transformer = _converters().Steps(steps, transformer.n_features_in_, new_width)
-        before.append(transformer)
-    return before, model
+    return [with_own_steps(transformer) for transformer in transformers], model
 
 
 def _tensor_dtype(values: Any) -> Any:
@@ -146,7 +130,7 @@ def to_onnx(model: Any, X: Any) -> Any:
     check_is_fitted(estimator)
     before, fitted = _divided(transformers, storage.named_model(estimator))
     first = transformers[0] if transformers else estimator
-    inputs = _inputs(first, X, is_ours=not transformers or bool(_own_steps(first)))
+    inputs = _inputs(first, X, is_ours=not transformers or bool(own_steps(first)))
     return _graph(before, fitted, inputs, getattr(first, "feature_names_in_", None))
 
 

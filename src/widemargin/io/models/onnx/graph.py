@@ -9,7 +9,7 @@ from onnx import TensorProto, numpy_helper
 from ....machine.arrays import Array
 
 OPSET = 18  # the version of ONNX's operators, which ONNX Runtime has run since its release 1.14
-DOUBLE, INT64 = TensorProto.DOUBLE, TensorProto.INT64
+DOUBLE, FLOAT, INT64 = TensorProto.DOUBLE, TensorProto.FLOAT, TensorProto.INT64
 
 
 @dataclass(frozen=True)
