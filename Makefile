@@ -17,7 +17,7 @@ MINIMUM_TESTS = \
 	tests/scaling/test_cluster.py::test_a_searchlight_is_spread \
 	tests/scaling/test_cluster.py::test_the_workers_have_scikit_learns_settings
 
-.PHONY: demo test test-all test-minimum signatures lint bench many family reading scaling null intervals power classes losses whole-brain stress
+.PHONY: demo test test-all test-minimum signatures lint bench many family reading scaling null intervals power classes losses serving whole-brain stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -74,6 +74,9 @@ classes: $(VENV)/.core
 
 losses: $(VENV)/.core
 	$(BIN)/python -m benchmarks.losses $(ARGS)
+
+serving: $(VENV)/.test
+	$(BIN)/python -m benchmarks.serving $(ARGS)
 
 whole-brain: $(VENV)/.core
 	$(BIN)/python -m benchmarks.whole_brain $(ARGS)

@@ -16,7 +16,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.exceptions import NotFittedError
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline, make_union
@@ -244,6 +244,7 @@ def test_text(vectorizer):
         (preprocessing.SplineTransformer(), X, "SplineTransformer"),
         (SimpleImputer(add_indicator=True), X, "add_indicator=True"),
         (preprocessing.PolynomialFeatures(), X, "PolynomialFeatures.*float32"),  # an invalid graph
+        (HashingVectorizer(n_features=64), DOCUMENTS, "HashingVectorizer"),
         (TfidfVectorizer(sublinear_tf=True), DOCUMENTS, "sublinear_tf=True"),
         (TfidfVectorizer(analyzer="char"), DOCUMENTS, "analyzer='char'"),
         (CountVectorizer(stop_words=["the"], ngram_range=(1, 2)), DOCUMENTS, "stop_words"),
@@ -253,7 +254,7 @@ def test_text(vectorizer):
             "token_pattern",
         ),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_step_is_refused_by_name(step, data, name):
     model = make_pipeline(step, wm.LinearSVM(loss="logistic")).fit(data, y)
