@@ -1,10 +1,12 @@
 """The simulations behind the figures in the docs, on a few studies each."""
 
+import re
+
 import numpy as np
 import pytest
 from samples import clusters
 
-from benchmarks import classes, intervals, losses, power, whole_brain
+from benchmarks import classes, intervals, losses, power, serving, whole_brain
 
 
 @pytest.mark.parametrize(
@@ -56,3 +58,12 @@ def test_a_small_cost_spoils_only_the_uncalibrated_probabilities(tmp_path, capsy
         losses.main([str(tmp_path / "own.npz"), "--losses", loss, "--Cs", "0.1"])
         _, log_losses[loss] = map(float, cells_of_last_row(capsys)[-1].split(", "))
     assert 2 * log_losses["squared_hinge"] < log_losses["logistic"]
+
+
+@pytest.mark.slow
+def test_every_served_model_is_smaller_once_it_is_compact(capsys):
+    serving.main(["--rows", "300", "--hashed-columns", "4096"])
+    sizes = re.findall(r"kB: (\S+), (\S+)", capsys.readouterr().out)
+    assert len(sizes) == 3
+    for whole, compact in sizes:
+        assert 2 * float(compact.replace(",", "")) < float(whole.replace(",", ""))
