@@ -130,6 +130,13 @@ def test_an_offset_that_float32_would_cancel():
     assert_same(wm.LinearSVM().fit(values, y), values, error=1e-8)
 
 
+@pytest.mark.parametrize("settings", [{}, {"with_mean": False}, {"with_std": False}])
+def test_a_scaler_rounds_float32_as_scikit_learn_does(settings):
+    values = (X + 1e3).astype(np.float32)
+    model = make_pipeline(preprocessing.StandardScaler(**settings), wm.LinearSVM(multi_class="ovr"))
+    assert_same(model.fit(values, y), values, error=1e-9)
+
+
 def test_a_graph_holds_only_the_columns_with_a_weight():
     wide = sp.hstack([sp.csr_array(X), sp.csr_array((len(X), 20_000))], format="csr")
     model = wm.LinearSVM().fit(wide, y)

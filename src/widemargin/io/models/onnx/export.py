@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from sklearn.compose import ColumnTransformer
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from ....estimators import storage
@@ -15,7 +16,7 @@ from ....estimators.linear import LinearModel
 from ....model.model import Inputs, Model
 from ....steps.from_sklearn.unfitted import parts_of
 from ...writing import replacing
-from .transformers import own_steps, with_own_steps
+from .transformers import OwnSteps, own_steps, with_own_steps
 
 INPUT = "X"
 MOST_BYTES = 2**31 - 2**24  # of the weights. Protocol Buffers hold 2 GiB in all
@@ -46,13 +47,19 @@ def _graph(before: list[Any], model: Model, inputs: list[Any], names: Any) -> An
     return _converters().converted(before, model, inputs, facts)
 
 
-def _divided(transformers: list[Any], model: Model) -> tuple[list[Any], Model]:
+def _divided(transformers: list[Any], model: Model, is_single: bool) -> tuple[list[Any], Model]:
     """What skl2onnx is to convert, and the model with the steps that come after all of that."""
-    transformers = list(transformers)
-    while transformers and (steps := own_steps(transformers[-1])):
-        inputs = Inputs(transformers.pop().n_features_in_, source=model.inputs.source)
-        model = replace(model, inputs=inputs, steps=[*steps, *model.steps])
-    return [with_own_steps(transformer) for transformer in transformers], model
+    # Given float32, this scaler rounds its mean and its scale to that type. The model was fitted
+    # on what comes of it, so the graph must round alike, as skl2onnx's does.
+    before = [
+        step if is_single and type(step) is StandardScaler else with_own_steps(step)
+        for step in transformers
+    ]
+    while before and isinstance(before[-1], OwnSteps):
+        last = before.pop()
+        inputs = Inputs(last.width, source=model.inputs.source)
+        model = replace(model, inputs=inputs, steps=[*last.steps, *model.steps])
+    return before, model
 
 
 def _tensor_dtype(values: Any) -> Any:
@@ -92,8 +99,8 @@ def to_onnx(model: Any, X: Any) -> Any:
 
     Its outputs are "label", and then "probabilities" if the model has them and otherwise "scores";
     or a regression's "prediction". They are what `predict`, `predict_proba` and
-    `decision_function` give, in the same shapes. The model, and any step that `save_model` takes,
-    are computed in float64 whatever the input's type. Any other step is left to skl2onnx.
+    `decision_function` give, in the same shapes. The model is computed in float64, whatever the
+    input's type. A step that `save_model` does not take is left to skl2onnx.
 
     Parameters
     ----------
@@ -128,9 +135,10 @@ def to_onnx(model: Any, X: Any) -> Any:
             f"{type(estimator).__name__}. Of a search, pass best_estimator_."
         )
     check_is_fitted(estimator)
-    before, fitted = _divided(transformers, storage.named_model(estimator))
     first = transformers[0] if transformers else estimator
     inputs = _inputs(first, X, is_ours=not transformers or bool(own_steps(first)))
+    is_single = all(dtype == np.float32 for _, dtype, _ in inputs)
+    before, fitted = _divided(transformers, storage.named_model(estimator), is_single)
     return _graph(before, fitted, inputs, getattr(first, "feature_names_in_", None))
 
 

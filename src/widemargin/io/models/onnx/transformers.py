@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import StandardScaler
 
 from ....estimators.fitted_steps import FittedSteps
 from ....model.steps import FittedStep
@@ -88,6 +89,7 @@ def check_settings(step: Any) -> None:
 
 
 def options_for(steps: list[Any]) -> dict[type, dict[str, str]]:
-    """skl2onnx's options, under which any vectorizers find scikit-learn's words."""
+    """skl2onnx's options, under which it finds scikit-learn's words, and divides as that does."""
     vectorizers = {type(step) for step in steps if isinstance(step, CountVectorizer)}
-    return {kind: {"tokenexp": WORDS, "locale": LOCALE} for kind in vectorizers}
+    options = {kind: {"tokenexp": WORDS, "locale": LOCALE} for kind in vectorizers}
+    return options | {StandardScaler: {"div": "div"}}
