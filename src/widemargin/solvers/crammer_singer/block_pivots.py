@@ -22,6 +22,10 @@ from .curved_rows import CurvedRows
 from .entries import Entries, EntryEquations
 from .simplex import project_on_face
 
+# A face with more unknowns than the model has weights is singular. From so many times as many, a
+# pivot throws nearly all of them out of their bounds, and the next frees as many others.
+MOST_UNKNOWNS_PER_WEIGHT = 2
+
 
 @compiled
 def _repartition(
@@ -122,12 +126,14 @@ class _Pivots:
         return self._factored_step(entries, rhs, schedule.ridge(np.arange(len(self.norms))))
 
     def solve_on_face(self, schedule: Schedule, budget: Budget) -> bool:
-        """False if that proves too costly."""
+        """False if that proves too costly, or is hopeless."""
         problem = self.problem
         entries = Entries.of(self.free)
         rows, classes = entries.rows, entries.classes
         if len(rows) == 0:
             return True
+        if entries.unknowns > MOST_UNKNOWNS_PER_WEIGHT * (self.W.size + self.b.size):
+            return False
         rhs = -entries.centred(self._leads()[classes, rows])
         found = self._step(entries, rhs, schedule, budget)
         if found is None:

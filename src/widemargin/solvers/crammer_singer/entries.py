@@ -25,6 +25,7 @@ FEWEST_ITERATIONS = 50  # beyond those that cost as much as a factorisation
 # Operations of a factorisation that take as long as: a number read; an unknown's share of NumPy.
 READ_COST = 15
 UNKNOWN_COST = 3000
+CALL_COST = 100_000  # numbers that are read in the time that Python takes over one class's product
 MOST_BLOCK_NUMBERS = 2**25  # 256 MB. On dense data the blocks more than halve a fit's time
 SINGULAR = 1e-12  # the least eigenvalue of the classes' Laplacian that is not rounding
 
@@ -84,9 +85,10 @@ class _Product:
         of_each_class = [design.rows(entries.rows[span]) for span in self.spans]
         in_blocks = int((np.diff(entries.edges) ** 2).sum())
         through_data = 2 * sum(rows.stored for rows in of_each_class)
+        calls = CALL_COST * len(self.spans)
         self.numbers_read = through_data
         self.blocks = None
-        blocks_pay = design.has_costly_passes or (design.is_dense and in_blocks <= through_data)
+        blocks_pay = design.has_costly_passes or in_blocks <= calls + design.is_dense * through_data
         if blocks_pay and in_blocks <= MOST_BLOCK_NUMBERS:
             self.numbers_read = in_blocks
             self.blocks = np.concatenate(spread(lambda rows: rows.gram().ravel(), of_each_class))

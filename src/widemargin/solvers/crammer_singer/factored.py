@@ -1,6 +1,7 @@
 """The Newton equations (see `system`), by a Cholesky factorisation in either space."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from ...machine import blas
 from ...machine.arrays import Array
@@ -11,6 +12,7 @@ from ..newton.heavy import Split
 from .curved_rows import ClassSteps, CurvedRows
 
 ROWS_BETWEEN_CHECKS = 512  # of a matrix, formed between two looks for Ctrl-C
+MANY_PAIRS = 200  # of classes, from which Python's time over each pair is most of a step
 
 
 def _step_under(curved: CurvedRows, H: Array, gradient: Array, penalised: int) -> Array:
@@ -32,21 +34,45 @@ def _step_under(curved: CurvedRows, H: Array, gradient: Array, penalised: int) -
     return step - group_means @ step - shared * penalty
 
 
-def by_columns(curved: CurvedRows, G: Array, g_b: Array) -> ClassSteps:
-    """k (d + 1) unknowns. A row adds to the block of each pair of its free classes."""
-    k, d = G.shape
-    width = d + 1 if curved.fit_intercept else d
-    weights = curved.sigmas / curved.free.sum(axis=1)
+def _curvature_by_pairs(curved: CurvedRows, weights: Array, pairs: Array, width: int) -> Array:
+    """A pass over X for each pair of classes that share a row."""
     free = np.ascontiguousarray(curved.free.T)
-    shared_rows = np.triu(free.astype(float) @ free.T, 1)
-    H = np.zeros((k, width, k, width))
-    for first, second in zip(*shared_rows.nonzero(), strict=True):
+    H = np.zeros((len(free), width, len(free), width))
+    for first, second in pairs:
         moments = moments_of(curved.design, weights * (free[first] & free[second]))
         blas.mirror(moments)
         block = moments[:width, :width]
         H[first, :, second] = -block  # only the upper triangle is read
         H[first, :, first] += block
         H[second, :, second] += block
+    return H
+
+
+def _curvature_at_once(curved: CurvedRows, weights: Array, width: int) -> Array:
+    """One product of a sparse matrix, which has a copy of each row for each of its free classes."""
+    m, k = curved.free.shape
+    X = np.column_stack([curved.design.panel(0, curved.design.shape[1]), np.ones(m)])[:, :width]
+    X *= np.sqrt(weights)[:, None]
+    rows, classes = curved.free.nonzero()
+    starts = np.searchsorted(rows, np.arange(m + 1))
+    copies = sp.bsr_array((X[rows, None], classes, starts), shape=(m, k * width))
+    H = (-copies.T @ copies).toarray().reshape(k, width, k, width)
+    own = np.arange(k)
+    H[own, :, own] = 0
+    H[own, :, own] = -H.sum(axis=2)
+    return H
+
+
+def by_columns(curved: CurvedRows, G: Array, g_b: Array) -> ClassSteps:
+    """k (d + 1) unknowns. A row adds to the block of each pair of its free classes."""
+    k, d = G.shape
+    width = d + 1 if curved.fit_intercept else d
+    weights = curved.sigmas / curved.free.sum(axis=1)
+    pairs = np.argwhere(np.triu(curved.free.T.astype(float) @ curved.free, 1))
+    if len(pairs) > max(MANY_PAIRS, len(weights)):
+        H = _curvature_at_once(curved, weights, width)
+    else:
+        H = _curvature_by_pairs(curved, weights, pairs, width)
     step = _step_under(curved, H, np.column_stack([G, g_b])[:, :width], d)
     return step[:, :d], step[:, -1] if curved.fit_intercept else np.zeros(k)
 

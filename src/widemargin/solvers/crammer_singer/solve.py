@@ -10,6 +10,7 @@ from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Budget
 from ..newton import rounds
+from ..newton.separability import SEPARATING_MARGIN
 from . import block_pivots
 from .interior import solve as interior
 from .lagrangian import CrammerSingerLagrangian
@@ -18,6 +19,11 @@ from .sweeps import CrammerSingerDescent
 # The sweeps hand over at this violation, in units of the margin, or after so many.
 HANDOVER = 0.03
 SWEEPS = 60
+# A sweep visits a few classes in each row, and the other methods all of them. So where the pivots
+# fail on many classes, longer runs of sweeps give them a closer start, up to this length a class.
+SWEEPS_PER_CLASS = 8
+MORE_SWEEPS = 4  # the factor from one run to the next,
+CLOSER = 30  # and that by which the violation is to fall
 # Up to so many weights Newton's systems are small, and K has too low a rank for pivots. Beyond,
 # pivots save from a third of a fit to more than half.
 FEW_WEIGHTS = 500
@@ -41,20 +47,42 @@ def by_interior_points(problem: Problem, start: Candidate | None, budget: Budget
     return by_newton(problem, point or start, budget)
 
 
+def sweeps_separate(problem: Problem, budget: Budget) -> bool:
+    """Whether a few sweeps show that a hard margin exists, which spares Newton's test of that."""
+    assert isinstance(problem, CrammerSingerProblem)
+    has_many_weights = len(problem.y) * problem.design.shape[1] > FEW_WEIGHTS
+    if not (has_many_weights and problem.design.sweepable) or budget.settings.solver == "newton":
+        return False
+    problem = replace(problem, design=problem.design.fetched())
+    descent = CrammerSingerDescent(problem, None, budget, problem.design.squared_norms())
+    budget.begin("separability test")
+    descent.sweep((1 - SEPARATING_MARGIN) / 2, SWEEPS)
+    w, b, *_ = descent.point()
+    return bool(problem.margins(problem.design.dot(w), b).min() > SEPARATING_MARGIN)
+
+
 def _descend(
     problem: CrammerSingerProblem, start: Candidate | None, budget: Budget, norms: Array
 ) -> Candidate | None:
     """The optimum, a start for Newton's rounds, or nothing."""
     descent = CrammerSingerDescent(problem, start, budget, norms)
     budget.begin("coordinate descent")
-    violation = descent.sweep(HANDOVER, SWEEPS)
-    point = descent.point()
-    if budget.may_end_at(problem, point):
-        return point._replace(finished=True)
-    is_useful = violation < USEFUL_VIOLATION
-    pivots_pay = point.w.size > FEW_WEIGHTS and (is_useful or not _suits_interior_points(problem))
-    finished = block_pivots.finish(problem, point, budget, norms) if pivots_pay else None
-    return finished or (point if is_useful or budget.limit else None)
+    goal, sweeps = HANDOVER, SWEEPS
+    while True:
+        violation = descent.sweep(goal, sweeps)
+        point = descent.point()
+        if budget.may_end_at(problem, point):
+            return point._replace(finished=True)
+        is_useful = violation < USEFUL_VIOLATION
+        goal, sweeps = min(goal, violation) / CLOSER, sweeps * MORE_SWEEPS
+        is_last_run = sweeps > SWEEPS_PER_CLASS * len(problem.y) or budget.limit is not None
+        is_last_chance = is_last_run and not _suits_interior_points(problem)
+        if point.w.size > FEW_WEIGHTS and (is_useful or is_last_chance):
+            finished = block_pivots.finish(problem, point, budget, norms)
+            if finished is not None:
+                return finished
+        if is_last_run:
+            return point if is_useful or budget.limit else None
 
 
 def _descend_about_the_mean(

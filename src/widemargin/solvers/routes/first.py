@@ -76,6 +76,8 @@ def _under_l1(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
 
 def _require_separable(job: Job) -> None:
     problem, _, budget = job
+    if problem.is_crammer_singer and crammer_singer.sweeps_separate(problem, budget):
+        return
     kind = CrammerSingerLagrangian if problem.is_crammer_singer else BoxLagrangian
     witness = separability.find_witness(problem, budget, kind)
     if witness is not None:

@@ -20,6 +20,9 @@ from .lists import Data, Point, largest
 # The share of the intercepts' largest diagonal entry that is added to each. It keeps the step short
 # for an intercept that no row ties down.
 INTERCEPT_DAMPING = 1e-15
+# A class of a few rows can drop out of every list, and then nothing would stop its intercept. So
+# its gradient over this is added too, which keeps that step to about so many margins.
+INTERCEPT_REACH = 10.0
 SPARSE_SHARE = 1 / 3  # of a row's values. If fewer are not 0, their products are added one by one
 
 
@@ -188,7 +191,9 @@ def factorise(data: Data, point: Point, equations: Equations) -> None:
         stiffest_intercept = max(stiffest_intercept, H[row, row])
     damping = INTERCEPT_DAMPING * stiffest_intercept if stiffest_intercept > 0 else 1.0
     for row in range(len(H)):
-        equations.diagonal[row] = data.penalty[row % width] or damping
+        c, j = divmod(row, width)
+        restraint = abs(equations.gradient[c, j]) / INTERCEPT_REACH
+        equations.diagonal[row] = data.penalty[j] or damping + restraint
     blas.factorise_sum(H, 1.0, len(H), equations.diagonal, equations.R)
 
 
