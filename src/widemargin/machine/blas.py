@@ -13,6 +13,7 @@ from .interrupts import checkpoint
 
 # Fortran reads our rows as columns, so our upper triangle is its lower one.
 LOWER = ord("L")
+LEFT = ord("L")
 RIGHT = ord("R")
 PLAIN = ord("N")
 TRANSPOSED = ord("T")
@@ -40,6 +41,13 @@ def add_row_products(A: Array, out: Array) -> None:
     """Add A A' to the upper triangle of out."""
     n, d = A.shape
     call("syrk", (LOWER, TRANSPOSED, n, d, 1.0, A, d, 1.0, out, out.shape[1]))
+
+
+@compiled
+def row_products(A: Array, out: Array) -> None:
+    """Set the upper triangle of out to A A'."""
+    n, d = A.shape
+    call("syrk", (LOWER, TRANSPOSED, n, d, 1.0, A, d, 0.0, out, out.shape[1]))
 
 
 @compiled
@@ -113,6 +121,15 @@ def solve_forward(R: Array, size: int, x: Array) -> None:
         x[p] = known
         for q in range(p + np.uintp(1), np.uintp(size)):
             x[q] -= known * R[p, q]
+
+
+@compiled
+def solve_rows_forward(R: Array, A: Array) -> None:
+    """Overwrite each row x of A with the solution of R' u = x."""
+    n, d = A.shape
+    triangle = LEFT, LOWER, PLAIN, NON_UNIT_DIAGONAL
+    system = d, n, 1.0, R, R.shape[1], A, d
+    call("trsm", triangle + system)
 
 
 @compiled

@@ -15,7 +15,9 @@ import numpy as np
 from ....machine import blas
 from ....machine.arrays import Array
 from ....machine.compiled import compiled, inlined
-from .lists import Data, Point, largest
+from . import in_rows
+from .in_rows import RowFactors
+from .lists import Data, Point, add_row, largest, score
 
 # The share of the intercepts' largest diagonal entry that is added to each. It keeps the step short
 # for an intercept that no row ties down.
@@ -24,6 +26,11 @@ INTERCEPT_DAMPING = 1e-15
 # its gradient over this is added too, which keeps that step to about so many margins.
 INTERCEPT_REACH = 10.0
 SPARSE_SHARE = 1 / 3  # of a row's values. If fewer are not 0, their products are added one by one
+FEW_UNKNOWNS = 100  # whose factor costs less than the calls of BLAS for each class in `in_rows`
+
+
+def are_solved_in_rows(n: int, k: int, width: int) -> bool:
+    return (k - 1) * width > max(n, FEW_UNKNOWNS)
 
 
 class Equations(NamedTuple):
@@ -38,11 +45,13 @@ class Equations(NamedTuple):
     H: Array
     diagonal: Array  # that is added to H
     R: Array  # the factor of their sum
+    in_rows: RowFactors  # if it has room for any, H and R are in the rows too
 
     @classmethod
     def empty(cls, n: int, k: int, width: int) -> "Equations":
-        size = (k - 1) * width
-        packed = width * (width + 1) // 2
+        by_rows = are_solved_in_rows(n, k, width)
+        size = n if by_rows else (k - 1) * width
+        packed = 0 if by_rows else width * (width + 1) // 2
         return cls(
             gradient=np.empty((k, width)),
             curvatures=np.empty(n * k),
@@ -53,8 +62,9 @@ class Equations(NamedTuple):
             nonzeros=np.empty(width, np.uint32),
             blocks=np.empty((k * (k + 1) // 2, packed)),
             H=np.empty((size, size)),
-            diagonal=np.empty(size),
+            diagonal=np.empty(k * width),
             R=np.empty((size, size)),
+            in_rows=RowFactors.empty(n if by_rows else 0, k, width),
         )
 
 
@@ -68,20 +78,6 @@ class Step(NamedTuple):
     def empty(cls, n: int, k: int, width: int) -> "Step":
         W = np.empty((k, width))
         return cls(W, np.empty(n * k), np.empty(n * k), W.ravel())
-
-
-@inlined
-def _add_row(X: Array, i: int, factor: float, W: Array, c: int) -> None:
-    for j in range(X.shape[1]):
-        W[c, j] += factor * X[i, j]
-
-
-@inlined
-def score(X: Array, i: int, W: Array, c: int) -> float:
-    total = 0.0
-    for j in range(X.shape[1]):
-        total += X[i, j] * W[c, j]
-    return total
 
 
 @inlined
@@ -102,9 +98,9 @@ def find_gradient(data: Data, point: Point, gradient: Array) -> None:
         for e in range(point.starts[i], point.starts[i + 1]):
             if point.classes[e] != data.codes[i] and point.multipliers[e] != 0:
                 own_beta += point.multipliers[e]
-                _add_row(data.X, i, point.multipliers[e], gradient, point.classes[e])
+                add_row(data.X, i, point.multipliers[e], gradient, point.classes[e])
         if own_beta != 0:
-            _add_row(data.X, i, -own_beta, gradient, data.codes[i])
+            add_row(data.X, i, -own_beta, gradient, data.codes[i])
 
 
 @inlined
@@ -140,7 +136,6 @@ def _sum_blocks(X: Array, point: Point, equations: Equations) -> None:
             blocks[pair, place] = 0.0
     for i in range(len(X)):
         first, last = point.starts[i], point.starts[i + 1]
-        equations.stiffest[i] = largest(curvatures, first, last)
         total = 0.0
         n_curved = 0
         for e in range(first, last):
@@ -170,8 +165,9 @@ def _sum_blocks(X: Array, point: Point, equations: Equations) -> None:
                     own[place] -= block[place]
 
 
-@compiled
-def factorise(data: Data, point: Point, equations: Equations) -> None:
+@inlined
+def _fill_matrix(data: Data, point: Point, equations: Equations) -> float:
+    """Returns the intercepts' largest diagonal entry."""
     k, width = point.W.shape
     H = equations.H
     _sum_blocks(data.X, point, equations)
@@ -189,12 +185,32 @@ def factorise(data: Data, point: Point, equations: Equations) -> None:
     stiffest_intercept = 0.0
     for row in range(width - 1, len(H), width):
         stiffest_intercept = max(stiffest_intercept, H[row, row])
+    return stiffest_intercept
+
+
+@inlined
+def _fill_diagonal(data: Data, stiffest_intercept: float, equations: Equations) -> None:
+    k, width = equations.gradient.shape
     damping = INTERCEPT_DAMPING * stiffest_intercept if stiffest_intercept > 0 else 1.0
-    for row in range(len(H)):
-        c, j = divmod(row, width)
-        restraint = abs(equations.gradient[c, j]) / INTERCEPT_REACH
-        equations.diagonal[row] = data.penalty[j] or damping + restraint
-    blas.factorise_sum(H, 1.0, len(H), equations.diagonal, equations.R)
+    for c in range(k):
+        for j in range(width):
+            restraint = abs(equations.gradient[c, j]) / INTERCEPT_REACH
+            equations.diagonal[c * width + j] = data.penalty[j] or damping + restraint
+    if data.penalty[-1] == 0:  # this holds the last class's intercept still, in the rows
+        equations.diagonal[-1] += stiffest_intercept
+
+
+@compiled
+def factorise(data: Data, point: Point, equations: Equations) -> None:
+    curvatures, H, R = equations.curvatures, equations.H, equations.R
+    for i in range(len(data.X)):
+        equations.stiffest[i] = largest(curvatures, point.starts[i], point.starts[i + 1])
+    if len(equations.in_rows.rows):
+        _fill_diagonal(data, in_rows.find_curved(point, curvatures, equations.in_rows), equations)
+        in_rows.factorise(data.X, equations.diagonal, equations.in_rows, H, R)
+    else:
+        _fill_diagonal(data, _fill_matrix(data, point, equations), equations)
+        blas.factorise_sum(H, 1.0, len(H), equations.diagonal, R)
 
 
 @compiled
@@ -220,12 +236,16 @@ def solve(X: Array, point: Point, equations: Equations, step: Step) -> None:
             if e != equations.stiffest[i]:
                 change = shifts[e] - curvatures[e] * d_level
                 balance += change
-                _add_row(X, i, -change, dW, point.classes[e])
-        _add_row(X, i, balance, dW, point.classes[equations.stiffest[i]])
+                add_row(X, i, -change, dW, point.classes[e])
+        add_row(X, i, balance, dW, point.classes[equations.stiffest[i]])
 
-    blas.solve_factored(equations.R, len(equations.R), step.flat_W)
+    if len(equations.in_rows.rows):
+        in_rows.solve(X, point, curvatures, equations.in_rows, equations.R, dW)
+    else:
+        blas.solve_factored(equations.R, len(equations.R), step.flat_W)
+        for j in range(width):
+            dW[k - 1, j] = 0.0
     for j in range(width):
-        dW[k - 1, j] = 0.0
         mean = 0.0
         for c in range(k):
             mean += dW[c, j] / k

@@ -69,6 +69,20 @@ def find_leads(data: Data, W: Array, leads: Array) -> None:
 
 
 @inlined
+def add_row(X: Array, i: int, factor: float, W: Array, c: int) -> None:
+    for j in range(X.shape[1]):
+        W[c, j] += factor * X[i, j]
+
+
+@inlined
+def score(X: Array, i: int, W: Array, c: int) -> float:
+    total = 0.0
+    for j in range(X.shape[1]):
+        total += X[i, j] * W[c, j]
+    return total
+
+
+@inlined
 def largest(values: Array, first: int, last: int) -> int:
     """The place of the largest value in a range."""
     best = first

@@ -22,7 +22,6 @@ MOST_UNKNOWNS = 4000  # whose matrix and its factor take 256 MB
 MOST_COLUMNS = 200  # beyond which BLAS, in Newton's rounds, forms the matrix the quicker
 COPY_GROWTH = 4  # the most numbers that a dense copy may have for each that is stored,
 SMALL_COPY = 2**24  # unless it is within 128 MB
-UNKNOWNS_PER_ROW = 4  # beyond which Newton's equations in the rows are far smaller
 # Within both of these, or with so many rows, the method beats the sweeps.
 FEW_UNKNOWNS = 500
 FEW_COLUMNS = 64
@@ -86,11 +85,11 @@ def _unknowns(design: Design, k: int) -> int:
 
 
 def is_affordable(design: Design, k: int) -> bool:
-    """Whether a dense copy of X is small enough, and the matrix in the weights too."""
+    """Whether a dense copy of X is small enough, and the matrices that are factored too."""
     n, d = design.shape
     most_copied = min(design.copy_limit, max(COPY_GROWTH * design.stored, SMALL_COPY))
-    most_unknowns = min(MOST_UNKNOWNS, UNKNOWNS_PER_ROW * n)
-    return d <= MOST_COLUMNS and n * d <= most_copied and _unknowns(design, k) <= most_unknowns
+    is_small = min(n, _unknowns(design, k)) <= MOST_UNKNOWNS and k * d**2 <= MOST_UNKNOWNS**2
+    return d <= MOST_COLUMNS and n * d <= most_copied and is_small
 
 
 def pays(design: Design, k: int) -> bool:
@@ -237,7 +236,7 @@ def solve(problem: CrammerSingerProblem, budget: Budget) -> Candidate | None:
     for _ in range(MOST_STEPS):
         if not (progress.gap > LEAST_GAP and budget.allows()):
             break
-        with blas_threads(blas.cholesky_flops((k - 1) * width)):
+        with blas_threads(blas.cholesky_flops(len(work.equations.R))):
             progress = Progress(*_advance(data, work, progress))
         budget.spend(1)
         budget.report(problem, point)

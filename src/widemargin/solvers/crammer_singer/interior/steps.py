@@ -11,7 +11,7 @@ from ....machine.arrays import Array
 from ....machine.compiled import compiled, inlined
 from . import equations as newton
 from .equations import Equations, Step
-from .lists import Data, Point, best_above, find_leads
+from .lists import Data, Point, best_above, find_leads, score
 
 TO_BOUNDARY = 0.99  # the share of the longest step that is taken
 LEAST_CENTRING = 1e-3  # the share of mu that a step aims for
@@ -146,8 +146,8 @@ def within_overshoot(
         level = leads[i, point.classes[e]] + point.slacks[e] + length * step.slacks[e]
         c = best_above(leads, i, level + overshoot)
         if c >= 0:
-            d_level = newton.score(data.X, i, step.W, point.classes[e]) + step.slacks[e]
-            gain = length * (newton.score(data.X, i, step.W, c) - d_level)
+            d_level = score(data.X, i, step.W, point.classes[e]) + step.slacks[e]
+            gain = length * (score(data.X, i, step.W, c) - d_level)
             excess = leads[i, c] - level - overshoot
             share = min(share, 1 - excess / gain)
     return length * max(share, LEAST_SHARE)
