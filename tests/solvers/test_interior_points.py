@@ -5,16 +5,17 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import clarabel_crammer_singer
-from samples import gaussian
+from samples import clusters, gaussian
 from sklearn.base import clone
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_diabetes, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold
 from stress.judge import judge
-from stress.problems import Case
+from stress.problems import Case, case
 
 from widemargin import LinearSVM, cross_validate
 from widemargin.resampling.fitters.plain import PlainFitter
+from widemargin.solvers.crammer_singer import factored
 from widemargin.solvers.crammer_singer.interior import solve as interior
 
 JOINT = {"multi_class": "crammer_singer"}
@@ -48,6 +49,7 @@ DATA = {
     "no signal": noise,
     "sparse": indicators,
     "repeated rows and columns": repeated,
+    "fewer rows than weights": lambda: overlapping(64, 30, 8, distance=0.2),
 }
 
 
@@ -120,6 +122,65 @@ def test_a_loose_tol_ends_the_steps_early():
     exact, loose = (LinearSVM(tol=tol, **JOINT).fit(X, y) for tol in (1e-8, 1e-2))
     assert loose.certificate_.status == "optimal"
     assert loose.n_iter_ < exact.n_iter_
+
+
+def test_constant_columns_under_uneven_weights_take_few_steps():
+    X, y, weights, settings, _ = case(4945, 1)
+    with pytest.warns(UserWarning, match="w = 0"):
+        model = LinearSVM(**settings).fit(X, y, weights)
+    assert model.certificate_.route == "interior point"
+    assert model.n_iter_ < 20
+
+
+# Many classes of a few rows each
+
+
+def assert_is_clarabels(model, X, y):
+    W, _, least = clarabel_crammer_singer(X, y, np.ones(len(y)), True)
+    assert model.certificate_.status == "optimal"
+    assert objective(model, X, y, np.ones(len(y))) == pytest.approx(least, rel=1e-7)
+    assert_allclose(model.coef_, W, atol=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*classes")
+def test_interior_points_finish_a_regressions_targets_taken_as_classes():
+    X, targets = load_diabetes(return_X_y=True)
+    _, y = np.unique(targets, return_inverse=True)
+    model = LinearSVM().fit(X, y)
+    assert model.certificate_.route.endswith("interior point")
+    assert objective(model, X, y, np.ones(len(y))) == pytest.approx(model.certificate_.dual)
+    assert model.certificate_.gap <= 1e-10
+
+
+def test_newtons_matrix_is_the_same_from_one_product(monkeypatch):
+    X, y = overlapping(160, 2, 20)
+    by_pairs = LinearSVM(solver="newton").fit(X, y)
+    monkeypatch.setattr(factored, "PAIRS_PER_ROW", 0)
+    model = LinearSVM(solver="newton").fit(X, y)
+    assert_is_clarabels(model, X, y)
+    assert model.n_iter_ == pytest.approx(by_pairs.n_iter_, rel=0.3)
+
+
+def test_longer_sweeps_let_the_pivots_finish_what_is_too_large_to_factor(monkeypatch):
+    X, y = clusters(600, 10, 200)
+    by_interior_points = LinearSVM().fit(X, y)
+    assert by_interior_points.certificate_.route.endswith("interior point")
+    monkeypatch.setattr(interior, "MOST_UNKNOWNS", 0)
+    model = LinearSVM().fit(X, y)
+    assert model.certificate_.route == "coordinate descent, block pivots"
+    assert_allclose(model.coef_, by_interior_points.coef_, atol=1e-8)
+
+
+def test_sweeps_show_that_a_hard_margin_exists_and_never_that_none_does():
+    X, y = clusters(400, 60, 10)
+    model = LinearSVM(np.inf, **JOINT).fit(X, y)
+    assert "Newton" not in model.certificate_.route
+    assert objective(model, X, y, np.ones(len(y))) == pytest.approx((model.coef_**2).sum() / 2)
+    first, second, other = *np.flatnonzero(y == 0)[:2], np.argmax(y == 1)
+    X[other] = (X[first] + X[second]) / 2
+    with pytest.raises(ValueError, match="separa"):
+        LinearSVM(np.inf, **JOINT).fit(X, y)
 
 
 # Batches

@@ -12,7 +12,7 @@ from ..newton.heavy import Split
 from .curved_rows import ClassSteps, CurvedRows
 
 ROWS_BETWEEN_CHECKS = 512  # of a matrix, formed between two looks for Ctrl-C
-MANY_PAIRS = 200  # of classes, from which Python's time over each pair is most of a step
+PAIRS_PER_ROW = 2  # of classes, from which Python's time over each pair is most of a step
 
 
 def _step_under(curved: CurvedRows, H: Array, gradient: Array, penalised: int) -> Array:
@@ -69,7 +69,7 @@ def by_columns(curved: CurvedRows, G: Array, g_b: Array) -> ClassSteps:
     width = d + 1 if curved.fit_intercept else d
     weights = curved.sigmas / curved.free.sum(axis=1)
     pairs = np.argwhere(np.triu(curved.free.T.astype(float) @ curved.free, 1))
-    if len(pairs) > max(MANY_PAIRS, len(weights)):
+    if len(pairs) > PAIRS_PER_ROW * len(weights):
         H = _curvature_at_once(curved, weights, width)
     else:
         H = _curvature_by_pairs(curved, weights, pairs, width)

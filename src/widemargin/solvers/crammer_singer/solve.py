@@ -67,6 +67,8 @@ def _descend(
     """The optimum, a start for Newton's rounds, or nothing."""
     descent = CrammerSingerDescent(problem, start, budget, norms)
     budget.begin("coordinate descent")
+    interior_follows = _suits_interior_points(problem)
+    most_sweeps = SWEEPS if interior_follows else SWEEPS_PER_CLASS * len(problem.y)
     goal, sweeps = HANDOVER, SWEEPS
     while True:
         violation = descent.sweep(goal, sweeps)
@@ -75,9 +77,8 @@ def _descend(
             return point._replace(finished=True)
         is_useful = violation < USEFUL_VIOLATION
         goal, sweeps = min(goal, violation) / CLOSER, sweeps * MORE_SWEEPS
-        is_last_run = sweeps > SWEEPS_PER_CLASS * len(problem.y) or budget.limit is not None
-        is_last_chance = is_last_run and not _suits_interior_points(problem)
-        if point.w.size > FEW_WEIGHTS and (is_useful or is_last_chance):
+        is_last_run = sweeps > most_sweeps or budget.limit is not None
+        if point.w.size > FEW_WEIGHTS and (is_useful or (is_last_run and not interior_follows)):
             finished = block_pivots.finish(problem, point, budget, norms)
             if finished is not None:
                 return finished

@@ -26,7 +26,7 @@ INTERCEPT_DAMPING = 1e-15
 # its gradient over this is added too, which keeps that step to about so many margins.
 INTERCEPT_REACH = 10.0
 SPARSE_SHARE = 1 / 3  # of a row's values. If fewer are not 0, their products are added one by one
-FEW_UNKNOWNS = 100  # whose factor costs less than the calls of BLAS for each class in `in_rows`
+FEW_UNKNOWNS = 170  # whose factor costs less than the calls of BLAS for each class in `in_rows`
 
 
 def are_solved_in_rows(n: int, k: int, width: int) -> bool:

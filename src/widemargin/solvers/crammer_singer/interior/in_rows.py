@@ -1,6 +1,6 @@
 """The matrix of `equations`, inverted through the rows where those are fewer than the weights.
 
-It is A - V'V. A has a block for each class: the penalty, plus curvature x x' for each of its entries.
+It is A - V'V. A has a block for each class: the penalty, plus each entry's curvature times x x'.
 V has a row for each row of X with several curved entries: each one's curvature times x, over the
 root of their total. By Woodbury's identity only A's blocks and I - V A^-1 V' need factors.
 """
@@ -103,7 +103,7 @@ def _factorise_class(X: Array, c: int, diagonal: Array, out: RowFactors) -> int:
 
 @compiled
 def factorise(X: Array, diagonal: Array, out: RowFactors, M: Array, R: Array) -> None:
-    """After `find_curved`. `diagonal` is added to A. R gets the factor in the rows; M is scratch."""
+    """After `find_curved`. `diagonal` is added to A. R gets the rows' factor. M is scratch."""
     count = out.count[0]
     for place in range(count):
         for other in range(count):

@@ -11,7 +11,8 @@ from ....machine.compiled import compiled, inlined
 
 SHORT_LIST = 8  # at first. See `renew`
 FIRST_LENGTH = 4  # of the lists, unless all the classes fit on a short one
-MOST_JOINING = 2  # classes that a row admits at one step
+MOST_JOINING = 2  # classes that a row admits at one step,
+STEPS_TO_FILL = 8  # unless a short list would then take more steps than these to fill
 HYSTERESIS = 2.0  # a class leaves a list at so many times the distance at which it would join
 
 
@@ -175,7 +176,7 @@ def renew(data: Data, old: Point, new: Point, leads: Array, near: float, short: 
                     left_over += old.multipliers[e]
             new.multipliers[largest(new.multipliers, first, last)] += left_over
 
-            for _ in range(MOST_JOINING):
+            for _ in range(max(MOST_JOINING, short // STEPS_TO_FILL)):
                 reach = near if last - first < short else 0.0
                 c = best_above(leads, i, level - least_slack - reach)
                 if c < 0:

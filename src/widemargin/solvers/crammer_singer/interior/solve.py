@@ -26,7 +26,7 @@ SMALL_COPY = 2**24  # unless it is within 128 MB
 FEW_UNKNOWNS = 500
 FEW_COLUMNS = 64
 ROWS_PER_UNKNOWN = 5
-MOST_STEPS = 150
+MOST_STEPS = 300
 USUAL_STEPS = 15
 FINISHING_GAP = 1e-7  # at which the exact finish is first tried
 GAP_BETWEEN_FINISHES = 10  # the factor by which it must then fall before the next try
@@ -42,6 +42,8 @@ OVERSHOOT = 0.1
 SHORT_STEP = 0.1
 MOST_CAUTION = 1e3
 CAUTIOUS_LIST = 16  # the length up to which a list then counts as short
+# In the rows a long list costs little. On hundreds of classes this saves a third of the steps.
+CLASSES_PER_LISTED = 8
 
 
 class Work(NamedTuple):
@@ -157,6 +159,8 @@ def _advance(
     near = NEAR * math.sqrt(gap * len(leads) / point.starts[-1])
     lists.copy(point, spare)
     short = lists.SHORT_LIST if caution == 1 else CAUTIOUS_LIST
+    if len(equations.in_rows.rows):
+        short = max(short, len(point.W) // CLASSES_PER_LISTED)
     objective = lists.renew(data, spare, point, leads, caution * near, short)
     return objective, gap, finishing_gap, near, caution
 
