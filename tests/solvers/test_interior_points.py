@@ -95,7 +95,7 @@ def test_the_model_is_that_of_newtons_rounds(name, C):
 def test_newtons_rounds_finish_what_the_steps_leave(monkeypatch):
     X, y = overlapping(240, 3, 12)
     exact = LinearSVM(**JOINT).fit(X, y)
-    monkeypatch.setattr(interior, "MOST_STEPS", exact.n_iter_ - 2)
+    monkeypatch.setattr(interior, "MOST_STEPS", exact.n_iter_ - 2 - len(exact.classes_))
     model = LinearSVM(**JOINT).fit(X, y)
     assert model.certificate_.route == "interior point, Newton"
     assert_allclose(model.coef_, exact.coef_, atol=1e-9)

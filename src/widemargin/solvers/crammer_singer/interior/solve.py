@@ -26,7 +26,7 @@ SMALL_COPY = 2**24  # unless it is within 128 MB
 FEW_UNKNOWNS = 500
 FEW_COLUMNS = 64
 ROWS_PER_UNKNOWN = 5
-MOST_STEPS = 300
+MOST_STEPS = 150  # and one for each class
 USUAL_STEPS = 15
 FINISHING_GAP = 1e-7  # at which the exact finish is first tried
 GAP_BETWEEN_FINISHES = 10  # the factor by which it must then fall before the next try
@@ -189,7 +189,7 @@ def _solve_each(
     for t in range(len(codes)):
         data = Data(columns.X, columns.penalty, columns.sizes, codes[t], costs[t])
         progress = Progress(*_begin(data, work.point))
-        for _ in range(MOST_STEPS):
+        for _ in range(MOST_STEPS + len(work.point.W)):
             progress = Progress(*_advance(data, work, progress))
             unchecked_work += step_work
             if unchecked_work > WORK_BETWEEN_CHECKS:
@@ -237,7 +237,7 @@ def solve(problem: CrammerSingerProblem, budget: Budget) -> Candidate | None:
 
     budget.begin("interior point")
     progress = Progress(*_begin(data, work.point))
-    for _ in range(MOST_STEPS):
+    for _ in range(MOST_STEPS + k):
         if not (progress.gap > LEAST_GAP and budget.allows()):
             break
         with blas_threads(blas.cholesky_flops(len(work.equations.R))):
