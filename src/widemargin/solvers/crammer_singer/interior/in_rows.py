@@ -19,7 +19,7 @@ from .lists import Point, add_row, score
 class RowFactors(NamedTuple):
     """The arrays with a place for each row hold only the curved ones, at their front."""
 
-    count: Array  # one element: how many rows are curved
+    n_rows: Array  # one element: how many rows are curved
     rows: Array
     totals: Array  # of each one's curvatures
     curvatures: Array  # (k, n)
@@ -33,7 +33,7 @@ class RowFactors(NamedTuple):
     @classmethod
     def empty(cls, n: int, k: int, width: int) -> "RowFactors":
         return cls(
-            count=np.zeros(1, np.intp),
+            n_rows=np.zeros(1, np.intp),
             rows=np.empty(n, np.intp),
             totals=np.empty(n),
             curvatures=np.empty((k, n)),
@@ -66,7 +66,7 @@ def find_curved(point: Point, curvatures: Array, out: RowFactors) -> float:
         out.rows[count] = i
         out.totals[count] = total
         count += 1
-    out.count[0] = count
+    out.n_rows[0] = count
     stiffest = 0.0
     for c in range(k):
         total = 0.0
@@ -81,7 +81,7 @@ def _factorise_class(X: Array, c: int, diagonal: Array, out: RowFactors) -> int:
     """Factor its block, and leave its part of V R^-1 in Z. Returns how many rows that has."""
     width = X.shape[1]
     size = 0
-    for place in range(out.count[0]):
+    for place in range(out.n_rows[0]):
         if out.curvatures[c, place] > 0:
             root = math.sqrt(out.curvatures[c, place])
             x, z = X[out.rows[place]], out.Z[size]
@@ -104,7 +104,7 @@ def _factorise_class(X: Array, c: int, diagonal: Array, out: RowFactors) -> int:
 @compiled
 def factorise(X: Array, diagonal: Array, out: RowFactors, M: Array, R: Array) -> None:
     """After `find_curved`. `diagonal` is added to A. R gets the rows' factor. M is scratch."""
-    count = out.count[0]
+    count = out.n_rows[0]
     for place in range(count):
         for other in range(count):
             M[place, other] = 0.0
@@ -131,7 +131,7 @@ def _solve_blocks(factors: Array, W: Array) -> None:
 @compiled
 def solve(X: Array, point: Point, curvatures: Array, found: RowFactors, R: Array, W: Array) -> None:
     """Overwrite the right-hand side W with the solution."""
-    count, levels, correction = found.count[0], found.levels, found.correction
+    count, levels, correction = found.n_rows[0], found.levels, found.correction
     _solve_blocks(found.factors, W)
     for place in range(count):
         i = found.rows[place]
