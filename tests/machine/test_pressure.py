@@ -56,17 +56,15 @@ def test_ctrl_c_ends_the_work_and_its_threads(work, request):
     wm.LinearSVM(solver="subgradient", tol=0.9).fit(X, y)
     wm.permutation_test(wm.LinearSVM(), X, y, n_permutations=1)
     wm.cross_validate(wm.LinearSVM(standardize=True), X, y)
-    before, limits, timer = (
-        _thread._count(),
-        blas_limits(),
-        threading.Timer(1, _thread.interrupt_main),
-    )
+    before, limits = set(sys._current_frames()), blas_limits()  # an earlier test's thread may end
+    timer = threading.Timer(1, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         ENDLESS[work](X, y)
     timer.join()
     time.sleep(0.1)  # a thread is counted until the interpreter has let it go
-    assert (_thread._count(), blas_limits()) == (before, limits)
+    assert set(sys._current_frames()) - before == set()
+    assert blas_limits() == limits
 
 
 def test_fits_in_threads():
