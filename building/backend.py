@@ -10,7 +10,7 @@ from hatchling.build import *  # noqa: F403  (the other hooks of a build backend
 
 SKIP = "WIDEMARGIN_SKIP_KERNELS"
 # What the modules with kernels import. Their versions are those that the project asks for.
-FOR_COMPILING = ("numba", "numpy", "scipy", "threadpoolctl")
+FOR_COMPILING = ("numba", "numpy", "scikit-learn", "scipy", "threadpoolctl")
 
 
 def skips_kernels() -> bool:
