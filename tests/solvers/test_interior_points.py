@@ -101,6 +101,27 @@ def test_newtons_rounds_finish_what_the_steps_leave(monkeypatch):
     assert_allclose(model.coef_, exact.coef_, atol=1e-9)
 
 
+def test_steps_that_break_down_still_leave_a_start(monkeypatch):
+    X, y = overlapping(240, 3, 12)
+    exact = LinearSVM(**JOINT).fit(X, y)
+    advance = interior._advance
+    steps = []
+
+    def never_finishing(data, work, progress):
+        found = interior.Progress(*advance(data, work, progress._replace(finishing_gap=0.0)))
+        steps.append(found)
+        if progress.gap < interior.FINISHING_GAP:
+            work.point.W[:] = np.nan
+            return found._replace(gap=np.nan)
+        return found._replace(finishing_gap=progress.finishing_gap)
+
+    monkeypatch.setattr(interior, "_advance", never_finishing)
+    model = LinearSVM(**JOINT).fit(X, y)
+    assert model.certificate_.route == "interior point, Newton"
+    assert_allclose(model.coef_, exact.coef_, atol=1e-9)
+    assert model.n_iter_ - len(steps) < LinearSVM(solver="newton", **JOINT).fit(X, y).n_iter_ / 2
+
+
 def test_sweeps_that_make_no_headway_hand_over():
     X, y = overlapping(600, 30, 20, distance=0.1)
     model = LinearSVM(**JOINT).fit(X, y)

@@ -27,10 +27,11 @@ INTERCEPT_DAMPING = 1e-15
 INTERCEPT_REACH = 10.0
 SPARSE_SHARE = 1 / 3  # of a row's values. If fewer are not 0, their products are added one by one
 FEW_UNKNOWNS = 170  # whose factor costs less than the calls of BLAS for each class in `in_rows`
+UNKNOWNS_PER_ROW = 1.25  # below which the rows save little, and the weights finish more surely
 
 
 def are_solved_in_rows(n: int, k: int, width: int) -> bool:
-    return (k - 1) * width > max(n, FEW_UNKNOWNS)
+    return (k - 1) * width > max(UNKNOWNS_PER_ROW * n, FEW_UNKNOWNS)
 
 
 class Equations(NamedTuple):

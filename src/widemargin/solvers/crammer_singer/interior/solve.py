@@ -32,6 +32,7 @@ FINISHING_GAP = 1e-7  # at which the exact finish is first tried
 GAP_BETWEEN_FINISHES = 10  # the factor by which it must then fall before the next try
 LEAST_GAP = 1e-18  # so low because a small C shows its face late, and slacks keep their digits
 USEFUL_GAP = 1e-4  # below which a point that is not finished is a good start for another method
+KEPT_GAP = 1e-13  # below which rounding may already have spoilt the steps
 WORK_BETWEEN_CHECKS = 10**8  # operations in compiled code between two looks for Ctrl-C
 
 # The slacks that are still undecided go as the root of the gap. A row lists the classes that trail
@@ -237,21 +238,26 @@ def solve(problem: CrammerSingerProblem, budget: Budget) -> Candidate | None:
 
     budget.begin("interior point")
     progress = Progress(*_begin(data, work.point))
+    spare = None  # a point at which the finish failed, in case the steps then break down
     for _ in range(MOST_STEPS + k):
         if not (progress.gap > LEAST_GAP and budget.allows()):
             break
+        finishing_gap = progress.finishing_gap
         with blas_threads(blas.cholesky_flops(len(work.equations.R))):
             progress = Progress(*_advance(data, work, progress))
         budget.spend(1)
         budget.report(problem, point)
         if progress.gap == 0:
             return point()._replace(finished=True)
+        if KEPT_GAP < progress.gap < finishing_gap:
+            spare = point()
         if progress.gap < budget.early_gap:
             feasible = _feasible(problem, point())
             if budget.may_end_at(problem, feasible):
                 return feasible._replace(finished=True)
     is_useful = progress.gap < USEFUL_GAP or budget.limit is not None
-    return _feasible(problem, point()) if is_useful else None
+    start = point() if is_useful else spare
+    return None if start is None else _feasible(problem, start)
 
 
 def _feasible(problem: CrammerSingerProblem, point: Candidate) -> Candidate:
