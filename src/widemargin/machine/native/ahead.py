@@ -25,9 +25,8 @@ def _compile(signatures: Sequence[str], processors: Sequence[Processor], write: 
         definition = kernel_of(signature).definition
         with safe_points():
             module = frontend.module_of(definition, types_of(signature), symbol)
-            backend.simplify(module, symbol, processors[-1])
             for processor in processors:
-                write(processor, symbol, backend.object_file(module, processor))
+                write(processor, symbol, backend.object_file(module, symbol, processor))
     return len(signatures)
 
 

@@ -7,7 +7,8 @@ from llvmlite import binding
 
 from .processors import Processor
 
-FULL = 3  # LLVM's highest level of optimisation
+LIGHT, FULL = 1, 3  # LLVM's levels of optimisation
+ANY_PROCESSOR = Processor("")
 
 
 @cache
@@ -31,21 +32,20 @@ def _optimise(module: Any, processor: Processor, level: int) -> None:
     builder.getModulePassManager().run(module, builder)
 
 
-def simplify(module: Any, symbol: str, processor: Processor) -> None:
-    """The part of the work that suits every processor. Only `symbol` is left for others to call."""
-    for function in module.functions:
-        if function.name == symbol:  # the wrapper, which is long, and only unpacks the arguments
-            function.add_function_attribute("noinline")
-            function.add_function_attribute("optnone")
-        elif not function.is_declaration:
-            function.linkage = "internal"
-    for variable in module.global_variables:
-        if not (variable.is_declaration or variable.name.startswith(symbol)):
-            variable.linkage = "internal"
-    _optimise(module, processor, level=1)
+def simplify(module: Any) -> None:
+    """For one function by itself, so that each kernel which calls it has less to do."""
+    _optimise(module, ANY_PROCESSOR, LIGHT)
 
 
-def object_file(simplified: Any, processor: Processor) -> bytes:
-    module = simplified.clone()
+def _hide_all_but(symbol: str, module: Any) -> None:
+    for value in *module.functions, *module.global_variables:
+        if not (value.is_declaration or value.name.startswith(symbol)):
+            value.linkage = "internal"
+
+
+def object_file(linked: Any, symbol: str, processor: Processor) -> bytes:
+    """It exports only `symbol`, and its environment."""
+    module = linked.clone()
+    _hide_all_but(symbol, module)
     _optimise(module, processor, FULL)
     return target_machine(processor).emit_object(module)

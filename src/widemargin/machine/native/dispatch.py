@@ -30,8 +30,7 @@ def _compile(definition: Definition, signature: str) -> bytes:
         sys.stderr.write(NOTICE)
     symbol = symbol_of(signature)
     module = frontend.module_of(definition, types_of(signature), symbol)
-    backend.simplify(module, symbol, host())
-    code = backend.object_file(module, host())
+    code = backend.object_file(module, symbol, host())
     cache.write(symbol, code)
     COMPILED.append(signature)
     return code

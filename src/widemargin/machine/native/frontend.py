@@ -1,8 +1,8 @@
 """Numba turns a kernel, and all that it calls, into one module of LLVM's IR.
 
-Left to itself it would also optimise each function that is called, give it machine code and a
-wrapper for Python, and do so again for each constant that it is called with. Here each is typed and
-lowered once, and all the rest is left to the `backend`.
+Left to itself it would fully optimise each function that is called, give it machine code and a
+wrapper for Python, and do so again for each constant that it is called with. Here each is typed,
+lowered and simplified once, and only the whole kernel gets the rest.
 """
 
 import gc
@@ -17,6 +17,7 @@ from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model
 
+from . import backend
 from .definitions import UNREGISTERED, Definition
 
 # Sums may be reordered and fused, as BLAS does, so that they vectorise. NaN and infinity keep
@@ -29,13 +30,24 @@ OPTIONS = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
+WRAPPER = "wrapper"  # Numba's name for the module that Python calls
 
 
 class _Library(JITCodeLibrary):
-    """It only links."""
+    """It only simplifies and links."""
+
+    def add_ir_module(self, module: Any) -> None:
+        if module.name == WRAPPER:  # which is long, and only unpacks the arguments
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.attributes.add("noinline")
+                    function.attributes.add("optnone")
+        super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+        if module.name != WRAPPER:
+            backend.simplify(module)
 
     def _optimize_final_module(self) -> None:
         pass
@@ -82,12 +94,10 @@ def _lowered(definition: Definition, kinds: tuple[Any, ...]) -> Any:
     flags = compiler.Flags()
     fast_math = decorator != "strict" and FAST_MATH
     cpu_target.options.parse_as_flags(flags, OPTIONS | {"fastmath": fast_math})
+    flags.forceinline = decorator in ("inlined", "by_type")
     flags.no_compile = True
     contexts = cpu_target.typing_context, cpu_target.target_context
     result = compiler.compile_extra(*contexts, function, kinds, None, flags, {})
-    if decorator in ("inlined", "by_type"):
-        lowered = result.library.get_function(result.fndesc.llvm_func_name)
-        lowered.add_function_attribute("alwaysinline")
     key = definition, kinds
     cpu_target.target_context.insert_user_function(key, result.fndesc, [result.library])
     return result
