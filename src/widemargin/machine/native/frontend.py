@@ -30,6 +30,9 @@ OPTIONS = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
+# Instructions, or about ten lines. Inlining a longer one gains nothing, and LLVM takes half as long
+# again over the larger functions that result.
+LONG_FUNCTION = 600
 WRAPPER = "wrapper"  # Numba's name for the module that Python calls
 
 
@@ -37,11 +40,13 @@ class _Library(JITCodeLibrary):
     """It only simplifies and links."""
 
     def add_ir_module(self, module: Any) -> None:
-        if module.name == WRAPPER:  # which is long, and only unpacks the arguments
-            for function in module.functions:
-                if not function.is_declaration:
-                    function.attributes.add("noinline")
-                    function.attributes.add("optnone")
+        for function in module.functions:
+            length = sum(len(block.instructions) for block in function.blocks)
+            if length and module.name == WRAPPER:  # it is long, and only unpacks the arguments
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+            elif length > LONG_FUNCTION and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
