@@ -9,8 +9,8 @@ from hatchling import build
 from hatchling.build import *  # noqa: F403  (the other hooks of a build backend)
 
 SKIP = "WIDEMARGIN_SKIP_KERNELS"
-# What the modules with kernels import. Their versions are those that the project asks for.
-FOR_COMPILING = ("numba", "numpy", "scikit-learn", "scipy", "threadpoolctl")
+# What compiling and the modules with kernels import. Their versions are the project's.
+FOR_COMPILING = ("joblib", "numba", "numpy", "scikit-learn", "scipy", "threadpoolctl")
 
 
 def skips_kernels() -> bool:

@@ -1,6 +1,8 @@
 """The cache of compiled code, and Ctrl-C in the compiler, on a tiny copy of `machine`."""
 
+import compileall
 import importlib
+import math
 import os
 import pkgutil
 import shutil
@@ -16,7 +18,7 @@ from marks import slow_except
 import widemargin.solvers
 from widemargin import machine
 from widemargin.machine.compiled import Kernel
-from widemargin.machine.native import processors, signatures
+from widemargin.machine.native import ahead, processors, signatures
 
 CALLEE = """
 from .machine.compiled import compiled
@@ -162,6 +164,55 @@ def test_compiling_is_announced_once_and_only_on_a_terminal(scratch):
     assert [scratch.run(program) for _ in range(2)] == ["1", "0"]
 
 
+@pytest.mark.parametrize("change", ["sys.stderr = Log()", "sys.stderr.close()"])
+@pytest.mark.slow
+def test_compiling_needs_no_real_standard_error(scratch, change):
+    log = "class Log: write = flush = lambda *_: None\n"
+    assert scratch.run(f"{DISPATCH}import sys\n{log}{change}\n{REPORT}") == "2 compiled"
+
+
+@pytest.mark.parametrize(
+    ("cores", "gigabytes", "processes"), [(64, 2, 2), (64, 0.5, 1), (3, 64, 3), (64, math.inf, 8)]
+)
+def test_compiling_ahead_keeps_within_a_container(cores, gigabytes, processes, monkeypatch):
+    monkeypatch.setattr(ahead.joblib, "cpu_count", lambda: cores)
+    monkeypatch.setattr(ahead.memory, "total", lambda: gigabytes * 2**30)
+    assert ahead.process_count() == processes
+
+
+# Each job marks that it has begun, sends Ctrl-C to the whole group as a terminal does, and waits.
+INTERRUPTING = """
+import os, signal, time
+from pathlib import Path
+def write(_processor, symbol, _code):
+    Path(symbol + ".begun").touch()
+    os.killpg(0, signal.SIGINT)
+    time.sleep(1)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs a group of processes")
+@pytest.mark.slow
+def test_ctrl_c_stops_compiling_ahead_before_another_job_begins(scratch):
+    scratch.write("interrupting.py", INTERRUPTING)
+    program = """
+import os, signal
+from tiny.interrupting import write
+from tiny.machine.native import ahead
+os.setsid()
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ahead.MOST_PROCESSES = 1
+ahead._folder_of = lambda signature: signature
+jobs = ['["caller.twice", "int64"]', '["caller.twice", "float64"]']
+try:
+    list(ahead._on_all_cores(jobs, [ahead.host()], write))
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert scratch.run(program) == "stopped"
+    assert len(list(scratch.folder.glob("*.begun"))) == 1
+
+
 @pytest.mark.slow
 def test_compiling_ahead_leaves_nothing_for_a_later_process(scratch):
     program = (
@@ -172,6 +223,14 @@ def test_compiling_ahead_leaves_nothing_for_a_later_process(scratch):
     assert scratch.run() == "2 loaded"
 
 
+def has_all_its_fields(kind):
+    """Whether each named tuple within one of Numba's types has an item for each of its fields."""
+    if not hasattr(kind, "types"):
+        return True
+    count = len(kind.fields) if hasattr(kind, "fields") else len(kind.types)
+    return len(kind.types) == count and all(map(has_all_its_fields, kind.types))
+
+
 def test_each_known_signature_is_of_a_kernel_and_reads_back():
     known = signatures.known()
     assert known == sorted(set(known))
@@ -179,6 +238,7 @@ def test_each_known_signature_is_of_a_kernel_and_reads_back():
         function = signatures.kernel_of(signature).definition.function
         kinds = signatures.types_of(signature)
         assert len(kinds) == function.__code__.co_argcount, signature
+        assert all(map(has_all_its_fields, kinds)), signature
         assert signatures.signature_of(function, kinds) == signature
 
 
@@ -193,6 +253,16 @@ def test_loading_leaves_the_compiler_until_it_is_needed(scratch):
 def test_nothing_is_kept_once_the_source_changes_under_a_process(scratch):
     assert scratch.run(f"open('tiny/new.py', 'w').close()\n{REPORT}") == "2 compiled"
     assert scratch.cached() == []
+
+
+@pytest.mark.slow
+def test_a_program_without_the_source_never_runs_an_earlier_versions_code(scratch):
+    for step in 1, 5:
+        scratch.write("callee.py", CALLEE.format(step))
+        compileall.compile_dir(scratch.package, force=True, legacy=True, quiet=1)
+        for path in scratch.package.rglob("*.py"):
+            path.unlink()
+        assert scratch.run() == f"{2 * step} compiled"
 
 
 @pytest.mark.slow

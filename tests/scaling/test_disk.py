@@ -48,6 +48,22 @@ def test_a_fit_allocates_under_a_third_of_a_copy(shape, loss, layout, monkeypatc
     assert_certified(model, X, y)
 
 
+@pytest.mark.parametrize("loss", ["logistic", "hinge"])
+@pytest.mark.parametrize("shape", [(20_000, 250), (100, 50_000)])
+@pytest.mark.slow
+def test_several_classes_copy_little_of_a_file(shape, loss, monkeypatch):
+    monkeypatch.setattr(dense, "COPY_LIMIT", 2**18)
+    X, y = gaussian(*shape, classes=3)
+    X, model = mapped(X), LinearSVM(0.01, loss=loss)
+    model.fit(X, y)  # loads the compiled code
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2  # which is a copy in float32
+    assert_certified(model, X, y)
+
+
 @pytest.mark.parametrize("shape", [(20_000, 250), (100, 50_000)])
 def test_an_l1_fit_copies_little_of_a_file(shape, monkeypatch):
     monkeypatch.setattr(dense, "COPY_LIMIT", 2**18)

@@ -27,17 +27,22 @@ class _Packed(NamedTuple):
     dropped_squares: Array  # each row's sum of squares over the other columns
 
 
-def _unsigned(indices: Array, indptr: Array) -> tuple[Array, Array]:
-    """Unsigned indices spare compiled code a test for negative ones at every entry.
+def _unsigned(indices: Array) -> Array:
+    """Unsigned indices spare compiled code a test for negative ones at every entry."""
+    return np.ascontiguousarray(indices).view(f"u{indices.itemsize}")
 
-    Those of 64 bits are copied into 32 where they fit, so that the same kernels serve both.
-    """
-    arrays = [np.ascontiguousarray(array).view(f"u{array.itemsize}") for array in (indices, indptr)]
-    fit = all(array.itemsize <= 4 or array.max(initial=0) <= LARGEST_INT32 for array in arrays)
-    indices, indptr = (
-        array.astype(np.uint32 if fit else np.uint64, copy=False) for array in arrays
-    )
-    return read_only(indices), read_only(indptr)
+
+def _fits_32_bits(unsigned: Array) -> bool:
+    """An index that was negative is now huge. So it stays whole, and is found out of range."""
+    return bool(unsigned.itemsize <= 4 or unsigned.max(initial=0) <= LARGEST_INT32)
+
+
+def _narrowed(indices: Array, indptr: Array) -> tuple[Array, Array]:
+    """Those of 64 bits are copied into 32 where they fit, so that the same kernels serve both."""
+    indices = _unsigned(indices)
+    indptr = _unsigned(indptr)
+    dtype = np.uint32 if _fits_32_bits(indices) and _fits_32_bits(indptr) else np.uint64
+    return read_only(indices.astype(dtype, copy=False)), read_only(indptr.astype(dtype, copy=False))
 
 
 @compiled
@@ -110,7 +115,7 @@ class SparseDesign(Design):
         self.given_type = data.dtype
         dtype = np.float32 if data.dtype == np.float32 else np.float64
         self.data = read_only(np.require(data, dtype, ["C_CONTIGUOUS", "ALIGNED"]))
-        self.indices, self.indptr = _unsigned(indices, indptr)
+        self.indices, self.indptr = _narrowed(indices, indptr)
         self.shape = len(indptr) - 1, width
 
     @classmethod

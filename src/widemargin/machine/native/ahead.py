@@ -1,6 +1,7 @@
 """Compiles every known signature, on all the cores: into the cache, or for a wheel."""
 
 import multiprocessing
+import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -8,13 +9,16 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from ..blas_limits import CORES
+import joblib
+
+from .. import memory
 from . import backend, cache, frontend, shipped
 from .compiler_interrupts import safe_points
 from .processors import Processor, classes, host
 from .signatures import kernel_name, kernel_of, known, symbol_of, types_of
 
-MOST_PROCESSES = 8  # each takes half a gigabyte, and the largest job soon sets the time
+MOST_PROCESSES = 8  # beyond which the largest job sets the time
+BYTES_PER_PROCESS = 2**30  # each takes about half of this
 
 Write = Callable[[Processor, str, bytes], None]  # takes the symbol and its object file
 
@@ -34,13 +38,26 @@ def _folder_of(signature: str) -> list[str]:
     return kernel_name(signature).split(".")[:-2]
 
 
+def process_count() -> int:
+    """Within the limits of a container or a job, whose host may be far larger."""
+    with_room = memory.total() / BYTES_PER_PROCESS
+    return max(1, int(min(joblib.cpu_count(), with_room, MOST_PROCESSES)))
+
+
+def _end_on_ctrl_c() -> None:
+    """A worker would otherwise report the KeyboardInterrupt, and begin its next job."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def _on_all_cores(
     signatures: Sequence[str], processors: Sequence[Processor], write: Write
 ) -> Iterator[int]:
     """Yields how many each job compiled. A folder's kernels share helpers, so they are one job."""
     jobs = [list(job) for _, job in groupby(sorted(signatures, key=_folder_of), _folder_of)]
     jobs.sort(key=lambda job: sum(map(len, job)), reverse=True)  # long signatures take longest
-    pool = ProcessPoolExecutor(min(CORES, MOST_PROCESSES), multiprocessing.get_context("spawn"))
+    pool = ProcessPoolExecutor(
+        process_count(), multiprocessing.get_context("spawn"), _end_on_ctrl_c
+    )
     try:
         futures = [pool.submit(_compile, job, processors, write) for job in jobs]
         for future in as_completed(futures):

@@ -14,7 +14,7 @@ from numba import config
 from numba.misc.appdirs import user_cache_dir
 
 from ..files import check_takes_files, new_draft
-from .edition import PACKAGE, edition, short_hash, source_has_changed
+from .edition import PACKAGE, edition, is_edition_sure, short_hash
 from .processors import host
 
 CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -66,7 +66,7 @@ def read(symbol: str) -> bytes | None:
 
 
 def write(symbol: str, code: bytes) -> None:
-    folder = None if source_has_changed() else writable_folder()
+    folder = writable_folder() if is_edition_sure() else None
     if folder is None:
         return
     draft = new_draft(folder)

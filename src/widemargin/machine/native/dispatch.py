@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import config
@@ -23,10 +24,17 @@ LOADED: dict[str, Callable[..., Any]] = {}  # by signature
 COMPILED: list[str] = []  # the signatures that this process has had to compile
 
 
+def _is_on_a_terminal() -> bool:
+    """A program may have closed standard error, or put None or a mere writer in its place."""
+    with suppress(AttributeError, ValueError):
+        return sys.stderr.isatty()
+    return False
+
+
 def _compile(definition: Definition, signature: str) -> bytes:
     from . import frontend  # which a process that only loads is spared
 
-    if not COMPILED and sys.stderr is not None and sys.stderr.isatty():
+    if not COMPILED and _is_on_a_terminal():
         sys.stderr.write(NOTICE)
     symbol = symbol_of(signature)
     module = frontend.module_of(definition, types_of(signature), symbol)

@@ -28,10 +28,16 @@ def _sources(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes
             yield from _sources(entry, f"{prefix}{entry.name}/")
 
 
-def _source_fingerprint() -> str:
-    """A hash of the names and contents of all the package's modules, wherever it is installed."""
+def _source_fingerprint() -> str | None:
+    """A hash of the names and contents of all the package's modules, wherever it is installed.
+
+    It is None without the source, as in a frozen program.
+    """
+    package = resources.files(PACKAGE)
+    if not package.joinpath("__init__.py").is_file():
+        return None
     digest = hashlib.sha256()
-    for name, source in _sources(resources.files(PACKAGE)):
+    for name, source in _sources(package):
         digest.update(os.fsencode(f"{name} {len(source)}\n"))
         digest.update(source)
     return digest.hexdigest()
@@ -49,6 +55,6 @@ def edition() -> str:
     return short_hash(IMPORTED_SOURCE, numba.__version__, llvmlite.__version__, python)
 
 
-def source_has_changed() -> bool:
-    """If so, a module that was imported late may not be the one that the edition describes."""
-    return _source_fingerprint() != IMPORTED_SOURCE
+def is_edition_sure() -> bool:
+    """Not without the source. Nor once that has changed, since a module may be imported late."""
+    return IMPORTED_SOURCE is not None and _source_fingerprint() == IMPORTED_SOURCE

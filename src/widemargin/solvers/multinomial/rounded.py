@@ -104,7 +104,7 @@ Multiplier = Design | RoundedDense | RoundedSparse
 
 def quickest(design: Design, k: int) -> Multiplier:
     """For products with k vectors at a time."""
-    if design.remote or not design.sweepable or design.stored < LEAST_STORED:
+    if design.remote or not LEAST_STORED <= design.stored <= design.copy_limit:
         return design
     if design.is_dense:
         return RoundedDense(design)
