@@ -255,13 +255,15 @@ def test_text(vectorizer):
         (TfidfVectorizer(sublinear_tf=True), DOCUMENTS, "sublinear_tf=True"),
         (TfidfVectorizer(analyzer="char"), DOCUMENTS, "analyzer='char'"),
         (CountVectorizer(stop_words=["the"], ngram_range=(1, 2)), DOCUMENTS, "stop_words"),
+        (TfidfVectorizer(ngram_range=(1, 3), max_features=5), DOCUMENTS, "ngram_range"),
+        (TfidfVectorizer(), DOCUMENTS + " ΟΔΟΣ", "lowercase=True"),
         (
             make_column_transformer((TfidfVectorizer(token_pattern=r"\w+"), "text")),
             pd.DataFrame({"text": DOCUMENTS}),
             "token_pattern",
         ),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_step_is_refused_by_name(step, data, name):
     model = make_pipeline(step, wm.LinearSVM(loss="logistic")).fit(data, y)

@@ -21,6 +21,7 @@ from ....steps.from_sklearn.fitted import Foreign, fitted_steps_of
 # scikit-learn's words, in the runtime's syntax. skl2onnx's own are ASCII, and may be one letter.
 WORDS = r"[\p{L}\p{N}_]{2,}"
 LOCALE = "C.UTF-8"  # for lower case. The default, en_US.UTF-8, is missing from most images
+FINAL_SIGMA = "ς"  # Python lowers a capital sigma to it at the end of a word. The runtime does not
 # Where each keeps its fitted parts, as tuples of a name, a transformer, and perhaps its columns.
 PARTS = {Pipeline: "steps", ColumnTransformer: "transformers_", FeatureUnion: "transformer_list"}
 
@@ -75,6 +76,10 @@ def _differing_settings(step: Any) -> list[str]:
         differs["analyzer"] = step.analyzer != "word"
         differs["token_pattern"] = step.token_pattern != CountVectorizer().token_pattern
         differs["stop_words"] = step.stop_words is not None and step.ngram_range[1] > 1
+        longest = max(len(term.split()) for term in step.vocabulary_)
+        differs["ngram_range"] = longest < step.ngram_range[1]  # the runtime would not load it
+        has_final_sigma = any(FINAL_SIGMA in term for term in step.vocabulary_)
+        differs["lowercase"] = step.lowercase and has_final_sigma
         differs["input"] = step.input != "content"
     return [name for name in differs if differs[name]]
 
