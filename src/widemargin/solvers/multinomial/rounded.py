@@ -68,7 +68,7 @@ class RoundedDense:
     def tdot(self, B: Array) -> Array:
         rounded, length = _in_range(B)
         parts = spread(lambda rows: rounded[:, rows] @ self.X[rows], self._bands(len(B)))
-        total: Array = np.sum(parts, axis=0, dtype=np.float64)
+        total = np.array(parts, np.float64).sum(axis=0)
         return length * total
 
 
