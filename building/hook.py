@@ -20,7 +20,8 @@ class KernelsHook(BuildHookInterface):
         paths = [str(Path(self.root, "src")), *sys.path]
         variables = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
         command = [sys.executable, "-B", "-m", "widemargin.machine.native.ahead", self.scratch.name]
-        subprocess.run(command, env=variables, check=True)
+        if subprocess.run(command, env=variables).returncode:
+            raise RuntimeError(f"The kernels did not compile. Set {SKIP}=1 to build without them.")
         if any(Path(self.scratch.name).iterdir()):
             build_data["force_include"][self.scratch.name] = "widemargin/_kernels"
             build_data["pure_python"] = False

@@ -320,8 +320,10 @@ def test_a_full_disk_costs_a_compilation_and_leaves_no_file(scratch):
     assert scratch.cached() == []
 
 
-def test_functions_run_as_python_when_the_compiler_is_off(scratch):
-    assert scratch.run("print(twice(0))", NUMBA_DISABLE_JIT="1") == "2"
+@pytest.mark.slow
+def test_a_fit_works_where_a_program_has_turned_numba_off(scratch):
+    program = "from widemargin import LinearSVM; print(LinearSVM().fit([[-1], [1]], [0, 1]).coef_)"
+    assert scratch.run(program, NUMBA_DISABLE_JIT="1") == "[[1.]]"
 
 
 # Sends the signal as LLVM first reads a module: in a compilation's early steps, or else in a load.

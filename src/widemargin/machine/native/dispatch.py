@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from numba import config
 from numba.core.registry import CPUDispatcher
 
 from . import backend, cache, shipped
@@ -17,7 +16,7 @@ from .signatures import signature_of, symbol_of, types_of
 
 NOTICE = (
     "widemargin is compiling a solver for this machine, which takes some seconds and is kept. "
-    "`widemargin compile` does them all at once.\n"
+    "`widemargin compile` does all the usual ones at once.\n"
 )
 
 LOADED: dict[str, Callable[..., Any]] = {}  # by signature
@@ -71,7 +70,5 @@ class _Dispatcher(CPUDispatcher):
 
 
 def dispatcher_for(definition: Definition) -> Callable[..., Any]:
-    if config.DISABLE_JIT:
-        return definition.function
     with safe_points():
         return _Dispatcher(definition)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from numba import types
+from numba import config, types
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.registry import cpu_target
@@ -90,6 +90,16 @@ def _only_linking() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def _compiler_on() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is meant for a program's own functions. Ours cannot run as Python."""
+    usual, config.DISABLE_JIT = config.DISABLE_JIT, False
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = usual
+
+
 @cache
 def _lowered(definition: Definition, kinds: tuple[Any, ...]) -> Any:
     """Numba's result for one function, which other compiled code can then call."""
@@ -156,7 +166,7 @@ def module_of(definition: Definition, kinds: tuple[Any, ...], symbol: str) -> An
     while UNREGISTERED:
         stand_in, new = UNREGISTERED.pop()
         stand_in._numba_type_ = _FunctionType(new)
-    with _only_linking():
+    with _compiler_on(), _only_linking():
         result = _lowered(definition, kinds)
         context, description = result.target_context, result.fndesc
         library = _codegen().create_library(symbol)
