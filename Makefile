@@ -29,10 +29,12 @@ test-all: $(VENV)/.test-all
 	$(BIN)/pytest $(ARGS)
 
 # Old libraries call what their own dependencies have since deprecated. And two versions of Numba
-# would clear each other's cache.
+# would clear each other's cache. Beside array-api-compat, scikit-learn 1.6 lets skops import only
+# under SCIPY_ARRAY_API.
 test-minimum: $(MINIMUM)/.installed
-	NUMBA_CACHE_DIR=$(abspath $(MINIMUM))/cache $(MINIMUM)/bin/pytest -m "not slow" \
-		-W ignore::DeprecationWarning --numprocesses 2 --dist loadfile $(MINIMUM_TESTS) $(ARGS)
+	SCIPY_ARRAY_API=1 NUMBA_CACHE_DIR=$(abspath $(MINIMUM))/cache $(MINIMUM)/bin/pytest -m "not slow" \
+		-W ignore::DeprecationWarning -W ignore::PendingDeprecationWarning \
+		--numprocesses 2 --dist loadfile $(MINIMUM_TESTS) $(ARGS)
 
 # Adds those that ordinary calls now use to the list of signatures that a wheel carries.
 signatures: $(VENV)/.test
@@ -97,5 +99,5 @@ $(MINIMUM)/.installed: pyproject.toml .ci/minimum_versions.py
 	$(PYTHON) -m venv $(MINIMUM)
 	$(MINIMUM)/bin/python .ci/minimum_versions.py > $(MINIMUM)/constraints.txt
 	$(MINIMUM)/bin/pip install --quiet --no-compile --constraint $(MINIMUM)/constraints.txt \
-		--editable '.[dask,gpu,test]' array-api-strict
+		--editable '.[dask,gpu,onnx,test]' array-api-strict fastapi mlflow-skinny onnxruntime skops uvicorn
 	touch $@

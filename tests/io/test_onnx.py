@@ -130,6 +130,12 @@ def test_an_offset_that_float32_would_cancel():
     assert_same(wm.LinearSVM().fit(values, y), values, error=1e-8)
 
 
+def scaler_rounds_its_mean():
+    scaler = preprocessing.StandardScaler().fit([[0.1], [0.1]])
+    return scaler.transform(np.float32([[0.1]])).item() == 0
+
+
+@pytest.mark.skipif(not scaler_rounds_its_mean(), reason="scikit-learn 1.6 centres in float64")
 @pytest.mark.parametrize("settings", [{}, {"with_mean": False}, {"with_std": False}])
 def test_a_scaler_rounds_float32_as_scikit_learn_does(settings):
     values = (X + 1e3).astype(np.float32)
