@@ -46,6 +46,7 @@ class _System:
         self.kind, *self.closer_kinds = BY_CLOSENESS
         self.drift = math.inf  # of the scores, since the preconditioner was made
         self.mean = np.empty(problem.design.shape[1] + 1)
+        self.iterations = 0  # of the last step, under this kind
         self.goal = 0.0  # for residual . preconditioned
 
     def _by_class(self, vector: Array) -> Array:
@@ -76,7 +77,9 @@ class _System:
         self.precondition(vectors)
         self.goal = share**2 * inner(vectors.residual, vectors.preconditioned)
         functions = _System.precondition, _System.must_stop, _System.multiply
-        _, is_solved = conjugate_gradients(self, vectors, limit, *functions, full_step)
+        self.iterations, is_solved = conjugate_gradients(
+            self, vectors, limit, *functions, full_step
+        )
         return self._by_class(vectors.solution), is_solved
 
     def solve(self, descent: Array, progress: Progress) -> tuple[Array, bool]:
@@ -89,9 +92,11 @@ class _System:
             if flops == math.inf:
                 break
             worth = LEAST_ITERATIONS + flops / uses / iteration_flops(design, self.k)
-            step, is_solved = self._iterate(descent, share, int(min(worth, MOST_ITERATIONS)))
-            if is_solved:
-                return step, True
+            if self.iterations <= worth:  # a step seldom takes fewer than the last
+                step, is_solved = self._iterate(descent, share, int(min(worth, MOST_ITERATIONS)))
+                if is_solved:
+                    return step, True
+            self.iterations = 0
             self.kind = self.closer_kinds.pop(0)
             self.drift = math.inf
         return self._iterate(descent, share, MOST_ITERATIONS)
