@@ -12,13 +12,12 @@ from ...model.fits import Fits
 from ...problem import constant
 from ...problem.crammer_singer import all_tied, constant_intercepts
 from ...problem.proof import crammer_singer as proof
-from ...problem.proof.on_gram import unproved
 from ...solvers.crammer_singer.interior import solve as interior
 from ...solvers.finish import polish_crammer_singer as polish
 from ...tasks.fitter import Fitter, masked
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import BLOCK, Tasks
-from .plain import PlainFitter
+from .plain import refit_unproved
 from .posing import pose
 
 ARRAYS_PER_TASK = 4  # of the size of its scores, which the proof holds at once
@@ -87,9 +86,5 @@ class CrammerSingerFitter(Fitter):
             problems = tasks.take(index), posed.Y[index] > 0, posed.costs[index, 0]
             with np.errstate(all="ignore"):  # overflow leaves a task unproved
                 fits.put(index, self._fit_in_batch(*problems, with_coef))
-        left = unproved(fits.gaps, self.formulation.settings.tol)
-        if len(left):
-            their_start = None if start is None else start.take(left)
-            plain = PlainFitter(self.design, self.formulation)
-            fits.put(left, plain.fit(tasks.take(left), with_coef, their_start))
+        refit_unproved(self, tasks, fits, with_coef, start)
         return fits

@@ -14,7 +14,6 @@ from ...design import Design
 from ...machine.arrays import Array
 from ...model.fits import Fits
 from ...problem.losses import BoxLoss
-from ...problem.proof.on_gram import unproved
 from ...problem.weighting import costs_at
 from ...solvers.gram import many, size_limits, tableau
 from ...solvers.gram.matrix import Gram
@@ -22,7 +21,7 @@ from ...solvers.logistic import many as many_logistic
 from ...tasks.fitter import Anchor, Fitter, masked
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import BLOCK, Tasks
-from .plain import PlainFitter
+from .plain import PlainFitter, refit_unproved
 from .posing import Posed, is_ordinary_size, pose
 
 LEAST_BATCH = 16  # tasks, over which the calls from Python are spread
@@ -171,11 +170,7 @@ class GramFitter(Fitter):
             calibrations=np.empty(T, object),
         )
         fits.gaps[posed.needs_plain_fit(gram.longest)] = np.inf
-        left = unproved(fits.gaps, self.formulation.settings.tol)
-        if len(left):
-            their_start = None if start is None else start.take(left)
-            plain = PlainFitter(self.design, self.formulation)
-            fits.put(left, plain.fit(tasks.take(left), with_coef, their_start))
+        refit_unproved(self, tasks, fits, with_coef, start)
         return fits
 
 

@@ -12,14 +12,13 @@ from ...machine.threads import shares, spread
 from ...model.fits import Fits
 from ...problem.multinomial import log_priors
 from ...problem.proof import multinomial as proof
-from ...problem.proof.on_gram import unproved
 from ...solvers.logistic.on_gram import TRUSTED_ERROR
 from ...solvers.multinomial import many
 from ...solvers.multinomial.axes import Axes
 from ...tasks.fitter import Fitter, masked
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import BLOCK, Tasks
-from .plain import PlainFitter
+from .plain import PlainFitter, refit_unproved
 from .posing import pose
 
 LEAST_BATCH = 16  # tasks, over which the calls from Python are spread
@@ -30,14 +29,11 @@ FLAT_SCORES = 1e-6  # where they vary less, a plain fit decides whether W is exa
 
 class MultinomialFitter(Fitter):
     def __init__(self, design: Design, formulation: Formulation) -> None:
-        n, d = design.shape
+        n = design.shape[0]
         self.design = design
         self.formulation = formulation
         self.batch = max(LEAST_BATCH, BLOCK // (ARRAYS_PER_TASK * n * formulation.problems))
-        self.centred = design
-        self.centre: Array = np.zeros(d)
-        if formulation.fit_intercept:
-            self.centred, self.centre = design.centred()
+        self.centred, self.centre = design.centred(formulation.fit_intercept)
         self.longest = self.centred.longest()
 
     @lazy
@@ -97,19 +93,14 @@ class MultinomialFitter(Fitter):
         return fits
 
     def fit(self, tasks: Tasks, with_coef: bool = False, start: Fits | None = None) -> Fits:
-        def starts_of(index: Array) -> Fits | None:
-            return None if start is None else start.take(index)
-
         posed = pose(self.formulation, tasks)
         fits = self.blank(tasks, with_coef)
         fits.gaps[:] = np.inf
         index = np.flatnonzero(~posed.needs_plain_fit(self.longest))
         if len(index):
             problems = tasks.take(index), posed.Y[index] > 0, posed.costs[index, 0]
+            their_start = None if start is None else start.take(index)
             with np.errstate(all="ignore"):  # overflow leaves a task unproved
-                fits.put(index, self._fit_on_axes(*problems, with_coef, starts_of(index)))
-        left = unproved(fits.gaps, self.formulation.settings.tol)
-        if len(left):
-            plain = PlainFitter(self.design, self.formulation)
-            fits.put(left, plain.fit(tasks.take(left), with_coef, starts_of(left)))
+                fits.put(index, self._fit_on_axes(*problems, with_coef, their_start))
+        refit_unproved(self, tasks, fits, with_coef, start)
         return fits

@@ -8,6 +8,7 @@ from ...design import Design
 from ...machine.arrays import Array, scattered
 from ...model.fits import Fits
 from ...problem.pairs import Pairs
+from ...problem.proof.on_gram import unproved
 from ...problem.solution import Candidate, InseparableError, NotSeparableError
 from ...solvers import family as solver
 from ...solvers.each_problem import for_each
@@ -123,3 +124,14 @@ class PlainFitter(Fitter):
             fits.coef[t, problems] = found.W
             fits.intercept[t] = -np.inf
             fits.intercept[t, problems] = found.b
+
+
+def refit_unproved(
+    shortcut: Fitter, tasks: Tasks, fits: Fits, with_coef: bool, start: Fits | None
+) -> None:
+    """Put a plain fit in the place of each that the shortcut has not proved."""
+    left = unproved(fits.gaps, shortcut.formulation.settings.tol)
+    if len(left):
+        their_start = None if start is None else start.take(left)
+        plain = PlainFitter(shortcut.design, shortcut.formulation)
+        fits.put(left, plain.fit(tasks.take(left), with_coef, their_start))

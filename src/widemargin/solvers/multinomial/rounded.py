@@ -104,7 +104,8 @@ Multiplier = Design | RoundedDense | RoundedSparse
 
 def quickest(design: Design, k: int) -> Multiplier:
     """For products with k vectors at a time."""
-    if design.remote or not LEAST_STORED <= design.stored <= design.copy_limit:
+    may_copy = not design.remote and design.stored <= design.copy_limit
+    if not may_copy or design.stored < LEAST_STORED:
         return design
     if design.is_dense:
         return RoundedDense(design)

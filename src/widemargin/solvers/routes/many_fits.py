@@ -44,9 +44,13 @@ class ManyFitsRoute(NamedTuple):
     pays: Callable[[ManyFits], bool]
 
 
+def _can_share_work(fits: ManyFits) -> bool:
+    return fits.settings.exact and fits.design.gram_is_kernel
+
+
 def _can_share_gram(fits: ManyFits) -> bool:
     is_out_of_reach = fits.penalty.is_sparse or fits.coding.is_joint
-    return fits.settings.exact and fits.design.gram_is_kernel and not is_out_of_reach
+    return _can_share_work(fits) and not is_out_of_reach
 
 
 def _shared_active_set_pays(fits: ManyFits) -> bool:
@@ -60,14 +64,12 @@ def _shared_newton_pays(fits: ManyFits) -> bool:
 
 
 def _shared_axes_pay(fits: ManyFits) -> bool:
-    can_share = fits.settings.exact and fits.design.gram_is_kernel
-    return fits.coding.is_multinomial and can_share and axes.pays(fits.design)
+    return fits.coding.is_multinomial and _can_share_work(fits) and axes.pays(fits.design)
 
 
 def _interior_points_pay(fits: ManyFits) -> bool:
-    can_share = fits.settings.exact and fits.design.gram_is_kernel
     k = fits.coding.n_classes
-    return fits.coding.is_crammer_singer and can_share and interior.pays(fits.design, k)
+    return fits.coding.is_crammer_singer and _can_share_work(fits) and interior.pays(fits.design, k)
 
 
 # One n x n matrix, and an m x m solve for a fold of m rows.
