@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,6 +18,15 @@ STOP_WORDS = 20  # the commonest words, which every class uses alike
 VOCABULARY_SHIFT = 997  # columns between one class's own words and the next's
 
 
+class Style(NamedTuple):
+    log_length: float  # of a usual document, in words
+    topical_share: float  # of its words
+
+
+ARTICLES = Style(log_length=4, topical_share=0.1)
+MESSAGES = Style(log_length=2, topical_share=0.6)
+
+
 def correlated(n: int, d: int, noise: float, classes: int = 2) -> Data:
     """Rows that share a few factors, which also decide their labels."""
     rng = np.random.default_rng(0)
@@ -27,14 +36,14 @@ def correlated(n: int, d: int, noise: float, classes: int = 2) -> Data:
     return X, evidence.argmax(axis=1)
 
 
-def documents(n: int, words: int, classes: int, weighted: bool) -> Data:
-    """Words drawn by Zipf's law, a tenth of them from a vocabulary that is the class's own."""
+def documents(n: int, words: int, classes: int, weighted: bool, style: Style = ARTICLES) -> Data:
+    """Words drawn by Zipf's law, some of them from a vocabulary that is the class's own."""
     rng = np.random.default_rng(0)
     y = rng.integers(classes, size=n)
-    lengths = 5 + rng.lognormal(4, 0.8, n).astype(int)
+    lengths = 5 + rng.lognormal(style.log_length, 0.8, n).astype(int)
     rows = np.repeat(np.arange(n), lengths)
     ranks = (words ** rng.random(len(rows))).astype(int)
-    topical = (rng.random(len(rows)) < 0.1) & (ranks > STOP_WORDS)
+    topical = (rng.random(len(rows)) < style.topical_share) & (ranks > STOP_WORDS)
     shifts = np.where(topical, (1 + y[rows]) * VOCABULARY_SHIFT, 0)
     columns = (ranks + shifts) % words
     X = sp.csr_matrix((np.ones(len(rows)), (rows, columns)), shape=(n, words))
