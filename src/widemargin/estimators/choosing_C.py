@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 
 from ..fitting.messages import ConstantModelWarning, quality_warnings
 from ..inputs import options
@@ -43,13 +44,26 @@ class ChoosesC(CertifiedModel):
         shared = self._without_search().get_params().keys() - {"C"}
         return self._without_search(C, **{name: getattr(self, name) for name in shared})
 
+    def _largest_error(self, coverage: Any) -> float:
+        """The out-of-fold error that this share of new rows stay within."""
+        conformal = self._fitted_model().conformal
+        if conformal is None:
+            raise NotFittedError(
+                f"This {type(self).__name__} holds no out-of-fold errors, which a coverage needs. "
+                "It was stored by an earlier release, or its settings have changed since its fit. "
+                "Fit it again."
+            )
+        return conformal.largest_error(coverage)
+
     def _fit_checked(self, data: CheckedData, groups: Any, choice: Choice | None) -> list[Warning]:
         with np.errstate(all="ignore"):
             if choice is None:
                 study = Study(self, data, GroupKeywords(groups=groups))
                 choice = study.choice(study.full_task())
             due = self._fit_at(choice.C, data)
-        self._model = replace(self._model, calibration=choice.calibration)
+        self._model = replace(
+            self._model, calibration=choice.calibration, conformal=choice.conformal
+        )
         self.C_ = choice.C
         self.Cs_ = choice.Cs
         self.cv_results_ = _results_table(choice)

@@ -22,7 +22,7 @@ from .linear import LinearClassifier
 from .multipliers import Multipliers
 
 
-def _has_probabilities(svm: Any) -> bool:
+def has_probabilities(svm: Any) -> bool:
     """For `available_if`, which shows the error as the reason that the method is missing."""
     loss = LOSSES.get(svm.loss) if isinstance(svm.loss, str) else None  # it is not yet checked
     gives_log_odds = loss is not None and loss.gives_log_odds
@@ -84,7 +84,7 @@ class CertifiedSVM(Multipliers, LinearClassifier, CertifiedModel):
         signs = labels.signs(y, model.coding, model.classes, scores.shape)
         return margins_of(model.coding, scores, signs)
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Array:
         """Each class's probability. It rises with the score, and the likeliest is `predict`'s.
 
@@ -105,7 +105,7 @@ class CertifiedSVM(Multipliers, LinearClassifier, CertifiedModel):
             raise NotFittedError("The model was fitted without probabilities. Fit it again.")
         return self._for_each_row(X, partial(_probabilities, model.coding, model.calibration))
 
-    @available_if(_has_probabilities)
+    @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):

@@ -1,10 +1,15 @@
 """The certified SVM with C chosen by cross-validation."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
+from sklearn.utils.metaestimators import available_if
+
+from ..machine.arrays import Array
+from ..model.conformal import prediction_sets
 from .choosing_C import ChoosesC
-from .classifier import CertifiedSVM
+from .classifier import CertifiedSVM, has_probabilities
 from .linear_svm import LinearSVM
 
 
@@ -28,9 +33,10 @@ class LinearSVMCV(CertifiedSVM, ChoosesC):
     rebalance : bool or None, default=None
         As in `cross_validate`.
     probability : bool, default=False
-        Give the model `predict_proba`, calibrated on the out-of-fold scores at `C_`. It needs no
-        further fit. The probabilities describe the rows as they are, whatever `class_weight` is.
-        `predict` and `decision_function` move to agree with them, and `intercept_` does not.
+        Give the model `predict_proba` and `predict_set`, from the out-of-fold scores at `C_`. It
+        needs no further fit. The probabilities describe the rows as they are, whatever
+        `class_weight` is. `predict` and `decision_function` move to agree with them, and
+        `intercept_` does not.
     loss, l1_ratio, kernel, fit_intercept, standardize, class_weight, multi_class, solver, tol, \\
 max_iter, max_time, warm_start, n_jobs, random_state, verbose
         As in `LinearSVM`. The limits hold for each fit, and `warm_start` for the last one.
@@ -118,3 +124,36 @@ max_iter, max_time, warm_start, n_jobs, random_state, verbose
         self
         """
         return self._fit(X, y, sample_weight, groups)
+
+    @available_if(has_probabilities)
+    def predict_set(self, X: Any, coverage: float = 0.9) -> Array:
+        """Each row's conformal prediction set: the classes that cannot be ruled out.
+
+        The sets hold the true class of about this share of new rows, or more, if those are like
+        the training rows. That is over all rows, and not for each row or class. A set always holds
+        what `predict` gives. It needs ``probability=True``, or the logistic loss.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        coverage : float, default=0.9
+            At most n / (n + 1), where the folds tested n rows, or n groups.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_samples, n_classes)
+            In the order of `classes_`. For multilabel targets, a set is to hold all the true ones.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from widemargin import LinearSVMCV
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = LinearSVMCV(probability=True).fit(X[:, :2], y)
+        >>> model.predict_set([[5.0, 3.5], [6.2, 2.9]]).tolist()
+        [[True, False, False], [False, True, True]]
+        """
+        largest_error = self._largest_error(coverage)
+        model = self._model
+        sets = partial(prediction_sets, model.coding, model.calibration, largest_error)
+        return self._for_each_row(X, sets)

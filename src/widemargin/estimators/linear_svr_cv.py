@@ -1,7 +1,10 @@
 """Certified support vector regression with C chosen by cross-validation."""
 
+from functools import partial
 from typing import Any, Self
 
+from ..machine.arrays import Array
+from ..model.conformal import prediction_intervals
 from .choosing_C import ChoosesC
 from .linear_svr import LinearSVR
 from .regressor import CertifiedSVR
@@ -93,3 +96,31 @@ max_time, warm_start, n_jobs, random_state, verbose
         self
         """
         return self._fit(X, y, sample_weight, groups)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Each row's conformal prediction interval, from the out-of-fold residuals at `C_`.
+
+        The intervals hold the target of about this share of new rows, if those are like the
+        training rows. That is over all rows, and not for each: all the intervals have one width.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        coverage : float, default=0.9
+            At most n / (n + 1), where the folds tested n rows, or n groups.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            The lower and the upper end. `predict` gives the middle.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from widemargin import LinearSVRCV
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = LinearSVRCV([10.0], standardize=True).fit(X[1:], y[1:])
+        >>> model.predict_interval(X[:1]).round(-1), y[:1]
+        (array([[110., 300.]]), array([151.]))
+        """
+        return self._for_each_row(X, partial(prediction_intervals, self._largest_error(coverage)))

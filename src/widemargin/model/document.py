@@ -11,6 +11,7 @@ import numpy as np
 from ..machine.arrays import Array
 from ..problem.coding import MULTI_CLASS
 from .calibration import Calibration
+from .conformal import Conformal
 from .model import Inputs, Model, coding_of
 from .products import UsedColumns
 from .steps import KINDS, FittedStep, width_after
@@ -77,6 +78,8 @@ def document_of(model: Model) -> Document:
     }
     if model.used is not None:
         document["used_columns"] = model.used.places
+    if model.conformal is not None:
+        document["conformal"] = model.conformal._asdict()
     if not model.steps:
         return document | {"fitted": fitted | inputs}
     return document | {"fitted": fitted, "inputs": inputs, "steps": plain_steps(model.steps)}
@@ -118,6 +121,7 @@ def model_in(document: Document) -> Model:
         log_odds=document["log_odds"],
         calibration=None if calibration is None else Calibration(*calibration),
         used=used,
+        conformal=Conformal(**document["conformal"]) if "conformal" in document else None,
     )
 
 
@@ -140,6 +144,7 @@ def check_consistent(document: Document, model: Model) -> None:
         "the features": have_one_width,
         "the used columns": used is None or (used.is_valid and len(used.places) == n_weights),
         "the features' names": names is None or len(names) == model.inputs.width,
+        "the out-of-fold errors": model.conformal is None or model.conformal.is_valid,
         "the number types": are_floats,
     }
     for part, agrees in agreements.items():

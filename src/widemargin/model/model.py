@@ -9,6 +9,7 @@ import numpy as np
 from ..machine.arrays import Array
 from ..problem.coding import Coding, Targets
 from .calibration import Calibration, boundary_shifts
+from .conformal import Conformal
 from .products import UsedColumns, products
 from .steps import FittedStep, applied
 
@@ -39,6 +40,7 @@ class Model:
     log_odds: bool = False  # whether the scores are those of a logistic model
     calibration: Calibration | None = None
     used: UsedColumns | None = None  # of a compact model
+    conformal: Conformal | None = None  # if folds of its training rows were tested
 
     @property
     def n_columns(self) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ...model.calibration import Calibration, after_shifting, boundary_shifts
+from ...model.conformal import Conformal
 from ...model.fits import Fits, Quality
 from ...model.platt import calibrate
 from ...scoring.scorecard import Scorecard
@@ -27,6 +28,7 @@ class Search(NamedTuple):
     may_settle: bool = True  # at a hard margin; not if an elimination keeps other columns at each C
     surrounds_pipeline: bool = False  # whether its own folds fit the Pipeline's steps again
     confounds: Array | None = None  # those that its own folds remove
+    keeps_values: bool = False  # of its folds' test rows, as a `calibrated` one does anyway
 
 
 class Choice(NamedTuple):
@@ -34,6 +36,8 @@ class Choice(NamedTuple):
     fold_scores: Array  # (values of C, folds or pooled repeats); NaN for a fold without weight
     quality: Quality
     calibration: Calibration | None = None  # for the fit at the best C
+    out_of_fold: OutOfFold | None = None  # at that C, if the search kept its values
+    conformal: Conformal | None = None  # which a study makes of those
 
     @property
     def means(self) -> Array:
@@ -130,11 +134,12 @@ class NestedFitter(Fitter):
         folds = self._folds(task, is_fold)
         every_fold = np.arange(folds.tasks.size)
         with_coef = search.scorer.reads_coef
+        keeps_values = search.keeps_values or search.calibrated
         fold_scores = {}
         out_of_fold = {}
         qualities = []
         for place, fits in path.along(self.inner, folds.tasks, Cs, with_coef, search.may_settle):
-            card = Scorecard(search.scorer, folds, pooled=None, keep_values=search.calibrated)
+            card = Scorecard(search.scorer, folds, pooled=None, keep_values=keeps_values)
             card.record(every_fold, fits)
             fold_scores[place] = card.scores()
             out_of_fold[place] = card.values
@@ -142,6 +147,8 @@ class NestedFitter(Fitter):
             advance(1)
         in_order = np.array([fold_scores[place] for place in range(len(Cs))])
         choice = Choice(Cs, in_order, Quality.worst(qualities))
+        if keeps_values:
+            choice = choice._replace(out_of_fold=out_of_fold[choice.best])
         if not search.calibrated:
             return choice
         calibration = _calibration(self.formulation, task, out_of_fold[choice.best])

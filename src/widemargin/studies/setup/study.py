@@ -38,6 +38,7 @@ from ...steps.step import Step
 from ...tasks.batches import progress
 from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks, on_all_rows
+from .conformal_errors import conformal_of
 from .fold_models import FoldModels
 from .keywords import DEFAULTS, DataKeywords, MapKeywords
 from .preparation import Preparation
@@ -103,6 +104,10 @@ class Study:
         self.elimination = self._elimination(self.keywords["n_features"])
         self.fold_models = FoldModels(raw.estimator, data, self.groups, self.preparation)
         self.quality = Quality()  # the worst of the fits so far
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.formulation.loss.gives_log_odds or bool(getattr(self.svm, "probability", False))
 
     def _confounds(self) -> Confounds | None:
         given = self.keywords["confounds"]
@@ -181,11 +186,20 @@ class Study:
     def choice(self, task: Tasks, columns: Any = ALL_COLUMNS, is_fold: bool = False) -> Choice:
         """Of C, on one task's training rows."""
         plan = self.plan(calibrated=True, columns=columns, quiet=is_fold)
+        assert plan.search is not None
+        is_conformal = self.has_probabilities or self.coding.is_regression
+        plan = plan._replace(search=plan.search._replace(keeps_values=is_conformal))
         fitter = search_in(self._design_of(columns), plan, task)
         Cs = fitter.search.Cs
         count = Cs if isinstance(Cs, int) else len(Cs)
         with progress("Values of C", count, self.verbose and not is_fold) as advance:
-            return fitter.choose(task, is_fold, advance)
+            choice = fitter.choose(task, is_fold, advance)
+        if choice.out_of_fold is None:
+            return choice
+        conformal = conformal_of(
+            self.formulation, task, self.row_order, choice.out_of_fold, choice.calibration
+        )
+        return choice._replace(conformal=conformal)
 
     def learn(self, task: Tasks, columns: Any = ALL_COLUMNS, is_fold: bool = False) -> Learnt:
         """As the folds do."""
@@ -241,9 +255,9 @@ class Study:
     def scorer_on(self, columns: Any, tested_columns: Any) -> Scorer:
         """The same for fits on these columns of X. A function as `scoring` gets the tested ones."""
         context = self._scoring_context(tested_columns)
-        context = context._replace(may_centre=self.keywords["rebalance"] is None)
-        if getattr(self.svm, "probability", False):
-            context = context._replace(has_probabilities=True)
+        context = context._replace(
+            has_probabilities=self.has_probabilities, may_centre=self.keywords["rebalance"] is None
+        )
         if not self.preparation.is_empty or kernels.is_precomputed(self.svm):
             refits = Refits(
                 model=partial(self.fold_model, columns=columns),
