@@ -60,7 +60,8 @@ def _proved(gram: Gram, loss: BoxLoss, duals: BoxDual, B: Array) -> tuple[Array,
 
 def flat_problems(F: Array) -> Array:
     """The numbers of those whose scores are the same in every row, but for rounding."""
-    return np.flatnonzero(np.ptp(F, axis=1) <= constant.FLAT)
+    spreads = F.max(axis=1) - F.min(axis=1)
+    return (spreads <= constant.FLAT).nonzero()[0]
 
 
 def _settle_constants(gram: Gram, problems: Problems, B: Array, F: Array, proofs: Proofs) -> Array:

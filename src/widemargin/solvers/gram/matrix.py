@@ -1,12 +1,11 @@
 """A Gram matrix, with the design that it came from."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ...design import Design
 from ...machine.arrays import Array
+from ...machine.lazy import lazy
 
 # Added to the diagonal, in proportion to it, so that dependent rows can still be factored. It is
 # a few roundings of an entry, in float64 or in float32.
@@ -43,12 +42,12 @@ class Gram:
     def is_float32(self) -> bool:
         return self.K.dtype == np.float32
 
-    @cached_property
+    @lazy
     def typical(self) -> float:
         """A row's usual squared length."""
         return float(self.norms.sum()) / len(self) or 1.0
 
-    @cached_property
+    @lazy
     def jitter(self) -> Array:
         share = SINGLE_JITTER if self.is_float32 else DOUBLE_JITTER
         return share * (self.norms + self.typical)
