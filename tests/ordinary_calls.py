@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from samples import clusters, gaussian, word_counts
+from samples import clusters, gaussian, measurements, word_counts
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
@@ -87,6 +87,7 @@ def the_rest():
         K = (X @ X.T).astype(dtype)
         wm.cross_validate(wm.LinearSVM(kernel="precomputed"), K, y)
         wm.LinearSVR(kernel="precomputed").fit(K, X[:, 0]).predict(K)
+    wm.LinearSVR().fit(*measurements(600, 300))
     wm.proliferation(X, y % 2)
     with tempfile.TemporaryDirectory() as folder:
         wm.save_model(wm.LinearSVM(np.inf).fit(X, y), Path(folder, "a.model"))

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from storages import cuda, mapped
 
 from widemargin.design import Ramp, as_design, remote
+from widemargin.design.derived import products
 from widemargin.design.host import dense
 from widemargin.machine.threads import thread_budget
 
@@ -173,6 +174,26 @@ def test_moments_add_rows_and_take_them_away(pair):
     out = np.ones((X.shape[1] + 1,) * 2)
     design.add_moments(weights, out)
     close(np.triu(out), np.triu(1 + bordered.T * weights @ bordered))
+
+
+def test_moments_in_float32(pair):
+    design, X = pair
+    weights, bordered = random(len(X)), np.c_[X, np.ones(len(X))]
+    out = np.zeros((X.shape[1] + 1,) * 2, np.float32)
+    design.add_moments(weights, out)
+    rounding = 1e-5 * (abs(bordered.T * weights) @ abs(bordered))
+    assert (np.triu(abs(out - bordered.T * weights @ bordered)) <= rounding).all()
+
+
+def test_large_moments_go_by_panels(pair, monkeypatch):
+    monkeypatch.setattr(products, "LARGE_MOMENTS", 1)
+    monkeypatch.setattr(products, "MOMENTS_PANEL_ROWS", 3)
+    test_moments_add_rows_and_take_them_away(pair)
+
+
+def test_a_converted_design_has_the_same_rows(pair):
+    design, X = pair
+    close(design.converted().panel(0, X.shape[1]), X)
 
 
 def test_scan(pair):

@@ -10,6 +10,7 @@ from widemargin.design import as_design
 from widemargin.problem.losses import HINGE, Logistic, SquaredHinge
 from widemargin.problem.tube import Tube
 from widemargin.solvers.budget import Budget, Settings
+from widemargin.solvers.cholesky import Cholesky
 from widemargin.solvers.logistic.rows import LogisticRows
 from widemargin.solvers.newton.box_rows import BoxRows
 from widemargin.solvers.newton.line_search import FLAT_SHARE, best_length
@@ -29,6 +30,29 @@ def test_a_step_in_either_space_is_the_dense_one(shape, heavy, fit_intercept):
     A = np.c_[X, np.full(n, 1.0 * fit_intercept)]
     hessian = A.T @ (2 * h[:, None] * A) + np.diag(np.r_[np.ones(d), not fit_intercept])
     assert_allclose(np.r_[dw, db], np.linalg.solve(hessian, -np.r_[g, g_b]), atol=1e-9)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_factor_follows_the_rows_that_change(fit_intercept, monkeypatch):
+    rng = np.random.default_rng(0)
+    n, d = 600, 400
+    X = rng.standard_normal((n, d)) * 10 ** rng.uniform(-3, 3, d)
+    A = np.c_[X, np.full(n, 1.0 * fit_intercept)]
+    weights, free = rng.uniform(0.1, 1, n), rng.random(n) < 0.65
+    g, g_b = rng.standard_normal(d), 0.7 * fit_intercept
+    system = NewtonSystem(as_design(X), fit_intercept, Budget(Settings()))
+    system.solve(weights * free, 2.0, g, g_b)
+    monkeypatch.setattr(system.design, "factorise_sum", None)  # so that no new one can be made
+    for changed in 1, 0, 20, 7:
+        free[rng.choice(n, changed, replace=False)] ^= True
+        dw, db = system.solve(weights * free, 2.0, g, g_b)
+        hessian = A.T * (2 * weights * free) @ A + np.diag(np.r_[np.ones(d), not fit_intercept])
+        assert_allclose(hessian @ np.r_[dw, db], -np.r_[g, g_b], atol=1e-6)
+
+
+def test_a_factor_cannot_give_up_all_that_it_holds():
+    X = np.random.default_rng(0).standard_normal((5, 5))
+    assert not Cholesky(as_design(X), X.T @ X, np.zeros(5)).update(X[:1], -np.ones(1))
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e4])

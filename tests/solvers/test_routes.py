@@ -20,6 +20,7 @@ LOGISTIC = LinearSVM(loss="logistic")
 TAKEN_BY = {
     "proximal Newton": (LinearSVM(l1_ratio=1), lambda: gaussian(60, 20)),
     "working sets": (LinearSVM(multi_class="ovr"), lambda: clusters(2400, 80, 20)),
+    "sweeps or ADMM": (LinearSVR(), lambda: measurements(600, 300)),
     "Gram matrix": (LinearSVM(), lambda: gaussian(60, 200)),
     "coordinate descent": (LinearSVM(), lambda: word_counts(700, 9000)),
     "Newton without smoothing": (

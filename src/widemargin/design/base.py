@@ -14,8 +14,6 @@ from .derived.statistics import Statistics
 from .passes import Ramp
 from .rows import Rows
 
-DENSE_SHARE = 1 / 8  # of the entries. If more are stored, dense arithmetic is the quicker
-
 
 class Scan(NamedTuple):
     """One pass over the data at a given (w, b). The bend is where the `Ramp` is falling."""
@@ -81,6 +79,10 @@ class Design(Statistics):
         """A copy in this process's memory if it fits `copy_limit`, and otherwise the view."""
         return self.gathered() if self.stored <= self.copy_limit else self
 
+    def converted(self) -> "Design":
+        """For hundreds of passes: a copy if each would convert the values, and else the view."""
+        return self
+
     def fetched(self) -> "Design":
         """`at_hand` if the data lies on a cluster or a device, and otherwise the view itself."""
         return self.at_hand() if self.remote else self
@@ -123,12 +125,6 @@ class Design(Statistics):
         return Scan(lambda: margins, loss, on_bend, sums, self.rows(sample), bend_costs)
 
     # Where work is done, and of which kind
-
-    @property
-    def is_dense(self) -> bool:
-        """Whether dense arithmetic suits it, however it is stored."""
-        n, d = self.shape
-        return self.stored > DENSE_SHARE * n * d
 
     def kernel(self) -> Array:
         """The rows' products as the caller has them."""

@@ -4,6 +4,8 @@ Matrices are row-major. A symmetric matrix keeps its upper triangle, and a Chole
 upper R of R'R = A, held in the leading corner of a larger square so that it can grow in place.
 """
 
+import math
+
 import numpy as np
 
 from .arrays import Array
@@ -30,6 +32,7 @@ MIRRORED_ROWS = 16  # at a time, so that each cache line that is written is fill
 LEAST_DAMPING = 1e-14
 DAMPING_GROWTH = 30
 ATTEMPTS = 12
+LEAST_SHARE_LEFT = 1e-10  # of a pivot, by a subtraction from a factor
 
 
 def cholesky_flops(size: int) -> float:
@@ -178,6 +181,31 @@ def factorise_sum(A: Array, scale: float, size: int, diagonal: Array, R: Array) 
         if factorise(R, size):
             return
         damping = max(LEAST_DAMPING, DAMPING_GROWTH * damping)
+
+
+@compiled
+def update_factor(R: Array, A: Array, signs: Array) -> bool:
+    """Add sign a a' to R'R for each row a of A, which is overwritten. It reads R only once.
+
+    Adding is a Givens rotation, and subtracting a hyperbolic one. False, with R spoilt, if a
+    subtraction leaves nothing but rounding.
+    """
+    size = len(R)
+    for p in range(size):
+        row = R[p, p:]
+        for k in range(len(A)):
+            a = A[k, p:size]
+            tangent = a[0] / row[0]
+            squared_growth = 1 + signs[k] * tangent * tangent
+            if not squared_growth > LEAST_SHARE_LEFT:
+                return False
+            growth = math.sqrt(squared_growth)
+            of_row = 1 / growth
+            of_a = signs[k] * tangent / growth
+            for q in range(size - p):
+                row[q] = of_row * row[q] + of_a * a[q]
+                a[q] = growth * a[q] - tangent * row[q]
+    return True
 
 
 @compiled

@@ -15,6 +15,7 @@ from ..rows import Rows
 
 COPY_LIMIT = 2**24  # entries that may be copied at a time out of a file, a cluster or a device
 BLOCK_ENTRIES = 2**26  # few enough that a pass often comes back to Python, which sees Ctrl-C
+DENSE_SHARE = 1 / 8  # of the entries. If more are stored, dense arithmetic is the quicker
 ROW_OVERHEAD = 16  # starting on a row costs about as much as reading so many entries
 
 Block = tuple[Rows, int, int]  # rows start to stop of a matrix, start, and stop
@@ -38,6 +39,12 @@ class Blocks(ABC):
         """About how many entries a pass over the matrix reads."""
         n, d = self.shape
         return n * d
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether dense arithmetic suits it, however it is stored."""
+        n, d = self.shape
+        return self.stored > DENSE_SHARE * n * d
 
     def panel(self, first: int, last: int) -> Array:
         """Columns first to last as a dense array. For few rows or few columns."""

@@ -5,18 +5,22 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ...machine import blas
 from ...machine.arrays import Array
-from ...machine.threads import WORTH_A_THREAD
+from ...machine.threads import WORTH_A_THREAD, blas_threads, checkpoint
 from .. import passes, precise
-from .blocks import COPY_LIMIT, Blocks
+from .blocks import COPY_LIMIT
+from .views import Views
 
 CACHED_ENTRIES = 2**15  # of X, that stay in cache while several vectors meet them
 ENTRIES_PER_LOAD = 4  # of X for each entry of a vector, to pay for bringing the vector into cache
 ZEROS_STRIDE = 17  # zeros are counted in a sample. A prime is unlikely to match a pattern of rows
 WORTH_A_MATRIX = 8  # work for each entry of an output, from which threads get an output each
+MOMENTS_PANEL_ROWS = 256
+LARGE_MOMENTS = 1000  # columns from which BLAS shares out the work, and threads need no output each
 
 
-class Products(Blocks):
+class Products(Views):
     def dot(self, W: Array) -> Array:
         """X w, for one vector or for each row of W."""
         n, d = self.shape
@@ -78,7 +82,13 @@ class Products(Blocks):
         return lambda u: self.dot(self.tdot(u))
 
     def add_moments(self, weights: Array, out: Array) -> None:
-        """Add [X 1]' diag(weights) [X 1] to the upper triangle of out. Zero weights are free."""
+        """Add [X 1]' diag(weights) [X 1] to the upper triangle of out. Zero weights are free.
+
+        An `out` in float32 takes half the time.
+        """
+        if self._needs_panels(out):
+            self._add_moments_by_panels(weights, out)
+            return
         n = self.shape[0]
         share_of_rows = float(np.count_nonzero(weights != 0) / n)
         pairs_per_entry = self.stored / n / 2
@@ -88,6 +98,25 @@ class Products(Blocks):
                 passes.moments(*block, weights, out)
         else:
             out += self._sum_pass(passes.moments, weights, shape=out.shape, cost=cost)
+
+    def _needs_panels(self, moments: Array) -> bool:
+        return moments.dtype == np.float32 or (self.is_dense and len(moments) > LARGE_MOMENTS)
+
+    def _add_moments_by_panels(self, weights: Array, out: Array) -> None:
+        """Rows go to BLAS times their weights' roots, so the two signs take a turn each."""
+        d = self.shape[1]
+        scratch = np.empty((MOMENTS_PANEL_ROWS, d + 1), out.dtype)
+        with blas_threads(float(np.count_nonzero(weights)) * d * d):
+            for sign in (1.0, -1.0):
+                weighted = np.flatnonzero(sign * weights > 0)
+                for first in range(0, len(weighted), MOMENTS_PANEL_ROWS):
+                    checkpoint()
+                    rows = weighted[first : first + MOMENTS_PANEL_ROWS]
+                    roots = np.sqrt(sign * weights[rows])
+                    panel = scratch[: len(rows)]
+                    np.multiply(self.rows(rows).panel(0, d), roots[:, None], out=panel[:, :d])
+                    panel[:, d] = roots
+                    blas.add_column_products(panel, sign, out)
 
     def scatter(self, weights: Array, about_mean: bool) -> tuple[Array, Array]:
         """X' diag(weights) X about the rows' weighted mean, or else about 0; and that point."""

@@ -8,7 +8,6 @@ import numpy as np
 from ...machine.arrays import Array
 from .. import passes
 from .products import Products
-from .views import Views
 
 # A column whose range is this share of its values holds only the rounding of a constant, such as a
 # total of shares. That is 450 roundings of float64, and 8 of float32, which has few to spare.
@@ -36,7 +35,7 @@ class ColumnSums(NamedTuple):
     squares: Array  # of (x - about)^2
 
 
-class Statistics(Views, Products):
+class Statistics(Products):
     def squared_norms(self) -> Array:
         """Each row's squared length: NaN or infinite if the row holds such a value."""
         out = np.empty(self.shape[0])

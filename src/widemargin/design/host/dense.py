@@ -17,7 +17,7 @@ from ...machine.shared_passes import is_in_step
 from ...machine.threads import WORTH_A_THREAD, available, blas_threads, checkpoint, shares, spread
 from ..base import Design
 from ..derived.blocks import COPY_LIMIT
-from ..derived.products import WORTH_A_MATRIX
+from ..derived.products import MOMENTS_PANEL_ROWS, WORTH_A_MATRIX
 from ..rows import ALL_ROWS, DenseRows
 from . import few_rows, panels, tiled
 
@@ -57,7 +57,6 @@ BLAS_PANEL_COLUMNS = 512
 FEW_ROWS_PANEL_COLUMNS = 1024
 FEW_ROWS_PANEL_ENTRIES = 100_000  # which stay in the second cache
 COLUMNS_PER_CACHE_LINE = 16  # of float32. A width is a multiple, so that each row is aligned
-MOMENTS_PANEL_ROWS = 256
 
 
 def _is_readable(X: Array) -> bool:
@@ -144,6 +143,14 @@ class DenseDesign(Design):
         if extra is not None:
             X[n:] = extra
         return DenseDesign(X)
+
+    def converted(self) -> Design:
+        if self.in_place or self.stored > self.copy_limit:
+            return self
+        values = self.block(0, self.shape[0]).values
+        copy = DenseDesign(values)
+        copy.given_type, copy.centre, copy.scale = self.given_type, self.centre, self.scale
+        return copy
 
     # Reading
 
@@ -315,6 +322,9 @@ class DenseDesign(Design):
         return K
 
     def add_moments(self, weights: Array, out: Array) -> None:
+        if self._needs_panels(out):
+            super().add_moments(weights, out)
+            return
         n, d = self.shape
         weighted_rows = int(np.count_nonzero(weights != 0))
         panel_shape = max(1, min(weighted_rows, MOMENTS_PANEL_ROWS)), d + 1

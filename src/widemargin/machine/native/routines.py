@@ -1,8 +1,11 @@
 """The routines of SciPy's BLAS and LAPACK that compiled code calls."""
 
 ROUTINES = {
-    "scipy.linalg.cython_blas": ("dsyrk", "ssyrk", "dgemm", "sgemm", "dtrsv", "dtrsm"),
-    "scipy.linalg.cython_lapack": ("dpotrf", "dlaqps"),
+    "scipy.linalg.cython_blas": (
+        *("dsyrk", "dgemm", "dtrsv", "dtrsm"),
+        *("ssyrk", "sgemm", "strsv", "strsm"),
+    ),
+    "scipy.linalg.cython_lapack": ("dpotrf", "spotrf", "dlaqps"),
 }
 
 

@@ -19,9 +19,11 @@ class BoxLagrangian(Lagrangian):
     system: NewtonSystem
     rows: BoxRows
 
-    def __init__(self, problem: Problem, start: Candidate | None, budget: Budget) -> None:
+    def __init__(
+        self, problem: Problem, start: Candidate | None, budget: Budget, may_iterate: bool = True
+    ) -> None:
         super().__init__(problem, start, budget)
-        self.system = NewtonSystem(problem.design, problem.fit_intercept, budget)
+        self.system = NewtonSystem(problem.design, problem.fit_intercept, budget, may_iterate)
         # A ridge falls as the cost rises, so times the row's weight it is the same for all rows.
         self.ridge = float(problem.dual.ridge[0] * self.weights[0])
         self.smooth_loss = self.ridge > 0

@@ -41,6 +41,14 @@ class ColumnFactor:
         diagonal = np.concatenate([D, [0.0]]) if fit_intercept else D
         self.cholesky = Cholesky(design, moments, diagonal, scale)
 
+    def update(self, rows: Design, change: Array) -> bool:
+        """Follow a change in these rows' h. False if that has spoilt the factor."""
+        m, d = rows.shape
+        panel = rows.panel(0, d)
+        if self.fit_intercept:
+            panel = np.column_stack([panel, np.ones(m)])
+        return self.cholesky.update(panel, change)
+
     def solve(self, g: Array, g_b: float) -> NewtonStep:
         if not self.fit_intercept:
             return self.cholesky.solve(-g), 0.0

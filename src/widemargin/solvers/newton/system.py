@@ -24,6 +24,8 @@ ALWAYS_FACTORED = 1000
 MOST_CANCELLATION = 1e13
 NEGLIGIBLE_CURVATURE = 1e-40  # of the largest: one over less would overflow the factor
 MOST_SHRINKAGE = 8  # of the rows in the moments, since subtracting leaves their rounding behind
+WORTH_UPDATING = 200  # columns, from which a factor takes longer to make than Python to update it
+COLUMNS_PER_UPDATE = 20  # for each changed row, from which updating a factor beats making it again
 ACCURACY = 1e-3  # the relative residual at which conjugate gradients stop, unless told
 MOST_ITERATIONS = 1000  # of conjugate gradients, where no factorisation could take over
 # Under the diagonal. They cost as much as a solve on sparse rows, which on word counts more than
@@ -59,15 +61,37 @@ class _ColumnSpace:
         self.D = np.ones(d)
         self.held, self.change = np.zeros((2, n))  # the curvature that is in the moments
         self.most_rows = 0  # that they have held since they were started afresh
+        self.factor: ColumnFactor | None = None  # kept only if it is worth updating
+        self.factored = np.zeros(0)  # the h that is in it
 
-    def solve(self, curvature: Array, m: int, sigma: float, g: Array, g_b: float) -> NewtonStep:
+    def _updated_factor(self, h: Array) -> ColumnFactor | None:
+        """The last factor, if so few rows have changed that it can follow them."""
+        factor, self.factor = self.factor, None
+        if factor is None:
+            return None
+        changed = np.flatnonzero(h != self.factored)
+        if len(changed) == 0:
+            return factor
+        if len(changed) * COLUMNS_PER_UPDATE > len(self.D):
+            return None
+        change = h[changed] - self.factored[changed]
+        return factor if factor.update(self.design.rows(changed), change) else None
+
+    def _new_factor(self, curvature: Array, m: int, sigma: float) -> ColumnFactor:
         if _update(curvature, self.held, self.change, MOST_SHRINKAGE * m < self.most_rows):
             self.moments[:] = 0
             self.most_rows = 0
         self.most_rows = max(self.most_rows, m)
         self.design.add_moments(self.change, self.moments)
-        factor = ColumnFactor(self.design, self.moments, self.D, self.fit_intercept, sigma)
-        return factor.solve(g, g_b)
+        return ColumnFactor(self.design, self.moments, self.D, self.fit_intercept, sigma)
+
+    def solve(self, curvature: Array, m: int, sigma: float, g: Array, g_b: float) -> NewtonStep:
+        if len(g) < WORTH_UPDATING:
+            return self._new_factor(curvature, m, sigma).solve(g, g_b)
+        h = sigma * curvature
+        self.factor = self._updated_factor(h) or self._new_factor(curvature, m, sigma)
+        self.factored = h
+        return self.factor.solve(g, g_b)
 
 
 class _RowSpace:
@@ -98,14 +122,16 @@ class _RowSpace:
 class NewtonSystem:
     """Keeps what one step can hand on to the next. Its flags are those of `lagrangian.System`."""
 
-    def __init__(self, design: Design, fit_intercept: bool, budget: Budget) -> None:
+    def __init__(
+        self, design: Design, fit_intercept: bool, budget: Budget, may_iterate: bool = True
+    ) -> None:
         self.design = design
         self.fit_intercept = fit_intercept
         self.budget = budget
         self.inexact = False  # an error in (dw, db) is corrected by the next step, at any sigma
         self.imprecise = False
         self.iterated = False  # whether conjugate gradients gave the last step
-        self._iterations_pay = True  # until they prove slower than a factorisation
+        self._iterations_pay = may_iterate  # until they prove slower than a factorisation
         self._diagonal_is_slow = False
         self._rows_went_uphill = False
         n, d = design.shape

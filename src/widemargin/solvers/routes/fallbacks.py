@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ...problem.tube import Tube
+from ..admm import solve as admm
 from ..budget import Budget, Job, Solver
 from ..crammer_singer import solve as crammer_singer
 from ..frame import Frame
@@ -17,7 +18,7 @@ from ..logistic import newton as logistic_newton
 from ..multinomial import newton as multinomial_newton
 from ..narrower_tube import narrowed
 from ..newton import rotation, rounds
-from .first import ROUTES, Route, Run, each
+from .first import ROUTES, SWEEPS_OR_ADMM, Route, Run, each
 
 RESOLVED_REACH = 1e18  # (see `frame`) up to which the rounding of beta leaves w its digits
 
@@ -54,6 +55,12 @@ def _has_huge_C(_: Route, frame: Frame) -> bool:
     return settles_as_C_grows and frame.reach > RESOLVED_REACH
 
 
+def _admm_may_help(first: Route, frame: Frame) -> bool:
+    problem = frame.problems[0]
+    has_run = first.name == SWEEPS_OR_ADMM
+    return problem.has_box_dual and admm.suits(problem) and not (first.robust or has_run)
+
+
 class Fallback(NamedTuple):
     name: str
     applies: Callable[[Route, Frame], bool]  # after this first route
@@ -76,6 +83,12 @@ FALLBACKS = (
         "Gram matrix in float64",
         applies=lambda _, frame: frame.gram is not None and frame.gram.is_float32,
         run=lambda frame, jobs: single.solve(Gram.of(frame.design), jobs),
+    ),
+    # SMO crawled on large dense data, or a working set outgrew its limit.
+    Fallback(
+        "ADMM",
+        applies=_admm_may_help,
+        run=each(admm.solve),
     ),
     # Pivots cycled, or sweeps crawled. Screening or Newton's method takes over. It proved 51.
     Fallback(

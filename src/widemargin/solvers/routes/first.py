@@ -10,6 +10,7 @@ from ...problem.losses import Logistic
 from ...problem.problem import Problem
 from ...problem.solution import Candidate, InseparableError
 from ...problem.tube import Tube
+from ..admm import solve as admm
 from ..budget import Budget, Job, Solver
 from ..coordinate import descent, subgradient
 from ..crammer_singer import solve as crammer_singer
@@ -31,6 +32,7 @@ SOLVERS = ("auto", "newton", "coordinate", "subgradient")
 # Columns up to which a d x d Newton system is quicker than sweeps, on data that is tall enough.
 MOST_DENSE_COLUMNS = 2000
 MOST_SPARSE_COLUMNS = 1000
+SWEEPS_OR_ADMM = "sweeps or ADMM"  # the route after which ADMM is no fallback
 
 Problems = Sequence[Problem]  # which differ only in their labels
 Run = Callable[[Frame, Sequence[Job]], list[Candidate]]
@@ -154,6 +156,14 @@ ROUTES = (
         applies=_has_box_dual,
         pays=rare_classes.pays,
         run=lambda _, jobs: rare_classes.solve(jobs),
+    ),
+    # A few sweeps. If they crawl, about 2 n d^2 in float32, and a few of Newton's factorisations.
+    # Saves 4 times on 10,000 x 3,000, and 5 to 10 times on a regression.
+    Route(
+        SWEEPS_OR_ADMM,
+        applies=_has_box_dual,
+        pays=admm.pays,
+        run=_each_with_norms(admm.after_sweeps),
     ),
     # n^2 d for K, and then n^2 a pivot.
     # Saves 4 to 7 times on gene expression and spectra.
