@@ -66,3 +66,10 @@ def pytest_collection_modifyitems(config, items):
         left_out = [item for item in items if suite_of(item) != suite]
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if suite_of(item) == suite]
+
+
+@pytest.fixture
+def kernels_seem_large(monkeypatch):
+    """Even the smallest given kernel is left unfactored, as one of many rows and high rank is."""
+    monkeypatch.setattr("widemargin.inputs.kernels.MOST_FACTORED_ROWS", 0)
+    monkeypatch.setattr("widemargin.inputs.kernels.factored_if_of_low_rank", lambda _: None)

@@ -15,6 +15,7 @@ import scipy.sparse as sp
 from samples import clusters, gaussian, measurements, word_counts
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 
 import widemargin as wm
@@ -88,6 +89,12 @@ def the_rest():
         wm.cross_validate(wm.LinearSVM(kernel="precomputed"), K, y)
         wm.LinearSVR(kernel="precomputed").fit(K, X[:, 0]).predict(K)
     wm.LinearSVR().fit(*measurements(600, 300))
+    tall, classes = gaussian(1100, 12, classes=3)  # so that the kernel is not factored
+    for dtype in np.float64, np.float32:
+        K = rbf_kernel(tall).astype(dtype)
+        wm.LinearSVR(100, kernel="precomputed").fit(K, tall[:, 0])
+        for loss, labels in ("hinge", classes), ("logistic", classes), ("logistic", classes > 0):
+            wm.cross_validate(wm.LinearSVM(loss=loss, kernel="precomputed"), K, labels, cv=2)
     wm.proliferation(X, y % 2)
     with tempfile.TemporaryDirectory() as folder:
         wm.save_model(wm.LinearSVM(np.inf).fit(X, y), Path(folder, "a.model"))

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from marks import slow
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_witness
 from samples import LOSSES, gaussian, measurements
@@ -27,6 +28,13 @@ K = rbf_kernel(X)
 NEW = gaussian(10, 5, seed=1)[0]
 FOLDS = KFold(4, shuffle=True, random_state=0)
 SVM = LinearSVM(3.0, **GIVEN)
+
+
+@pytest.fixture(autouse=True, params=["factored", slow("unfactored")])
+def either_way(request):
+    """Each test also runs as it would on a large kernel."""
+    if request.param == "unfactored":
+        request.getfixturevalue("kernels_seem_large")
 
 
 def test_a_radial_kernel_is_libsvms():

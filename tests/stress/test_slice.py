@@ -1,7 +1,7 @@
 """A slice of the campaign, and the smallest case of each fault that it has found."""
 
 import pytest
-from marks import slow_after
+from marks import slow, slow_after
 
 from stress import kernel, l1, regression
 from stress.judge import judge
@@ -34,6 +34,7 @@ REGRESSION_FAULTS = {
     "the intercept less the targets' centre was rounded": [829],
     "the tube was narrowed blindly": [1001],
     "a Newton step on the rows went uphill": [858],
+    "equal rows held the tube from both sides": [slow(3424)],
 }
 
 
@@ -69,6 +70,9 @@ KERNEL_FAULTS = {
     "a target's rounding hid the gap": [51, 216],
     "a margin was rounded up to 1": [907, 971],
     "a multiplier at its bound was taken as free": [57, 462, 999],
+    "Crammer and Singer's multipliers were rougher than their weights": [1267, 2279, 2930, 4286],
+    "only a refined point could be stretched clear": [4100],
+    "the factor kept the hulls apart by less than K can show": [slow(3413)],
 }
 
 
@@ -77,4 +81,10 @@ KERNEL_FAULTS = {
     [*slow_after(15, range(100, 200)), *(s for seeds in KERNEL_FAULTS.values() for s in seeds)],
 )
 def test_the_outcome_on_a_kernel_is_true(seed):
+    assert kernel.judge(kernel.case(seed)).outcome in ("optimal", "inseparable", "precision_limit")
+
+
+@pytest.mark.usefixtures("kernels_seem_large")
+@pytest.mark.parametrize("seed", slow_after(15, range(100, 200)))
+def test_the_outcome_on_an_unfactored_kernel_is_true(seed):
     assert kernel.judge(kernel.case(seed)).outcome in ("optimal", "inseparable", "precision_limit")

@@ -3,6 +3,7 @@
 Each part imports only from those below it:
 
     chunked/        a Dask array, whose chunks are any of the storages below
+    kernel/         a kernel that the caller gave in place of features
     low_rank        any design less a product of low rank, as when confounds are taken off
     unchunked       picks the storage for an array that is in one piece
     device          an array of PyTorch or CuPy

@@ -46,7 +46,8 @@ class Design(Statistics):
 
     remote = False  # whether the data lies outside this process's address space
     has_costly_passes = False  # whether a pass waits for a disk or a scheduler
-    stands_for_kernel = False  # whether it is the factor of a kernel that the caller gave
+    stands_for_kernel = False  # whether the caller gave the rows' products, and not the rows
+    has_features = True  # which only such a design may lack
     gram_is_kernel = True  # whether `gram` gives `kernel`, to float64's rounding
     n_eliminated = 0  # of its columns, which the view has set to zero in place of dropping them
 
@@ -126,9 +127,13 @@ class Design(Statistics):
 
     # Where work is done, and of which kind
 
-    def kernel(self) -> Array:
-        """The rows' products as the caller has them."""
-        return self.gram()
+    def kernel(self) -> Any:
+        """The `Kernel` of the view's rows, if it `stands_for_kernel`."""
+        raise TypeError("These rows were given as features, and not as a kernel.")
+
+    def with_features(self) -> "Design":
+        """The view itself; or if it has none, the rows of its kernel's factor, at a cost of n^3."""
+        return self
 
     def factorise(self, R: Array, size: int) -> bool:
         """`blas.factorise`, on the storage's own processor if it has one."""

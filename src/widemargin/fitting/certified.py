@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg.blas import dnrm2
 
+from ..design.kernel import definiteness
 from ..inputs import options, small_values
 from ..inputs.data import CheckedData
 from ..inputs.training import Training, training_set
@@ -163,6 +164,9 @@ def fit(svm: Any, C: float, data: CheckedData, last: LastFit | None) -> Certifie
         raise data.X.non_finite_error() from None
     except InseparableError as error:
         raise messages.not_separable_error(error) from None
+    if not training.design.has_features:  # and so was not tested in full
+        support = np.flatnonzero(abs(solution.beta).sum(axis=0))
+        definiteness.require_on_rows(training.design.kernel(), support)
     messages.show_outcome(solution.solutions)
 
     due = messages.constant_label_warnings()

@@ -1,12 +1,15 @@
 """Solves problems on one design, route after route, until the proof is satisfied."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from ..machine.threads import spread
 from ..problem.problem import Problem
 from ..problem.solution import Candidate, Solution
+from . import unfactored
 from .budget import Budget, Job
 from .finish import constant, on_kernel
 from .finish.record import Record, judge
@@ -40,12 +43,32 @@ def _solution(record: Record) -> Solution:
     solution = record.solution()
     if not record.problem.design.stands_for_kernel:
         return solution
-    return on_kernel.carried_over(record.problem, solution, record.budget.settings.tol)
+    problem, budget = record.problem, record.budget
+    solution = on_kernel.carried_over(problem, solution, budget.settings.tol)
+    if problem.hard and solution.certificate.status == "precision_limit":
+        for beta in record.betas:
+            on_kernel.require_hulls_apart(problem, beta, budget.number)
+    return solution
+
+
+def _without_features(job: Job) -> Solution:
+    """On a large given kernel as it stands, or failing that on its factor."""
+    solution = unfactored.solve(job)
+    if solution is not None:
+        return solution
+    problem, start, budget = job
+    factor = problem.design.with_features()
+    if start is not None:
+        start = start._replace(w=factor.tdot(start.beta))
+    (solution,) = solve([Job(replace(problem, design=factor), start, budget)])
+    return solution._replace(w=np.hypot.reduce(abs(solution.w), axis=-1, keepdims=True))
 
 
 def solve(jobs: Sequence[Job]) -> list[Solution]:
     """Solve and certify problems that differ only in their labels."""
     with np.errstate(all="ignore"):  # overflow shows in the certificate, which names its cause
+        if not jobs[0].problem.design.has_features:
+            return spread(_without_features, jobs)
         records = _run_routes(jobs)
         for record in records:
             constant.settle(record, partial(_best_point, budget=record.budget))

@@ -19,6 +19,7 @@ from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks
 from .crammer_singer import CrammerSingerFitter
 from .gram import GramFitter, LogisticGramFitter
+from .kernel import KernelFitter
 from .least_squares import LeastSquaresFitter
 from .multinomial import MultinomialFitter
 from .nested import NestedFitter, Search
@@ -44,6 +45,9 @@ def _solver(design: Design, plan: Plan, neighbours: bool = False) -> Fitter:
 
 
 def _routed(design: Design, neighbours: bool, formulation: Formulation, C: float) -> Fitter:
+    if not design.has_features:
+        on_factor = partial(_routed, neighbours=neighbours, formulation=formulation, C=C)
+        return KernelFitter(design, formulation, on_factor)
     route = formulation.route_on(design, neighbours)
     if route is many_fits.HELD_OUT_LEAST_SQUARES:
         return LeastSquaresFitter(design, formulation)

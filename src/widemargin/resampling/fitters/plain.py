@@ -59,24 +59,32 @@ class PlainFitter(Fitter):
         beta = nearby.beta[0, problems]
         scores = nearby.scores[0, problems]
         penalty = self.formulation.penalty
-        if not penalty.is_sparse:
+        if not self.design.has_features:
+            W = np.zeros((len(beta), 1))  # its solvers start from beta alone
+        elif not penalty.is_sparse:
             W = self.design.tdot(beta)
         elif nearby.has_coef:
             W = nearby.coef[0, problems]
         else:
             W = l1_start.weights(self.design, penalty, beta, scores)
-        first_row = self.design.rows(np.array([0]))
-        b = scores[:, 0] - first_row.dot(W)[:, 0]
+        b = scores[:, 0] - self._first_products(W, beta)
         # Under a piecewise linear loss most multipliers sit at their bound, and grow with it.
         grows = self.formulation.loss.piecewise_linear and np.isfinite(C) and not penalty.is_sparse
         growth = C / nearby.C[0] if grows else 1.0
         return Candidate(W, b, growth * beta.take(rows, axis=1))
 
+    def _first_products(self, W: Array, beta: Array) -> Array:
+        """The first row's scores, less b."""
+        first = np.array([0])
+        if self.design.has_features:
+            return self.design.rows(first).dot(W)[:, 0]
+        return beta @ self.design.kernel().strip(first)[0]
+
     def _products(self, W: Array, beta: Array) -> Array:
         """The scores of all the rows, less b, as the fitted model would give them."""
         design = self.design
         if design.stands_for_kernel:
-            return beta @ design.kernel().T
+            return design.kernel().times(beta)
         return design.sparse_dot(W) if self.formulation.penalty.is_sparse else design.dot(W)
 
     def _fit_one(

@@ -43,6 +43,16 @@ def _with_middle_intercept(problem: Problem, point: Candidate) -> Candidate:
     return point._replace(b=b, beta=beta) if math.isfinite(b) else point
 
 
+def with_best_intercept(problem: Problem, point: Candidate) -> Candidate:
+    """For a regression in which equal rows hold the tube from both sides.
+
+    A narrower tube cannot take those in. But it leaves the others room for b to suit them.
+    """
+    centre = problem.target_centre
+    residuals = (problem.y - centre) - problem.design.dot(point.w)
+    return point._replace(b=centre + problem.loss.constant_intercept(residuals, problem.costs))
+
+
 def _polished_box(problem: Problem, point: Candidate) -> Candidate:
     beta = np.empty_like(point.beta)
     free = _snap(problem.dual, problem.costs, point.beta, beta)

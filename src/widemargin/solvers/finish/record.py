@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...machine.arrays import Array
 from ...problem.problem import Problem
 from ...problem.proof import rounding
 from ...problem.proof.gap import Evidence, certify, certify_all
@@ -12,7 +13,7 @@ from ...problem.solution import Candidate, Solution
 from ..budget import Budget, Job
 from ..frame import Frame
 from .causes import CAUSES
-from .polish import polished
+from .polish import polished, with_best_intercept
 
 TIGHT_GAP = 1e-10  # one that is not worth trying to lower, however small tol is
 ROUNDING_GAP = 1e-11  # one that no other route could better
@@ -51,6 +52,7 @@ class Record:
         self.budget: Budget = job.budget
         self.job = Job(posed, frame.from_caller(posed, job.start), job.budget)  # for the next route
         self.closed = False  # whether another route is of no use
+        self.betas: list[Array] = []  # every route's, under a hard margin
         self._best: Attempt | None = None
         self._rank = _Rank(True, True, math.inf)
         self._cause = "rounding"
@@ -78,6 +80,12 @@ class Record:
             found = certify(problem, balanced)
             if found.gap < evidence.gap:
                 point, evidence = balanced, found
+        is_in_a_tube = problem.loss.has_sharp_edges and problem.fit_intercept
+        if is_in_a_tube and point.finished and tol < evidence.gap < math.inf:
+            moved = with_best_intercept(problem, point)
+            found = certify(problem, moved)
+            if found.gap < evidence.gap:
+                point, evidence = moved, found
         if evidence.gap > tol:
             return point, evidence
         spare = spare_gap(evidence.gap, tol)
@@ -110,6 +118,8 @@ class Record:
         It also decides whether another route should be tried, and where that would start.
         """
         tol = self.budget.settings.tol
+        if self.problem.hard:
+            self.betas.append(attempt.point.beta)
         point, evidence = self._tightened(attempt.point, attempt.evidence)
         proved = evidence.gap <= tol
         # Where the caller's own data cannot show a gap, the frame may.

@@ -49,7 +49,7 @@ def solve_each(state: State, face: Face, duals: BoxDual, with_smo: bool, B: Arra
             continue_from(duals, B, t, t - 1)
         pose(state, dual, beta)
         if with_smo:
-            smo.improve(state, 0.0, SMO_UPDATES_PER_ROW * n)
+            smo.improve(state, 0.0, SMO_UPDATES_PER_ROW * n, smo.GUESSED)
         faces.free_the_interior(state, face)
         if faces.refactor(state, face):
             taken, _ = pivoting.active_set(state, face, dual, most_pivots)

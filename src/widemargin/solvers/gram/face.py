@@ -26,9 +26,10 @@ class Face(NamedTuple):
     scratch_rows: Array
 
     @classmethod
-    def empty(cls, n: int) -> "Face":
+    def empty(cls, n: int, capacity: int | None = None) -> "Face":
+        """The factor has room for `capacity` of the n rows, or for all."""
         return cls(
-            R=np.empty((n, n)),
+            R=np.empty((n, n) if capacity is None else (capacity, capacity)),
             members=np.empty(n, np.intp),
             size=np.zeros(1, np.intp),
             free=np.zeros(n, bool),

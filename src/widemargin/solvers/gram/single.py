@@ -60,7 +60,7 @@ class _Fit:
             if worst <= smo.GUESSED or not self.budget.allows():
                 break
             self.budget.spend(1)
-            b, worst = smo.improve(self.state, b, n)
+            b, worst = smo.improve(self.state, b, n, smo.GUESSED)
             self.budget.report(self.problem, self.candidate)
         faces.free_the_interior(self.state, self.face)
         if not (pivots_are_cheap or worst <= CRAWLING):

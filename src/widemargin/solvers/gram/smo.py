@@ -14,6 +14,8 @@ from ...machine.compiled import compiled, inlined
 from .state import State, push
 
 GUESSED = 0.02  # the violation at which SMO hands over
+# A smaller one may be rounding. Between equal rows, which have no curvature, it would seem a gain.
+LEAST_SLOPE = 1e-12
 ROW_BITS = 2**20 - 1  # the low bits of a tagged value, which hold its row
 
 
@@ -54,7 +56,7 @@ def _partner(state: State, curvature: Array, i: int, sign: float) -> int:
     for j in range(len(beta)):
         slope = sign * (own_residual - residuals[j])
         gain = slope * slope / abs(own_curvature + curvature[j] - 2 * K_i[j])
-        can_move = (slope > 0) & (beta[j] != bounds[j])
+        can_move = (slope > LEAST_SLOPE) & (beta[j] != bounds[j])
         best = max(best, _tagged(gain if can_move else 0.0, j))
     return _row_of(best)
 
@@ -74,8 +76,8 @@ def _move(state: State, i: int, sign: float, length: float) -> None:
 
 
 @compiled
-def improve(state: State, b: float, updates: int) -> tuple[float, float]:
-    """Update until no violation is above GUESSED. Returns b, and the largest violation."""
+def improve(state: State, b: float, updates: int, goal: float) -> tuple[float, float]:
+    """Update until no violation is above `goal`. Returns b, and the largest violation."""
     curvature = state.scratch
     for i in range(len(curvature)):
         curvature[i] = state.norms[i] + state.diagonal[i]
@@ -86,7 +88,7 @@ def improve(state: State, b: float, updates: int) -> tuple[float, float]:
         up = residuals[rising] - b if rising >= 0 else 0.0
         down = b - residuals[falling] if falling >= 0 else 0.0
         worst = max(up, down)
-        if worst <= GUESSED:
+        if worst <= goal:
             break
         i = rising if up > down else falling
         sign = 1.0 if up > down else -1.0

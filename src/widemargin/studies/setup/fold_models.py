@@ -34,7 +34,7 @@ class FoldModels(NamedTuple):
             return self._features(task, rows, columns)
         training_rows = task.rows(0)
         if self.preparation.confounds is None:
-            return self.data.X.K[np.ix_(rows, training_rows)]
+            return self.data.X.array[np.ix_(rows, training_rows)]
         factor = self._without_confounds(task, self.data.X.design())
         return factor.rows(rows).array() @ factor.rows(training_rows).array().T
 

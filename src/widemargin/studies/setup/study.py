@@ -85,6 +85,8 @@ class Study:
         verbose = self.keywords["verbose"]
         self.verbose = bool(svm.verbose if verbose is None else verbose)
         self._require_memory()
+        if isinstance(data.X, kernels.KernelMatrix) and self.keywords["confounds"] is not None:
+            data.X.factor()
         self.design = data.X.design()
         raw = raw or RawInput(svm, X=None)
         settings = options.solver_settings(svm)
