@@ -7,7 +7,6 @@ the rows near the margin their own steps, with less doubt than the last. In all 
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -21,24 +20,25 @@ from ..coordinate.descent import HANDOVER
 from ..coordinate.sweeps import Descent
 from ..gram import size_limits
 from ..newton import rounds
-from ..newton.box import BoxLagrangian
 from ..newton.lagrangian import SAMPLED_ROWS
-from .iterations import Matrix, iterate
+from .iterations import Matrix, is_free, iterate
 from .steps import Distances
 
 # Where it pays
 FEWEST_COLUMNS = 300
-ANY_HEIGHT_COLUMNS = 2000  # beyond so many, screening's Newton steps are slow however tall the data
-MOST_ROWS_PER_COLUMN = 8  # on taller data screening is as quick
+MOST_ROWS_PER_COLUMN = 14  # on taller data screening is as quick
 MOST_ROWS_PER_COLUMN_IF_SMOOTH = 4  # on taller data a squared loss takes Newton few steps
+ANY_HEIGHT_COLUMNS = 2000  # beyond so many, the first sweeps are worth a try however tall the data
 # On wider data the Gram matrix is quicker. A regression has more free rows, and so more pivots.
-FEWEST_ROWS_PER_COLUMN = 2.5
+FEWEST_ROWS_PER_COLUMN = 2
 FEWEST_ROWS_PER_COLUMN_IN_REGRESSION = 0.9
 
 # Sweeps are quicker if these first ones bring the violation below 1, and these next end their job.
 FIRST_SWEEPS = 5
 CRAWLING = 1.0
 NEXT_SWEEPS = 30
+# Conjugate gradients may then read a free row once for so many entries of X: half of ADMM's cost.
+ENTRIES_PER_ROW_READ = 20
 
 # With one step for all. These constants and the next were tuned on 5,000 x 1,500 of five kinds,
 # where doubling or halving any one of them changes the time by about a tenth.
@@ -160,7 +160,7 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
         return point
     if problem.hard and problem.margins(problem.design.dot(point.w), point.b).min() <= 0:
         return point
-    return rounds.solve(problem, point, budget, sigma, partial(BoxLagrangian, may_iterate=False))
+    return rounds.solve(problem, point, budget, sigma)
 
 
 def _sweeps_finish(descent: Descent, norms: Array) -> bool:
@@ -171,7 +171,13 @@ def _sweeps_finish(descent: Descent, norms: Array) -> bool:
         violation = descent.sweep(norms, HANDOVER, NEXT_SWEEPS)
     if not violation <= HANDOVER:
         return False
-    return budget.may_end_at(problem, descent.point()) or ConjugateFinish(descent, norms).run()
+    if budget.may_end_at(problem, descent.point()):
+        return True
+    finish = ConjugateFinish(descent, norms)
+    free_rows = 1 + int(np.count_nonzero(is_free(problem.dual, descent.beta)))
+    affordable = problem.design.stored // (ENTRIES_PER_ROW_READ * free_rows)
+    finish.iterations_left = max(finish.iterations_left, affordable)
+    return finish.run()
 
 
 def after_sweeps(

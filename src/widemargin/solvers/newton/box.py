@@ -19,15 +19,16 @@ class BoxLagrangian(Lagrangian):
     system: NewtonSystem
     rows: BoxRows
 
-    def __init__(
-        self, problem: Problem, start: Candidate | None, budget: Budget, may_iterate: bool = True
-    ) -> None:
+    def __init__(self, problem: Problem, start: Candidate | None, budget: Budget) -> None:
         super().__init__(problem, start, budget)
+        n, d = problem.design.shape
+        # Dense moments are formed only once, at the price of one step by conjugate gradients.
+        may_iterate = not problem.design.is_dense or d > 2 * n
         self.system = NewtonSystem(problem.design, problem.fit_intercept, budget, may_iterate)
         # A ridge falls as the cost rises, so times the row's weight it is the same for all rows.
         self.ridge = float(problem.dual.ridge[0] * self.weights[0])
         self.smooth_loss = self.ridge > 0
-        beta = np.zeros(len(problem.y)) if start is None else start.beta
+        beta = np.zeros(n) if start is None else start.beta
         self.rows = BoxRows.of(problem.dual, self.weights, beta)
 
     @property
