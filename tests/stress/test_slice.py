@@ -18,6 +18,7 @@ FAULTS = {
     "an offset magnified the rounding of alpha . y": [6079],
     "equal rows of different classes went unnoticed": [10968],
     "the logistic loss took its rounding for progress": [1055],
+    "a huge column magnified the rounding of the margins in alpha": [8323],
 }
 
 

@@ -25,6 +25,7 @@ NOISY_STEP = 1e-4  # the same below this, on badly scaled data, once it has happ
 MOST_NOISY_STEPS = 8
 ROUNDING_STEP = 1e4 * EPSILON
 FINISHED_ERROR = 1e-10  # in the margins, or relative to all the steps so far if those are smaller
+REFINEMENTS = 2  # of a fit that is exact, and could not be proved
 
 TALL = 20  # rows for each column, from which the matrix costs far more to form than to factor
 SAMPLED_PER_COLUMN = 200  # rows that give the matrix to about a tenth
@@ -118,3 +119,27 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
             return point._replace(finished=True)
         last_size = size
     return point
+
+
+def refined(problem: Problem, point: Candidate, budget: Budget) -> Candidate:
+    """A finished point, after more steps in which beta moves along its tangent.
+
+    A beta that is computed from its margin takes on the margin's rounding, which huge columns
+    magnify in X' beta. These steps can be too small to move a margin, and still move beta.
+    """
+    if not point.finished:
+        return point
+    design = problem.design
+    w, b, beta, _ = point
+    alpha = abs(beta)
+    curvature = alpha * (1 - alpha / problem.costs)
+    system = NewtonSystem(design, problem.fit_intercept, budget)
+    for _ in range(REFINEMENTS):
+        g = w - design.tdot(beta)
+        g_b = -float(beta.sum()) if problem.fit_intercept else 0.0
+        dw, db = system.solve(curvature, 1.0, g, g_b, FINE_ACCURACY)
+        df = design.dot(dw) + db
+        if not abs(df).max() < STALLED_STEP:  # beyond which the tangent is not the curve
+            break
+        w, b, beta = w + dw, b + db, beta - curvature * df
+    return Candidate(w, b, beta, finished=True)

@@ -9,7 +9,7 @@ from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ...problem.tube import Tube
 from ..admm import solve as admm
-from ..budget import Budget, Job, Solver
+from ..budget import Budget, Job
 from ..crammer_singer import solve as crammer_singer
 from ..frame import Frame
 from ..gram import single
@@ -29,8 +29,9 @@ def _by_newton(problem: Problem, start: Candidate | None, budget: Budget) -> Can
         return crammer_singer.by_newton(problem, start, budget)
     if problem.is_multinomial:
         return multinomial_newton.solve(problem, start, budget)
-    solver: Solver = rounds.solve if problem.has_box_dual else logistic_newton.solve
-    return solver(problem, start, budget)
+    if problem.has_box_dual:
+        return rounds.solve(problem, start, budget)
+    return logistic_newton.refined(problem, logistic_newton.solve(problem, start, budget), budget)
 
 
 def _by_robust_route(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
