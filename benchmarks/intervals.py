@@ -70,13 +70,13 @@ OF_REGRESSION = {
 RESAMPLED = ("f1", "average_precision", "explained_variance")  # which take seconds for each study
 
 
-def _labels(design: Design, count: int, rng: Generator) -> np.ndarray:
+def labels(design: Design, count: int, rng: Generator) -> np.ndarray:
     if design.share is None:
         return rng.standard_normal(count)
     return rng.permutation(count) < design.share * count
 
 
-def _noise(design: Design, subject: np.ndarray, rng: Generator) -> np.ndarray:
+def noise(design: Design, subject: np.ndarray, rng: Generator) -> np.ndarray:
     """Its variance is 1."""
     own = rng.standard_normal((len(subject), design.d))
     if design.is_series:
@@ -90,8 +90,8 @@ def _noise(design: Design, subject: np.ndarray, rng: Generator) -> np.ndarray:
 def study(design: Design, scoring: str, seed: int) -> Outcome:
     rng = np.random.default_rng(seed)
     subject = np.arange(design.subjects).repeat(design.rows_each)
-    y = _labels(design, design.subjects, rng)[subject]
-    X = _noise(design, subject, rng)
+    y = labels(design, design.subjects, rng)[subject]
+    X = noise(design, subject, rng)
     X[:, 0] += design.distance * y
     if design.is_skewed:
         y = y + rng.lognormal(size=len(y))
@@ -101,9 +101,9 @@ def study(design: Design, scoring: str, seed: int) -> Outcome:
         found = cross_validate(model, X, y, cv=design.cv, groups=groups, scoring=scoring)
         w = model.fit(X, y).coef_.ravel()
 
-    new = _labels(design, NEW_ROWS, rng)
-    noise = np.linalg.norm(w) * rng.standard_normal(NEW_ROWS)
-    values = design.distance * w[0] * new + model.intercept_[0] + noise
+    new = labels(design, NEW_ROWS, rng)
+    errors = np.linalg.norm(w) * rng.standard_normal(NEW_ROWS)
+    values = design.distance * w[0] * new + model.intercept_[0] + errors
     if design.is_skewed:
         new = new + rng.lognormal(size=NEW_ROWS)
     truth = (OF_CLASSES | OF_REGRESSION)[scoring](new, values)

@@ -76,6 +76,21 @@ def cases_come_more_often(rng: Generator) -> Study:
     return subjects(rng, np.tile([5, 1], 15) + rng.integers(2, size=30))
 
 
+def own_patterns(rng: Generator, sizes: Any = (5, 5)) -> Study:
+    """Each of 12 subjects has so many rows of each class, and patterns of their own for those."""
+    labels = np.arange(len(sizes)).repeat(sizes)
+    subject = np.arange(12).repeat(len(labels))
+    y = np.concatenate([rng.permutation(labels) for _ in range(12)])
+    patterns = rng.standard_normal((12, len(sizes), 100)) / np.sqrt(2)
+    X = rng.standard_normal((len(y), 100)) + patterns[subject, y]
+    return {"X": X, "y": y, "groups": subject, "cv": GroupKFold(4), "shuffle": "flip"}
+
+
+def own_patterns_over_time(rng: Generator) -> Study:
+    study = own_patterns(rng)
+    return study | {"X": study["X"].reshape(-1, 20, 5)}
+
+
 def _drifting(rng: Generator, runs: int, scans: int, d: int = 300) -> np.ndarray:
     noise = lfilter([0.6], [1, -0.8], rng.standard_normal((runs, 20 + scans, d)), axis=1)
     return noise[:, 20:].reshape(runs * scans, d)
@@ -275,6 +290,10 @@ def _cell_without_the_response(study: Study, field: str) -> float:
     return float(getattr(found, field)[is_false].min(initial=1))
 
 
+def _any_time(study: Study) -> float:
+    return float(decode_over_time(RIDGE, **study).pvalues_fwer.min())
+
+
 def _very_wide(rng: Generator) -> Study:
     return independent(rng, 2000)
 
@@ -302,6 +321,17 @@ DESIGNS: dict[str, tuple[Callable[[Generator], Study], Callable[[Study], float]]
     "unequal-subjects": (unequal_subjects, partial(_test, cv=GroupKFold(5))),
     "cases-come-more-often": (cases_come_more_often, partial(_test, svm=GUESSER)),
     "ageing-subjects": (ageing_subjects, partial(_test, svm=LinearSVR())),
+    "flip": (own_patterns, _test),
+    "flip-features": (own_patterns, _any_feature),
+    "flip-times": (own_patterns_over_time, _any_time),
+    "flip-imbalance": (partial(own_patterns, sizes=(12, 3)), partial(_test, svm=SMOOTH, cv=4)),
+    "flip-imbalance-features": (partial(own_patterns, sizes=(12, 3)), _any_feature),
+    "flip-auc": (
+        partial(own_patterns, sizes=(7, 4)),
+        partial(_test, svm=SMOOTH, cv=LeaveOneGroupOut(), scoring="roc_auc"),
+    ),
+    "flip-three-classes": (partial(own_patterns, sizes=(6, 4, 3)), partial(_test, svm=SMOOTH)),
+    "flip-three-classes-features": (partial(own_patterns, sizes=(6, 4, 3)), _any_feature),
     "blocks": (scans, partial(_test, blocks=np.arange(120) // 5)),
     "stretches": (scans, _test),
     "stretches-features": (scans, _any_feature),
@@ -338,6 +368,7 @@ DESIGNS: dict[str, tuple[Callable[[Generator], Study], Callable[[Study], float]]
     "wrong:map-uncorrected": (smooth_map, partial(_searchlight, model=RIDGE, field="pvalues")),
     "wrong:sites-ignored": (sites, partial(_test, groups=None, shuffle="within")),
     "wrong:single-scans": (scans, partial(_test, shuffle="within")),
+    "wrong:within-for-new-subjects": (own_patterns, partial(_test, svm=SMOOTH, shuffle="within")),
     "wrong:confounds-ignored": (numbered_sites, partial(_test, confounds=None)),
     "wrong:features-first": (independent, _chosen_first),
 }

@@ -16,16 +16,20 @@ if TYPE_CHECKING:
     from .model.margins import Margins as Margins
     from .problem.certificate import Certificate as Certificate
     from .problem.solution import NotSeparableError as NotSeparableError
+    from .studies.comparison import compare as compare
     from .studies.features import (
         activation_pattern as activation_pattern,
         eliminate_features as eliminate_features,
     )
+    from .studies.influence import influence as influence
     from .studies.neighborhoods import spheres as spheres
     from .studies.over_time import decode_over_time as decode_over_time
     from .studies.path import regularization_path as regularization_path
     from .studies.results import (
+        Comparison as Comparison,
         CrossValidation as CrossValidation,
         Elimination as Elimination,
+        Influence as Influence,
         LeaveOneOut as LeaveOneOut,
         MapTest as MapTest,
         PermutationTest as PermutationTest,
@@ -49,9 +53,11 @@ __version__ = "0.1.0"
 # Names load on first use, so that `widemargin --help` imports neither scikit-learn nor Numba.
 _HOMES = {
     "Certificate": "problem.certificate",
+    "Comparison": "studies.results",
     "CrossValidatedSVM": "estimators.cross_validated",
     "CrossValidation": "studies.results",
     "Elimination": "studies.results",
+    "Influence": "studies.results",
     "LeaveOneOut": "studies.results",
     "LinearSVM": "estimators.linear_svm",
     "LinearSVMCV": "estimators.linear_svm_cv",
@@ -66,9 +72,11 @@ _HOMES = {
     "RegularizationPath": "studies.results",
     "WeightSignificance": "studies.results",
     "activation_pattern": "studies.features",
+    "compare": "studies.comparison",
     "cross_validate": "studies.validation",
     "decode_over_time": "studies.over_time",
     "eliminate_features": "studies.features",
+    "influence": "studies.influence",
     "leave_one_out": "studies.validation",
     "load_model": "io.models.saving",
     "permutation_test": "studies.validation",

@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 from samples import clusters
 
-from benchmarks import classes, intervals, losses, power, serving, whole_brain
+from benchmarks import (
+    classes,
+    conformal,
+    differences,
+    intervals,
+    losses,
+    power,
+    serving,
+    whole_brain,
+)
 
 
 @pytest.mark.parametrize(
@@ -25,6 +34,35 @@ def test_the_interval_holds_the_true_score(design, scoring):
     assert holds >= 0.9
     assert width < 0.55
     assert abs(bias) < 0.1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "design", ["wide", "two-folds-no-signal", "subjects", "regression-weights"]
+)
+def test_sets_and_intervals_cover_new_rows(design):
+    outcomes = [conformal.study(conformal.DESIGNS[design], seed) for seed in range(25)]
+    assert 0.87 < np.mean([outcome.covered for outcome in outcomes]) < 0.95
+
+
+def test_the_simulation_can_tell_sets_that_cover_too_little():
+    assert conformal.study(conformal.DESIGNS["wrong:features-first"], seed=0).covered < 0.8
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("design", "scoring", "is_found"),
+    [
+        ("subjects", "accuracy", False),
+        ("regression-alike", "r2", False),
+        ("unequal", "roc_auc", True),
+    ],
+)
+def test_the_interval_holds_the_true_difference(design, scoring, is_found):
+    outcomes = [differences.study(differences.DESIGNS[design], scoring, seed) for seed in range(20)]
+    holds, _, found = np.mean(outcomes, axis=0)
+    assert holds >= 0.85
+    assert found >= 0.6 if is_found else found <= 0.15
 
 
 def test_the_weights_sizes_miss_a_strong_wide_signal():

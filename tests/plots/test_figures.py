@@ -7,6 +7,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from samples import SIDES, STREET, gaussian
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import KFold
 
 import widemargin as wm
 from widemargin import plots, theory
@@ -16,6 +17,7 @@ SVM = wm.LinearSVM()
 EPOCHS = np.random.default_rng(0).standard_normal((30, 4, 8))
 EPOCHS[y == 1, :, 3:6] += 3
 ARGUMENTS = {
+    "calibration_curve": lambda: (wm.cross_validate(wm.LinearSVM(loss="logistic"), X, y),),
     "confusion": lambda: (wm.cross_validate(SVM, X, y),),
     "generalization": lambda: (
         wm.decode_over_time(SVM, EPOCHS, y, generalize=True, n_permutations=199),
@@ -130,3 +132,25 @@ def test_the_wrong_thing_to_draw_is_named(ax):
         plots.null_distribution(SVM, ax=ax)
     with pytest.raises(ValueError, match="rows are dependent"):
         plots.loo_margins(wm.proliferation(X[:, :2], y), ax=ax)
+
+
+@pytest.mark.parametrize("kind", ["two", "three", "labels"])
+def test_the_calibration_curve_bins_the_folds_own_probabilities(kind):
+    X, y = gaussian(120, 3, noise=1, classes=2 if kind == "two" else 3)
+    if kind == "labels":
+        y = np.column_stack([y > 0, y > 1]).astype(int)
+    model = wm.LinearSVMCV([1.0], probability=True)
+    probabilities = np.empty((120, 3 if kind == "three" else 2))
+    for train, test in KFold(3).split(X):
+        probabilities[test] = model.fit(X[train], y[train]).predict_proba(X[test])
+    forecasts, came_true = {
+        "two": (probabilities[:, 1], y),
+        "three": (probabilities.max(axis=1), probabilities.argmax(axis=1) == y.T),
+        "labels": (probabilities, y),
+    }[kind]
+    bins = (4 * forecasts).astype(int)
+    expected = [(forecasts[bins == k].mean(), came_true[bins == k].mean()) for k in np.unique(bins)]
+    ax = plots.calibration_curve(wm.cross_validate(model, X, y, cv=KFold(3)))
+    np.testing.assert_allclose(ax.containers[0].lines[0].get_xydata(), expected, atol=1e-6)
+    with pytest.raises(ValueError, match="needs probabilities"):
+        plots.calibration_curve(wm.cross_validate(wm.LinearSVM(), X, y))

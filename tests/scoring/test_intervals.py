@@ -206,7 +206,7 @@ def test_draws_that_are_scored_at_once_equal_scikit_learns(classes, metric, keyw
     monkeypatch.setattr(bootstrap, "DRAWS", 40)
     data = gaussian(45, 4, classes=classes, noise=2)
     first, second = by_shortcut_and_by_calls(SVM, data, 3, metric, **keywords)
-    assert first._tested_rows()._scorer().of_draws is not None
+    assert first._tested_rows().scorer().of_draws is not None
     assert_allclose(first.interval, second.interval, atol=1e-12)
 
 

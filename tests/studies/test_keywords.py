@@ -10,9 +10,11 @@ import widemargin as wm
 
 X, y = gaussian(30, 4, noise=1)
 CALLS = {
+    "compare": {},
     "cross_validate": {},
     "decode_over_time": {"n_permutations": 0},
     "eliminate_features": {"n_features": 2},
+    "influence": {"X_new": X[:2]},
     "leave_one_out": {},
     "permutation_test": {"n_permutations": 2},
     "regularization_path": {"Cs": 2},
@@ -24,7 +26,8 @@ CALLS = {
 
 def call(name, svm, **keywords):
     data = X[..., None] if name == "decode_over_time" else X
-    return getattr(wm, name)(svm, data, y, **CALLS[name], **keywords)
+    models = [svm, wm.LinearSVM()] if name == "compare" else [svm]
+    return getattr(wm, name)(*models, data, y, **CALLS[name], **keywords)
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -18,6 +18,7 @@ from .flags import with_flags
 from .loading import analysis_of, for_fitting
 from .options import (
     POSITIVE_HELP,
+    PROBABILITY_HELP,
     FoldOptions,
     ModelOptions,
     RecipeOptions,
@@ -32,6 +33,7 @@ Data = Annotated[
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of tables.")]
+Probability = Annotated[bool, typer.Option("--probability", help=PROBABILITY_HELP)]
 Experiment = Literal["proliferation", "implicit-bias", "perceptron", "soft-margin", "bilevel"]
 
 # The options for which a hard margin has no use.
@@ -114,8 +116,9 @@ def fit(
         bool, typer.Option("--compact", help="Save only what predictions need, for a server.")
     ] = False,
     output: Annotated[Path | None, typer.Option(help="A CSV of each feature's weight.")] = None,
-    probability: Annotated[
-        bool, typer.Option("--probability", help="Calibrate probabilities on out-of-fold scores.")
+    probability: Probability = False,
+    conformal: Annotated[
+        bool, typer.Option("--conformal", help="Keep the folds' errors, for predict --coverage.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -134,10 +137,10 @@ def fit(
     if compact and not model:
         raise InputError("--compact is about the saved model. Add --model, with a file for it.")
     settings.check_kind(probability=probability)
-    analysis = analysis_of(data, columns, layout, recipe, settings, validation)
+    analysis = analysis_of(data, columns, layout, recipe, settings, validation, probability)
     from .commands.fit import run
 
-    _show(run(analysis, columns, probability, model, compact, output, as_json), as_json)
+    _show(run(analysis, columns, conformal, model, compact, output, as_json), as_json)
 
 
 @_command(without=["groups", "blocks", "sample_weight", "confounds"])
@@ -151,6 +154,10 @@ def predict(
         typer.Option(help="Fill a missing value, or a missing feature, with its training mean."),
     ] = None,
     positive: Annotated[str | None, typer.Option(help=POSITIVE_HELP)] = None,
+    coverage: Annotated[
+        float | None,
+        typer.Option(help="Add sets of classes, or intervals, that cover this share, such as 0.9."),
+    ] = None,
     output: Annotated[Path | None, typer.Option(help="The CSV file to write.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -163,11 +170,12 @@ def predict(
     Examples:
       widemargin predict a.model new.csv --output predictions.csv
       widemargin predict a.model cohort.tsv --labels samples.csv --missing mean
+      widemargin predict a.model new.csv --coverage 0.9 --output predictions.csv
     """
     check_output(output, model, data, columns.labels)
     from .commands.predict import run
 
-    _show(run(model, data, columns, layout, bool(missing), positive, output), as_json)
+    _show(run(model, data, columns, layout, bool(missing), positive, coverage, output), as_json)
 
 
 @_command()
@@ -222,6 +230,7 @@ def permute(
     Examples:
       widemargin permute patients.csv --target diagnosis --standardize
       widemargin permute scans.csv --target picture --groups run
+      widemargin permute scans.csv --target picture --groups subject --shuffle flip
       widemargin permute genes.csv --target tumour --test weights --output p.csv
     """
     check_output(output, data, columns.labels)
@@ -294,6 +303,7 @@ def report(
     validation: FoldOptions,
     shuffling: ShuffleOptions,
     layout: Layout,
+    probability: Probability = False,
     as_json: AsJson = False,
 ) -> None:
     """Write one page with the score, its p-value, the ROC curve, the features and the methods.
@@ -303,7 +313,8 @@ def report(
       widemargin report patients.csv --target diagnosis --output a.html
     """
     check_output(output, data, columns.labels)
-    analysis = analysis_of(data, columns, layout, recipe, settings, validation)
+    settings.check_kind(probability=probability)
+    analysis = analysis_of(data, columns, layout, recipe, settings, validation, probability)
     from .commands.report import run
 
     _show(run(analysis, shuffling, data, columns, layout, output), as_json)

@@ -56,8 +56,9 @@ def analysis_of(
     recipe: RecipeOptions,
     settings: ModelOptions,
     validation: FoldOptions,
+    probability: bool = False,
 ) -> "Analysis":
     data = for_fitting(path, columns, layout, settings.regression, bool(recipe.missing))
     from .recipe import Analysis
 
-    return Analysis(data, settings, validation, recipe)
+    return Analysis(data, settings, validation, recipe, probability)

@@ -12,6 +12,7 @@ DEFAULT_C = 1.0
 DEFAULT_EPSILON = 0.1
 DEFAULT_N_CS = 20  # values of C on a path
 POSITIVE_HELP = "The class that sensitivity, recall and F1 are about. By default the later one."
+PROBABILITY_HELP = "Calibrate probabilities on out-of-fold scores."
 
 LossName = Literal[
     "hinge", "squared_hinge", "logistic", "epsilon_insensitive", "squared_epsilon_insensitive"
@@ -92,8 +93,8 @@ class FoldOptions:
 class ShuffleOptions:
     n_permutations: Annotated[int, "If there are no more relabellings, all are tried."] = 1000
     shuffle: Annotated[
-        Literal["auto", "within", "between", "stretches"],
-        "Rows inside groups, whole groups, or stretches of one label.",
+        Literal["auto", "within", "between", "stretches", "flip"],
+        "Rows inside groups; whole groups; stretches of one label; or each group's class names.",
     ] = "auto"
 
 

@@ -96,7 +96,12 @@ def _suited_folds(validation: FoldOptions, data: Dataset, is_regression: bool) -
 
 class Analysis:
     def __init__(
-        self, data: Dataset, settings: ModelOptions, validation: FoldOptions, recipe: RecipeOptions
+        self,
+        data: Dataset,
+        settings: ModelOptions,
+        validation: FoldOptions,
+        recipe: RecipeOptions,
+        probability: bool = False,
     ) -> None:
         assert data.y is not None
         settings.check_kind(validation.positive)
@@ -106,6 +111,7 @@ class Analysis:
         self.settings = settings
         self.validation = _suited_folds(validation, data, settings.regression)
         self.recipe = recipe
+        self.probability = probability  # whether the model is to have probabilities
         self.X = checked_log2(data) if recipe.log2 else data.X
         self.fills = bool(recipe.missing) and isinstance(self.X, np.ndarray)
         self.has_missing = self.fills and bool(np.isnan(self.X).any())
@@ -161,14 +167,15 @@ class Analysis:
         rebalance = self.validation.rebalance
         return widemargin.LinearSVMCV(Cs, rebalance=rebalance, probability=probability, **keywords)
 
-    def model(self, probability: bool = False) -> Any:
-        """The last step, unfitted."""
+    def model(self, conformal: bool = False) -> Any:
+        """The last step, unfitted. A `conformal` one has folds, and a classifier probabilities."""
         settings = self.settings
-        if settings.Cs is not None:
-            return self.choosing_C(_values_of_C(settings.Cs), probability)
         has_own_probabilities = settings.loss == "logistic" and self.recipe.n_features is None
-        if probability and not has_own_probabilities:
-            return self.choosing_C([self.at_one_C().C], probability)
+        is_calibrated = (self.probability or conformal) and not has_own_probabilities
+        if settings.Cs is not None:
+            return self.choosing_C(_values_of_C(settings.Cs), self.probability or is_calibrated)
+        if is_calibrated or conformal:
+            return self.choosing_C([self.at_one_C().C], is_calibrated)
         return self.at_one_C()
 
     def pipeline(self, model: Any) -> Any:

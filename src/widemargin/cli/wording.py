@@ -18,6 +18,8 @@ TITLES = {
     "standardized_weight": "standardised weight",
     "conditional": "given the confounds",
     "multi_class": "multi-class coding",
+    "coverage": "coverage asked for",
+    "half_width": "half the interval's width",
     "gap": "duality gap",
     "times_deviation": "weight x deviation",
 }

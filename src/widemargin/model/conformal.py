@@ -40,7 +40,7 @@ class Conformal(NamedTuple):
     errors: Array  # in rising order
     coverages: Array  # the share of new rows whose error is at most each of those
     n_units: float  # the independent rows or groups behind them; fewer if their weights differ
-    unit: str  # what to call those: "rows", "groups" or "stretches"
+    unit: str  # what to call those: "rows" or "groups"
 
     @classmethod
     def of(cls, errors: Array, weights: Array, units: Array, unit: str) -> "Conformal":

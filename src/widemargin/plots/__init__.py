@@ -7,11 +7,12 @@ from .many_fits import null_distribution, regularization_path, validation_curve,
 from .margin_axis import losses, margins
 from .over_time import generalization, time_course
 from .plane import boundary
-from .predictions import confusion, roc_curve
+from .predictions import calibration_curve, confusion, roc_curve
 from .theory_results import descent, loo_margins, phase_diagram
 
 __all__ = [
     "boundary",
+    "calibration_curve",
     "confusion",
     "descent",
     "generalization",

@@ -9,6 +9,7 @@ from sklearn import metrics
 
 from ..inputs import options
 from ..machine.arrays import Array
+from ..scoring import intervals
 from ..scoring.tested_rows import TestedRows
 from ..studies.results import CrossValidation
 from .many_fits import MOST_VECTOR_POINTS
@@ -16,6 +17,9 @@ from .style import BLUE, COLOURS, DASHES, GREY, axes, legend, literal, require
 
 MOST_NUMBERED = 15  # classes. With more, the counts would not fit their cells
 DARK_SHARE = 0.55  # of a row, from which a cell is dark enough to need white text
+# A calibration curve has a bin for about so many rows, within these limits.
+ROWS_PER_BIN = 30
+FEWEST_BINS, MOST_BINS = 3, 10
 SHORT_NAMES = 40  # characters in all, up to which the classes' names fit side by side
 
 
@@ -77,6 +81,60 @@ def draw_roc(
         label = f"{name}: AUC {metrics.auc(false_rates, true_rates):.2f}" if gives_areas else name
         ax.plot(false_rates, true_rates, color=colour, linestyle=dashes, label=label)
     return legend(ax, loc="lower right")
+
+
+def calibration_curve(result: CrossValidation, *, ax: Axes | None = None) -> Axes:
+    """How often the out-of-fold probabilities of `cross_validate` came true: a reliability diagram.
+
+    It is of the later of two classes, of the likeliest of more, or of all of several labels
+    together. Each point is a bin of probabilities, with a 95% confidence interval.
+    """
+    return draw_calibration(result, None, ax=ax)
+
+
+def _forecasts(tested: TestedRows, positive: int | None) -> tuple[str, Array, Array]:
+    """What they are of, their probabilities, and whether each came true: (forecasts, values)."""
+    probabilities = tested.values.probabilities
+    codes = tested.true_codes
+    if tested.coding.multilabel:
+        return "a label", probabilities, tested.coding.targets(codes) > 0
+    if positive is None and not tested.coding.is_binary:
+        came_true = probabilities.argmax(axis=0) == codes
+        return "the likeliest class", probabilities.max(axis=0)[None], came_true[None]
+    code = 1 if positive is None else positive
+    return literal(tested.classes[code]), probabilities[[code]], (codes == code)[None]
+
+
+def draw_calibration(
+    result: CrossValidation, positive: int | None, *, ax: Axes | None = None
+) -> Axes:
+    """`positive` is the place of the class that the curve is about."""
+    tested = _tested_classes(result)
+    if not tested.has_probabilities:
+        raise ValueError(
+            "A calibration curve needs probabilities. Cross-validate a model with loss='logistic', "
+            "or a LinearSVMCV(probability=True)."
+        )
+    subject, probabilities, came_true = _forecasts(tested, positive)
+    sample = tested.sample.pooled()
+    n_rows = len(np.unique(sample.rows))
+    n_bins = min(max(FEWEST_BINS, n_rows // ROWS_PER_BIN), MOST_BINS)
+    bins = np.minimum(n_bins * probabilities, n_bins - 1).astype(int)
+
+    ax = axes(ax, f"predicted probability of {subject}", "share that came true")
+    ax.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), aspect="equal")
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", label="calibrated")
+    points = []
+    for number in np.unique(bins):
+        is_in_bin = bins == number
+        _, values = is_in_bin.nonzero()
+        share = intervals.share(came_true[is_in_bin], sample.take(values))
+        points.append((probabilities[is_in_bin].mean(), *share))
+    predicted, shares, lows, highs = np.transpose(points)
+    # One row or group has no interval, and leaves any share possible.
+    bars = shares - np.nan_to_num(lows, nan=0), np.nan_to_num(highs, nan=1) - shares
+    ax.errorbar(predicted, shares, bars, color=BLUE, marker="o", elinewidth=0.8, label="observed")
+    return legend(ax, loc="upper left")
 
 
 def confusion(result: CrossValidation, *, problem: int = 0, ax: Axes | None = None) -> Axes:

@@ -105,6 +105,7 @@ class Splitter:
         self.ignores_labels = from_sklearn and name in SPLITTERS_THAT_IGNORE_LABELS
         warns_of_groups = from_sklearn and "Group" not in name
         self.groups = None if quiet and warns_of_groups else order.groups
+        self.kept_rows: Array | None = None  # the mask of the only rows that the folds may use
         self._deals: dict[bytes, Array] = {}  # by the classes' sizes, in their order of appearance
 
     def inside(
@@ -127,6 +128,8 @@ class Splitter:
     def gives_the_same_folds(self, codes: Array, maps: Array) -> bool:
         """Whether every relabelling is sure to get the plain folds of the true labels."""
         if self.ignores_labels:
+            return True
+        if self.kept_rows is not None and self.kind == "groups":  # as no flip changes their counts
             return True
         if type(self.cv) is not model_selection.StratifiedGroupKFold or self.groups is None:
             return False
@@ -196,7 +199,21 @@ class Splitter:
             tests.append(_chosen(rows, test, fold))
         if not trains:
             raise ValueError("cv gave no folds. A generator can be used only once: pass a list.")
-        return Folds(tuple(trains), _counts(trains, n), _counts(tests, n))
+        folds = Folds(tuple(trains), _counts(trains, n), _counts(tests, n))
+        return folds if self.kept_rows is None else _among(folds, self.kept_rows)
+
+
+def _among(folds: Folds, is_kept: Array) -> Folds:
+    """With only these rows. A fold that tests none of them is left out."""
+    numbers = np.flatnonzero(folds.test_counts[:, is_kept].any(axis=1))
+    if len(numbers) == 0:
+        raise ValueError("cv tests no row that the flip keeps. Use folds that test more rows.")
+    trains = [train[is_kept[train]] for train in folds.trains]
+    return Folds(
+        trains=tuple(trains[number] for number in numbers),
+        train_counts=folds.train_counts[numbers] * is_kept,
+        test_counts=folds.test_counts[numbers] * is_kept,
+    )
 
 
 def _chosen(rows: Array, index: Any, fold: int) -> Array:

@@ -34,11 +34,10 @@ SEED = 0  # so that one result has one interval
 class _Part:
     """Scores one part under any counts of its rows."""
 
-    def __init__(self, scorer: Scorer, values: OutOfFold, codes: Array, n_draws: int) -> None:
+    def __init__(self, scorer: Scorer, values: OutOfFold, codes: Array) -> None:
         self.scorer = scorer
         self.values = values
         self.codes = codes
-        self.n_draws = n_draws
         self._known: dict[bytes, float] = {}
         self.own_score = scorer.of_pool(values, codes)
 
@@ -58,6 +57,11 @@ class _Part:
         score = self.scorer.of_pool(self.values, codes)
         return self.own_score if np.isnan(score) else score
 
+    def score_without_errors(self) -> float:
+        """Of a regression."""
+        targets = self.scorer.coding.targets(self.codes[self.values.rows])
+        return self.scorer.of_pool(self.values._replace(scores=targets), self.codes)
+
     def _can_be_scored(self, counts: Array) -> Array:
         coding = self.scorer.coding
         if self.scorer.mean_over_rows or not coding.has_one_class_a_row:
@@ -68,48 +72,28 @@ class _Part:
 
     @lazy
     def _row_scores(self) -> Array | None:
-        """Each row's own, if the score is their mean, and they take fewer calls than the draws."""
-        n_rows = len(self.values.rows)
-        if not self.scorer.mean_over_rows or n_rows > self.n_draws:
+        """Each row's own, if the score is their mean."""
+        if not self.scorer.mean_over_rows:
             return None
-        single_rows = np.arange(n_rows)[:, None]
+        single_rows = np.arange(len(self.values.rows))[:, None]
         scores = [self.scorer.of_pool(self.values.take(row), self.codes) for row in single_rows]
         is_their_mean = math.isclose(np.mean(scores), self.own_score)  # normalize=False gives a sum
         return np.array(scores) if is_their_mean else None
 
-    def _scores_of_draws(self, counts: Array) -> Array:
+    def _scores_of_draws(self, counts: Array, n_draws: int) -> Array:
         if self.scorer.of_draws is not None:
             return self.scorer.of_draws(self.values.scores, self.codes[self.values.rows], counts)
-        if self._row_scores is not None:
+        rows_take_fewer_calls = len(self.values.rows) <= n_draws
+        if rows_take_fewer_calls and self._row_scores is not None:
             return counts @ self._row_scores / counts.sum(axis=1)
         return np.array([self._score(own) for own in counts])
 
-    def scores(self, counts: Array) -> Array:
-        """For each row of counts."""
+    def scores(self, counts: Array, n_draws: int) -> Array:
+        """For each row of counts, which are some of so many draws."""
         scores = np.full(len(counts), np.nan)
         can_be_scored = self._can_be_scored(counts)
-        scores[can_be_scored] = self._scores_of_draws(counts[can_be_scored])
+        scores[can_be_scored] = self._scores_of_draws(counts[can_be_scored], n_draws)
         return np.where(np.isnan(scores), self.own_score, scores)
-
-
-def _resampled_scores(
-    parts: list[_Part], units_of_parts: list[Array], n_units: int, count: int
-) -> Array:
-    size = max(1, COUNTS_AT_ONCE // sum(map(len, units_of_parts)))
-    rng = np.random.default_rng(SEED)
-    means = []
-    for first in range(0, count, size):
-        n_draws = min(size, count - first)
-        unit_counts = rng.multinomial(n_units, np.full(n_units, 1 / n_units), n_draws)
-        totals = np.zeros(len(unit_counts))
-        total_shares = np.zeros(len(unit_counts))
-        for part, units in zip(parts, units_of_parts, strict=True):
-            counts = unit_counts[:, units]
-            shares = counts.mean(axis=1)
-            totals += shares * part.scores(counts)
-            total_shares += shares
-        means.append(totals / total_shares)
-    return np.concatenate(means)
 
 
 def _some_of(rows: Array, count: float) -> Array:
@@ -142,6 +126,61 @@ def _doubted_labels(
         yield doubted
 
 
+class Resampling:
+    """Of one model's tested values. Any other of the same sample gets the same draws."""
+
+    def __init__(self, scorer: Scorer, values: OutOfFold, codes: Array, sample: Sample) -> None:
+        self.scorer = scorer
+        self.values = values
+        self.codes = codes
+        self.sample = sample
+        _, units = np.unique(sample.units, return_inverse=True)
+        places = [np.flatnonzero(sample.parts == part) for part in np.unique(sample.parts)]
+        self.parts = [_Part(scorer, values.take(own), codes) for own in places]
+        self.units_of_parts = [units[own] for own in places]
+        self.score = float(np.mean([part.own_score for part in self.parts]))
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether many draws cost little more than few."""
+        return self.scorer.of_draws is not None
+
+    def scores(self, count: int) -> Array:
+        """Of so many draws."""
+        n_units = self.sample.n_units
+        size = max(1, COUNTS_AT_ONCE // self.values.scores.size)
+        rng = np.random.default_rng(SEED)
+        means = []
+        for first in range(0, count, size):
+            n_draws = min(size, count - first)
+            unit_counts = rng.multinomial(n_units, np.full(n_units, 1 / n_units), n_draws)
+            totals = np.zeros(len(unit_counts))
+            total_shares = np.zeros(len(unit_counts))
+            for part, units in zip(self.parts, self.units_of_parts, strict=True):
+                counts = unit_counts[:, units]
+                shares = counts.mean(axis=1)
+                totals += shares * part.scores(counts, count)
+                total_shares += shares
+            means.append(totals / total_shares)
+        return np.concatenate(means)
+
+    def score_under(self, codes: Array) -> float:
+        """With other labels for the rows."""
+        return float(np.mean([part.score_under(codes) for part in self.parts]))
+
+    def worth_of_a_row(self) -> float:
+        """How far the score moves for a row that goes from right to wrong, or back."""
+        if self.scorer.coding.is_regression:
+            best_score = np.mean([part.score_without_errors() for part in self.parts])
+            worth = float(abs(best_score - self.score)) / len(np.unique(self.sample.rows))
+            return worth if math.isfinite(worth) else 0.0
+        worths = []
+        for doubted in _doubted_labels(self.scorer, self.values, self.codes, self.sample):
+            n_changed = max(1, int(np.count_nonzero(doubted != self.codes)))
+            worths.append(abs(self.score_under(doubted) - self.score) / n_changed)
+        return max(worths)
+
+
 def _ends(resampled: Array, score: float, sample: Sample) -> list[float]:
     n_units = sample.n_units
     critical = sample.critical_value * math.sqrt(n_units / (n_units - 1))
@@ -156,15 +195,9 @@ def interval(
     scorer: Scorer, values: OutOfFold, codes: Array, sample: Sample
 ) -> tuple[float, float]:
     """There are at least two units."""
-    _, units = np.unique(sample.units, return_inverse=True)
-    places = [np.flatnonzero(sample.parts == part) for part in np.unique(sample.parts)]
-    n_units = sample.n_units
-    n_draws = DRAWS if n_units < MANY_UNITS else DRAWS_OF_MANY_UNITS
-    parts = [_Part(scorer, values.take(own), codes, n_draws) for own in places]
-    resampled = _resampled_scores(parts, [units[own] for own in places], n_units, n_draws)
-    score = float(np.mean([part.own_score for part in parts]))
-    held = [score, *_ends(resampled, score, sample)]
+    resampling = Resampling(scorer, values, codes, sample)
+    resampled = resampling.scores(DRAWS if sample.n_units < MANY_UNITS else DRAWS_OF_MANY_UNITS)
+    held = [resampling.score, *_ends(resampled, resampling.score, sample)]
     if not scorer.coding.is_regression:
-        for doubted in _doubted_labels(scorer, values, codes, sample):
-            held.append(float(np.mean([part.score_under(doubted) for part in parts])))
+        held += map(resampling.score_under, _doubted_labels(scorer, values, codes, sample))
     return float(min(held)), float(max(held))

@@ -72,6 +72,16 @@ def rates(tested: Predictions, code: int) -> Estimates:
     }
 
 
+def predictive_values(tested: Predictions, code: int) -> Estimates:
+    """How often it is right to predict this class, and to predict any other."""
+    is_predicted = tested.predicted == code
+    is_right = (tested.true == code) == is_predicted
+    return {
+        "positive_predictive_value": _share(is_right, is_predicted, tested.sample),
+        "negative_predictive_value": _share(is_right, ~is_predicted, tested.sample),
+    }
+
+
 def of_classes(
     tested: Predictions, positive: int | None, compared: Predictions | None
 ) -> Estimates:
@@ -81,7 +91,9 @@ def of_classes(
         codes = range(tested.n_classes) if positive is None else [positive]
         estimates["balanced_accuracy"] = _balanced_accuracy(compared)
         estimates["roc_auc"] = roc_auc(compared, codes)
-    return estimates if positive is None else estimates | rates(tested, positive)
+    if positive is None:
+        return estimates
+    return estimates | rates(tested, positive) | predictive_values(tested, positive)
 
 
 def errors(y: Array, predictions: Array, sample: Sample, correlated: Array) -> Estimates:

@@ -1,8 +1,10 @@
 """How test rows become a score: fold by fold, or pooled over the folds of a repeat."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from ..problem.coding import Coding
 from ..tasks.tasks import Tasks
 from .draws import OfDraws
 
+Metric = Callable[[Coding, Array, Array, Array], Array]  # one of `metrics`
 TIE = 1e-12  # mean scores this close differ only by the order of a sum
 SHARES_EXPLAINED = (
     "d2_absolute_error_score",
@@ -118,6 +121,12 @@ class Scorer(ABC):
         """The scorer for fits on this design, which earlier steps have made from X."""
         return self
 
+    def with_probabilities(self) -> "Scorer":
+        """The same, whose `out_of_fold` values have the fits' probabilities."""
+        new = copy.copy(self)
+        new.reads_probabilities = True
+        return new
+
     def can_pool(self, codes: Array) -> bool:
         """Whether the score can be had without each fold's own model."""
         return True
@@ -146,11 +155,17 @@ class Scorer(ABC):
         return values
 
 
+def _of_draws(metric: Metric, coding: Coding, scores: Array, codes: Array, counts: Array) -> Array:
+    """A draw is a fold that counts the rows so often."""
+    same_scores = np.broadcast_to(scores, (len(counts), *scores.shape))
+    return metric(coding, same_scores, np.broadcast_to(codes, counts.shape), counts)
+
+
 @dataclass(eq=False)
 class BatchScorer(Scorer):
     """One of `metrics`, which scores a whole batch of folds at once."""
 
-    metric: Callable[[Coding, Array, Array, Array], Array]
+    metric: Metric
     coding: Coding
     name: str
     row_weights: Array | None
@@ -159,6 +174,9 @@ class BatchScorer(Scorer):
     def of_folds(self, fits: Fits, tasks: Tasks, tests: Array) -> Array:
         weights = tests if self.row_weights is None else tests * self.row_weights
         return self.metric(self.coding, fits.scores, tasks.codes, weights)
+
+    def __post_init__(self) -> None:
+        self.of_draws = partial(_of_draws, self.metric, self.coding)
 
     def of_pool(self, pool: OutOfFold, codes: Array) -> float:
         rows = pool.rows

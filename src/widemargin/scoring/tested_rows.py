@@ -45,6 +45,15 @@ class TestedRows:
         return self.codes[self.values.rows]
 
     @property
+    def hits(self) -> Array:
+        """Whether each value of a classifier is right."""
+        return self.coding.is_right(self.values.scores, self.true_codes)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return len(self.values.probabilities) > 0
+
+    @property
     def scored_values(self) -> OutOfFold:
         return self.values.centred(self.training_means) if self.centred else self.values
 
@@ -96,13 +105,12 @@ class TestedRows:
                 correlated = correlated.centred(self.training_means)
             return measures.errors(targets, scores[0], sample, correlated.scores[0])
         if self.coding.multilabel:
-            hits = self.coding.is_right(scores, self.true_codes)
-            return {"accuracy": intervals.share(hits, sample)}
+            return {"accuracy": intervals.share(self.hits, sample)}
         predictions = self.predictions()
         compared = None if self.leans_away_from_tests else predictions
         return measures.of_classes(predictions, positive, compared)
 
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         if isinstance(self.scoring, Scorer):
             return self.scoring
         if self.scoring == LEFT_OUT:
@@ -110,8 +118,7 @@ class TestedRows:
                 "A pickle or a deep copy does not hold a function as `scoring`, which the interval "
                 "needs. Read `interval` before pickling the result."
             )
-        has_probabilities = len(self.values.probabilities) > 0
-        context = ScoringContext(self.classes, self.coding, has_probabilities)
+        context = ScoringContext(self.classes, self.coding, self.has_probabilities)
         return scorer_for(self.scoring, context)
 
     def _roc_auc(self) -> Estimate | None:
@@ -134,7 +141,7 @@ class TestedRows:
         if self.coding.is_regression:
             estimate = intervals.OF_REGRESSION.get(scorer.name or "")
             return estimate and estimate(self.coding.targets(true)[0], scores[0], sample)
-        hits = self.coding.is_right(scores, true)
+        hits = self.hits
         if scorer.name == "accuracy_score":
             return intervals.share(hits, sample)
         if scorer.name == "balanced_accuracy_score":
@@ -157,15 +164,18 @@ class TestedRows:
                     "fold's own model. Use a score of the predictions alone."
                 ) from None
 
-    def interval(self, score: float) -> tuple[float, float]:
+    def require_an_interval(self) -> None:
         if self.sample.n_units < 2:
             raise ValueError(
                 "An interval needs two or more independent rows or groups, and the folds test only "
                 "one group or row. If the rows are independent, give no groups."
             )
-        scorer = self._scorer()
-        if scorer.name == "max_error":
+        if self.scorer().name == "max_error":
             raise ValueError("The largest error grows with the rows, and so has no interval.")
+
+    def interval(self, score: float) -> tuple[float, float]:
+        self.require_an_interval()
+        scorer = self.scorer()
         with np.errstate(all="ignore"):
             found = self._closed_form(scorer)
             # `make_scorer` may have turned the metric round, or given it other values to read.

@@ -65,7 +65,7 @@ class MapRun:
         has_clusters = drawn is not None and layout.adjacency is not None
         self.cluster_threshold = threshold if has_clusters else None
 
-        splitter = study.splitter(quiet=drawn is not None)
+        splitter = study.splitter(drawn)
         self.folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, self.folds)
         maps = np.empty((0, len(study.codes)), np.intp) if drawn is None else drawn.null
@@ -175,9 +175,10 @@ class MapRun:
         shape = self.layout.shape
         scores = journal.scores()
         gap = journal.quality.gap
+        splitter = self.relabelled.splitter
         of_folds: dict[str, Any] = {
-            "folds": self.relabelled.splitter.kind,
-            "rebalanced": self.folds.is_rebalanced,
+            "folds": splitter.kind,
+            "rebalanced": self.folds.is_rebalanced or splitter.kept_rows is not None,
         }
         if self.drawn is None:
             return MapTest(scores.reshape(shape), None, None, None, None, None, gap, **of_folds)

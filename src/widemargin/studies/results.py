@@ -17,8 +17,11 @@ def _brief(value: object) -> str:
         return f"<{shape} array>"
     if isinstance(value, float):
         return f"{value:.4g}"
+    if isinstance(value, Result):
+        return f"<{type(value).__name__}>"
     if isinstance(value, tuple):
-        return f"<{len(value)} models>"
+        is_interval = isinstance(value[0], float)
+        return f"({', '.join(map(_brief, value))})" if is_interval else f"<{len(value)} models>"
     return repr(value)
 
 
@@ -54,8 +57,8 @@ class WithTestRows(Result):
         Parameters
         ----------
         positive : label, default=None
-            The class that sensitivity, specificity and ROC AUC are about. None is the later of
-            two. Of more classes none is positive, and ROC AUC is the mean of them all.
+            The class that sensitivity, specificity, the predictive values and ROC AUC are about.
+            None is the later of two. Of more classes none is positive, and ROC AUC is their mean.
 
         Returns
         -------
@@ -185,6 +188,55 @@ class LeaveOneOut(WithTestRows):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """The result of `compare`.
+
+    Attributes
+    ----------
+    scores : ndarray of shape (2,)
+        The cross-validated score of the first model, and of the second.
+    difference : float
+        The first less the second. Above 0, the first is the better.
+    interval : tuple of two floats
+        A 95% confidence interval for the difference that the models fitted on all the rows have on
+        new ones.
+    pvalue : float
+        Two-sided, against no difference. It is below 0.05 just if the interval leaves out 0.
+    gap : float
+    first, second : CrossValidation
+        Each model's own, with its folds' scores, its predictions and its interval.
+    """
+
+    scores: Array
+    difference: float
+    interval: tuple[float, float]
+    pvalue: float
+    gap: float
+    first: CrossValidation
+    second: CrossValidation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Influence(Result):
+    """The result of `influence`.
+
+    Attributes
+    ----------
+    effects : ndarray of shape (n_samples, n_new) or (n_samples, n_new, n_classes)
+        ``effects[i, j]`` is new row j's decision value, less the same under the model that is
+        fitted without training row i. So it is positive if that row raises the value. The only row
+        of a class has an infinite effect on that class.
+    decision_values : ndarray of shape (n_new,) or (n_new, n_classes)
+        Those of the model on all the rows: its `decision_function`, or a regression's `predict`.
+    gap : float
+    """
+
+    effects: Array
+    decision_values: Array
+    gap: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class PermutationTest(Result):
     """The result of `permutation_test`.
 
@@ -199,12 +251,13 @@ class PermutationTest(Result):
     permutations : ndarray of shape (n_permutations, n_samples)
         The labels behind ``permutation_scores[k]`` are ``y[permutations[k]]``.
     gap : float
-    shuffle : {"within", "between", "stretches"}, or None for given `permutations`
+    shuffle : {"within", "between", "stretches", "flip"}, or None for given `permutations`
         How the labels moved. Without groups, all the rows are "within" one.
     conditional : bool
         Whether the relabellings kept the labels' relation to the confounds.
     folds, rebalanced, multi_class
-        As in `CrossValidation`, for the true labels.
+        As in `CrossValidation`, for the true labels. Under "flip", `rebalanced` also says that the
+        folds took only some rows, so that each group had equally many of each of its classes.
     """
 
     score: float

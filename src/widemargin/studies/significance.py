@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -60,7 +61,12 @@ def _by_association(study: Study, drawn: Shuffles, problems: Array) -> tuple[Arr
     confounds = study.preparation.confounds
     n_units = n if scheme is None else len(scheme.strata)
     known = None if confounds is None else covariates.of_confounds(confounds, n_units)
-    correlations = association.Correlations(stage.design, study.data.weighting, strata, known)
+    weighting = study.data.weighting
+    # A flip of two classes only turns each group's covariance round, whatever their sizes.
+    if drawn.kept_rows is not None and not study.coding.is_binary:
+        given = 1.0 if weighting.sample_weight is None else weighting.sample_weight
+        weighting = replace(weighting, sample_weight=given * drawn.kept_rows)
+    correlations = association.Correlations(stage.design, weighting, strata, known)
     true, pvalues = association.pvalues_of(
         correlations, study.codes, drawn, problems, study.verbose
     )
@@ -185,6 +191,12 @@ def weight_significance(
             _check_analytic_applies(study, statistic)
         else:
             drawn = relabellings(study)
+            if drawn.kept_rows is not None and statistic != "association":
+                raise ValueError(
+                    f"The shuffle 'flip' changes the classes' sizes, which differ within these "
+                    f"groups, and with them the statistic {statistic!r}. Set the statistic to "
+                    "'association'."
+                )
         fitter = fitter_for(study.design, study.plan())
         task = study.full_task()
         true_fit = fitter.fit(task, with_coef=True)

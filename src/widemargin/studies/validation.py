@@ -7,7 +7,9 @@ import numpy as np
 
 from ..inputs import options
 from ..machine.arrays import Array
+from ..model.fits import Quality
 from ..resampling.cross_validation import validate, validate_relabellings
+from ..resampling.folds import Folds
 from ..resampling.leave_one_out import leave_each_out
 from ..resampling.linear_null import linear_null
 from ..resampling.relabelled import Relabelled
@@ -64,6 +66,45 @@ def _fold_models(study: Study, tasks: Tasks) -> tuple[Any, ...]:
         return tuple(study.fold_model(tasks.one(t)) for t in range(tasks.size))
 
 
+def validated(
+    study: Study, folds: Folds, kind_of_folds: str, return_models: bool
+) -> tuple[CrossValidation, Quality]:
+    """The caller reviews the quality, so that any warning points at its own caller."""
+    posed = folds.posed(study.codes, study.C)
+    how = study.validation()
+    if study.has_probabilities:  # for a calibration curve
+        how = how._replace(scorer=how.scorer.with_probabilities())
+    card = validate(how, posed, study.verbose, keep_values=True)
+    scores = card.scores()
+    pooled = bool(card.pooled[0])
+    decisions = predictions = None
+    if folds.partition:
+        decisions, predictions = _decisions_and_predictions(study, card.values)
+    tested = _tested_rows(
+        study,
+        card.values,
+        folds=card.fold_of_value,
+        repeats=repeat_of_each_fold(folds.test_counts) if pooled else None,
+        training_means=card.training_means,
+        is_rebalanced=folds.is_rebalanced,
+    )
+    result = CrossValidation(
+        score=float(scores.mean()),
+        scores=scores,
+        decision_values=decisions,
+        predictions=predictions,
+        gap=card.quality.gap,
+        pooled=pooled,
+        confusion=None if study.coding.is_regression else tested.confusion(),
+        models=_fold_models(study, posed.tasks) if return_models else None,
+        folds=kind_of_folds,
+        rebalanced=folds.is_rebalanced,
+        multi_class=study.reported_coding(card.values.crammer_singer),
+        _tested=tested,
+    )
+    return result, card.quality
+
+
 @with_shared_keywords
 def cross_validate(
     svm: Any, X: Any, y: Any, *, return_models: bool = False, **keywords: Unpack[ValidationKeywords]
@@ -100,35 +141,9 @@ def cross_validate(
         splitter = study.splitter()
         folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, folds)
-        posed = folds.posed(study.codes, study.C)
-        card = validate(study.validation(), posed, study.verbose, keep_values=True)
-        scores = card.scores()
-        pooled = bool(card.pooled[0])
-        decisions = predictions = None
-        if folds.partition:
-            decisions, predictions = _decisions_and_predictions(study, card.values)
-        tested = _tested_rows(
-            study,
-            card.values,
-            folds=card.fold_of_value,
-            repeats=repeat_of_each_fold(folds.test_counts) if pooled else None,
-            training_means=card.training_means,
-            is_rebalanced=folds.is_rebalanced,
-        )
-        return CrossValidation(
-            score=float(scores.mean()),
-            scores=scores,
-            decision_values=decisions,
-            predictions=predictions,
-            gap=study.review(card.quality),
-            pooled=pooled,
-            confusion=None if study.coding.is_regression else tested.confusion(),
-            models=_fold_models(study, posed.tasks) if return_models else None,
-            folds=splitter.kind,
-            rebalanced=folds.is_rebalanced,
-            multi_class=study.reported_coding(card.values.crammer_singer),
-            _tested=tested,
-        )
+        result, quality = validated(study, folds, splitter.kind, return_models)
+        study.review(quality)
+        return result
 
 
 @with_shared_keywords
@@ -216,7 +231,7 @@ def permutation_test(
     """
     with studying(svm, X, y, keywords) as study:
         drawn = relabellings(study)
-        splitter = study.splitter(quiet=True)
+        splitter = study.splitter(drawn)
         how = study.validation()
         folds = splitter.split(study.codes)
         warn_of_unseen_confounds(study, folds)
@@ -236,6 +251,6 @@ def permutation_test(
             shuffle=drawn.kind,
             conditional=drawn.conditional,
             folds=splitter.kind,
-            rebalanced=folds.is_rebalanced,
+            rebalanced=folds.is_rebalanced or splitter.kept_rows is not None,
             multi_class=study.reported_coding(true.values.crammer_singer),
         )

@@ -36,8 +36,9 @@ def run(analysis: Analysis, output: Path | None) -> Facts:
     summary["gap"] = evaluation.result.gap
     if analysis.positive is not None:
         summary["positive"] = analysis.classes[analysis.positive]
-        rates = measures.rates(evaluation.tested.predictions(), analysis.positive)
-        summary |= scores.as_facts(rates)
+        tested = evaluation.tested.predictions()
+        summary |= scores.as_facts(measures.rates(tested, analysis.positive))
+        summary |= scores.as_facts(measures.predictive_values(tested, analysis.positive))
     if analysis.settings.regression:
         summary |= scores.apart(evaluation.measures())
     else:

@@ -43,13 +43,13 @@ def _save(analysis: Analysis, fitted: FittedRecipe, path: Path, compact: bool) -
 def run(
     analysis: Analysis,
     columns: Columns,
-    probability: bool,
+    conformal: bool,
     model: Path | None,
     compact: bool,
     output: Path | None,
     as_json: bool,
 ) -> Facts:
-    svm = analysis.model(probability)
+    svm = analysis.model(conformal)
     if not hasattr(svm, "Cs"):
         if columns.groups:
             notice("--groups shapes folds, and without --Cs there are none. It is only left out.")

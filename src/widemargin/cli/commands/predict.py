@@ -15,11 +15,12 @@ from ...io.data.options import Columns, Layout
 from ...io.messages import InputError, blaming, listed, notice
 from ...io.models import model_file
 from ...machine.arrays import Array
+from ...model.conformal import prediction_intervals, prediction_sets
 from ...model.model import Model
 from ...scoring import intervals, measures
 from ...scoring.intervals import Sample
 from ...scoring.measures import UNKNOWN, Predictions
-from .. import scores, summaries
+from .. import coverage as covering, scores, summaries
 from ..second_cohort import Needs
 from ..wording import Facts
 
@@ -33,9 +34,14 @@ def _sample(data: Dataset, rows: Array) -> Sample:
 
 
 def _against_labels(
-    data: Dataset, classes: list[Any], chosen: Array, decisions: Array, positive: int | None
+    data: Dataset,
+    classes: list[Any],
+    chosen: Array,
+    decisions: Array,
+    sets: Array,
+    positive: int | None,
 ) -> Facts:
-    """Over the rows that have a label."""
+    """Over the rows that have a label. `sets` is empty unless a coverage was asked for."""
     assert data.y is not None
     texts, codes = distinct(data.y)
     known = KnownLabels(classes)
@@ -51,19 +57,26 @@ def _against_labels(
     true = places[codes[rows]]
     tested = Predictions(len(classes), true, chosen[rows], decisions[:, rows], _sample(data, rows))
     facts = scores.of_classes(classes, tested, positive, compared=tested)
+    if len(sets):
+        facts |= covering.covered((true != UNKNOWN) & sets[true, rows], tested.sample)
     return {"n_labelled": len(rows)} | facts | {"confusion": scores.confusion(classes, tested)}
 
 
-def _of_band(model: Model, band: Array) -> tuple[Array, Array, Array]:
-    """The chosen classes, the decision values and any probabilities, from some rows' scores."""
+def _of_band(model: Model, band: Array, largest_error: float | None) -> tuple[Array, ...]:
+    """The chosen classes, the decision values, and any probabilities and sets, from some scores."""
+    sets = band[:0]
+    if largest_error is not None:
+        sets = prediction_sets(model.coding, model.calibration, largest_error, band.T).T
     probabilities = model.probabilities(band) if model.has_probabilities else band[:0]
-    return model.coding.chosen(band), model.coding.decisions(band), probabilities
+    return model.coding.chosen(band), model.coding.decisions(band), probabilities, sets
 
 
-def _of_classes(model: Model, X: Any, data: Dataset, positive: str | None) -> tuple[Facts, Table]:
+def _of_classes(
+    model: Model, X: Any, data: Dataset, positive: str | None, largest_error: float | None
+) -> tuple[Facts, Table]:
     coding, classes, y = model.coding, model.classes.tolist(), data.y
-    bands = [_of_band(model, band) for band in model.scores_in_bands(X)]
-    chosen, decisions, probabilities = map(np.hstack, zip(*bands, strict=True))
+    bands = [_of_band(model, band, largest_error) for band in model.scores_in_bands(X)]
+    chosen, decisions, probabilities, sets = map(np.hstack, zip(*bands, strict=True))
     names = (model.inputs.source or {}).get("label_names") or classes
     if coding.multilabel:
         predictions = chosen.T.astype(int)
@@ -78,28 +91,44 @@ def _of_classes(model: Model, X: Any, data: Dataset, positive: str | None) -> tu
 
     summary: Facts = {"predicted": dict(zip(names, counts, strict=True))}
     summary |= summaries.of_coding(coding.kind)
+    if len(sets):
+        table += covering.set_columns(names, sets.T)
+        summary["mean_set_size"] = sets.sum(axis=0).mean()
     code = scores.positive_class(positive, classes)
     if y is None or y.shape != predictions.shape:
         return summary, table
     if not coding.multilabel:
-        return summary | _against_labels(data, classes, chosen, decisions, code), table
+        return summary | _against_labels(data, classes, chosen, decisions, sets, code), table
     summary["n_labelled"] = len(y)
     is_exact = (y == predictions).all(axis=1)
-    accuracy = intervals.share(is_exact, _sample(data, np.arange(len(y))))
-    summary |= scores.as_facts({"accuracy": accuracy})
+    sample = _sample(data, np.arange(len(y)))
+    summary |= scores.as_facts({"accuracy": intervals.share(is_exact, sample)})
+    if len(sets):
+        summary |= covering.covered(np.all(y <= sets.T, axis=1), sample)
     return summary | {"confusion": scores.confusion_of_labels(names, y, predictions)}, table
 
 
-def _of_regression(model: Model, X: Any, data: Dataset) -> tuple[Facts, Table]:
+def _of_regression(
+    model: Model, X: Any, data: Dataset, largest_error: float | None
+) -> tuple[Facts, Table]:
     y = data.y
     (predictions,) = np.concatenate(list(model.scores_in_bands(X)), axis=1)
     table = summaries.result_columns((), predictions, decisions=None)
+    summary: Facts = {}
+    if largest_error is not None:
+        low, high = prediction_intervals(largest_error, predictions[:, None]).T
+        table += [("low", low), ("high", high)]
+        summary["half_width"] = largest_error
     if y is None or y.ndim == 2 or np.isnan(y).all():
-        return {}, table
+        return summary, table
     known = np.flatnonzero(~np.isnan(y))
     predicted = predictions[known]
-    errors = measures.errors(y[known], predicted, _sample(data, known), correlated=predicted)
-    return {"n_labelled": len(known)} | scores.apart(scores.as_facts(errors)), table
+    sample = _sample(data, known)
+    summary["n_labelled"] = len(known)
+    if largest_error is not None:
+        summary |= covering.covered(abs(y[known] - predicted) <= largest_error, sample)
+    errors = measures.errors(y[known], predicted, sample, correlated=predicted)
+    return summary | scores.apart(scores.as_facts(errors)), table
 
 
 def run(
@@ -109,12 +138,14 @@ def run(
     layout: Layout,
     may_fill: bool,
     positive: str | None,
+    coverage: float | None,
     output: Path | None,
 ) -> Facts:
     fitted = model_file.read_model(model)
     is_regression = fitted.coding.is_regression
     if is_regression and positive is not None:
         raise InputError("--positive is for classes, and the model is a regression.")
+    largest_error = None if coverage is None else covering.largest_error(fitted, coverage)
     needs = Needs(fitted)
     source = Source(**(fitted.inputs.source or {}))
     trained = () if fitted.inputs.names is None else fitted.inputs.names.tolist()
@@ -124,10 +155,12 @@ def run(
     with blaming(data):
         X, filled = needs.raw_columns(dataset, may_fill)
     if is_regression:
-        facts, table = _of_regression(fitted, X, dataset)
+        facts, table = _of_regression(fitted, X, dataset, largest_error)
     else:
         positive = needs.positive if positive is None else positive
-        facts, table = _of_classes(fitted, X, dataset, positive)
+        facts, table = _of_classes(fitted, X, dataset, positive, largest_error)
+    if coverage is not None:
+        facts = {"coverage": coverage} | facts
     if output:
         csv_output.write(output, summaries.id_columns(dataset, table) + table)
     return {"n_samples": X.shape[0]} | filled | facts | {"output": str(output) if output else None}

@@ -20,6 +20,8 @@ def _settings_in_force(analysis: Analysis, shuffling: ShuffleOptions) -> Facts:
         for name, value in vars(group).items():
             if value is not None and name != "verbose":
                 in_force[name] = value
+    if analysis.probability:
+        in_force["probability"] = True
     if recipe.method:
         in_force["select"] = recipe.method
     in_force["loss"] = settings.loss_in_force
@@ -40,6 +42,8 @@ def run(
 ) -> Facts:
     headline, parts = sections.report(analysis, shuffling)
     words = ["widemargin", "report", str(data), "--output", str(output)]
+    if analysis.probability:
+        words.append("--probability")
     groups = columns, analysis.recipe, analysis.settings, analysis.validation, shuffling, layout
     parts["Settings"] = [
         page.paragraph(f"This command reproduces the page, with widemargin {__version__}."),

@@ -65,7 +65,7 @@ def _model(analysis: Analysis, fitted: FittedRecipe) -> str:
     kind = "regression" if settings.regression else "machine"
     text = f"A linear support vector {kind} was fitted with {_in_a_list(details)}"
     if settings.Cs is None:
-        return f"{text}, at C = {model.C:g}."
+        return f"{text}, at C = {analysis.at_one_C().C:g}."
     return (
         f"{text}. C was chosen among {len(model.Cs_)} values by an inner cross-validation of all "
         f"these steps in each training set, and was {model.C_:.3g} on all samples."
@@ -95,6 +95,9 @@ def _permutations(analysis: Analysis, test: Any) -> str:
     )
     if test.shuffle == "stretches":
         text += " of whole stretches of neighbouring samples"
+    if test.shuffle == "flip":
+        text += ", in which each group's classes were renamed independently"
+        return text + (", on equal class counts in each group" if test.rebalanced else "")
     if analysis.data.groups is not None:
         text += " between groups" if test.shuffle == "between" else " within groups"
     if analysis.data.blocks is not None:
@@ -104,7 +107,33 @@ def _permutations(analysis: Analysis, test: Any) -> str:
     return text
 
 
-def paragraph(analysis: Analysis, fitted: FittedRecipe, test: Any, gap: float) -> str:
+def null_hypothesis(analysis: Analysis, test: Any) -> str:
+    """What the test was of, and so what a small p-value shows."""
+    target = "target" if analysis.data.is_regression else "labels"
+    beyond = " beyond the confounds" if test.conditional else ""
+    null = f"the features carry no information about the {target}{beyond}"
+    if test.shuffle == "flip":
+        null = (
+            "the groups have no pattern in common that tells the classes apart, although each may "
+            "have its own, so that the model would be at chance in a new group"
+        )
+    elif test.shuffle == "between":
+        null += " from one group to another"
+    elif analysis.data.groups is not None:
+        null += " in any group. Rejecting it does not show that the model holds in a new group"
+    return f"The null hypothesis was that {null}."
+
+
+def _calibration(fitted: FittedRecipe) -> str:
+    if not getattr(fitted.estimator, "probability", False):
+        return ""
+    return "Its probabilities were calibrated by an inner cross-validation in each training set."
+
+
+def paragraph(
+    analysis: Analysis, fitted: FittedRecipe, is_rebalanced: bool, test: Any, gap: float
+) -> str:
+    """`is_rebalanced` is of the folds whose score is reported."""
     n, d = analysis.X.shape
     steps = _steps(analysis)
     units = "groups" if analysis.data.groups is not None else "samples"
@@ -115,12 +144,14 @@ def paragraph(analysis: Analysis, fitted: FittedRecipe, test: Any, gap: float) -
         "Each value x was replaced by log2(x + 1)." if analysis.recipe.log2 else "",
         f"Using the training samples alone, {_in_a_list(steps)}." if steps else "",
         _model(analysis, fitted),
+        _calibration(fitted),
         f"Performance ({analysis.validation.scoring}) was estimated by {_folds(analysis, test)}.",
-        "The training sets were subsampled to equal class counts." if test.rebalanced else "",
+        "The training sets were subsampled to equal class counts." if is_rebalanced else "",
         f"Its 95% confidence interval treats the {units} as independent, and doubles their "
         "variance to allow for the overlap of the training sets.",
         "Significance was assessed by repeating the whole procedure under "
         f"{_permutations(analysis, test)} (seed {analysis.settings.random_state}).",
+        null_hypothesis(analysis, test),
         "The final model was fitted in the same way on all samples.",
         f"The analysis used widemargin {__version__}, and the largest relative duality gap of any "
         f"fit was {gap:.0e}.",

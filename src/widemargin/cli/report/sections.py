@@ -8,19 +8,23 @@ from ... import plots
 from ...design import as_design
 from ...fitting.recipe import FittedRecipe
 from ...plots.many_fits import draw_path, draw_scores
-from ...plots.predictions import draw_roc, predicted_against_true
+from ...plots.predictions import draw_calibration, draw_roc, predicted_against_true
 from ...plots.style import COLOURS
+from ...scoring.measures import predictive_values
 from .. import summaries
 from ..evaluation import Evaluation, scores_along_C
 from ..feature_weights import Weights
 from ..options import ShuffleOptions
 from ..recipe import Analysis
+from ..scores import as_facts
 from ..wording import Facts, title
-from . import methods, page
+from . import doubtful_labels, methods, page
 
 Sections = dict[str, list[str]]
+ABOUT_THE_TEST = "The whole cross-validation was repeated on relabelled data."
 MOST_LISTED = 200  # features, in one table of the page
 MOST_ROC_CURVES = 12  # which still have a legend that can be read
+OTHER_NAMES = {"recall": "sensitivity", "precision": "positive_predictive_value"}
 LEAST_FIXED = 0.01  # a smaller score, such as an error in small units, would lose its digits
 
 
@@ -47,18 +51,27 @@ def _estimate(measures: Facts, name: str) -> list[Any]:
     return [_digits(measures[name]), _range(measures[f"{name}_interval"])]
 
 
+def _by_class(classes: list[Facts], first: str, second: str) -> str:
+    """A table of two of their measures."""
+    header = ["class", title(first), "95% interval", title(second), "95% interval"]
+    rows = ([own["class"], *_estimate(own, first), *_estimate(own, second)] for own in classes)
+    return page.table(header, rows)
+
+
 def _scores(evaluation: Evaluation, headline: Facts) -> list[str]:
     """Each once, with the headline's first."""
     measures = evaluation.measures()
     scoring = headline["scoring"]
-    own_name = "sensitivity" if scoring == "recall" else scoring.removeprefix("neg_")
+    own_name = OTHER_NAMES.get(scoring, scoring.removeprefix("neg_"))
     others = [name for name in measures if f"{name}_interval" in measures and name != own_name]
-    first = title(scoring) + (" (sensitivity)" if own_name == "sensitivity" else "")
+    first = title(scoring) + (f" ({title(own_name)})" if scoring in OTHER_NAMES else "")
     rows = [[first, _digits(headline["score"]), _range(headline["interval"])]]
     rows += [[title(name), *_estimate(measures, name)] for name in others]
     about = "Each interval is for the model that is fitted on all the rows."
     if "positive" in measures:
         about += f" The positive class is {measures['positive']}."
+    if "positive" in measures or "by_class" in measures:
+        about += " The predictive values hold only where each class is as common as it is here."
     if "roc_auc" in measures and evaluation.for_comparing_classes is not evaluation:
         about += (
             " A fold that tests one class leans away from it, so the balanced accuracy and the ROC "
@@ -66,12 +79,13 @@ def _scores(evaluation: Evaluation, headline: Facts) -> list[str]:
         )
     parts = [page.paragraph(about), page.table(["", "value", "95% interval"], rows)]
     if "by_class" in measures:
-        header = ["class", "sensitivity", "95% interval", "specificity", "95% interval"]
-        by_class = (
-            [own["class"], *_estimate(own, "sensitivity"), *_estimate(own, "specificity")]
-            for own in measures["by_class"]
-        )
-        parts.append(page.table(header, by_class))
+        tested = evaluation.tested.predictions()
+        by_class = [
+            own | as_facts(predictive_values(tested, code))
+            for code, own in enumerate(measures["by_class"])
+        ]
+        parts.append(_by_class(by_class, "sensitivity", "specificity"))
+        parts.append(_by_class(by_class, "positive_predictive_value", "negative_predictive_value"))
     return parts
 
 
@@ -99,6 +113,14 @@ def _predictions(evaluation: Evaluation) -> Sections:
             page.paragraph("It takes all the folds' predictions together."),
             page.figure("The ROC curve", draw_roc, *drawn, gives_areas=False),
         ]
+    if evaluation.tested.has_probabilities:
+        about = (
+            "Rows with like out-of-fold probabilities are taken together. On the diagonal, a "
+            "probability comes true as often as it says. The bars are 95% intervals."
+        )
+        drawn = evaluation.result, analysis.positive
+        figure = page.figure("The calibration curve", draw_calibration, *drawn)
+        sections["Calibration"] = [page.paragraph(about), figure]
     sections["Confusion matrix"] = [page.paragraph(lead), _confusion(evaluation.confusion())]
     return sections
 
@@ -129,10 +151,11 @@ def _features(evaluation: Evaluation, weights: Weights) -> Sections:
 def _path(analysis: Analysis, fitted: FittedRecipe, weights: Weights) -> tuple[list[str], float]:
     """Also the worst gap of its fits."""
     model = fitted.estimator
-    if hasattr(model, "Cs_"):
+    if analysis.settings.Cs is not None:
         used, Cs = model.C_, model.Cs_
     else:
-        used, Cs = model.C, np.union1d(analysis.weights_along_C(fitted.X).Cs, model.C)
+        used = analysis.at_one_C().C
+        Cs = np.union1d(analysis.weights_along_C(fitted.X).Cs, used)
     curve = scores_along_C(analysis, Cs)
     path = analysis.weights_along_C(fitted.X, Cs)
     mark = used, f"used: C = {used:.3g}"
@@ -186,6 +209,8 @@ def _of_test(test: Any) -> Facts:
 def opening(headline: Facts) -> str:
     interval = _range(headline["interval"])
     doubt = "" if interval is None else f" (95% interval {interval})"
+    if "tested_score" in headline:
+        doubt += f". On equal class counts in each group it is {_digits(headline['tested_score'])}"
     return (
         f"Cross-validated {headline['scoring']} is {_digits(headline['score'])}{doubt}, against a "
         f"chance level of {_digits(headline['chance'])}, with p = {headline['pvalue']:.3g}."
@@ -211,6 +236,10 @@ def report(analysis: Analysis, shuffling: ShuffleOptions) -> tuple[Facts, Sectio
         "status": certificate.status,
         "gap": max(evaluation.result.gap, test.gap, path_gap, certificate.gap),
     }
+    if test.shuffle == "flip" and test.rebalanced:
+        headline["tested_score"] = test.score
+    is_rebalanced = evaluation.result.rebalanced
+    of_methods = methods.paragraph(analysis, fitted, is_rebalanced, test, headline["gap"])
     sections = {
         "Data": [page.pairs(_of_data(analysis))],
         "Cross-validated score": [
@@ -218,8 +247,9 @@ def report(analysis: Analysis, shuffling: ShuffleOptions) -> tuple[Facts, Sectio
             *_chance_and_folds(evaluation, headline),
         ],
         **_predictions(evaluation),
+        **doubtful_labels.section(evaluation),
         "Permutation test": [
-            page.paragraph("The whole cross-validation was repeated on relabelled data."),
+            page.paragraph(f"{ABOUT_THE_TEST} {methods.null_hypothesis(analysis, test)}"),
             page.figure("The scores of relabelled data", plots.null_distribution, test),
             page.pairs(_of_test(test)),
         ],
@@ -230,6 +260,6 @@ def report(analysis: Analysis, shuffling: ShuffleOptions) -> tuple[Facts, Sectio
             page.paragraph("The optimal objective lies between the dual and the primal."),
             page.pairs(summaries.of_model(fitted.estimator)),
         ],
-        "Methods": [page.paragraph(methods.paragraph(analysis, fitted, test, headline["gap"]))],
+        "Methods": [page.paragraph(of_methods)],
     }
     return headline, sections

@@ -11,6 +11,7 @@ import numpy as np
 from ...machine.arrays import Array
 from ..messages import InputError, blaming, listed, notice
 from . import role_values
+from .cells.markers import Markers
 from .cells.numerals import Keeps, is_word, not_a_number
 from .features import categorical, missing_values
 from .features.data_file import NO_TARGET
@@ -125,6 +126,12 @@ def _with_categories_coded(data: Dataset, columns: Columns, keeps_missing: bool)
     return replace(data, table=table, source=data.source._replace(categories=categories))
 
 
+def _without_markers(data: Dataset, keeps_missing: bool) -> Dataset:
+    markers = Markers.of(data.source.na)
+    X = missing_values.without_markers(data.X, markers, data.place, keeps_missing)
+    return replace(data, table=data.table._replace(X=X))
+
+
 def _without_missing_codes(data: Dataset, keeps_missing: bool) -> Dataset:
     if not isinstance(data.X, np.ndarray):
         return data
@@ -167,9 +174,9 @@ def for_fitting(
     with blaming(path):
         if keeps is Keeps.ALL and isinstance(data.X, np.ndarray):
             missing_values.refuse_bad_values(data.X, data.place, keeps_missing)
-        data = _without_missing_codes(data, keeps_missing)
         if not source.samples_as_columns:
             data = replace(data, table=without_row_numbers(data.table, columns.feature))
+        data = _without_missing_codes(_without_markers(data, keeps_missing), keeps_missing)
         data = _with_categories_coded(data, columns, keeps_missing)
     return _with_subjects_together(data, roles)
 
@@ -178,8 +185,12 @@ def for_predicting(
     path: Path, columns: Columns, layout: Layout, expected: Expected, regression: bool = False
 ) -> Dataset:
     """A missing value is NaN. If both name their features, X has just the model's, or some."""
+    if any(expected.source.na) and not layout.na:
+        notice(f"Taken as missing, as in the fit: {listed(expected.source.na)}. --na '' undoes it.")
+        layout = replace(layout, na=expected.source.na)
     table, roles, source = read_files(path, columns, layout, expected, Keeps.MISSING)
     with blaming(path):
+        table = _without_markers(Dataset(table, source, y=None), keeps_missing=True).table
         if not expected.features:
             for column in table.texts:
                 _refuse_words(table, column)

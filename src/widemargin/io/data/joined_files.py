@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..messages import InputError, blaming, listed, notice
+from .cells.markers import Markers
 from .cells.names import Names, sounds_like_a_key
 from .cells.numerals import Keeps
 from .features import data_file
@@ -72,6 +73,22 @@ class JoinedFiles(NamedTuple):
     source: Source
 
 
+def _without_markers(table: Table, columns: Columns, layout: Layout) -> Table:
+    """In the columns that are not in X. A number that names a sample or a group is no marker."""
+    if not layout.na:
+        return table
+    markers = Markers.of(layout.na)
+    only_words = Markers(markers.words)
+    naming = {*table.ids, columns.groups, columns.blocks}
+    return table._replace(
+        columns={
+            name: (only_words if name in naming else markers).emptied(values)
+            for name, values in table.columns.items()
+        },
+        texts={name: markers.emptied(values) for name, values in table.texts.items()},
+    )
+
+
 def read_files(
     path: Path,
     columns: Columns,
@@ -99,7 +116,8 @@ def read_files(
         choices = columns.target, model_target, data.source.target
         present = [names for names in choices if names and set(names) <= table.columns.keys()]
         target = present[0] if present else ()
-    source = data.source._replace(target=list(target), ids=list(table.ids))
+    source = data.source._replace(target=list(target), ids=list(table.ids), na=list(layout.na))
+    table, roles = (_without_markers(own, columns, layout) for own in (table, roles))
     return JoinedFiles(table, roles, source)
 
 

@@ -44,6 +44,7 @@ class Layout:
     input_format: Annotated[FormatName | None, "By default, from the file's name."] = None
     delimiter: Annotated[str | None, "One character, or 'tab'."] = None
     decimal: Annotated[Literal[".", ","] | None, "The other mark then groups thousands."] = None
+    na: Annotated[Sequence[str], "A further marker of a missing value. It may be repeated."] = ()
     encoding: Annotated[str, "Of a text table, such as cp1252 or utf-16."] = "utf-8-sig"
     header_row: Annotated[int | None, "Counted from 1. With 0, columns are named 1, 2, ..."] = None
     sheet: Annotated[str | None, "The sheet of a workbook."] = None

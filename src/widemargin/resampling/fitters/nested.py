@@ -37,6 +37,7 @@ class Choice(NamedTuple):
     quality: Quality
     calibration: Calibration | None = None  # for the fit at the best C
     out_of_fold: OutOfFold | None = None  # at that C, if the search kept its values
+    training_share: float = 1.0  # of the rows, that a fold's model saw
     conformal: Conformal | None = None  # which a study makes of those
 
     @property
@@ -148,7 +149,8 @@ class NestedFitter(Fitter):
         in_order = np.array([fold_scores[place] for place in range(len(Cs))])
         choice = Choice(Cs, in_order, Quality.worst(qualities))
         if keeps_values:
-            choice = choice._replace(out_of_fold=out_of_fold[choice.best])
+            share = float(folds.tasks.counts.sum(axis=1).mean() / task.counts.sum())
+            choice = choice._replace(out_of_fold=out_of_fold[choice.best], training_share=share)
         if not search.calibrated:
             return choice
         calibration = _calibration(self.formulation, task, out_of_fold[choice.best])

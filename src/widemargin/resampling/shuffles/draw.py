@@ -8,10 +8,10 @@ import numpy as np
 from ...machine import memory
 from ...machine.arrays import Array
 from ..row_order import RowOrder
-from . import conditional, uniform
+from . import conditional, flip, uniform
 from .scheme import Scheme, scheme_for
 
-PLAIN_KINDS = ("within", "between")  # which do just what they say, whatever the confounds
+PLAIN_KINDS = ("within", "between", "flip")  # which do just what they say, whatever the confounds
 COPIES_WHILE_LISTING_ALL = 3  # the sources, their labels, and the sources sorted
 
 
@@ -29,6 +29,13 @@ class Shuffles(NamedTuple):
     @property
     def kind(self) -> str | None:
         return None if self.scheme is None else self.scheme.kind
+
+    @property
+    def kept_rows(self) -> Array | None:
+        """The mask of the only rows on which they are exchangeable, unless they are on all."""
+        if self.scheme is None or self.scheme.kind != "flip":
+            return None
+        return flip.balanced_rows(self.scheme)
 
 
 def _keeping_class_sizes(scheme: Scheme, codes: Array, count: int, seed: int) -> Array:

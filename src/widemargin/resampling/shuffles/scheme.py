@@ -8,7 +8,7 @@ from ...machine.arrays import Array
 from ...steps import covariates
 from ..row_order import BEYOND_CHANCE, RowOrder
 
-KINDS = ("auto", "within", "between", "stretches")
+KINDS = ("auto", "within", "between", "stretches", "flip")
 # A regression's subjects count as holding one target if it varies in them by this share of its
 # deviation, as age does over some visits. A few such groups are more likely sites.
 NEARLY_ONE_TARGET = 0.5
@@ -116,12 +116,33 @@ def _between_groups(ids: Array, order: RowOrder) -> Scheme:
     return Scheme("between", units, np.unique(strata, return_inverse=True)[1])
 
 
+def _flipping(order: RowOrder) -> Scheme:
+    """The classes of a group swap their names. A group of one class keeps it."""
+    if order.groups is None:
+        raise ValueError("The shuffle 'flip' renames the classes of each group. Give the groups.")
+    if not order.coding.has_one_class_a_row:
+        raise ValueError(
+            "The shuffle 'flip' renames classes, and so needs one for each row. For a regression "
+            "or several labels, score each group by itself, and test those scores."
+        )
+    if _most_groups_hold_one_label(order):
+        raise ValueError(
+            "The shuffle 'flip' swaps the classes inside each group, and most groups hold only "
+            "one. Set shuffle to 'between', which tests for a pattern that holds in a new group."
+        )
+    units = Units(order.group_numbers * order.coding.n_classes + order.codes)
+    return Scheme("flip", units, strata=order.group_numbers[units.first_rows])
+
+
 def scheme_for(shuffle: str, order: RowOrder, blocks: Array | None) -> Scheme:
     """`shuffle` is one of KINDS."""
     if blocks is not None and shuffle == "stretches":
         raise ValueError("The shuffle 'stretches' finds its own blocks. Give no blocks.")
     if blocks is not None:
         _check_blocks(blocks, order)
+    if shuffle == "flip":  # which keeps any blocks whole
+        return _flipping(order)
+    if blocks is not None:
         kind, ids = "within", blocks
     elif shuffle == "stretches" or (shuffle == "auto" and order.keeps_stretches):
         kind, ids = "stretches", order.stretches

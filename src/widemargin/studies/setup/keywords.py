@@ -10,11 +10,18 @@ Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 
-class DataKeywords(TypedDict, total=False):
+class FitKeywords(TypedDict, total=False):
     sample_weight: Any
-    confounds: Any
     n_jobs: int | None
     verbose: bool | None
+
+
+class InfluenceKeywords(FitKeywords, total=False):
+    groups: Any
+
+
+class DataKeywords(FitKeywords, total=False):
+    confounds: Any
 
 
 class GroupKeywords(DataKeywords, total=False):
@@ -101,11 +108,13 @@ rebalance : bool or None
     fold's training mean off the predictions of a pooled correlation; False does not.
 n_permutations : int
     If the distinct relabellings are no more, all are tried, and the p-values are exact.
-shuffle : {"auto", "within", "between", "stretches"}
+shuffle : {"auto", "within", "between", "stretches", "flip"}
     "within" permutes the labels inside each group, and "between" swaps those of whole groups; both
     ignore any confounds. "stretches" moves each stretch of one label whole, inside its group.
     "auto" goes between the groups if most hold one label, and by stretches if neighbouring rows are
     alike. It shuffles given the confounds, and so tests for a signal beyond them.
+    "flip" renames each group's classes at random, and so tests for a pattern that holds in a new
+    group. It ignores any confounds too. Its folds take equally many rows of each class of a group.
 blocks : array-like of shape (n_samples,)
     Rows with one block id have one label and move together, inside their group.
 permutations : array-like of shape (n_permutations, n_samples)

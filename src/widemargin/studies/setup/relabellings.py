@@ -1,5 +1,6 @@
 """Turns the arguments that describe a permutation design into its relabellings."""
 
+import math
 import warnings
 from typing import Any
 
@@ -80,6 +81,18 @@ def _warn_if_confounds_fix_the_labels(codes: Array, drawn: Shuffles) -> None:
         )
 
 
+def _warn_of_too_few_flips(drawn: Shuffles) -> None:
+    # Renaming all the groups alike changes no score.
+    assert drawn.scheme is not None
+    n_alike = math.factorial(np.bincount(drawn.scheme.strata).min())
+    if drawn.exhaustive and n_alike / len(drawn.maps) > USUAL_LEVEL:
+        warnings.warn(
+            f"These groups have only {len(drawn.maps)} flips, too few for a p-value of "
+            f"{USUAL_LEVEL}. With two classes that takes six groups.",
+            stacklevel=5,
+        )
+
+
 def relabellings(study: Study) -> Shuffles:
     keywords = study.keywords
     shuffle = keywords["shuffle"]
@@ -97,6 +110,8 @@ def relabellings(study: Study) -> Shuffles:
     drawn = draw(shuffle, study.row_order, block_ids, count, seed)
     if shuffle == "auto" and blocks is None:
         _warn_of_too_few_stretches(study, drawn)
+    if shuffle == "flip":
+        _warn_of_too_few_flips(drawn)
     if drawn.conditional:
         _warn_if_confounds_fix_the_labels(codes, drawn)
     return drawn

@@ -28,6 +28,7 @@ from ...resampling.fitters.nested import Choice, Search
 from ...resampling.folds import Splitter
 from ...resampling.rebalancing import Rebalancing
 from ...resampling.row_order import RowOrder
+from ...resampling.shuffles.draw import Shuffles
 from ...scoring.from_sklearn import Refits, ScoringContext, scorer_for
 from ...scoring.scorer import Scorer
 from ...steps.elimination import Eliminate
@@ -40,7 +41,7 @@ from ...tasks.formulation import Formulation
 from ...tasks.tasks import Tasks, on_all_rows
 from .conformal_errors import conformal_of
 from .fold_models import FoldModels
-from .keywords import DEFAULTS, DataKeywords, MapKeywords
+from .keywords import DEFAULTS, FitKeywords, MapKeywords
 from .preparation import Preparation
 from .raw_input import RawInput, take_in
 
@@ -71,7 +72,7 @@ class Study:
     """Rows without weight stay in: they are still scored, and still shape the folds."""
 
     def __init__(
-        self, svm: Any, data: CheckedData, keywords: DataKeywords, raw: RawInput | None = None
+        self, svm: Any, data: CheckedData, keywords: FitKeywords, raw: RawInput | None = None
     ) -> None:
         """`svm` has checked settings. Any keyword that is not given has its default."""
         self.svm = svm
@@ -196,12 +197,7 @@ class Study:
         count = Cs if isinstance(Cs, int) else len(Cs)
         with progress("Values of C", count, self.verbose and not is_fold) as advance:
             choice = fitter.choose(task, is_fold, advance)
-        if choice.out_of_fold is None:
-            return choice
-        conformal = conformal_of(
-            self.formulation, task, self.row_order, choice.out_of_fold, choice.calibration
-        )
-        return choice._replace(conformal=conformal)
+        return choice._replace(conformal=conformal_of(self.formulation, task, self.groups, choice))
 
     def learn(self, task: Tasks, columns: Any = ALL_COLUMNS, is_fold: bool = False) -> Learnt:
         """As the folds do."""
@@ -294,9 +290,13 @@ class Study:
         X = self.data.X.for_splitter() if opaque is None else opaque
         return Splitter(cv, self.row_order, X, self.data.classes, quiet, rebalancing)
 
-    def splitter(self, quiet: bool = False) -> Splitter:
-        """Of the folds whose scores are reported. `quiet` is as in `Splitter`."""
-        return self._splitter(self.keywords["cv"], quiet, self.rebalancing(self.keywords["pooled"]))
+    def splitter(self, drawn: Shuffles | None = None) -> Splitter:
+        """Of the folds whose scores are reported, or are compared with these relabellings'."""
+        rebalancing = self.rebalancing(self.keywords["pooled"])
+        splitter = self._splitter(self.keywords["cv"], drawn is not None, rebalancing)
+        if drawn is not None:
+            splitter.kept_rows = drawn.kept_rows
+        return splitter
 
     # Results
 
@@ -304,19 +304,19 @@ class Study:
         """The fit on all rows."""
         return on_all_rows(self.codes[None], self.C)
 
-    def _classes_with_weight(self) -> Array:
+    def classes_with_weight(self) -> Array:
         return self.formulation.costs(self.full_task()).present[0]
 
     def plain_problems(self) -> Array:
         """Those of the tasks' problems that a plain fit has: none for a class without weight."""
-        _, problems = self.coding.among(self._classes_with_weight())
+        _, problems = self.coding.among(self.classes_with_weight())
         return problems
 
     def reported_coding(self, crammer_singer: Array) -> str | None:
         """The `multi_class` of a result, from that field of its `Fits`."""
         if self.coding.is_regression:
             return None
-        coding, _ = self.coding.among(self._classes_with_weight())
+        coding, _ = self.coding.among(self.classes_with_weight())
         kinds = {coding.as_fitted(own).kind for own in np.unique(crammer_singer)}
         return kinds.pop() if len(kinds) == 1 else "mixed"
 
@@ -343,6 +343,16 @@ class Study:
         return self.quality.gap
 
 
+def require_a_model(estimator: Any, argument: str) -> None:
+    model = parts_of(estimator).model
+    if not hasattr(model, "_for_studies"):
+        raise TypeError(
+            f"{argument} must be a LinearSVM, LinearSVMCV, LinearSVR, LinearSVRCV or "
+            "MinNormClassifier, or a Pipeline that ends in one. Its model is a "
+            f"{type(model).__name__}."
+        )
+
+
 def require_features(estimator: Any, caller: str) -> None:
     """For a study whose results are about the columns of X."""
     kernels.refuse(parts_of(estimator).model, caller)
@@ -353,7 +363,7 @@ def studying(
     estimator: Any,
     X: Any,
     y: Any,
-    keywords: DataKeywords,
+    keywords: FitKeywords,
     uses_own_C: bool = True,
     warns: bool = True,
     read_columns: Callable[[int], Array] | None = None,
@@ -364,11 +374,7 @@ def studying(
     the width of X, and gives the mask of the columns that will be fitted. The others may hold NaN.
     """
     transformers, model = parts_of(estimator)
-    if not hasattr(model, "_for_studies"):
-        raise TypeError(
-            "svm must be a LinearSVM, LinearSVMCV, LinearSVR, LinearSVRCV or MinNormClassifier, or "
-            f"a Pipeline that ends in one. Its model is a {type(model).__name__}."
-        )
+    require_a_model(model, "svm")
     sample_weight = keywords.get("sample_weight")
     svm = model._for_studies(has_weights=sample_weight is not None)
     if transformers:

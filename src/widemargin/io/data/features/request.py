@@ -24,6 +24,7 @@ class Source(NamedTuple):
     samples_as_columns: bool = False
     ignored: Sequence[str] = ()  # the columns of a gene table that are no samples
     categories: Mapping[str, Sequence[str]] = {}  # of each feature that is words
+    na: Sequence[str] = ()  # the further markers of a missing value
 
 
 class Expected(NamedTuple):

@@ -93,7 +93,7 @@ class ParquetReader(TableReader):
         def cells(field: str) -> list[str]:
             if field in self._ranges:
                 return list(map(str, self._ranges[field][:count]))
-            return [] if batch is None else _texts(batch.column(field))
+            return [] if batch is None else self.markers.without_words(_texts(batch.column(field)))
 
         return list(map(cells, fields))
 
@@ -182,7 +182,8 @@ class ParquetReader(TableReader):
                 block[k] = values.to_numpy()
             else:
                 places = self.places(run.row_numbers, [columns[k]])
-                block[k] = self._parser.convert(_texts(values), places, keeps)
+                cells = self.markers.without_words(_texts(values))
+                block[k] = self._parser.convert(cells, places, keeps)
         is_bad = ~np.isfinite(block) if keeps is Keeps.NUMBERS else np.isinf(block)
         if is_bad.any() and keeps is not Keeps.ALL:
             first = int(is_bad.T.argmax())

@@ -173,7 +173,7 @@ def _is_several_columns(sheet: TableReader, columns: Columns) -> bool:
 
 def read(path: Path, columns: Columns, layout: Layout, remembered: Sequence[str]) -> LabelFile:
     """`remembered` is a model's target, which serves if the options name none."""
-    layout = Layout(encoding=layout.encoding, decimal=layout.decimal)
+    layout = Layout(encoding=layout.encoding, decimal=layout.decimal, na=layout.na)
     # A number may be a column's place, and in a row of labels it must not pass for a name.
     known = {folded(name) for name in [*columns.roles, *remembered] if not is_number(name)}
     with open_any(FileRequest(path, layout, known)) as contents:

@@ -33,6 +33,7 @@ class LineLayout(NamedTuple):
     others: Sequence[int]
     unwanted: dict[int, Collection[str]]  # a line is not plain if it has one of these folded names
     keeps_missing: bool
+    markers: Sequence[str]  # of a missing value, beside the usual ones
     seeks_point: bool
 
 
@@ -72,7 +73,8 @@ def _columns(cells: Texts, positions: Sequence[int] | Array, width: int) -> Text
 
 def _numbers(numerals: Texts, layout: LineLayout) -> Array:
     if layout.keeps_missing:
-        numerals = pc.if_else(pc.is_in(numerals, pa.array(USUAL_MISSING)), None, numerals)
+        markers = pa.array([*USUAL_MISSING, *layout.markers])
+        numerals = pc.if_else(pc.is_in(numerals, markers), None, numerals)
     values = numerals.cast(pa.float64()).to_numpy(zero_copy_only=False)
     X = values.reshape(-1, len(layout.numeric))
     is_finite = np.isfinite(X)

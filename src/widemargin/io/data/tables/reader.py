@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....machine.arrays import Array
+from ..cells.markers import Markers
 from ..cells.numerals import Place, are_plain, is_word
 from ..file_request import FileRequest
 from .gene_layouts import GeneLayout
@@ -44,6 +45,8 @@ class TableReader(ABC):
 
     def __init__(self, request: FileRequest) -> None:
         self.request = request
+        # Their words are emptied as they are read, so that a column of numbers is seen to be one.
+        self.markers = Markers.of(request.layout.na)
         # A row is skipped if it has one of these folded names in that column.
         self.unwanted: dict[int, Collection[str]] = {}
         self.left_out: list[str] = []  # the names of the unwanted rows that have been met

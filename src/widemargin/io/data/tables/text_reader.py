@@ -1,6 +1,6 @@
 """A table whose cells are text, with the title rows and empty cells that people leave around it."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from operator import itemgetter
 from sys import intern
@@ -145,7 +145,10 @@ class TextReader(TableReader):
         # The first column keeps an empty name, which marks a saved index.
         first, *later = self._positions
         self.names = [header[first], *(header[j] or f"column {j + 1}" for j in later)]
-        self._top = top
+        self._top = list(self._unmarked(top))
+
+    def _unmarked(self, rows: Iterable[Row]) -> Iterator[Row]:
+        return ((number, self.markers.without_words(cells)) for number, cells in rows)
 
     def read_header_as_data(self) -> None:
         """Name the columns 1, 2, ... as the first row has turned out to be no header."""
@@ -170,7 +173,7 @@ class TextReader(TableReader):
         yield from self._by_cells(iter(self._top), numeric, others)
         if self._lines is not None and numeric and self._suits_arrow(self._lines):
             yield from self._while_plain(self._lines, numeric, others)
-        yield from self._by_cells(self._unread_rows, numeric, others)
+        yield from self._by_cells(self._unmarked(self._unread_rows), numeric, others)
         self._parser.finish()
 
     def _suits_arrow(self, lines: Lines) -> bool:
@@ -191,6 +194,7 @@ class TextReader(TableReader):
             others,
             self.unwanted,
             keeps_missing=self.request.keeps is not Keeps.NUMBERS,
+            markers=self.request.layout.na,
             seeks_point="." not in self._parser.example_of_mark,
         )
         blocks = plain_blocks.blocks(lines.unread, layout, self.request.while_parsing)
