@@ -17,7 +17,7 @@ MINIMUM_TESTS = \
 	tests/scaling/test_cluster.py::test_a_searchlight_is_spread \
 	tests/scaling/test_cluster.py::test_the_workers_have_scikit_learns_settings
 
-.PHONY: demo test test-all test-minimum signatures lint bench many family reading scaling null intervals power classes losses serving whole-brain stress
+.PHONY: demo test test-all test-minimum signatures lint bench many family reading scaling null intervals differences conformal power classes losses serving whole-brain stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -64,6 +64,12 @@ null: $(VENV)/.core
 
 intervals: $(VENV)/.core
 	$(BIN)/python -m benchmarks.intervals $(ARGS)
+
+differences: $(VENV)/.core
+	$(BIN)/python -m benchmarks.differences $(ARGS)
+
+conformal: $(VENV)/.core
+	$(BIN)/python -m benchmarks.conformal $(ARGS)
 
 power: $(VENV)/.core
 	$(BIN)/python -m benchmarks.power $(ARGS)

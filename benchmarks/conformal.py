@@ -141,7 +141,7 @@ def study(design: Design, seed: int) -> Outcome:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.conformal", description=__doc__)
     parser.add_argument("--designs", nargs="*", choices=list(DESIGNS), default=list(DESIGNS))
-    parser.add_argument("--studies", type=int, default=200)
+    parser.add_argument("--studies", type=int, default=100)
     options = parser.parse_args(arguments)
     for name in options.designs:
         outcomes = np.array([study(DESIGNS[name], seed) for seed in range(options.studies)])

@@ -35,6 +35,10 @@ def test_of_two_classes(positive, other):
             "roc_auc": np.mean(areas),
             "sensitivity": metrics.recall_score(*pair, pos_label=positive or "well"),
             "specificity": metrics.recall_score(*pair, pos_label=other),
+            "positive_predictive_value": metrics.precision_score(
+                *pair, pos_label=positive or "well"
+            ),
+            "negative_predictive_value": metrics.precision_score(*pair, pos_label=other),
         }
     )
     assert found.measures()["accuracy"][1:] == pytest.approx(found.interval)

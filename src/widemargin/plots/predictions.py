@@ -102,7 +102,7 @@ def _forecasts(tested: TestedRows, positive: int | None) -> tuple[str, Array, Ar
         came_true = probabilities.argmax(axis=0) == codes
         return "the likeliest class", probabilities.max(axis=0)[None], came_true[None]
     code = 1 if positive is None else positive
-    return literal(tested.classes[code]), probabilities[[code]], (codes == code)[None]
+    return f"class {literal(tested.classes[code])}", probabilities[[code]], (codes == code)[None]
 
 
 def draw_calibration(
@@ -134,7 +134,7 @@ def draw_calibration(
     # One row or group has no interval, and leaves any share possible.
     bars = shares - np.nan_to_num(lows, nan=0), np.nan_to_num(highs, nan=1) - shares
     ax.errorbar(predicted, shares, bars, color=BLUE, marker="o", elinewidth=0.8, label="observed")
-    return legend(ax, loc="upper left")
+    return legend(ax, loc="best")
 
 
 def confusion(result: CrossValidation, *, problem: int = 0, ax: Axes | None = None) -> Axes:

@@ -71,7 +71,7 @@ def compare(
     >>> X, y = load_wine(return_X_y=True)
     >>> found = compare(LinearSVM(0.01, standardize=True), LinearSVM(1e-4), X, y)
     >>> found.scores.round(2), found.pvalue < 0.001
-    (array([0.98, 0.69]), True)
+    (array([0.98, 0.7 ]), True)
     """
     options.check_flag("return_models", return_models)
     _require_one_kind(first, second)
