@@ -21,6 +21,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import _safe_indexing
 
 import widemargin as wm
+from widemargin.inputs import kernels
 
 X, y = gaussian(24, 3, noise=0.7)
 THREE = gaussian(24, 3, noise=0.3, classes=3)[1]
@@ -128,10 +129,13 @@ def test_intercepts_that_are_not_unique_equal_refitting(seed):
         (wm.LinearSVM(), y),
         (wm.LinearSVM(multi_class="ovo"), THREE),
         (wm.LinearSVM(loss="logistic"), THREE),
+        (wm.LinearSVMCV([0.1, 1], cv=2, probability=True), y),
         (wm.LinearSVR(), 50 + 10 * TARGETS),
     ],
 )
-def test_a_given_kernel_is_as_its_features(model, labels):
+@pytest.mark.parametrize("most_factored_rows", [0, 1000])
+def test_a_given_kernel_is_as_its_features(model, labels, most_factored_rows, monkeypatch):
+    monkeypatch.setattr(kernels, "MOST_FACTORED_ROWS", most_factored_rows)
     expected = wm.influence(model, X + 3, labels, NEW)
     on_kernel = clone(model).set_params(kernel="precomputed")
     found = wm.influence(on_kernel, (X + 3) @ (X + 3).T, labels, NEW @ (X + 3).T)

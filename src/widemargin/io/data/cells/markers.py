@@ -12,11 +12,15 @@ from .spellings import as_text
 
 
 def _number(text: str) -> float:
-    return as_float(text.replace(",", ".")) if any(map(str.isdigit, text)) else math.nan
+    """NaN for a word, of which "true" and "inf" are two."""
+    return as_float(text) if any(map(str.isdigit, text)) else math.nan
 
 
 class Markers(NamedTuple):
-    """A word matches in any letter case, and a number however it is written."""
+    """A word matches in any letter case, and a number however it is written.
+
+    One with a comma, which may be a decimal mark or may group thousands, is taken as a word.
+    """
 
     words: frozenset[str]
     numbers: tuple[float, ...] = ()
@@ -46,7 +50,8 @@ class Markers(NamedTuple):
         marked = {
             cell
             for cell, text in texts.items()
-            if text in self.words or (self.numbers and _number(text) in self.numbers)
+            if text in self.words
+            or (self.numbers and _number(text.replace(",", ".")) in self.numbers)
         }
         return np.array([cell in marked for cell in cells]).reshape(values.shape)
 
