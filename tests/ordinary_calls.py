@@ -82,6 +82,12 @@ def many_fits(X, y, targets):
     wm.LinearSVRCV(3).fit(X, targets)
 
 
+def on_hard_texts():
+    X, y = word_counts(700, 5000)
+    wm.LinearSVM(1e-4).fit(X, y)
+    wm.LinearSVM(100).fit(sp.vstack([X, X[:50]]), np.r_[y, 1 - y[:50]])
+
+
 def the_rest():
     X, y = gaussian(60, 200, classes=3)
     for dtype in np.float64, np.float32:
@@ -96,6 +102,7 @@ def the_rest():
         for loss, labels in ("hinge", classes), ("logistic", classes), ("logistic", classes > 0):
             wm.cross_validate(wm.LinearSVM(loss=loss, kernel="precomputed"), K, labels, cv=2)
     wm.proliferation(X, y % 2)
+    on_hard_texts()
     with tempfile.TemporaryDirectory() as folder:
         wm.save_model(wm.LinearSVM(np.inf).fit(X, y), Path(folder, "a.model"))
         wm.load_model(Path(folder, "a.model")).predict(X)

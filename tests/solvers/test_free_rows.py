@@ -21,7 +21,7 @@ def test_the_answer_is_that_of_a_dense_solve(storage, zero_total):
     rng = np.random.default_rng(0)
     ridge, rhs, free = np.full(n, 0.1), rng.standard_normal(n), rng.random(n) < 0.8
     design = as_design(sparse if storage == "sparse" else X)
-    equations = FreeRows(design, ridge, (X**2).sum(axis=1), zero_total)
+    equations = FreeRows(design.gram_root(), ridge, (X**2).sum(axis=1), zero_total)
     equations.pose(free, rhs, total, np.full(n, -1e6), np.full(n, 1e6), goal=1e-11)
     _, reached = equations.iterate(1000)
     u, b = equations.answer()

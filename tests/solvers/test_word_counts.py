@@ -28,8 +28,21 @@ SETTINGS = [
 ]
 
 
+@pytest.fixture
+def early_pivots(monkeypatch):
+    """As on long documents on which conjugate gradients are slow."""
+    monkeypatch.setattr("widemargin.solvers.coordinate.conjugate_finish.MOST_ROUGH_ITERATIONS", 3)
+    monkeypatch.setattr("widemargin.solvers.coordinate.descent.LONG_ROW", 0)
+
+
+def test_block_pivots_finish_where_sweeps_crawl():
+    X, y = quoting(1500, 20_000)
+    assert LinearSVM().fit(X, y).certificate_.route.endswith("block pivots")
+
+
 @pytest.mark.parametrize("settings", slow_after(3, SETTINGS), ids=str)
 @pytest.mark.slow
+@pytest.mark.usefixtures("early_pivots")
 def test_block_pivots_finish_without_newton(settings):
     X, y = quoting(1500, 20_000)
     assert LinearSVM(**settings).fit(X, y).certificate_.route.endswith("block pivots")
@@ -85,8 +98,8 @@ def test_a_preconditioner_serves_while_little_changes(first_row, fading, is_reus
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
-def test_block_pivots_take_over_from_a_slow_finish(fit_intercept, monkeypatch):
-    monkeypatch.setattr("widemargin.solvers.coordinate.conjugate_finish.MOST_ROUGH_ITERATIONS", 3)
+@pytest.mark.usefixtures("early_pivots")
+def test_block_pivots_take_over_from_a_slow_finish(fit_intercept):
     X, y = word_counts(1500, 20_000)
     X, settings = normalize(X), {"fit_intercept": fit_intercept}
     route = LinearSVM(**settings).fit(X, y).certificate_.route

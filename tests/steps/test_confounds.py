@@ -12,9 +12,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 
 import widemargin as wm
+from widemargin.design.low_rank import LessLowRank
 from widemargin.solvers.gram import many
 from widemargin.steps import confounds as confound_step
 
@@ -207,3 +208,29 @@ def test_every_study_names_the_category_that_a_fold_lacks(study):
     confounds = pd.DataFrame({"age": Z[:, 0], "left-handed": np.arange(60) == 7})
     with pytest.warns(UserWarning, match=r"training rows lack \('left-handed'\)"):
         study(SVM, X, y, confounds=confounds)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"loss": "logistic"}, {"loss": "squared_hinge", "standardize": True, "C": 0.01}],
+    ids=str,
+)
+@pytest.mark.slow
+def test_many_sparse_documents_are_fitted_as_their_dense_residuals(settings, monkeypatch):
+    X, y = word_counts(2100, 1500)
+    X = normalize(X[:, X.sum(axis=0) > 5])
+    X.resize(2100, 1500)
+    rng = np.random.default_rng(0)
+    confounds = np.c_[y + rng.standard_normal(2100), np.log1p(np.diff(X.indptr))]
+    train, test = np.arange(1500), np.arange(1500, 2100)
+    Z = np.c_[np.ones(2100), confounds]
+    dense = X.toarray()
+    dense -= Z @ np.linalg.lstsq(Z[train], dense[train])[0]
+    model = wm.LinearSVM(**settings)
+    expected = model.fit(dense[train], y[train]).decision_function(dense[test])
+
+    monkeypatch.delattr(LessLowRank, "block")  # which forms dense rows
+    monkeypatch.delattr(LessLowRank, "gram")
+    found = wm.cross_validate(model, X, y, cv=[(train, test)], confounds=confounds)
+    assert found.gap <= 1e-8
+    assert_allclose(found.decision_values[test], expected, atol=1e-7)

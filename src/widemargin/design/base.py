@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..machine import blas
 from ..machine.arrays import Array
@@ -27,11 +28,12 @@ class Scan(NamedTuple):
 
 
 class GramRoot(NamedTuple):
-    """X X' = A A' + diag(diagonal)."""
+    """X X' = left right' + diag(diagonal). Most often the two factors are the same rows."""
 
-    A: Rows
+    left: Rows
+    right: Rows
     diagonal: Array
-    width: int  # of A
+    width: int  # of either factor
 
 
 class Design(Statistics):
@@ -92,8 +94,13 @@ class Design(Statistics):
 
     @property
     def sweepable(self) -> bool:
-        """Whether `local` and `gram_root` may be called."""
+        """Whether `local` may be called."""
         return self.stored <= self.copy_limit
+
+    @property
+    def has_gram_root(self) -> bool:
+        """Whether `gram_root` and `sparse_part` may be called."""
+        return self.sweepable
 
     def local(self) -> Rows:
         """The rows in the form that compiled code reads: a copy, if they are not stored so."""
@@ -102,7 +109,12 @@ class Design(Statistics):
     def gram_root(self) -> GramRoot:
         """Rows that give the Gram matrix at the least cost. They may be a packed copy."""
         n, d = self.shape
-        return GramRoot(self.local(), np.zeros(n), d)
+        rows = self.local()
+        return GramRoot(rows, rows, np.zeros(n), d)
+
+    def sparse_part(self) -> Any:
+        """A SciPy CSR copy, which may leave out a part of low rank. For a preconditioner."""
+        return sp.csr_array(self.array())
 
     # The scan, which brings tall data down to the rows near the margin
 

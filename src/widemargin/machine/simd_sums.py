@@ -93,3 +93,26 @@ def add_rows(M: Array, rows: Array, factors: Array, first: int, last: int, out: 
         _add_strip(4, M, rows, factors, span, out)
     else:
         _add_strip(5, M, rows, factors, span, out)
+
+
+@intrinsic
+def add_lanes(target: Any, at: Any, factor: Any, source: Any, start: Any) -> Any:
+    """target[at : at + LANES] += factor * source[start : start + LANES], in float64."""
+    from llvmlite import ir
+    from numba import types
+
+    doubles = ir.VectorType(ir.DoubleType(), LANES)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def address(argument: int) -> Any:
+            array = context.make_array(signature.args[argument])(context, builder, values[argument])
+            first = builder.gep(array.data, [values[argument + 1]])
+            return builder.bitcast(first, doubles.as_pointer())
+
+        place = address(0)
+        entries = builder.load(address(3), align=8)
+        term = builder.fmul(_splat(builder, values[2]), entries, flags=["contract"])
+        total = builder.fadd(builder.load(place, align=8), term, flags=["contract"])
+        builder.store(total, place, align=8)
+
+    return types.void(target, types.intp, types.float64, source, types.intp), generate

@@ -8,7 +8,7 @@ depends only on the span of the confounds, and so not on how their categories ar
 import numpy as np
 
 from ..design import Design, as_design
-from ..design.low_rank import LessLowRank
+from ..design.low_rank import LessLowRank, TextLessLowRank
 from ..machine.arrays import EPSILON, Array
 from ..model.steps import Residuals
 from .covariates import orthonormal, standardised
@@ -81,11 +81,17 @@ class ConfoundRegression:
             return as_design(self._residuals_of_observed(design.panel(0, design.shape[1])))
         centred, offsets = design.centred()
         B = centred.tdot(self.pseudoinverse)
-        residuals: Design = LessLowRank(centred, self.Z, B)
+        residuals = LessLowRank(centred, self.Z, B)
         is_explained = self._is_explained(centred, offsets, B)
         if is_explained.any():  # or a later scaling would blow their rounding up
             residuals = residuals.scaled(np.where(is_explained, 0.0, 1.0))
-        return residuals.gathered() if residuals.stored <= COPIED_WHOLE else residuals
+        if residuals.stored <= COPIED_WHOLE:
+            return residuals.gathered()
+        if TextLessLowRank.suits(centred):
+            as_text = TextLessLowRank(residuals.X, residuals.Z, residuals.B)
+            if as_text.keeps_digits(self.weights):
+                return as_text
+        return residuals
 
     def _is_explained(self, centred: Design, offsets: Array, B: Array) -> Array:
         """The mask of the columns that are the confounds' own combinations, in training."""

@@ -189,7 +189,8 @@ class SparseDesign(Design):
 
     def gram_root(self) -> GramRoot:
         shared, diagonal = self._shared_columns()
-        return GramRoot(shared.local(), diagonal, shared.shape[1])
+        rows = shared.local()
+        return GramRoot(rows, rows, diagonal, shared.shape[1])
 
     def _full_columns(self) -> Array:
         return self._column_counts() == self.shape[0]

@@ -1,46 +1,145 @@
 """Coordinate descent on the `BoxDual`, then an exact finish: the route for large sparse data.
 
-The `sweeps` find the support set quickly and then crawl. So the KKT equations on the free rows go
-to conjugate gradients: cheap ones (`conjugate_finish`), or where those would crawl too, as on word
-counts, ones with a good preconditioner (`pivot_finish`). In all that is some hundreds of passes
-over the non-zeros.
+It goes in rounds, each a scan of all the rows and then some work on those near the margin. The
+`sweeps` find the free rows, and conjugate gradients solve their equations (`conjugate_finish`). In
+all that is about a hundred passes over those rows. Where they are slow the sweeps go on, helped by
+trades between `twins`. Where those crawl too, `pivot_finish` brings a good preconditioner.
 """
 
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+from ...design.base import GramRoot
 from ...machine.arrays import Array
-from ...problem.problem import Problem
 from ...problem.proof.gap import certify_on_the_way
 from ...problem.solution import Candidate
-from ..budget import Budget
-from . import pivot_finish
+from ..budget import Job
+from ..each_problem import for_each
+from . import pivot_finish, twins
 from .conjugate_finish import ConjugateFinish
-from .sweeps import Descent
+from .partition import Partition, scan
+from .point import Descent
+from .sweeps import Sweeps
+from .twins import Twins
+from .working_set import WorkingSet
 
-# The first sweeps hand over to the finish at this violation, or after so many. Each later attempt
-# asks for a tenth of the one, in four times the other.
-HANDOVER = 0.03
-SWEEPS = 40
-ATTEMPTS = 3
-HOPELESS_GAP = 0.5  # after an attempt: the sweeps are far too slow, or the classes inseparable
-CRAWLING = 1.0  # a violation after the sweeps at which the cheap finish has no chance
+SETTLED_VIOLATION = 0.02  # of the scale. From here on few rows change sides
+SLOW_SWEEPS = 50  # after which twins are worth looking for
+FEWEST_SWEEPS = 100  # before their rate is judged
+# The sweeps go on while they promise to finish within so many, which is what the pivots cost.
+PIVOT_SWEEPS = 700
+LONG_ROW = 80  # non-zeros. On such rows the pivots' dense part counts for little, so they go first
+# Once pivots have failed, since the free rows are nearly dependent. Newton's method takes longer.
+MOST_SWEEPS = 10_000
+MOST_DENSE_SWEEPS = 2000
+ROUND_SWEEPS = 10  # that a round is charged at least
+# With such a gap, the classes may be inseparable. The multipliers then have to climb to C, in
+# about the root of C |x|^2 sweeps, so beyond this value of that there is no hope.
+HOPELESS_GAP = 0.5
+HOPELESS_COST = 1e7
 
 
-def _finish(descent: Descent, norms: Array, violation: float) -> bool:
-    """The cheap one is 3.6 times as quick on tf-idf. Pivots save 6 times on raw counts of news."""
-    if descent.problem.design.is_dense:
-        return ConjugateFinish(descent, norms).run()
-    if violation < CRAWLING and ConjugateFinish(descent, norms).run():
+class _Rounds:
+    def __init__(self, descent: Descent, root: GramRoot, find_twins: Callable[[], Twins]) -> None:
+        working_set = WorkingSet(descent, root)
+        self.descent = descent
+        self.root = root
+        self.find_twins = find_twins
+        self.sweeps = Sweeps(working_set)
+        self.finish = ConjugateFinish(working_set)
+        self.spent = 0  # in sweeps
+
+    def _take_shortcuts(self, partition: Partition) -> Partition:
+        """Make the long moves along which sweeps would creep."""
+        descent = self.descent
+        is_slow = self.spent >= SLOW_SWEEPS or self.finish.has_given_up
+        if is_slow and not descent.problem.design.is_dense and len(self.find_twins().rows):
+            twins.trade(descent, partition, self.find_twins(), self.root)
+            partition = scan(descent)
+        if not partition.is_balanced and descent.room().sum() < abs(partition.total):
+            self.sweeps.shift_intercept(partition)
+            partition = scan(descent)
+        return partition
+
+    def _run_one(self, partition: Partition) -> None:
+        descent = self.descent
+        partition = self._take_shortcuts(partition)
+        settled = SETTLED_VIOLATION * partition.scale
+        can_balance = descent.room().sum() > abs(partition.total)
+        if not self.finish.has_given_up:
+            if partition.violation < settled and can_balance:
+                self.finish.run_round(partition)
+                self.sweeps.stand_still()
+            else:
+                self.sweeps.run_round(partition, enough=settled)
+        elif partition.violation <= partition.tolerance and can_balance:
+            descent.shed(partition.total)
+        else:
+            self.sweeps.run_round(partition, enough=partition.tolerance)
+
+    def run(self, is_worthwhile: Callable[[Partition], bool]) -> bool:
+        """Whether the KKT conditions, or a loose `tol`, were met while that held."""
+        descent, budget = self.descent, self.descent.budget
+        self.sweeps.stand_still()
+        while True:
+            partition = scan(descent)
+            if partition.is_solved:
+                return True
+            if budget.early_gap and budget.may_end_at(descent.problem, descent.point()):
+                return True
+            if not (budget.allows() and is_worthwhile(partition)):
+                return False
+            before = budget.iterations
+            self._run_one(partition)
+            self.spent += max(budget.iterations - before, ROUND_SWEEPS)
+
+    def run_while_promising(self, most: int) -> bool:
+        """For as long as the sweeps' rate would finish the fit within so many more."""
+
+        def is_promising(partition: Partition) -> bool:
+            if self.spent < FEWEST_SWEEPS and not self.finish.has_given_up:
+                return True
+            return max(self.sweeps.still_needed(partition), self.spent / 2) < most
+
+        return self.run(is_promising)
+
+
+def _is_hopeless(descent: Descent) -> bool:
+    problem = descent.problem
+    climbs_far = problem.costs.max() * descent.usual_norm > HOPELESS_COST
+    if not (climbs_far or problem.design.is_dense):
+        return False
+    return certify_on_the_way(problem, descent.point()).gap > HOPELESS_GAP
+
+
+def _descend(descent: Descent, rounds: _Rounds) -> bool:
+    """Whether the KKT conditions were met."""
+    design = descent.problem.design
+    if design.is_dense:
+        if rounds.run_while_promising(PIVOT_SWEEPS):
+            return True
+        return not _is_hopeless(descent) and rounds.run(lambda _: rounds.spent < MOST_DENSE_SWEEPS)
+
+    has_long_rows = design.stored > LONG_ROW * design.shape[0]
+    if rounds.run_while_promising(0 if has_long_rows else PIVOT_SWEEPS):
         return True
-    return pivot_finish.finish(descent, norms)
+    if pivot_finish.finish(descent, is_patient=has_long_rows):
+        return True
+    if not _is_hopeless(descent) and rounds.run(lambda _: rounds.spent < MOST_SWEEPS):
+        return True
+    return not has_long_rows and pivot_finish.finish(descent, is_patient=True)
 
 
-def solve(problem: Problem, start: Candidate | None, budget: Budget, norms: Array) -> Candidate:
-    """`norms` holds the rows' squared lengths."""
-    descent = Descent(problem, start, budget)
-    budget.begin("coordinate descent")
-    for attempt in range(ATTEMPTS):
-        violation = descent.sweep(norms, goal=HANDOVER / 10**attempt, most=SWEEPS * 4**attempt)
-        if budget.may_end_at(problem, descent.point()) or _finish(descent, norms, violation):
-            return descent.point()._replace(finished=True)
-        if certify_on_the_way(problem, descent.point()).gap > HOPELESS_GAP:
-            break
-    return descent.point()
+def solve(jobs: Sequence[Job], norms: Array) -> list[Candidate]:
+    """The problems differ only in their labels. `norms` holds the rows' squared lengths."""
+    design = jobs[0].problem.design
+    root = design.gram_root()
+    find_twins = cache(partial(twins.find, design))
+
+    def solve_one(job: Job) -> Candidate:
+        job.budget.begin("coordinate descent")
+        descent = Descent(job, norms)
+        is_finished = _descend(descent, _Rounds(descent, root, find_twins))
+        return descent.point()._replace(finished=is_finished)
+
+    return for_each(design, solve_one, jobs)

@@ -11,20 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...design import Design
-from ...design.rows import Rows, axpy, dot
+from ...design.base import GramRoot
+from ...design.rows import axpy, dot
 from ...machine.arrays import Array
 from ...machine.compiled import compiled, inlined
 from ..conjugate import Vectors, conjugate_gradients, full_step
 
 JITTER = 1e-12  # times the rows' squared lengths, added to the ridge for dependent rows
 LEAST_RIDGE = 1e-300  # for rows that are all empty
-ENTRIES_BETWEEN_CHECKS = 5 * 10**7  # read in compiled code between two looks at the budget
 
 
 class _System(NamedTuple):
-    rows: Rows  # with `diagonal`, a root of the matrix: see `Design.gram_root`
-    diagonal: Array
+    root: GramRoot  # of the matrix, with the ridge in its diagonal
     inverse: Array  # the preconditioner; 0 on a row that is not free
     low: Array
     high: Array
@@ -36,14 +34,15 @@ class _System(NamedTuple):
 
 @compiled
 def _product(system: _System, u: Array, out: Array) -> None:
-    rows, inverse, w = system.rows, system.inverse, system.w
+    left, right, diagonal, _ = system.root
+    inverse, w = system.inverse, system.w
     for j in range(len(w)):
         w[j] = 0
     for i in range(len(u)):
         if inverse[i] > 0:
-            axpy(rows, i, u[i], w)
+            axpy(right, i, u[i], w)
     for i in range(len(u)):
-        out[i] = dot(rows, i, w) + system.diagonal[i] * u[i] if inverse[i] > 0 else 0.0
+        out[i] = dot(left, i, w) + diagonal[i] * u[i] if inverse[i] > 0 else 0.0
 
 
 @inlined
@@ -106,16 +105,14 @@ def _iterate(system: _System, vectors: Vectors, limit: int) -> tuple[int, bool]:
 
 
 class FreeRows:
-    """The equations on any subset of a design's rows."""
+    """The equations on any subset of a root's rows."""
 
-    def __init__(self, design: Design, ridge: Array, norms: Array, zero_total: bool) -> None:
-        self._rows, diagonal, width = design.gram_root()
+    def __init__(self, root: GramRoot, ridge: Array, norms: Array, zero_total: bool) -> None:
         ridge = ridge + JITTER * (norms + norms.mean()) + LEAST_RIDGE
-        self._diagonal = diagonal + ridge
+        self._root = root._replace(diagonal=root.diagonal + ridge)
         self._inverse = 1 / (norms + ridge)
-        self._w = np.empty(width)
+        self._w = np.empty(root.width)
         self._zero_total = zero_total
-        self.between_checks = 1 + ENTRIES_BETWEEN_CHECKS // (design.stored + len(ridge))
 
     def pose(
         self, free: Array, rhs: Array, total: float, low: Array, high: Array, goal: float
@@ -123,9 +120,7 @@ class FreeRows:
         """Ask for u within [low, high] on the `free` rows, with sum(u) = total."""
         inverse = self._inverse * free
         b = np.zeros(1)
-        self._system = _System(
-            self._rows, self._diagonal, inverse, low, high, self._w, b, self._zero_total, goal
-        )
+        self._system = _System(self._root, inverse, low, high, self._w, b, self._zero_total, goal)
         self._vectors = vectors = Vectors.starting_at_zero(rhs)
         # The directions keep the sum of u, so the start must have the total.
         room = np.minimum(inverse, high if total > 0 else -low)

@@ -1,50 +1,72 @@
-"""Which rows are free, for the two ways to finish after the sweeps."""
+"""A scan of all the rows: how far each is from the KKT conditions, or how firmly it is held."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ...machine.arrays import Array
+from ...machine.arrays import EPSILON, Array
 from ...machine.compiled import compiled
-from ...problem.dual import KKT_TOLERANCE, BoxDual, violation
-from ...problem.problem import ROUNDED_TOTAL, Problem
-from .sweeps import Descent
+from ...problem.dual import KKT_TOLERANCE, BoxDual, best_gain
+from ...problem.problem import ROUNDED_TOTAL
+from .point import Descent
+
+SMALLEST_SCALE = 1e-3  # the tolerance shrinks with the scores, until it nears the rounding of b
+ROUNDINGS = 4  # of a free row's term in its score: its beta can be placed no more finely
+# A row is near unless it is held by more than this multiple of the largest violation, which is kept
+# within these shares of the scale.
+NEAR_FACTOR = 3
+NEAR_DISTANCES = 0.003, 0.05
 
 
 class Partition(NamedTuple):
-    violation: float  # the largest
-    free: int  # how many rows are
-    newly_free: int
     residuals: Array
+    gains: Array  # each row's violation, or minus how firmly it is held at its breakpoint
+    violation: float  # the largest
+    scale: float  # of the scores less b. It is 1, but for a small C, which shrinks them all
+    tolerance: float  # the violation that may remain
+    total: float  # sum(beta), or 0 if that is free
+    is_balanced: bool
+
+    @property
+    def band(self) -> float:
+        """How firmly a row may be held, and still be near the margin."""
+        least, most = NEAR_DISTANCES
+        return min(max(NEAR_FACTOR * self.violation, least * self.scale), most * self.scale)
+
+    @property
+    def is_solved(self) -> bool:
+        return self.is_balanced and self.violation <= self.tolerance
 
 
 @compiled
-def _mark_free(
-    dual: BoxDual, beta: Array, b: float, residuals: Array, free: Array
-) -> tuple[float, int, int]:
-    """The residuals come as the products X w. Returns the first fields of a `Partition`."""
+def _measure(dual: BoxDual, beta: Array, b: float, residuals: Array, gains: Array) -> float:
+    """The residuals come as the products X w. Returns the largest violation."""
     worst = 0.0
-    count = 0
-    new = 0
     for i in range(len(beta)):
         residuals[i] = dual.target[i] - (residuals[i] + b) - dual.ridge[i] * beta[i]
-        error = violation(residuals[i], beta[i], dual.low[i], dual.high[i], dual.epsilon)
-        at_kink = (beta[i] == 0) & (dual.epsilon > 0)
-        inside = (dual.low[i] < beta[i]) & (beta[i] < dual.high[i]) & (not at_kink)
-        is_free = inside | (error > KKT_TOLERANCE)
-        worst = max(worst, error if is_free else 0.0)
-        count += is_free
-        new += is_free & (not free[i])
-        free[i] = is_free
-    return worst, count, new
+        gains[i] = best_gain(dual, i, residuals[i], beta[i])
+        worst = max(worst, gains[i])
+    return worst
 
 
-def mark_free(descent: Descent, free: Array) -> Partition:
-    """Update the mask of the rows that are free, or should be."""
-    problem = descent.problem
-    residuals = problem.design.dot(descent.w)
-    worst, count, new = _mark_free(problem.dual, descent.beta, descent.b, residuals, free)
-    return Partition(worst, count, new, residuals)
+def scan(descent: Descent) -> Partition:
+    problem, w, beta = descent.problem, descent.w, descent.beta
+    residuals = problem.design.dot(w) if beta.any() else np.zeros(len(beta))
+    largest_term = float(abs(beta).max()) * descent.usual_norm  # where the terms cancel
+    scale = min(1.0, max(float(np.ptp(residuals)), largest_term))
+    gains = np.empty(len(beta))
+    worst = _measure(problem.dual, beta, descent.b, residuals, gains)
+    mass, total, _ = problem.tally(beta)
+    total = total if problem.fit_intercept else 0.0
+    rounding = ROUNDINGS * EPSILON * float(descent.room().max()) * descent.usual_norm
+    tolerance = max(KKT_TOLERANCE * max(scale, SMALLEST_SCALE), rounding)
+    is_balanced = abs(total) <= ROUNDED_TOTAL * mass
+    return Partition(residuals, gains, worst, scale, tolerance, total, is_balanced)
+
+
+def free_rows(descent: Descent, partition: Partition) -> Array:
+    """The mask of the rows that are free, or should be."""
+    return (descent.room() > 0) | (partition.gains > partition.tolerance)
 
 
 def on_one_side(dual: BoxDual, beta: Array, residuals: Array) -> tuple[Array, Array, Array]:
@@ -54,9 +76,3 @@ def on_one_side(dual: BoxDual, beta: Array, residuals: Array) -> tuple[Array, Ar
     above = np.where(beta == 0, residuals, beta) > 0
     low, high = np.where(above, 0, dual.low), np.where(above, dual.high, 0)
     return low, high, residuals - np.where(above, dual.epsilon, -dual.epsilon)
-
-
-def is_solved(problem: Problem, beta: Array, partition: Partition) -> bool:
-    mass, total, _ = problem.tally(beta)
-    is_balanced = not problem.fit_intercept or abs(total) <= ROUNDED_TOTAL * mass
-    return partition.violation <= KKT_TOLERANCE and is_balanced

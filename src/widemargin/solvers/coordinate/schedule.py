@@ -43,14 +43,14 @@ class Schedule:
         """The next pivot's proximal term, for these rows."""
         return self._proximal + LEAST_PROXIMAL * self._norms[rows] + LEAST_RIDGE
 
-    def goal(self, residuals: Array) -> float:
+    def goal(self, residuals: Array, tolerance: float = KKT_TOLERANCE) -> float:
         """The largest residual that the next pivot may leave of these."""
         largest = float(abs(residuals).max())
         goal = FINE_ACCURACY * largest
         if self._moved:
             moved_share = self._moved / len(residuals)
             goal = min(ROUGH_ACCURACY * largest, GOAL_PER_MOVED_SHARE * moved_share)
-        return max(goal, KKT_TOLERANCE / 4)
+        return max(goal, tolerance / 4)
 
     def advance(self, moved: int) -> None:
         """After a pivot in which so many multipliers changed sides."""

@@ -57,11 +57,6 @@ def _on_gram(solver: Callable[[Gram, Sequence[Job]], list[Candidate]]) -> Run:
     return run
 
 
-def _logistic_by_sweeps(frame: Frame, jobs: Sequence[Job]) -> list[Candidate]:
-    solver = partial(logistic_sweeps.solve, norms=frame.norms, root=frame.design.gram_root())
-    return each(solver)(frame, jobs)
-
-
 def _multinomial_on_root(jobs: Sequence[Job]) -> list[Candidate]:
     return [multinomial_newton.solve(*job) for job in jobs]
 
@@ -116,7 +111,7 @@ def _on_design(pays: Callable[[Design], bool]) -> Callable[[Problems], bool]:
 def _sweeps_pay(design: Design) -> bool:
     n, d = design.shape
     most_columns = MOST_DENSE_COLUMNS if design.is_dense else MOST_SPARSE_COLUMNS
-    return design.sweepable and d > min(most_columns, n / 2)
+    return design.has_gram_root and d > min(most_columns, n / 2)
 
 
 def _sparse_sweeps_pay(design: Design) -> bool:
@@ -180,7 +175,7 @@ ROUTES = (
         "coordinate descent",
         applies=_has_box_dual,
         pays=_on_design(_sweeps_pay),
-        run=_each_with_norms(descent.solve),
+        run=lambda frame, jobs: descent.solve(jobs, frame.norms),
         solver="coordinate",
     ),
     # About five steps, each a pass over X. Most rows lie outside the tube, so few can be screened.
@@ -258,7 +253,7 @@ ROUTES = (
         "logistic by sweeps",
         applies=_is_logistic,
         pays=_on_design(_sparse_sweeps_pay),
-        run=_logistic_by_sweeps,
+        run=lambda frame, jobs: logistic_sweeps.solve(jobs, frame.norms),
     ),
     # About ten steps, each a pass over X and a system in min(n, d) unknowns.
     Route(

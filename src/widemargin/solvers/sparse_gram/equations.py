@@ -34,7 +34,9 @@ class RowEquations:
     def _times(self, u: Array) -> Array:
         return self.times_gram(u) + self.ridge * u
 
-    def solve(self, rhs: Array, total: float, criterion: Criterion) -> tuple[Array, float, bool]:
+    def solve(
+        self, rhs: Array, total: float, criterion: Criterion, limit: int = MOST_ITERATIONS
+    ) -> tuple[Array, float, bool]:
         """u, b, and whether they met the criterion."""
         b = 0.0
 
@@ -51,6 +53,6 @@ class RowEquations:
 
         start = total * self.b_per_residual
         u, solved = solve_iteratively(
-            self._times, precondition, rhs, is_close_enough, MOST_ITERATIONS, self.budget, start
+            self._times, precondition, rhs, is_close_enough, limit, self.budget, start
         )
         return u, b, solved

@@ -130,7 +130,7 @@ def _heavy_columns(squares: Any, ridge: Array) -> Array:
 class Preconditioner:
     def __init__(self, rows: Design, ridge: Array) -> None:
         """The ridge must be positive."""
-        X = sp.csr_array(rows.array())
+        X = rows.sparse_part()
         squares = sp.csr_array((X.data**2, X.indices, X.indptr), shape=X.shape)
         is_heavy = _heavy_columns(squares, ridge)
         diagonal = squares @ np.where(is_heavy, LEAST_LIGHT, 1.0) + ridge
