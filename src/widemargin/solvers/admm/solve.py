@@ -13,15 +13,13 @@ import numpy as np
 from ...machine.arrays import Array
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
-from ..budget import Budget
+from ..budget import Budget, Job
 from ..cholesky import MOST_FACTORED
-from ..coordinate.conjugate_finish import ConjugateFinish
-from ..coordinate.descent import HANDOVER
-from ..coordinate.sweeps import Descent
+from ..coordinate import descent
 from ..gram import size_limits
 from ..newton import rounds
 from ..newton.lagrangian import SAMPLED_ROWS
-from .iterations import Matrix, is_free, iterate
+from .iterations import Matrix, iterate
 from .steps import Distances
 
 # Where it pays
@@ -32,13 +30,6 @@ ANY_HEIGHT_COLUMNS = 2000  # beyond so many, the first sweeps are worth a try ho
 # On wider data the Gram matrix is quicker. A regression has more free rows, and so more pivots.
 FEWEST_ROWS_PER_COLUMN = 2
 FEWEST_ROWS_PER_COLUMN_IN_REGRESSION = 0.9
-
-# Sweeps are quicker if these first ones bring the violation below 1, and these next end their job.
-FIRST_SWEEPS = 5
-CRAWLING = 1.0
-NEXT_SWEEPS = 30
-# Conjugate gradients may then read a free row once for so many entries of X: half of ADMM's cost.
-ENTRIES_PER_ROW_READ = 20
 
 # With one step for all. These constants and the next were tuned on 5,000 x 1,500 of five kinds,
 # where doubling or halving any one of them changes the time by about a tenth.
@@ -163,31 +154,12 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
     return rounds.solve(problem, point, budget, sigma)
 
 
-def _sweeps_finish(descent: Descent, norms: Array) -> bool:
-    problem, budget = descent.problem, descent.budget
-    budget.begin("coordinate descent")
-    violation = descent.sweep(norms, HANDOVER, FIRST_SWEEPS)
-    if HANDOVER < violation < CRAWLING:
-        violation = descent.sweep(norms, HANDOVER, NEXT_SWEEPS)
-    if not violation <= HANDOVER:
-        return False
-    if budget.may_end_at(problem, descent.point()):
-        return True
-    finish = ConjugateFinish(descent, norms)
-    free_rows = 1 + int(np.count_nonzero(is_free(problem.dual, descent.beta)))
-    affordable = problem.design.stored // (ENTRIES_PER_ROW_READ * free_rows)
-    finish.iterations_left = max(finish.iterations_left, affordable)
-    return finish.run()
-
-
 def after_sweeps(
     problem: Problem, start: Candidate | None, budget: Budget, norms: Array
 ) -> Candidate:
     """`norms` holds the rows' squared lengths."""
     problem = _on_converted(problem)
-    descent = Descent(problem, start, budget)
-    if _sweeps_finish(descent, norms):
-        return descent.point()._replace(finished=True)
-    if not budget.allows():
-        return descent.point()
+    point = descent.try_briefly(Job(problem, start, budget), norms)
+    if point.finished or not budget.allows():
+        return point
     return solve(problem, start, budget)

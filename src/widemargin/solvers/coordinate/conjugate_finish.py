@@ -28,6 +28,7 @@ class ConjugateFinish:
         design = self.descent.problem.design
         iterations_per_factorisation = min(design.shape) ** 3 // (design.stored + 1)
         most = MOST_ITERATIONS if design.is_dense else MOST_SPARSE_ITERATIONS
+        self.has_begun = False
         self.iterations_left = min(most, FEWEST_ITERATIONS + iterations_per_factorisation)
 
     @property
@@ -66,6 +67,7 @@ class ConjugateFinish:
         norms = descent.norms[rows]
         equations = FreeRows(working_set.root, dual.ridge, norms, problem.fit_intercept)
         equations.pose(free_rows(descent, partition)[rows], rhs, -partition.total, down, up, goal)
+        self.has_begun = True
         budget.begin("conjugate gradients")
         self._iterate(equations, is_rough)
         budget.spend(1)

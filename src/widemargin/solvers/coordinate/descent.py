@@ -9,6 +9,8 @@ trades between `twins`. Where those crawl too, `pivot_finish` brings a good prec
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
+import numpy as np
+
 from ...design.base import GramRoot
 from ...machine.arrays import Array
 from ...problem.proof.gap import certify_on_the_way
@@ -32,11 +34,17 @@ LONG_ROW = 80  # non-zeros. On such rows the pivots' dense part counts for littl
 # Once pivots have failed, since the free rows are nearly dependent. Newton's method takes longer.
 MOST_SWEEPS = 10_000
 MOST_DENSE_SWEEPS = 2000
-ROUND_SWEEPS = 10  # that a round is charged at least
+LONGEST_ROUND = 50  # in sweeps
+SHORTEST_ROUND = 5  # as which any shorter one counts, for the sake of its scan
 # With such a gap, the classes may be inseparable. The multipliers then have to climb to C, in
 # about the root of C |x|^2 sweeps, so beyond this value of that there is no hope.
 HOPELESS_GAP = 0.5
 HOPELESS_COST = 1e7
+# A brief try ends unless its shortest round brings the violation below the margin's own size, and
+# so many sweeps in all settle the free rows.
+CRAWLING = 1.0
+BRIEF_SWEEPS = 35
+ENTRIES_PER_ROW_READ = 20  # of X, for which its conjugate gradients may read one free row
 
 
 class _Rounds:
@@ -47,6 +55,7 @@ class _Rounds:
         self.find_twins = find_twins
         self.sweeps = Sweeps(working_set)
         self.finish = ConjugateFinish(working_set)
+        self.round_length = LONGEST_ROUND
         self.spent = 0  # in sweeps
 
     def _take_shortcuts(self, partition: Partition) -> Partition:
@@ -71,11 +80,11 @@ class _Rounds:
                 self.finish.run_round(partition)
                 self.sweeps.stand_still()
             else:
-                self.sweeps.run_round(partition, enough=settled)
+                self.sweeps.run_round(partition, settled, self.round_length)
         elif partition.violation <= partition.tolerance and can_balance:
             descent.shed(partition.total)
         else:
-            self.sweeps.run_round(partition, enough=partition.tolerance)
+            self.sweeps.run_round(partition, partition.tolerance, self.round_length)
 
     def run(self, is_worthwhile: Callable[[Partition], bool]) -> bool:
         """Whether the KKT conditions, or a loose `tol`, were met while that held."""
@@ -91,7 +100,7 @@ class _Rounds:
                 return False
             before = budget.iterations
             self._run_one(partition)
-            self.spent += max(budget.iterations - before, ROUND_SWEEPS)
+            self.spent += max(budget.iterations - before, SHORTEST_ROUND)
 
     def run_while_promising(self, most: int) -> bool:
         """For as long as the sweeps' rate would finish the fit within so many more."""
@@ -143,3 +152,29 @@ def solve(jobs: Sequence[Job], norms: Array) -> list[Candidate]:
         return descent.point()._replace(finished=is_finished)
 
     return for_each(design, solve_one, jobs)
+
+
+def try_briefly(job: Job, norms: Array) -> Candidate:
+    """For dense data, on which another route takes over unless the sweeps are quick."""
+    design = job.problem.design
+    job.budget.begin("coordinate descent")
+    descent = Descent(job, norms)
+    rounds = _Rounds(descent, design.gram_root(), partial(twins.find, design))
+    rounds.round_length = SHORTEST_ROUND
+    finish = rounds.finish
+
+    def is_quick(partition: Partition) -> bool:
+        if rounds.spent == 0:
+            return True
+        if finish.has_begun:
+            return not finish.has_given_up and rounds.spent < FEWEST_SWEEPS
+        rounds.round_length = max(SHORTEST_ROUND, BRIEF_SWEEPS - rounds.spent)
+        if partition.violation >= SETTLED_VIOLATION * partition.scale:
+            return partition.violation < CRAWLING and rounds.spent < BRIEF_SWEEPS
+        free = 1 + int(np.count_nonzero(descent.room()))
+        affordable = design.stored // (ENTRIES_PER_ROW_READ * free)
+        finish.iterations_left = max(finish.iterations_left, affordable)
+        return rounds.spent < FEWEST_SWEEPS
+
+    is_finished = rounds.run(is_quick)
+    return descent.point()._replace(finished=is_finished)

@@ -28,7 +28,6 @@ SIGMA_SHARE = 0.02  # of a row's usual squared length. More would slow the steps
 SAMPLED_ROWS = 64  # from which that length is taken
 LEAST_CURVATURE = 1e-300  # that of an empty row, whose beta goes straight to a bound
 FORCING_TERM = 0.03  # the share of its first sweep's largest move at which a round ends
-MOST_SWEEPS = 50  # in a round
 BISECTIONS = 50  # which place b to rounding
 
 
@@ -214,12 +213,12 @@ class Sweeps:
             budget.report(problem, partial(self._point_at, state, progress))
         return progress
 
-    def run_round(self, partition: Partition, enough: float) -> None:
+    def run_round(self, partition: Partition, enough: float, most: int) -> None:
         """It ends once the moves are far smaller than its first, or else below `enough`."""
         state, progress = self._pose(partition)
         progress = self._sweep(state, progress, 0.0, most=1)
         goal = max(FORCING_TERM * progress.worst, min(enough, progress.worst) / 2)
-        progress = self._sweep(state, progress, goal, MOST_SWEEPS)
+        progress = self._sweep(state, progress, goal, most - 1)
         self._friction, self._seed = progress.friction, progress.seed
         self.stand_still()
         self._last_step[self.working_set.rows] = state.beta - state.beta_before
