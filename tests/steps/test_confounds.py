@@ -222,15 +222,15 @@ def test_many_sparse_documents_are_fitted_as_their_dense_residuals(settings, mon
     X.resize(2100, 1500)
     rng = np.random.default_rng(0)
     confounds = np.c_[y + rng.standard_normal(2100), np.log1p(np.diff(X.indptr))]
-    train, test = np.arange(1500), np.arange(1500, 2100)
-    Z = np.c_[np.ones(2100), confounds]
-    dense = X.toarray()
-    dense -= Z @ np.linalg.lstsq(Z[train], dense[train])[0]
     model = wm.LinearSVM(**settings)
-    expected = model.fit(dense[train], y[train]).decision_function(dense[test])
+    expected = np.empty(2100)
+    for train, test in KFold(2).split(X):
+        dense = X.toarray()
+        dense -= LinearRegression().fit(confounds[train], dense[train]).predict(confounds)
+        expected[test] = model.fit(dense[train], y[train]).decision_function(dense[test])
 
     monkeypatch.delattr(LessLowRank, "block")  # which forms dense rows
     monkeypatch.delattr(LessLowRank, "gram")
-    found = wm.cross_validate(model, X, y, cv=[(train, test)], confounds=confounds)
+    found = wm.cross_validate(model, X, y, cv=KFold(2), confounds=confounds)
     assert found.gap <= 1e-8
-    assert_allclose(found.decision_values[test], expected, atol=1e-7)
+    assert_allclose(found.decision_values, expected, atol=1e-7)

@@ -70,7 +70,7 @@ def column_scale(design: Design, weights: Array, fit_intercept: bool) -> Array:
     scale = design.column_deviations(weights)
     constant = scale < LEAST_SCALE
     scale[constant] = 1
-    if fit_intercept and constant.any():
+    if fit_intercept and constant.any() and design.column_squares(weights)[constant].any():
         # The intercept absorbs a constant column, but the rounding of a large one would remain.
         low, high = design.column_ranges()
         rounded = constant & (low < high)
