@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from samples import gaussian
-from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict, cross_val_score
 
 import widemargin as wm
 from widemargin.resampling.fitters.gram import GramFitter
@@ -38,6 +38,56 @@ def test_the_default_range_follows_the_scale_of_the_data(shape, scale):
     assert scaled.coefs * scale == pytest.approx(plain.coefs, abs=1e-7)
     assert np.ptp(X @ plain.coefs[0, 0]) < 2  # it begins with the whole sample inside the street
     assert plain.coefs[-1] == pytest.approx(plain.coefs[-2], rel=0.01)
+
+
+def unbalanced(n, d):
+    X, _ = gaussian(n, d)
+    return X, X[:, :5].sum(axis=1) + np.random.default_rng(1).standard_normal(n) > 1
+
+
+@pytest.mark.parametrize("shape", [(60, 400), (300, 5)])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_a_search_leaves_out_only_what_repeats_its_ends(shape, loss):
+    X, y = unbalanced(*shape)
+    svm = wm.LinearSVM(loss=loss)
+    Cs, whole = wm.LinearSVMCV(loss=loss).fit(X, y).Cs_, wm.regularization_path(svm, X, y).Cs
+    assert Cs[-1] / Cs[0] < whole[-1] / whole[0] / 10
+
+    def scores(C):
+        return svm.set_params(C=C).fit(X, y).decision_function(X)
+
+    final = scores(whole[-1])
+    assert np.sqrt(np.mean((scores(Cs[-1]) - final) ** 2)) <= 0.01 * final.std()
+    if Cs[-1] > 8.1 * Cs[0]:  # no range is narrower than a factor of 8
+        assert np.sqrt(np.mean((scores(Cs[-1] / 1.5) - final) ** 2)) > 0.01 * final.std()
+    assert np.ptp(scores(Cs[0])) < 2
+    assert np.corrcoef(scores(Cs[0]), scores(whole[0]))[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        wm.LinearSVMCV(),
+        wm.LinearSVMCV(loss="logistic", standardize=True),
+        wm.LinearSVMCV(loss="squared_hinge", l1_ratio=0.5),
+        wm.LinearSVRCV(),
+    ],
+    ids=str,
+)
+def test_the_range_of_a_search_takes_weights_for_copies(model):
+    X, y = unbalanced(50, 80)
+    y = X[:, 0] + y if isinstance(model, wm.LinearSVRCV) else y
+    weights = np.arange(50) % 4
+    copies = np.repeat(np.arange(50), weights)
+    weighted = model.fit(X, y, sample_weight=weights).Cs_
+    assert weighted == pytest.approx(model.fit(X[copies], y[copies]).Cs_, rel=1e-9)
+
+
+def test_the_range_of_a_nested_search_does_not_see_the_test_rows():
+    X, y = unbalanced(60, 100)
+    found = wm.cross_validate(wm.LinearSVMCV(), X, y, cv=KFold(3))
+    alone = cross_val_predict(wm.LinearSVMCV(), X, y, cv=KFold(3), method="decision_function")
+    assert found.decision_values == pytest.approx(alone, abs=1e-7)
 
 
 def test_groups_reach_the_folds():

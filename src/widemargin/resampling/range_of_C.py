@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..machine.arrays import Array
+from ..model.fits import Fits
 from ..tasks.fitter import Fitter
 from ..tasks.formulation import Formulation
 from ..tasks.tasks import Tasks
@@ -19,6 +20,14 @@ SURELY_EMPTY = 1e-3  # times a bound on the C at which w leaves 0
 JUST_BELOW = 1 - 1e-6  # at that C itself, a linear programme has other optima beside w = 0
 MOST_DOUBLINGS = 10  # of C, after which a w that is still 0 is taken to stay so
 BISECTIONS = 7  # which place the C at which w leaves 0 to half a percent
+
+# A search narrows that range to rungs of this ratio, so that rounding seldom moves its ends.
+RUNG = math.sqrt(2)
+FEWEST_RUNGS = 6
+FEWEST_NARROWED = 10  # values. Fewer are a coarse look at the whole range
+STREET_WIDTH = 1.9  # until the scores span the street, the hinge's w is proportional to C
+FAINT_WIDTH = 0.45  # under the other losses. A regression's is in y's mean absolute deviations
+SETTLED_SHARE = 0.01  # of the scores' deviation: a change that is not worth a value of C
 
 
 def _target_deviation(formulation: Formulation, task: Tasks, weights: Array) -> float:
@@ -97,3 +106,70 @@ def default_range(fitter: Fitter, task: Tasks, count: int) -> Array:
         geometric_middle = np.geomspace(least, most, 3)[1]
         return np.array([geometric_middle])
     return np.geomspace(least, most, count)
+
+
+class _Trials:
+    """Fits on the training rows of one task, at the rungs of a ladder of C."""
+
+    def __init__(self, fitter: Fitter, task: Tasks, least: float) -> None:
+        self.fitter = fitter
+        self.task = task
+        self.least = least
+        weights = fitter.formulation.sample_weights(task)[0]
+        self.rows = np.flatnonzero(weights)
+        self.shares = weights[self.rows] / weights.sum()
+        self._last: Fits | None = None
+
+    def scores(self, C: float, is_warm: bool = False) -> Array:
+        """(problems, training rows), without any problem whose class is missing."""
+        with_coef = self.fitter.formulation.penalty.is_sparse  # whose next fit starts from those
+        self._last = self.fitter.fit(self.task.at(C), with_coef, self._last if is_warm else None)
+        scores = self._last.scores[0][:, self.rows]
+        return scores[np.isfinite(scores).all(axis=1)]
+
+    def _faint_width(self) -> float:
+        """The range of the scores up to which C changes their size and little else."""
+        formulation = self.fitter.formulation
+        if not formulation.coding.is_regression:
+            return STREET_WIDTH if formulation.loss.piecewise_linear else FAINT_WIDTH
+        y = formulation.coding.targets(self.task.codes)[0, 0, self.rows]
+        return FAINT_WIDTH * float(abs(y - y @ self.shares) @ self.shares)
+
+    def last_faint_rung(self) -> int:
+        """Under a small C the scores are proportional to it. Under L1 there is no such stretch."""
+        if self.fitter.formulation.penalty.is_sparse:
+            return 0
+        width = float(np.ptp(self.scores(self.least), axis=1).max())
+        if not 0 < width < self._faint_width():
+            return 0
+        return math.floor(math.log(self._faint_width(), RUNG) - math.log(width, RUNG))
+
+    def first_settled_rung(self, lowest: int, top: int, most: float) -> int:
+        """From `lowest` to `top`: the first at which the scores are those of the C `most`."""
+        final = self.scores(most)
+        variance = ((final - (final @ self.shares)[:, None]) ** 2 @ self.shares).sum()
+        while lowest < top:
+            middle = (lowest + top) // 2
+            differences = self.scores(self.least * RUNG**middle, is_warm=True) - final
+            if (differences**2 @ self.shares).sum() <= SETTLED_SHARE**2 * variance:
+                top = middle
+            else:
+                lowest = middle + 1
+        return top
+
+
+def search_range(fitter: Fitter, task: Tasks, count: int) -> Array:
+    """`default_range`, less the stretch at either end in which C makes no difference.
+
+    About seven fits find those. They see the task's training rows alone, and are judged by their
+    scores, which are the same whether a row has a weight or copies.
+    """
+    whole = default_range(fitter, task, count)
+    if count < FEWEST_NARROWED:
+        return whole
+    least, most = whole[0], whole[-1]
+    top = math.ceil(math.log(most / least, RUNG))
+    trials = _Trials(fitter, task, least)
+    first = max(0, min(trials.last_faint_rung(), top - FEWEST_RUNGS))
+    last = trials.first_settled_rung(first + FEWEST_RUNGS, top, most)
+    return np.geomspace(least * RUNG**first, min(most, least * RUNG**last), count)

@@ -17,7 +17,7 @@ from ...tasks.formulation import Formulation
 from ...tasks.tasks import FoldTasks, Tasks
 from .. import path
 from ..folds import Splitter
-from ..range_of_C import default_range
+from ..range_of_C import search_range
 
 
 class Search(NamedTuple):
@@ -131,7 +131,7 @@ class NestedFitter(Fitter):
         self.formulation.require_two_classes(task)
         Cs = search.Cs
         if isinstance(Cs, int):
-            Cs = default_range(self.inner.after_steps(task), task, Cs)
+            Cs = search_range(self.inner.after_steps(task), task, Cs)
         folds = self._folds(task, is_fold)
         every_fold = np.arange(folds.tasks.size)
         with_coef = search.scorer.reads_coef
