@@ -17,7 +17,7 @@ from ...problem.solution import Candidate
 from ..budget import Job
 from . import face as faces, pivoting, smo
 from .matrix import Gram
-from .state import State, pose
+from .state import State, pose, switch_sides
 
 FACTOR_NUMBERS = 2**25  # held at once in the factors of the problems being solved
 WORK_BETWEEN_CHECKS = 10**8  # operations in compiled code between two looks at the budget
@@ -26,6 +26,7 @@ WORK_BETWEEN_CHECKS = 10**8  # operations in compiled code between two looks at 
 CHEAP_PIVOT_ROWS = 1000
 SMO_ROUNDS = 12  # on more rows
 CRAWLING = 10 * smo.GUESSED  # a violation after all those rounds that calls for another route
+FEW_SWITCHED = 5  # rows that changed their side of 0 after a round, which are left to the pivots
 JITTER_SEPARATES = 0.01  # a margin error from the jitter at which K says nothing of the solution
 CONVERGING = 1 / 4  # the factor on the error from which a refinement is worth another
 SAFETY = 3  # on the estimate of a refinement's error
@@ -53,6 +54,8 @@ class _Fit:
         """False if SMO crawls, as on heavily overlapping classes, or the face has no factor."""
         n = len(self.gram)
         pivots_are_cheap = n <= CHEAP_PIVOT_ROWS
+        dual = self.problem.dual
+        is_tube = dual.epsilon > 0
         self.budget.begin("SMO")
         b = 0.0
         worst = np.inf
@@ -61,9 +64,13 @@ class _Fit:
                 break
             self.budget.spend(1)
             b, worst = smo.improve(self.state, b, n, smo.GUESSED)
+            if is_tube and switch_sides(self.state, dual, self.face.free, b) > FEW_SWITCHED:
+                worst = max(worst, CRAWLING)  # so that another round follows
             self.budget.report(self.problem, self.candidate)
         faces.free_the_interior(self.state, self.face)
-        if not (pivots_are_cheap or worst <= CRAWLING):
+        # On wide data no other route is quicker for a regression, however SMO has done.
+        is_wide_tube = is_tube and self.gram.design.shape[1] >= n
+        if not (pivots_are_cheap or is_wide_tube or worst <= CRAWLING):
             return False
         # The design may have threads or a device for the factor.
         return self.gram.design.factorise(self.face.R, faces.load(self.state, self.face))
