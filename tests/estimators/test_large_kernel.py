@@ -135,6 +135,16 @@ def test_a_rounded_kernel_of_low_rank_is_proved(C):
     assert gap_of(LinearSVM(C, **GIVEN).fit(K, y), K) <= 1e-8
 
 
+def test_a_rounded_kernel_of_low_rank_is_not_factored_in_full(monkeypatch):
+    monkeypatch.delattr("widemargin.design.kernel.factored.factored_in_full")
+    single = X.astype(np.float32)
+    K = single @ single.T
+    model = LinearSVM(100, solver="newton", tol=1e-3, **GIVEN).fit(K, y)
+    assert gap_of(model, K) <= 1e-3
+    with pytest.raises(wm.NotSeparableError):
+        LinearSVM(np.inf, **GIVEN).fit(K, np.arange(N) % 2)
+
+
 @pytest.mark.usefixtures("never_factored")
 def test_equal_rows_do_not_stall_smo():
     twins = np.r_[: N - 100, :100]

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from ..design import Design
 from ..design.kernel import definiteness
-from ..design.kernel.factored import factored, factored_if_of_low_rank
+from ..design.kernel.factored import factored_if_of_low_rank, factored_in_full
 from ..design.kernel.symmetry import RowExtremes, row_extremes
 from ..design.kernel.unfactored import UnfactoredKernel
 from ..design.kernel.values import FLOAT32_ENTRY_ERROR, FLOAT64_ENTRY_ERROR, Kernel
@@ -89,7 +89,7 @@ def _require_symmetric(kernel: Kernel, extremes: RowExtremes) -> None:
 def _design_of(kernel: Kernel, extremes: RowExtremes) -> Design:
     """Once K has passed as many tests of definiteness as are cheap."""
     if len(kernel) <= MOST_FACTORED_ROWS:
-        return factored(kernel)
+        return factored_in_full(kernel)
     design = factored_if_of_low_rank(kernel)
     if design is not None:
         return design

@@ -61,7 +61,13 @@ def _without_features(job: Job) -> Solution:
     if start is not None:
         start = start._replace(w=factor.tdot(start.beta))
     (solution,) = solve([Job(replace(problem, design=factor), start, budget)])
-    return solution._replace(w=np.hypot.reduce(abs(solution.w), axis=-1, keepdims=True))
+    solution = solution._replace(w=np.hypot.reduce(abs(solution.w), axis=-1, keepdims=True))
+    if factor.gram_is_kernel or solution.certificate.status != "precision_limit":
+        return solution
+    # That solved a kernel which differs by K's rounding. Few pivots should be left on K itself.
+    nearby = Candidate(solution.w, solution.b, solution.beta)
+    finished = unfactored.solve(Job(problem, nearby, budget))
+    return min(solution, finished or solution, key=lambda found: found.certificate.gap)
 
 
 def solve(jobs: Sequence[Job]) -> list[Solution]:

@@ -14,6 +14,7 @@ from .definiteness import indefinite_error, least_eigenvalue_allowed, spaced
 from .values import FLOAT64_ENTRY_ERROR, Kernel
 
 COPIES = 4  # of K, that are held while all of it is factored
+ERROR_PER_PIVOT = 10  # that a thin factor may leave, as a multiple of the least that it takes
 LOW_RANK = 256  # below which the factor costs no more than a few passes over K
 
 
@@ -68,7 +69,7 @@ def _eigenvector_factor(K: Array, least_allowed: float) -> Array:
     return vectors[:, kept] * np.sqrt(values[kept])
 
 
-def factored(kernel: Kernel) -> FactoredKernel:
+def factored_in_full(kernel: Kernel) -> FactoredKernel:
     """At a cost of n^3. It refuses any K that is not positive semidefinite."""
     n = len(kernel)
     memory.require(COPIES * n * n, f"Factoring a kernel of {n:,} rows", "Use fewer rows")
@@ -81,35 +82,50 @@ def factored(kernel: Kernel) -> FactoredKernel:
     return FactoredKernel(L, kernel, is_exact=False)
 
 
-def _first_columns(kernel: Kernel, lengths: Array) -> Array | None:
-    """`_cholesky_factor`, transposed, from only its pivots' rows. None unless the rank is low."""
-    columns = np.empty((LOW_RANK, len(kernel)))
+def _thin_factor(kernel: Kernel, least_pivot: float, error: float) -> Array | None:
+    """`_cholesky_factor` from only its pivots' rows, at a cost of n rank^2 and one pass over K.
+
+    None unless the rank is low, and L L' is K to this error. Both are shares of the diagonal.
+    """
+    n = len(kernel)
+    lengths = _lengths(kernel.norms, kernel.norms.max())
+    columns = np.empty((LOW_RANK, n))
     remainders = kernel.norms.copy()  # the diagonal of K - L L'
     for rank in range(LOW_RANK):
         checkpoint()
         shares = remainders / lengths**2
         pivot = shares.argmax()
-        if shares[pivot] <= min(len(kernel) * EPSILON / 2, FLOAT64_ENTRY_ERROR):  # LAPACK's rule
-            return columns[:rank]
+        if shares[pivot] <= least_pivot:
+            break
         (row,) = kernel.strip(np.array([pivot]))
         columns[rank] = (row - columns[:rank, pivot] @ columns[:rank]) / np.sqrt(remainders[pivot])
         remainders -= columns[rank] ** 2
-    return None
+    else:
+        return None
+    # Whatever is left of K shows in its product with a random vector.
+    L = columns[:rank].T
+    probe = np.random.default_rng(0).standard_normal(n) / lengths
+    left = kernel.times(probe) - L @ (probe @ L)
+    return L if abs(left / lengths).max() <= error * np.sqrt(n) else None
+
+
+def _factor_of_a_sample(kernel: Kernel) -> Array | None:
+    return _cholesky_factor(kernel.among(spaced(np.arange(len(kernel)), LOW_RANK)).array())
 
 
 def factored_if_of_low_rank(kernel: Kernel) -> FactoredKernel | None:
-    """As a linear kernel of few features is. The cost is n rank^2, and one pass over K."""
-    n = len(kernel)
-    sample = spaced(np.arange(n), LOW_RANK)
-    of_sample = _cholesky_factor(kernel.among(sample).array())
-    if of_sample is None or of_sample.shape[1] == len(sample):
+    """As a linear kernel of few features is, in float64."""
+    of_sample = _factor_of_a_sample(kernel)
+    if of_sample is None or of_sample.shape[1] == len(of_sample):
         return None
-    lengths = _lengths(kernel.norms, kernel.norms.max())
-    columns = _first_columns(kernel, lengths)
-    if columns is None:
-        return None
-    # Whatever is left of K shows in its product with a random vector.
-    probe = np.random.default_rng(0).standard_normal(n) / lengths
-    left = kernel.times(probe) - (columns @ probe) @ columns
-    is_exact = abs(left / lengths).max() <= FLOAT64_ENTRY_ERROR * np.sqrt(n)
-    return FactoredKernel(columns.T, kernel, is_exact=True) if is_exact else None
+    least_pivot = min(len(kernel) * EPSILON / 2, FLOAT64_ENTRY_ERROR)  # the first is LAPACK's
+    L = _thin_factor(kernel, least_pivot, FLOAT64_ENTRY_ERROR)
+    return None if L is None else FactoredKernel(L, kernel, is_exact=True)
+
+
+def factored_at_need(kernel: Kernel) -> FactoredKernel:
+    """In full, unless K is of low rank but for its rounding, as in float32."""
+    is_rounded = _factor_of_a_sample(kernel) is None
+    error = ERROR_PER_PIVOT * kernel.rounding
+    L = _thin_factor(kernel, kernel.rounding, error) if is_rounded else None
+    return factored_in_full(kernel) if L is None else FactoredKernel(L, kernel, is_exact=False)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...machine.arrays import Array
 from ..base import Design
-from .factored import FactoredKernel, factored
+from .factored import FactoredKernel, factored_at_need, factored_in_full
 from .values import Kernel
 
 
@@ -38,7 +38,7 @@ class UnfactoredKernel(Design):
     def with_features(self) -> Design:
         with self._factoring:
             if not self._factors:
-                self._factors.append(factored(self._kernel))
+                self._factors.append(factored_at_need(self._kernel))
         (whole,) = self._factors
         return whole.rows(self.chosen) if len(self.chosen) else whole
 
@@ -51,7 +51,7 @@ class UnfactoredKernel(Design):
 
     def array(self) -> Array:
         """Some features with these rows' products. For few rows."""
-        return factored(self.kernel()).array()
+        return factored_in_full(self.kernel()).array()
 
     def products(self, W: Array, B: Array) -> tuple[Array, Array]:
         """For weights that are those of B."""
