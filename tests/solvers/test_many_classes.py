@@ -19,7 +19,7 @@ from stress.problems import Case
 
 from widemargin import LinearSVM, NotSeparableError, load_model, save_model
 from widemargin.solvers import one_vs_one
-from widemargin.solvers.crammer_singer import entries
+from widemargin.solvers.crammer_singer import block_pivots, entries
 from widemargin.solvers.gram import pairs as gram_pairs
 from widemargin.solvers.screening import rare_classes
 
@@ -39,6 +39,24 @@ def routes(model):
 def assert_truly_optimal(X, y, weights, **settings):
     settings = {"class_weight": None, "multi_class": "ovr"} | settings
     assert judge(Case(X, y, weights, settings, "")).outcome == "optimal"
+
+
+# Rows that repeat
+
+
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+def test_copies_of_a_row_share_their_multipliers_in_newtons_rounds(storage, monkeypatch):
+    monkeypatch.setattr(block_pivots, "finish", lambda *_: None)
+    rng = np.random.default_rng(0)
+    distinct = rng.standard_normal((20, 220)) * 10 ** rng.uniform(-3, 2, 220) + 5
+    X, y = np.tile(distinct, (3, 1)), np.tile(np.arange(20) % 3, 3)
+    y[:5] = (y[:5] + 1) % 3  # these are no copies, and make the others reach their bounds
+    weights = rng.uniform(0.5, 2, 60)
+    model = LinearSVM(multi_class="crammer_singer").fit(storage(X), y, weights)
+    assert model.certificate_.route == "coordinate descent, Newton"
+    per_weight = model.alpha_ / weights
+    assert_allclose(per_weight[:, 20:40], per_weight[:, 40:], atol=1e-12)
+    assert_truly_optimal(storage(X), y, weights, multi_class="crammer_singer")
 
 
 # Rare classes

@@ -3,6 +3,7 @@
 Each file imports only from those below it:
 
 solve              interior points; sweeps and pivots; or `newton`'s rounds, which always finish
+copies             merges the rows that repeat
 interior           the method for few weights
 block_pivots       the exact finish after the sweeps
 sweeps             coordinate descent on the dual

@@ -12,6 +12,7 @@ from ..budget import Budget
 from ..newton import rounds
 from ..newton.separability import SEPARATING_MARGIN
 from . import block_pivots
+from .copies import solve_merged
 from .interior import solve as interior
 from .lagrangian import CrammerSingerLagrangian
 from .sweeps import CrammerSingerDescent
@@ -112,4 +113,4 @@ def by_sweeps(problem: Problem, start: Candidate | None, budget: Budget, norms: 
     has_many_weights = len(problem.y) * problem.design.shape[1] > FEW_WEIGHTS
     if has_many_weights and _suits_interior_points(problem) and not budget.limit:
         return by_interior_points(problem, point or start, budget)
-    return by_newton(problem, point or start, budget)
+    return solve_merged(by_newton, problem, point or start, budget)
