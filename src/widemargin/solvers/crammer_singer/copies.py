@@ -17,7 +17,7 @@ MOST_DISTINCT = 0.9  # the share of the rows up to which a merger saves a fifth
 
 
 def _fingerprints(problem: CrammerSingerProblem) -> Array:
-    """A product of each row, to which all the columns add alike, whatever their units or offsets."""
+    """A product of each row, to which the columns add alike, in any units and at any offset."""
     design = problem.design
     low, high = design.column_ranges()
     ranges = np.where(high > low, high - low, 1)
