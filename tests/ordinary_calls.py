@@ -102,6 +102,7 @@ def the_rest():
         for loss, labels in ("hinge", classes), ("logistic", classes), ("logistic", classes > 0):
             wm.cross_validate(wm.LinearSVM(loss=loss, kernel="precomputed"), K, labels, cv=2)
     wm.proliferation(X, y % 2)
+    wm.LinearSVM(l1_ratio=1, standardize=True).fit(*word_counts(700, 5000))
     on_hard_texts()
     with tempfile.TemporaryDirectory() as folder:
         wm.save_model(wm.LinearSVM(np.inf).fit(X, y), Path(folder, "a.model"))

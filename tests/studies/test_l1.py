@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from marks import slow_after
 from numpy.testing import assert_allclose, assert_array_equal
-from samples import LOSSES, gaussian, measurements
+from samples import LOSSES, gaussian, measurements, word_counts
 from sklearn.base import clone, is_regressor
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import RFE, SelectKBest, f_classif, f_regression
@@ -135,3 +135,14 @@ def test_a_path_that_never_leaves_zero_says_so():
     with pytest.warns(UserWarning, match="w = 0"):
         path = wm.regularization_path(wm.LinearSVM(l1_ratio=1), X, np.isin(range(21), [8, 14]))
     assert not path.coefs.any()
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+def test_on_scaled_text_a_fold_equals_a_refit(model):
+    """Rare words tie by the hundred, and only the test rows tell them apart."""
+    X, y = word_counts(240, 3000)
+    model = clone(model).set_params(l1_ratio=1, standardize=True)
+    method = "predict" if is_regressor(model) else "decision_function"
+    y = 40.0 * y if is_regressor(model) else y
+    expected = cross_val_predict(model, X, y, cv=FOLDS, method=method)
+    assert_allclose(wm.cross_validate(model, X, y, cv=FOLDS).decision_values, expected, atol=1e-7)

@@ -29,7 +29,7 @@ class Penalty:
 
     @property
     def fixes_w(self) -> bool:
-        """Whether the optimal w is sure to be unique. If not, it may depend on a fit's start."""
+        """Whether the optimal w is sure to be unique. If not, a fit gives the shortest."""
         return self.l2 > 0
 
     def standardised(self, w: Array) -> Array:
@@ -44,6 +44,16 @@ class Penalty:
         u = self.standardised(w)
         value = self.l2 * squared_length(u) / 2 if self.l2 else 0.0
         return value + self.l1 * float(abs(u).sum()) if self.l1 else value
+
+    def beta_limits(self, costs: Array, w: Array) -> Array:
+        """For each row, a bound on the usual size of beta, by which to tell what is rounding.
+
+        Under a huge C, rows that contradict each other have huge betas, which cancel in X' beta.
+        An L1 part still feels the others, whose sizes add up to about the penalty.
+        """
+        if not (self.is_sparse and w.any()):
+            return costs
+        return np.minimum(costs, self.value(w) / len(costs))
 
     def admitted_share(self, v: Array) -> float:
         """How much of beta is feasible, at v = X' beta. Without an L2 part, |v| is at most l1."""

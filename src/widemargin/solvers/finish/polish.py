@@ -17,7 +17,7 @@ LEAST_FACTOR = 1e-6  # a point that must shrink further is no better than the or
 
 
 @compiled
-def _snap(dual: BoxDual, costs: Array, beta: Array, out: Array) -> int:
+def _snap(dual: BoxDual, limits: Array, beta: Array, out: Array) -> int:
     """Clip beta, with rounding-sized entries set to 0. Returns how many rows are clearly free."""
     mean_size = 0.0
     for i in range(len(beta)):
@@ -26,7 +26,7 @@ def _snap(dual: BoxDual, costs: Array, beta: Array, out: Array) -> int:
     free = 0
     for i in range(len(beta)):
         value = clip(beta[i], dual.low[i], dual.high[i])
-        usual = min(costs[i], mean_size)
+        usual = min(limits[i], mean_size)
         bound = dual.high[i] if value > 0 else -dual.low[i]
         out[i] = value if abs(value) > ROUNDING_BETA * usual else 0.0
         free += is_clearly_free(abs(value), usual, bound)
@@ -55,7 +55,8 @@ def with_best_intercept(problem: Problem, point: Candidate) -> Candidate:
 
 def _polished_box(problem: Problem, point: Candidate) -> Candidate:
     beta = np.empty_like(point.beta)
-    free = _snap(problem.dual, problem.costs, point.beta, beta)
+    limits = problem.penalty.beta_limits(problem.costs, point.w)
+    free = _snap(problem.dual, limits, point.beta, beta)
     point = point._replace(beta=beta)
     if free == 0 and point.finished and problem.loss.piecewise_linear and problem.fit_intercept:
         point = _with_middle_intercept(problem, point)

@@ -7,6 +7,7 @@ Rows off the margin have no curvature, so the quadratic model can promise far to
 on its diagonal keeps the steps short enough: it rises when a step is cut, and falls when not.
 """
 
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -24,15 +25,29 @@ MOST_STEPS = 50  # in a round
 
 # The damping is in units of sum(|beta|) times a column's mean square.
 FIRST_DAMPING = 1e-2
+FIRST_DAMPING_IF_STARTED = 1e-4
 FIRST_DAMPING_IF_CLOSE = 1e-9
 LEAST_DAMPING = 1e-30
 DAMPING_FALL = 5
 MOST_DAMPING_RISE = 10
+# Sweeps crawl under too little damping. So after a cut it leaps to this share of the damping under
+# which the step would have been whole.
+SHARE_MADE_UP = 0.03
+MOST_CUTS = 4  # of exact steps on sparse columns, after which an interior point is quicker
 
 # The proof needs |X' beta| <= l1 in spite of rounding. So each threshold is lowered by this many
 # roundings of its column's sum, which adds as many of a score to the gap.
 ROUNDINGS_SPARED = 12
 SPENT_GAP = 3e-9  # the most that this may add: a third of the default tol
+# Up to this share of l1 nothing is spared. Unequal thresholds break ties, by so little that the
+# steps are slow to follow.
+HARMLESS_EXCESS = 3e-11
+
+# Under a huge C, rows that contradict each other have huge betas, and need a huge sigma. So in the
+# last rounds, if one is so many times the usual beta, each row's sigma is in proportion to its own,
+# and at most so many times that.
+UNEVEN = 1e3
+MOST_SIGMA = 1e6
 
 # Errors, as in `L1Outcome`
 FINISHED_ERROR = 4 * EPSILON
@@ -41,6 +56,12 @@ PIVOTS_ERROR = 1e-4  # below this the support is nearly right, and few pivots ar
 FAR_ERROR = 1e-3  # above this every round scans for columns that must join
 
 NO_SCORE = 1e-12  # a column that adds no more to any score may have a weight that is only rounding
+
+
+class Stage(Enum):
+    FIRST = auto()  # whose rounds may give way to the interior point method
+    LAST = auto()  # after it, from close to the optimum
+    ONLY = auto()  # where that method is of no use
 
 
 class L1Outcome(NamedTuple):
@@ -70,16 +91,24 @@ def _smooth_rows(problem: Problem, beta: Array) -> BoxRows | LogisticRows:
 
 
 class ProximalNewton:
-    def __init__(self, problem: Problem, beta: Array, budget: Budget, is_close: bool) -> None:
+    def __init__(
+        self, problem: Problem, beta: Array, budget: Budget, stage: Stage, shares: Array | float
+    ) -> None:
+        """`shares` are as in `Magnitudes`."""
         self.problem = problem
+        self.stage = stage
+        self.shares = shares
         self.rows = _smooth_rows(problem, beta)
         self.budget = budget
         self.fit_intercept = problem.fit_intercept
         self.l1 = problem.penalty.l1
         self.l2 = problem.penalty.l2
-        self.damping = FIRST_DAMPING_IF_CLOSE if is_close else FIRST_DAMPING
-        self.may_give_up = problem.has_box_dual and not is_close
-        self.step_solver = StepSolver(budget.settings.seed, may_sweep=not is_close)
+        self.damping = FIRST_DAMPING_IF_STARTED if beta.any() else FIRST_DAMPING
+        if stage is Stage.LAST:
+            self.damping = FIRST_DAMPING_IF_CLOSE
+        self.may_give_up = problem.has_box_dual and stage is Stage.FIRST
+        self.step_solver = StepSolver(is_close=stage is Stage.LAST)
+        self.cuts = 0  # the exact steps on sparse columns that the line search has cut short
 
     def adopt(self, design: Design, w: Array, b: float, offsets: Array) -> None:
         """Work on these columns from now on."""
@@ -90,7 +119,7 @@ class ProximalNewton:
         self.point = np.append(w, b)  # in every such array, b's entry comes last
         self.offsets = np.append(abs(offsets), 0)
         self.ridges = np.append(np.full(size, self.l2), 0)
-        mean_squares = np.append(design.column_squares(np.full(n, 1 / n)), 1)
+        mean_squares = np.append(design.column_squares(self.shares * np.full(n, 1 / n)), 1)
         self.mean_squares = np.where(mean_squares > 0, mean_squares, 1)
 
     @property
@@ -120,7 +149,8 @@ class ProximalNewton:
         self.sum_sizes = np.append(np.maximum(of_columns, self.l1), self.mass)
         self.rounding = FINISHED_ERROR / 2 * self.sum_sizes
         uncentred_sizes = self.sum_sizes + self.mass * self.offsets  # on which the proof works
-        lowering = np.minimum(ROUNDINGS_SPARED * EPSILON * uncentred_sizes, self.l1 / 2)
+        needed = ROUNDINGS_SPARED * EPSILON * uncentred_sizes - HARMLESS_EXCESS * self.l1
+        lowering = np.clip(needed, 0, self.l1 / 2)
         added_gap = float(lowering[:-1] @ abs(self.w)) / self.mass  # which is about the objective
         self.thresholds = self.l1 - lowering / max(1.0, added_gap / SPENT_GAP)
         self.thresholds[-1] = 0 if self.fit_intercept else np.inf
@@ -137,12 +167,12 @@ class ProximalNewton:
         violations = np.where(self.point != 0, on_support, abs(self.gradient) - self.thresholds)
         return float((violations / self.sum_sizes).max(initial=0, where=violations > 0))
 
-    def _direction(self) -> Array:
+    def _direction(self, error: float) -> Array:
         diagonal = self.ridges + self.damping * self.mass * self.mean_squares
         lasso = Lasso(
             self.point, self.gradient, self.rows.curvature, diagonal, self.thresholds, self.rounding
         )
-        return self.step_solver.solve(lasso)
+        return self.step_solver.solve(lasso, error)
 
     def _first_slope(self, step: Array) -> float:
         """Of the objective along the step, with the L1 part replaced by its chord.
@@ -182,29 +212,45 @@ class ProximalNewton:
         self.point = self.point + t * step
         return t, true_slope
 
+    def _shares_of_sigma(self, sigma: float) -> Array:
+        """A row whose beta is small gets less, or its rounding would swamp that beta."""
+        costs, sizes = self.problem.costs, abs(self.rows.beta)
+        largest_beta = min(float(sizes.max()) or sigma, costs.max())
+        shares = np.minimum(1, costs / largest_beta)
+        if self.stage is not Stage.LAST:
+            return shares
+        usual_betas = self.problem.penalty.beta_limits(costs, self.w)
+        if not sizes.max() > UNEVEN * usual_betas.max():
+            return shares
+        share_per_beta = min(1 / sizes.max(), MOST_SIGMA / sigma)
+        return np.minimum(shares, share_per_beta * np.maximum(sizes, usual_betas))
+
     def _begin_round(self, sigma: float) -> bool:
         """Smooth the loss anew, if it has kinks. True if beta is now a prediction."""
         rows = self.rows
         if isinstance(rows, LogisticRows):
             return False
-        # A row whose cost keeps its beta small gets a sigma in proportion.
-        costs = self.problem.costs
-        largest_beta = min(float(abs(rows.beta).max()) or sigma, costs.max())
-        rows.weights[:] = np.minimum(1, costs / largest_beta)
+        rows.weights[:] = self.shares * self._shares_of_sigma(sigma)
         predict = bool(rows.free.any())
         rows.begin_round(sigma, predict)
         return predict
 
-    def _needs_interior_point(self) -> bool:
-        if not (self.may_give_up and self.step_solver.pivots_are_slow):
+    def _needs_interior_point(self, error: float) -> bool:
+        solver = self.step_solver
+        if not (self.may_give_up and solver.suits_interior_point):
             return False
-        return self._error() > PIVOTS_ERROR
+        return self.cuts >= MOST_CUTS if solver.sweeps else error > PIVOTS_ERROR
 
-    def _adapt_damping(self, t: float) -> None:
+    def _adapt_damping(self, step: Array, t: float, slope: float) -> None:
         if t == 1:
             self.damping = max(LEAST_DAMPING, self.damping / DAMPING_FALL)
-        else:
-            self.damping /= max(t, 1 / MOST_DAMPING_RISE)
+            return
+        self.damping /= max(t, 1 / MOST_DAMPING_RISE)
+        if t > 0 and self.step_solver.sweeps:
+            self.cuts += not self.step_solver.is_rough
+            missing_curvature = -slope * (1 / t - 1)
+            making_up = missing_curvature / (self.mass * (self.mean_squares @ step**2))
+            self.damping = max(self.damping, SHARE_MADE_UP * making_up)
 
     def minimise(self, sigma: float, forcing_term: float) -> L1Outcome:
         """One round. It ends once a step gains less than `forcing_term` of what the round has."""
@@ -216,19 +262,22 @@ class ProximalNewton:
         gained = 0.0
         steps = 0
         while steps < MOST_STEPS:
-            if not is_predicted and self._error() <= FINISHED_ERROR:
+            error = self._error()
+            is_rough = steps > 0 and self.step_solver.is_rough
+            if not is_predicted and error <= (ROUGH_ERROR if is_rough else FINISHED_ERROR):
                 break
             if not self.budget.allows():
                 break
-            if self._needs_interior_point():
-                return L1Outcome(steps, self._error(), 0.0, is_rough=False, is_too_hard=True)
-            t, slope = self._move(self._direction(), is_predicted)
+            if self._needs_interior_point(error):
+                return L1Outcome(steps, error, 0.0, is_rough=False, is_too_hard=True)
+            step = self._direction(error)
+            t, slope = self._move(step, is_predicted)
             self._differentiate()
             self.budget.spend(1)
             steps += 1
             gained -= t * slope
             if t == 1 or not is_predicted:
-                self._adapt_damping(t)
+                self._adapt_damping(step, t, slope)
             if t > 0 and -slope <= forcing_term * gained:
                 break
             is_predicted = False

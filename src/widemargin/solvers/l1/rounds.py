@@ -16,13 +16,14 @@ from ...problem.problem import Problem
 from ...problem.proof.gap import certify_on_the_way
 from ...problem.solution import Candidate
 from ..budget import Budget
-from .newton import ProximalNewton
+from .newton import ProximalNewton, Stage
 from .schedule import L1Schedule, first_sigma
 from .working_set import WorkingColumns
 
 MOST_ROUNDS = 300
-ROUNDS_BETWEEN_SCANS = 4  # while the last scan found nothing, and the working set is unsolved
-ROUNDING_GAP = 1e-12  # one that more rounds could not better
+# On dense data, while the last scan found nothing and the working set is unsolved
+ROUNDS_BETWEEN_SCANS = 4
+ROUNDING_GAP = 1e-11  # one that more rounds could not better
 
 
 class Magnitudes(NamedTuple):
@@ -30,6 +31,7 @@ class Magnitudes(NamedTuple):
 
     offsets: Array  # that were taken off the caller's columns
     longest: float  # the largest squared length of a row
+    shares: Array | float = 1.0  # of sigma, that each row may have
 
 
 def _first_v(problem: Problem, beta: Array) -> Array:
@@ -54,14 +56,13 @@ class _Best:
 
 
 def solve(
-    problem: Problem, point: Candidate, budget: Budget, magnitudes: Magnitudes, is_close: bool
+    problem: Problem, point: Candidate, budget: Budget, magnitudes: Magnitudes, stage: Stage
 ) -> Candidate:
-    """Unless the point `is_close` to the optimum, the rounds may give way to the interior point."""
     v = _first_v(problem, point.beta)
     sigma = first_sigma(problem, point.beta, v, magnitudes.longest)
     schedule = L1Schedule(problem, sigma)
-    newton = ProximalNewton(problem, point.beta, budget, is_close)
-    working = WorkingColumns(problem.design, is_close)
+    newton = ProximalNewton(problem, point.beta, budget, stage, magnitudes.shares)
+    working = WorkingColumns(problem.design, is_close=stage is Stage.LAST)
     best = _Best(problem, point)
     violators = 1  # the columns outside the working set that must join it
     for number in range(MOST_ROUNDS):
@@ -72,15 +73,18 @@ def solve(
         if not schedule.is_settled:
             newton.refresh()
         outcome = newton.minimise(schedule.sigma, schedule.forcing_term)
-        if not math.isfinite(outcome.violation + outcome.error):
-            return point
-        point = Candidate(working.among_all(newton.w), newton.b, newton.rows.beta.copy())
+        found = Candidate(working.among_all(newton.w), newton.b, newton.rows.beta.copy())
+        # In the middle of a round, beta can be far from feasible.
+        if outcome.is_too_hard or not (found.finite and math.isfinite(outcome.error)):
+            return point._replace(finished=False)
+        point = found
         budget.report(problem, point)
-        if budget.limit or outcome.is_too_hard:
+        if budget.limit:
             return point
 
         is_solved = schedule.is_solved(outcome, has_new_columns=violators > 0)
-        if violators or is_solved or outcome.is_far or number % ROUNDS_BETWEEN_SCANS == 0:
+        is_due = newton.step_solver.sweeps or number % ROUNDS_BETWEEN_SCANS == 0
+        if violators or is_solved or outcome.is_far or is_due:
             v = working.scan(point.beta)
             violators = working.violators(v, problem.penalty.l1)
         if not violators and (is_solved or schedule.stalls):

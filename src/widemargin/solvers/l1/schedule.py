@@ -17,6 +17,11 @@ from ..newton.schedule import (
 from .newton import MOST_STEPS, L1Outcome
 
 FIRST_SIGMA = 10  # in units of the usual beta
+# Sigma times the ridge: from which a squared loss is smooth enough by itself; the same for a warm
+# start; and at which sigma leaves the loss as it is.
+SMOOTH = 1
+SMOOTH_IF_STARTED = 0.05
+NO_SMOOTHING = 1e30
 FORCING_TERM = 0.01  # see `ProximalNewton.minimise`
 SLOW_ROUNDS = 20  # from here on the fit is a hard one, and rounds are solved ever more exactly
 LAGGING = 100  # the columns' error over the rows', from which a sharper loss is of no help
@@ -24,10 +29,19 @@ STALLING_ERROR = 1e-9  # below which an error that fails to halve may be roundin
 MOST_STALLS = 8  # rounds in a row that fail to halve an error of that size
 
 
+def _mean_ridge(problem: Problem) -> float:
+    return float(problem.dual.ridge.mean()) if problem.has_box_dual else 0.0
+
+
+def _unless_smooth(sigma: float, ridge: float, smooth: float) -> float:
+    return NO_SMOOTHING / ridge if sigma * ridge > smooth else sigma
+
+
 def first_sigma(problem: Problem, beta: Array, v: Array, longest: float) -> float:
     """From a start's beta. Without one, v is X' y, and shows the beta at which w leaves 0."""
     if beta.any():
-        return FIRST_SIGMA * float(abs(beta[beta != 0]).mean())
+        sigma = FIRST_SIGMA * float(abs(beta[beta != 0]).mean())
+        return _unless_smooth(sigma, _mean_ridge(problem), SMOOTH_IF_STARTED)
     sigma = min(float(problem.costs.mean()), LARGEST_FIRST_SIGMA)
     largest_v = float(abs(v).max())
     if largest_v == 0 or longest == 0:
@@ -38,7 +52,7 @@ def first_sigma(problem: Problem, beta: Array, v: Array, longest: float) -> floa
 
 class L1Schedule:
     def __init__(self, problem: Problem, sigma: float) -> None:
-        self.ridge = float(problem.dual.ridge.mean()) if problem.has_box_dual else 0.0
+        self.ridge = _mean_ridge(problem)
         self.sigma = sigma
         self.last_violation = math.inf
         self.least_error = math.inf
@@ -78,6 +92,5 @@ class L1Schedule:
             self.sigma /= GROWTH_AFTER_USUAL_ROUND
         elif not (is_sharp_enough or columns_lag or lacks_many_columns):
             self.sigma *= usual_growth(outcome.steps)
-        if self.sigma * self.ridge > 1:  # a squared loss is then smooth enough by itself
-            self.sigma = math.inf
+        self.sigma = _unless_smooth(self.sigma, self.ridge, SMOOTH)
         self.last_violation = outcome.violation

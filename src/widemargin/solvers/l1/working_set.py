@@ -15,6 +15,12 @@ SPARE_SHARE_IF_CLOSE = 0.1
 MOST_FREE_CHOICES = 30
 
 
+def must_stay_in_place(design: Design, size: int) -> bool:
+    """Whether so many columns would be too large a copy. On a cluster they stay there anyway."""
+    n, d = design.shape
+    return d <= MOST_IN_PLACE and not design.remote and n * size > design.copy_limit
+
+
 class WorkingColumns:
     def __init__(self, whole: Design, is_close: bool) -> None:
         self.spare_share = SPARE_SHARE_IF_CLOSE if is_close else SPARE_SHARE
@@ -36,10 +42,6 @@ class WorkingColumns:
         violates = abs(v) > threshold
         return int(np.count_nonzero(violates) - np.count_nonzero(violates[self.columns]))
 
-    def _is_too_large(self, size: int) -> bool:
-        """Whether so many columns would be too large a copy. On a cluster they stay there."""
-        return not self.whole.remote and self.whole.shape[0] * size > self.whole.copy_limit
-
     def choose(self, w: Array, v: Array) -> Design:
         """Choose the columns anew, and return them."""
         d = len(w)
@@ -47,7 +49,7 @@ class WorkingColumns:
         support = np.flatnonzero(w)
         kept = support if self.choices <= MOST_FREE_CHOICES else self.columns
         size = len(kept) + max(LEAST_SPARE, int(self.spare_share * len(support)))
-        if d <= max(ALWAYS_ALL, size) or (d <= MOST_IN_PLACE and self._is_too_large(size)):
+        if d <= max(ALWAYS_ALL, size) or must_stay_in_place(self.whole, size):
             self.columns = np.arange(d)
             return self.whole.fetched()
         priority = abs(v)
