@@ -44,10 +44,9 @@ SPENT_GAP = 3e-9  # the most that this may add: a third of the default tol
 HARMLESS_EXCESS = 3e-11
 
 # Under a huge C, rows that contradict each other have huge betas, and need a huge sigma. So in the
-# last rounds, if one is so many times the usual beta, each row's sigma is in proportion to its own,
-# and at most so many times that.
+# last rounds, if one is so many times the usual beta, no row's sigma is over so many times its own.
 UNEVEN = 1e3
-MOST_SIGMA = 1e6
+MOST_SIGMA = 1e8
 
 # Errors, as in `L1Outcome`
 FINISHED_ERROR = 4 * EPSILON
@@ -222,7 +221,9 @@ class ProximalNewton:
         usual_betas = self.problem.penalty.beta_limits(costs, self.w)
         if not sizes.max() > UNEVEN * usual_betas.max():
             return shares
-        share_per_beta = min(1 / sizes.max(), MOST_SIGMA / sigma)
+        share_per_beta = MOST_SIGMA / sigma
+        if self.problem.loss.piecewise_linear:  # whose huge betas are there from the first round
+            share_per_beta = min(share_per_beta, 1 / sizes.max())
         return np.minimum(shares, share_per_beta * np.maximum(sizes, usual_betas))
 
     def _begin_round(self, sigma: float) -> bool:

@@ -30,6 +30,7 @@ MOST_SWEEPS = 600
 
 class StepSolver:
     def __init__(self, is_close: bool) -> None:
+        self.is_close = is_close
         self.most_sweeps = LEAST_SWEEPS if is_close else FIRST_SWEEPS
         self.is_rough = False  # whether the last step was only approximate
 
@@ -52,7 +53,9 @@ class StepSolver:
     def _by_sweeps(self, lasso: Lasso, curved: Array, error: float) -> Array | None:
         """And by a sparse factor, if they are slow. None if a factor in the rows is cheaper."""
         state = by_sweeps.first_state(self._columns, lasso, curved)
-        self.is_rough = by_sweeps.descend(lasso, state, error, self.most_sweeps)
+        has_converged = by_sweeps.descend(lasso, state, error, self.most_sweeps)
+        # In the last rounds curvatures can differ so much that sweeps only seem to converge.
+        self.is_rough = has_converged and not self.is_close
         if self.is_rough:
             return state.step
         support = on_support.Support(lasso, state)
