@@ -67,6 +67,7 @@ CALLS = {
         wm.CrossValidatedSVM(LinearSVM(), cv=folds(put)).fit(X, y).score(X, y)
     ),
     "groups": lambda put: scores(groups=put(ROWS // 4)),
+    "new rows": lambda put: wm.influence(LinearSVM(), X, y, put(X[:3])).effects,
     "weights": lambda put: scores(sample_weight=put(1 + ROWS % 3)),
     "confounds": lambda put: scores(confounds=put(np.sin(ROWS))),
     "coordinates": lambda put: wm.spheres(put(X), 3).toarray(),
