@@ -67,6 +67,11 @@ OF_REGRESSION = {
     "neg_root_mean_squared_error": lambda y, f: -np.sqrt(np.mean((y - f) ** 2)),
     "explained_variance": metrics.explained_variance_score,
 }
+# Those that only `measures` gives.
+PREDICTIVE_VALUES = {
+    "positive_predictive_value": lambda y, f: np.mean(y[f > 0]),
+    "negative_predictive_value": lambda y, f: np.mean(~y[f <= 0]),
+}
 RESAMPLED = ("f1", "average_precision", "explained_variance")  # which take seconds for each study
 
 
@@ -98,7 +103,8 @@ def study(design: Design, scoring: str, seed: int) -> Outcome:
     model = LinearSVR() if design.share is None else LinearSVM()
     groups = subject if design.rows_each > 1 and not design.is_series else None
     with warnings.catch_warnings(action="ignore"):
-        found = cross_validate(model, X, y, cv=design.cv, groups=groups, scoring=scoring)
+        own_scoring = None if scoring in PREDICTIVE_VALUES else scoring
+        found = cross_validate(model, X, y, cv=design.cv, groups=groups, scoring=own_scoring)
         w = model.fit(X, y).coef_.ravel()
 
     new = labels(design, NEW_ROWS, rng)
@@ -106,13 +112,16 @@ def study(design: Design, scoring: str, seed: int) -> Outcome:
     values = design.distance * w[0] * new + model.intercept_[0] + errors
     if design.is_skewed:
         new = new + rng.lognormal(size=NEW_ROWS)
-    truth = (OF_CLASSES | OF_REGRESSION)[scoring](new, values)
-    low, high = found.interval
-    return Outcome(bool(low <= truth <= high), high - low, found.score - truth)
+    truth = (OF_CLASSES | PREDICTIVE_VALUES | OF_REGRESSION)[scoring](new, values)
+    if scoring in PREDICTIVE_VALUES:
+        score, low, high = found.measures()[scoring]
+    else:
+        score, low, high = found.score, *found.interval
+    return Outcome(bool(low <= truth <= high), high - low, score - truth)
 
 
 def main(arguments: list[str] | None = None) -> None:
-    scores = [*OF_CLASSES, *OF_REGRESSION]
+    scores = [*OF_CLASSES, *PREDICTIVE_VALUES, *OF_REGRESSION]
     parser = argparse.ArgumentParser("python -m benchmarks.intervals", description=__doc__)
     parser.add_argument("--designs", nargs="*", choices=list(DESIGNS), default=list(DESIGNS))
     parser.add_argument("--scores", nargs="*", choices=scores)
@@ -121,7 +130,7 @@ def main(arguments: list[str] | None = None) -> None:
     chosen = options.scores or [scoring for scoring in scores if scoring not in RESAMPLED]
     for name in options.designs:
         design = DESIGNS[name]
-        for scoring in OF_REGRESSION if design.share is None else OF_CLASSES:
+        for scoring in OF_REGRESSION if design.share is None else OF_CLASSES | PREDICTIVE_VALUES:
             if scoring in chosen:
                 outcomes = [study(design, scoring, seed) for seed in range(options.studies)]
                 holds, width, bias = np.mean(outcomes, axis=0)

@@ -24,6 +24,7 @@ from benchmarks import (
         ("wide", "accuracy"),
         ("subjects", "roc_auc"),
         ("scans", "balanced_accuracy"),
+        ("subjects", "negative_predictive_value"),
         ("regression", "r2"),
         ("regression-subjects", "neg_mean_absolute_error"),
     ],

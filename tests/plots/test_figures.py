@@ -148,7 +148,8 @@ def test_the_calibration_curve_bins_the_folds_own_probabilities(kind):
         "three": (probabilities.max(axis=1), probabilities.argmax(axis=1) == y.T),
         "labels": (probabilities, y),
     }[kind]
-    bins = (4 * forecasts).astype(int)
+    n_bins = int(120 * np.mean(abs(forecasts - 0.5) < 0.4)) // 15
+    bins = (n_bins * forecasts).astype(int)
     expected = [(forecasts[bins == k].mean(), came_true[bins == k].mean()) for k in np.unique(bins)]
     ax = plots.calibration_curve(wm.cross_validate(model, X, y, cv=KFold(3)))
     np.testing.assert_allclose(ax.containers[0].lines[0].get_xydata(), expected, atol=1e-6)

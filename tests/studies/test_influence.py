@@ -177,6 +177,11 @@ def test_the_only_row_of_a_class_has_an_infinite_effect_on_it(steps):
     assert np.isfinite(np.delete(found.effects, 5, axis=0)).all()
 
 
+def test_the_only_row_of_one_of_two_classes_is_refused():
+    with pytest.raises(ValueError, match="Only one row has the class 'ill'"):
+        wm.influence(wm.LinearSVM(), X, ["ill"] + 23 * ["well"], NEW)
+
+
 def test_a_class_without_weight_has_no_column():
     weights = 1.0 * (THREE != 1)
     found = assert_as_refitted(wm.LinearSVM(), X, THREE, NEW, sample_weight=weights)

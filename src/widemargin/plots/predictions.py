@@ -17,8 +17,10 @@ from .style import BLUE, COLOURS, DASHES, GREY, axes, legend, literal, require
 
 MOST_NUMBERED = 15  # classes. With more, the counts would not fit their cells
 DARK_SHARE = 0.55  # of a row, from which a cell is dark enough to need white text
-# A calibration curve has a bin for about so many rows, within these limits.
-ROWS_PER_BIN = 30
+# A calibration curve has a bin for so many rows, within these limits. Those with a probability
+# near 0 or 1 do not count, since they fill only the bins at the ends.
+ROWS_PER_BIN = 15
+NEAR_AN_END = 0.1
 FEWEST_BINS, MOST_BINS = 3, 10
 SHORT_NAMES = 40  # characters in all, up to which the classes' names fit side by side
 
@@ -117,7 +119,8 @@ def draw_calibration(
         )
     subject, probabilities, came_true = _forecasts(tested, positive)
     sample = tested.sample.pooled()
-    n_rows = len(np.unique(sample.rows))
+    is_doubtful = np.minimum(probabilities, 1 - probabilities) > NEAR_AN_END
+    n_rows = int(len(np.unique(sample.rows)) * is_doubtful.mean())
     n_bins = min(max(FEWEST_BINS, n_rows // ROWS_PER_BIN), MOST_BINS)
     bins = np.minimum(n_bins * probabilities, n_bins - 1).astype(int)
 

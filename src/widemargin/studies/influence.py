@@ -40,6 +40,19 @@ def _require_same_columns(study: Study, X: Any, X_new: Any, width: int) -> None:
                 )
 
 
+def _require_two_classes_without_any_row(study: Study) -> None:
+    if study.coding.is_regression:
+        return
+    has_weight = study.formulation.sample_weights(study.full_task())[0] > 0
+    labels, sizes = np.unique(study.codes[has_weight], return_counts=True)
+    if len(labels) == 2 and sizes.min() == 1:
+        label = study.data.classes[labels].tolist()[sizes.argmin()]
+        raise ValueError(
+            f"Only one row has the class {label!r}, and without it there is one class and no "
+            "model. Give each of two classes at least two rows."
+        )
+
+
 def _unsuitable(error: ValueError) -> ValueError:
     """Its message calls any input X."""
     return ValueError(f"X_new cannot be predicted. {error}")
@@ -120,6 +133,7 @@ def influence(
                 "influence deletes single rows, whatever their groups, which only shape the folds "
                 "of a search for C. Give no groups."
             )
+        _require_two_classes_without_any_row(study)
         is_present = study.classes_with_weight()
         with warnings.catch_warnings(action="ignore"):  # each fit's own, which `review` sums up
             if study.preparation.transformers:

@@ -39,7 +39,7 @@ def _table(evaluation: Evaluation, rows: Array, columns: dict[str, Any]) -> str:
 
 
 def _digits(values: Array) -> list[str]:
-    return [f"{value:.3g}" for value in values]
+    return [f"{value:#.3g}".rstrip(".") for value in values]
 
 
 def _of_targets(evaluation: Evaluation) -> list[str]:
