@@ -52,6 +52,20 @@ def test_groups_are_the_units():
     assert copied.interval == pytest.approx(plain.interval, abs=0.003)
 
 
+@pytest.mark.parametrize("rows_each", [5, 10])
+def test_many_small_classes_leave_as_much_doubt_under_a_score_of_classes(rows_each):
+    """With equal classes, the balanced accuracy is the accuracy."""
+    labels = np.arange(12 * rows_each) % 12
+    rows = np.random.default_rng(0).standard_normal((len(labels), 24))
+    rows += 2.5 * np.tile(np.eye(12)[labels], 2)
+    ridge = wm.MinNormClassifier(C=0.1)
+    models = reading(slice(12), ridge), reading(slice(12, None), ridge)
+    of_accuracy = width(wm.compare(*models, rows, labels))
+    for scoring in "balanced_accuracy", "f1_macro":
+        found = wm.compare(*models, rows, labels, scoring=scoring)
+        assert width(found) == pytest.approx(of_accuracy, rel=0.2)
+
+
 def test_repeats_of_the_same_folds_add_nothing():
     folds = list(KFold(5).split(X))
     once, twice = (wm.compare(WHOLE, PART, X, y, cv=folds * times) for times in (1, 2))

@@ -19,6 +19,7 @@ from scipy.special import ndtr
 
 from ..machine.arrays import Array
 from ..machine.lazy import lazy
+from ..tasks.tasks import grouped
 from .intervals import Sample
 from .scorer import OutOfFold, Scorer
 
@@ -28,6 +29,7 @@ MANY_UNITS = 2000
 DRAWS_OF_MANY_UNITS = 100
 MOST_REMEMBERED_ROWS = 12  # in a part whose draws come again often enough to keep their scores
 COUNTS_AT_ONCE = 2**20
+MIXED = -1
 SEED = 0  # so that one result has one interval
 
 
@@ -126,15 +128,34 @@ def _doubted_labels(
         yield doubted
 
 
+def _class_of_each_unit(units: Array, classes: Array) -> Array:
+    """From both of each value. It is MIXED for a unit that holds several."""
+    of_units = np.empty(units.max() + 1, np.intp)
+    of_units[units] = classes
+    of_units[units[of_units[units] != classes]] = MIXED
+    return of_units
+
+
 class Resampling:
     """Of one model's tested values. Any other of the same sample gets the same draws."""
 
-    def __init__(self, scorer: Scorer, values: OutOfFold, codes: Array, sample: Sample) -> None:
+    def __init__(
+        self,
+        scorer: Scorer,
+        values: OutOfFold,
+        codes: Array,
+        sample: Sample,
+        by_class: bool = False,
+    ) -> None:
+        """With `by_class`, a draw has as many units of each class as the sample has."""
         self.scorer = scorer
         self.values = values
         self.codes = codes
         self.sample = sample
         _, units = np.unique(sample.units, return_inverse=True)
+        self.strata = [np.arange(sample.n_units)]
+        if by_class:
+            self.strata = grouped(_class_of_each_unit(units, codes[values.rows]).tolist())
         places = [np.flatnonzero(sample.parts == part) for part in np.unique(sample.parts)]
         self.parts = [_Part(scorer, values.take(own), codes) for own in places]
         self.units_of_parts = [units[own] for own in places]
@@ -145,15 +166,21 @@ class Resampling:
         """Whether many draws cost little more than few."""
         return self.scorer.of_draws is not None
 
+    def _unit_counts(self, n_draws: int, rng: np.random.Generator) -> Array:
+        counts = np.empty((n_draws, self.sample.n_units), np.int64)
+        for members in self.strata:
+            size = len(members)
+            counts[:, members] = rng.multinomial(size, np.full(size, 1 / size), n_draws)
+        return counts
+
     def scores(self, count: int) -> Array:
         """Of so many draws."""
-        n_units = self.sample.n_units
-        size = max(1, COUNTS_AT_ONCE // self.values.scores.size)
+        size = max(1, COUNTS_AT_ONCE // (len(self.values.rows) * self.scorer.coding.n_classes))
         rng = np.random.default_rng(SEED)
         means = []
         for first in range(0, count, size):
             n_draws = min(size, count - first)
-            unit_counts = rng.multinomial(n_units, np.full(n_units, 1 / n_units), n_draws)
+            unit_counts = self._unit_counts(n_draws, rng)
             totals = np.zeros(len(unit_counts))
             total_shares = np.zeros(len(unit_counts))
             for part, units in zip(self.parts, self.units_of_parts, strict=True):
