@@ -21,7 +21,7 @@ from .pooled_model import FoldModelError
 from .tested_rows import TestedRows
 
 SLOW_DRAWS = 200  # where they are costly. The standard error is then known to about 5%
-# With fewer in a fold, many draws lack the class and cannot be scored, and the rest vary too little.
+# With fewer in a fold, many draws lack the class and have no score, and the rest vary too little.
 # All the folds are then resampled together too, class by class.
 FEWEST_UNITS_OF_A_CLASS = 5
 SAME_SCORE = 1e-7  # two exact fits of one problem may differ by this share of their score
