@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from widemargin import LinearSVM, LinearSVR, NotSeparableError
-from widemargin.solvers.admm import solve as admm
+from widemargin.solvers.admm import shapes
 from widemargin.solvers.newton.system import NewtonSystem
 
 ROUTE = "coordinate descent, ADMM, Newton"
@@ -49,7 +49,8 @@ def test_classes_leave_newton_few_steps(loss, C, fit_intercept, newton_steps):
 @pytest.mark.parametrize("loss", ["epsilon_insensitive", "squared_epsilon_insensitive"])
 @pytest.mark.parametrize("n", [60, 150])
 def test_a_regression_is_clarabels(n, loss, fit_intercept, monkeypatch):
-    monkeypatch.setattr(admm, "FEWEST_COLUMNS", 1)
+    monkeypatch.setattr(shapes, "FEWEST_COLUMNS", 1)
+    monkeypatch.setattr(shapes, "FEWEST_ROWS_IN_REGRESSION", 1)
     X, y = measurements(n, 50)
     X *= np.geomspace(0.1, 10, 50)
     model = LinearSVR(loss=loss, fit_intercept=fit_intercept).fit(X, y)
@@ -78,9 +79,18 @@ def test_float32_is_enough_for_the_matrix(form, newton_steps):
 
 @pytest.mark.slow
 def test_an_offset_that_drowns_float32_is_left_to_newton():
-    X, y = gaussian(900, 300, noise=2)
+    X, y = gaussian(1100, 300, noise=2)
     model = LinearSVM(fit_intercept=False).fit(X + 1e4, y)
     assert_certified(model, X + 1e4, y)
+
+
+def test_tall_data_on_which_the_sweeps_crawl_is_screened(monkeypatch):
+    monkeypatch.setattr(shapes, "FEWEST_COLUMNS", 1)
+    monkeypatch.setattr(shapes, "SWEPT_COLUMNS", 1)
+    X, y = gaussian(3000, 40)
+    model = LinearSVM(100).fit(X, y)
+    assert_certified(model, X, y)
+    assert model.certificate_.route == "coordinate descent, Newton, screening"
 
 
 def test_easy_data_is_left_to_the_sweeps():

@@ -20,13 +20,13 @@ from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Budget
 
-DAMPING = 2e-6  # of the matrix's diagonal: more than float32 can have taken off an eigenvalue
+DAMPING = 2e-6  # of the matrix's diagonal: about the most that float32 takes off an eigenvalue
 CLEAR_OF_DAMPING = 2  # the factor by which a pivot must exceed it to say anything of the data
 RELAXATION = 1.8  # the length of each move. ADMM converges below 2
 WATCHED_ITERATIONS = 5  # the last ones of a run, in which rows that change sides are counted
 
 
-def weights_of(problem: Problem) -> Array:
+def _weights_of(problem: Problem) -> Array:
     return np.ones(len(problem.y)) if problem.hard else problem.costs / np.median(problem.costs)
 
 
@@ -44,7 +44,7 @@ class Matrix:
         self.problem = problem
         self.mean = problem.design.tdot(np.full(n, 1 / n)) if problem.fit_intercept else np.zeros(d)
         self._centred = problem.design.transformed(self.mean, 1.0)
-        self.weights = weights_of(problem)
+        self.weights = _weights_of(problem)
         self._first_step = first_step  # with it, the moments are well within float32's range
         self._shared, self._moments, self._R = np.zeros((3, d + 1, d + 1), np.float32)
         self._size = d + problem.fit_intercept
@@ -74,7 +74,7 @@ class Matrix:
         return dw, db
 
 
-def is_free(dual: BoxDual, beta: Array) -> Array:
+def _is_free(dual: BoxDual, beta: Array) -> Array:
     return (dual.low < beta) & (beta < dual.high) & (beta != 0)
 
 
@@ -96,13 +96,13 @@ def iterate(matrix: Matrix, start: Candidate, count: int, budget: Budget) -> tup
     w, b, beta, _ = start
     sums = _sums(design, beta)
     anchor, anchor_sums = beta, sums
-    was_free = is_free(dual, beta)
+    was_free = _is_free(dual, beta)
     for left in range(count, 0, -1):
         if not budget.allows():
             break
         budget.spend(1)
         if left == WATCHED_ITERATIONS:
-            was_free = is_free(dual, beta)
+            was_free = _is_free(dual, beta)
         new_beta = _next_beta(dual, anchor, steps, design.dot(w) + b)
         sums = sums + _sums(design, new_beta - beta)
         beta = new_beta
@@ -113,5 +113,5 @@ def iterate(matrix: Matrix, start: Candidate, count: int, budget: Budget) -> tup
         b = b + length * db
         anchor = anchor + length * (beta - anchor)
         anchor_sums = anchor_sums + length * (sums - anchor_sums)
-    crossed = int(np.count_nonzero(is_free(dual, beta) != was_free))
+    crossed = int(np.count_nonzero(_is_free(dual, beta) != was_free))
     return Candidate(w, b, beta), crossed

@@ -5,7 +5,6 @@ the rows near the margin their own steps, with less doubt than the last. In all 
 2 n d^2 operations in float32, and a hundred iterations.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,25 +13,15 @@ from ...machine.arrays import Array
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ..budget import Budget, Job
-from ..cholesky import MOST_FACTORED
 from ..coordinate import descent
-from ..gram import size_limits
 from ..newton import rounds
 from ..newton.lagrangian import SAMPLED_ROWS
+from . import shapes
 from .iterations import Matrix, iterate
 from .steps import Distances
 
-# Where it pays
-FEWEST_COLUMNS = 300
-MOST_ROWS_PER_COLUMN = 14  # on taller data screening is as quick
-MOST_ROWS_PER_COLUMN_IF_SMOOTH = 4  # on taller data a squared loss takes Newton few steps
-ANY_HEIGHT_COLUMNS = 2000  # beyond so many, the first sweeps are worth a try however tall the data
-# On wider data the Gram matrix is quicker. A regression has more free rows, and so more pivots.
-FEWEST_ROWS_PER_COLUMN = 2
-FEWEST_ROWS_PER_COLUMN_IN_REGRESSION = 0.9
-
-# With one step for all. These constants and the next were tuned on 5,000 x 1,500 of five kinds,
-# where doubling or halving any one of them changes the time by about a tenth.
+# With one step for all. These constants and the next were tuned on 5,000 x 1,500 of three
+# kinds. The optimum is flat.
 FIRST_SHARPNESS = 10  # the first step, times a row's usual squared length
 SHORT_RUN = 10  # iterations
 MOST_SHORT_RUNS = 8
@@ -54,30 +43,6 @@ SMOOTH_ROWS_PER_COLUMN = 2  # free under a ridge. With more, few Newton steps ar
 # steps for each misplaced row.
 SHARPNESS_IF_SETTLED = 1000
 SHARPNESS_OTHERWISE = 10
-
-
-def suits(problem: Problem) -> bool:
-    """Whether ADMM finds the free rows sooner than Newton's rounds would."""
-    design = problem.design
-    n, d = design.shape
-    if design.remote or not (design.is_dense and design.sweepable):
-        return False
-    is_smooth = not (problem.loss.piecewise_linear or problem.hard)
-    most_rows = d * (MOST_ROWS_PER_COLUMN_IF_SMOOTH if is_smooth else MOST_ROWS_PER_COLUMN)
-    is_too_tall = n > most_rows and d <= ANY_HEIGHT_COLUMNS
-    is_too_wide = n < FEWEST_ROWS_PER_COLUMN_IN_REGRESSION * d
-    return FEWEST_COLUMNS <= d <= MOST_FACTORED and not (is_too_tall or is_too_wide)
-
-
-def pays(problems: Sequence[Problem]) -> bool:
-    """Whether it also beats the Gram matrix, which several problems would share."""
-    problem = problems[0]
-    if not suits(problem):
-        return False
-    if not (size_limits.ONE_FIT.pays(problem.design) and problem.loss.has_margin):
-        return True
-    n, d = problem.design.shape
-    return len(problems) == 1 and n >= FEWEST_ROWS_PER_COLUMN * d
 
 
 def _first_step(problem: Problem) -> float:
@@ -157,9 +122,9 @@ def solve(problem: Problem, start: Candidate | None, budget: Budget) -> Candidat
 def after_sweeps(
     problem: Problem, start: Candidate | None, budget: Budget, norms: Array
 ) -> Candidate:
-    """`norms` holds the rows' squared lengths."""
+    """`norms` holds the rows' squared lengths. Tall data is left unfinished, for screening."""
     problem = _on_converted(problem)
     point = descent.try_briefly(Job(problem, start, budget), norms)
-    if point.finished or not budget.allows():
+    if point.finished or not (budget.allows() and shapes.suits(problem)):
         return point
     return solve(problem, start, budget)

@@ -1,7 +1,8 @@
 """The Newton equations (see `factored`) under the L2 penalty, by whichever way is cheapest.
 
 Only the m rows with curvature take part. Forming and factoring the equations costs m d^2 + d^3 / 3
-in the columns, and m^2 d + m^3 / 3 in the rows. Where both are large, conjugate gradients go first.
+in the columns, and m^2 d + m^3 / 3 in the rows. Where both are large, conjugate gradients may go
+first. In the columns, a step in which few rows have changed updates the last factor, at 3 d^2 each.
 """
 
 import numpy as np

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...problem.problem import Problem
 from ...problem.solution import Candidate
 from ...problem.tube import Tube
-from ..admm import solve as admm
+from ..admm import shapes as admm_shapes, solve as admm
 from ..budget import Budget, Job
 from ..crammer_singer import solve as crammer_singer
 from ..frame import Frame
@@ -59,7 +59,7 @@ def _has_huge_C(_: Route, frame: Frame) -> bool:
 def _admm_may_help(first: Route, frame: Frame) -> bool:
     problem = frame.problems[0]
     has_run = first.name == SWEEPS_OR_ADMM
-    return problem.has_box_dual and admm.suits(problem) and not (first.robust or has_run)
+    return problem.has_box_dual and admm_shapes.suits(problem) and not (first.robust or has_run)
 
 
 class Fallback(NamedTuple):

@@ -10,7 +10,7 @@ from ...problem.losses import Logistic
 from ...problem.problem import Problem
 from ...problem.solution import Candidate, InseparableError
 from ...problem.tube import Tube
-from ..admm import solve as admm
+from ..admm import shapes as admm_shapes, solve as admm
 from ..budget import Budget, Job, Solver
 from ..coordinate import descent, subgradient
 from ..crammer_singer import solve as crammer_singer
@@ -153,11 +153,11 @@ ROUTES = (
         run=lambda _, jobs: rare_classes.solve(jobs),
     ),
     # A few sweeps. If they crawl, about 2 n d^2 in float32, and a few of Newton's factorisations.
-    # Saves 4 times on 10,000 x 3,000, and 5 to 10 times on a regression.
+    # Saves 3 to 4 times on 3,000 x 900, and 5 to 10 times on a regression.
     Route(
         SWEEPS_OR_ADMM,
         applies=_has_box_dual,
-        pays=admm.pays,
+        pays=admm_shapes.pays,
         run=_each_with_norms(admm.after_sweeps),
     ),
     # n^2 d for K, and then n^2 a pivot.
