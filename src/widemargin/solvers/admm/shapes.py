@@ -19,7 +19,7 @@ SWEPT_COLUMNS = 1000  # beyond so many, a few sweeps cost little beside it, and 
 FEWEST_ROWS = 1000
 FEWEST_ROWS_PER_COLUMN = 2
 FEWEST_ROWS_IN_REGRESSION = 500
-FEWEST_ROWS_PER_COLUMN_IN_REGRESSION = 1.1
+FEWEST_ROWS_PER_COLUMN_IN_REGRESSION = 0.9
 
 
 def _is_at_hand_and_dense(design: Design) -> bool:
@@ -29,7 +29,8 @@ def _is_at_hand_and_dense(design: Design) -> bool:
 def suits(problem: Problem) -> bool:
     """Whether ADMM finds the free rows sooner than Newton's rounds would."""
     n, d = problem.design.shape
-    if not (FEWEST_COLUMNS <= d <= min(n, MOST_FACTORED) and _is_at_hand_and_dense(problem.design)):
+    most_columns = min(n / FEWEST_ROWS_PER_COLUMN_IN_REGRESSION, MOST_FACTORED)
+    if not (FEWEST_COLUMNS <= d <= most_columns and _is_at_hand_and_dense(problem.design)):
         return False
     is_smooth = not (problem.loss.piecewise_linear or problem.hard)
     most_rows = d * (MOST_ROWS_PER_COLUMN_IF_SMOOTH if is_smooth else MOST_ROWS_PER_COLUMN)
@@ -40,8 +41,8 @@ def _beats_gram(problems: Sequence[Problem]) -> bool:
     """Several problems would share K."""
     n, d = problems[0].design.shape
     if problems[0].loss.has_margin:
-        return len(problems) == 1 and n > max(FEWEST_ROWS, FEWEST_ROWS_PER_COLUMN * d)
-    return n > max(FEWEST_ROWS_IN_REGRESSION, FEWEST_ROWS_PER_COLUMN_IN_REGRESSION * d)
+        return len(problems) == 1 and n > FEWEST_ROWS and n >= FEWEST_ROWS_PER_COLUMN * d
+    return n > FEWEST_ROWS_IN_REGRESSION
 
 
 def pays(problems: Sequence[Problem]) -> bool:
