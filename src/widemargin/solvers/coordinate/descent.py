@@ -40,10 +40,11 @@ SHORTEST_ROUND = 5  # as which any shorter one counts, for the sake of its scan
 # about the root of C |x|^2 sweeps, so beyond this value of that there is no hope.
 HOPELESS_GAP = 0.5
 HOPELESS_COST = 1e7
-# A brief try ends unless its shortest round brings the violation below the margin's own size, and
-# so many sweeps in all settle the free rows.
-CRAWLING = 1.0
-BRIEF_SWEEPS = 35
+# A brief try ends unless its shortest round brings the violation below this, in units of the
+# margin. The bound then halves with each round of so many sweeps.
+CRAWLING = 2.0
+HALVING_SWEEPS = 10
+MOST_FREE_PER_COLUMN = 4  # with more free rows, a Newton matrix beats its conjugate gradients
 ENTRIES_PER_ROW_READ = 20  # of X, for which its conjugate gradients may read one free row
 
 
@@ -168,13 +169,14 @@ def try_briefly(job: Job, norms: Array) -> Candidate:
             return True
         if finish.has_begun:
             return not finish.has_given_up and rounds.spent < FEWEST_SWEEPS
-        rounds.round_length = max(SHORTEST_ROUND, BRIEF_SWEEPS - rounds.spent)
+        rounds.round_length = HALVING_SWEEPS
         if partition.violation >= SETTLED_VIOLATION * partition.scale:
-            return partition.violation < CRAWLING and rounds.spent < BRIEF_SWEEPS
+            halvings = (rounds.spent - SHORTEST_ROUND) / HALVING_SWEEPS
+            return bool(partition.violation < CRAWLING / 2**halvings)
         free = 1 + int(np.count_nonzero(descent.room()))
         affordable = design.stored // (ENTRIES_PER_ROW_READ * free)
         finish.iterations_left = max(finish.iterations_left, affordable)
-        return rounds.spent < FEWEST_SWEEPS
+        return rounds.spent < FEWEST_SWEEPS and free <= MOST_FREE_PER_COLUMN * design.shape[1]
 
     is_finished = rounds.run(is_quick)
     return descent.point()._replace(finished=is_finished)
