@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..design.kernel import definiteness
 from ..problem import constant
 from ..problem.certificate import Certificate
 from ..problem.problem import Problem
@@ -57,4 +58,5 @@ def solve(job: Job) -> Solution | None:
     if problem.hard:  # only the factor can show that there is no margin
         return None
     best = Candidate(solution.w, solution.b, solution.beta)
-    return solution if is_lost_in_rounding(problem, best) else None
+    is_indefinite = definiteness.is_negative_along(problem.design.kernel(), solution.beta)
+    return solution if is_indefinite or is_lost_in_rounding(problem, best) else None

@@ -64,6 +64,14 @@ def require_on_rows(kernel: Kernel, rows: Array) -> None:
         _raised_factor(kernel, spaced(rows, MOST_BLOCK_ROWS))
 
 
+def is_negative_along(kernel: Kernel, B: Array) -> bool:
+    """Whether beta . K beta is below 0. It refuses a K where that is more than rounding."""
+    least = np.vdot(B, kernel.times(B)) / np.vdot(B, B)
+    if least < least_eigenvalue_allowed(kernel):
+        raise indefinite_error(least, kernel.all_norms.max(), are_bounds=True)
+    return bool(least < 0)
+
+
 def require_beside_a_sample(kernel: Kernel) -> None:
     """Test a sample together with each other row, whose projection on it must not be the longer."""
     sample = spaced(np.arange(len(kernel)), SAMPLED_ROWS)
