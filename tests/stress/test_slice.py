@@ -36,6 +36,7 @@ REGRESSION_FAULTS = {
     "the tube was narrowed blindly": [1001],
     "a Newton step on the rows went uphill": [858],
     "equal rows held the tube from both sides": [slow(3424)],
+    "the sweeps' working set was empty": [1658, 1883, 4056],
 }
 
 

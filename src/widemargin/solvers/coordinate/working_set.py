@@ -41,7 +41,7 @@ class WorkingSet:
         is_mostly_near = 2 * np.count_nonzero(is_near[self.rows]) > len(self.rows)
         if not (has_every_violator and is_mostly_near):
             near = np.flatnonzero(is_near)
-            if 2 * len(near) > len(gains):
+            if len(near) == 0 or 2 * len(near) > len(gains):
                 self._hold_all()
             else:
                 self._hold(near)
