@@ -6,6 +6,7 @@ all that is about a hundred passes over those rows. Where they are slow the swee
 trades between `twins`. Where those crawl too, `pivot_finish` brings a good preconditioner.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
@@ -36,6 +37,7 @@ MOST_SWEEPS = 10_000
 MOST_DENSE_SWEEPS = 2000
 LONGEST_ROUND = 50  # in sweeps
 SHORTEST_ROUND = 5  # as which any shorter one counts, for the sake of its scan
+MOST_IDLE_ROUNDS = 30  # in a row that are shorter. What they leave is beyond their precision
 # With such a gap, the classes may be inseparable. The multipliers then have to climb to C, in
 # about the root of C |x|^2 sweeps, so beyond this value of that there is no hope.
 HOPELESS_GAP = 0.5
@@ -58,6 +60,7 @@ class _Rounds:
         self.finish = ConjugateFinish(working_set)
         self.round_length = LONGEST_ROUND
         self.spent = 0  # in sweeps
+        self.idle_rounds = 0
 
     def _take_shortcuts(self, partition: Partition) -> Partition:
         """Make the long moves along which sweeps would creep."""
@@ -66,7 +69,7 @@ class _Rounds:
         if is_slow and not descent.problem.design.is_dense and len(self.find_twins().rows):
             twins.trade(descent, partition, self.find_twins(), self.root)
             partition = scan(descent)
-        if not partition.is_balanced and descent.room().sum() < abs(partition.total):
+        if not (partition.is_balanced or partition.can_balance):
             self.sweeps.shift_intercept(partition)
             partition = scan(descent)
         return partition
@@ -75,14 +78,15 @@ class _Rounds:
         descent = self.descent
         partition = self._take_shortcuts(partition)
         settled = SETTLED_VIOLATION * partition.scale
-        can_balance = descent.room().sum() > abs(partition.total)
+        if partition.is_solved:
+            return
         if not self.finish.has_given_up:
-            if partition.violation < settled and can_balance:
+            if partition.violation < settled and partition.can_balance:
                 self.finish.run_round(partition)
                 self.sweeps.stand_still()
             else:
                 self.sweeps.run_round(partition, settled, self.round_length)
-        elif partition.violation <= partition.tolerance and can_balance:
+        elif partition.violation <= partition.tolerance and partition.can_balance:
             descent.shed(partition.total)
         else:
             self.sweeps.run_round(partition, partition.tolerance, self.round_length)
@@ -97,11 +101,14 @@ class _Rounds:
                 return True
             if budget.early_gap and budget.may_end_at(descent.problem, descent.point()):
                 return True
-            if not (budget.allows() and is_worthwhile(partition)):
+            is_stuck = self.idle_rounds > MOST_IDLE_ROUNDS or partition.violation == math.inf
+            if is_stuck or not (budget.allows() and is_worthwhile(partition)):
                 return False
             before = budget.iterations
             self._run_one(partition)
-            self.spent += max(budget.iterations - before, SHORTEST_ROUND)
+            iterations = budget.iterations - before
+            self.spent += max(iterations, SHORTEST_ROUND)
+            self.idle_rounds = self.idle_rounds + 1 if iterations < SHORTEST_ROUND else 0
 
     def run_while_promising(self, most: int) -> bool:
         """For as long as the sweeps' rate would finish the fit within so many more."""

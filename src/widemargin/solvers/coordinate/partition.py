@@ -1,5 +1,6 @@
 """A scan of all the rows: how far each is from the KKT conditions, or how firmly it is held."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,12 @@ class Partition(NamedTuple):
     tolerance: float  # the violation that may remain
     total: float  # sum(beta), or 0 if that is free
     is_balanced: bool
+    room: float  # in all the free rows
+
+    @property
+    def can_balance(self) -> bool:
+        """Whether the free rows could take up the total."""
+        return self.room > abs(self.total)
 
     @property
     def band(self) -> float:
@@ -39,29 +46,43 @@ class Partition(NamedTuple):
 
 
 @compiled
-def _measure(dual: BoxDual, beta: Array, b: float, residuals: Array, gains: Array) -> float:
-    """The residuals come as the products X w. Returns the largest violation."""
-    worst = 0.0
+def _measure(
+    dual: BoxDual, beta: Array, b: float, residuals: Array, gains: Array
+) -> tuple[float, float, float, float, float]:
+    """The residuals come as the products X w.
+
+    Returns the largest violation, the products' range, the largest |beta|, and the largest and the
+    sum of `Descent.room`.
+    """
+    least = most = residuals[0]
+    worst = largest = largest_room = all_room = 0.0
     for i in range(len(beta)):
+        least, most = min(least, residuals[i]), max(most, residuals[i])
         residuals[i] = dual.target[i] - (residuals[i] + b) - dual.ridge[i] * beta[i]
         gains[i] = best_gain(dual, i, residuals[i], beta[i])
         worst = max(worst, gains[i])
-    return worst
+        largest = max(largest, abs(beta[i]))
+        room = min(beta[i] - dual.low[i], dual.high[i] - beta[i], abs(beta[i]))
+        largest_room = max(largest_room, room)
+        all_room += room
+    return worst, most - least, largest, largest_room, all_room
 
 
 def scan(descent: Descent) -> Partition:
-    problem, w, beta = descent.problem, descent.w, descent.beta
-    residuals = problem.design.dot(w) if beta.any() else np.zeros(len(beta))
-    largest_term = float(abs(beta).max()) * descent.usual_norm  # where the terms cancel
-    scale = min(1.0, max(float(np.ptp(residuals)), largest_term))
-    gains = np.empty(len(beta))
-    worst = _measure(problem.dual, beta, descent.b, residuals, gains)
+    problem, beta = descent.problem, descent.beta
     mass, total, _ = problem.tally(beta)
-    total = total if problem.fit_intercept else 0.0
-    rounding = ROUNDINGS * EPSILON * float(descent.room().max()) * descent.usual_norm
+    residuals = problem.design.dot(descent.w) if mass else np.zeros(len(beta))
+    gains = np.empty(len(beta))
+    measures = _measure(problem.dual, beta, descent.b, residuals, gains)
+    worst, spread, largest, largest_room, room = measures
+    if not math.isfinite(mass + spread):  # NaN would pass for no violation
+        worst = math.inf
+    scale = min(1.0, max(spread, largest * descent.usual_norm))  # the terms count if they cancel
+    rounding = ROUNDINGS * EPSILON * largest_room * descent.usual_norm
     tolerance = max(KKT_TOLERANCE * max(scale, SMALLEST_SCALE), rounding)
+    total = total if problem.fit_intercept else 0.0
     is_balanced = abs(total) <= ROUNDED_TOTAL * mass
-    return Partition(residuals, gains, worst, scale, tolerance, total, is_balanced)
+    return Partition(residuals, gains, worst, scale, tolerance, total, is_balanced, room)
 
 
 def free_rows(descent: Descent, partition: Partition) -> Array:

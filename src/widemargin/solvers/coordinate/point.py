@@ -25,7 +25,7 @@ class Descent:
         self.beta, self.w = np.zeros(n), np.zeros(d)
         is_soft_margin = problem.loss.has_margin and not problem.hard
         self.b = problem.constant_intercept(0.0) if is_soft_margin else 0.0
-        if start is not None and start.beta.any():
+        if start is not None:
             self._adopt(start)
 
     def point(self) -> Candidate:
@@ -59,6 +59,8 @@ class Descent:
         slope = dual.target @ beta - dual.epsilon * abs(beta).sum()
         curvature = squared_length(w) + (dual.ridge * beta) @ beta
         support = np.flatnonzero(beta)
+        if len(support) == 0:
+            return
         bounds = np.where(beta[support] > 0, dual.high[support], dual.low[support])
         factor = min(slope / curvature, (bounds / beta[support]).min())
         if not 0 < factor < math.inf:

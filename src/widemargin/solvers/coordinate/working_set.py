@@ -36,7 +36,7 @@ class WorkingSet:
     def choose(self, partition: Partition) -> Array:
         """Hold the rows that are near, or enough of them. Returns their places in the set."""
         gains = partition.gains
-        is_near = gains >= -partition.band
+        is_near = gains >= min(-partition.band, gains.max())
         has_every_violator = np.count_nonzero(gains[self.rows] > 0) == np.count_nonzero(gains > 0)
         is_mostly_near = 2 * np.count_nonzero(is_near[self.rows]) > len(self.rows)
         if not (has_every_violator and is_mostly_near):

@@ -1,7 +1,7 @@
-"""Arithmetic on one problem, or on LANES of them at once in the processor's vector registers.
+"""Arithmetic on one problem, or on a multiple of LANES at once in the processor's vector registers.
 
-The weights are interleaved: column j's lie together, so a non-zero meets them all in one line of
-cache. Eight problems then cost about as much as two.
+The weights are interleaved: column j's lie together, so a non-zero meets eight in each line of
+cache. Eight problems then cost about as much as two, and forty as much as five.
 """
 
 import math
@@ -28,12 +28,14 @@ def dot_each(rows: Rows, i: int, W: Array, out: Array) -> None:
     if len(out) == 1:
         out[0] = dot(rows, i, W)
         return
-    for lane in range(LANES):
+    for lane in range(len(out)):
         out[lane] = 0.0
     values, columns = line(rows, i)
     for p in range(len(values)):
         j = column(columns, p)
-        add_lanes(out, 0, entry(rows, values[p], j), W, LANES * j)
+        value = entry(rows, values[p], j)
+        for first in range(0, len(out), LANES):
+            add_lanes(out, first, value, W, len(out) * np.intp(j) + first)
 
 
 @inlined
@@ -45,7 +47,9 @@ def axpy_each(rows: Rows, i: int, factors: Array, W: Array) -> None:
     values, columns = line(rows, i)
     for p in range(len(values)):
         j = column(columns, p)
-        add_lanes(W, LANES * j, entry(rows, values[p], j), factors, 0)
+        value = entry(rows, values[p], j)
+        for first in range(0, len(factors), LANES):
+            add_lanes(W, len(factors) * np.intp(j) + first, value, factors, first)
 
 
 @inlined

@@ -6,6 +6,7 @@ a bound, so a model's problems can go in step, in `lanes`. For the same reason t
 at a steady rate, which tells whether Newton's method would be the quicker.
 """
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -34,7 +35,8 @@ FEWEST_SWEEPS = 50  # before their rate is judged
 NO_ALPHA = 750.0  # a margin whose alpha is 0 in float64
 SMALL_MOVE = 0.3  # of a row's margin: after so small a Newton step, little error is left
 MOST_MOVES = 60  # in one row's update. Far from the root each is about 1 long
-LANES_COST = 2  # of a sweep of all the lanes, in sweeps of one problem
+LANES_COST = 2  # of a sweep of LANES problems, in sweeps of one
+MOST_IN_STEP = 40
 
 
 class _Rows(NamedTuple):
@@ -144,7 +146,8 @@ def _sweep(
         soon = order[min(place + ROWS_AHEAD, len(order) - 1)]
         fetch_row(root.left, soon)
         for array in (rows.y, rows.implied, rows.alpha, rows.alpha_before):
-            prefetch(array, soon * count)
+            for first in range(0, count, LANES):
+                prefetch(array, soon * count + first)
         if count == 1:  # as a constant, which compiles the loops over the lanes away
             _update(1, root, rows, lanes, sigma, i, W)
         else:
@@ -159,13 +162,13 @@ def _sweep(
 
 
 class _InStep:
-    """One problem, or up to LANES. Any spare lane repeats the last."""
+    """One problem, or several. Any spare lane repeats the last."""
 
     def __init__(self, jobs: Sequence[Job], norms: Array, root: GramRoot) -> None:
         problem = jobs[0].problem
         n, costs = len(norms), problem.costs
         self.jobs, self.root = jobs, root
-        count = 1 if len(jobs) == 1 else LANES
+        count = 1 if len(jobs) == 1 else LANES * math.ceil(len(jobs) / LANES)
         in_lanes = [jobs[min(k, len(jobs) - 1)] for k in range(count)]
         beta = np.array([job.start.beta if job.start else np.zeros(n) for job in in_lanes])
         y, implied, alpha, alpha_before = aligned((4, n, count))
@@ -180,7 +183,9 @@ class _InStep:
         self.W[:] = self.W_before[:] = W.T.ravel()
         least_curvature = norms + 1 / (problem.loss.step_curvature * costs)
         self.sigma = intercept_sigma(least_curvature) if problem.fit_intercept else 0.0
-        self.lanes = lanes = _Lanes(*np.zeros((len(_Lanes._fields), count)))
+        fields = aligned((len(_Lanes._fields), count))
+        fields[:] = 0
+        self.lanes = lanes = _Lanes(*fields)
         lanes.multiplier[:] = [_starting_intercept(job) for job in in_lanes]
         lanes.total[:] = lanes.total_before[:] = beta.sum(axis=1)
         lanes.friction[:] = 1.0
@@ -231,7 +236,9 @@ def _groups(jobs: Sequence[Job]) -> list[Sequence[Job]]:
     """Those that go in step. A few problems are quicker each by itself, on the threads."""
     if len(jobs) <= LANES_COST * available():
         return [[job] for job in jobs]
-    return [jobs[first : first + LANES] for first in range(0, len(jobs), LANES)]
+    count = available() * math.ceil(len(jobs) / (available() * MOST_IN_STEP))
+    size = LANES * math.ceil(len(jobs) / (count * LANES))
+    return [jobs[first : first + size] for first in range(0, len(jobs), size)]
 
 
 def solve(jobs: Sequence[Job], norms: Array) -> list[Candidate]:
