@@ -85,6 +85,10 @@ def many_fits(X, y, targets):
 def on_hard_texts():
     X, y = word_counts(700, 5000)
     wm.LinearSVM(1e-4).fit(X, y)
+    for many_classes in forms(word_counts(4000, 2000)[0]):
+        wm.LinearSVM(0.01, loss="logistic", multi_class="ovr").fit(
+            many_classes, np.arange(4000) % 32
+        )
     wm.LinearSVM(100).fit(sp.vstack([X, X[:50]]), np.r_[y, 1 - y[:50]])
 
 

@@ -15,7 +15,7 @@ from stress.problems import Case
 from widemargin import LinearSVM, LinearSVR
 from widemargin.design import as_design
 from widemargin.solvers.coordinate import twins
-from widemargin.solvers.logistic.lanes import exp_of_negative
+from widemargin.solvers.logistic.exponential import exp_of_negative
 
 PLAIN = {"class_weight": None, "multi_class": "ovr"}
 
@@ -108,3 +108,20 @@ def test_momentum_does_not_swing_the_intercept():
 def test_the_exponential_that_vectorises(x):
     assert exp_of_negative(x) == pytest.approx(math.exp(x), rel=3e-16 * (1 - x), abs=0)
     assert exp_of_negative(x - 750) == 0
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_products_with_many_vectors(dtype):
+    X = word_counts(3000, 900)[0].astype(dtype)
+    rng = np.random.default_rng(0)
+    W, rows, factors = rng.standard_normal((61, 900)), rng.permutation(3000)[9:], rng.random(900)
+    found = as_design(X).rows(rows).scaled(factors).dot(W)
+    assert_allclose(found, (W * factors) @ X[rows].toarray().T, atol=1e-10)
+
+
+@pytest.mark.parametrize("C", [1e-30, 1e-12])
+def test_a_regression_whose_scores_are_below_the_rounding_of_y(C):
+    X, y = texts()
+    model = LinearSVR(C).fit(X, y + np.random.default_rng(0).standard_normal(len(y)))
+    assert model.certificate_.status == "optimal"
+    assert model.n_iter_ < 500

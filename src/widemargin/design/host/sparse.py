@@ -7,15 +7,19 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import DTypeLike
 
-from ...machine.arrays import Array, read_only
+from ...machine.arrays import Array, aligned, read_only
 from ...machine.compiled import compiled
-from ...machine.threads import checkpoint
+from ...machine.simd_sums import LANES
+from ...machine.threads import WORTH_A_THREAD, checkpoint, spread
+from .. import lanes
 from ..base import Design, GramRoot
+from ..derived.blocks import BLOCK_ENTRIES
 from ..derived.products import Products
 from ..rows import SparseRows, entry, line
 
 GRAM_BLOCK = 2**22  # entries of the Gram matrix made at a time
 COMMON_SHARE = 1 / 16  # of the rows. A column in more is quicker to multiply as a dense one
+USES_PER_COLUMN = 4  # non-zeros, from which interleaving the vectors costs less than it saves
 LARGEST_INT32 = 2**31 - 1
 DROPPED = -1  # in place of a column's new number
 
@@ -162,6 +166,26 @@ class SparseDesign(Design):
 
     def array(self) -> Any:
         return _as_scipy(self.gathered())
+
+    def dot(self, W: Array) -> Array:
+        """Many vectors go LANES at a time, if they are short enough to be worth interleaving."""
+        n, d = self.shape
+        is_many = W.ndim == 2 and len(W) >= LANES and len(W) * self.stored > 2 * WORTH_A_THREAD
+        if not (is_many and USES_PER_COLUMN * d < self.stored < BLOCK_ENTRIES):
+            return super().dot(W)
+        out = np.empty((len(W), n))
+
+        def multiply(first: int) -> None:
+            checkpoint()
+            some = W[first : first + LANES]
+            interleaved = aligned((d, LANES))
+            interleaved[:, : len(some)] = some.T
+            interleaved[:, len(some) :] = 0
+            products = out[first : first + LANES]
+            lanes.products(self.local(), n, interleaved.ravel(), np.empty(LANES), products)
+
+        spread(multiply, range(0, len(W), LANES))
+        return out
 
     def gram(self, dtype: DTypeLike = np.float64) -> Array:
         """The common columns go to BLAS, and the rare ones to SciPy's sparse product."""

@@ -32,12 +32,11 @@ FEWEST_SWEEPS = 100  # before their rate is judged
 # The sweeps go on while they promise to finish within so many, which is what the pivots cost.
 PIVOT_SWEEPS = 700
 LONG_ROW = 80  # non-zeros. On such rows the pivots' dense part counts for little, so they go first
-# Once pivots have failed, since the free rows are nearly dependent. Newton's method takes longer.
-MOST_SWEEPS = 10_000
-MOST_DENSE_SWEEPS = 2000
+# Hasty pivots fail where the free rows are nearly dependent. So many sweeps then finish most fits.
+MORE_SWEEPS = 3000
 LONGEST_ROUND = 50  # in sweeps
 SHORTEST_ROUND = 5  # as which any shorter one counts, for the sake of its scan
-MOST_IDLE_ROUNDS = 30  # in a row that are shorter. What they leave is beyond their precision
+MOST_IDLE_ROUNDS = 30  # that are shorter still, since what is left is below their precision
 # With such a gap, the classes may be inseparable. The multipliers then have to climb to C, in
 # about the root of C |x|^2 sweeps, so beyond this value of that there is no hope.
 HOPELESS_GAP = 0.5
@@ -60,7 +59,7 @@ class _Rounds:
         self.finish = ConjugateFinish(working_set)
         self.round_length = LONGEST_ROUND
         self.spent = 0  # in sweeps
-        self.idle_rounds = 0
+        self.idle_rounds = 0  # in a row
 
     def _take_shortcuts(self, partition: Partition) -> Partition:
         """Make the long moves along which sweeps would creep."""
@@ -110,11 +109,12 @@ class _Rounds:
             self.spent += max(iterations, SHORTEST_ROUND)
             self.idle_rounds = self.idle_rounds + 1 if iterations < SHORTEST_ROUND else 0
 
-    def run_while_promising(self, most: int) -> bool:
+    def run_while_promising(self, most: int, fewest: int = 0) -> bool:
         """For as long as the sweeps' rate would finish the fit within so many more."""
 
         def is_promising(partition: Partition) -> bool:
-            if self.spent < FEWEST_SWEEPS and not self.finish.has_given_up:
+            is_too_early = self.spent < FEWEST_SWEEPS and not self.finish.has_given_up
+            if is_too_early or self.spent < fewest:
                 return True
             return max(self.sweeps.still_needed(partition), self.spent / 2) < most
 
@@ -132,19 +132,19 @@ def _is_hopeless(descent: Descent) -> bool:
 def _descend(descent: Descent, rounds: _Rounds) -> bool:
     """Whether the KKT conditions were met."""
     design = descent.problem.design
+
+    def sweep_on() -> bool:
+        return not _is_hopeless(descent) and rounds.run_while_promising(MORE_SWEEPS, MORE_SWEEPS)
+
     if design.is_dense:
-        if rounds.run_while_promising(PIVOT_SWEEPS):
-            return True
-        return not _is_hopeless(descent) and rounds.run(lambda _: rounds.spent < MOST_DENSE_SWEEPS)
+        return rounds.run_while_promising(PIVOT_SWEEPS) or sweep_on()
 
     has_long_rows = design.stored > LONG_ROW * design.shape[0]
     if rounds.run_while_promising(0 if has_long_rows else PIVOT_SWEEPS):
         return True
     if pivot_finish.finish(descent, is_patient=has_long_rows):
         return True
-    if not _is_hopeless(descent) and rounds.run(lambda _: rounds.spent < MOST_SWEEPS):
-        return True
-    return not has_long_rows and pivot_finish.finish(descent, is_patient=True)
+    return sweep_on() or (not has_long_rows and pivot_finish.finish(descent, is_patient=True))
 
 
 def solve(jobs: Sequence[Job], norms: Array) -> list[Candidate]:

@@ -2,8 +2,8 @@
 
 Each row keeps the margin that its alpha stands for, and an update brings that to the margin which
 the row then has. The intercept and the momentum are as in `coordinate.sweeps`. No row ever reaches
-a bound, so a model's problems can go in step, in `lanes`. For the same reason the sweeps converge
-at a steady rate, which tells whether Newton's method would be the quicker.
+a bound, so a model's problems can go in step, as `design.lanes`. For the same reason the sweeps
+converge at a steady rate, which tells whether Newton's method would be the quicker.
 """
 
 import math
@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...design.base import GramRoot
+from ...design.lanes import axpy_each, dot_each
 from ...design.passes import combinations
 from ...design.rows import ROWS_AHEAD, fetch_row
 from ...machine.arrays import Array, aligned
@@ -27,7 +28,7 @@ from ..coordinate import momentum
 from ..coordinate.order import shuffle
 from ..coordinate.sweeps import intercept_sigma
 from ..each_problem import for_each
-from .lanes import axpy_each, dot_each, exp_of_negative
+from .exponential import exp_of_negative
 
 FINISHED_MOVE = 1e-10  # of any row's margin, in a sweep
 MOST_SWEEPS = 600  # which cost about what Newton's method does, where they are so slow
@@ -36,7 +37,7 @@ NO_ALPHA = 750.0  # a margin whose alpha is 0 in float64
 SMALL_MOVE = 0.3  # of a row's margin: after so small a Newton step, little error is left
 MOST_MOVES = 60  # in one row's update. Far from the root each is about 1 long
 LANES_COST = 2  # of a sweep of LANES problems, in sweeps of one
-MOST_IN_STEP = 40
+MOST_IN_STEP = 40  # problems. In eights a fit takes 1.3 times as long
 
 
 class _Rows(NamedTuple):
