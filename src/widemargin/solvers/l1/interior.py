@@ -123,6 +123,8 @@ def solve(problem: Problem, start: Candidate, budget: Budget) -> Candidate:
     columns = _with_nearest(np.flatnonzero(start.w), of_columns)
     if len(rows) and start.w.any():
         barrier = Barrier(problem, rows, columns, start.beta)
+        if barrier.equations.n_dense > MOST_FACTORED:
+            return start
         found = _from(barrier, barrier.point_near(start, FIRST_ROOM), budget, may_jam=True)
         if found is not None:
             return found

@@ -31,18 +31,20 @@ def _usual_beta(problem: Problem, point: Candidate) -> float:
     return float(abs(point.beta).mean()) or problem.penalty.l1
 
 
-def _under_a_cap(problem: Problem, start: Candidate, budget: Budget, cap: float) -> Candidate:
-    """The interior point method. Betas that a linear loss holds back then get their true size."""
+def _under_a_cap(
+    problem: Problem, start: Candidate, budget: Budget, cap: float
+) -> tuple[Candidate, Candidate]:
+    """The interior point; and the same with the betas that the cap held back at their true size."""
     usual_beta = _usual_beta(problem, start)
     share = min(1.0, cap * usual_beta / float(np.median(problem.costs)))
     costs = np.full(len(problem.y), cap * usual_beta) if problem.hard else share * problem.costs
     capped = replace(problem, costs=costs)
     point = interior.solve(capped, start._replace(beta=np.clip(start.beta, *capped.bounds)), budget)
-    if problem.hard or not problem.loss.piecewise_linear:
-        return point
+    if problem.hard:
+        return point, point
     is_held = abs(point.beta) >= np.maximum(HELD_SHARE * costs, HELD_SIZE * usual_beta)
     beta = np.where(is_held, point.beta / share, point.beta)
-    return point._replace(beta=np.clip(beta, *problem.bounds))
+    return point, point._replace(beta=np.clip(beta, *problem.bounds))
 
 
 def _attempts(
@@ -56,8 +58,10 @@ def _attempts(
     if through_origin.applies(problem):
         yield through_origin.solve(problem, budget)
     for cap in CAPS:
-        close = _under_a_cap(problem, point, budget, cap)
-        yield close
+        capped, uncapped = _under_a_cap(problem, point, budget, cap)
+        yield uncapped
+        # Rounds raise a squared loss's betas with ease, but not those that must stop at a bound.
+        close = uncapped if problem.loss.piecewise_linear else capped
         yield rounds.solve(problem, close, budget, magnitudes, Stage.LAST)
         if np.median(problem.costs) <= cap * _usual_beta(problem, point):
             return
@@ -70,7 +74,7 @@ def solve(
     unfinished = []
     for point in _attempts(problem, start or _constant_start(problem), budget, magnitudes):
         if point.finished:
-            return ties.broken(problem, point)
+            return ties.shortest_optimum(problem, point)
         unfinished.append(point)
         if budget.limit:
             break

@@ -28,7 +28,7 @@ from .working_set import must_stay_in_place
 TIED = 1e-9  # how near to l1 a column's |X' beta| must be, as a share. The gap may rise by as much
 
 RIDGE = 1e-12  # of each column's squares, in the search for the weights that can move
-PROJECTIONS = 4  # each of which keeps all of a move that is free, and little of any other
+MOST_PROJECTIONS = 10  # each of which keeps all of a move that is free, and little of any other
 LEAST_MOVE = 1e-6  # that a weight keeps of its random one, if it is free
 MOST_RESIDUAL = 1e-11  # that a free move leaves in a score
 
@@ -82,14 +82,14 @@ def _movable(design: Design, fit_intercept: bool) -> tuple[Array, bool]:
     solve = equations.for_weights(np.ones(n), RIDGE * squares)
     sizes = np.sqrt(squares)
     dw, db = np.random.default_rng(0).standard_normal(d) / sizes, 0.0
-    for _ in range(PROJECTIONS):
+    for _ in range(MOST_PROJECTIONS):
         dw, db = solve(-RIDGE * squares * dw, 0.0)
         is_movable = abs(dw) * sizes > LEAST_MOVE
         if not is_movable.any():
-            return is_movable, False
-    if abs(design.dot(dw) + db).max() > MOST_RESIDUAL:  # the columns are only nearly dependent
-        return np.zeros(d, bool), False
-    return is_movable, abs(db) * n**0.5 > LEAST_MOVE
+            break
+        if abs(design.dot(dw) + db).max() <= MOST_RESIDUAL:
+            return is_movable, abs(db) * n**0.5 > LEAST_MOVE
+    return np.zeros(d, bool), False  # even if the columns are nearly dependent
 
 
 class _LeastNorm:
@@ -176,8 +176,8 @@ def _least_norm(
     return (least, search.db) if search.broken_by(changes) <= MOST_BROKEN else None
 
 
-def broken(problem: Problem, point: Candidate) -> Candidate:
-    """The least of the optima, from any one."""
+def shortest_optimum(problem: Problem, point: Candidate) -> Candidate:
+    """From any optimum."""
     l1 = problem.penalty.l1
     if problem.penalty.fixes_w or not point.w.any():
         return point
