@@ -78,7 +78,7 @@ def test_float32_is_enough_for_the_matrix(form, newton_steps):
 
 
 @pytest.mark.slow
-def test_an_offset_that_drowns_float32_is_left_to_newton():
+def test_an_offset_that_drowns_float32_is_certified_all_the_same():
     X, y = gaussian(1100, 300, noise=2)
     model = LinearSVM(fit_intercept=False).fit(X + 1e4, y)
     assert_certified(model, X + 1e4, y)
