@@ -145,6 +145,22 @@ def test_those_of_many_classes_cover_the_truth(rows_each):
     assert_allclose(np.mean(covered, axis=0), 0.96, atol=0.035)
 
 
+@pytest.mark.slow
+def test_that_of_f1_covers_the_truth_where_a_fold_has_two_rows_of_a_class():
+    def draw(rows_each, rng):
+        y = np.arange(10 * rows_each) % 10
+        return rng.standard_normal((len(y), 130)) + 3.5 * np.eye(10, 130)[y], y
+
+    covered = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        (X, y), (new, true) = draw(10, rng), draw(100, rng)
+        truth = metrics.f1_score(true, wm.LinearSVM().fit(X, y).predict(new), average="macro")
+        low, high = wm.cross_validate(wm.LinearSVM(), X, y, scoring="f1_macro").interval
+        covered.append(low <= truth <= high)
+    assert np.mean(covered) >= 0.9
+
+
 def test_a_pickled_result_keeps_its_interval_or_says_why_not():
     found = wm.cross_validate(SVM, X, y, scoring="roc_auc")
     assert pickle.loads(pickle.dumps(found)).interval == found.interval

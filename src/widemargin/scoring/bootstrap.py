@@ -29,6 +29,9 @@ MANY_UNITS = 2000
 DRAWS_OF_MANY_UNITS = 100
 MOST_REMEMBERED_ROWS = 12  # in a part whose draws come again often enough to keep their scores
 COUNTS_AT_ONCE = 2**20
+# With fewer in a fold, many draws lack the class and have no score, and the rest vary too little.
+# All the folds are then resampled together too, class by class.
+FEWEST_UNITS_OF_A_CLASS = 5
 MIXED = -1
 SEED = 0  # so that one result has one interval
 
@@ -166,6 +169,25 @@ class Resampling:
         """Whether many draws cost little more than few."""
         return self.scorer.of_draws is not None
 
+    @property
+    def lost_to_centring(self) -> float:
+        """The factor by which the draws' variance is too small."""
+        n_units = self.sample.n_units
+        return n_units / max(1, n_units - len(self.strata))
+
+    @property
+    def compares_small_classes(self) -> bool:
+        """Whether the score needs each class of a part, and some part has few units of one."""
+        if self.scorer.mean_over_rows or not self.scorer.coding.has_one_class_a_row:
+            return False
+        classes = self.codes[self.values.rows]
+        units_in_cells = np.unique([self.sample.parts, classes, self.sample.units], axis=1)
+        _, sizes = np.unique(units_in_cells[:2], axis=1, return_counts=True)
+        return bool(sizes.min() < FEWEST_UNITS_OF_A_CLASS)
+
+    def pooled_by_class(self) -> "Resampling":
+        return Resampling(self.scorer, self.values, self.codes, self.sample.pooled(), by_class=True)
+
     def _unit_counts(self, n_draws: int, rng: np.random.Generator) -> Array:
         counts = np.empty((n_draws, self.sample.n_units), np.int64)
         for members in self.strata:
@@ -208,14 +230,17 @@ class Resampling:
         return max(worths)
 
 
-def _ends(resampled: Array, score: float, sample: Sample) -> list[float]:
-    n_units = sample.n_units
-    critical = sample.critical_value * math.sqrt(n_units / (n_units - 1))
-    if n_units < MANY_UNITS:
+def _ends(resampling: Resampling, by_percentiles: bool) -> list[float]:
+    """Otherwise they lie on either side of the score, by the draws' deviation."""
+    sample = resampling.sample
+    resampled = resampling.scores(DRAWS if sample.n_units < MANY_UNITS else DRAWS_OF_MANY_UNITS)
+    critical = sample.critical_value * math.sqrt(resampling.lost_to_centring)
+    if by_percentiles:
         return np.quantile(resampled, ndtr([-critical, critical])).tolist()
     half_width = critical * resampled.std(ddof=1)
-    ceiling = 1 if resampled.max() <= 1 else math.inf  # as most scores end there
-    return [score - half_width, min(score + half_width, ceiling)]
+    floor = 0 if resampled.min() >= 0 else -math.inf  # as most scores end at these two
+    ceiling = 1 if resampled.max() <= 1 else math.inf
+    return [max(resampling.score - half_width, floor), min(resampling.score + half_width, ceiling)]
 
 
 def interval(
@@ -223,8 +248,9 @@ def interval(
 ) -> tuple[float, float]:
     """There are at least two units."""
     resampling = Resampling(scorer, values, codes, sample)
-    resampled = resampling.scores(DRAWS if sample.n_units < MANY_UNITS else DRAWS_OF_MANY_UNITS)
-    held = [resampling.score, *_ends(resampled, resampling.score, sample)]
+    held = [resampling.score, *_ends(resampling, by_percentiles=sample.n_units < MANY_UNITS)]
+    if resampling.compares_small_classes:  # whose draws have a lower F1 than the sample itself
+        held += _ends(resampling.pooled_by_class(), by_percentiles=False)
     if not scorer.coding.is_regression:
         held += map(resampling.score_under, _doubted_labels(scorer, values, codes, sample))
     return float(min(held)), float(max(held))

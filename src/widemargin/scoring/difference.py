@@ -21,9 +21,6 @@ from .pooled_model import FoldModelError
 from .tested_rows import TestedRows
 
 SLOW_DRAWS = 200  # where they are costly. The standard error is then known to about 5%
-# With fewer in a fold, many draws lack the class and have no score, and the rest vary too little.
-# All the folds are then resampled together too, class by class.
-FEWEST_UNITS_OF_A_CLASS = 5
 SAME_SCORE = 1e-7  # two exact fits of one problem may differ by this share of their score
 
 
@@ -61,33 +58,23 @@ def _rows_of_one_disagreement(first: TestedRows, second: TestedRows) -> float:
     return sample.design_effect(weights * (disagreements - weights @ disagreements), weights)
 
 
-def _resampling(tested: TestedRows, sample: Sample, by_class: bool = False) -> Resampling:
-    return Resampling(tested.scorer(), tested.scored_values, tested.codes, sample, by_class)
+def _resampling(tested: TestedRows, sample: Sample) -> Resampling:
+    return Resampling(tested.scorer(), tested.scored_values, tested.codes, sample)
 
 
 def _variance_of_draws(first: Resampling, second: Resampling) -> float:
     n_units = first.sample.n_units
     count = DRAWS if first.is_quick and n_units < MANY_UNITS else SLOW_DRAWS
-    lost_to_centring = n_units / max(1, n_units - len(first.strata))
-    return float(np.var(first.scores(count) - second.scores(count), ddof=1) * lost_to_centring)
-
-
-def _compares_small_classes(tested: TestedRows) -> bool:
-    """Whether the score needs each class of a part, and some part has few units of one."""
-    if tested.scorer().mean_over_rows or not tested.coding.has_one_class_a_row:
-        return False
-    sample = tested.sample
-    units_in_cells = np.unique([sample.parts, tested.true_codes, sample.units], axis=1)
-    _, sizes = np.unique(units_in_cells[:2], axis=1, return_counts=True)
-    return bool(sizes.min() < FEWEST_UNITS_OF_A_CLASS)
+    differences = first.scores(count) - second.scores(count)
+    return float(np.var(differences, ddof=1) * first.lost_to_centring)
 
 
 def _resampled_variance(first: TestedRows, second: TestedRows) -> float:
     sample = first.sample
     both = [_resampling(own, sample) for own in (first, second)]
     variance = _variance_of_draws(*both)
-    if _compares_small_classes(first):
-        pooled = [_resampling(own, sample.pooled(), by_class=True) for own in (first, second)]
+    if both[0].compares_small_classes:
+        pooled = [own.pooled_by_class() for own in both]
         variance = max(variance, _variance_of_draws(*pooled))
     worth_of_a_row = max(own.worth_of_a_row() for own in both)
     return variance + (_rows_of_one_disagreement(first, second) * worth_of_a_row) ** 2

@@ -68,7 +68,7 @@ class GramFitter(Fitter):
         kept = self.gram.kept
         if kept is None:
             return False
-        return self.formulation.coding.on_columns(np.count_nonzero(kept)).is_crammer_singer
+        return self.formulation.coding.on_columns(int(np.count_nonzero(kept))).is_crammer_singer
 
     def without(self, columns: Array) -> "GramFitter":
         new = copy.copy(self)
