@@ -6,6 +6,7 @@ imports only from those below it:
 solve              rounds first, and an interior point if the support proves large
 ties               the shortest w among equal optima
 through_origin     a fit without an intercept on rows far from the origin, as one with an intercept
+huge_costs         lower costs for the interior point method, and the way back from them
 interior           the interior point method
 barrier            the dual on some rows and columns, as that method sees it
 rounds             the outer loop: more columns, and a sharper loss as `schedule` says
