@@ -13,6 +13,12 @@ from stress.problems import Case
 
 from widemargin import LinearSVM, LinearSVR, regularization_path
 from widemargin.design import as_design
+from widemargin.problem.losses import SquaredHinge
+from widemargin.problem.penalty import Penalty
+from widemargin.problem.problem import Problem
+from widemargin.problem.proof.gap import certify_on_the_way
+from widemargin.problem.solution import Candidate
+from widemargin.solvers.budget import Budget, Settings
 from widemargin.solvers.l1 import (
     by_sweeps,
     equations,
@@ -23,6 +29,7 @@ from widemargin.solvers.l1 import (
     sparse_factor,
     steps,
 )
+from widemargin.solvers.l1.huge_costs import Lowered
 from widemargin.solvers.l1.lasso import Lasso
 from widemargin.solvers.l1.lines import Lines
 
@@ -246,3 +253,15 @@ def test_w_does_not_depend_on_order_storage_idle_rows_or_a_start(loss, standardi
 @pytest.mark.slow
 def test_extreme_problems_are_proved_unless_float64_forbids_it(seed):
     assert stress_l1.judge(stress_l1.case(seed)).outcome in ("optimal", "precision_limit")
+
+
+def test_under_a_huge_C_the_betas_of_contradicting_rows_prove_the_loss():
+    """Each of five pairs of equal rows, with opposite labels, loses 2 C whatever w is."""
+    X, y = gaussian(30, 80)
+    X, y = np.r_[X, X[:5]], 2.0 * np.r_[y, 1 - y[:5]] - 1
+    C = 1e10
+    problem = Problem(as_design(X), y, np.full(35, C), SquaredHinge(), True, Penalty.with_ratio(1))
+    start = Candidate(np.zeros(80), 0.0, 0.1 * y)
+    point = Lowered(problem, start, 1e4, Budget(Settings())).without_penalty()
+    assert np.flatnonzero(point.beta).tolist() == [*range(5), *range(30, 35)]
+    assert_allclose(certify_on_the_way(problem, point).dual, 10 * C, rtol=1e-6)
