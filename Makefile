@@ -17,7 +17,7 @@ MINIMUM_TESTS = \
 	tests/scaling/test_cluster.py::test_a_searchlight_is_spread \
 	tests/scaling/test_cluster.py::test_the_workers_have_scikit_learns_settings
 
-.PHONY: demo test test-all test-minimum signatures lint bench many family reading scaling null intervals differences conformal power classes losses serving whole-brain stress
+.PHONY: demo test test-all test-minimum signatures lint bench many family cliffs reading scaling null intervals differences conformal power classes losses serving whole-brain stress
 
 demo: $(VENV)/.core
 	$(BIN)/widemargin demo
@@ -76,6 +76,9 @@ power: $(VENV)/.core
 
 family: $(VENV)/.core
 	$(BIN)/python -m benchmarks.family $(ARGS)
+
+cliffs: $(VENV)/.core
+	$(BIN)/python -m benchmarks.cliffs $(ARGS)
 
 classes: $(VENV)/.core
 	$(BIN)/python -m benchmarks.classes $(ARGS)

@@ -1,5 +1,6 @@
 """The benchmark's bookkeeping. Nothing here judges a time."""
 
+import csv
 import json
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from samples import gaussian
 from sklearn.datasets import dump_svmlight_file
 
+from benchmarks import cliffs
 from benchmarks.__main__ import main
 from benchmarks.cases import load
 from benchmarks.measure import _judge
@@ -60,3 +62,27 @@ def test_an_unusable_file_is_named(tmp_path, capsys):
     with pytest.raises(SystemExit):
         main([str(tmp_path / "own.npz"), "--output", str(tmp_path)])
     assert "needs arrays named X and y" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("seconds", "peer_seconds", "is_cliff"),
+    [
+        (3, 1, True),
+        (3, 2, False),
+        (0.9, 0.1, False),
+        (np.inf, 1, True),
+        (np.inf, np.inf, False),
+    ],
+)
+def test_a_cliff_is_slow_both_outright_and_beside_the_peer(seconds, peer_seconds, is_cliff):
+    assert cliffs.Cell("", seconds, peer_seconds, gap=0).is_cliff == is_cliff
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_the_chosen_cells_are_run_and_recorded(tmp_path):
+    times = tmp_path / "times.csv"
+    cliffs.main(["tall/*/2/1x/hinge", "--deadline", "120", "--times", str(times)])
+    rows = list(csv.DictReader(times.read_text().splitlines()))
+    assert [row["name"] for row in rows] == ["tall/raw/2/1x/hinge", "tall/standard/2/1x/hinge"]
+    assert all(float(row["gap"]) <= 1e-8 for row in rows)
