@@ -102,6 +102,21 @@ def test_other_rows_than_support_vectors_have_exactly_none():
     assert not scaled.effects[weights == 0].any()
 
 
+@pytest.mark.parametrize("loss", ["epsilon_insensitive", "squared_epsilon_insensitive"])
+def test_rows_inside_a_regressions_tube_have_exactly_none(loss):
+    model = wm.LinearSVR(10, epsilon=0.3 * TARGETS.std(), loss=loss)
+    found = wm.influence(model, X, TARGETS, NEW)
+    assert len(model.fit(X, TARGETS).support_) < len(X)
+    assert found.effects.any(axis=1).nonzero()[0].tolist() == model.support_.tolist()
+    assert_as_refitted(model, X, TARGETS, NEW)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_that_is_no_support_vector_can_decide_a_tie_under_l1(seed):
+    words = 1.0 * (np.random.default_rng(seed).random((29, 40)) < 0.15)
+    assert_as_refitted(wm.LinearSVM(5.0, l1_ratio=1), words[:24], y, words[24:])
+
+
 def test_a_row_that_is_no_support_vector_can_bound_the_intercept():
     # w = 0.2, and the rows 2 and 5 hold b within -0.4 and 0.2.
     rows, labels = np.array([[-20.0], [-9], [-6], [-1], [1], [7], [8], [30]]), np.arange(8) > 3

@@ -5,6 +5,7 @@ import numpy as np
 from ..machine.arrays import Array
 from ..model.fits import Fits
 from ..problem.crammer_singer import all_tied
+from ..problem.tube import Tube
 from ..tasks.formulation import Formulation
 from ..tasks.tasks import Tasks, grouped, on_all_rows
 from .fitters.assemble import Plan
@@ -56,8 +57,10 @@ def rows_that_matter(plan: Plan, task: Tasks, full_fit: Fits) -> Array:
     formulation = plan.formulation
     has_weight = formulation.sample_weights(task)[0] > 0
     helps_to_pose_the_problem = plan.steps or formulation.weighting.balanced
-    has_exact_zeros = formulation.loss.has_margin and formulation.settings.exact
-    if helps_to_pose_the_problem or not has_exact_zeros:
+    has_free_zone = formulation.loss.has_margin or isinstance(formulation.loss, Tube)
+    has_exact_zeros = has_free_zone and formulation.settings.exact
+    may_decide_a_tie = not formulation.penalty.fixes_w
+    if helps_to_pose_the_problem or may_decide_a_tie or not has_exact_zeros:
         return np.tile(has_weight, (formulation.problems, 1))
     matters = full_fit.beta[0] != 0
     is_support_vector = matters.any(axis=0)
