@@ -159,7 +159,7 @@ def test_the_report_gives_each_score_once_as_the_library_does(run, scoring):
     run.json(f"report x.csv --target y --scoring {scoring} --n-permutations 3 --output a.html")
     page = Path("a.html").read_text()
     shown = scores_in(page)
-    assert len(shown) == 5
+    assert len(shown) == 7  # with the rates, and the predictive values, of the two classes
     for name, own in ("accuracy", "accuracy"), ("ROC AUC", "roc_auc"):
         expected = wm.cross_validate(wm.LinearSVM(), VISITS, Y, groups=PATIENTS, scoring=own)
         assert shown[name] == as_shown(expected)

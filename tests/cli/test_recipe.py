@@ -285,7 +285,8 @@ def test_diagnose_does_not_count_the_rest_of_a_list_that_it_cut_short(run):
 @pytest.mark.slow
 def test_the_study_in_the_manual_runs(run):
     manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-    lines = re.findall("^widemargin (.*)", manual.split("## A gene study")[1], re.MULTILINE)
+    section = manual.split("## A gene study")[1].partition("\n## ")[0]
+    lines = re.findall("^widemargin (.*)", section, re.MULTILINE)
     write("genes.tsv", RAW, slice(TRAINED))
     write("cohort.tsv", RAW, slice(TRAINED, N), genes=slice(1, None))
     labels = pd.DataFrame({"sample": SAMPLES, "tumour": Y})

@@ -129,9 +129,10 @@ def test_max_iter_stops_each_stage(max_iter):
 @pytest.mark.slow
 def test_x_is_not_copied():
     X, y = gaussian(4000, 500)
-    LinearSVM().fit(X, y)  # compiles
+    model = LinearSVM(n_jobs=1)  # each further thread sums into a d x d matrix of its own
+    model.fit(X, y)  # compiles
     tracemalloc.start()
-    model = LinearSVM().fit(X, y)
+    model.fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert model.certificate_.route == ROUTE

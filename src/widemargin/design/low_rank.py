@@ -103,8 +103,9 @@ class TextLessLowRank(LessLowRank):
 
     def columns(self, index: Array) -> Design:
         X = self.X.columns(index)
-        kind = TextLessLowRank if self.suits(X) else LessLowRank
-        return kind(X, self.Z, self.B[:, index]).at_hand()
+        if self.suits(X):
+            return TextLessLowRank(X, self.Z, self.B[:, index])
+        return LessLowRank(X, self.Z, self.B[:, index]).at_hand()
 
     def _offsets(self) -> None:
         """Z B has taken off the columns' means."""
