@@ -28,6 +28,9 @@ FEWEST_NARROWED = 10  # values. Fewer are a coarse look at the whole range
 STREET_WIDTH = 1.9  # until the scores span the street, the hinge's w is proportional to C
 FAINT_WIDTH = 0.45  # under the other losses. A regression's is in y's mean absolute deviations
 SETTLED_SHARE = 0.01  # of the scores' deviation: a change that is not worth a value of C
+# Under L1 a hinge's support keeps changing long after its rows are fitted, and the fits grow dear.
+# So there only the scores within the street are compared, and to this share.
+FITTED_SHARE = 0.03
 
 
 def _target_deviation(formulation: Formulation, task: Tasks, weights: Array) -> float:
@@ -146,12 +149,16 @@ class _Trials:
 
     def first_settled_rung(self, lowest: int, top: int, most: float) -> int:
         """From `lowest` to `top`: the first at which the scores are those of the C `most`."""
-        final = self.scores(most)
+        formulation = self.fitter.formulation
+        share, reach = SETTLED_SHARE, math.inf
+        if formulation.penalty.is_sparse and formulation.loss.has_margin:
+            share, reach = FITTED_SHARE, 1.0
+        final = self.scores(most).clip(-reach, reach)
         variance = ((final - (final @ self.shares)[:, None]) ** 2 @ self.shares).sum()
         while lowest < top:
             middle = (lowest + top) // 2
-            differences = self.scores(self.least * RUNG**middle, is_warm=True) - final
-            if (differences**2 @ self.shares).sum() <= SETTLED_SHARE**2 * variance:
+            scores = self.scores(self.least * RUNG**middle, is_warm=True).clip(-reach, reach)
+            if ((scores - final) ** 2 @ self.shares).sum() <= share**2 * variance:
                 top = middle
             else:
                 lowest = middle + 1
