@@ -35,8 +35,8 @@ class RowLimits(NamedTuple):
 
 
 ONE_FIT = RowLimits(at_any_width=150, if_dense=8000, if_sparse=600)
-# On 1,900 short texts, plain fits make folds and relabellings 3 to 8 times as quick as K does.
-MANY_FITS = RowLimits(at_any_width=600, if_dense=8000, if_sparse=1200)
+# On 1,000 texts plain fits are 0.8 to 2.6 times as quick as K, and on 1,900 up to 8 times.
+MANY_FITS = RowLimits(at_any_width=600, if_dense=8000, if_sparse=800)
 # Each of these factors K a few times.
 MANY_LOGISTIC_FITS = RowLimits(at_any_width=350, if_dense=2000, if_sparse=600, rows_per_column=1)
 # Fits that each start from one which differs in few rows, as in leave-one-out. On 1,000 x 57
