@@ -17,10 +17,11 @@ class KernelsHook(BuildHookInterface):
         if version == "editable" or skips_kernels():
             return
         self.app.display_info(f"Compiling the kernels. To skip this, set {SKIP}=1.")
-        paths = [str(Path(self.root, "src")), *sys.path]
-        variables = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+        # It starts in the source, which pip takes off PYTHONPATH beside an editable install.
+        source = Path(self.root, "src")
+        variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         command = [sys.executable, "-B", "-m", "widemargin.machine.native.ahead", self.scratch.name]
-        if subprocess.run(command, env=variables).returncode:
+        if subprocess.run(command, cwd=source, env=variables).returncode:
             raise RuntimeError(f"The kernels did not compile. Set {SKIP}=1 to build without them.")
         if any(Path(self.scratch.name).iterdir()):
             build_data["force_include"][self.scratch.name] = "widemargin/_kernels"
