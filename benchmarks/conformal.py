@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.signal import lfilter
 from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import RepeatedKFold, ShuffleSplit
 
 from widemargin import LinearSVMCV, LinearSVRCV
+
+from . import intervals
 
 COVERAGE = 0.9
 NEW_SUBJECTS = 600
@@ -90,14 +91,11 @@ class Rows(NamedTuple):
 
 
 def _noise(design: Design, subjects: np.ndarray, rng: Generator) -> np.ndarray:
-    """Its variance is 1."""
-    own = rng.standard_normal((len(subjects), design.d))
-    if design.is_series:
-        own[1:] *= 0.6
-        return lfilter([1], [1, -0.8], own, axis=0)
-    if design.rows_each > 1:
-        return (own + rng.standard_normal(own.shape)[subjects]) / np.sqrt(2)
-    return own
+    most_subjects = len(subjects)
+    alike = intervals.Design(
+        most_subjects, design.d, design.distance, design.rows_each, is_series=design.is_series
+    )
+    return intervals.noise(alike, subjects, rng)
 
 
 def _drawn(design: Design, count: int, rng: Generator) -> Rows:

@@ -80,7 +80,9 @@ def _trade(market: _Market, rising: int, falling: int) -> tuple[bool, bool]:
     _shift(market, rising, falling, amount - trial)
     beta[rising] = top if amount == room_up else beta[rising] + amount
     beta[falling] = bottom if amount == room_down else beta[falling] - amount
-    return amount == room_down < room_up, amount == room_up < room_down
+    rising_stays = amount == room_down and room_down < room_up
+    falling_stays = amount == room_up and room_up < room_down
+    return rising_stays, falling_stays
 
 
 @compiled
@@ -90,8 +92,10 @@ def _trade_all(market: _Market, rows: Array, edges: Array) -> None:
         first, last = edges[family], edges[family + 1] - 1
         while first < last:
             rising_stays, falling_stays = _trade(market, rows[last], rows[first])
-            last -= not rising_stays
-            first += not falling_stays
+            if not rising_stays:
+                last -= 1
+            if not falling_stays:
+                first += 1
 
 
 def trade(descent: Descent, partition: Partition, twins: Twins, root: GramRoot) -> None:

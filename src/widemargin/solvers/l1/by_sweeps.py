@@ -152,7 +152,8 @@ def first_state(columns: Lines, lasso: Lasso, curved: Array) -> State:
     _weigh(columns, np.sqrt(lasso.curvature), numbers, weighted, sums)
     squares, cross_terms = sums[0, :-1], sums[1, :-1]
     has_intercept = lasso.thresholds[-1] == 0
-    inverse_curvature = float(has_intercept / (sums[0, -1] + lasso.diagonal[-1]))
+    intercept_curvature = sums[0, -1] + lasso.diagonal[-1]
+    inverse_curvature = float(1 / intercept_curvature) if has_intercept else 0.0
     diagonal = np.maximum(squares - inverse_curvature * cross_terms**2, 0) + lasso.diagonal[:-1]
     step = np.zeros(len(lasso.point))
     step[-1] = -inverse_curvature * lasso.gradient[-1]

@@ -29,9 +29,8 @@ class InColumns:
         self.design = design
         self.fit_intercept = fit_intercept
         self.sparse: SparseCholesky | None = None
-        self.n_dense = design.shape[
-            1
-        ]  # the unknowns of the dense factor, which is most of the cost
+        # The unknowns of the dense factor, which is most of the cost.
+        self.n_dense = design.shape[1]
         if is_sparse(design) and ALWAYS_DENSE < design.shape[1] < MOST_ORDERED:
             self.sparse = SparseCholesky(Lines.rows_of(design, with_ones=fit_intercept))
             self.n_dense = self.sparse.n_dense

@@ -248,7 +248,8 @@ class ProximalNewton:
             return
         self.damping /= max(t, 1 / MOST_DAMPING_RISE)
         if t > 0 and self.step_solver.sweeps:
-            self.cuts += not self.step_solver.is_rough
+            if not self.step_solver.is_rough:
+                self.cuts += 1
             missing_curvature = -slope * (1 / t - 1)
             making_up = missing_curvature / (self.mass * (self.mean_squares @ step**2))
             self.damping = max(self.damping, SHARE_MADE_UP * making_up)

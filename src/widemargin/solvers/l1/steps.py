@@ -61,9 +61,8 @@ class StepSolver:
         support = on_support.Support(lasso, state)
         if support.n_dense <= min(MOST_FACTORED, max(WIDE * len(curved), FEW_COLUMNS)):
             support.descend()
-            self.most_sweeps = int(
-                min(max(SHARE_OF_FACTOR * support.cost, LEAST_SWEEPS), MOST_SWEEPS)
-            )
+            worthwhile = int(SHARE_OF_FACTOR * support.cost)
+            self.most_sweeps = min(max(worthwhile, LEAST_SWEEPS), MOST_SWEEPS)
             return state.step
         if len(curved) <= MOST_FACTORED:
             return None
